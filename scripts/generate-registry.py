@@ -1,0 +1,205 @@
+#!/usr/bin/env python3
+"""Prints src/registry/table.rs. Usage: generate-registry.py PATH/TO/vk.xml"""
+
+import re
+import sys
+import xml.etree.ElementTree as ET
+from collections import defaultdict
+from dataclasses import dataclass
+
+FEATURES2 = "VkPhysicalDeviceFeatures2"
+AGGREGATE = re.compile(r"VkPhysicalDeviceVulkan\d+Features")
+VERSION = re.compile(r"VK_(?:[A-Z]+_)?VERSION_(\d+)_(\d+)")
+LINUX_PLATFORMS = {None, "xlib", "xlib_xrandr", "xcb", "wayland", "directfb", "provisional"}
+
+# Alternatives, each a list of versions and extensions that are needed together.
+Needs = list[list[str]]
+
+
+@dataclass
+class Struct:
+    name: str
+    stype: int
+    sizes: tuple[int, int]
+    bits: list[str]
+    needs: Needs
+
+
+def for_vulkan(element: ET.Element, attribute: str = "api") -> bool:
+    return "vulkan" in element.get(attribute, "vulkan").split(",")
+
+
+def short(name: str) -> str:
+    version = VERSION.fullmatch(name)
+    return f"{version[1]}.{version[2]}" if version else name
+
+
+def both(left: Needs, right: Needs) -> Needs:
+    return [list(dict.fromkeys(a + b)) for a in left for b in right]
+
+
+def parse_depends(expression: str | None) -> Needs:
+    """Multiplies out an expression in which + is "and", a comma is "or", and both bind alike."""
+    tokens = re.findall(r"[\w:]+|[(),+]", expression or "")
+
+    def operand() -> Needs:
+        token = tokens.pop(0)
+        return sequence() if token == "(" else [[short(token)]]
+
+    def sequence() -> Needs:
+        result = operand()
+        while tokens and (operator := tokens.pop(0)) != ")":
+            result = both(result, operand()) if operator == "+" else result + operand()
+        return result
+
+    return sequence() if tokens else [[]]
+
+
+def standing(name: str) -> int:
+    """Core first, then Khronos, multi-vendor and single-vendor extensions."""
+    if name[0].isdigit():
+        return 0
+    return {"KHR": 1, "EXT": 2}.get(name.split("_")[1], 3)
+
+
+def show_needs(needs: Needs) -> str:
+    ranked = sorted(needs, key=lambda names: sum(map(standing, names)))
+    return "|".join(dict.fromkeys("+".join(names) for names in ranked))
+
+
+class Registry:
+    def __init__(self, path: str) -> None:
+        self.root = ET.parse(path).getroot()
+        self.types = {
+            t.get("name") or t.findtext(".//name"): t
+            for t in self.root.findall("types/type")
+            if for_vulkan(t)
+        }
+        self.extensions = [
+            e for e in self.root.findall("extensions/extension") if for_vulkan(e, "supported")
+        ]
+        self.stypes = {
+            e.get("name"): int(e.get("value"))
+            for e in self.root.findall("enums[@name='VkStructureType']/enum[@value]")
+        }
+        self.providers: dict[str, Needs] = defaultdict(list)
+        for owner in [*filter(for_vulkan, self.root.findall("feature")), *self.extensions]:
+            for block in filter(for_vulkan, owner.findall("require")):
+                self.read_block(owner, block)
+
+    def read_block(self, owner: ET.Element, block: ET.Element) -> None:
+        for enum in block.findall("enum[@extends='VkStructureType']"):
+            if enum.get("offset"):
+                first = 10**9 + (int(enum.get("extnumber") or owner.get("number")) - 1) * 1000
+                self.stypes[enum.get("name")] = first + int(enum.get("offset"))
+            elif enum.get("value"):
+                self.stypes[enum.get("name")] = int(enum.get("value"))
+        needs = both([[short(owner.get("name"))]], parse_depends(block.get("depends")))
+        for used in block.findall("type"):
+            name = used.get("name")
+            self.providers[self.types[name].get("alias", name)] += needs
+
+    def members(self, name: str) -> list[ET.Element]:
+        """Flattened, so that Features2 is a header and booleans like the other feature structs."""
+        flat = []
+        for member in filter(for_vulkan, self.types[name].findall("member")):
+            nested = member.findtext("type") == "VkPhysicalDeviceFeatures"
+            flat += self.members("VkPhysicalDeviceFeatures") if nested else [member]
+        return flat
+
+    def member_size(self, member: ET.Element, pointer: int) -> int:
+        kind = self.types[member.findtext("type")]
+        if "[" not in "".join(member.itertext()):
+            if "*" in member.find("type").tail or kind.get("category") == "funcpointer":
+                return pointer
+            base = kind.findtext("type") or kind.get("name")
+            if kind.get("category") == "enum" or base in ("uint32_t", "VkFlags"):
+                return 4
+        sys.exit(f"cannot size the member {member.findtext('name')}")
+
+    def size(self, members: list[ET.Element], pointer: int) -> int:
+        end = 0
+        for size in (self.member_size(member, pointer) for member in members):
+            end += -end % size + size
+        return end + -end % pointer
+
+    def device_structs(self) -> list[Struct]:
+        structs = []
+        for name, element in self.types.items():
+            extends = element.get("structextends", "").split(",")
+            if "VkDeviceCreateInfo" not in extends or not self.providers[name]:
+                continue
+            members = self.members(name)
+            has_bits = name == FEATURES2 or FEATURES2 in extends
+            if has_bits and any(m.findtext("type") != "VkBool32" for m in members[2:]):
+                sys.exit(f"{name} holds more than booleans")
+            structs.append(
+                Struct(
+                    name,
+                    self.stypes[members[0].get("values")],
+                    (self.size(members, 4), self.size(members, 8)),
+                    [m.findtext("name") for m in members[2:]] if has_bits else [],
+                    [[]] if name == FEATURES2 else self.providers[name],
+                )
+            )
+        return sorted(structs, key=lambda struct: struct.stype)
+
+
+def feature_rows(structs: list[Struct]) -> list[str]:
+    aggregated = {
+        bit: f"at({struct.stype}, {index})"
+        for struct in structs
+        if AGGREGATE.fullmatch(struct.name)
+        for index, bit in enumerate(struct.bits)
+    }
+    rows = []
+    for struct in (s for s in structs if not AGGREGATE.fullmatch(s.name)):
+        rank = min(sum(map(standing, names)) for names in struct.needs)
+        for index, bit in enumerate(struct.bits):
+            absorbed = rank == 0 and struct.name != FEATURES2
+            aggregate = aggregated.pop(bit) if absorbed else "None"
+            rows.append((bit, rank, f"at({struct.stype}, {index})", aggregate))
+    rows += [(bit, 0, "None", aggregate) for bit, aggregate in aggregated.items()]
+    rows.sort(key=lambda row: (row[0].lower(), row[1]))
+    return [f'feature("{bit}", {own}, {aggregate}),' for bit, _, own, aggregate in rows]
+
+
+def extension_row(extension: ET.Element) -> str:
+    level = extension.get("type").capitalize()
+    if extension.get("platform") not in LINUX_PLATFORMS:
+        level = "OtherSystem"
+    promoted = VERSION.fullmatch(extension.get("promotedto", ""))
+    core = f"Some(Api({promoted[1]}, {promoted[2]}))" if promoted else "None"
+    needs = show_needs(parse_depends(extension.get("depends")))
+    return f'extension("{extension.get("name")}", {level}, {core}, "{needs}"),'
+
+
+def print_table(name: str, row_type: str, rows: list[str]) -> None:
+    print(f"\npub static {name}: [{row_type}; {len(rows)}] = [")
+    print("\n".join(f"    {row}" for row in rows))
+    print("];")
+
+
+def main(path: str) -> None:
+    registry = Registry(path)
+    structs = registry.device_structs()
+    patch = "".join(registry.types["VK_HEADER_VERSION"].itertext()).split()[-1]
+    print(f"//! Generated by scripts/generate-registry.py from vk.xml revision {patch}. Do not edit.")
+    print("//! The Vulkan registry is by The Khronos Group Inc., under Apache-2.0 OR MIT.\n")
+    print("use super::Level::{Device, Instance, OtherSystem};")
+    print("use super::{Api, Extension, Feature, Structure, at, extension, feature, structure};")
+    struct_rows = [
+        f"structure({s.stype}, {s.sizes[0]}, {s.sizes[1]}, {len(s.bits)}, "
+        f'"{show_needs(s.needs)}"), // {s.name}'
+        for s in structs
+    ]
+    print_table("STRUCTURES", "Structure", struct_rows)
+    print_table("FEATURES", "Feature", feature_rows(structs))
+    extensions = sorted(registry.extensions, key=lambda e: e.get("name").lower())
+    print_table("EXTENSIONS", "Extension", [extension_row(e) for e in extensions])
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    main(sys.argv[1])

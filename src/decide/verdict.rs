@@ -1,0 +1,100 @@
+//! The outcome of a decision, as data.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::device::Device;
+use crate::policy::Statement;
+use crate::text::joined;
+
+/// Why a device is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    LeftOutByCuda,
+    Denied,
+    Unqualified,
+    NotChosen,
+    Avoided,
+    /// The index of the entry that stayed.
+    Duplicate(usize),
+    OverLimit,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub hidden: Option<Reason>,
+    /// The rule that hid the device, or that gave it its place.
+    pub rule: Arc<Statement>,
+    /// Its place before `VKPICK_ONLY`, `VKPICK_PREFER`, `spread` and `limit`, if it has one there.
+    pub position: Option<usize>,
+    /// The `avoid` rule that matched, if the device stayed only because nothing else was left.
+    pub last_resort: Option<Arc<Statement>>,
+}
+
+/// Something that the user should hear of, although the decision was made.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    NoSuchPosition { rule: Arc<Statement>, existing: usize, visible: usize },
+    AmbiguousUuid(Arc<Statement>),
+    CudaOrderUnknown,
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoSuchPosition { rule, existing, visible } => write!(
+                f,
+                "{rule}: no such position; they count from 0, and of {existing} devices {visible} are visible"
+            ),
+            Self::AmbiguousUuid(rule) => {
+                write!(f, "{rule}: the UUID prefix fits several GPUs, so it matches none")
+            }
+            Self::CudaOrderUnknown => f.write_str(
+                "CUDA_VISIBLE_DEVICES is read in PCI order, but CUDA may count these unlike cards \
+                 differently; set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// Indices of the devices that the program sees, in its order.
+    pub visible: Vec<usize>,
+    /// One for each device, in the incoming order.
+    pub verdicts: Vec<Verdict>,
+    pub notes: Vec<Note>,
+}
+
+impl Decision {
+    /// The visible devices in order, then the hidden ones.
+    pub fn listing(&self) -> impl Iterator<Item = usize> {
+        let hidden = (0..self.verdicts.len()).filter(|index| self.verdicts[*index].hidden.is_some());
+        self.visible.iter().copied().chain(hidden)
+    }
+
+    /// Why a device is hidden, with the rule and its origin; `None` if it is visible.
+    pub fn reason(&self, index: usize, devices: &[impl Device]) -> Option<String> {
+        let verdict = &self.verdicts[index];
+        let rule = &verdict.rule;
+        let reason = match verdict.hidden? {
+            Reason::LeftOutByCuda | Reason::NotChosen => format!("left out by {rule}"),
+            Reason::Denied | Reason::Avoided => format!("matches {rule}"),
+            Reason::Unqualified => format!("does not meet {rule}"),
+            Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
+            Reason::OverLimit if rule.key == "limit" => format!("beyond {rule}"),
+            Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
+        };
+        Some(match verdict.position {
+            Some(position) => format!("{reason}; still selectable as {position}"),
+            None => reason,
+        })
+    }
+
+    /// One line that says which rule hid what.
+    pub fn explain_empty(&self, devices: &[impl Device]) -> String {
+        let hidden =
+            |index: usize| Some(format!("{}: {}", devices[index].name(), self.reason(index, devices)?));
+        format!("every device is hidden. {}", joined(self.listing().filter_map(hidden), ". "))
+    }
+}

@@ -1,0 +1,104 @@
+//! Identifiers of devices, read as the common tools print them.
+
+use std::fmt;
+
+use crate::text::strip_prefix_in_any_case;
+
+/// Hexadecimal, with or without `0x`.
+pub fn parse_hex(text: &str) -> Option<u32> {
+    let digits = strip_prefix_in_any_case(text, "0x").unwrap_or(text);
+    u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+}
+
+/// `10de:2684`, or `[10de:2684]` as lspci prints it.
+pub fn parse_vendor_and_device(text: &str) -> Option<(u32, u32)> {
+    let (vendor, device) = text.trim_matches(['[', ']']).split_once(':')?;
+    Some((parse_hex(vendor.trim())?, parse_hex(device.trim())?))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Pci {
+    pub domain: u32,
+    pub bus: u32,
+    pub device: u32,
+    pub function: u32,
+}
+
+impl Pci {
+    /// The forms of lspci (a whole line too), nvidia-smi and udev.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.split_whitespace().next()?;
+        let (address, function) = match strip_prefix_in_any_case(text, "pci-") {
+            Some(tag) => tag.rsplit_once(['_', '.'])?,
+            None => text.rsplit_once('.')?,
+        };
+        let numbers: Option<Vec<u32>> = address.split([':', '_']).map(parse_hex).collect();
+        let (domain, bus, device) = match numbers?[..] {
+            [bus, device] => (0, bus, device),
+            [domain, bus, device] => (domain, bus, device),
+            _ => return None,
+        };
+        let function = parse_hex(function)?;
+        (bus <= 0xff && device <= 0x1f && function <= 7).then_some(Self { domain, bus, device, function })
+    }
+}
+
+impl fmt::Display for Pci {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:04x}:{:02x}:{:02x}.{:x}", self.domain, self.bus, self.device, self.function)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Uuid(pub [u8; 16]);
+
+impl fmt::Display for Uuid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, byte) in self.0.iter().enumerate() {
+            let dash = if matches!(index, 4 | 6 | 8 | 10) { "-" } else { "" };
+            write!(f, "{dash}{byte:02x}")?;
+        }
+        Ok(())
+    }
+}
+
+/// The leading hex digits of a UUID.
+#[derive(Clone, Copy, Debug)]
+pub struct UuidPrefix {
+    value: u128,
+    digits: u32,
+}
+
+impl UuidPrefix {
+    /// All 32 digits, or NVIDIA's `GPU-` or `MIG-` and at least one.
+    pub fn parse(text: &str) -> Option<Self> {
+        let tagged = ["GPU-", "MIG-"].iter().find_map(|tag| strip_prefix_in_any_case(text, tag));
+        let mut prefix = Self { value: 0, digits: 0 };
+        for c in tagged.unwrap_or(text).chars().filter(|c| *c != '-') {
+            prefix.value = prefix.value << 4 | u128::from(c.to_digit(16)?);
+            prefix.digits += 1;
+        }
+        let fewest = if tagged.is_some() { 1 } else { 32 };
+        (fewest..=32).contains(&prefix.digits).then_some(prefix)
+    }
+
+    pub fn matches(self, uuid: Uuid) -> bool {
+        u128::from_be_bytes(uuid.0) >> (128 - 4 * self.digits) == self.value
+    }
+
+    /// Whether it fits more than one of these UUIDs.
+    pub fn is_ambiguous(self, uuids: impl Iterator<Item = Uuid>) -> bool {
+        let mut fitting = uuids.filter(|uuid| self.matches(*uuid));
+        fitting.next().is_some_and(|first| fitting.any(|other| other != first))
+    }
+}
+
+/// The device number of a DRM node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Node {
+    pub major: i64,
+    pub minor: i64,
+}

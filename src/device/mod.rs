@@ -1,0 +1,112 @@
+//! The facts about one Vulkan device.
+
+pub mod ids;
+pub mod names;
+mod record;
+mod version;
+
+use crate::registry::{Api, Extension, Feature};
+use ids::{Node, Pci, Uuid};
+use names::{DeviceType, driver, vendor};
+pub use record::Record;
+pub use version::DriverVersion;
+
+/// The facts that are cheap to ask for. Together they tell one device from another.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Identity {
+    pub name: String,
+    pub device_type: DeviceType,
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub api_version: u32,
+    pub driver_version: u32,
+    pub pipeline_cache_uuid: Uuid,
+    pub uuid: Option<Uuid>,
+    pub luid: Option<[u8; 8]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Driver {
+    /// A `VkDriverId`.
+    pub id: u32,
+    pub info: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Location {
+    pub pci: Option<Pci>,
+    pub nodes: Vec<Node>,
+}
+
+/// A source of facts that never change once given.
+///
+/// The layer's source asks the driver on first use, so a fact that no rule needs costs nothing.
+pub trait Device {
+    fn identity(&self) -> &Identity;
+    fn driver(&self) -> Option<&Driver>;
+    fn location(&self) -> &Location;
+    /// The sum of the device-local heaps, in bytes.
+    fn memory(&self) -> u64;
+    fn lists_extension(&self, name: &str) -> bool;
+    fn supports(&self, feature: &Feature) -> bool;
+    /// `robustBufferAccessUpdateAfterBind`, the one property that decides which features may be combined.
+    fn is_robust_after_bind(&self) -> bool;
+    fn drives_display(&self) -> bool;
+    fn is_boot_device(&self) -> bool;
+
+    fn name(&self) -> &str {
+        &self.identity().name
+    }
+
+    fn api(&self) -> Api {
+        Api::from_packed(self.identity().api_version)
+    }
+
+    /// Major, minor and patch.
+    fn api_numbers(&self) -> [u32; 3] {
+        version::unpack(self.identity().api_version & 0x1fff_ffff)
+    }
+
+    fn pci(&self) -> Option<Pci> {
+        self.location().pci
+    }
+
+    fn driver_id(&self) -> Option<u32> {
+        self.driver().map(|driver| driver.id)
+    }
+
+    fn driver_version(&self) -> DriverVersion {
+        DriverVersion::new(self.identity(), self.driver())
+    }
+
+    /// The maker of the hardware. Honeykrisp reports Mesa's vendor ID for Apple's GPUs.
+    fn vendor(&self) -> u32 {
+        match self.identity().vendor_id {
+            vendor::MESA if self.driver_id() == Some(driver::HONEYKRISP) => vendor::APPLE,
+            id => id,
+        }
+    }
+
+    /// The name counts too, because Venus passes a software device on under its own driver ID.
+    fn is_software(&self) -> bool {
+        self.identity().device_type == DeviceType::Cpu
+            || ["llvmpipe", "SwiftShader"].iter().any(|name| self.name().contains(name))
+            || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER))
+    }
+
+    fn is_translated(&self) -> bool {
+        self.driver_id().is_some_and(|id| driver::TRANSLATING.contains(&id))
+    }
+
+    /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
+    fn memory_gib(&self) -> u64 {
+        self.memory().saturating_add(1 << 29) >> 30
+    }
+
+    fn has_extension(&self, name: &str) -> bool {
+        Extension::named(name).is_some_and(|known| known.is_core_in(self.api())) || self.lists_extension(name)
+    }
+}

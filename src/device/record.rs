@@ -1,0 +1,58 @@
+//! A device as plain data.
+
+use super::{Device, Driver, Identity, Location};
+use crate::registry::{Bit, Feature};
+
+/// Every fact about a device, for deciding without a Vulkan instance.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Record {
+    pub identity: Identity,
+    pub driver: Option<Driver>,
+    pub location: Location,
+    pub memory: u64,
+    pub extensions: Vec<String>,
+    /// The first bit of each supported feature.
+    pub features: Vec<Bit>,
+    pub robust_after_bind: bool,
+    pub display: bool,
+    pub boot: bool,
+}
+
+impl Device for Record {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn driver(&self) -> Option<&Driver> {
+        self.driver.as_ref()
+    }
+
+    fn location(&self) -> &Location {
+        &self.location
+    }
+
+    fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    fn lists_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|listed| listed.eq_ignore_ascii_case(name))
+    }
+
+    fn supports(&self, feature: &Feature) -> bool {
+        feature.bits().any(|bit| self.features.contains(&bit))
+    }
+
+    fn is_robust_after_bind(&self) -> bool {
+        self.robust_after_bind
+    }
+
+    fn drives_display(&self) -> bool {
+        self.display
+    }
+
+    fn is_boot_device(&self) -> bool {
+        self.boot
+    }
+}

@@ -1,0 +1,169 @@
+//! vkCreateDevice and vkDestroyDevice.
+
+use ash::vk;
+
+use super::abi::{Cursor, walk};
+use super::chain::{Rebuilt, read_request, rebuild};
+use super::guarded;
+use super::state::{DEVICES, INSTANCES, Instance, Neighbour, NextDevice, Setup};
+use crate::device::Device;
+use crate::plan::{Additions, plan};
+use crate::probe::raw::{command, slice_at};
+use crate::probe::{Probed, Queries};
+use crate::text::joined;
+
+/// Drivers refuse a feature with several codes, so every other error earns the retry.
+const NOT_A_REFUSAL: [vk::Result; 4] = [
+    vk::Result::SUCCESS,
+    vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+    vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+    vk::Result::ERROR_DEVICE_LOST,
+];
+
+/// The physical devices behind the new device.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn member_handles(
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> Vec<vk::PhysicalDevice> {
+    // SAFETY: the caller's promise; the loader has unwrapped the group's handles to our level.
+    let group = unsafe {
+        let node =
+            walk(info.p_next).find(|(stype, _)| *stype == vk::StructureType::DEVICE_GROUP_DEVICE_CREATE_INFO);
+        let group = node.map(|(_, node)| &*node.cast::<vk::DeviceGroupDeviceCreateInfo<'_>>());
+        group.map_or(&[][..], |group| slice_at(group.p_physical_devices, group.physical_device_count))
+    };
+    std::iter::once(physical).chain(group.iter().copied().filter(|member| *member != physical)).collect()
+}
+
+/// A copy of the request with our additions; `None` if there are none.
+///
+/// # Safety
+/// `physical` and `info` are valid, and `info` outlives the result.
+unsafe fn improve<'a>(
+    instance: &Instance,
+    (setup, queries): (&Setup, &Queries),
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'a>,
+) -> Option<(Rebuilt<'a>, Additions)> {
+    // SAFETY: the caller's promise.
+    let (handles, request) = unsafe { (member_handles(physical, info), read_request(info)) };
+    let snapshot = instance.snapshot.lock().take();
+    // The facts from the enumeration save listing a device's extensions again.
+    let known = snapshot.as_ref().and_then(|snapshot| snapshot.find(physical));
+    // SAFETY: the handles of a valid request are current.
+    let known = known.filter(|(device, _)| handles.len() == 1 && unsafe { device.is_current() });
+    let fresh: Vec<Probed>;
+    let members = match known {
+        Some((device, _)) => std::slice::from_ref(device),
+        None => {
+            // SAFETY: as above, and they are used only in this call.
+            fresh = handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
+            &fresh
+        }
+    };
+    let (log, name) = (&setup.log, members[0].name());
+    if let Some(rule) = known.and_then(|(_, verdict)| verdict.last_resort.as_ref()) {
+        log.warn(format_args!(
+            "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
+        ));
+    }
+    let plan = plan(&setup.policy, &setup.terms, members, &request);
+    plan.skipped.iter().for_each(|(what, why)| log.info(format_args!("skipped {what} on {name}: {why}")));
+    // After a failed query, a quirk that should have matched may not have.
+    let is_sound = members.iter().all(|member| member.failure().is_none());
+    *instance.snapshot.lock() = snapshot;
+    if plan.additions.is_empty() || !is_sound {
+        return None;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { rebuild(info, &request, &plan.additions) }.zip(Some(plan.additions))
+}
+
+fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal: Option<vk::Result>) {
+    let names = joined(additions.names(), ", ");
+    match refusal {
+        Some(error) => log.warn(format_args!(
+            "the driver refused {names} (VkResult {}); the device has only what the program asked for",
+            error.as_raw()
+        )),
+        None => log.info(format_args!("enabled {names}")),
+    }
+    if refusal.is_none() && *validation == Neighbour::Below && !additions.features.is_empty() {
+        log.warn(format_args!(
+            "features were added above the validation layer, so it cannot tell if the program forgot one; \
+             to test that, set VKPICK_FEATURES to nothing"
+        ));
+    }
+}
+
+pub unsafe extern "system" fn create(
+    physical: vk::PhysicalDevice,
+    info: *const vk::DeviceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    out: *mut vk::Device,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract and the loader's. The link is advanced before its node is copied.
+    let below = unsafe {
+        INSTANCES.get(physical).and_then(|instance| {
+            let (cursor, link) =
+                Cursor::advance((*info).p_next, vk::StructureType::LOADER_DEVICE_CREATE_INFO)?;
+            let create = command::<vk::PFN_vkCreateDevice>(
+                link.get_instance_proc_addr?,
+                instance.handle,
+                c"vkCreateDevice",
+            )?;
+            Some((instance, cursor, create, link.get_device_proc_addr?))
+        })
+    };
+    let Some((instance, cursor, create_below, lookup)) = below else {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    };
+    let improved = instance.active().and_then(|active| {
+        // SAFETY: Vulkan's contract.
+        Some((
+            active.0,
+            guarded(&active.0.log, "plan", || unsafe { improve(&instance, active, physical, &*info) })??,
+        ))
+    });
+
+    // SAFETY: Vulkan's contract. `out` carries loader data inward, so the retry needs it as it came.
+    unsafe {
+        let inward = *out;
+        let mut result = create_below(
+            physical,
+            improved.as_ref().map_or(info, |(_, (rebuilt, _))| &rebuilt.info),
+            allocator,
+            out,
+        );
+        if let Some((setup, (_, additions))) = &improved {
+            let refusal = Some(result).filter(|result| !NOT_A_REFUSAL.contains(result));
+            if refusal.is_some() {
+                cursor.rewind();
+                *out = inward;
+                result = create_below(physical, info, allocator, out);
+            }
+            if result == vk::Result::SUCCESS {
+                guarded(&setup.log, "report", || report(setup, additions, refusal));
+            }
+        }
+        if result == vk::Result::SUCCESS {
+            let destroy = lookup(*out, c"vkDestroyDevice".as_ptr());
+            let destroy =
+                std::mem::transmute::<vk::PFN_vkVoidFunction, Option<vk::PFN_vkDestroyDevice>>(destroy);
+            DEVICES.insert(*out, NextDevice { lookup, destroy });
+        }
+        result
+    }
+}
+
+pub unsafe extern "system" fn destroy(handle: vk::Device, allocator: *const vk::AllocationCallbacks<'_>) {
+    // SAFETY: Vulkan's contract. The entry goes first, because its key may be reused at once.
+    unsafe {
+        if let Some(destroy_below) = DEVICES.remove(handle).and_then(|next| next.destroy) {
+            destroy_below(handle, allocator);
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! vkEnumeratePhysicalDevices and vkEnumeratePhysicalDeviceGroups.
+
+use ash::vk;
+
+use super::guarded;
+use super::state::{ALIAS, CORE, INSTANCES, Instance, Neighbour, Setup};
+use crate::decide::groups::regroup;
+use crate::decide::{Decision, Verdict, decide};
+use crate::device::Device;
+use crate::plan::instance::GROUP_CREATION;
+use crate::policy::LogLevel;
+use crate::probe::raw::fetch_all;
+use crate::probe::{Probed, Queries};
+use crate::registry::Api;
+
+type Listed<T> = Result<Vec<T>, vk::Result>;
+type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
+
+const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
+const DEVICES_GUESS: u32 = 64;
+
+/// The last decision, with the facts that it rests on.
+pub struct Snapshot {
+    devices: Vec<Probed>,
+    decision: Decision,
+}
+
+impl Snapshot {
+    /// # Safety
+    /// `handles` is the instance's current list.
+    unsafe fn take(
+        setup: &Setup,
+        queries: &Queries,
+        handles: &[vk::PhysicalDevice],
+    ) -> Result<Self, vk::Result> {
+        // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
+        let devices: Vec<Probed> =
+            handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
+        let decision = decide(&setup.policy, &devices);
+        match devices.iter().find_map(Probed::failure) {
+            Some(error @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)) => {
+                Err(error)
+            }
+            Some(_) => Err(FAILED),
+            None => Ok(Self { devices, decision }),
+        }
+    }
+
+    /// # Safety
+    /// `handles` is the instance's current list.
+    unsafe fn describes(&self, handles: &[vk::PhysicalDevice]) -> bool {
+        // SAFETY: the first test shows that each handle is in the current list.
+        self.devices.iter().map(Probed::handle).eq(handles.iter().copied())
+            && self.devices.iter().all(|device| unsafe { device.is_current() })
+    }
+
+    fn report(&self, Setup { log, mesa, .. }: &Setup) {
+        let Self { devices, decision } = self;
+        decision.notes.iter().for_each(|note| log.warn(format_args!("{note}")));
+        if log.shows(LogLevel::Info) {
+            for (place, index) in decision.listing().enumerate() {
+                let name = devices[index].name();
+                match decision.reason(index, devices) {
+                    Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
+                    None => {
+                        log.info(format_args!("device {place}: {name}, by {}", decision.verdicts[index].rule))
+                    }
+                }
+            }
+        }
+        if decision.visible.is_empty() && !devices.is_empty() {
+            log.error(format_args!("{}", decision.explain_empty(devices)));
+        }
+        if *mesa == Neighbour::Above && decision.visible.len() > 1 {
+            log.warn(format_args!(
+                "Mesa's device-select layer is nearer the program and may change the order; \
+                 set NODEVICE_SELECT=1, or start the program with `vkpick run`"
+            ));
+        }
+    }
+
+    pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {
+        self.devices.iter().zip(&self.decision.verdicts).find(|(device, _)| device.handle() == handle)
+    }
+}
+
+fn members(group: &GroupProperties) -> &[vk::PhysicalDevice] {
+    &group.physical_devices[..group.physical_devices.len().min(group.physical_device_count as usize)]
+}
+
+impl Instance {
+    fn system_groups(&self, spelling: usize) -> Listed<GroupProperties> {
+        let call = self.next.groups[spelling].ok_or(FAILED)?;
+        // SAFETY: an `Instance` is used only while its handle lives; `fetch_all` sizes the array.
+        fetch_all(0, |count, items| unsafe { call(self.handle, count, items) })
+    }
+
+    fn system_devices(&self, setup: &Setup) -> Listed<vk::PhysicalDevice> {
+        let call = self.next.devices.ok_or(FAILED)?;
+        // SAFETY: as in `system_groups`.
+        let mut handles =
+            fetch_all(DEVICES_GUESS, |count, items| unsafe { call(self.handle, count, items) })?;
+        // Mesa's layer below us may have cut the list to its own pick. It leaves the groups whole.
+        if handles.len() == 1 && setup.mesa == Neighbour::Below && setup.policy.foreign.cuts_mesa_list() {
+            let by_extension = setup.terms.api < Api(1, 1) && setup.terms.enables(GROUP_CREATION);
+            let groups = self.system_groups(if by_extension { ALIAS } else { CORE }).unwrap_or_default();
+            let first = handles[0];
+            handles.extend(groups.iter().flat_map(members).filter(|handle| **handle != first));
+        }
+        Ok(handles)
+    }
+
+    /// Asks for the whole list on every call, so that a hot-plug is seen.
+    fn visible_devices(&self) -> Listed<vk::PhysicalDevice> {
+        let (setup, queries) = self.active().ok_or(FAILED)?;
+        let handles = self.system_devices(setup)?;
+        let chosen = guarded(&setup.log, "decision", || {
+            let last = self.snapshot.lock().take();
+            // SAFETY: `handles` was fetched just now, under the loader's lock.
+            let snapshot = unsafe {
+                match last.filter(|last| last.describes(&handles)) {
+                    Some(last) => last,
+                    None => Snapshot::take(setup, queries, &handles).inspect(|fresh| fresh.report(setup))?,
+                }
+            };
+            let visible = snapshot.decision.visible.iter().map(|index| handles[*index]).collect();
+            *self.snapshot.lock() = Some(snapshot);
+            Ok(visible)
+        });
+        // As the loader does with no GPU. An empty list with VK_SUCCESS crashes Mesa's layer.
+        chosen
+            .unwrap_or(Ok(handles))
+            .and_then(|visible| if visible.is_empty() { Err(FAILED) } else { Ok(visible) })
+    }
+
+    fn visible_groups(&self, spelling: usize) -> Listed<(Vec<vk::PhysicalDevice>, bool)> {
+        // Devices first: the loader fails on a group with a device that it has not yet listed.
+        let visible = self.visible_devices()?;
+        let system = self.system_groups(spelling)?;
+        let groups = regroup(&visible, &system.iter().map(members).collect::<Vec<_>>());
+        let allows_subsets = |source: Option<usize>| {
+            source.and_then(|index| system.get(index)).is_some_and(|it| it.subset_allocation != 0)
+        };
+        Ok(groups.into_iter().map(|group| (group.members, allows_subsets(group.source))).collect())
+    }
+}
+
+/// Answers either call of the two-call protocol.
+///
+/// # Safety
+/// `count` is valid, and `out` is null or has room for `*count` items.
+unsafe fn answer<T, Out>(
+    list: Listed<T>,
+    count: *mut u32,
+    out: *mut Out,
+    write: impl Fn(&T, *mut Out),
+) -> vk::Result {
+    let items = list.as_deref().unwrap_or_default();
+    // SAFETY: the caller's promise; no more items are written than there is room for.
+    let written = unsafe {
+        let room = if out.is_null() { usize::MAX } else { *count as usize };
+        let written = items.len().min(room);
+        if !out.is_null() {
+            items.iter().take(written).enumerate().for_each(|(index, item)| write(item, out.add(index)));
+        }
+        *count = written as u32;
+        written
+    };
+    match &list {
+        Err(error) => *error,
+        Ok(items) if written < items.len() => vk::Result::INCOMPLETE,
+        Ok(_) => vk::Result::SUCCESS,
+    }
+}
+
+pub unsafe extern "system" fn devices(
+    handle: vk::Instance,
+    count: *mut u32,
+    out: *mut vk::PhysicalDevice,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract.
+    unsafe {
+        let list = INSTANCES.get(handle).ok_or(FAILED).and_then(|instance| instance.visible_devices());
+        answer(list, count, out, |device, slot| slot.write(*device))
+    }
+}
+
+pub unsafe extern "system" fn groups<const SPELLING: usize>(
+    handle: vk::Instance,
+    count: *mut u32,
+    out: *mut vk::PhysicalDeviceGroupProperties<'_>,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract. Each slot keeps the header that the caller gave it.
+    unsafe {
+        let list = INSTANCES.get(handle).ok_or(FAILED).and_then(|instance| instance.visible_groups(SPELLING));
+        answer(list, count, out, |(members, allows_subsets), slot| {
+            (*slot).physical_device_count = members.len() as u32;
+            (*slot).physical_devices =
+                std::array::from_fn(|index| members.get(index).copied().unwrap_or_default());
+            (*slot).subset_allocation = (*allows_subsets && members.len() > 1).into();
+        })
+    }
+}

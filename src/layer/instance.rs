@@ -1,0 +1,152 @@
+//! vkCreateInstance and vkDestroyInstance.
+
+use std::sync::Arc;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::abi::{Cursor, Link};
+use super::chain::{Names, read_names};
+use super::debug::Listener;
+use super::guarded;
+use super::state::{INSTANCES, Instance, Neighbour, Next, Setup};
+use crate::log::Log;
+use crate::plan::InstanceTerms;
+use crate::plan::instance::plan_instance;
+use crate::policy::app::is_platform_surface;
+use crate::policy::{Debug, Program};
+use crate::probe::Queries;
+use crate::probe::raw::{command, text_at};
+use crate::registry::Api;
+use crate::{platform, settings};
+
+/// The links name only the layers below us, so one that is loaded and not among them is above.
+fn locate(link: &Link, library: &str) -> Neighbour {
+    match platform::loaded_library(library) {
+        None => Neighbour::Absent,
+        Some(addresses) if link.lower_layers().any(|entry| addresses.contains(&entry)) => Neighbour::Below,
+        Some(_) => Neighbour::Above,
+    }
+}
+
+/// Reads the policy for this program; `None` if nothing is to be changed.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<Arc<Setup>> {
+    if settings::is_disabled() {
+        return None;
+    }
+    // SAFETY: the caller's promise.
+    let (application, extensions, name, engine) = unsafe {
+        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
+        let extensions = read_names(info.pp_enabled_extension_names, info.enabled_extension_count);
+        (application, extensions, text_at(application.p_application_name), text_at(application.p_engine_name))
+    };
+    let windowed = extensions.iter().any(|name| is_platform_surface(name));
+    let program = Program { executables: platform::executables(), name, engine, windowed };
+    let sources = settings::load();
+    let (mut policy, faults) = sources.resolve(&program);
+    let log = Log::new(&policy);
+    log.faults(&faults);
+    log.debug(format_args!("{program:?}"));
+    policy.statements.iter().for_each(|statement| log.debug(format_args!("{statement}")));
+    if policy.passthrough {
+        log.info(format_args!("changing nothing: {}", policy.statement("passthrough")));
+        return None;
+    }
+
+    let validation = locate(link, "VkLayer_khronos_validation");
+    if policy.debug == Debug::Report && validation != Neighbour::Absent {
+        log.warn(format_args!(
+            "debug = \"report\" is unreliable beside the validation layer; using \"utils\""
+        ));
+        policy.debug = Debug::Utils;
+    }
+    let mut terms = InstanceTerms { api: Api::from_packed(application.api_version), extensions };
+    let plan = plan_instance(&policy, &terms);
+    plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
+    plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
+    terms.extensions.extend(plan.extensions.iter().map(|name| (*name).to_owned()));
+    Some(Arc::new(Setup {
+        policy,
+        log,
+        terms,
+        added_extensions: plan.extensions,
+        mesa: locate(link, "VkLayer_MESA_device_select"),
+        validation,
+    }))
+}
+
+pub unsafe extern "system" fn create(
+    info: *const vk::InstanceCreateInfo<'_>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+    out: *mut vk::Instance,
+) -> vk::Result {
+    // SAFETY: Vulkan's contract.
+    let mut info = unsafe { *info };
+    // SAFETY: the loader's contract. Of a null instance, only this one command may be asked.
+    let below = unsafe {
+        Cursor::advance(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).and_then(|(_, link)| {
+            let lookup = link.get_instance_proc_addr?;
+            Some((
+                link,
+                lookup,
+                command::<vk::PFN_vkCreateInstance>(lookup, vk::Instance::null(), c"vkCreateInstance")?,
+            ))
+        })
+    };
+    let Some((link, lookup, create_below)) = below else { return vk::Result::ERROR_INITIALIZATION_FAILED };
+
+    // SAFETY: Vulkan's contract.
+    let setup = guarded(&Log::default(), "policy", || unsafe { prepare(&info, link) }).flatten();
+    let added = setup.as_ref().map_or(&[][..], |setup| &setup.added_extensions);
+    // SAFETY: Vulkan's contract.
+    let names =
+        unsafe { Names::extended(info.pp_enabled_extension_names, info.enabled_extension_count, added) };
+    (info.pp_enabled_extension_names, info.enabled_extension_count) = names.as_raw();
+    // Chained here, it also hears what is said while the instance is created and destroyed.
+    let mut listener = setup.as_ref().and_then(|setup| Listener::new(setup.policy.debug, &setup.log));
+    if let Some(listener) = &mut listener {
+        info.p_next = listener.chain_before(info.p_next);
+    }
+
+    // SAFETY: a valid request with valid additions. `out` carries loader data inward, so it is the caller's.
+    let result = unsafe { create_below(&info, allocator, out) };
+    if result != vk::Result::SUCCESS {
+        return result;
+    }
+    // SAFETY: `out` now holds a live instance, and each name is that of its field's type.
+    unsafe {
+        let handle = *out;
+        let next = Next {
+            lookup,
+            destroy: command(lookup, handle, c"vkDestroyInstance"),
+            devices: command(lookup, handle, c"vkEnumeratePhysicalDevices"),
+            groups: [c"vkEnumeratePhysicalDeviceGroups", c"vkEnumeratePhysicalDeviceGroupsKHR"]
+                .map(|name| command(lookup, handle, name)),
+            tools: [c"vkGetPhysicalDeviceToolProperties", c"vkGetPhysicalDeviceToolPropertiesEXT"]
+                .map(|name| command(lookup, handle, name)),
+        };
+        let queries = setup.as_ref().and_then(|setup| Queries::load(lookup, handle, &setup.terms));
+        let messenger = listener.and_then(|listener| listener.attach(lookup, handle, allocator));
+        INSTANCES.insert(
+            handle,
+            Arc::new(Instance { handle, next, setup, queries, messenger, snapshot: Mutex::new(None) }),
+        );
+    }
+    result
+}
+
+pub unsafe extern "system" fn destroy(handle: vk::Instance, allocator: *const vk::AllocationCallbacks<'_>) {
+    // SAFETY: Vulkan's contract. The entry goes first, because its key may be reused at once.
+    unsafe {
+        let Some(instance) = INSTANCES.remove(handle) else { return };
+        if let Some(messenger) = &instance.messenger {
+            messenger.detach(handle, allocator);
+        }
+        if let Some(destroy_below) = instance.next.destroy {
+            destroy_below(handle, allocator);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What we remember of each instance and device.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+use parking_lot::{Mutex, RwLock};
+
+use super::debug::Messenger;
+use super::enumerate::Snapshot;
+use crate::log::Log;
+use crate::plan::InstanceTerms;
+use crate::policy::Policy;
+use crate::probe::Queries;
+
+/// Values by dispatch pointer, which an instance shares with its physical devices.
+/// A value is cloned out, so that no lock is held during a call down.
+pub struct Map<T>(RwLock<BTreeMap<usize, T>>);
+
+/// # Safety
+/// `handle` is null or a live dispatchable handle. The same holds for each method of `Map`.
+unsafe fn key(handle: impl Handle) -> Option<usize> {
+    // SAFETY: the loader keeps the dispatch pointer in the first word of every such object.
+    unsafe { (handle.as_raw() as usize as *const usize).as_ref().copied() }
+}
+
+impl<T: Clone> Map<T> {
+    pub unsafe fn get(&self, handle: impl Handle) -> Option<T> {
+        // SAFETY: the caller's promise.
+        self.0.read().get(&unsafe { key(handle) }?).cloned()
+    }
+
+    pub unsafe fn insert(&self, handle: impl Handle, value: T) {
+        // SAFETY: the caller's promise.
+        self.0.write().extend(unsafe { key(handle) }.map(|key| (key, value)));
+    }
+
+    pub unsafe fn remove(&self, handle: impl Handle) -> Option<T> {
+        // SAFETY: the caller's promise.
+        self.0.write().remove(&unsafe { key(handle) }?)
+    }
+}
+
+pub static INSTANCES: Map<Arc<Instance>> = Map(RwLock::new(BTreeMap::new()));
+pub static DEVICES: Map<NextDevice> = Map(RwLock::new(BTreeMap::new()));
+
+#[derive(Clone, Copy)]
+pub struct NextDevice {
+    pub lookup: vk::PFN_vkGetDeviceProcAddr,
+    pub destroy: Option<vk::PFN_vkDestroyDevice>,
+}
+
+/// The next layer's commands, all found during vkCreateInstance. Before loader 1.3.251, a later
+/// lookup gives the top of the chain, and so our own hook.
+pub struct Next {
+    pub lookup: vk::PFN_vkGetInstanceProcAddr,
+    pub destroy: Option<vk::PFN_vkDestroyInstance>,
+    pub devices: Option<vk::PFN_vkEnumeratePhysicalDevices>,
+    /// These two are indexed by `CORE` and `ALIAS`.
+    pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
+    pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
+}
+
+/// Indices for the two spellings of a promoted command.
+pub const CORE: usize = 0;
+pub const ALIAS: usize = 1;
+
+pub struct Instance {
+    pub handle: vk::Instance,
+    pub next: Next,
+    /// The messenger points into this, so it lives until the instance is gone.
+    pub setup: Option<Arc<Setup>>,
+    pub queries: Option<Queries>,
+    pub messenger: Option<Messenger>,
+    /// Taken out while in use.
+    pub snapshot: Mutex<Option<Snapshot>>,
+}
+
+impl Instance {
+    /// `None` if every call is to pass through.
+    pub fn active(&self) -> Option<(&Setup, &Queries)> {
+        self.setup.as_deref().zip(self.queries.as_ref())
+    }
+}
+
+/// What is settled before an instance is created.
+pub struct Setup {
+    pub policy: Policy,
+    pub log: Log,
+    pub terms: InstanceTerms,
+    pub added_extensions: Vec<&'static str>,
+    pub mesa: Neighbour,
+    pub validation: Neighbour,
+}
+
+/// Where another layer is in the chain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Neighbour {
+    Absent,
+    Above,
+    Below,
+}

@@ -1,0 +1,59 @@
+//! A program's request for an instance and a device, as plain data.
+
+use crate::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
+
+/// An instance as it was created, with what we added.
+#[derive(Clone, Debug)]
+pub struct InstanceTerms {
+    pub api: Api,
+    pub extensions: Vec<String>,
+}
+
+impl InstanceTerms {
+    pub fn enables(&self, name: &str) -> bool {
+        self.extensions.iter().any(|enabled| enabled == name)
+    }
+}
+
+/// One struct of the `pNext` chain.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub stype: u32,
+    /// `None` if it is newer than our table, and so cannot be copied.
+    pub size: Option<usize>,
+    /// Its feature booleans, if it has any.
+    pub bits: Vec<bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub extensions: Vec<String>,
+    /// `pEnabledFeatures`; empty if null.
+    pub base_features: Vec<bool>,
+    pub chain: Vec<Link>,
+}
+
+impl Request {
+    pub fn find(&self, stype: u32) -> Option<usize> {
+        self.chain.iter().position(|link| link.stype == stype)
+    }
+
+    pub fn has(&self, bit: Bit) -> bool {
+        let is_set = |bits: &[bool]| bits.get(bit.index) == Some(&true);
+        (bit.stype == BASE_FEATURES && is_set(&self.base_features))
+            || self.chain.iter().any(|link| link.stype == bit.stype && is_set(&link.bits))
+    }
+
+    /// The first struct of unknown size that lies before the struct `stype`.
+    pub fn obstacle_before(&self, stype: u32) -> Option<u32> {
+        self.chain[..self.find(stype)?].iter().find(|link| link.size.is_none()).map(|link| link.stype)
+    }
+
+    /// A struct from a future core version, which may be an aggregate.
+    pub fn unknown_core_struct(&self) -> Option<u32> {
+        self.chain
+            .iter()
+            .find(|link| link.size.is_none() && link.stype < FIRST_EXTENSION_TYPE)
+            .map(|link| link.stype)
+    }
+}

@@ -1,0 +1,72 @@
+//! Writes that can neither kill the program nor hang it.
+
+use std::ffi::c_int;
+use std::fs::File;
+use std::io;
+use std::mem::zeroed;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::OpenOptionsExt;
+use std::ptr::null_mut;
+
+/// How long a full pipe may hold up the program before the text is dropped.
+const PATIENCE_MS: c_int = 50;
+
+pub fn write_to_stderr(text: &[u8]) {
+    // SAFETY: F_GETFD takes no pointer, and fails on a closed descriptor.
+    let flags = unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) };
+    // An inherited stderr is never close-on-exec. One that is, is a file that took a free number.
+    if flags == 0 {
+        let _ = write_quietly(libc::STDERR_FILENO, text);
+    }
+}
+
+pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
+    let file = File::options()
+        .append(true)
+        .create(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)?;
+    write_quietly(file.as_raw_fd(), text)
+}
+
+fn write_when_ready(fd: c_int, mut text: &[u8]) -> io::Result<()> {
+    while !text.is_empty() {
+        let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
+        // SAFETY: the pointer is to one `pollfd`.
+        if unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } != 1 {
+            return Err(io::ErrorKind::TimedOut.into());
+        }
+        // SAFETY: the length is within `text`. A ready pipe takes PIPE_BUF bytes without blocking.
+        match unsafe { libc::write(fd, text.as_ptr().cast(), text.len().min(libc::PIPE_BUF)) } {
+            written @ 1.. => text = text.get(written.unsigned_abs()..).unwrap_or_default(),
+            _ => return Err(io::Error::last_os_error()),
+        }
+    }
+    Ok(())
+}
+
+/// A broken pipe or a file-size limit raises a signal that kills a C program. This blocks both for
+/// the thread, and takes back the one that the write raised.
+fn write_quietly(fd: c_int, text: &[u8]) -> io::Result<()> {
+    const FATAL: [(c_int, c_int); 2] = [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
+    // SAFETY: zero is an empty signal set and a zero timeout, every pointer is to a local or
+    // allowed to be null, and the thread's mask is put back.
+    unsafe {
+        let [mut blocked, mut previous, mut pending, mut raised] = [zeroed::<libc::sigset_t>(); 4];
+        for (_, signal) in FATAL {
+            libc::sigaddset(&mut blocked, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
+        libc::sigpending(&mut pending);
+        let outcome = write_when_ready(fd, text);
+        let code = outcome.as_ref().err().and_then(io::Error::raw_os_error);
+        if let Some((_, signal)) = FATAL.into_iter().find(|(error, _)| Some(*error) == code)
+            && libc::sigismember(&pending, signal) == 0
+        {
+            libc::sigaddset(&mut raised, signal);
+            libc::sigtimedwait(&raised, null_mut(), &zeroed());
+        }
+        libc::pthread_sigmask(libc::SIG_SETMASK, &previous, null_mut());
+        outcome
+    }
+}

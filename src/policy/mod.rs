@@ -1,0 +1,114 @@
+//! The policy: what the files and the environment ask for, as data.
+
+#![forbid(unsafe_code)]
+
+pub mod app;
+mod fault;
+pub mod foreign;
+pub mod keys;
+mod order;
+mod pattern;
+mod quirk;
+mod range;
+mod selector;
+mod sources;
+pub mod syntax;
+mod value;
+mod words;
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::text::shortened;
+pub use app::Program;
+pub use fault::{Cause, Fault, Origin, Source};
+use foreign::Foreign;
+pub use order::{Order, OrderKey};
+pub use quirk::Quirk;
+pub use selector::Selector;
+pub use sources::{BUILT_IN, Sources, Variables};
+pub use value::{Kind, Value, normal_key};
+
+/// A key and a value as some source stated them, for explaining a verdict.
+#[derive(Debug, Default, PartialEq)]
+pub struct Statement {
+    pub key: &'static str,
+    pub value: Value,
+    pub origin: Origin,
+}
+
+impl Statement {
+    pub fn is_from_variable(&self) -> bool {
+        matches!(self.origin.source, Source::Variable(_))
+    }
+}
+
+impl fmt::Display for Statement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = {} ({})", self.key, shortened(&self.value.to_string(), 200), self.origin)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub selector: Selector,
+    pub statement: Arc<Statement>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Debug {
+    #[default]
+    Off,
+    Utils,
+    Report,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LogLevel {
+    Off,
+    Error,
+    #[default]
+    Warn,
+    Info,
+    Debug,
+}
+
+/// The policy for one program. `keys::KEYS` describes the fields that are keys.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub deny: Vec<Rule>,
+    pub only: Vec<Rule>,
+    pub require: Vec<Rule>,
+    pub follow_cuda: bool,
+    pub avoid: Vec<Rule>,
+    pub prefer: Vec<Rule>,
+    pub order: Order,
+    pub vendors: Vec<u32>,
+    pub drivers: Vec<u32>,
+    pub dedupe: bool,
+    pub limit: usize,
+    pub spread: bool,
+    pub features: Vec<&'static str>,
+    pub extensions: Vec<&'static str>,
+    pub instance_extensions: Vec<&'static str>,
+    pub layers: Vec<String>,
+    pub debug: Debug,
+    pub passthrough: bool,
+    pub log: LogLevel,
+    pub log_file: String,
+    pub quirk: Vec<Quirk>,
+
+    pub foreign: Foreign,
+    /// `only` and `prefer` before the variables replaced them. Positions are counted under these.
+    pub saved_only: Vec<Rule>,
+    pub saved_prefer: Vec<Rule>,
+    /// Every accepted assignment, weakest first.
+    pub statements: Vec<Arc<Statement>>,
+}
+
+impl Policy {
+    /// The assignment that gave a key its value.
+    pub fn statement(&self, key: &str) -> Arc<Statement> {
+        self.statements.iter().rfind(|statement| statement.key == key).cloned().unwrap_or_default()
+    }
+}

@@ -1,0 +1,107 @@
+//! Turns the text of a file or a variable into values.
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
+
+use super::fault::{Cause, Mistake};
+use super::value::{Kind, Table, Value, normal_key};
+
+/// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
+const MAX_DEPTH: usize = 16;
+
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|newline| *newline < offset) + 1
+    }
+
+    fn not_toml(&self, error: &toml::de::Error) -> Mistake {
+        let line = error.span().map_or(0, |span| self.at(span.start));
+        Cause::from(format!("not valid TOML: {}", error.message())).at(line)
+    }
+
+    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply.
+    fn refuse_deep_nesting(&self, text: &str) -> Result<(), Mistake> {
+        let mut enclosing = Vec::new();
+        let mut depth = 0;
+        for token in toml_parser::Source::new(text).lex() {
+            match token.kind() {
+                TokenKind::Dot => depth += 1,
+                TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
+                    depth += 1;
+                    enclosing.push(depth);
+                }
+                TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => drop(enclosing.pop()),
+                TokenKind::Comma | TokenKind::Newline => depth = enclosing.last().copied().unwrap_or(0),
+                _ => {}
+            }
+            if depth > MAX_DEPTH {
+                let cause = Cause::from(format!("nested more than {MAX_DEPTH} levels deep"));
+                return Err(cause.at(self.at(token.span().start())));
+            }
+        }
+        Ok(())
+    }
+
+    fn table(&self, table: &DeTable<'_>) -> Table {
+        let mut entries: Table =
+            table.iter().map(|(key, value)| (normal_key(key.get_ref()), self.value(value))).collect();
+        entries.sort_by_key(|(_, value)| value.line);
+        entries
+    }
+
+    fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
+        let kind = match value.get_ref() {
+            DeValue::Boolean(flag) => Kind::Bool(*flag),
+            DeValue::Integer(number) => Kind::Number(number.to_string()),
+            DeValue::Float(number) => Kind::Number(number.to_string()),
+            DeValue::String(text) => Kind::Text(text.trim().to_owned()),
+            DeValue::Datetime(time) => Kind::Text(time.to_string()),
+            DeValue::Array(items) => Kind::List(items.iter().map(|item| self.value(item)).collect()),
+            DeValue::Table(table) => Kind::Table(self.table(table)),
+        };
+        Value { line: self.at(value.span().start), kind }
+    }
+}
+
+pub fn parse_file(text: &str) -> Result<Table, Mistake> {
+    let lines = Lines::of(text);
+    lines.refuse_deep_nesting(text)?;
+    let document = DeTable::parse(text).map_err(|error| lines.not_toml(&error))?;
+    Ok(lines.table(document.get_ref()))
+}
+
+/// TOML if it starts like it; else one string, or for a list key the strings between commas.
+pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
+    let text = text.trim();
+    if text.starts_with(['[', '{']) {
+        let lines = Lines::of(text);
+        lines.refuse_deep_nesting(text)?;
+        return Ok(lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(&error))?));
+    }
+    if !is_list {
+        return Ok(Value::from_text(text, 0));
+    }
+    let items = split_list(text).filter(|item| !item.trim().is_empty()).map(|item| Value::from_text(item, 0));
+    Ok(Value { line: 0, kind: Kind::List(items.collect()) })
+}
+
+/// Commas inside `llvmpipe (LLVM 15, 256 bits)` and `api=>=1.1, <1.3` do not split.
+fn split_list(text: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut offset) = (0_usize, 0);
+    text.split(move |c: char| {
+        offset += c.len_utf8();
+        match c {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        c == ',' && depth == 0 && !text[offset..].trim_start().starts_with(['<', '>'])
+    })
+}

@@ -1,0 +1,210 @@
+//! Asks a driver for a device's facts, each on first use. The layer and the command share it.
+
+mod queries;
+pub mod raw;
+
+use std::cell::{OnceCell, RefCell};
+
+use ash::vk;
+
+use crate::device::ids::{Node, Pci};
+use crate::device::{Device, Driver, Identity, Location, Record};
+use crate::platform;
+use crate::registry::rules::tied_extension;
+use crate::registry::{Api, BASE_FEATURES, Bit, FEATURES, Feature, Structure};
+pub use queries::Queries;
+use queries::Target;
+use raw::{OwnedStruct, text_of};
+
+pub struct Probed {
+    target: Target,
+    identity: Identity,
+    driver: OnceCell<Option<Driver>>,
+    location: OnceCell<Location>,
+    memory: OnceCell<u64>,
+    display: OnceCell<bool>,
+    extensions: OnceCell<Result<Vec<u8>, vk::Result>>,
+    /// The booleans of each feature struct asked for so far, by `sType`.
+    features: RefCell<Vec<(u32, Vec<u32>)>>,
+}
+
+impl Probed {
+    /// # Safety
+    /// `handle` belongs to the instance of `queries`, and is valid whenever a fact is asked for.
+    pub unsafe fn new(queries: &Queries, handle: vk::PhysicalDevice) -> Self {
+        // SAFETY: the caller's promise.
+        let (target, identity) = unsafe { Target::identify(queries, handle) };
+        Self {
+            target,
+            identity,
+            driver: OnceCell::new(),
+            location: OnceCell::new(),
+            memory: OnceCell::new(),
+            display: OnceCell::new(),
+            extensions: OnceCell::new(),
+            features: RefCell::default(),
+        }
+    }
+
+    pub fn handle(&self) -> vk::PhysicalDevice {
+        self.target.handle
+    }
+
+    /// Whether its handle still stands for this device: after a hot-plug, a handle may be reused.
+    ///
+    /// # Safety
+    /// The handle is in the instance's current list.
+    pub unsafe fn is_current(&self) -> bool {
+        // SAFETY: the caller's promise.
+        let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
+        let has_moved =
+            |known: &Location| *known != self.ask_location(known.pci.is_some(), !known.nodes.is_empty());
+        identity == self.identity && self.failure().is_none() && !self.location.get().is_some_and(has_moved)
+    }
+
+    /// The error of a query that failed, after which the facts given may be wrong.
+    pub fn failure(&self) -> Option<vk::Result> {
+        self.extensions.get()?.as_ref().err().copied()
+    }
+
+    /// Asks for everything.
+    pub fn record(&self) -> Record {
+        Record {
+            identity: self.identity.clone(),
+            driver: self.driver().cloned(),
+            location: self.location().clone(),
+            memory: self.memory(),
+            extensions: self
+                .extension_names()
+                .map(|name| String::from_utf8_lossy(name).into_owned())
+                .collect(),
+            features: FEATURES
+                .iter()
+                .filter(|row| self.supports(row))
+                .filter_map(|row| row.bits().next())
+                .collect(),
+            robust_after_bind: self.is_robust_after_bind(),
+            display: self.drives_display(),
+            boot: self.is_boot_device(),
+        }
+    }
+
+    fn extension_names(&self) -> impl Iterator<Item = &[u8]> {
+        let names = self.extensions.get_or_init(|| self.target.extensions()).as_deref().unwrap_or_default();
+        names.split(|byte| *byte == 0).filter(|name| !name.is_empty())
+    }
+
+    fn ask_location(&self, has_pci: bool, has_drm: bool) -> Location {
+        // An impossible function number shows whether the driver filled the struct in.
+        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default().pci_function(u32::MAX);
+        let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
+        let mut head = vk::PhysicalDeviceProperties2::default();
+        if has_pci {
+            head = head.push_next(&mut pci);
+        }
+        if has_drm {
+            head = head.push_next(&mut drm);
+        }
+        if has_pci || has_drm {
+            self.target.properties(head);
+        }
+        let address = Pci {
+            domain: pci.pci_domain,
+            bus: pci.pci_bus,
+            device: pci.pci_device,
+            function: pci.pci_function,
+        };
+        let nodes = [
+            (drm.has_primary, drm.primary_major, drm.primary_minor),
+            (drm.has_render, drm.render_major, drm.render_minor),
+        ];
+        Location {
+            pci: Some(address).filter(|address| address.function != u32::MAX),
+            nodes: nodes
+                .into_iter()
+                .filter(|node| node.0 != 0)
+                .map(|(_, major, minor)| Node { major, minor })
+                .collect(),
+        }
+    }
+
+    fn ask_features(&self, structure: &Structure) -> Vec<u32> {
+        if structure.stype == BASE_FEATURES {
+            return self.target.base_features().into();
+        }
+        let mut features = OwnedStruct::zeroed(structure.stype, structure.size());
+        // SAFETY: it has the type's size and header.
+        unsafe { self.target.chained_features(features.header().cast()) };
+        features.body().to_vec()
+    }
+
+    /// `None` if, at this version, the device does not know the struct.
+    fn bit(&self, bit: Bit, api: Api) -> Option<bool> {
+        let structure = Structure::find(bit.stype)
+            .filter(|it| it.needs.are_met(api, |name| self.lists_extension(name)))?;
+        let mut known = self.features.borrow_mut();
+        let index = known.iter().position(|(stype, _)| *stype == bit.stype).unwrap_or_else(|| {
+            known.push((bit.stype, self.ask_features(structure)));
+            known.len() - 1
+        });
+        Some(*known[index].1.get(bit.index)? != 0)
+    }
+}
+
+impl Device for Probed {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn driver(&self) -> Option<&Driver> {
+        let ask = || {
+            let mut driver = vk::PhysicalDeviceDriverProperties::default();
+            if self.has_extension("VK_KHR_driver_properties") {
+                self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut driver));
+            }
+            let id = u32::try_from(driver.driver_id.as_raw()).ok().filter(|id| *id != 0)?;
+            Some(Driver { id, info: text_of(&driver.driver_info) })
+        };
+        self.driver.get_or_init(ask).as_ref()
+    }
+
+    fn location(&self) -> &Location {
+        self.location.get_or_init(|| {
+            self.ask_location(
+                self.lists_extension("VK_EXT_pci_bus_info"),
+                self.lists_extension("VK_EXT_physical_device_drm"),
+            )
+        })
+    }
+
+    fn memory(&self) -> u64 {
+        *self.memory.get_or_init(|| self.target.memory())
+    }
+
+    fn lists_extension(&self, name: &str) -> bool {
+        self.extension_names().any(|listed| listed.eq_ignore_ascii_case(name.as_bytes()))
+    }
+
+    fn supports(&self, feature: &Feature) -> bool {
+        let own = feature.own().and_then(|bit| self.bit(bit, self.api()));
+        let aggregate = || self.bit(feature.aggregate()?, self.api().min(self.target.queries.instance_api));
+        own.or_else(aggregate)
+            .unwrap_or_else(|| tied_extension(feature.name).is_some_and(|name| self.lists_extension(name)))
+    }
+
+    fn is_robust_after_bind(&self) -> bool {
+        let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
+        if self.has_extension("VK_EXT_descriptor_indexing") {
+            self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut indexing));
+        }
+        indexing.robust_buffer_access_update_after_bind != 0
+    }
+
+    fn drives_display(&self) -> bool {
+        *self.display.get_or_init(|| platform::drives_display(|| self.location().clone()))
+    }
+
+    fn is_boot_device(&self) -> bool {
+        platform::is_boot_device(self.pci())
+    }
+}

@@ -1,0 +1,109 @@
+//! Helpers for Vulkan's C conventions.
+
+use std::ffi::{CStr, c_char};
+use std::ptr::null_mut;
+
+use ash::vk;
+
+/// How often a list may change under us before we give up.
+const MAX_ATTEMPTS: usize = 8;
+/// A count beyond this is a driver's fault, not a reason to allocate.
+const MAX_ITEMS: u32 = 1 << 14;
+
+/// Fetches a whole list by Vulkan's two-call protocol. A `guess` that is large enough saves the
+/// counting call; with 0, it counts first.
+pub fn fetch_all<T: Clone + Default>(
+    guess: u32,
+    call: impl Fn(&mut u32, *mut T) -> vk::Result,
+) -> Result<Vec<T>, vk::Result> {
+    let mut capacity = guess;
+    for _ in 0..MAX_ATTEMPTS {
+        if capacity == 0 {
+            match call(&mut capacity, null_mut()) {
+                vk::Result::SUCCESS if capacity == 0 => return Ok(Vec::new()),
+                vk::Result::SUCCESS | vk::Result::INCOMPLETE => {}
+                error => return Err(error),
+            }
+        }
+        let mut count = capacity.clamp(1, MAX_ITEMS);
+        let mut items = vec![T::default(); count as usize];
+        match call(&mut count, items.as_mut_ptr()) {
+            vk::Result::SUCCESS => {
+                items.truncate(count as usize);
+                return Ok(items);
+            }
+            vk::Result::INCOMPLETE => capacity = 0,
+            error => return Err(error),
+        }
+    }
+    Err(vk::Result::ERROR_INITIALIZATION_FAILED)
+}
+
+/// The bytes of a fixed-size string, which a driver may have left without its terminator.
+pub fn bytes_of(text: &[c_char]) -> &[u8] {
+    // SAFETY: `c_char` and `u8` have the same size, and every value of one is valid as the other.
+    let bytes = unsafe { std::slice::from_raw_parts(text.as_ptr().cast::<u8>(), text.len()) };
+    CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
+}
+
+pub fn text_of(text: &[c_char]) -> String {
+    String::from_utf8_lossy(bytes_of(text)).into_owned()
+}
+
+/// # Safety
+/// `text` is null or a C string.
+pub unsafe fn text_at(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise, and it is not null.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+/// # Safety
+/// `items` points to `count` items that outlive `'a`, unless it is null or `count` is 0.
+pub unsafe fn slice_at<'a, T>(items: *const T, count: u32) -> &'a [T] {
+    if items.is_null() || count == 0 {
+        return &[];
+    }
+    // SAFETY: the caller's promise.
+    unsafe { std::slice::from_raw_parts(items, count as usize) }
+}
+
+/// Looks up a command. Unlike ash's tables, it gives `None` for a missing one, not a stub that panics.
+///
+/// # Safety
+/// `F` is the function pointer type of the command `name`, and `instance` is valid for `lookup`.
+pub unsafe fn command<F>(
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    instance: vk::Instance,
+    name: &CStr,
+) -> Option<F> {
+    const { assert!(size_of::<F>() == size_of::<vk::PFN_vkVoidFunction>()) };
+    // SAFETY: the caller's promise.
+    unsafe { lookup(instance, name.as_ptr()).map(|function| std::mem::transmute_copy(&function)) }
+}
+
+const HEADER_WORDS: usize = size_of::<vk::BaseOutStructure<'_>>() / size_of::<u32>();
+
+/// A Vulkan struct of any type, in aligned memory that stays put when this value moves.
+pub struct OwnedStruct(Vec<u64>);
+
+impl OwnedStruct {
+    pub fn zeroed(stype: u32, size: usize) -> Self {
+        let mut owned = Self(vec![0; size.max(HEADER_WORDS * 4).div_ceil(8)]);
+        owned.words()[0] = stype;
+        owned
+    }
+
+    pub fn header(&mut self) -> *mut vk::BaseOutStructure<'static> {
+        self.0.as_mut_ptr().cast()
+    }
+
+    fn words(&mut self) -> &mut [u32] {
+        // SAFETY: the same memory, as twice as many items of half the size.
+        unsafe { std::slice::from_raw_parts_mut(self.0.as_mut_ptr().cast(), self.0.len() * 2) }
+    }
+
+    /// What follows the header; in a feature struct, the booleans.
+    pub fn body(&mut self) -> &mut [u32] {
+        &mut self.words()[HEADER_WORDS..]
+    }
+}

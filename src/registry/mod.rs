@@ -1,0 +1,169 @@
+//! What the Vulkan registry says about structs, features and extensions.
+
+pub mod rules;
+#[rustfmt::skip]
+mod table;
+
+use std::cmp::Ordering;
+use std::fmt;
+
+pub use table::{EXTENSIONS, FEATURES, STRUCTURES};
+
+/// `VkPhysicalDeviceFeatures2`. Its bits are those of `pEnabledFeatures` too.
+pub const BASE_FEATURES: u32 = 1_000_059_000;
+/// Structure types below this number belong to core versions.
+pub const FIRST_EXTENSION_TYPE: u32 = 1_000_000_000;
+
+/// A Vulkan version without its patch number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Api(pub u32, pub u32);
+
+impl Api {
+    /// Zero, which a program may pass, means 1.0.
+    pub fn from_packed(version: u32) -> Self {
+        Self(version >> 22 & 0x7f, version >> 12 & 0x3ff).max(Self(1, 0))
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Need {
+    Version(Api),
+    Extension(&'static str),
+}
+
+/// What something depends on: alternatives split by `|`, best first, of needs joined by `+`.
+#[derive(Clone, Copy, Debug)]
+pub struct Needs(&'static str);
+
+impl Needs {
+    pub fn alternatives(self) -> impl Iterator<Item = impl Iterator<Item = Need> + Clone> {
+        let need = |name: &'static str| match *name.as_bytes() {
+            [major, b'.', minor] => Need::Version(Api((major - b'0').into(), (minor - b'0').into())),
+            _ => Need::Extension(name),
+        };
+        self.0.split('|').map(move |names| names.split_terminator('+').map(need))
+    }
+
+    pub fn are_met(self, api: Api, has_extension: impl Fn(&str) -> bool) -> bool {
+        self.alternatives().any(|mut needs| {
+            needs.all(|need| match need {
+                Need::Version(version) => api >= version,
+                Need::Extension(name) => has_extension(name),
+            })
+        })
+    }
+}
+
+/// A struct that may extend `VkDeviceCreateInfo`.
+#[derive(Debug)]
+pub struct Structure {
+    pub stype: u32,
+    pub size32: u16,
+    pub size64: u16,
+    /// How many feature booleans follow the header; 0 if it is no feature struct.
+    pub bits: u16,
+    pub needs: Needs,
+}
+
+impl Structure {
+    pub fn find(stype: u32) -> Option<&'static Self> {
+        let index = STRUCTURES.binary_search_by_key(&stype, |row| row.stype);
+        index.ok().map(|index| &STRUCTURES[index])
+    }
+
+    pub fn size(&self) -> usize {
+        usize::from(if usize::BITS == 64 { self.size64 } else { self.size32 })
+    }
+}
+
+/// One boolean of one feature struct.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+pub struct Bit {
+    pub stype: u32,
+    pub index: usize,
+}
+
+/// One place where a feature name occurs. A few names occur in both a Khronos and a vendor struct.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Feature {
+    pub name: &'static str,
+    own: Option<(u32, u16)>,
+    aggregate: Option<(u32, u16)>,
+}
+
+impl Feature {
+    /// Every row with this name in any case, the most standard first.
+    pub fn named(name: &str) -> &'static [Self] {
+        let start = FEATURES.partition_point(|row| compare_names(row.name, name).is_lt());
+        let rows = &FEATURES[start..];
+        &rows[..rows.iter().take_while(|row| row.name.eq_ignore_ascii_case(name)).count()]
+    }
+
+    /// Its bit in the struct that introduced it.
+    pub fn own(&self) -> Option<Bit> {
+        self.own.map(|(stype, index)| Bit { stype, index: index.into() })
+    }
+
+    /// Its bit in a `VkPhysicalDeviceVulkan1xFeatures`.
+    pub fn aggregate(&self) -> Option<Bit> {
+        self.aggregate.map(|(stype, index)| Bit { stype, index: index.into() })
+    }
+
+    pub fn bits(&self) -> impl Iterator<Item = Bit> {
+        self.own().into_iter().chain(self.aggregate())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Instance,
+    Device,
+    OtherSystem,
+}
+
+#[derive(Debug)]
+pub struct Extension {
+    pub name: &'static str,
+    pub level: Level,
+    core: Option<Api>,
+    pub needs: Needs,
+}
+
+impl Extension {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let index = EXTENSIONS.binary_search_by(|row| compare_names(row.name, name));
+        index.ok().map(|index| &EXTENSIONS[index])
+    }
+
+    pub fn is_core_in(&self, api: Api) -> bool {
+        self.core.is_some_and(|core| api >= core)
+    }
+}
+
+fn compare_names(left: &str, right: &str) -> Ordering {
+    let lower = |byte: u8| byte.to_ascii_lowercase();
+    left.bytes().map(lower).cmp(right.bytes().map(lower))
+}
+
+const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: &'static str) -> Structure {
+    Structure { stype, size32, size64, bits, needs: Needs(needs) }
+}
+
+const fn at(stype: u32, index: u16) -> Option<(u32, u16)> {
+    Some((stype, index))
+}
+
+const fn feature(name: &'static str, own: Option<(u32, u16)>, aggregate: Option<(u32, u16)>) -> Feature {
+    Feature { name, own, aggregate }
+}
+
+const fn extension(name: &'static str, level: Level, core: Option<Api>, needs: &'static str) -> Extension {
+    Extension { name, level, core, needs: Needs(needs) }
+}

@@ -1,0 +1,103 @@
+//! Our feature groups, and the rules that the specification states only in prose.
+//! Numbers in comments are those of the valid-usage IDs.
+
+pub const GROUPS: &[(&str, &[&str])] = &[
+    (
+        "8bit",
+        &[
+            "shaderInt8",
+            "storageBuffer8BitAccess",
+            "uniformAndStorageBuffer8BitAccess",
+            "storagePushConstant8",
+        ],
+    ),
+    (
+        "16bit",
+        &[
+            "shaderInt16",
+            "shaderFloat16",
+            "storageBuffer16BitAccess",
+            "uniformAndStorageBuffer16BitAccess",
+            "storagePushConstant16",
+            "storageInputOutput16",
+        ],
+    ),
+    ("bfloat16", &["shaderBFloat16Type"]),
+    ("float8", &["shaderFloat8"]),
+];
+
+/// Beside an aggregate, the extension demands the bit. Without one, the extension is the way to get
+/// the feature (04476, 02831 to 02835, 10858).
+pub const TIES: &[(&str, &str)] = &[
+    ("VK_KHR_shader_draw_parameters", "shaderDrawParameters"),
+    ("VK_KHR_draw_indirect_count", "drawIndirectCount"),
+    ("VK_KHR_sampler_mirror_clamp_to_edge", "samplerMirrorClampToEdge"),
+    ("VK_EXT_descriptor_indexing", "descriptorIndexing"),
+    ("VK_EXT_sampler_filter_minmax", "samplerFilterMinmax"),
+    ("VK_EXT_shader_viewport_index_layer", "shaderOutputViewportIndex"),
+    ("VK_EXT_shader_viewport_index_layer", "shaderOutputLayer"),
+    ("VK_KHR_push_descriptor", "pushDescriptor"),
+];
+
+pub fn tied_extension(feature: &str) -> Option<&'static str> {
+    TIES.iter().find(|(_, tied)| *tied == feature).map(|(extension, _)| *extension)
+}
+
+/// The first feature needs the second.
+pub const PREREQUISITES: &[(&str, &str)] = &[
+    // 01431, 00580, 00581, 07032, 07033, 03575, 04000, 04896 to 04898, 04975
+    ("variablePointers", "variablePointersStorageBuffer"),
+    ("multiviewGeometryShader", "multiview"),
+    ("multiviewTessellationShader", "multiview"),
+    ("multiviewMeshShader", "multiview"),
+    ("primitiveFragmentShadingRateMeshShader", "primitiveFragmentShadingRate"),
+    (
+        "rayTracingPipelineShaderGroupHandleCaptureReplayMixed",
+        "rayTracingPipelineShaderGroupHandleCaptureReplay",
+    ),
+    ("robustBufferAccess2", "robustBufferAccess"),
+    ("sparseImageInt64Atomics", "shaderImageInt64Atomics"),
+    ("sparseImageFloat32Atomics", "shaderImageFloat32Atomics"),
+    ("sparseImageFloat32AtomicAdd", "shaderImageFloat32AtomicAdd"),
+    ("sparseImageFloat32AtomicMinMax", "shaderImageFloat32AtomicMinMax"),
+    // Legal alone, but of no use.
+    ("workgroupMemoryExplicitLayout8BitAccess", "workgroupMemoryExplicitLayout"),
+    ("workgroupMemoryExplicitLayout16BitAccess", "workgroupMemoryExplicitLayout"),
+    ("shaderBFloat16DotProduct", "shaderBFloat16Type"),
+    ("shaderBFloat16CooperativeMatrix", "shaderBFloat16Type"),
+    ("shaderBFloat16CooperativeMatrix", "cooperativeMatrix"),
+    ("shaderFloat8CooperativeMatrix", "shaderFloat8"),
+    ("shaderFloat8CooperativeMatrix", "cooperativeMatrix"),
+];
+
+/// No feature or extension on the left may be enabled with one on the right.
+pub const CONFLICTS: &[(&[&str], &[&str])] = &[
+    // 00374
+    (&[NEGATIVE_VIEWPORT], &["VK_KHR_maintenance1"]),
+    // 03328, 04748
+    (&["VK_EXT_buffer_device_address"], &["VK_KHR_buffer_device_address", "bufferDeviceAddress"]),
+    // 08095
+    (&["VK_AMD_shader_fragment_mask"], &["descriptorBuffer"]),
+    // 04478 to 04483
+    (
+        &["shadingRateImage", "fragmentDensityMap"],
+        &["pipelineFragmentShadingRate", "primitiveFragmentShadingRate", "attachmentFragmentShadingRate"],
+    ),
+];
+
+/// A conflict only on devices without `robustBufferAccessUpdateAfterBind` (10247).
+pub const ROBUSTNESS_CONFLICT: (&[&str], &[&str]) = (
+    &["robustBufferAccess"],
+    &[
+        "descriptorBindingUniformBufferUpdateAfterBind",
+        "descriptorBindingStorageBufferUpdateAfterBind",
+        "descriptorBindingUniformTexelBufferUpdateAfterBind",
+        "descriptorBindingStorageTexelBufferUpdateAfterBind",
+    ],
+);
+
+/// Forbidden on any device of Vulkan 1.1 or later (01840).
+pub const NEGATIVE_VIEWPORT: &str = "VK_AMD_negative_viewport_height";
+
+/// The loader acts on these before any layer runs.
+pub const LOADER_EXTENSIONS: &[&str] = &["VK_KHR_portability_enumeration", "VK_LUNARG_direct_driver_loading"];
