@@ -1,0 +1,214 @@
+//! The command line. The help, the man page and the completions all come from here.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueHint};
+use vkpick::policy::Program;
+use vkpick::policy::keys::{KEYS, Shape};
+
+/// Choose which GPUs Vulkan programs see, in which order, and with which features on
+///
+/// vkpick is a Vulkan layer for unmodified programs. With no configuration it hides software
+/// renderers beside a GPU, puts the best GPU first and enables the 8- and 16-bit shader features.
+///
+/// The policy is read from /etc/vkpick/policy.toml, ~/.config/vkpick/policy.toml and VKPICK_<KEY>
+/// variables; VKPICK_CONFIG=FILE stands in for both files. VKPICK_DISABLE=1 turns the layer off.
+#[derive(Parser)]
+#[command(name = "vkpick", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = "\
+Examples:
+  vkpick                           list the devices
+  vkpick install                   turn it on for all your programs
+  vkpick use nvidia                put that GPU first from now on
+  vkpick run --only 1 -- vkcube    run one program on device 1
+  vkpick doctor                    find out why a GPU is missing")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub list: ListArgs,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show every device in order, and why any is hidden (the default)
+    #[command(after_help = "\
+Examples:
+  vkpick list -v
+  vkpick list --engine DXVK        as a Proton game sees them
+  vkpick list --json")]
+    List(ListArgs),
+    /// Run one program under the layer, installed or not
+    #[command(after_help = "\
+Each policy key is a flag that sets VKPICK_<KEY>. Lists are split on commas.
+
+Examples:
+  vkpick run -- vulkaninfo --summary
+  vkpick run --prefer integrated --limit 1 -- ./game
+  vkpick run --deny 'llvmpipe*' --validate -- ./tests")]
+    Run(RunArgs),
+    /// Save which device comes first, in your policy file
+    #[command(after_help = "\
+Examples:
+  vkpick use 1                     device 1 of `vkpick list`
+  vkpick use intel --only --exe blender
+  vkpick use --reset")]
+    Use(UseArgs),
+    /// Validate a policy; exits with 1 if it has a mistake
+    #[command(after_help = "Example:\n  vkpick check /etc/vkpick/policy.toml")]
+    Check {
+        /// The file to check, instead of the files and variables in force
+        file: Option<PathBuf>,
+    },
+    /// Print the policy in force, with the origin of each key
+    #[command(after_help = "Example:\n  vkpick config --exe firefox")]
+    Config(ProgramArgs),
+    /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a finding
+    Doctor,
+    /// Turn the layer on for every program
+    #[command(after_help = "\
+Examples:
+  vkpick install
+  sudo vkpick install --system
+  vkpick install --system --libdir /usr/lib/vkpick --destdir ./package")]
+    Install(InstallArgs),
+    /// Remove the layer; the policy stays
+    Uninstall(ScopeArgs),
+    /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  vkpick completions bash > ~/.local/share/bash-completion/completions/vkpick"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  vkpick man | man -l -")]
+    Man,
+    /// The child process through which the other commands reach the drivers
+    #[command(hide = true)]
+    Inspect { library: Option<PathBuf> },
+}
+
+#[derive(Args, Clone)]
+pub struct ProgramArgs {
+    /// As seen by the program with this file name
+    #[arg(long, value_name = "FILE")]
+    pub exe: Option<String>,
+    /// As seen by the program with this Vulkan application name
+    #[arg(long)]
+    pub name: Option<String>,
+    /// As seen by a program with this Vulkan engine name
+    #[arg(long)]
+    pub engine: Option<String>,
+    /// As seen by a program that opens windows
+    #[arg(long)]
+    pub windowed: bool,
+}
+
+impl ProgramArgs {
+    pub fn into_program(self) -> Program {
+        Program {
+            executables: self.exe.into_iter().collect(),
+            name: self.name,
+            engine: self.engine,
+            windowed: self.windowed,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ListArgs {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Add IDs, the rule behind each place, and what would be enabled
+    #[arg(short, long)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub program: ProgramArgs,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// Load the Khronos validation layer too, if it is installed
+    #[arg(long)]
+    pub validate: bool,
+    /// Do not even load drivers that give no visible device
+    #[arg(long)]
+    pub skip_drivers: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
+    pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub keys: KeyArgs,
+}
+
+/// The variables that the policy flags set.
+pub struct KeyArgs(pub Vec<(String, String)>);
+
+impl Args for KeyArgs {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        command.args(KEYS.iter().map(|key| {
+            let flag =
+                Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading("Policy");
+            let flag = if key.name.contains('_') { flag.alias(key.name) } else { flag };
+            match key.shape {
+                Shape::Flag => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
+                Shape::Single | Shape::Compound => flag.value_name("VALUE"),
+                Shape::List | Shape::Sum => flag.value_name("LIST").action(ArgAction::Append),
+            }
+        }))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for KeyArgs {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = KEYS.iter().filter_map(|key| Some((key, matches.get_many::<String>(key.name)?)));
+        Ok(Self(given.map(|(key, values)| (key.variable(), vkpick::text::joined(values, ","))).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    }
+}
+
+#[derive(Args)]
+pub struct UseArgs {
+    /// A position from `vkpick list`, part of a name, a vendor, a type, an address or a UUID
+    #[arg(required_unless_present = "reset")]
+    pub selector: Option<String>,
+    /// Also show no other device (limit = 1), for programs that sort the list again
+    #[arg(long)]
+    pub only: bool,
+    /// Only for the program with this file name
+    #[arg(long, value_name = "FILE")]
+    pub exe: Option<String>,
+    /// Remove the saved choice
+    #[arg(long, conflicts_with_all = ["selector", "only"])]
+    pub reset: bool,
+}
+
+#[derive(Args)]
+pub struct ScopeArgs {
+    /// For all users, under /etc/vulkan
+    #[arg(long)]
+    pub system: bool,
+    /// Work under this folder as if it were the root, for packaging
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub destdir: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct InstallArgs {
+    #[command(flatten)]
+    pub scope: ScopeArgs,
+    /// Stay off unless VKPICK_ENABLE=1 is set
+    #[arg(long)]
+    pub opt_in: bool,
+    /// Put libvkpick.so in this folder
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    pub libdir: Option<PathBuf>,
+}

@@ -1,0 +1,129 @@
+//! Findings about GPUs and their drivers.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use vkpick::device::names::vendor;
+use vkpick::device::{Device, Record};
+use vkpick::platform::host::{self, PciGpu};
+use vkpick::text::word_for;
+
+use super::{Finding, finding, names, packages};
+use crate::manifests::Manifest;
+use crate::survey::{self, Failure};
+
+/// Loads each driver on its own. Also says whether one of them broke the enumeration.
+fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
+    let mut findings = Vec::new();
+    let mut found_culprit = false;
+    let mut libraries: Vec<(PathBuf, &Path)> = Vec::new();
+    for manifest in manifests.iter().filter(|manifest| manifest.is_native()) {
+        let path = manifest.path.display();
+        match survey::one_driver(manifest) {
+            Ok(survey) => {
+                let library =
+                    survey.library.and_then(|library| library.canonicalize().ok()).unwrap_or_default();
+                if let Some((_, first)) = libraries.iter().find(|(known, _)| *known == library) {
+                    let problem =
+                        format!("{} and {path} are duplicate manifests of one driver", first.display());
+                    findings.push(finding(
+                        problem,
+                        "remove the one that no package owns; without vkpick, programs list its GPUs twice",
+                    ));
+                }
+                libraries.push((library, &manifest.path));
+            }
+            Err(Failure::Broken(what)) => {
+                found_culprit = true;
+                let name = manifest.path.file_name().unwrap_or_default().display();
+                let fix = format!("update or remove the driver, or set VK_LOADER_DRIVERS_DISABLE={name}");
+                findings.push(finding(format!("the driver of {path} {what}"), fix));
+            }
+            Err(failure) => findings.push(finding(
+                format!("driver manifest {path}: {failure}"),
+                "reinstall the driver, or remove the manifest",
+            )),
+        }
+    }
+    (findings, found_culprit)
+}
+
+fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
+    let lacks_graphics = match env::var("NVIDIA_DRIVER_CAPABILITIES") {
+        Ok(list) => !list.split(',').any(|capability| matches!(capability.trim(), "graphics" | "all")),
+        // The runtime's default leaves it out.
+        Err(_) => host::is_container() && !host::nvidia_nodes().is_empty(),
+    };
+    (lacks_graphics && devices.iter().all(|device| device.vendor() != vendor::NVIDIA)).then(|| {
+        finding(
+            "this NVIDIA container lacks the graphics capability, which brings the Vulkan driver",
+            "start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
+        )
+    })
+}
+
+fn gpu_without_driver(gpu: &PciGpu, devices: &[Record]) -> Option<Finding> {
+    let is_it = |device: &Record| match device.pci() {
+        Some(address) => address == gpu.address,
+        None => (device.identity.vendor_id, device.identity.device_id) == (gpu.vendor_id, gpu.device_id),
+    };
+    // A card on vfio-pci is set aside for a virtual machine.
+    if devices.iter().any(is_it) || gpu.kernel_driver.as_deref() == Some("vfio-pci") {
+        return None;
+    }
+    let package = packages::driver(gpu.vendor_id)?;
+    let maker = word_for(vendor::WORDS, &gpu.vendor_id)?;
+    let problem = format!(
+        "the {maker} GPU at {} ({:04x}:{:04x}) has no Vulkan driver",
+        gpu.address, gpu.vendor_id, gpu.device_id
+    );
+    Some(match &gpu.kernel_driver {
+        Some(_) => finding(problem, format!("install {package}; in a container, also pass the GPU in")),
+        None => {
+            finding(problem, format!("install {package}, and the kernel driver: none is bound to the card"))
+        }
+    })
+}
+
+fn only_software(devices: &[Record]) -> Option<Finding> {
+    const FIX: &str =
+        "install the GPU's Vulkan driver, or pass the GPU into this container or virtual machine";
+    match devices {
+        [] => Some(finding("Vulkan has no device", FIX)),
+        _ => devices
+            .iter()
+            .all(Record::is_software)
+            .then(|| finding(format!("there are only software devices: {}", names(devices)), FIX)),
+    }
+}
+
+pub(super) fn findings(manifests: &[Manifest], devices: &Result<Vec<Record>, Failure>) -> Vec<Finding> {
+    let (mut findings, found_culprit) = each_driver(manifests);
+    for node in host::render_nodes().iter().filter(|node| !host::may_use(node)) {
+        let fix =
+            "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again";
+        findings.push(finding(format!("you have no permission to use {}", node.display()), fix));
+    }
+    match devices {
+        Ok(devices) => {
+            let container = container_lacks_graphics(devices);
+            let is_unexplained = |gpu: &&PciGpu| container.is_none() || gpu.vendor_id != vendor::NVIDIA;
+            findings.extend(
+                host::pci_gpus()
+                    .iter()
+                    .filter(is_unexplained)
+                    .filter_map(|gpu| gpu_without_driver(gpu, devices)),
+            );
+            findings.extend(container);
+            findings.extend(only_software(devices));
+        }
+        Err(failure) if !found_culprit => {
+            findings.push(finding(
+                failure.to_string(),
+                "each driver works alone; `VK_LOADER_DEBUG=all vulkaninfo` shows where it stops",
+            ));
+        }
+        Err(_) => {}
+    }
+    findings
+}

@@ -1,0 +1,108 @@
+//! `vkpick doctor`.
+
+mod drivers;
+mod layer;
+mod overrides;
+mod packages;
+
+use std::process::ExitCode;
+
+use vkpick::device::{Device, Record};
+use vkpick::platform;
+use vkpick::policy::Program;
+use vkpick::text::joined;
+
+use crate::Result;
+use crate::list::View;
+use crate::manifests::DRIVERS;
+use crate::output::{Page, Style};
+use crate::survey::{self, Failure};
+
+struct Finding {
+    problem: String,
+    fix: String,
+}
+
+fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding { problem: problem.into(), fix: fix.into() }
+}
+
+fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
+    let names = joined(devices.into_iter().map(Record::name), "; ");
+    if names.is_empty() { "no device".to_owned() } else { names }
+}
+
+fn policy_findings(view: &View) -> Vec<Finding> {
+    let faults = view.faults.iter().map(|fault| {
+        finding(format!("the policy has a mistake: {fault}"), "correct it, then run `vkpick check`")
+    });
+    let remarks = view.remarks().into_iter().filter(|_| !view.devices.is_empty());
+    let remarks = remarks.map(|remark| {
+        finding(remark, "correct or remove the rule; `vkpick list -v` shows each device's name and IDs")
+    });
+    let nothing_left = !view.devices.is_empty() && view.decision.visible.is_empty();
+    let nothing_left = nothing_left.then(|| {
+        finding(
+            view.decision.explain_empty(&view.devices),
+            "loosen the rule, or use `avoid` or `prefer`, which always leave a device",
+        )
+    });
+    faults.chain(remarks).chain(nothing_left).collect()
+}
+
+/// Enumerates as a real program does, and compares that with the decision.
+fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
+    const FIX: &str =
+        "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
+    let real = match survey::as_a_program() {
+        Ok(real) => real,
+        Err(failure) => return Some(finding(format!("with the layers on, {failure}"), FIX)),
+    };
+    page.line(&format!("A program started from here gets: {}", names(&real)));
+    let key = |device: &Record| (device.identity.clone(), device.pci());
+    (!real.iter().map(key).eq(view.visible().map(key))).then(|| {
+        finding(
+            format!(
+                "a program's list differs from that of `vkpick list`, which is: {}",
+                names(view.visible())
+            ),
+            FIX,
+        )
+    })
+}
+
+pub fn doctor() -> Result<ExitCode> {
+    let mut page = Page::new();
+    let mut findings = Vec::new();
+    let manifests = DRIVERS.find();
+    let devices = survey::all_devices();
+    match &devices {
+        Err(failure @ Failure::NoLoader(_)) => {
+            findings.push(finding(failure.to_string(), format!("install {}", packages::loader())))
+        }
+        _ => findings.extend(drivers::findings(&manifests, &devices)),
+    }
+    findings.extend(layer::findings(&manifests));
+    findings.extend(overrides::findings());
+    let is_listed = devices.is_ok();
+    // The real enumeration runs in this same executable.
+    let view = View::new(
+        &Program { executables: platform::executables(), ..Program::default() },
+        devices.unwrap_or_default(),
+    );
+    findings.extend(policy_findings(&view));
+    if is_listed {
+        findings.extend(final_test(&view, &mut page));
+    }
+
+    for Finding { problem, fix } in &findings {
+        page.line("");
+        page.styled(Style::Yellow, &format!("problem: {problem}"));
+        page.line(&format!("    fix: {fix}"));
+    }
+    if findings.is_empty() {
+        page.styled(Style::Green, "That agrees with `vkpick list`, and all is well.");
+    }
+    page.print()?;
+    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,45 @@
+//! `vkpick list --json`. Scripts depend on these fields, so none may go or change its meaning.
+
+use serde_json::{Value, json};
+use vkpick::device::Device;
+use vkpick::device::names::driver;
+use vkpick::text::joined;
+
+use crate::list::View;
+
+fn device(view: &View, index: usize) -> Value {
+    let device = &view.devices[index];
+    let identity = &device.identity;
+    let verdict = &view.decision.verdicts[index];
+    let additions = view.additions(device);
+    json!({
+        "name": identity.name,
+        "visible": verdict.hidden.is_none(),
+        "position": view.position(index),
+        "reason": view.decision.reason(index, &view.devices),
+        "rule": {
+            "key": verdict.rule.key,
+            "value": verdict.rule.value.to_string(),
+            "origin": verdict.rule.origin.to_string(),
+        },
+        "type": identity.device_type.word(),
+        "software": device.is_software(),
+        "vendor_id": identity.vendor_id,
+        "device_id": identity.device_id,
+        "driver": device.driver_id().map(driver::word),
+        "driver_version": device.driver_version().to_string(),
+        "api": joined(device.api_numbers(), "."),
+        "memory": device.memory,
+        "pci": device.pci().map(|address| address.to_string()),
+        "uuid": identity.uuid.map(|uuid| uuid.to_string()),
+        "pipeline_cache_uuid": identity.pipeline_cache_uuid.to_string(),
+        "enables": additions.names().collect::<Vec<_>>(),
+    })
+}
+
+pub fn describe(view: &View) -> Value {
+    json!({
+        "devices": view.decision.listing().map(|index| device(view, index)).collect::<Vec<_>>(),
+        "remarks": view.remarks(),
+    })
+}

@@ -1,0 +1,121 @@
+//! Finds the manifests of drivers and layers, as the Vulkan loader does.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+use vkpick::platform::{self, host};
+
+pub struct Kind {
+    folder: &'static str,
+    /// The first of these that is set replaces the search.
+    replace: &'static [&'static str],
+    add: &'static str,
+}
+
+pub const DRIVERS: Kind =
+    Kind { folder: "icd.d", replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], add: "VK_ADD_DRIVER_FILES" };
+pub const IMPLICIT_LAYERS: Kind = Kind {
+    folder: "implicit_layer.d",
+    replace: &["VK_IMPLICIT_LAYER_PATH"],
+    add: "VK_ADD_IMPLICIT_LAYER_PATH",
+};
+pub const EXPLICIT_LAYERS: Kind =
+    Kind { folder: "explicit_layer.d", replace: &["VK_LAYER_PATH"], add: "VK_ADD_LAYER_PATH" };
+
+pub struct Manifest {
+    pub path: PathBuf,
+    /// The `ICD` or `layer` object; null if the file cannot be read.
+    body: Value,
+}
+
+/// The folders that may hold `vulkan/`, in the loader's order.
+fn roots() -> Vec<PathBuf> {
+    let folders = xdg::BaseDirectories::new();
+    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
+    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
+}
+
+pub fn loader_settings() -> Option<PathBuf> {
+    roots()
+        .iter()
+        .map(|root| root.join("vulkan/loader_settings.d/vk_loader_settings.json"))
+        .find(|path| path.exists())
+}
+
+impl Kind {
+    /// In the loader's order, which inside one folder is the file system's.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let listed = |name: &str| {
+            Some(env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?).collect::<Vec<_>>())
+        };
+        let places = self.replace.iter().find_map(|name| listed(name)).unwrap_or_else(|| {
+            let standard = roots().into_iter().map(|root| root.join("vulkan").join(self.folder));
+            listed(self.add).into_iter().flatten().chain(standard).collect()
+        });
+        let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
+        let mut paths = Vec::new();
+        for place in places {
+            let inside = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            for path in inside.chain([place.clone()]).filter(is_manifest) {
+                if !paths.contains(&path) {
+                    paths.push(path);
+                }
+            }
+        }
+        paths
+    }
+
+    pub fn find(&self) -> Vec<Manifest> {
+        self.paths().iter().flat_map(|path| Manifest::read(path)).collect()
+    }
+}
+
+impl Manifest {
+    /// One file may describe several layers.
+    pub fn read(path: &Path) -> Vec<Self> {
+        let bytes = platform::read_small_file(path, 16).unwrap_or_default();
+        let file: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let body =
+            ["ICD", "layer", "layers"].iter().find_map(|key| file.get(key)).cloned().unwrap_or_default();
+        let bodies = body.as_array().cloned().unwrap_or(vec![body]);
+        bodies.into_iter().map(|body| Self { path: path.to_owned(), body }).collect()
+    }
+
+    pub fn name(&self) -> &str {
+        self.body["name"].as_str().unwrap_or_default()
+    }
+
+    /// A path, or a bare name that the dynamic linker looks for.
+    pub fn library(&self) -> Option<PathBuf> {
+        let library = self.body["library_path"].as_str()?;
+        Some(if library.contains('/') { self.path.with_file_name(library) } else { library.into() })
+    }
+
+    pub fn word_size(&self) -> Option<u32> {
+        let stated = self.body["library_arch"].as_str().and_then(|size| size.parse().ok());
+        let by_file = || host::word_size(&self.library().filter(|library| library.is_absolute())?);
+        let by_name = || self.path.to_str()?.ends_with(".i686.json").then_some(32);
+        stated.or_else(by_file).or_else(by_name)
+    }
+
+    /// Whether it may be for programs of this command's word size.
+    pub fn is_native(&self) -> bool {
+        self.word_size().is_none_or(|size| size == usize::BITS)
+    }
+
+    /// Whether it is an implicit layer that waits for a variable which is not set.
+    pub fn awaits_opt_in(&self) -> bool {
+        let switch = self.body["enable_environment"].as_object().and_then(|names| names.iter().next());
+        switch.is_some_and(|(name, value)| env::var(name).ok().as_deref() != value.as_str())
+    }
+}
+
+/// Whether a loader filter, such as `VK_LOADER_LAYERS_DISABLE`, covers an implicit layer.
+pub fn filter_covers(variable: &str, layer: &str) -> bool {
+    let covers = |glob: &str| {
+        matches!(glob, "~all~" | "~implicit~")
+            || wildmatch::WildMatch::new_case_insensitive(glob).matches(layer)
+    };
+    env::var(variable).is_ok_and(|filter| filter.split(',').any(covers))
+}

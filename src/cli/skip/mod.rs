@@ -1,0 +1,155 @@
+//! `vkpick run --skip-drivers`: keeps the loader from loading drivers that give no visible device.
+
+mod cache;
+
+use std::env;
+use std::process::Command;
+
+use vkpick::decide::decide;
+use vkpick::device::Record;
+use vkpick::log::Log;
+use vkpick::policy::app::Section;
+use vkpick::policy::{Order, Policy, Program, Source, Sources};
+
+use crate::{Result, manifests};
+use cache::Driver;
+
+const DISABLE_DRIVERS: &str = "VK_LOADER_DRIVERS_DISABLE";
+/// The loader reads no more names than this.
+const MAX_NAMES: usize = 16;
+/// Every combination of this many sections is tried.
+const MAX_OPEN_SECTIONS: usize = 8;
+const LIST_KEYS: [&str; 13] = [
+    "deny",
+    "only",
+    "require",
+    "follow_cuda",
+    "avoid",
+    "prefer",
+    "order",
+    "vendors",
+    "drivers",
+    "dedupe",
+    "limit",
+    "spread",
+    "passthrough",
+];
+/// The loader's own ways to pick drivers and devices, which we do not model.
+const LOADER_FILTERS: [&str; 4] = [
+    "VK_LOADER_DRIVERS_SELECT",
+    "VK_LOADER_DEVICE_ID_FILTER",
+    "VK_LOADER_VENDOR_ID_FILTER",
+    "VK_LOADER_DRIVER_ID_FILTER",
+];
+/// Variables that send OpenGL through Zink when they say so.
+const ZINK_SWITCHES: [&str; 2] = ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"];
+
+/// Whether a section applies to the program; `None` if the launcher cannot know.
+/// `program` is `None` for a script, which may start anything.
+fn applies(section: &Section, program: Option<&Program>) -> Option<bool> {
+    let sets = |wanted: &str| section.entries.iter().any(|(key, _)| key == wanted);
+    let is_built_in = section.origin.source == Source::BuiltIn;
+    let asks_for_zink =
+        || ZINK_SWITCHES.iter().any(|name| env::var(name).is_ok_and(|driver| driver == "zink"));
+    if !section.condition.needs_instance()
+        && program.is_some_and(|program| section.condition.matches(program))
+    {
+        Some(true)
+    } else if !LIST_KEYS.iter().any(|key| sets(key)) {
+        Some(false)
+    } else if is_built_in && sets("passthrough") && !asks_for_zink() {
+        // Any program might turn out to be a compositor. Allowing for that would keep every driver.
+        Some(false)
+    } else {
+        None
+    }
+}
+
+/// Every policy that the program might get; `None` if there are too many.
+fn possible_policies(sources: &Sources, program: Option<&Program>) -> Option<Vec<Policy>> {
+    let known: Vec<Option<bool>> = sources.sections.iter().map(|section| applies(section, program)).collect();
+    let open: Vec<usize> = (0..known.len()).filter(|index| known[*index].is_none()).collect();
+    let resolve = |combination: usize| {
+        let is_chosen = |index| {
+            open.iter().position(|open| *open == index).is_some_and(|bit| combination >> bit & 1 == 1)
+        };
+        let (mut policy, _) =
+            sources.resolve_with(&|index, _| known[index].unwrap_or_else(|| is_chosen(index)));
+        // Which devices a limit leaves then depends on the system's order, or on a rank not yet given.
+        if policy.order == Order::Keep || policy.spread {
+            policy.limit = 0;
+            policy.foreign.force_default = None;
+            policy.foreign.launches.iter_mut().for_each(|launch| launch.alone = false);
+        }
+        policy
+    };
+    (open.len() <= MAX_OPEN_SECTIONS).then(|| (0..1 << open.len()).map(resolve).collect())
+}
+
+/// The loader matches by file name, so manifests that share one stand or fall together.
+fn file_name(driver: &Driver) -> String {
+    driver.manifest.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// Under each policy, the visible devices as the index of their driver and their index in it.
+fn lists(policies: &[Policy], drivers: &[Driver], skipped: &[String]) -> Vec<Vec<(usize, usize)>> {
+    let loaded = drivers.iter().enumerate().filter(|(_, driver)| !skipped.contains(&file_name(driver)));
+    let entries = loaded.flat_map(|(index, driver)| {
+        driver.devices.iter().flatten().enumerate().map(move |(nth, device)| ((index, nth), device.clone()))
+    });
+    let (labels, devices): (Vec<_>, Vec<Record>) = entries.unzip();
+    policies
+        .iter()
+        .map(|policy| decide(policy, &devices).visible.iter().map(|index| labels[*index]).collect())
+        .collect()
+}
+
+fn needless_drivers(sources: &Sources, program: Option<&Program>) -> Result<Vec<String>> {
+    if let Some(filter) = LOADER_FILTERS.iter().find(|name| env::var_os(name).is_some()) {
+        return Err(format!("{filter} is set"));
+    }
+    if let Some(file) = manifests::loader_settings() {
+        return Err(format!("{} may choose the drivers", file.display()));
+    }
+    let drivers = cache::drivers()?;
+    let policies = possible_policies(sources, program);
+    let expected = policies.as_ref().map(|policies| lists(policies, &drivers, &[]));
+    let has_devices = |driver: &Driver| driver.devices.as_ref().is_some_and(|devices| !devices.is_empty());
+    // With no driver left, a program would fail in another call than it does without the flag.
+    if !drivers.iter().any(has_devices) || expected.iter().flatten().any(Vec::is_empty) {
+        return Ok(Vec::new());
+    }
+    let mut skipped: Vec<String> = Vec::new();
+    for name in drivers.iter().map(file_name).filter(|name| !name.contains([',', '*', '~'])) {
+        let namesakes = || drivers.iter().filter(|driver| file_name(driver) == name);
+        let trial = [skipped.clone(), vec![name.clone()]].concat();
+        // A hidden device still counts for positions, DRI_PRIME and CUDA's indices, so try it out.
+        let changes_nothing =
+            || policies.as_ref().is_some_and(|policies| Some(lists(policies, &drivers, &trial)) == expected);
+        if !skipped.contains(&name)
+            && namesakes().all(|driver| driver.devices.is_some())
+            && (!namesakes().any(has_devices) || changes_nothing())
+        {
+            skipped = trial;
+        }
+    }
+    Ok(skipped)
+}
+
+pub fn skip_drivers(command: &mut Command, sources: &Sources, program: Option<&Program>, log: &Log) {
+    let theirs = env::var(DISABLE_DRIVERS).unwrap_or_default();
+    let mut names: Vec<String> =
+        theirs.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
+    match needless_drivers(sources, program) {
+        Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
+        Ok(mut ours) => {
+            ours.retain(|name| !names.contains(name));
+            ours.truncate(MAX_NAMES.saturating_sub(names.len()));
+            if !ours.is_empty() {
+                log.info(format_args!("skipping the drivers {}", ours.join(", ")));
+                names.extend(ours);
+                command.env(DISABLE_DRIVERS, names.join(","));
+            }
+        }
+    }
+}
