@@ -1,0 +1,75 @@
+# shellcheck shell=bash
+# Shared by the other scripts, which run from the top of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Everything that is downloaded goes here. The tests look here too.
+RIG=$PWD/target/rig
+# Where Cargo puts what it builds.
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
+
+say() { printf '\n== %s\n' "$*" >&2; }
+
+as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
+
+refresh_package_lists() {
+    [ -n "${lists_are_fresh:-}" ] || as_root apt-get update -qq || true
+    lists_are_fresh=1
+}
+
+need_packages() {
+    local package missing=()
+    for package; do
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "Installing missing system packages: ${missing[*]}"
+    refresh_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# need_python_packages NAME PACKAGE...: a virtual environment in $RIG/NAME.
+need_python_packages() {
+    local venv=$RIG/$1
+    shift
+    [ "$(cat "$venv/requested" 2>/dev/null)" != "$*" ] || return 0
+    need_packages python3-venv
+    say "Installing Python packages into $venv: $*"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet "$@"
+    echo "$*" >"$venv/requested"
+}
+
+# need_conda_packages NAME PACKAGE...: packages from conda-forge in $RIG/NAME.
+need_conda_packages() {
+    local prefix=$RIG/$1
+    shift
+    [ "$(cat "$prefix/requested" 2>/dev/null)" != "$*" ] || return 0
+    say "Installing conda-forge packages into $prefix: $*"
+    rm -rf "$prefix"
+    if command -v micromamba >/dev/null; then
+        micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    else
+        need_python_packages rattler py-rattler
+        "$RIG/rattler/bin/python" - "$prefix" "$@" <<'PYTHON'
+import asyncio, sys, rattler
+async def install(prefix: str, *packages: str) -> None:
+    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, prefix, show_progress=False)
+asyncio.run(install(*sys.argv[1:]))
+PYTHON
+    fi
+    echo "$*" >"$prefix/requested"
+}
+
+# The second Vulkan stack, and the registry that src/registry/table.rs is generated from.
+need_new_stack() {
+    need_conda_packages new-stack {libvulkan-loader,libvulkan-headers,vulkan-validation-layers,vulkan-tools}=1.4.341 mesa-lavapipe=26
+}
+
+# simulate_driver FOLDER FIXTURE: writes FOLDER/sim.json, a driver that serves the fixture's devices.
+simulate_driver() {
+    cp "${3:-$CARGO_TARGET_DIR/release/examples/libsim_driver.so}" "$1/libsim.so"
+    cp "$2" "$1/libsim.so.toml"
+    echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./libsim.so", "api_version": "1.4.341"}}' >"$1/sim.json"
+}

@@ -1,0 +1,250 @@
+//! Enumeration and the physical-device queries.
+
+use std::ffi::c_char;
+
+use ash::vk::{self, Handle};
+
+use crate::create::{Instance, gpu};
+use crate::features::{FEATURES2, STRUCTS, chain, name_at};
+use crate::machine::{Gpu, extension, fill, machine, record};
+
+/// The two-call protocol, and the faults that the fixture asks for.
+unsafe fn list<T, Out>(
+    call: &str,
+    items: &[T],
+    count: *mut u32,
+    out: *mut Out,
+    write: impl Fn(&T, *mut Out),
+) -> vk::Result {
+    if let Some(error) = machine().fault(call) {
+        *count = 0;
+        return error;
+    }
+    if out.is_null() {
+        let misses_one = call != "static" && items.len() > 1 && machine().undercounts_now();
+        *count = items.len() as u32 - u32::from(misses_one);
+        return vk::Result::SUCCESS;
+    }
+    *count = (*count).min(items.len() as u32);
+    items.iter().take(*count as usize).enumerate().for_each(|(index, item)| write(item, out.add(index)));
+    if (*count as usize) < items.len() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+}
+
+unsafe fn copy<T: Copy>(call: &str, items: &[T], count: *mut u32, out: *mut T) -> vk::Result {
+    list(call, items, count, out, |item, slot| slot.write(*item))
+}
+
+pub unsafe extern "system" fn instance_extensions(
+    _: *const c_char,
+    count: *mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> vk::Result {
+    let names = [
+        "VK_KHR_get_physical_device_properties2",
+        "VK_KHR_external_memory_capabilities",
+        "VK_KHR_device_group_creation",
+        "VK_KHR_surface",
+        "VK_KHR_xcb_surface",
+    ];
+    let is_missing = |name: &&str| machine().missing.iter().any(|missing| missing == name);
+    copy(
+        "static",
+        &names.into_iter().filter(|name| !is_missing(name)).map(extension).collect::<Vec<_>>(),
+        count,
+        out,
+    )
+}
+
+unsafe fn handles(instance: vk::Instance) -> Vec<vk::PhysicalDevice> {
+    let slots = &(*(instance.as_raw() as *const Instance)).slots;
+    slots
+        .iter()
+        .take(machine().gpus().len())
+        .map(|slot| vk::PhysicalDevice::from_raw(slot.as_ptr() as u64))
+        .collect()
+}
+
+pub unsafe extern "system" fn devices(
+    instance: vk::Instance,
+    count: *mut u32,
+    out: *mut vk::PhysicalDevice,
+) -> vk::Result {
+    if machine().crash {
+        std::process::abort();
+    }
+    copy("vkEnumeratePhysicalDevices", &handles(instance), count, out)
+}
+
+pub unsafe extern "system" fn groups(
+    instance: vk::Instance,
+    count: *mut u32,
+    out: *mut vk::PhysicalDeviceGroupProperties<'_>,
+) -> vk::Result {
+    let mut groups: Vec<Vec<vk::PhysicalDevice>> = Vec::new();
+    for handle in handles(instance) {
+        match groups
+            .iter_mut()
+            .find(|members| gpu(handle).group.is_some() && gpu(members[0]).group == gpu(handle).group)
+        {
+            Some(members) => members.push(handle),
+            None => groups.push(vec![handle]),
+        }
+    }
+    list("vkEnumeratePhysicalDeviceGroups", &groups, count, out, |members, slot| {
+        let slot = &mut *slot;
+        slot.physical_device_count = members.len() as u32;
+        slot.physical_devices[..members.len()].copy_from_slice(members);
+        slot.subset_allocation = (members.len() > 1).into();
+    })
+}
+
+pub unsafe extern "system" fn device_extensions(
+    handle: vk::PhysicalDevice,
+    _: *const c_char,
+    count: *mut u32,
+    out: *mut vk::ExtensionProperties,
+) -> vk::Result {
+    if crate::machine::is_recording() {
+        record(serde_json::json!({ "event": "extensions" }));
+    }
+    copy("vkEnumerateDeviceExtensionProperties", &gpu(handle).extensions, count, out)
+}
+
+pub unsafe extern "system" fn properties(handle: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) {
+    let gpu = gpu(handle);
+    let types = ["other", "integrated", "discrete", "virtual", "cpu"];
+    let mut properties = vk::PhysicalDeviceProperties {
+        api_version: vk::make_api_version(0, gpu.api[0], gpu.api[1], gpu.api[2]),
+        driver_version: gpu.driver.1,
+        vendor_id: gpu.id[0],
+        device_id: gpu.id[1],
+        device_type: vk::PhysicalDeviceType::from_raw(
+            types.iter().position(|name| *name == gpu.r#type).unwrap() as i32,
+        ),
+        ..Default::default()
+    };
+    fill(
+        &mut properties.device_name,
+        if gpu.name_bytes.is_empty() { gpu.name.as_bytes() } else { &gpu.name_bytes },
+    );
+    properties.pipeline_cache_uuid.iter_mut().zip(gpu.label().bytes()).for_each(|(slot, byte)| *slot = byte);
+    out.write(properties);
+}
+
+/// As a real driver does, it skips a struct that it does not know. Asking for one is recorded.
+fn knows(gpu: &Gpu, core: u32, extension: &str) -> bool {
+    let is_known = gpu.api[1] >= core || gpu.lists(extension);
+    if !is_known {
+        record(
+            serde_json::json!({ "event": "violation", "what": format!("queried the struct of {extension}, core in 1.{core}") }),
+        );
+    }
+    is_known
+}
+
+pub unsafe extern "system" fn properties2(
+    handle: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties2<'_>,
+) {
+    let gpu = gpu(handle);
+    properties(handle, &raw mut (*out).properties);
+    for (stype, node, _) in chain((*out).p_next) {
+        match vk::StructureType::from_raw(stype) {
+            vk::StructureType::PHYSICAL_DEVICE_ID_PROPERTIES => {
+                let ids = &mut *node.cast::<vk::PhysicalDeviceIDProperties<'_>>();
+                let by_place = gpu.bus.map_or(gpu.id[1] as u8 | 0x80, |bus| (bus as u8).wrapping_add(0xa0));
+                ids.device_uuid = [gpu.uuid.unwrap_or(by_place); 16];
+                (ids.device_luid_valid, ids.device_luid) =
+                    (gpu.luid.is_some().into(), [gpu.luid.unwrap_or(0); 8]);
+            }
+            vk::StructureType::PHYSICAL_DEVICE_DRIVER_PROPERTIES
+                if knows(gpu, 2, "VK_KHR_driver_properties") =>
+            {
+                let driver = &mut *node.cast::<vk::PhysicalDeviceDriverProperties<'_>>();
+                driver.driver_id = vk::DriverId::from_raw(gpu.driver.0);
+                fill(&mut driver.driver_name, b"simulated");
+                fill(&mut driver.driver_info, gpu.driver.2.as_bytes());
+            }
+            vk::StructureType::PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT
+                if gpu.bus.is_some() || knows(gpu, 99, "VK_EXT_pci_bus_info") =>
+            {
+                let pci = &mut *node.cast::<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'_>>();
+                (pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function) = (0, gpu.bus.unwrap(), 0, 0);
+            }
+            vk::StructureType::PHYSICAL_DEVICE_DRM_PROPERTIES_EXT
+                if knows(gpu, 99, "VK_EXT_physical_device_drm") =>
+            {
+                let drm = &mut *node.cast::<vk::PhysicalDeviceDrmPropertiesEXT<'_>>();
+                (drm.has_primary, drm.primary_major, drm.primary_minor) = (vk::TRUE, 226, gpu.card.unwrap());
+                (drm.has_render, drm.render_major, drm.render_minor) =
+                    (vk::TRUE, 226, 128 + gpu.card.unwrap());
+            }
+            _ => {}
+        }
+    }
+}
+
+unsafe fn write_features(gpu: &Gpu, stype: i32, body: *mut u32) {
+    if let Some(known) =
+        STRUCTS.iter().find(|known| known.stype == stype && knows(gpu, known.core, known.extension))
+    {
+        (0..known.words).for_each(|index| {
+            body.add(index).write(name_at(stype, index).is_some_and(|name| gpu.supports(name)).into())
+        });
+    }
+}
+
+pub unsafe extern "system" fn features(handle: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) {
+    write_features(gpu(handle), FEATURES2, out.cast());
+}
+
+pub unsafe extern "system" fn features2(
+    handle: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceFeatures2<'_>,
+) {
+    chain(out.cast()).into_iter().for_each(|(stype, _, body)| write_features(gpu(handle), stype, body));
+}
+
+pub unsafe extern "system" fn memory(
+    handle: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceMemoryProperties,
+) {
+    let gpu = gpu(handle);
+    let mut memory = vk::PhysicalDeviceMemoryProperties { memory_type_count: 1, ..Default::default() };
+    memory.memory_heap_count = gpu.heap_count.unwrap_or(gpu.heaps.len() as u32);
+    for (heap, mebibytes) in memory.memory_heaps.iter_mut().zip(&gpu.heaps) {
+        heap.size = mebibytes.unsigned_abs().saturating_mul(1 << 20);
+        heap.flags =
+            if *mebibytes > 0 { vk::MemoryHeapFlags::DEVICE_LOCAL } else { vk::MemoryHeapFlags::empty() };
+    }
+    out.write(memory);
+}
+
+pub unsafe extern "system" fn queue_families(
+    _: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::QueueFamilyProperties,
+) {
+    let family = vk::QueueFamilyProperties {
+        queue_flags: vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE,
+        queue_count: 1,
+        ..Default::default()
+    };
+    let _ = copy("static", &[family], count, out);
+}
+
+pub unsafe extern "system" fn tools(
+    _: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::PhysicalDeviceToolProperties<'_>,
+) -> vk::Result {
+    list("static", &["simulator"], count, out, |name, slot| fill(&mut (*slot).name, name.as_bytes()))
+}
+
+pub unsafe extern "system" fn format(_: vk::PhysicalDevice, _: vk::Format, out: *mut vk::FormatProperties) {
+    out.write(vk::FormatProperties::default());
+}
+
+pub unsafe extern "system" fn image_format() -> vk::Result {
+    vk::Result::ERROR_FORMAT_NOT_SUPPORTED
+}

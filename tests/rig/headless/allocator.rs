@@ -1,0 +1,36 @@
+//! Allocation callbacks that the driver can recognise by their user data.
+
+use std::ffi::c_void;
+
+use ash::vk;
+
+unsafe extern "system" fn allocate(
+    _: *mut c_void,
+    size: usize,
+    alignment: usize,
+    _: vk::SystemAllocationScope,
+) -> *mut c_void {
+    libc::memalign(alignment, size)
+}
+
+unsafe extern "system" fn reallocate(
+    _: *mut c_void,
+    old: *mut c_void,
+    size: usize,
+    _: usize,
+    _: vk::SystemAllocationScope,
+) -> *mut c_void {
+    libc::realloc(old, size)
+}
+
+unsafe extern "system" fn free(_: *mut c_void, memory: *mut c_void) {
+    libc::free(memory);
+}
+
+pub fn callbacks() -> vk::AllocationCallbacks<'static> {
+    vk::AllocationCallbacks::default()
+        .user_data(std::ptr::without_provenance_mut(4242))
+        .pfn_allocation(Some(allocate))
+        .pfn_reallocation(Some(reallocate))
+        .pfn_free(Some(free))
+}

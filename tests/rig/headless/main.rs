@@ -1,0 +1,50 @@
+//! A headless Vulkan program that prints what it sees, as a JSON line that starts with `REPORT`.
+//! Its one argument is a `Job` in JSON. It enables no feature unless the job says so.
+//!
+//! It shares no code with the layer, so that one mistake cannot cancel another.
+
+// Every unsafe operation here is a Vulkan or libc call whose one contract is the specification's.
+#![allow(unsafe_op_in_unsafe_fn, clippy::undocumented_unsafe_blocks)]
+
+mod allocator;
+mod compute;
+mod look;
+mod request;
+mod scenarios;
+mod session;
+
+use serde::Deserialize;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Job {
+    /// The minor version; without it there is no `VkApplicationInfo`.
+    api: Option<u32>,
+    name: Option<String>,
+    engine: Option<String>,
+    layers: Vec<String>,
+    instance_extensions: Vec<String>,
+    /// Also try short arrays, and list the groups.
+    thorough: bool,
+    tools: bool,
+    /// One device is created for each, on the physical device at `device`.
+    requests: Vec<request::Request>,
+    device: usize,
+    /// SPIR-V of small-types.comp, to run on each device.
+    shader: Option<String>,
+    /// Commands to look up, to report which library each lies in.
+    resolve: Vec<String>,
+    allocator: bool,
+    scenario: scenarios::Scenario,
+}
+
+fn main() {
+    // Rust ignores this signal; a C program dies of it.
+    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    let job: Job = serde_json::from_str(&std::env::args().nth(1).unwrap_or("{}".into())).unwrap();
+    unsafe { scenarios::run(&job) };
+}
+
+fn report(value: &serde_json::Value) {
+    println!("REPORT {value}");
+}

@@ -1,0 +1,149 @@
+//! The ways in which programs live and die.
+
+use std::sync::Mutex;
+use std::time::Instant;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::look::look;
+use crate::request::Request;
+use crate::session::{Loader, Session};
+use crate::{Job, report};
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Scenario {
+    #[default]
+    Once,
+    /// Once for each value of a variable.
+    Sweep(String, Vec<String>),
+    /// Lists, has the simulated driver swap its devices, and lists again; then back.
+    Replug,
+    /// A thread for each application name, each making this many instances with a device.
+    Threads(Vec<String>, usize),
+    Fork,
+    DestroyAtExit,
+    UnloadThenExitThread,
+    /// Holds an instance until a line arrives on stdin, then carries on with it.
+    Wait,
+    Time,
+}
+
+/// In KiB.
+fn resident_memory() -> i64 {
+    let totals = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap();
+    totals
+        .lines()
+        .find_map(|line| line.strip_prefix("Rss:")?.trim().strip_suffix(" kB")?.parse().ok())
+        .unwrap()
+}
+
+unsafe fn use_briefly(session: &Session) -> Vec<String> {
+    Request::default().create(session, &session.devices().unwrap(), 0).unwrap().destroy_device(None);
+    session.labels()
+}
+
+unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
+    // One instance of each policy lives throughout, which also keeps the driver loaded.
+    let jobs: Vec<Job> = names.iter().map(|name| Job { name: Some(name.clone()), ..job.clone() }).collect();
+    let sessions: Vec<Session> = jobs.iter().map(|job| Session::start(loader, job).unwrap()).collect();
+    let expected: Vec<Vec<String>> = sessions.iter().map(|session| session.labels()).collect();
+    let churn = |rounds: usize| {
+        std::thread::scope(|scope| {
+            for (job, expected) in jobs.iter().zip(&expected) {
+                scope.spawn(move || {
+                    (0..rounds).for_each(|_| {
+                        assert_eq!(use_briefly(&Session::start(loader, job).unwrap()), *expected)
+                    })
+                });
+            }
+        });
+        resident_memory()
+    };
+    let warm = churn(rounds / 5);
+    report(&json!({ "lists": expected, "growth_kib": churn(rounds) - warm }));
+}
+
+unsafe fn fork(loader: &Loader, job: &Job) {
+    let session = Session::start(loader, job).unwrap();
+    session.labels();
+    let child = libc::fork();
+    if child != 0 {
+        let mut status = -1;
+        libc::waitpid(child, &mut status, 0);
+        assert_eq!(status, 0);
+    }
+    report(&json!({ "devices": use_briefly(&session) }));
+    report(&look(loader, job));
+}
+
+unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
+    static LEFT: Mutex<Option<(Session, ash::Device, Loader, Job)>> = Mutex::new(None);
+    extern "C" fn finish() {
+        let (session, device, loader, job) = LEFT.lock().unwrap().take().unwrap();
+        unsafe { device.destroy_device(None) };
+        drop(session);
+        report(&unsafe { look(&loader, &job) });
+    }
+    let session = Session::start(&loader, job).unwrap();
+    let device = Request::default().create(&session, &session.devices().unwrap(), 0).unwrap();
+    *LEFT.lock().unwrap() = Some((session, device, loader, job.clone()));
+    libc::atexit(finish);
+}
+
+unsafe fn time(job: &Job) {
+    const REPEATS: u32 = 200;
+    let loader = Loader::open();
+    let start = Instant::now();
+    let session = Session::start(&loader, job).unwrap();
+    let devices = session.devices().unwrap();
+    let device = Request::default().create(&session, &devices, 0).unwrap();
+    let start_up = start.elapsed();
+    let resident = resident_memory();
+    let start = Instant::now();
+    (0..REPEATS).for_each(|_| drop(session.devices()));
+    let repeat = start.elapsed() / REPEATS;
+    device.destroy_device(None);
+    report(
+        &json!({ "start_up_us": start_up.as_secs_f64() * 1e6, "repeat_us": repeat.as_secs_f64() * 1e6, "resident_kib": resident }),
+    );
+}
+
+pub unsafe fn run(job: &Job) {
+    match &job.scenario {
+        Scenario::Once => report(&look(&Loader::open(), job)),
+        Scenario::Sweep(variable, values) => {
+            let loader = Loader::open();
+            let _keeps_libraries_loaded = Session::start(&loader, job);
+            for value in values {
+                std::env::set_var(variable, value);
+                report(&look(&loader, job));
+            }
+        }
+        Scenario::Replug => {
+            let loader = Loader::open();
+            let session = Session::start(&loader, job).unwrap();
+            report(&json!({ "devices": use_briefly(&session) }));
+            std::env::set_var("SIM_REPLUGGED", "1");
+            report(&json!({ "devices": use_briefly(&session) }));
+            std::env::remove_var("SIM_REPLUGGED");
+            report(&json!({ "devices": use_briefly(&session) }));
+        }
+        Scenario::Threads(names, rounds) => threads(&Loader::open(), job, names, *rounds),
+        Scenario::Fork => fork(&Loader::open(), job),
+        Scenario::DestroyAtExit => destroy_at_exit(Loader::open(), job),
+        Scenario::UnloadThenExitThread => {
+            let visit = || report(&look(&Loader::open(), job));
+            (0..3).for_each(|_| std::thread::scope(|scope| scope.spawn(visit).join().unwrap()));
+        }
+        Scenario::Wait => {
+            let loader = Loader::open();
+            let session = Session::start(&loader, job).unwrap();
+            report(&json!({ "devices": session.labels() }));
+            std::io::stdin().read_line(&mut String::new()).unwrap();
+            report(&json!({ "devices": use_briefly(&session) }));
+        }
+        Scenario::Time => time(job),
+    }
+}
