@@ -212,3 +212,8 @@ pub unsafe extern "system" fn destroy_device(
     record_call("destroy device", allocator, json!({}));
     drop(Box::from_raw(device.as_raw() as *mut usize));
 }
+
+/// The device doubles as its one queue. The validation layer asks for it.
+pub unsafe extern "system" fn queue(device: vk::Device, _: u32, _: u32, out: *mut vk::Queue) {
+    *out = vk::Queue::from_raw(device.as_raw());
+}

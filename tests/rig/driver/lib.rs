@@ -65,6 +65,7 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
         "vkCreateDevice" => create::device as _,
         "vkDestroyDevice" => create::destroy_device as _,
         "vkGetDeviceProcAddr" => vk_icdGetInstanceProcAddr as _,
+        "vkGetDeviceQueue" => create::queue as _,
         "vkCmdDraw" | "vkCmdDispatch" | "vkQueueSubmit" => never_called as _,
         _ => return None,
     };

@@ -1,0 +1,114 @@
+//! The programs, libraries and downloads that the tests use.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+pub const VKPICK: &str = env!("CARGO_BIN_EXE_vkpick");
+pub const LAYER: &str = "VK_LAYER_VKPICK_select";
+pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
+
+/// A loader with its validation layer, lavapipe and tools.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stack {
+    /// The distribution's; 1.3.239 on Debian 12.
+    System,
+    /// 1.4.341, from conda-forge.
+    New,
+}
+
+impl Stack {
+    pub fn prefix(self) -> PathBuf {
+        if self == Self::System { "/usr".into() } else { rig("new-stack") }
+    }
+
+    pub fn program(self, name: &str) -> PathBuf {
+        self.prefix().join("bin").join(name)
+    }
+}
+
+pub fn rig(path: &str) -> PathBuf {
+    Path::new(CHECKOUT).join("target/rig").join(path)
+}
+
+/// If `ready` is false, says so past the test runner's capture, and fails in CI.
+pub fn can_run(ready: bool, need: &str) -> bool {
+    if !ready {
+        let message =
+            format!("CANNOT RUN {}: it needs {need}", std::thread::current().name().unwrap_or("a test"));
+        assert!(std::env::var_os("CI").is_none(), "{message}");
+        writeln!(std::io::stderr(), "\n{message}").unwrap();
+    }
+    ready
+}
+
+pub fn has(path: impl AsRef<Path>) -> bool {
+    can_run(path.as_ref().exists(), &format!("{}, which scripts/test.sh installs", path.as_ref().display()))
+}
+
+pub fn stacks() -> impl Iterator<Item = Stack> {
+    [Stack::System, Stack::New].into_iter().filter(|stack| has(stack.program("vulkaninfo")))
+}
+
+pub fn is_root() -> bool {
+    // SAFETY: geteuid has no conditions.
+    unsafe { libc::geteuid() == 0 }
+}
+
+pub fn unshare_flag() -> &'static str {
+    if is_root() { "-m" } else { "-Urm" }
+}
+
+pub fn has_namespaces() -> bool {
+    static WORKS: LazyLock<bool> = LazyLock::new(|| {
+        Command::new("unshare").args([unshare_flag(), "true"]).output().is_ok_and(|it| it.status.success())
+    });
+    can_run(*WORKS, "mount namespaces")
+}
+
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn cargo(arguments: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.current_dir(CHECKOUT).args(arguments);
+    cargo
+}
+
+pub fn built(name: &str) -> PathBuf {
+    Path::new(VKPICK).with_file_name(name)
+}
+
+/// `cargo test --test e2e` alone does not build the examples.
+static EXAMPLES: LazyLock<PathBuf> = LazyLock::new(|| {
+    let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
+    succeed(&mut cargo(&["build", "--examples", "--profile", profile]));
+    built("examples")
+});
+
+pub fn headless() -> PathBuf {
+    EXAMPLES.join("headless")
+}
+
+pub fn simulated_driver() -> PathBuf {
+    EXAMPLES.join("libsim_driver.so")
+}
+
+/// A build of the layer with overflow checks, symbols and INJECT_PANIC.
+pub static DEBUG_LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("debug-layer");
+    let mut build = cargo(&[
+        "rustc",
+        "--lib",
+        "--crate-type=cdylib",
+        "--no-default-features",
+        "--features=inject-panics",
+    ]);
+    succeed(build.arg("--target-dir").arg(&folder).args(["--", "-Clink-arg=-Wl,-z,nodelete"]));
+    folder.join("debug/libvkpick.so")
+});
