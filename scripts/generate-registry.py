@@ -164,13 +164,30 @@ def feature_rows(structs: list[Struct]) -> list[str]:
     return [f'feature("{bit}", {own}, {aggregate}),' for bit, _, own, aggregate in rows]
 
 
-def extension_row(extension: ET.Element) -> str:
+def core_version(extension: ET.Element) -> str | None:
+    promoted = extension.get("promotedto", "")
+    return short(promoted) if VERSION.fullmatch(promoted) else None
+
+
+def cautious(needs: Needs, cores: dict[str, str | None]) -> Needs:
+    """Where the registry lets a version stand in for an extension that it does not yet contain,
+    the validation layer still demands the extension. So that version alone is not enough."""
+    named = list(dict.fromkeys(name for names in needs for name in names if cores.get(name)))
+    return [
+        names + [name for name in named if cores[name] > names[0]]
+        if len(names) == 1 and standing(names[0]) == 0
+        else names
+        for names in needs
+    ]
+
+
+def extension_row(extension: ET.Element, cores: dict[str, str | None]) -> str:
     level = extension.get("type").capitalize()
     if extension.get("platform") not in LINUX_PLATFORMS:
         level = "OtherSystem"
-    promoted = VERSION.fullmatch(extension.get("promotedto", ""))
-    core = f"Some(Api({promoted[1]}, {promoted[2]}))" if promoted else "None"
-    needs = show_needs(parse_depends(extension.get("depends")))
+    version = core_version(extension)
+    core = f"Some(Api({version.replace('.', ', ')}))" if version else "None"
+    needs = show_needs(cautious(parse_depends(extension.get("depends")), cores))
     return f'extension("{extension.get("name")}", {level}, {core}, "{needs}"),'
 
 
@@ -196,7 +213,8 @@ def main(path: str) -> None:
     print_table("STRUCTURES", "Structure", struct_rows)
     print_table("FEATURES", "Feature", feature_rows(structs))
     extensions = sorted(registry.extensions, key=lambda e: e.get("name").lower())
-    print_table("EXTENSIONS", "Extension", [extension_row(e) for e in extensions])
+    cores = {e.get("name"): core_version(e) for e in extensions}
+    print_table("EXTENSIONS", "Extension", [extension_row(e, cores) for e in extensions])
 
 
 if __name__ == "__main__":

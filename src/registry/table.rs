@@ -865,7 +865,7 @@ pub static EXTENSIONS: [Extension; 443] = [
     extension("VK_EXT_descriptor_indexing", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance3"),
     extension("VK_EXT_device_address_binding_report", Device, None, "1.1+VK_EXT_debug_utils|VK_KHR_get_physical_device_properties2+VK_EXT_debug_utils"),
     extension("VK_EXT_device_fault", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_device_generated_commands", Device, None, "1.3|1.2+VK_KHR_maintenance5|VK_KHR_buffer_device_address+VK_KHR_maintenance5"),
+    extension("VK_EXT_device_generated_commands", Device, None, "1.2+VK_KHR_maintenance5|1.3+VK_KHR_maintenance5|VK_KHR_buffer_device_address+VK_KHR_maintenance5"),
     extension("VK_EXT_device_memory_report", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
     extension("VK_EXT_direct_mode_display", Instance, None, "VK_KHR_display"),
     extension("VK_EXT_directfb_surface", Instance, None, "VK_KHR_surface"),

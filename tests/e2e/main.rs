@@ -1,8 +1,15 @@
 //! Behaviour through the real loader. Each test runs programs in a scratch world of its own.
 
+#[path = "../rig/needs.rs"]
+mod needs;
 mod world;
 
 mod activation;
+mod additions;
 mod cases;
+mod other_tools;
+mod policy;
 mod real_drivers;
+mod real_programs;
 mod requests;
+mod sweeps;

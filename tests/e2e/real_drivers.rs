@@ -6,11 +6,7 @@ use crate::world::*;
 fn lavapipe_and_swiftshader_are_denied_and_swapped() {
     let swiftshader = rig("chromium-common/usr/lib/chromium/libvk_swiftshader.so");
     for world in worlds(&[]).filter(|_| has(&swiftshader)) {
-        world.lavapipe().link(&swiftshader, &format!("{DRIVERS}/libvk_swiftshader.so"));
-        world.link(
-            swiftshader.with_file_name("vk_swiftshader_icd.json"),
-            &format!("{DRIVERS}/swiftshader.json"),
-        );
+        world.lavapipe().swiftshader(&swiftshader);
         let names = |policy: &str| -> Vec<String> {
             let outcome =
                 world.policy(policy).run(&[], world.stack.program("vulkaninfo"), &["--summary"]).ok();

@@ -83,7 +83,10 @@ impl World {
         let validation = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
         let mut manifest = fs::read_to_string(stack.prefix().join(validation)).unwrap();
         if stack == Stack::New {
-            world.link(stack.prefix().join("lib/libvulkan.so.1"), "lib/libvulkan.so.1");
+            // The loader, and the newer libraries that this lavapipe needs in a program that links older ones.
+            for library in ["lib/libvulkan.so.1", "lib/libstdc++.so.6", "lib/libxcb-dri3.so.0"] {
+                world.link(stack.prefix().join(library), library);
+            }
             manifest =
                 manifest.replace("\"libVkLayer", &format!("\"{}/lib/libVkLayer", stack.prefix().display()));
         }
@@ -214,6 +217,11 @@ impl World {
             &format!("{DRIVERS}/lvp.json"),
         );
         self
+    }
+
+    pub fn swiftshader(&self, library: &Path) {
+        self.link(library, &format!("{DRIVERS}/libvk_swiftshader.so"));
+        self.link(library.with_file_name("vk_swiftshader_icd.json"), &format!("{DRIVERS}/swiftshader.json"));
     }
 
     /// A command with this world's environment and folders, and nothing of the real ones.

@@ -1,11 +1,11 @@
 //! The programs, libraries and downloads that the tests use.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-pub const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
+pub use crate::needs::*;
+
 pub const VKPICK: &str = env!("CARGO_BIN_EXE_vkpick");
 pub const LAYER: &str = "VK_LAYER_VKPICK_select";
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
@@ -29,25 +29,6 @@ impl Stack {
     }
 }
 
-pub fn rig(path: &str) -> PathBuf {
-    Path::new(CHECKOUT).join("target/rig").join(path)
-}
-
-/// If `ready` is false, says so past the test runner's capture, and fails in CI.
-pub fn can_run(ready: bool, need: &str) -> bool {
-    if !ready {
-        let message =
-            format!("CANNOT RUN {}: it needs {need}", std::thread::current().name().unwrap_or("a test"));
-        assert!(std::env::var_os("CI").is_none(), "{message}");
-        writeln!(std::io::stderr(), "\n{message}").unwrap();
-    }
-    ready
-}
-
-pub fn has(path: impl AsRef<Path>) -> bool {
-    can_run(path.as_ref().exists(), &format!("{}, which scripts/test.sh installs", path.as_ref().display()))
-}
-
 pub fn stacks() -> impl Iterator<Item = Stack> {
     [Stack::System, Stack::New].into_iter().filter(|stack| has(stack.program("vulkaninfo")))
 }
@@ -66,12 +47,6 @@ pub fn has_namespaces() -> bool {
         Command::new("unshare").args([unshare_flag(), "true"]).output().is_ok_and(|it| it.status.success())
     });
     can_run(*WORKS, "mount namespaces")
-}
-
-pub fn succeed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }
 
 pub fn cargo(arguments: &[&str]) -> Command {

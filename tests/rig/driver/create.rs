@@ -180,6 +180,7 @@ pub unsafe extern "system" fn device(
     allocator: *const vk::AllocationCallbacks<'_>,
     out: *mut vk::Device,
 ) -> vk::Result {
+    crate::debug::say(c"a device\nwas created\x1b");
     let mut request = Request::read(handle, &*info);
     let refusal = machine().fault("vkCreateDevice").or_else(|| request.refusal());
     if is_recording() {

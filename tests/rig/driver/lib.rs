@@ -7,6 +7,7 @@
 #![allow(clippy::missing_safety_doc, unsafe_op_in_unsafe_fn)]
 
 mod create;
+mod debug;
 mod features;
 mod machine;
 mod queries;
@@ -65,6 +66,9 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
         "vkCreateDevice" => create::device as _,
         "vkDestroyDevice" => create::destroy_device as _,
         "vkGetDeviceProcAddr" => vk_icdGetInstanceProcAddr as _,
+        "vkCreateDebugUtilsMessengerEXT" => debug::create_messenger as _,
+        "vkCreateDebugReportCallbackEXT" => debug::create_callback as _,
+        "vkDestroyDebugUtilsMessengerEXT" | "vkDestroyDebugReportCallbackEXT" => debug::destroy as _,
         "vkGetDeviceQueue" => create::queue as _,
         "vkCmdDraw" | "vkCmdDispatch" | "vkQueueSubmit" => never_called as _,
         _ => return None,

@@ -43,6 +43,8 @@ pub unsafe extern "system" fn instance_extensions(
         "VK_KHR_get_physical_device_properties2",
         "VK_KHR_external_memory_capabilities",
         "VK_KHR_device_group_creation",
+        "VK_EXT_debug_utils",
+        "VK_EXT_debug_report",
         "VK_KHR_surface",
         "VK_KHR_xcb_surface",
     ];

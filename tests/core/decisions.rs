@@ -1,0 +1,196 @@
+//! What holds for every machine and policy.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use vkpick::decide::groups::regroup;
+use vkpick::decide::{Reason, decide};
+use vkpick::device::ids::{Pci, Uuid};
+use vkpick::device::names::DeviceType;
+use vkpick::device::{Driver, Identity, Location, Record};
+use vkpick::policy::Policy;
+
+use crate::{for_seeds, policy};
+
+const SEEDS: u64 = 1500;
+const SELECTORS: [&str; 14] = [
+    "amd",
+    "nvidia",
+    "intel",
+    "discrete",
+    "igpu",
+    "software",
+    "radv",
+    "amdvlk",
+    "02:00.0",
+    "gpu 1",
+    "api=1.3",
+    "memory=<8GiB",
+    "display",
+    "absent",
+];
+const ORDERS: [&str; 9] =
+    ["performance", "power", "vendor-first", "type", "memory", "api", "driver", "display", "native"];
+
+fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
+    items[rng.usize(..items.len())]
+}
+
+/// Entries named `gpu N` are of one real GPU. Few models, so that twins are common.
+fn machine(rng: &mut Rng) -> Vec<Record> {
+    let mut entries = Vec::new();
+    for gpu in 0..rng.u8(1..7) {
+        let (vendor_id, drivers) =
+            pick(rng, &[(0x1002, &[1, 2, 3, 23][..]), (0x10de, &[4, 24]), (0x8086, &[6]), (0x10005, &[13])]);
+        let is_software = vendor_id == 0x10005;
+        let device_type = if is_software {
+            DeviceType::Cpu
+        } else {
+            pick(rng, &[DeviceType::Discrete, DeviceType::Integrated, DeviceType::Virtual])
+        };
+        let (memory, display, device_id) = (rng.u64(1..4) << 32, rng.bool(), rng.u32(..2));
+        let pci = (!is_software).then_some(Pci { domain: 0, bus: gpu.into(), device: 0, function: 0 });
+        for _ in 0..rng.u8(1..4) {
+            let id = pick(rng, drivers);
+            let uuid = Some(Uuid([gpu * 32 + id as u8; 16]));
+            let api_version = 1 << 22 | (1 + id % 4) << 12;
+            entries.push(Record {
+                identity: Identity {
+                    name: format!("gpu {gpu}"),
+                    device_type,
+                    vendor_id,
+                    device_id,
+                    api_version,
+                    uuid,
+                    ..Identity::default()
+                },
+                driver: Some(Driver { id, info: String::new() }),
+                location: Location { pci, nodes: Vec::new() },
+                memory,
+                display,
+                ..Record::default()
+            });
+        }
+    }
+    entries
+}
+
+fn selectors(rng: &mut Rng, most: usize) -> String {
+    format!("{:?}", (0..rng.usize(..=most)).map(|_| pick(rng, &SELECTORS)).collect::<Vec<_>>())
+}
+
+fn soft_keys(rng: &mut Rng) -> String {
+    let (avoid, prefer, order) = (selectors(rng, 4), selectors(rng, 2), pick(rng, &ORDERS));
+    format!(
+        "avoid = {avoid}\nprefer = {prefer}\norder = '{order}'\ndedupe = {}\nlimit = {}\nspread = {}\n",
+        rng.bool(),
+        rng.u8(..4),
+        rng.bool()
+    )
+}
+
+fn launch(rng: &mut Rng) -> Vec<(&'static str, &'static str)> {
+    let all = [
+        ("DRI_PRIME", pick(rng, &["0", "1", "2!", "1002:1"])),
+        ("LOCAL_RANK", "3"),
+        ("__NV_PRIME_RENDER_OFFLOAD", "1"),
+        ("VKPICK_PREFER", pick(rng, &["1", "9", "software"])),
+    ];
+    all.into_iter().filter(|_| rng.u8(..4) == 0).collect()
+}
+
+fn seen(policy: &Policy, devices: &[Record]) -> Vec<Record> {
+    decide(policy, devices).visible.iter().map(|index| devices[*index].clone()).collect()
+}
+
+#[test]
+fn the_order_is_total_and_ignores_the_incoming_order() {
+    for_seeds(SEEDS, |rng| {
+        let text = format!("{}deny = {}\nonly = {}", soft_keys(rng), selectors(rng, 1), selectors(rng, 2));
+        let (policy, mut devices) = (policy(&text, &launch(rng)), machine(rng));
+        let expected = seen(&policy, &devices);
+        for _ in 0..4 {
+            rng.shuffle(&mut devices);
+            assert_eq!(seen(&policy, &devices), expected);
+        }
+    });
+}
+
+#[test]
+fn keep_keeps_the_incoming_order() {
+    for_seeds(SEEDS, |rng| {
+        let mut devices = machine(rng);
+        rng.shuffle(&mut devices);
+        assert!(decide(&policy("order = 'keep'", &[]), &devices).visible.is_sorted());
+    });
+}
+
+#[test]
+fn soft_keys_never_empty_a_list() {
+    for_seeds(SEEDS, |rng| assert!(!seen(&policy(&soft_keys(rng), &launch(rng)), &machine(rng)).is_empty()));
+}
+
+#[test]
+fn what_a_strict_key_hides_is_never_visible() {
+    for_seeds(SEEDS, |rng| {
+        let strict = "deny = 'radv'\nonly = ['discrete', 'software']\nrequire = { memory = '8GiB' }";
+        let devices = machine(rng);
+        let decision = decide(&policy(&(soft_keys(rng) + strict), &launch(rng)), &devices);
+        for (index, (device, verdict)) in devices.iter().zip(&decision.verdicts).enumerate() {
+            let strict_reason = [
+                (device.driver.as_ref().unwrap().id == 3, Reason::Denied),
+                (device.memory < 8 << 30, Reason::Unqualified),
+                (
+                    !matches!(device.identity.device_type, DeviceType::Discrete | DeviceType::Cpu),
+                    Reason::NotChosen,
+                ),
+            ];
+            if let Some((_, reason)) = strict_reason.into_iter().find(|(applies, _)| *applies) {
+                assert_eq!(
+                    (verdict.hidden, verdict.rule.origin.to_string().starts_with("test:")),
+                    (Some(reason), true)
+                );
+            }
+            assert_eq!(
+                decision.visible.iter().filter(|visible| **visible == index).count(),
+                usize::from(verdict.hidden.is_none())
+            );
+        }
+    });
+}
+
+#[test]
+fn dedupe_leaves_each_gpu_exactly_once() {
+    for_seeds(SEEDS, |rng| {
+        let devices = machine(rng);
+        let gpus: BTreeSet<&str> = devices.iter().map(|device| device.identity.name.as_str()).collect();
+        let visible = seen(&policy(&format!("avoid = []\nprefer = {}", selectors(rng, 3)), &[]), &devices);
+        let mut names: Vec<&str> = visible.iter().map(|device| device.identity.name.as_str()).collect();
+        names.sort_unstable();
+        assert_eq!(names, Vec::from_iter(gpus));
+    });
+}
+
+#[test]
+fn each_visible_device_is_in_exactly_one_group() {
+    for_seeds(SEEDS, |rng| {
+        let mut visible: Vec<u8> = (0..12).filter(|_| rng.bool()).collect();
+        rng.shuffle(&mut visible);
+        // Some devices are in no group of the system's, and some in two.
+        let system: Vec<Vec<u8>> =
+            (0..rng.u8(..6)).map(|_| (0..12).filter(|_| rng.u8(..4) == 0).collect()).collect();
+        let groups = regroup(&visible, &system.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let place = |device: &u8| visible.iter().position(|known| known == device).unwrap();
+        let mut places: Vec<usize> = groups.iter().flat_map(|group| &group.members).map(place).collect();
+        places.sort_unstable();
+        assert_eq!(places, Vec::from_iter(0..visible.len()));
+        assert!(groups.is_sorted_by_key(|group| place(&group.members[0])));
+        for group in groups {
+            assert!(group.members.is_sorted_by_key(place));
+            assert!(
+                group.members.len() == 1
+                    || group.members.iter().all(|member| system[group.source.unwrap()].contains(member))
+            );
+        }
+    });
+}

@@ -1,0 +1,82 @@
+//! Every policy that the project shows to people is a valid one.
+
+use std::fs;
+
+use vkpick::policy::keys::KEYS;
+use vkpick::policy::{BUILT_IN, Source};
+
+use crate::needs::CHECKOUT;
+use crate::policy;
+
+fn pages() -> Vec<String> {
+    let docs = fs::read_dir(format!("{CHECKOUT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    docs.chain([format!("{CHECKOUT}/README.md").into()])
+        .map(|path| fs::read_to_string(path).unwrap())
+        .collect()
+}
+
+fn blocks(language: &str) -> Vec<String> {
+    let fence = format!("```{language}\n");
+    pages()
+        .iter()
+        .flat_map(|page| page.split(&fence).skip(1))
+        .map(|rest| rest.split("```").next().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn the_built_in_policy_is_valid_and_states_every_key() {
+    // As a user's file, so that every section is checked.
+    policy(BUILT_IN, &[]);
+    let built_in = policy("", &[]);
+    assert!(KEYS.iter().all(|key| built_in.statement(key.name).key == key.name
+        && built_in.statement(key.name).origin.source == Source::BuiltIn));
+}
+
+#[test]
+fn every_toml_example_is_valid() {
+    let examples = blocks("toml");
+    assert!(examples.len() >= 8);
+    examples.iter().for_each(|example| drop(policy(example, &[])));
+}
+
+#[test]
+fn every_variable_and_flag_in_a_shell_example_is_valid() {
+    let mut checked = 0;
+    for line in blocks("sh").iter().flat_map(|block| block.lines()) {
+        let words: Vec<&str> = line
+            .split(" #")
+            .next()
+            .unwrap()
+            .split(" -- ")
+            .next()
+            .unwrap()
+            .split_whitespace()
+            .map(|word| word.trim_matches('\''))
+            .collect();
+        let flags = words.windows(2).filter(|pair| line.contains("vkpick run") && !pair[1].starts_with("--"));
+        let flags = flags.filter_map(|pair| {
+            Some((
+                format!("VKPICK_{}", pair[0].strip_prefix("--")?.replace('-', "_").to_uppercase()),
+                pair[1],
+            ))
+        });
+        let variables = words
+            .iter()
+            .filter_map(|word| word.split_once('='))
+            .map(|(name, value)| (name.to_owned(), value.trim_matches('\'')));
+        for (name, value) in flags.chain(variables).filter(|(name, _)| name.starts_with("VKPICK_")) {
+            policy("", &[(&name, value)]);
+            checked += 1;
+        }
+    }
+    assert!(checked >= 8);
+}
+
+#[test]
+fn the_reference_describes_every_key() {
+    let reference = fs::read_to_string(format!("{CHECKOUT}/docs/policy.md")).unwrap();
+    for key in KEYS {
+        assert!(reference.contains(&format!("| `{}` |", key.name)), "{}", key.name);
+    }
+}

@@ -1,0 +1,36 @@
+//! The pure core: seeded property tests, the generated table, and the examples in the docs.
+
+mod chains;
+mod decisions;
+mod examples;
+#[path = "../rig/needs.rs"]
+mod needs;
+mod random_chain;
+mod registry;
+
+use vkpick::policy::{Fault, Policy, Program, Source, Sources, Variables};
+
+fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
+    let variables =
+        Variables(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect());
+    let mut sources = Sources::new(variables, |_| None);
+    sources.add_file(Source::File("test".into()), text);
+    sources.resolve(&Program::default())
+}
+
+#[track_caller]
+fn policy(text: &str, variables: &[(&str, &str)]) -> Policy {
+    let (policy, faults) = parse(text, variables);
+    assert!(faults.is_empty(), "{}\n{text}", faults[0]);
+    policy
+}
+
+/// Runs a check on seeded random input, and names the seed that fails.
+fn for_seeds(count: u64, check: impl Fn(&mut fastrand::Rng) + std::panic::RefUnwindSafe) {
+    for seed in 0..count {
+        assert!(
+            std::panic::catch_unwind(|| check(&mut fastrand::Rng::with_seed(seed))).is_ok(),
+            "seed {seed}"
+        );
+    }
+}
