@@ -42,6 +42,7 @@ pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     }
     let alone = launch.filter(|launch| launch.alone).map(|launch| &launch.statement);
     match alone.or(policy.foreign.force_default.as_ref()).filter(|_| !overridden("limit")) {
+        _ if policy.foreign.is_filtered_later => {}
         Some(rule) => selection.limit(1, rule),
         None => selection.limit(policy.limit, &policy.statement("limit")),
     }
@@ -106,12 +107,15 @@ impl<'a, D: Device> Selection<'a, D> {
             Some(choice) => vec![choice],
             None => self.choices(prefer, positions),
         };
-        self.avoid(&mut only.iter().chain(&prefer));
+        let may_thin_out = !policy.foreign.is_filtered_later;
+        if may_thin_out {
+            self.avoid(&mut only.iter().chain(&prefer));
+        }
 
         let (prefer_ranks, cuda_ranks) = (self.ranks(&prefer), self.ranks(&cuda));
         let wish =
             |index: usize| [only_ranks[index], prefer_ranks[index], cuda_ranks[index]].map(known_first);
-        if policy.dedupe {
+        if policy.dedupe && may_thin_out {
             self.dedupe(&|a, b| wish(a).cmp(&wish(b)));
         }
         order::sort(&mut self.visible, &|a, b| {

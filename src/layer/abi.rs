@@ -92,10 +92,10 @@ impl Cursor {
 }
 
 impl Link {
-    /// The entry point of each layer below us, as an address.
-    pub fn lower_layers(&self) -> impl Iterator<Item = usize> {
+    /// The entry point of each layer below us, and last the loader's.
+    pub fn lower_layers(&self) -> impl Iterator<Item = vk::PFN_vkGetInstanceProcAddr> {
         // SAFETY: a link comes only from `Cursor::advance`, and the loader's list ends in null.
         let links = std::iter::successors(Some(self), |link| unsafe { link.next.as_ref() });
-        links.filter_map(|link| Some(link.get_instance_proc_addr? as usize))
+        links.filter_map(|link| link.get_instance_proc_addr)
     }
 }

@@ -91,7 +91,7 @@ fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal:
         )),
         None => log.info(format_args!("enabled {names}")),
     }
-    if refusal.is_none() && *validation == Neighbour::Below && !additions.features.is_empty() {
+    if refusal.is_none() && matches!(validation, Neighbour::Below(_)) && !additions.features.is_empty() {
         log.warn(format_args!(
             "features were added above the validation layer, so it cannot tell if the program forgot one; \
              to test that, set VKPICK_FEATURES to nothing"
@@ -139,10 +139,10 @@ pub unsafe extern "system" fn create(
             out,
         );
         if let Some((setup, (_, additions))) = &improved {
-            let refusal = Some(result).filter(|result| !NOT_A_REFUSAL.contains(result));
+            // If `out` changed, a lower layer failed after the driver said yes, and may have freed that data.
+            let refusal = Some(result).filter(|result| !NOT_A_REFUSAL.contains(result) && *out == inward);
             if refusal.is_some() {
                 cursor.rewind();
-                *out = inward;
                 result = create_below(physical, info, allocator, out);
             }
             if result == vk::Result::SUCCESS {

@@ -3,20 +3,20 @@
 use ash::vk;
 
 use super::guarded;
-use super::state::{ALIAS, CORE, INSTANCES, Instance, Neighbour, Setup};
+use super::state::{INSTANCES, Instance, Neighbour, Setup};
 use crate::decide::groups::regroup;
 use crate::decide::{Decision, Verdict, decide};
 use crate::device::Device;
-use crate::plan::instance::GROUP_CREATION;
 use crate::policy::LogLevel;
 use crate::probe::raw::fetch_all;
 use crate::probe::{Probed, Queries};
-use crate::registry::Api;
 
 type Listed<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
 
 const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
+const OUT_OF_MEMORY: [vk::Result; 2] =
+    [vk::Result::ERROR_OUT_OF_HOST_MEMORY, vk::Result::ERROR_OUT_OF_DEVICE_MEMORY];
 const DEVICES_GUESS: u32 = 64;
 
 /// The last decision, with the facts that it rests on.
@@ -34,15 +34,20 @@ impl Snapshot {
         handles: &[vk::PhysicalDevice],
     ) -> Result<Self, vk::Result> {
         // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
-        let devices: Vec<Probed> =
+        let mut devices: Vec<Probed> =
             handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
-        let decision = decide(&setup.policy, &devices);
-        match devices.iter().find_map(Probed::failure) {
-            Some(error @ (vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)) => {
-                Err(error)
+        loop {
+            let decision = decide(&setup.policy, &devices);
+            let failed = devices.iter().enumerate().find_map(|(index, it)| Some((index, it.failure()?)));
+            match failed {
+                None => return Ok(Self { devices, decision }),
+                Some((_, error)) if OUT_OF_MEMORY.contains(&error) => return Err(error),
+                // No rule can be trusted on it, and it must not cost the program the other devices.
+                Some((index, _)) => setup.log.warn(format_args!(
+                    "hidden: {}: its driver fails to list its extensions",
+                    devices.remove(index).name()
+                )),
             }
-            Some(_) => Err(FAILED),
-            None => Ok(Self { devices, decision }),
         }
     }
 
@@ -95,17 +100,29 @@ impl Instance {
         fetch_all(0, |count, items| unsafe { call(self.handle, count, items) })
     }
 
+    fn fetch_devices(&self, call: vk::PFN_vkEnumeratePhysicalDevices) -> Listed<vk::PhysicalDevice> {
+        fetch_all(DEVICES_GUESS, |count, items| {
+            let room = *count;
+            // SAFETY: as in `system_groups`.
+            match unsafe { call(self.handle, count, items) } {
+                // A layer that filters may say this although the array had room. Asking again changes nothing.
+                vk::Result::INCOMPLETE if (1..room).contains(count) => vk::Result::SUCCESS,
+                result => result,
+            }
+        })
+    }
+
     fn system_devices(&self, setup: &Setup) -> Listed<vk::PhysicalDevice> {
-        let call = self.next.devices.ok_or(FAILED)?;
-        // SAFETY: as in `system_groups`.
-        let mut handles =
-            fetch_all(DEVICES_GUESS, |count, items| unsafe { call(self.handle, count, items) })?;
-        // Mesa's layer below us may have cut the list to its own pick. It leaves the groups whole.
-        if handles.len() == 1 && setup.mesa == Neighbour::Below && setup.policy.foreign.cuts_mesa_list() {
-            let by_extension = setup.terms.api < Api(1, 1) && setup.terms.enables(GROUP_CREATION);
-            let groups = self.system_groups(if by_extension { ALIAS } else { CORE }).unwrap_or_default();
-            let first = handles[0];
-            handles.extend(groups.iter().flat_map(members).filter(|handle| **handle != first));
+        let mut handles = self.fetch_devices(self.next.devices.ok_or(FAILED)?)?;
+        // Mesa's layer may have cut the list to its own pick, which the policy need not accept.
+        if let ([pick], Some(call)) = (&handles[..], self.next.devices_past_mesa)
+            && setup.policy.foreign.cuts_mesa_list()
+        {
+            let pick = *pick;
+            handles = self.fetch_devices(call)?;
+            if let Some(place) = handles.iter().position(|handle| *handle == pick) {
+                handles[..=place].rotate_right(1);
+            }
         }
         Ok(handles)
     }
@@ -123,7 +140,7 @@ impl Instance {
                     None => Snapshot::take(setup, queries, &handles).inspect(|fresh| fresh.report(setup))?,
                 }
             };
-            let visible = snapshot.decision.visible.iter().map(|index| handles[*index]).collect();
+            let visible = snapshot.decision.visible.iter().map(|at| snapshot.devices[*at].handle()).collect();
             *self.snapshot.lock() = Some(snapshot);
             Ok(visible)
         });

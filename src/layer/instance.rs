@@ -22,11 +22,9 @@ use crate::{platform, settings};
 
 /// The links name only the layers below us, so one that is loaded and not among them is above.
 fn locate(link: &Link, library: &str) -> Neighbour {
-    match platform::loaded_library(library) {
-        None => Neighbour::Absent,
-        Some(addresses) if link.lower_layers().any(|entry| addresses.contains(&entry)) => Neighbour::Below,
-        Some(_) => Neighbour::Above,
-    }
+    let Some(addresses) = platform::loaded_library(library) else { return Neighbour::Absent };
+    let depth = link.lower_layers().position(|entry| addresses.contains(&(entry as usize)));
+    depth.map_or(Neighbour::Above, Neighbour::Below)
 }
 
 /// Reads the policy for this program; `None` if nothing is to be changed.
@@ -119,10 +117,14 @@ pub unsafe extern "system" fn create(
     // SAFETY: `out` now holds a live instance, and each name is that of its field's type.
     unsafe {
         let handle = *out;
+        // Only then: a layer in between would be handed devices that it has never seen.
+        let is_mesa_next = setup.as_ref().is_some_and(|setup| setup.mesa == Neighbour::Below(0));
+        let past_mesa = link.lower_layers().nth(1).filter(|_| is_mesa_next);
         let next = Next {
             lookup,
             destroy: command(lookup, handle, c"vkDestroyInstance"),
             devices: command(lookup, handle, c"vkEnumeratePhysicalDevices"),
+            devices_past_mesa: past_mesa.and_then(|it| command(it, handle, c"vkEnumeratePhysicalDevices")),
             groups: [c"vkEnumeratePhysicalDeviceGroups", c"vkEnumeratePhysicalDeviceGroupsKHR"]
                 .map(|name| command(lookup, handle, name)),
             tools: [c"vkGetPhysicalDeviceToolProperties", c"vkGetPhysicalDeviceToolPropertiesEXT"]

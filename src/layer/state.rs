@@ -56,6 +56,8 @@ pub struct Next {
     pub lookup: vk::PFN_vkGetInstanceProcAddr,
     pub destroy: Option<vk::PFN_vkDestroyInstance>,
     pub devices: Option<vk::PFN_vkEnumeratePhysicalDevices>,
+    /// The same command of the layer after Mesa's, if Mesa's comes right after ours.
+    pub devices_past_mesa: Option<vk::PFN_vkEnumeratePhysicalDevices>,
     /// These two are indexed by `CORE` and `ALIAS`.
     pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
     pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
@@ -98,5 +100,6 @@ pub struct Setup {
 pub enum Neighbour {
     Absent,
     Above,
-    Below,
+    /// With so many other layers between it and ours.
+    Below(usize),
 }

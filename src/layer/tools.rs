@@ -1,6 +1,7 @@
 //! vkGetPhysicalDeviceToolProperties, through which a program can learn that we are here.
 
 use std::ffi::c_char;
+use std::ptr::null_mut;
 
 use ash::vk;
 
@@ -23,21 +24,22 @@ pub unsafe extern "system" fn list<const SPELLING: usize>(
         else {
             return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
         };
-        let mut rest = out;
-        if !out.is_null() {
-            if *count == 0 {
-                return vk::Result::INCOMPLETE;
-            }
-            (*out).name = fixed("vkpick");
-            (*out).version = fixed(env!("CARGO_PKG_VERSION"));
-            (*out).description = fixed("Hides and orders devices by policy, and enables their features");
-            (*out).layer = fixed(LAYER_NAME);
-            (*out).purposes = vk::ToolPurposeFlags::MODIFYING_FEATURES;
-            *count -= 1;
-            rest = out.add(1);
+        let mut lower = 0;
+        if out.is_null() {
+            let result = list_below(physical, &mut lower, out);
+            *count = lower.saturating_add(1);
+            return result;
         }
-        let result = list_below(physical, count, rest);
-        *count = (*count).saturating_add(1);
-        result
+        let Some(room) = (*count).checked_sub(1) else { return vk::Result::INCOMPLETE };
+        (*out).name = fixed("vkpick");
+        (*out).version = fixed(env!("CARGO_PKG_VERSION"));
+        (*out).description = fixed("Hides and orders devices by policy, and enables their features");
+        (*out).layer = fixed(LAYER_NAME);
+        (*out).purposes = vk::ToolPurposeFlags::MODIFYING_FEATURES;
+        // The validation layer writes past an array of length 0, so with no room left we only count.
+        lower = room;
+        let result = list_below(physical, &mut lower, if room == 0 { null_mut() } else { out.add(1) });
+        *count = lower.min(room) + 1;
+        if result == vk::Result::SUCCESS && lower > room { vk::Result::INCOMPLETE } else { result }
     }
 }

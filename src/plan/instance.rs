@@ -8,7 +8,6 @@ use crate::registry::{Api, Extension, Feature, Level, Need, Needs, Structure};
 pub const PROPERTIES2: &str = "VK_KHR_get_physical_device_properties2";
 /// Defines the struct that holds a device's UUID.
 pub const EXTERNAL_MEMORY: &str = "VK_KHR_external_memory_capabilities";
-pub const GROUP_CREATION: &str = "VK_KHR_device_group_creation";
 
 #[derive(Debug, Default)]
 pub struct InstancePlan {
@@ -23,7 +22,6 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
     let for_us = [
         Some(PROPERTIES2),
         Some(EXTERNAL_MEMORY),
-        policy.foreign.cuts_mesa_list().then_some(GROUP_CREATION),
         (policy.debug == Debug::Utils).then_some("VK_EXT_debug_utils"),
         (policy.debug == Debug::Report).then_some("VK_EXT_debug_report"),
     ];

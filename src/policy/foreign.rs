@@ -36,6 +36,8 @@ pub struct Foreign {
     pub force_default: Option<Arc<Statement>>,
     pub cuda: Option<CudaList>,
     pub rank: Option<usize>,
+    /// The loader will filter our list again, so a device that a soft key hides may be the only one wanted.
+    pub is_filtered_later: bool,
 }
 
 type ReadTarget = fn(&str) -> Option<Target>;
@@ -59,6 +61,9 @@ pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 4] = [
 ];
 
 pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
+
+pub const LOADER_ID_FILTERS: [&str; 3] =
+    ["VK_LOADER_DEVICE_ID_FILTER", "VK_LOADER_VENDOR_ID_FILTER", "VK_LOADER_DRIVER_ID_FILTER"];
 
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
 const RANK_VARIABLES: [&str; 4] =
@@ -86,6 +91,9 @@ impl Foreign {
                 statement,
             }),
             rank: RANK_VARIABLES.iter().find_map(|name| get(name)?.parse().ok()),
+            is_filtered_later: LOADER_ID_FILTERS
+                .iter()
+                .any(|name| get(name).is_some_and(|ids| !ids.is_empty())),
         }
     }
 

@@ -9,6 +9,8 @@ use super::value::{Kind, Table, Value, normal_key};
 
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
 const MAX_DEPTH: usize = 16;
+/// Bounds the memory that parsing takes. A real policy reaches the limit on size long before.
+const MAX_ITEMS: usize = 100_000;
 
 struct Lines(Vec<usize>);
 
@@ -27,9 +29,9 @@ impl Lines {
     }
 
     /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply.
-    fn refuse_deep_nesting(&self, text: &str) -> Result<(), Mistake> {
+    fn refuse_excess(&self, text: &str) -> Result<(), Mistake> {
         let mut enclosing = Vec::new();
-        let mut depth = 0;
+        let (mut depth, mut items) = (0, 0);
         for token in toml_parser::Source::new(text).lex() {
             match token.kind() {
                 TokenKind::Dot => depth += 1,
@@ -41,10 +43,16 @@ impl Lines {
                 TokenKind::Comma | TokenKind::Newline => depth = enclosing.last().copied().unwrap_or(0),
                 _ => {}
             }
-            if depth > MAX_DEPTH {
-                let cause = Cause::from(format!("nested more than {MAX_DEPTH} levels deep"));
-                return Err(cause.at(self.at(token.span().start())));
-            }
+            items += usize::from(matches!(
+                token.kind(),
+                TokenKind::Comma | TokenKind::Equals | TokenKind::LeftSquareBracket
+            ));
+            let cause = match (depth > MAX_DEPTH, items > MAX_ITEMS) {
+                (true, _) => format!("nested more than {MAX_DEPTH} levels deep"),
+                (_, true) => format!("more than {MAX_ITEMS} keys and items"),
+                _ => continue,
+            };
+            return Err(Cause::from(cause).at(self.at(token.span().start())));
         }
         Ok(())
     }
@@ -72,7 +80,7 @@ impl Lines {
 
 pub fn parse_file(text: &str) -> Result<Table, Mistake> {
     let lines = Lines::of(text);
-    lines.refuse_deep_nesting(text)?;
+    lines.refuse_excess(text)?;
     let document = DeTable::parse(text).map_err(|error| lines.not_toml(&error))?;
     Ok(lines.table(document.get_ref()))
 }
@@ -82,7 +90,7 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
     let text = text.trim();
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);
-        lines.refuse_deep_nesting(text)?;
+        lines.refuse_excess(text)?;
         return Ok(lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(&error))?));
     }
     if !is_list {

@@ -70,6 +70,21 @@ fn our_variables_and_strict_keys_beat_a_choice_for_one_launch() {
 }
 
 #[test]
+fn soft_keys_leave_the_loaders_filter_its_device() {
+    for world in worlds(&["rtx4090@2", "amdvlk6900@1", "radv6900@1", "llvmpipe"]) {
+        for (filter, wanted) in [
+            ("VK_LOADER_VENDOR_ID_FILTER=0x10005", "llvmpipe"),
+            ("VK_LOADER_DRIVER_ID_FILTER=2", "amdvlk6900@1"),
+        ] {
+            let seen = world.policy("limit = 1\ndeny = 'nvidia'").sees(&[filter]);
+            assert!(seen.iter().any(|label| label == wanted), "{filter}: {seen:?}");
+            // Older loaders have no such filter.
+            assert_eq!(seen.len(), if world.stack == Stack::New { 1 } else { 3 });
+        }
+    }
+}
+
+#[test]
 fn dri_prime_counts_from_the_default_gpu() {
     let by_integrated: &[Case] = &[
         ("", &["DRI_PRIME=0"], "780m@5 rtx4090@2 rtx3060@1"),

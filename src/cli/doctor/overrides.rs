@@ -1,26 +1,19 @@
 //! Findings about what can overrule the policy files.
 
-use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
+use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS};
 use vkpick::policy::keys::{KEYS, Key};
 use vkpick::settings;
 
 use super::{Finding, finding};
 use crate::manifests;
 
-const OVERRIDES: [(&str, &[&str]); 4] = [
+const OVERRIDES: [(&str, &[&str]); 5] = [
     (
         "decides which drivers are loaded, before the policy applies",
         &["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"],
     ),
-    (
-        "hides devices whatever the policy says",
-        &[
-            "VK_LOADER_DEVICE_ID_FILTER",
-            "VK_LOADER_VENDOR_ID_FILTER",
-            "VK_LOADER_DRIVER_ID_FILTER",
-            "__VK_LAYER_NV_optimus",
-        ],
-    ),
+    ("hides devices whatever the policy says, and lifts `avoid`, `dedupe` and `limit`", &LOADER_ID_FILTERS),
+    ("hides devices whatever the policy says", &["__VK_LAYER_NV_optimus"]),
     ("replaces the folders where the layer is installed", &["VK_IMPLICIT_LAYER_PATH"]),
     ("overrides the policy's `limit`", &[FORCE_DEFAULT]),
 ];

@@ -9,6 +9,7 @@ use vkpick::decide::decide;
 use vkpick::device::Record;
 use vkpick::log::Log;
 use vkpick::policy::app::Section;
+use vkpick::policy::foreign::LOADER_ID_FILTERS;
 use vkpick::policy::{Order, Policy, Program, Source, Sources};
 
 use crate::{Result, manifests};
@@ -33,13 +34,6 @@ const LIST_KEYS: [&str; 13] = [
     "limit",
     "spread",
     "passthrough",
-];
-/// The loader's own ways to pick drivers and devices, which we do not model.
-const LOADER_FILTERS: [&str; 4] = [
-    "VK_LOADER_DRIVERS_SELECT",
-    "VK_LOADER_DEVICE_ID_FILTER",
-    "VK_LOADER_VENDOR_ID_FILTER",
-    "VK_LOADER_DRIVER_ID_FILTER",
 ];
 /// Variables that send OpenGL through Zink when they say so.
 const ZINK_SWITCHES: [&str; 2] = ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"];
@@ -105,7 +99,9 @@ fn lists(policies: &[Policy], drivers: &[Driver], skipped: &[String]) -> Vec<Vec
 }
 
 fn needless_drivers(sources: &Sources, program: Option<&Program>) -> Result<Vec<String>> {
-    if let Some(filter) = LOADER_FILTERS.iter().find(|name| env::var_os(name).is_some()) {
+    // The loader's own ways to pick drivers and devices, which we do not model.
+    let mut filters = LOADER_ID_FILTERS.iter().chain(&["VK_LOADER_DRIVERS_SELECT"]);
+    if let Some(filter) = filters.find(|name| env::var_os(name).is_some()) {
         return Err(format!("{filter} is set"));
     }
     if let Some(file) = manifests::loader_settings() {

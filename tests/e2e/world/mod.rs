@@ -71,7 +71,6 @@ impl World {
         for (name, folder) in [
             ("HOME", "home"),
             ("XDG_CONFIG_DIRS", "xdg"),
-            ("XDG_DATA_DIRS", "share"),
             ("XDG_RUNTIME_DIR", "run"),
             ("TMPDIR", "tmp"),
             ("LD_LIBRARY_PATH", "lib"),
@@ -79,6 +78,7 @@ impl World {
             fs::create_dir(world.path(folder)).unwrap();
             world.set(name, &world.text_path(folder));
         }
+        world.set("XDG_DATA_DIRS", &format!("{}:{}", world.text_path("early"), world.text_path("share")));
         world.set("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
         let validation = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
         let mut manifest = fs::read_to_string(stack.prefix().join(validation)).unwrap();
@@ -167,6 +167,19 @@ impl World {
             }
         }
         self
+    }
+
+    /// Builds tests/rig/layer.c, and puts it right below ours.
+    pub fn test_layer(&self) -> &Self {
+        let library = self.path("libtest_layer.so");
+        let mut compile = Command::new("cc");
+        compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(rig("new-stack/include"));
+        succeed(compile.arg(format!("{CHECKOUT}/tests/rig/layer.c")).arg("-o").arg(&library));
+        let mut manifest: Value = serde_json::from_str(include_str!("../../../layer.json")).unwrap();
+        manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
+        manifest["layer"]["library_path"] = json!(library);
+        manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
+        self.write("early/vulkan/implicit_layer.d/test.json", manifest.to_string())
     }
 
     /// From now on, programs see `root/FOLDER` in place of the real folder.

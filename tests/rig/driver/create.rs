@@ -59,7 +59,7 @@ pub unsafe extern "system" fn instance(
         .map_or(0, |application| vk::api_version_minor(application.api_version));
     let extensions = names((*info).pp_enabled_extension_names, (*info).enabled_extension_count);
     record_call("instance", allocator, json!({ "extensions": extensions }));
-    if let Some(error) = machine().fault("vkCreateInstance") {
+    if let Some(error) = machine().fault("vkCreateInstance", false) {
         return error;
     }
     let slots = (0..machine().slots())
@@ -182,7 +182,7 @@ pub unsafe extern "system" fn device(
 ) -> vk::Result {
     crate::debug::say(c"a device\nwas created\x1b");
     let mut request = Request::read(handle, &*info);
-    let refusal = machine().fault("vkCreateDevice").or_else(|| request.refusal());
+    let refusal = machine().fault("vkCreateDevice", false).or_else(|| request.refusal());
     if is_recording() {
         for what in request.violations(gpu(handle).api[1].min(slot(handle)[2] as u32)) {
             record(json!({ "event": "violation", "what": what }));

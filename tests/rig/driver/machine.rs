@@ -37,6 +37,8 @@ pub struct Gpu {
     has: Vec<String>,
     pub refuses: Vec<String>,
     pub refusal: Option<i32>,
+    /// What listing its extensions fails with.
+    pub extensions_error: Option<i32>,
     /// Made-up extensions fill the list to this length.
     extension_count: usize,
     #[serde(skip)]
@@ -52,6 +54,9 @@ struct Fault {
     result: i32,
     #[serde(default)]
     forever: bool,
+    /// Counting calls are spared.
+    #[serde(default)]
+    fills_only: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -131,6 +136,10 @@ fn own_path() -> String {
 }
 
 fn load() -> Machine {
+    // Unloading would leak the fixture, and reset the count of calls.
+    let path = std::ffi::CString::new(own_path()).unwrap();
+    // SAFETY: the library is loaded already, so this runs nothing.
+    unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE) };
     let models: toml::Table = include_str!("../../fixtures/models.toml").parse().unwrap();
     let mut fixture: toml::Table = std::fs::read_to_string(own_path() + ".toml").unwrap().parse().unwrap();
     let lists = fixture.iter_mut().filter(|(key, _)| matches!(key.as_str(), "device" | "replugged"));
@@ -162,9 +171,10 @@ impl Machine {
         self.device.len().max(self.replugged.len())
     }
 
-    pub fn fault(&self, call: &str) -> Option<vk::Result> {
+    pub fn fault(&self, call: &str, is_counting: bool) -> Option<vk::Result> {
         static CALLS: AtomicUsize = AtomicUsize::new(1);
-        let fault = self.fail.as_ref().filter(|fault| fault.call == call)?;
+        let fault =
+            self.fail.as_ref().filter(|fault| fault.call == call && !(is_counting && fault.fills_only))?;
         let nth = CALLS.fetch_add(1, Ordering::Relaxed);
         (nth == fault.nth || (fault.forever && nth > fault.nth)).then(|| {
             record(serde_json::json!({ "event": "fault" }));

@@ -16,7 +16,7 @@ unsafe fn list<T, Out>(
     out: *mut Out,
     write: impl Fn(&T, *mut Out),
 ) -> vk::Result {
-    if let Some(error) = machine().fault(call) {
+    if let Some(error) = machine().fault(call, out.is_null()) {
         *count = 0;
         return error;
     }
@@ -108,6 +108,9 @@ pub unsafe extern "system" fn device_extensions(
 ) -> vk::Result {
     if crate::machine::is_recording() {
         record(serde_json::json!({ "event": "extensions" }));
+    }
+    if let Some(error) = gpu(handle).extensions_error {
+        return vk::Result::from_raw(error);
     }
     copy("vkEnumerateDeviceExtensionProperties", &gpu(handle).extensions, count, out)
 }

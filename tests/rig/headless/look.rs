@@ -112,7 +112,7 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
         report["tools"] = tools(&session, devices[job.device]);
     }
     for request in &job.requests {
-        let device = request.create(&session, &devices, job.device)?;
+        let device = ash::Device::load(instance.fp_v1_0(), request.create(&session, &devices, job.device)?);
         for name in &job.resolve {
             let for_instance =
                 loader.entry.get_instance_proc_addr(instance.handle(), c_string(name).as_ptr());

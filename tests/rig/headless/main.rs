@@ -41,6 +41,8 @@ pub struct Job {
 fn main() {
     // Rust ignores this signal; a C program dies of it.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+    // A hang fails its test, not the whole run.
+    unsafe { libc::alarm(400) };
     let job: Job = serde_json::from_str(&std::env::args().nth(1).unwrap_or("{}".into())).unwrap();
     unsafe { scenarios::run(&job) };
 }

@@ -58,7 +58,7 @@ impl Request {
         session: &Session,
         devices: &[vk::PhysicalDevice],
         index: usize,
-    ) -> Result<ash::Device, vk::Result> {
+    ) -> Result<vk::Device, vk::Result> {
         let mut arena = Arena::new();
         let mut head: *const c_void = null();
         for (stype, words, set) in self.chain.iter().rev() {
@@ -95,8 +95,9 @@ impl Request {
         };
         let info = arena.put(&[info]);
         assert_eq!(libc::mprotect(arena.start.cast(), ARENA_BYTES, libc::PROT_READ), 0);
-        let device = session.instance.create_device(devices[index], &*info, session.allocator.as_ref());
+        let (create, mut device) = (session.instance.fp_v1_0().create_device, vk::Device::null());
+        let result = create(devices[index], info, session.raw_allocator(), &mut device);
         libc::munmap(arena.start.cast(), ARENA_BYTES);
-        device
+        result.result_with_success(device)
     }
 }

@@ -1,8 +1,9 @@
 //! The ways in which programs live and die.
 
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
+use ash::vk;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -23,6 +24,8 @@ pub enum Scenario {
     /// A thread for each application name, each making this many instances with a device.
     Threads(Vec<String>, usize),
     Fork,
+    /// Closes stderr, and perhaps opens a file that takes its number.
+    CloseStderr(Option<String>),
     DestroyAtExit,
     UnloadThenExitThread,
     /// Holds an instance until a line arrives on stdin, then carries on with it.
@@ -40,7 +43,7 @@ fn resident_memory() -> i64 {
 }
 
 unsafe fn use_briefly(session: &Session) -> Vec<String> {
-    Request::default().create(session, &session.devices().unwrap(), 0).unwrap().destroy_device(None);
+    session.destroy(Request::default().create(session, &session.devices().unwrap(), 0).unwrap());
     session.labels()
 }
 
@@ -79,10 +82,10 @@ unsafe fn fork(loader: &Loader, job: &Job) {
 }
 
 unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
-    static LEFT: Mutex<Option<(Session, ash::Device, Loader, Job)>> = Mutex::new(None);
+    static LEFT: Mutex<Option<(Session, vk::Device, Loader, Job)>> = Mutex::new(None);
     extern "C" fn finish() {
         let (session, device, loader, job) = LEFT.lock().unwrap().take().unwrap();
-        unsafe { device.destroy_device(None) };
+        unsafe { session.destroy(device) };
         drop(session);
         report(&unsafe { look(&loader, &job) });
     }
@@ -93,20 +96,21 @@ unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
 }
 
 unsafe fn time(job: &Job) {
-    const REPEATS: u32 = 200;
+    const REPEATS: u32 = 20;
     let loader = Loader::open();
     let start = Instant::now();
     let session = Session::start(&loader, job).unwrap();
     let devices = session.devices().unwrap();
     let device = Request::default().create(&session, &devices, 0).unwrap();
     let start_up = start.elapsed();
+    let ready = SystemTime::UNIX_EPOCH.elapsed().unwrap();
     let resident = resident_memory();
     let start = Instant::now();
     (0..REPEATS).for_each(|_| drop(session.devices()));
     let repeat = start.elapsed() / REPEATS;
-    device.destroy_device(None);
+    session.destroy(device);
     report(
-        &json!({ "start_up_us": start_up.as_secs_f64() * 1e6, "repeat_us": repeat.as_secs_f64() * 1e6, "resident_kib": resident }),
+        &json!({ "start_up_us": start_up.as_secs_f64() * 1e6, "repeat_us": repeat.as_secs_f64() * 1e6, "resident_kib": resident, "ready_ns": ready.as_nanos() as u64 }),
     );
 }
 
@@ -131,6 +135,11 @@ pub unsafe fn run(job: &Job) {
             report(&json!({ "devices": use_briefly(&session) }));
         }
         Scenario::Threads(names, rounds) => threads(&Loader::open(), job, names, *rounds),
+        Scenario::CloseStderr(successor) => {
+            libc::close(libc::STDERR_FILENO);
+            let _file = successor.as_ref().map(|path| std::fs::File::create(path).unwrap());
+            report(&look(&Loader::open(), job));
+        }
         Scenario::Fork => fork(&Loader::open(), job),
         Scenario::DestroyAtExit => destroy_at_exit(Loader::open(), job),
         Scenario::UnloadThenExitThread => {

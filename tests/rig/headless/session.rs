@@ -8,6 +8,7 @@ use crate::Job;
 
 pub struct Loader {
     pub entry: ash::Entry,
+    destroy_device: vk::PFN_vkDestroyDevice,
     _library: libloading::Library,
 }
 
@@ -17,6 +18,7 @@ impl Loader {
         let get_instance_proc_addr = *library.get("vkGetInstanceProcAddr").unwrap();
         Self {
             entry: ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }),
+            destroy_device: *library.get("vkDestroyDevice").unwrap(),
             _library: library,
         }
     }
@@ -25,6 +27,7 @@ impl Loader {
 pub struct Session {
     pub instance: ash::Instance,
     pub allocator: Option<vk::AllocationCallbacks<'static>>,
+    destroy_device: vk::PFN_vkDestroyDevice,
 }
 
 pub fn c_string(text: &str) -> CString {
@@ -56,7 +59,20 @@ impl Session {
             info = info.application_info(&application);
         }
         let allocator = job.allocator.then(crate::allocator::callbacks);
-        Ok(Self { instance: loader.entry.create_instance(&info, allocator.as_ref())?, allocator })
+        Ok(Self {
+            instance: loader.entry.create_instance(&info, allocator.as_ref())?,
+            allocator,
+            destroy_device: loader.destroy_device,
+        })
+    }
+
+    pub fn raw_allocator(&self) -> *const vk::AllocationCallbacks<'static> {
+        self.allocator.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
+    }
+
+    /// Without vkGetDeviceProcAddr, which on loader 1.3.239 crashes while another thread destroys an instance.
+    pub unsafe fn destroy(&self, device: vk::Device) {
+        (self.destroy_device)(device, self.raw_allocator());
     }
 
     /// Counts and fills once. Unlike ash, it does not loop on `VK_INCOMPLETE`.

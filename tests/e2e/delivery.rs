@@ -1,0 +1,153 @@
+//! `vkpick install`, `uninstall` and `run`, and the library that they deliver.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use crate::world::*;
+
+#[test]
+fn the_library_is_small_exports_one_name_and_is_never_unloaded() {
+    let library = built("libvkpick.so");
+    assert!(library.metadata().unwrap().len() <= 800 * 1024);
+    let exports =
+        succeed(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(&library));
+    assert_eq!(exports, "vkNegotiateLoaderLayerInterfaceVersion\n");
+    let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
+    assert!(dynamic.contains("NODELETE"));
+    let needed = dynamic.lines().filter(|line| line.contains("NEEDED"));
+    assert!(
+        needed.clone().count() > 0
+            && needed
+                .into_iter()
+                .all(|line| ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|name| line.contains(name)))
+    );
+}
+
+#[test]
+fn installing_over_a_running_program_does_not_crash_it() {
+    for world in worlds(DESKTOP) {
+        let mut program = world
+            .command(headless())
+            .arg(r#"{"scenario": "wait"}"#)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut output, mut first, mut second) =
+            (BufReader::new(program.stdout.take().unwrap()), String::new(), String::new());
+        output.read_line(&mut first).unwrap();
+        for command in ["install", "uninstall", "install"] {
+            world.vkpick(&[command]).ok();
+        }
+        writeln!(program.stdin.take().unwrap()).unwrap();
+        output.read_to_string(&mut second).unwrap();
+        assert!(program.wait().unwrap().success() && first == second && !first.contains("llvmpipe"));
+    }
+}
+
+#[test]
+fn uninstall_leaves_only_the_policy() {
+    let world = World::with(Stack::System, DESKTOP);
+    world.policy("limit = 1").launch(&[], &["--skip-drivers"], json!({}));
+    world.vkpick(&["install", "--opt-in", "--libdir", "elsewhere"]).ok();
+    assert_eq!(
+        world.files("home/.local"),
+        ["explicit", "implicit"].map(|kind| format!("share/vulkan/{kind}_layer.d/VkLayer_vkpick_64.json"))
+    );
+    assert_eq!(world.sees(&["VKPICK_ENABLE=1"]), ["rtx4090@2"]);
+    world.vkpick(&["uninstall"]).ok();
+    assert_eq!(world.files("home"), [".config/vkpick/policy.toml"]);
+    world.vkpick(&["uninstall"]).ok().printed(&["no install"]);
+}
+
+#[test]
+fn destdir_stages_a_package_that_everyone_can_read() {
+    let world = World::bare(Stack::System);
+    world
+        .run(
+            &[],
+            "sh",
+            &["-c", "umask 077; $0 install --system --libdir /usr/lib/vkpick --destdir stage", VKPICK],
+        )
+        .ok();
+    let files = ["etc/vulkan/implicit_layer.d/VkLayer_vkpick_64.json", "usr/lib/vkpick/libvkpick.so"];
+    assert_eq!(world.files("home/stage"), files);
+    let manifest: Value = serde_json::from_str(&world.read(&format!("home/stage/{}", files[0]))).unwrap();
+    assert_eq!(
+        (&manifest["layer"]["library_path"], &manifest["layer"]["library_arch"]),
+        (&json!("/usr/lib/vkpick/libvkpick.so"), &json!("64"))
+    );
+    let mode = |path: &str| {
+        world.path(&format!("home/stage/{path}")).metadata().unwrap().permissions().mode() & 0o777
+    };
+    assert_eq!([files[0], files[1], "usr/lib/vkpick"].map(mode), [0o644, 0o644, 0o755]);
+}
+
+#[test]
+fn a_read_only_target_gives_an_error_and_no_half_install() {
+    let world = World::bare(Stack::System);
+    world.write("home/.local/share/vulkan/implicit_layer.d/other.json", "{}");
+    let install = "mount -n --bind -o ro $1 $1 && exec $0 install";
+    if has_namespaces() {
+        let outcome =
+            world.run(&[], "unshare", &[unshare_flag(), "sh", "-c", install, VKPICK, ".local/share/vulkan"]);
+        outcome.said_once(&["cannot write", "VkLayer_vkpick_64.json", "read-only"]);
+        assert_eq!(outcome.code, Some(1));
+        assert_eq!(world.files("home"), [".local/share/vulkan/implicit_layer.d/other.json"]);
+        assert!(!world.path("home/.local/share/vkpick").exists());
+    }
+}
+
+#[test]
+fn run_becomes_the_program() {
+    let world = World::bare(Stack::System);
+    assert_eq!(world.vkpick(&["run", "--", "sh", "-c", "exit 7"]).code, Some(7));
+    assert_eq!(
+        world.command(VKPICK).args(["run", "sh", "-c", "kill -PIPE $$"]).status().unwrap().signal(),
+        Some(libc::SIGPIPE)
+    );
+    assert_eq!(world.vkpick(&["run", "printf", "%s|", "--only", "a b", "$x"]).stdout, "--only|a b|$x|");
+    let missing = world.vkpick(&["run", "no-such-program"]);
+    missing.said_once(&["cannot run no-such-program"]);
+    assert_eq!(missing.code, Some(127));
+}
+
+#[test]
+fn each_flag_of_run_sets_its_variable() {
+    let world = World::bare(Stack::System);
+    let flags = [
+        "run",
+        "--deny",
+        "amd",
+        "--deny=intel",
+        "--follow-cuda",
+        "off",
+        "--log_file",
+        "f",
+        "--spread",
+        "--",
+        "env",
+    ];
+    world.vkpick(&flags).ok().printed(&[
+        "VKPICK_DENY=amd,intel\n",
+        "VKPICK_FOLLOW_CUDA=off\n",
+        "VKPICK_LOG_FILE=f\n",
+        "VKPICK_SPREAD=true\n",
+    ]);
+}
+
+#[test]
+fn run_works_without_a_writable_home_and_mends_its_cache() {
+    let world = World::bare(Stack::System);
+    assert_eq!(
+        world.gpus(DESKTOP).launch(&["HOME=/proc/nowhere"], &[], json!({})).devices(),
+        DESKTOP_FILTERED
+    );
+    world.launch(&[], &[], json!({}));
+    for file in world.files("home/.cache") {
+        world.write(&format!("home/.cache/{file}"), "damaged");
+    }
+    assert_eq!(world.launch(&[], &[], json!({})).devices(), DESKTOP_FILTERED);
+}

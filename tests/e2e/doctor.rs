@@ -1,0 +1,229 @@
+//! `vkpick doctor`, on a healthy machine and on one with each fault.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::world::*;
+
+fn pci_device(world: &World, bus: u8, [class, vendor, device]: [&str; 3]) {
+    for (file, value) in [("class", class), ("vendor", vendor), ("device", device)] {
+        world.write(&format!("root/sys/bus/pci/devices/0000:{bus:02x}:00.0/{file}"), format!("0x{value}\n"));
+    }
+}
+
+/// A laptop with the layer installed, in which the doctor sees nothing of the real machine.
+fn healthy() -> impl Iterator<Item = World> {
+    worlds(&["iris@0", "rtx3060@1", "llvmpipe"]).filter(|_| has_namespaces()).map(|mut world| {
+        world.replace("/etc").replace("/sys").replace("/dev").write("root/dev/dri/renderD128", "");
+        pci_device(&world, 0, ["030000", "8086", "46a6"]);
+        pci_device(&world, 1, ["030200", "10de", "2520"]);
+        pci_device(&world, 2, ["020000", "8086", "15f3"]);
+        pci_device(&world, 3, ["030000", "1a03", "2000"]);
+        world
+    })
+}
+
+/// Each item of `expected` is the parts of one finding, problem and fix together.
+#[track_caller]
+fn assert_findings(outcome: Outcome, expected: &[&[&str]]) {
+    let findings: Vec<&str> = outcome.stdout.split("problem: ").skip(1).collect();
+    assert_eq!(
+        (findings.len(), outcome.code),
+        (expected.len(), Some(i32::from(!expected.is_empty()))),
+        "{}{}",
+        outcome.stdout,
+        outcome.stderr
+    );
+    for (finding, parts) in findings.iter().zip(expected) {
+        assert!(
+            finding.contains("fix: ") && parts.iter().all(|part| finding.contains(part)),
+            "wanted {parts:?} in {finding}"
+        );
+    }
+}
+
+#[track_caller]
+fn check(variables: &[&str], fault: impl Fn(&mut World), expected: &[&[&str]]) {
+    for mut world in healthy() {
+        fault(&mut world);
+        assert_findings(world.run(variables, VKPICK, &["doctor"]), expected);
+    }
+}
+
+const DIFFERS: &[&str] = &["differs from that of `vkpick list`"];
+
+#[test]
+fn a_healthy_machine_has_no_finding() {
+    check(&[], |_| {}, &[]);
+    check(
+        &["NVIDIA_DRIVER_CAPABILITIES=compute,graphics", "VKPICK_LOG=info"],
+        |world| drop(world.vkpick(&["use", "intel"]).ok()),
+        &[],
+    );
+}
+
+#[test]
+fn no_loader() {
+    let remove = |world: &mut World| {
+        world.write("lib/libvulkan.so.1", "");
+    };
+    check(&[], remove, &[&["loader cannot be loaded", "install libvulkan1"]]);
+}
+
+#[test]
+fn a_gpu_without_a_vulkan_driver() {
+    let add_card = |world: &mut World| pci_device(world, 4, ["030000", "1002", "744c"]);
+    check(&[], add_card, &[&["amd GPU at 0000:04:00.0", "mesa-vulkan-drivers", "kernel driver"]]);
+    let on_arch = |world: &mut World| {
+        add_card(world);
+        world
+            .write("root/etc/os-release", "ID=manjaro\nID_LIKE=\"arch\"\n")
+            .link("../amdgpu", "root/sys/bus/pci/devices/0000:04:00.0/driver");
+    };
+    check(&[], on_arch, &[&["install vulkan-radeon;"]]);
+    let passed_through = |world: &mut World| {
+        add_card(world);
+        world.link("../vfio-pci", "root/sys/bus/pci/devices/0000:04:00.0/driver");
+    };
+    check(&[], passed_through, &[]);
+}
+
+#[test]
+fn a_manifest_whose_library_is_missing() {
+    for library in ["/gone/libvulkan_gone.so", "libvulkan_gone.so"] {
+        check(
+            &[],
+            |world| _ = world.driver_manifest("gone", library),
+            &[&["gone.json", "libvulkan_gone.so", "No such file"]],
+        );
+    }
+}
+
+#[test]
+fn no_permission_on_a_render_node() {
+    for world in healthy() {
+        std::fs::set_permissions(world.path("root/dev/dri/renderD128"), PermissionsExt::from_mode(0o400))
+            .unwrap();
+        let outcome =
+            world.run(&[], "setpriv", &["--bounding-set=-all", "--inh-caps=-all", VKPICK, "doctor"]);
+        assert_findings(outcome, &[&["no permission to use /dev/dri/renderD128", "usermod"]]);
+    }
+}
+
+#[test]
+fn an_nvidia_container_without_graphics() {
+    let expected: &[&str] =
+        &["lacks the graphics capability", "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics"];
+    check(&["NVIDIA_DRIVER_CAPABILITIES=compute,utility"], |world| _ = world.gpus(&["iris@0"]), &[expected]);
+    let by_default = |world: &mut World| {
+        world
+            .replace("/run")
+            .write("root/run/.containerenv", "")
+            .write("root/dev/nvidiactl", "")
+            .gpus(&["iris@0"]);
+    };
+    check(&[], by_default, &[expected]);
+}
+
+#[test]
+fn duplicate_manifests() {
+    check(
+        &[],
+        |world| _ = world.driver_manifest("again", world.path("drivers/libsim.so")),
+        &[&["again.json", "sim.json", "duplicate"]],
+    );
+}
+
+#[test]
+fn only_software_devices_or_none() {
+    let without_gpus =
+        |world: &mut World| std::fs::remove_dir_all(world.gpus(&["llvmpipe"]).path("root/sys/bus")).unwrap();
+    check(&[], without_gpus, &[&["only software devices", "llvmpipe"]]);
+    let without_drivers = |world: &mut World| {
+        without_gpus(world);
+        world.vacate(&format!("{DRIVERS}/sim.json"));
+    };
+    check(&[], without_drivers, &[&["Vulkan has no device"]]);
+}
+
+#[test]
+fn our_layer_absent_stale_or_disabled() {
+    check(&[], |world| drop(world.vkpick(&["uninstall"])), &[&["not installed", "vkpick install"], DIFFERS]);
+    check(&[], |world| drop(world.vacate(INSTALLED_LAYER)), &[&["stale", "cannot be read"], DIFFERS]);
+    check(
+        &[],
+        |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER),
+        &[&["stale", "another build", "vkpick install"]],
+    );
+    check(&["VKPICK_DISABLE=0"], |_| {}, &[&["disabled by VKPICK_DISABLE"], DIFFERS]);
+    check(
+        &["VK_LOADER_LAYERS_DISABLE=*vkpick*"],
+        |_| {},
+        &[&["disabled by VK_LOADER_LAYERS_DISABLE"], DIFFERS],
+    );
+    let opt_in = |world: &mut World| drop(world.vkpick(&["install", "--opt-in"]));
+    check(&[], opt_in, &[&["opt-in", "VKPICK_ENABLE=1"], DIFFERS]);
+    check(&["VKPICK_ENABLE=1"], opt_in, &[]);
+}
+
+#[test]
+fn our_layer_below_mesas() {
+    check(&[], |world| _ = world.mesa(Mesa::Above), &[&["below Mesa's", "NODEVICE_SELECT=1"]]);
+    check(&["NODEVICE_SELECT=1"], |world| _ = world.mesa(Mesa::Above), &[]);
+    check(&["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"], |_| {}, &[&["VK_INSTANCE_LAYERS", "below Mesa's"]]);
+}
+
+#[test]
+fn drivers_for_32_bit_programs_without_our_32_bit_layer() {
+    let add = |world: &mut World| {
+        world
+            .write("drivers/lib32.so", b"\x7fELF\x01")
+            .driver_manifest("narrow", world.path("drivers/lib32.so"));
+    };
+    check(&[], add, &[&["32-bit drivers but no 32-bit vkpick layer", ".deb"]]);
+}
+
+#[test]
+fn overrides_of_the_policy() {
+    for variable in [
+        "DRI_PRIME=pci-0000_00_00_0",
+        "MESA_VK_DEVICE_SELECT=8086:46a6",
+        "VKPICK_LIMIT=1",
+        "VK_LOADER_DRIVERS_DISABLE=other.json",
+    ] {
+        check(&[variable], |_| {}, &[&[variable, "unset"]]);
+    }
+    let settings = |world: &mut World| {
+        world.write(
+            "home/.local/share/vulkan/loader_settings.d/vk_loader_settings.json",
+            r#"{"file_format_version": "1.0.0", "settings": {}}"#,
+        );
+    };
+    check(&[], settings, &[&["vk_loader_settings.json"]]);
+}
+
+#[test]
+fn policy_errors_and_stale_rules() {
+    check(
+        &[],
+        |world| _ = world.policy("\nlimt = 1"),
+        &[&["policy.toml:2", "did you mean `limit`", "vkpick check"]],
+    );
+    check(
+        &[],
+        |world| _ = world.policy("prefer = ['AMD VANGOGH']\nlimit = 1"),
+        &[&["AMD VANGOGH", "matches nothing"]],
+    );
+    check(&[], |world| _ = world.policy("deny = '*'"), &[&["every device is hidden"]]);
+}
+
+#[test]
+fn a_driver_that_crashes_is_named() {
+    for world in healthy() {
+        world.driver("broken", "crash = true\ndevice = [{ model = 'mali' }]");
+        assert_findings(
+            world.vkpick(&["doctor"]),
+            &[&["broken.json crashed", "VK_LOADER_DRIVERS_DISABLE=broken.json"]],
+        );
+        world.vkpick(&["list"]).said_once(&["crashed", "vkpick doctor"]);
+    }
+}

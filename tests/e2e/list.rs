@@ -1,0 +1,174 @@
+//! `vkpick list`, `check`, `config`, and the generated documents.
+
+use crate::cases::CASES;
+use crate::requests::SMALL_TYPES;
+use crate::world::*;
+
+fn listed(world: &World, variables: &[&str], flags: &[&str]) -> Vec<Value> {
+    let output = world.run(variables, VKPICK, &[&["list", "--json"], flags].concat()).ok().stdout;
+    serde_json::from_str::<Value>(&output).unwrap()["devices"].as_array().unwrap().clone()
+}
+
+/// The simulated driver keeps its label in the cache UUID.
+fn label(device: &Value) -> String {
+    let digits = device["pipeline_cache_uuid"].as_str().unwrap().replace('-', "");
+    let bytes = u128::from_str_radix(&digits, 16).unwrap().to_be_bytes();
+    String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
+}
+
+#[test]
+fn the_json_equals_what_a_program_sees_and_gets() {
+    let models: toml::Table = include_str!("../fixtures/models.toml").parse().unwrap();
+    let all_models: Vec<&str> = models.keys().map(String::as_str).collect();
+    let cases = CASES.iter().map(|case| (case.gpus, case.policy, case.variables, case.engine));
+    let more = [
+        (&all_models[..], "", &[][..], None),
+        (DESKTOP, "", &["MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1"], None),
+        (DESKTOP, "", &[], Some("mesa zink")),
+    ];
+    for (gpus, policy, variables, engine) in cases.chain(more) {
+        for world in worlds(gpus) {
+            let flags: Vec<&str> = engine.into_iter().flat_map(|engine| ["--engine", engine]).collect();
+            let devices = listed(world.policy(policy), variables, &flags);
+            assert_eq!(devices.len(), gpus.len());
+            let seen =
+                world.job(variables, json!({ "api": 4, "engine": engine, "requests": [{}] })).devices();
+            let (visible, hidden) = devices.split_at(seen.len());
+            assert_eq!(visible.iter().map(label).collect::<Vec<_>>(), seen);
+            assert!(visible.iter().all(|device| device["visible"] == true && device["reason"].is_null()));
+            assert!(hidden.iter().all(|device| device["visible"] == false
+                && device["reason"].is_string()
+                && device["position"].is_null()));
+            let call = world.events("device").remove(0);
+            let [mut promised, mut got] = [
+                strings(&visible[0]["enables"]),
+                [strings(&call["features"]), strings(&call["extensions"])].concat(),
+            ];
+            promised.sort();
+            got.sort();
+            assert_eq!(promised, got);
+        }
+    }
+}
+
+#[test]
+fn the_json_fields_are_fixed() {
+    for world in worlds(&["rx7900@3", "gtx660@1"]) {
+        let mut devices = listed(&world, &["VKPICK_PREFER=1"], &[]);
+        assert_eq!(
+            (&devices[0]["position"], &devices[0]["driver_version"]),
+            (&json!(1), &json!("470.256.02"))
+        );
+        devices[1]["enables"].as_array_mut().unwrap().sort_by_key(Value::to_string);
+        let expected = json!({
+            "name": "AMD Radeon RX 7900 XTX (RADV NAVI31)", "visible": true, "position": 0, "reason": null,
+            "rule": { "key": "order", "value": "\"performance\"", "origin": "built-in" },
+            "type": "discrete", "software": false, "vendor_id": 0x1002, "device_id": 0x744c, "driver": "radv",
+            "driver_version": "25.0.5", "api": "1.4.305", "memory": 25_753_026_560_u64, "pci": "0000:03:00.0",
+            "uuid": "a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", "pipeline_cache_uuid": "72783739-3030-4033-0000-000000000000",
+            "enables": SMALL_TYPES,
+        });
+        assert_eq!(devices[1], expected);
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let world = World::with(Stack::System, &[]);
+    let table = world.driver("sim", include_str!("../fixtures/hybrid-laptop.toml")).vkpick(&[]).ok().stdout;
+    assert!(include_str!("../../README.md").contains(&table), "{table}");
+}
+
+#[test]
+fn the_table_gives_reasons_and_rules_that_match_nothing() {
+    let world = World::with(Stack::System, &["deck@4", "llvmpipe"]);
+    let outcome =
+        world.policy("deny = 'cpu'\nprefer = ['AMD VANGOGH']\nlimit = 1").vkpick(&["list", "-v"]).ok();
+    let policy = world.text_path(POLICY);
+    outcome.printed(&[
+        &format!("hidden: matches deny = \"cpu\" ({policy}:1)"),
+        &format!("prefer = \"AMD VANGOGH\" ({policy}:2) matches nothing"),
+    ]);
+    outcome.printed(&["id 1002:163f, uuid a4a4a4a4-", "enables shaderInt8, "]);
+    world
+        .policy("[[app]]\nmatch = { exe = 'game', name = 'Doom' }\ndeny = 'amd'")
+        .vkpick(&["--exe", "game", "--name", "doom"])
+        .printed(&["deny = \"amd\""]);
+}
+
+#[test]
+fn colour_is_only_for_a_terminal_that_wants_it() {
+    let world = World::with(Stack::System, DESKTOP);
+    let on_terminal =
+        |variables: &[&str]| world.run(variables, "script", &["-qec", VKPICK, "/dev/null"]).ok().stdout;
+    assert!(on_terminal(&[]).contains("\x1b[32m0  NVIDIA"));
+    assert!(!on_terminal(&["NO_COLOR=1"]).contains('\x1b'));
+    assert!(!world.vkpick(&[]).stdout.contains('\x1b'));
+}
+
+#[test]
+fn hostile_names_stay_text() {
+    let name = b"Evil \"GPU\" \\ \x1b[2J\n\xff\xc2\x9b]\nlimit = 1 #";
+    let gpu = format!(
+        "llvmpipe, id = [0, 0], uuid = 0, driver = [0, 0, ''], type = 'virtual', name_bytes = {name:?}"
+    );
+    let world = World::with(Stack::System, &["iris@0", &gpu]);
+    assert_eq!(listed(&world, &[], &[])[1]["name"], String::from_utf8_lossy(name).as_ref());
+    let table = world.vkpick(&["-v"]).ok().stdout;
+    let saved = world.vkpick(&["use", "1"]).ok().stdout;
+    let logged = world.job(&["VKPICK_LOG=info"], json!({}));
+    for text in [&table, &saved, &logged.stderr, &world.read(POLICY), &world.vkpick(&["config"]).stdout] {
+        assert!(text.contains(r"\u001B[2J\u000A") && !text.contains(['\x1b', '\u{9b}']), "{text}");
+    }
+    assert_eq!(logged.devices(), ["llvmpipe", "iris@0"]);
+    assert_eq!(world.read(POLICY).parse::<toml::Table>().unwrap().len(), 1);
+}
+
+#[test]
+fn check_reports_every_mistake_and_fails() {
+    let world = World::bare(Stack::System);
+    world.vkpick(&["check"]).ok();
+    world.policy("limit = 1").vkpick(&["check"]).ok().printed(&["policy.toml: ok"]);
+    assert_eq!(world.run(&["VKPICK_LIMIT=x"], VKPICK, &["check"]).code, Some(1));
+    let outcome = world
+        .write("home/other.toml", "limt = 1\n[[app]]\nmatch = { exe = 'x' }\norder = 3")
+        .vkpick(&["check", "other.toml"]);
+    assert_eq!((outcome.code, outcome.messages().len()), (Some(1), 2));
+    outcome.said(&["other.toml:4: unknown order `3`"]);
+    world.vkpick(&["check", "absent.toml"]).said_once(&["absent.toml", "No such file"]);
+}
+
+#[test]
+fn config_prints_origins_and_is_itself_a_policy() {
+    let world = World::with(Stack::System, DESKTOP);
+    world.policy("deny = 'amd'\n[[app]]\nmatch = { exe = 'game' }\nprefer = { type = 'igpu' }");
+    let outcome = world.run(&["VKPICK_DENY=3060"], VKPICK, &["config", "--exe", "game"]).ok();
+    for (start, origin) in [
+        ("    \"amd\",", "policy.toml:1"),
+        ("    \"3060\",", "VKPICK_DENY"),
+        ("prefer = [{ type = \"igpu\" }]", "policy.toml:4"),
+        ("limit = 0", "built-in"),
+    ] {
+        assert!(
+            outcome.stdout.lines().any(|line| line.starts_with(start) && line.ends_with(origin)),
+            "{start}\n{}",
+            outcome.stdout
+        );
+    }
+    world.policy(&outcome.stdout).vkpick(&["check"]).ok();
+    assert_eq!(world.sees(&[]), ["iris@0", "rtx4090@2"]);
+}
+
+#[test]
+fn completions_and_the_man_page_know_every_flag() {
+    let world = World::bare(Stack::System);
+    for shell in ["bash", "zsh", "fish"] {
+        world.vkpick(&["completions", shell]).ok().printed(&["skip-drivers", "follow-cuda", "doctor"]);
+    }
+    world.vkpick(&["man"]).ok().printed(&[
+        ".TH vkpick 1",
+        r"\-\-skip\-drivers",
+        r"\-\-follow\-cuda",
+        "VKPICK DOCTOR",
+    ]);
+}

@@ -1,0 +1,78 @@
+/* A layer that does nothing, as the benchmark's floor. With TEST_LAYER_FAULT set, it misbehaves
+ * as real layers have:
+ *   incomplete    says VK_INCOMPLETE about a whole device list
+ *   late-failure  lets the driver make a device, then destroys it and fails
+ * It serves one instance and one device at a time. */
+
+#include <stdlib.h>
+#include <string.h>
+#include <vulkan/vk_layer.h>
+
+static PFN_vkGetInstanceProcAddr next_instance_lookup;
+static PFN_vkGetDeviceProcAddr next_device_lookup;
+static PFN_vkEnumeratePhysicalDevices next_enumerate;
+static VkInstance the_instance;
+
+static int has_fault(const char *fault) {
+    const char *chosen = getenv("TEST_LAYER_FAULT");
+    return chosen && !strcmp(chosen, fault);
+}
+
+/* The instance's node and the device's start alike. */
+static void *find_link(const void *chain, VkStructureType type) {
+    const VkLayerDeviceCreateInfo *node = chain;
+    while (node->sType != type || node->function != VK_LAYER_LINK_INFO) node = node->pNext;
+    return (void *)node;
+}
+
+static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
+                                VkInstance *out) {
+    VkLayerInstanceCreateInfo *node = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
+    next_instance_lookup = node->u.pLayerInfo->pfnNextGetInstanceProcAddr;
+    node->u.pLayerInfo = node->u.pLayerInfo->pNext;
+    PFN_vkCreateInstance create = (PFN_vkCreateInstance)next_instance_lookup(NULL, "vkCreateInstance");
+    VkResult result = create(info, allocator, out);
+    if (result != VK_SUCCESS) return result;
+    the_instance = *out;
+    next_enumerate = (PFN_vkEnumeratePhysicalDevices)next_instance_lookup(*out, "vkEnumeratePhysicalDevices");
+    return result;
+}
+
+static VkResult enumerate(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
+    VkResult result = next_enumerate(instance, count, out);
+    return result == VK_SUCCESS && out && has_fault("incomplete") ? VK_INCOMPLETE : result;
+}
+
+static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,
+                              const VkAllocationCallbacks *allocator, VkDevice *out) {
+    VkLayerDeviceCreateInfo *node = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO);
+    VkLayerDeviceLink *link = node->u.pLayerInfo;
+    next_device_lookup = link->pfnNextGetDeviceProcAddr;
+    node->u.pLayerInfo = link->pNext;
+    PFN_vkCreateDevice create =
+        (PFN_vkCreateDevice)link->pfnNextGetInstanceProcAddr(the_instance, "vkCreateDevice");
+    VkResult result = create(physical, info, allocator, out);
+    if (result != VK_SUCCESS || !has_fault("late-failure")) return result;
+    ((PFN_vkDestroyDevice)next_device_lookup(*out, "vkDestroyDevice"))(*out, allocator);
+    return VK_ERROR_INITIALIZATION_FAILED;
+}
+
+static PFN_vkVoidFunction device_lookup(VkDevice device, const char *name) {
+    if (!strcmp(name, "vkGetDeviceProcAddr")) return (PFN_vkVoidFunction)device_lookup;
+    return next_device_lookup(device, name);
+}
+
+static PFN_vkVoidFunction instance_lookup(VkInstance instance, const char *name) {
+    if (!strcmp(name, "vkGetInstanceProcAddr")) return (PFN_vkVoidFunction)instance_lookup;
+    if (!strcmp(name, "vkCreateInstance")) return (PFN_vkVoidFunction)create_instance;
+    if (!strcmp(name, "vkEnumeratePhysicalDevices")) return (PFN_vkVoidFunction)enumerate;
+    if (!strcmp(name, "vkCreateDevice")) return (PFN_vkVoidFunction)create_device;
+    return next_instance_lookup(instance, name);
+}
+
+VkResult vkNegotiateLoaderLayerInterfaceVersion(VkNegotiateLayerInterface *negotiation) {
+    negotiation->loaderLayerInterfaceVersion = 2;
+    negotiation->pfnGetInstanceProcAddr = instance_lookup;
+    negotiation->pfnGetDeviceProcAddr = device_lookup;
+    return VK_SUCCESS;
+}
