@@ -34,20 +34,14 @@ pub struct Driver {
     pub info: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
-pub struct Location {
-    pub pci: Option<Pci>,
-    pub nodes: Vec<Node>,
-}
-
 /// A source of facts that never change once given.
 ///
 /// The layer's source asks the driver on first use, so a fact that no rule needs costs nothing.
 pub trait Device {
     fn identity(&self) -> &Identity;
     fn driver(&self) -> Option<&Driver>;
-    fn location(&self) -> &Location;
+    fn pci(&self) -> Option<Pci>;
+    fn nodes(&self) -> &[Node];
     /// The sum of the device-local heaps, in bytes.
     fn memory(&self) -> u64;
     fn lists_extension(&self, name: &str) -> bool;
@@ -68,10 +62,6 @@ pub trait Device {
     /// Major, minor and patch.
     fn api_numbers(&self) -> [u32; 3] {
         version::unpack(self.identity().api_version & 0x1fff_ffff)
-    }
-
-    fn pci(&self) -> Option<Pci> {
-        self.location().pci
     }
 
     fn driver_id(&self) -> Option<u32> {

@@ -1,6 +1,7 @@
 //! A device as plain data.
 
-use super::{Device, Driver, Identity, Location};
+use super::ids::{Node, Pci};
+use super::{Device, Driver, Identity};
 use crate::registry::{Bit, Feature};
 
 /// Every fact about a device, for deciding without a Vulkan instance.
@@ -9,7 +10,8 @@ use crate::registry::{Bit, Feature};
 pub struct Record {
     pub identity: Identity,
     pub driver: Option<Driver>,
-    pub location: Location,
+    pub pci: Option<Pci>,
+    pub nodes: Vec<Node>,
     pub memory: u64,
     pub extensions: Vec<String>,
     /// The first bit of each supported feature.
@@ -28,8 +30,12 @@ impl Device for Record {
         self.driver.as_ref()
     }
 
-    fn location(&self) -> &Location {
-        &self.location
+    fn pci(&self) -> Option<Pci> {
+        self.pci
+    }
+
+    fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     fn memory(&self) -> u64 {

@@ -137,19 +137,19 @@ impl<D: Device> Planner<'_, D> {
             return Err(Obstacle::Unsupported);
         }
         if is_standard {
-            self.check_conflicts(feature.name)?;
+            self.check_conflicts(feature.name())?;
         }
-        for (_, needed) in PREREQUISITES.iter().filter(|(name, _)| *name == feature.name) {
+        for (_, needed) in PREREQUISITES.iter().filter(|(name, _)| *name == feature.name()) {
             self.add_feature(needed).map_err(|why| Obstacle::Prerequisite(needed, why.into()))?;
         }
         let by_struct = self.attempt(&|planner| planner.set_bit(feature));
-        match (by_struct, tied_extension(feature.name)) {
+        match (by_struct, tied_extension(feature.name())) {
             (Err(_), Some(extension)) if self.chained_aggregate(feature).is_none() => {
                 self.add_extension(extension)?
             }
             (outcome, _) => outcome?,
         }
-        self.added.features.push(feature.name);
+        self.added.features.push(feature.name());
         Ok(())
     }
 

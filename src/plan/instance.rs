@@ -54,18 +54,18 @@ impl Planner<'_> {
         // A core extension is left out: naming properties2 reroutes the program's calls past some layers.
         if extension.is_core_in(self.asked.api)
             || self.asked.enables(name)
-            || self.extensions.contains(&extension.name)
+            || self.extensions.contains(&extension.name())
         {
             return Ok(());
         }
         if extension.level == Level::OtherSystem {
             return Err(Obstacle::OtherSystem);
         }
-        if LOADER_EXTENSIONS.contains(&extension.name) {
+        if LOADER_EXTENSIONS.contains(&extension.name()) {
             return Err(Obstacle::ReadByLoader);
         }
         self.meet(extension.needs)?;
-        self.extensions.extend((extension.level == Level::Instance).then_some(extension.name));
+        self.extensions.extend((extension.level == Level::Instance).then_some(extension.name()));
         Ok(())
     }
 

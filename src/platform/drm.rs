@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use crate::device::Location;
+use crate::device::Device;
 use crate::device::ids::{Node, Pci};
 
 pub(super) const PCI_DEVICES: &str = "/sys/bus/pci/devices";
@@ -33,13 +33,14 @@ pub fn find_node(path: &str) -> Option<Node> {
     }
 }
 
-pub fn drives_display(location: impl Fn() -> Location) -> bool {
+pub fn drives_display(device: &impl Device) -> bool {
     let is_ours = |card: &str| {
-        let location = location();
         let parent = fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
         let address = parent.file_name().and_then(|name| Pci::parse(name.to_str()?));
-        (address.is_some() && address == location.pci)
-            || node_named(card).is_some_and(|node| location.nodes.contains(&node))
+        match address.zip(device.pci()) {
+            Some((theirs, ours)) => theirs == ours,
+            None => node_named(card).is_some_and(|node| device.nodes().contains(&node)),
+        }
     };
     fs::read_dir(DRM_CLASS).into_iter().flatten().flatten().any(|connector| {
         let name = connector.file_name();

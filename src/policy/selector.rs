@@ -31,7 +31,7 @@ pub enum Selector {
     Api(Range),
     Memory(Range),
     DriverVersion(Range),
-    Features(&'static [&'static str]),
+    Features(Vec<&'static str>),
     Extension(String),
     /// Matches no device by itself; the decision resolves it.
     Position(usize),
@@ -146,7 +146,7 @@ impl Selector {
             Self::Uuid(prefix) => {
                 identity.uuid.is_some_and(|uuid| prefix.matches(uuid)) && !self.is_ambiguous(among)
             }
-            Self::Node(node) => node.is_some_and(|node| device.location().nodes.contains(&node)),
+            Self::Node(node) => node.is_some_and(|node| device.nodes().contains(&node)),
             Self::Name(pattern) => pattern.matches(device.name()),
             Self::Api(range) => range.contains(&device.api_numbers()),
             Self::Memory(range) => range.contains(&[device.memory_gib() << 30]),

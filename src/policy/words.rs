@@ -25,15 +25,15 @@ pub fn driver(value: &Value) -> Result<u32, Mistake> {
 }
 
 /// The registry's spelling of a feature, or of each feature in a group.
-pub fn features(value: &Value) -> Result<&'static [&'static str], Mistake> {
+pub fn features(value: &Value) -> Result<Vec<&'static str>, Mistake> {
     let expected =
-        || GROUPS.iter().map(|(group, _)| *group).chain(FEATURES.iter().map(|row| row.name)).collect();
-    let single = |text: &str| Feature::named(text).first().map(|row| std::slice::from_ref(&row.name));
-    value.word("feature", expected, |text| look_up(GROUPS, text).or_else(|| single(text)))
+        || GROUPS.iter().map(|(group, _)| *group).chain(FEATURES.iter().map(|row| row.name())).collect();
+    let single = |text: &str| Feature::named(text).first().map(|row| vec![row.name()]);
+    value.word("feature", expected, |text| look_up(GROUPS, text).map(<[_]>::to_vec).or_else(|| single(text)))
 }
 
 pub fn extension(value: &Value) -> Result<&'static Extension, Mistake> {
-    value.word("extension", || EXTENSIONS.iter().map(|row| row.name).collect(), Extension::named)
+    value.word("extension", || EXTENSIONS.iter().map(|row| row.name()).collect(), Extension::named)
 }
 
 /// An extension to enable at this level. It must be in the registry, or its dependencies are unknown.
@@ -42,9 +42,9 @@ pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, Mistake
     let right_key = match extension.level {
         Level::Instance if level != Level::Instance => "instance_extensions",
         Level::Device if level != Level::Device => "extensions",
-        _ => return Ok(extension.name),
+        _ => return Ok(extension.name()),
     };
-    Err(value.mistake(format!("{} belongs in `{right_key}`", extension.name)))
+    Err(value.mistake(format!("{} belongs in `{right_key}`", extension.name())))
 }
 
 /// An extension to look for on a device. It may be newer than the registry.
@@ -56,9 +56,9 @@ pub fn extension_to_match(value: &Value) -> Result<String, Mistake> {
     }
 }
 
-pub fn features_or_extension(value: &Value) -> Result<&'static [&'static str], Mistake> {
+pub fn features_or_extension(value: &Value) -> Result<Vec<&'static str>, Mistake> {
     match strip_prefix_in_any_case(value.text()?, "VK_") {
-        Some(_) => Ok(std::slice::from_ref(&extension(value)?.name)),
+        Some(_) => Ok(vec![extension(value)?.name()]),
         None => features(value),
     }
 }

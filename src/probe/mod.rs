@@ -1,5 +1,6 @@
 //! Asks a driver for a device's facts, each on first use. The layer and the command share it.
 
+mod extensions;
 mod queries;
 pub mod raw;
 
@@ -8,10 +9,11 @@ use std::cell::{OnceCell, RefCell};
 use ash::vk;
 
 use crate::device::ids::{Node, Pci};
-use crate::device::{Device, Driver, Identity, Location, Record};
+use crate::device::{Device, Driver, Identity, Record};
 use crate::platform;
 use crate::registry::rules::tied_extension;
 use crate::registry::{Api, BASE_FEATURES, Bit, FEATURES, Feature, Structure};
+use extensions::Extensions;
 pub use queries::Queries;
 use queries::Target;
 use raw::{OwnedStruct, text_of};
@@ -20,10 +22,11 @@ pub struct Probed {
     target: Target,
     identity: Identity,
     driver: OnceCell<Option<Driver>>,
-    location: OnceCell<Location>,
+    pci: OnceCell<Option<Pci>>,
+    nodes: OnceCell<Vec<Node>>,
     memory: OnceCell<u64>,
     display: OnceCell<bool>,
-    extensions: OnceCell<Result<Vec<u8>, vk::Result>>,
+    extensions: RefCell<Extensions>,
     /// The booleans of each feature struct asked for so far, by `sType`.
     features: RefCell<Vec<(u32, Vec<u32>)>>,
 }
@@ -38,10 +41,11 @@ impl Probed {
             target,
             identity,
             driver: OnceCell::new(),
-            location: OnceCell::new(),
+            pci: OnceCell::new(),
+            nodes: OnceCell::new(),
             memory: OnceCell::new(),
             display: OnceCell::new(),
-            extensions: OnceCell::new(),
+            extensions: RefCell::default(),
             features: RefCell::default(),
         }
     }
@@ -57,27 +61,27 @@ impl Probed {
     pub unsafe fn is_current(&self) -> bool {
         // SAFETY: the caller's promise.
         let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
-        let has_moved =
-            |known: &Location| *known != self.ask_location(known.pci.is_some(), !known.nodes.is_empty());
-        identity == self.identity && self.failure().is_none() && !self.location.get().is_some_and(has_moved)
+        identity == self.identity
+            && self.failure().is_none()
+            && self.pci.get().is_none_or(|known| known.is_none() || *known == self.ask_pci())
+            && self.nodes.get().is_none_or(|known| known.is_empty() || *known == self.ask_nodes())
     }
 
     /// The error of a query that failed, after which the facts given may be wrong.
     pub fn failure(&self) -> Option<vk::Result> {
-        self.extensions.get()?.as_ref().err().copied()
+        self.extensions.borrow().failure()
     }
 
     /// Asks for everything.
     pub fn record(&self) -> Record {
+        let extensions = self.extensions.borrow_mut().all(&self.target);
         Record {
             identity: self.identity.clone(),
             driver: self.driver().cloned(),
-            location: self.location().clone(),
+            pci: self.pci(),
+            nodes: self.nodes().to_vec(),
             memory: self.memory(),
-            extensions: self
-                .extension_names()
-                .map(|name| String::from_utf8_lossy(name).into_owned())
-                .collect(),
+            extensions,
             features: FEATURES
                 .iter()
                 .filter(|row| self.supports(row))
@@ -89,43 +93,22 @@ impl Probed {
         }
     }
 
-    fn extension_names(&self) -> impl Iterator<Item = &[u8]> {
-        let names = self.extensions.get_or_init(|| self.target.extensions()).as_deref().unwrap_or_default();
-        names.split(|byte| *byte == 0).filter(|name| !name.is_empty())
-    }
-
-    fn ask_location(&self, has_pci: bool, has_drm: bool) -> Location {
+    fn ask_pci(&self) -> Option<Pci> {
         // An impossible function number shows whether the driver filled the struct in.
         let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default().pci_function(u32::MAX);
+        self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut pci));
+        let function = Some(pci.pci_function).filter(|function| *function != u32::MAX)?;
+        Some(Pci { domain: pci.pci_domain, bus: pci.pci_bus, device: pci.pci_device, function })
+    }
+
+    fn ask_nodes(&self) -> Vec<Node> {
         let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
-        let mut head = vk::PhysicalDeviceProperties2::default();
-        if has_pci {
-            head = head.push_next(&mut pci);
-        }
-        if has_drm {
-            head = head.push_next(&mut drm);
-        }
-        if has_pci || has_drm {
-            self.target.properties(head);
-        }
-        let address = Pci {
-            domain: pci.pci_domain,
-            bus: pci.pci_bus,
-            device: pci.pci_device,
-            function: pci.pci_function,
-        };
+        self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut drm));
         let nodes = [
             (drm.has_primary, drm.primary_major, drm.primary_minor),
             (drm.has_render, drm.render_major, drm.render_minor),
         ];
-        Location {
-            pci: Some(address).filter(|address| address.function != u32::MAX),
-            nodes: nodes
-                .into_iter()
-                .filter(|node| node.0 != 0)
-                .map(|(_, major, minor)| Node { major, minor })
-                .collect(),
-        }
+        nodes.into_iter().filter(|node| node.0 != 0).map(|(_, major, minor)| Node { major, minor }).collect()
     }
 
     fn ask_features(&self, structure: &Structure) -> Vec<u32> {
@@ -168,13 +151,13 @@ impl Device for Probed {
         self.driver.get_or_init(ask).as_ref()
     }
 
-    fn location(&self) -> &Location {
-        self.location.get_or_init(|| {
-            self.ask_location(
-                self.lists_extension("VK_EXT_pci_bus_info"),
-                self.lists_extension("VK_EXT_physical_device_drm"),
-            )
-        })
+    fn pci(&self) -> Option<Pci> {
+        *self.pci.get_or_init(|| self.lists_extension("VK_EXT_pci_bus_info").then(|| self.ask_pci())?)
+    }
+
+    fn nodes(&self) -> &[Node] {
+        let ask = || self.lists_extension("VK_EXT_physical_device_drm").then(|| self.ask_nodes());
+        self.nodes.get_or_init(|| ask().unwrap_or_default())
     }
 
     fn memory(&self) -> u64 {
@@ -182,14 +165,14 @@ impl Device for Probed {
     }
 
     fn lists_extension(&self, name: &str) -> bool {
-        self.extension_names().any(|listed| listed.eq_ignore_ascii_case(name.as_bytes()))
+        self.extensions.borrow_mut().contains(&self.target, name)
     }
 
     fn supports(&self, feature: &Feature) -> bool {
         let own = feature.own().and_then(|bit| self.bit(bit, self.api()));
         let aggregate = || self.bit(feature.aggregate()?, self.api().min(self.target.queries.instance_api));
         own.or_else(aggregate)
-            .unwrap_or_else(|| tied_extension(feature.name).is_some_and(|name| self.lists_extension(name)))
+            .unwrap_or_else(|| tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name)))
     }
 
     fn is_robust_after_bind(&self) -> bool {
@@ -201,7 +184,7 @@ impl Device for Probed {
     }
 
     fn drives_display(&self) -> bool {
-        *self.display.get_or_init(|| platform::drives_display(|| self.location().clone()))
+        *self.display.get_or_init(|| platform::drives_display(self))
     }
 
     fn is_boot_device(&self) -> bool {

@@ -10,6 +10,17 @@ const MAX_ATTEMPTS: usize = 8;
 /// A count beyond this is a driver's fault, not a reason to allocate.
 const MAX_ITEMS: u32 = 1 << 14;
 
+/// Fetches the first `count` items of a list, or fewer.
+pub fn fetch_some<T: Clone + Default>(
+    mut count: u32,
+    call: impl Fn(&mut u32, *mut T) -> vk::Result,
+) -> (Vec<T>, vk::Result) {
+    let mut items = vec![T::default(); count as usize];
+    let result = call(&mut count, items.as_mut_ptr());
+    items.truncate(count as usize);
+    (items, result)
+}
+
 /// Fetches a whole list by Vulkan's two-call protocol. A `guess` that is large enough saves the
 /// counting call; with 0, it counts first.
 pub fn fetch_all<T: Clone + Default>(
@@ -25,15 +36,10 @@ pub fn fetch_all<T: Clone + Default>(
                 error => return Err(error),
             }
         }
-        let mut count = capacity.clamp(1, MAX_ITEMS);
-        let mut items = vec![T::default(); count as usize];
-        match call(&mut count, items.as_mut_ptr()) {
-            vk::Result::SUCCESS => {
-                items.truncate(count as usize);
-                return Ok(items);
-            }
-            vk::Result::INCOMPLETE => capacity = 0,
-            error => return Err(error),
+        match fetch_some(capacity.clamp(1, MAX_ITEMS), &call) {
+            (items, vk::Result::SUCCESS) => return Ok(items),
+            (_, vk::Result::INCOMPLETE) => capacity = 0,
+            (_, error) => return Err(error),
         }
     }
     Err(vk::Result::ERROR_INITIALIZATION_FAILED)

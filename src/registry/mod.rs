@@ -31,6 +31,17 @@ impl fmt::Display for Api {
     }
 }
 
+/// A piece of the table's one string, by start and length. With pointers in their place, the dynamic
+/// linker would rewrite the whole table in every process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Text(u16, u16);
+
+impl Text {
+    fn get(self) -> &'static str {
+        &table::TEXT[self.0.into()..][..self.1.into()]
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Need {
     Version(Api),
@@ -39,7 +50,7 @@ pub enum Need {
 
 /// What something depends on: alternatives split by `|`, best first, of needs joined by `+`.
 #[derive(Clone, Copy, Debug)]
-pub struct Needs(&'static str);
+pub struct Needs(Text);
 
 impl Needs {
     pub fn alternatives(self) -> impl Iterator<Item = impl Iterator<Item = Need> + Clone> {
@@ -47,7 +58,7 @@ impl Needs {
             [major, b'.', minor] => Need::Version(Api((major - b'0').into(), (minor - b'0').into())),
             _ => Need::Extension(name),
         };
-        self.0.split('|').map(move |names| names.split_terminator('+').map(need))
+        self.0.get().split('|').map(move |names| names.split_terminator('+').map(need))
     }
 
     pub fn are_met(self, api: Api, has_extension: impl Fn(&str) -> bool) -> bool {
@@ -93,17 +104,21 @@ pub struct Bit {
 /// One place where a feature name occurs. A few names occur in both a Khronos and a vendor struct.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Feature {
-    pub name: &'static str,
+    name: Text,
     own: Option<(u32, u16)>,
     aggregate: Option<(u32, u16)>,
 }
 
 impl Feature {
+    pub fn name(&self) -> &'static str {
+        self.name.get()
+    }
+
     /// Every row with this name in any case, the most standard first.
     pub fn named(name: &str) -> &'static [Self] {
-        let start = FEATURES.partition_point(|row| compare_names(row.name, name).is_lt());
+        let start = FEATURES.partition_point(|row| compare_names(row.name(), name).is_lt());
         let rows = &FEATURES[start..];
-        &rows[..rows.iter().take_while(|row| row.name.eq_ignore_ascii_case(name)).count()]
+        &rows[..rows.iter().take_while(|row| row.name().eq_ignore_ascii_case(name)).count()]
     }
 
     /// Its bit in the struct that introduced it.
@@ -130,15 +145,19 @@ pub enum Level {
 
 #[derive(Debug)]
 pub struct Extension {
-    pub name: &'static str,
+    name: Text,
     pub level: Level,
     core: Option<Api>,
     pub needs: Needs,
 }
 
 impl Extension {
+    pub fn name(&self) -> &'static str {
+        self.name.get()
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
-        let index = EXTENSIONS.binary_search_by(|row| compare_names(row.name, name));
+        let index = EXTENSIONS.binary_search_by(|row| compare_names(row.name(), name));
         index.ok().map(|index| &EXTENSIONS[index])
     }
 
@@ -152,7 +171,7 @@ fn compare_names(left: &str, right: &str) -> Ordering {
     left.bytes().map(lower).cmp(right.bytes().map(lower))
 }
 
-const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: &'static str) -> Structure {
+const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: Text) -> Structure {
     Structure { stype, size32, size64, bits, needs: Needs(needs) }
 }
 
@@ -160,10 +179,10 @@ const fn at(stype: u32, index: u16) -> Option<(u32, u16)> {
     Some((stype, index))
 }
 
-const fn feature(name: &'static str, own: Option<(u32, u16)>, aggregate: Option<(u32, u16)>) -> Feature {
+const fn feature(name: Text, own: Option<(u32, u16)>, aggregate: Option<(u32, u16)>) -> Feature {
     Feature { name, own, aggregate }
 }
 
-const fn extension(name: &'static str, level: Level, core: Option<Api>, needs: &'static str) -> Extension {
+const fn extension(name: Text, level: Level, core: Option<Api>, needs: Text) -> Extension {
     Extension { name, level, core, needs: Needs(needs) }
 }

@@ -2,1244 +2,2357 @@
 //! The Vulkan registry is by The Khronos Group Inc., under Apache-2.0 OR MIT.
 
 use super::Level::{Device, Instance, OtherSystem};
-use super::{Api, Extension, Feature, Structure, at, extension, feature, structure};
+use super::{Api, Extension, Feature, Structure, Text, at, extension, feature, structure};
 
 pub static STRUCTURES: [Structure; 258] = [
-    structure(49, 56, 64, 12, "1.2"), // VkPhysicalDeviceVulkan11Features
-    structure(51, 196, 208, 47, "1.2"), // VkPhysicalDeviceVulkan12Features
-    structure(53, 68, 80, 15, "1.3"), // VkPhysicalDeviceVulkan13Features
-    structure(55, 92, 104, 21, "1.4"), // VkPhysicalDeviceVulkan14Features
-    structure(1000028000, 16, 24, 2, "VK_EXT_transform_feedback"), // VkPhysicalDeviceTransformFeedbackFeaturesEXT
-    structure(1000044003, 12, 24, 1, "1.3|VK_KHR_dynamic_rendering"), // VkPhysicalDeviceDynamicRenderingFeatures
-    structure(1000050000, 12, 24, 1, "VK_NV_corner_sampled_image"), // VkPhysicalDeviceCornerSampledImageFeaturesNV
-    structure(1000053001, 20, 32, 3, "1.1|VK_KHR_multiview"), // VkPhysicalDeviceMultiviewFeatures
-    structure(1000059000, 228, 240, 55, ""), // VkPhysicalDeviceFeatures2
-    structure(1000063000, 12, 24, 1, "1.1"), // VkPhysicalDeviceShaderDrawParametersFeatures
-    structure(1000066000, 12, 24, 1, "1.3|VK_EXT_texture_compression_astc_hdr"), // VkPhysicalDeviceTextureCompressionASTCHDRFeatures
-    structure(1000067001, 12, 24, 1, "VK_EXT_astc_decode_mode"), // VkPhysicalDeviceASTCDecodeFeaturesEXT
-    structure(1000068001, 12, 24, 1, "1.4|VK_EXT_pipeline_robustness"), // VkPhysicalDevicePipelineRobustnessFeatures
-    structure(1000070001, 16, 32, 0, "1.1|VK_KHR_device_group_creation"), // VkDeviceGroupDeviceCreateInfo
-    structure(1000081001, 16, 24, 2, "VK_EXT_conditional_rendering"), // VkPhysicalDeviceConditionalRenderingFeaturesEXT
-    structure(1000082000, 16, 24, 2, "1.2|VK_KHR_shader_float16_int8"), // VkPhysicalDeviceShaderFloat16Int8Features
-    structure(1000083000, 24, 32, 4, "1.1|VK_KHR_16bit_storage"), // VkPhysicalDevice16BitStorageFeatures
-    structure(1000102000, 12, 24, 1, "VK_EXT_depth_clip_enable"), // VkPhysicalDeviceDepthClipEnableFeaturesEXT
-    structure(1000108000, 12, 24, 1, "1.2|VK_KHR_imageless_framebuffer"), // VkPhysicalDeviceImagelessFramebufferFeatures
-    structure(1000110000, 12, 24, 1, "VK_IMG_relaxed_line_rasterization"), // VkPhysicalDeviceRelaxedLineRasterizationFeaturesIMG
-    structure(1000116000, 16, 24, 2, "VK_KHR_performance_query"), // VkPhysicalDevicePerformanceQueryFeaturesKHR
-    structure(1000120000, 16, 24, 2, "1.1|VK_KHR_variable_pointers"), // VkPhysicalDeviceVariablePointersFeatures
-    structure(1000134000, 16, 24, 2, "VK_AMDX_shader_enqueue"), // VkPhysicalDeviceShaderEnqueueFeaturesAMDX
-    structure(1000135009, 16, 24, 2, "VK_EXT_descriptor_heap"), // VkPhysicalDeviceDescriptorHeapFeaturesEXT
-    structure(1000138000, 16, 24, 2, "1.3|VK_EXT_inline_uniform_block"), // VkPhysicalDeviceInlineUniformBlockFeatures
-    structure(1000141000, 20, 32, 3, "VK_KHR_shader_bfloat16"), // VkPhysicalDeviceShaderBfloat16FeaturesKHR
-    structure(1000145001, 12, 24, 1, "1.1"), // VkPhysicalDeviceProtectedMemoryFeatures
-    structure(1000148000, 12, 24, 1, "VK_EXT_blend_operation_advanced"), // VkPhysicalDeviceBlendOperationAdvancedFeaturesEXT
-    structure(1000150013, 28, 40, 5, "VK_KHR_acceleration_structure"), // VkPhysicalDeviceAccelerationStructureFeaturesKHR
-    structure(1000154000, 12, 24, 1, "VK_NV_shader_sm_builtins"), // VkPhysicalDeviceShaderSMBuiltinsFeaturesNV
-    structure(1000156004, 12, 24, 1, "1.1|VK_KHR_sampler_ycbcr_conversion"), // VkPhysicalDeviceSamplerYcbcrConversionFeatures
-    structure(1000161001, 88, 96, 20, "1.2|VK_EXT_descriptor_indexing"), // VkPhysicalDeviceDescriptorIndexingFeatures
-    structure(1000163000, 68, 80, 15, "VK_KHR_portability_subset"), // VkPhysicalDevicePortabilitySubsetFeaturesKHR
-    structure(1000164001, 16, 24, 2, "VK_NV_shading_rate_image"), // VkPhysicalDeviceShadingRateImageFeaturesNV
-    structure(1000166000, 12, 24, 1, "VK_NV_representative_fragment_test"), // VkPhysicalDeviceRepresentativeFragmentTestFeaturesNV
-    structure(1000175000, 12, 24, 1, "1.2|VK_KHR_shader_subgroup_extended_types"), // VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures
-    structure(1000177000, 20, 32, 3, "1.2|VK_KHR_8bit_storage"), // VkPhysicalDevice8BitStorageFeatures
-    structure(1000180000, 16, 24, 2, "1.2|VK_KHR_shader_atomic_int64"), // VkPhysicalDeviceShaderAtomicInt64Features
-    structure(1000181000, 16, 24, 2, "VK_KHR_shader_clock"), // VkPhysicalDeviceShaderClockFeaturesKHR
-    structure(1000189000, 12, 24, 0, "VK_AMD_memory_overallocation_behavior"), // VkDeviceMemoryOverallocationCreateInfoAMD
-    structure(1000190002, 16, 24, 2, "1.4|VK_KHR_vertex_attribute_divisor|VK_EXT_vertex_attribute_divisor"), // VkPhysicalDeviceVertexAttributeDivisorFeatures
-    structure(1000201000, 16, 24, 2, "VK_KHR_compute_shader_derivatives|VK_NV_compute_shader_derivatives"), // VkPhysicalDeviceComputeShaderDerivativesFeaturesKHR
-    structure(1000202000, 16, 24, 2, "VK_NV_mesh_shader"), // VkPhysicalDeviceMeshShaderFeaturesNV
-    structure(1000203000, 12, 24, 1, "VK_KHR_fragment_shader_barycentric|VK_NV_fragment_shader_barycentric"), // VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR
-    structure(1000204000, 12, 24, 1, "VK_NV_shader_image_footprint"), // VkPhysicalDeviceShaderImageFootprintFeaturesNV
-    structure(1000205002, 12, 24, 1, "VK_NV_scissor_exclusive"), // VkPhysicalDeviceExclusiveScissorFeaturesNV
-    structure(1000207000, 12, 24, 1, "1.2|VK_KHR_timeline_semaphore"), // VkPhysicalDeviceTimelineSemaphoreFeatures
-    structure(1000208000, 20, 32, 3, "VK_EXT_present_timing"), // VkPhysicalDevicePresentTimingFeaturesEXT
-    structure(1000209000, 12, 24, 1, "VK_INTEL_shader_integer_functions2"), // VkPhysicalDeviceShaderIntegerFunctions2FeaturesINTEL
-    structure(1000211000, 20, 32, 3, "1.2|VK_KHR_vulkan_memory_model"), // VkPhysicalDeviceVulkanMemoryModelFeatures
-    structure(1000215000, 12, 24, 1, "1.3|VK_KHR_shader_terminate_invocation"), // VkPhysicalDeviceShaderTerminateInvocationFeatures
-    structure(1000218000, 20, 32, 3, "VK_EXT_fragment_density_map"), // VkPhysicalDeviceFragmentDensityMapFeaturesEXT
-    structure(1000221000, 12, 24, 1, "1.2|VK_EXT_scalar_block_layout"), // VkPhysicalDeviceScalarBlockLayoutFeatures
-    structure(1000225002, 16, 24, 2, "1.3|VK_EXT_subgroup_size_control"), // VkPhysicalDeviceSubgroupSizeControlFeatures
-    structure(1000226003, 20, 32, 3, "VK_KHR_fragment_shading_rate"), // VkPhysicalDeviceFragmentShadingRateFeaturesKHR
-    structure(1000229000, 12, 24, 1, "VK_AMD_device_coherent_memory"), // VkPhysicalDeviceCoherentMemoryFeaturesAMD
-    structure(1000232000, 12, 24, 1, "1.4|VK_KHR_dynamic_rendering_local_read"), // VkPhysicalDeviceDynamicRenderingLocalReadFeatures
-    structure(1000234000, 16, 24, 2, "VK_EXT_shader_image_atomic_int64"), // VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT
-    structure(1000235000, 12, 24, 1, "VK_KHR_shader_quad_control"), // VkPhysicalDeviceShaderQuadControlFeaturesKHR
-    structure(1000238000, 12, 24, 1, "VK_EXT_memory_priority"), // VkPhysicalDeviceMemoryPriorityFeaturesEXT
-    structure(1000240000, 12, 24, 1, "VK_NV_dedicated_allocation_image_aliasing"), // VkPhysicalDeviceDedicatedAllocationImageAliasingFeaturesNV
-    structure(1000241000, 12, 24, 1, "1.2|VK_KHR_separate_depth_stencil_layouts"), // VkPhysicalDeviceSeparateDepthStencilLayoutsFeatures
-    structure(1000244000, 20, 32, 3, "VK_EXT_buffer_device_address"), // VkPhysicalDeviceBufferDeviceAddressFeaturesEXT
-    structure(1000248000, 12, 24, 1, "VK_KHR_present_wait"), // VkPhysicalDevicePresentWaitFeaturesKHR
-    structure(1000249000, 16, 24, 2, "VK_NV_cooperative_matrix"), // VkPhysicalDeviceCooperativeMatrixFeaturesNV
-    structure(1000250000, 12, 24, 1, "VK_NV_coverage_reduction_mode"), // VkPhysicalDeviceCoverageReductionModeFeaturesNV
-    structure(1000251000, 20, 32, 3, "VK_EXT_fragment_shader_interlock"), // VkPhysicalDeviceFragmentShaderInterlockFeaturesEXT
-    structure(1000252000, 12, 24, 1, "VK_EXT_ycbcr_image_arrays"), // VkPhysicalDeviceYcbcrImageArraysFeaturesEXT
-    structure(1000253000, 12, 24, 1, "1.2|VK_KHR_uniform_buffer_standard_layout"), // VkPhysicalDeviceUniformBufferStandardLayoutFeatures
-    structure(1000254000, 16, 24, 2, "VK_EXT_provoking_vertex"), // VkPhysicalDeviceProvokingVertexFeaturesEXT
-    structure(1000257000, 20, 32, 3, "1.2|VK_KHR_buffer_device_address"), // VkPhysicalDeviceBufferDeviceAddressFeatures
-    structure(1000259000, 32, 40, 6, "1.4|VK_KHR_line_rasterization|VK_EXT_line_rasterization"), // VkPhysicalDeviceLineRasterizationFeatures
-    structure(1000260000, 56, 64, 12, "VK_EXT_shader_atomic_float"), // VkPhysicalDeviceShaderAtomicFloatFeaturesEXT
-    structure(1000261000, 12, 24, 1, "1.2|VK_EXT_host_query_reset"), // VkPhysicalDeviceHostQueryResetFeatures
-    structure(1000265000, 12, 24, 1, "1.4|VK_KHR_index_type_uint8|VK_EXT_index_type_uint8"), // VkPhysicalDeviceIndexTypeUint8Features
-    structure(1000267000, 12, 24, 1, "VK_EXT_extended_dynamic_state"), // VkPhysicalDeviceExtendedDynamicStateFeaturesEXT
-    structure(1000269000, 12, 24, 1, "VK_KHR_pipeline_executable_properties"), // VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR
-    structure(1000270000, 12, 24, 1, "1.4|VK_EXT_host_image_copy"), // VkPhysicalDeviceHostImageCopyFeatures
-    structure(1000272000, 20, 32, 3, "VK_EXT_map_memory_placed"), // VkPhysicalDeviceMapMemoryPlacedFeaturesEXT
-    structure(1000273000, 56, 64, 12, "VK_EXT_shader_atomic_float2"), // VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT
-    structure(1000275000, 12, 24, 1, "VK_KHR_swapchain_maintenance1|VK_EXT_swapchain_maintenance1"), // VkPhysicalDeviceSwapchainMaintenance1FeaturesKHR
-    structure(1000276000, 12, 24, 1, "1.3|VK_EXT_shader_demote_to_helper_invocation"), // VkPhysicalDeviceShaderDemoteToHelperInvocationFeatures
-    structure(1000277007, 12, 24, 1, "VK_NV_device_generated_commands"), // VkPhysicalDeviceDeviceGeneratedCommandsFeaturesNV
-    structure(1000278000, 12, 24, 1, "VK_NV_inherited_viewport_scissor"), // VkPhysicalDeviceInheritedViewportScissorFeaturesNV
-    structure(1000280000, 12, 24, 1, "1.3|VK_KHR_shader_integer_dot_product"), // VkPhysicalDeviceShaderIntegerDotProductFeatures
-    structure(1000281000, 12, 24, 1, "VK_EXT_texel_buffer_alignment"), // VkPhysicalDeviceTexelBufferAlignmentFeaturesEXT
-    structure(1000283000, 24, 32, 4, "VK_EXT_depth_bias_control"), // VkPhysicalDeviceDepthBiasControlFeaturesEXT
-    structure(1000284000, 12, 24, 1, "VK_EXT_device_memory_report"), // VkPhysicalDeviceDeviceMemoryReportFeaturesEXT
-    structure(1000284001, 20, 40, 0, "VK_EXT_device_memory_report"), // VkDeviceDeviceMemoryReportCreateInfoEXT
-    structure(1000286000, 20, 32, 3, "VK_KHR_robustness2|VK_EXT_robustness2"), // VkPhysicalDeviceRobustness2FeaturesKHR
-    structure(1000287002, 16, 24, 2, "VK_EXT_custom_border_color"), // VkPhysicalDeviceCustomBorderColorFeaturesEXT
-    structure(1000288000, 12, 24, 1, "VK_EXT_texture_compression_astc_3d"), // VkPhysicalDeviceTextureCompressionASTC3DFeaturesEXT
-    structure(1000292000, 12, 24, 1, "VK_NV_present_barrier"), // VkPhysicalDevicePresentBarrierFeaturesNV
-    structure(1000294001, 12, 24, 1, "VK_KHR_present_id"), // VkPhysicalDevicePresentIdFeaturesKHR
-    structure(1000295000, 12, 24, 1, "1.3|VK_EXT_private_data"), // VkPhysicalDevicePrivateDataFeatures
-    structure(1000295001, 12, 24, 0, "1.3|VK_EXT_private_data"), // VkDevicePrivateDataCreateInfo
-    structure(1000297000, 12, 24, 1, "1.3|VK_EXT_pipeline_creation_cache_control"), // VkPhysicalDevicePipelineCreationCacheControlFeatures
-    structure(1000300000, 12, 24, 1, "VK_NV_device_diagnostics_config"), // VkPhysicalDeviceDiagnosticsConfigFeaturesNV
-    structure(1000300001, 12, 24, 0, "VK_NV_device_diagnostics_config"), // VkDeviceDiagnosticsConfigCreateInfoNV
-    structure(1000307003, 12, 24, 1, "VK_NV_cuda_kernel_launch"), // VkPhysicalDeviceCudaKernelLaunchFeaturesNV
-    structure(1000309000, 64, 72, 14, "VK_QCOM_tile_shading"), // VkPhysicalDeviceTileShadingFeaturesQCOM
-    structure(1000314007, 12, 24, 1, "1.3|VK_KHR_synchronization2"), // VkPhysicalDeviceSynchronization2Features
-    structure(1000316002, 24, 32, 4, "VK_EXT_descriptor_buffer"), // VkPhysicalDeviceDescriptorBufferFeaturesEXT
-    structure(1000320000, 12, 24, 1, "VK_EXT_graphics_pipeline_library"), // VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT
-    structure(1000321000, 12, 24, 1, "VK_AMD_shader_early_and_late_fragment_tests"), // VkPhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD
-    structure(1000323000, 12, 24, 1, "VK_KHR_shader_subgroup_uniform_control_flow"), // VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR
-    structure(1000325000, 12, 24, 1, "1.3|VK_KHR_zero_initialize_workgroup_memory"), // VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures
-    structure(1000326001, 20, 32, 3, "VK_NV_fragment_shading_rate_enums"), // VkPhysicalDeviceFragmentShadingRateEnumsFeaturesNV
-    structure(1000327001, 16, 24, 2, "VK_NV_ray_tracing_motion_blur"), // VkPhysicalDeviceRayTracingMotionBlurFeaturesNV
-    structure(1000328000, 28, 40, 5, "VK_EXT_mesh_shader"), // VkPhysicalDeviceMeshShaderFeaturesEXT
-    structure(1000330000, 12, 24, 1, "VK_EXT_ycbcr_2plane_444_formats"), // VkPhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT
-    structure(1000332000, 12, 24, 1, "VK_EXT_fragment_density_map2"), // VkPhysicalDeviceFragmentDensityMap2FeaturesEXT
-    structure(1000335000, 12, 24, 1, "1.3|VK_EXT_image_robustness"), // VkPhysicalDeviceImageRobustnessFeatures
-    structure(1000336000, 24, 32, 4, "VK_KHR_workgroup_memory_explicit_layout"), // VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR
-    structure(1000338000, 12, 24, 1, "VK_EXT_image_compression_control"), // VkPhysicalDeviceImageCompressionControlFeaturesEXT
-    structure(1000339000, 12, 24, 1, "VK_EXT_attachment_feedback_loop_layout"), // VkPhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT
-    structure(1000340000, 16, 24, 2, "VK_EXT_4444_formats"), // VkPhysicalDevice4444FormatsFeaturesEXT
-    structure(1000341000, 16, 24, 2, "VK_EXT_device_fault"), // VkPhysicalDeviceFaultFeaturesEXT
-    structure(1000342000, 20, 32, 3, "VK_EXT_rasterization_order_attachment_access|VK_ARM_rasterization_order_attachment_access"), // VkPhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT
-    structure(1000344000, 12, 24, 1, "VK_EXT_rgba10x6_formats"), // VkPhysicalDeviceRGBA10X6FormatsFeaturesEXT
-    structure(1000347000, 28, 40, 5, "VK_KHR_ray_tracing_pipeline"), // VkPhysicalDeviceRayTracingPipelineFeaturesKHR
-    structure(1000348013, 12, 24, 1, "VK_KHR_ray_query"), // VkPhysicalDeviceRayQueryFeaturesKHR
-    structure(1000351000, 12, 24, 1, "VK_EXT_mutable_descriptor_type|VK_VALVE_mutable_descriptor_type"), // VkPhysicalDeviceMutableDescriptorTypeFeaturesEXT
-    structure(1000352000, 12, 24, 1, "VK_EXT_vertex_input_dynamic_state"), // VkPhysicalDeviceVertexInputDynamicStateFeaturesEXT
-    structure(1000354000, 12, 24, 1, "VK_EXT_device_address_binding_report"), // VkPhysicalDeviceAddressBindingReportFeaturesEXT
-    structure(1000355000, 12, 24, 1, "VK_EXT_depth_clip_control"), // VkPhysicalDeviceDepthClipControlFeaturesEXT
-    structure(1000356000, 16, 24, 2, "VK_EXT_primitive_topology_list_restart"), // VkPhysicalDevicePrimitiveTopologyListRestartFeaturesEXT
-    structure(1000361000, 12, 24, 1, "VK_KHR_present_mode_fifo_latest_ready|VK_EXT_present_mode_fifo_latest_ready"), // VkPhysicalDevicePresentModeFifoLatestReadyFeaturesKHR
-    structure(1000369001, 12, 24, 1, "VK_HUAWEI_subpass_shading"), // VkPhysicalDeviceSubpassShadingFeaturesHUAWEI
-    structure(1000370000, 12, 24, 1, "VK_HUAWEI_invocation_mask"), // VkPhysicalDeviceInvocationMaskFeaturesHUAWEI
-    structure(1000371001, 12, 24, 1, "VK_NV_external_memory_rdma"), // VkPhysicalDeviceExternalMemoryRDMAFeaturesNV
-    structure(1000372001, 12, 24, 1, "VK_EXT_pipeline_properties"), // VkPhysicalDevicePipelinePropertiesFeaturesEXT
-    structure(1000375000, 12, 24, 1, "VK_EXT_frame_boundary"), // VkPhysicalDeviceFrameBoundaryFeaturesEXT
-    structure(1000376000, 12, 24, 1, "VK_EXT_multisampled_render_to_single_sampled"), // VkPhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT
-    structure(1000377000, 20, 32, 3, "VK_EXT_extended_dynamic_state2"), // VkPhysicalDeviceExtendedDynamicState2FeaturesEXT
-    structure(1000381000, 12, 24, 1, "VK_EXT_color_write_enable"), // VkPhysicalDeviceColorWriteEnableFeaturesEXT
-    structure(1000382000, 20, 32, 3, "VK_EXT_primitives_generated_query"), // VkPhysicalDevicePrimitivesGeneratedQueryFeaturesEXT
-    structure(1000386000, 16, 24, 2, "VK_KHR_ray_tracing_maintenance1"), // VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR
-    structure(1000387000, 12, 24, 1, "VK_KHR_shader_untyped_pointers"), // VkPhysicalDeviceShaderUntypedPointersFeaturesKHR
-    structure(1000388000, 12, 24, 1, "1.4|VK_KHR_global_priority|VK_EXT_global_priority_query"), // VkPhysicalDeviceGlobalPriorityQueryFeatures
-    structure(1000390000, 12, 24, 1, "VK_VALVE_video_encode_rgb_conversion"), // VkPhysicalDeviceVideoEncodeRgbConversionFeaturesVALVE
-    structure(1000391000, 12, 24, 1, "VK_EXT_image_view_min_lod"), // VkPhysicalDeviceImageViewMinLodFeaturesEXT
-    structure(1000392000, 12, 24, 1, "VK_EXT_multi_draw"), // VkPhysicalDeviceMultiDrawFeaturesEXT
-    structure(1000393000, 16, 24, 2, "VK_EXT_image_2d_view_of_3d"), // VkPhysicalDeviceImage2DViewOf3DFeaturesEXT
-    structure(1000395000, 20, 32, 3, "VK_EXT_shader_tile_image"), // VkPhysicalDeviceShaderTileImageFeaturesEXT
-    structure(1000396005, 20, 32, 3, "VK_EXT_opacity_micromap"), // VkPhysicalDeviceOpacityMicromapFeaturesEXT
-    structure(1000397000, 12, 24, 1, "VK_NV_displacement_micromap"), // VkPhysicalDeviceDisplacementMicromapFeaturesNV
-    structure(1000404000, 16, 24, 2, "VK_HUAWEI_cluster_culling_shader"), // VkPhysicalDeviceClusterCullingShaderFeaturesHUAWEI
-    structure(1000411000, 16, 24, 2, "VK_EXT_border_color_swizzle"), // VkPhysicalDeviceBorderColorSwizzleFeaturesEXT
-    structure(1000412000, 12, 24, 1, "VK_EXT_pageable_device_local_memory"), // VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT
-    structure(1000413000, 12, 24, 1, "1.3|VK_KHR_maintenance4"), // VkPhysicalDeviceMaintenance4Features
-    structure(1000416000, 16, 24, 2, "1.4|VK_KHR_shader_subgroup_rotate"), // VkPhysicalDeviceShaderSubgroupRotateFeatures
-    structure(1000417000, 12, 24, 0, "VK_ARM_scheduling_controls"), // VkDeviceQueueShaderCoreControlCreateInfoARM
-    structure(1000417001, 12, 24, 1, "VK_ARM_scheduling_controls"), // VkPhysicalDeviceSchedulingControlsFeaturesARM
-    structure(1000418000, 12, 24, 1, "VK_EXT_image_sliced_view_of_3d"), // VkPhysicalDeviceImageSlicedViewOf3DFeaturesEXT
-    structure(1000420000, 12, 24, 1, "VK_VALVE_descriptor_set_host_mapping"), // VkPhysicalDeviceDescriptorSetHostMappingFeaturesVALVE
-    structure(1000421000, 12, 24, 1, "VK_KHR_depth_clamp_zero_one|VK_EXT_depth_clamp_zero_one"), // VkPhysicalDeviceDepthClampZeroOneFeaturesKHR
-    structure(1000422000, 12, 24, 1, "VK_EXT_non_seamless_cube_map"), // VkPhysicalDeviceNonSeamlessCubeMapFeaturesEXT
-    structure(1000424000, 12, 24, 1, "VK_ARM_render_pass_striped"), // VkPhysicalDeviceRenderPassStripedFeaturesARM
-    structure(1000425000, 12, 24, 1, "VK_EXT_fragment_density_map_offset|VK_QCOM_fragment_density_map_offset"), // VkPhysicalDeviceFragmentDensityMapOffsetFeaturesEXT
-    structure(1000426000, 12, 24, 1, "VK_NV_copy_memory_indirect"), // VkPhysicalDeviceCopyMemoryIndirectFeaturesNV
-    structure(1000427000, 12, 24, 1, "VK_EXT_memory_decompression|VK_NV_memory_decompression"), // VkPhysicalDeviceMemoryDecompressionFeaturesEXT
-    structure(1000428000, 20, 32, 3, "VK_NV_device_generated_commands_compute"), // VkPhysicalDeviceDeviceGeneratedCommandsComputeFeaturesNV
-    structure(1000429008, 16, 24, 2, "VK_NV_ray_tracing_linear_swept_spheres"), // VkPhysicalDeviceRayTracingLinearSweptSpheresFeaturesNV
-    structure(1000430000, 12, 24, 1, "VK_NV_linear_color_attachment"), // VkPhysicalDeviceLinearColorAttachmentFeaturesNV
-    structure(1000434000, 12, 24, 1, "VK_KHR_shader_maximal_reconvergence"), // VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR
-    structure(1000437000, 12, 24, 1, "VK_EXT_image_compression_control_swapchain"), // VkPhysicalDeviceImageCompressionControlSwapchainFeaturesEXT
-    structure(1000440000, 20, 32, 3, "VK_QCOM_image_processing"), // VkPhysicalDeviceImageProcessingFeaturesQCOM
-    structure(1000451000, 20, 32, 3, "VK_EXT_nested_command_buffer"), // VkPhysicalDeviceNestedCommandBufferFeaturesEXT
-    structure(1000455000, 132, 144, 31, "VK_EXT_extended_dynamic_state3"), // VkPhysicalDeviceExtendedDynamicState3FeaturesEXT
-    structure(1000458000, 12, 24, 1, "VK_EXT_subpass_merge_feedback"), // VkPhysicalDeviceSubpassMergeFeedbackFeaturesEXT
-    structure(1000460009, 32, 40, 6, "VK_ARM_tensors"), // VkPhysicalDeviceTensorFeaturesARM
-    structure(1000460018, 12, 24, 1, "VK_ARM_tensors+VK_EXT_descriptor_buffer"), // VkPhysicalDeviceDescriptorBufferTensorFeaturesARM
-    structure(1000462000, 12, 24, 1, "VK_EXT_shader_module_identifier"), // VkPhysicalDeviceShaderModuleIdentifierFeaturesEXT
-    structure(1000464000, 12, 24, 1, "VK_NV_optical_flow"), // VkPhysicalDeviceOpticalFlowFeaturesNV
-    structure(1000465000, 12, 24, 1, "VK_EXT_legacy_dithering"), // VkPhysicalDeviceLegacyDitheringFeaturesEXT
-    structure(1000466000, 12, 24, 1, "1.4|VK_EXT_pipeline_protected_access"), // VkPhysicalDevicePipelineProtectedAccessFeatures
-    structure(1000468000, 12, 24, 1, "VK_ANDROID_external_format_resolve"), // VkPhysicalDeviceExternalFormatResolveFeaturesANDROID
-    structure(1000470000, 12, 24, 1, "1.4|VK_KHR_maintenance5"), // VkPhysicalDeviceMaintenance5Features
-    structure(1000476000, 12, 24, 1, "VK_AMD_anti_lag"), // VkPhysicalDeviceAntiLagFeaturesAMD
-    structure(1000478000, 12, 24, 1, "VK_AMDX_dense_geometry_format"), // VkPhysicalDeviceDenseGeometryFormatFeaturesAMDX
-    structure(1000479002, 12, 24, 1, "VK_KHR_present_id2"), // VkPhysicalDevicePresentId2FeaturesKHR
-    structure(1000480001, 12, 24, 1, "VK_KHR_present_wait2"), // VkPhysicalDevicePresentWait2FeaturesKHR
-    structure(1000481000, 12, 24, 1, "VK_KHR_ray_tracing_position_fetch"), // VkPhysicalDeviceRayTracingPositionFetchFeaturesKHR
-    structure(1000482000, 12, 24, 1, "VK_EXT_shader_object"), // VkPhysicalDeviceShaderObjectFeaturesEXT
-    structure(1000483000, 12, 24, 1, "VK_KHR_pipeline_binary"), // VkPhysicalDevicePipelineBinaryFeaturesKHR
-    structure(1000483008, 12, 24, 0, "VK_KHR_pipeline_binary"), // VkDevicePipelineBinaryInternalCacheControlKHR
-    structure(1000484000, 12, 24, 1, "VK_QCOM_tile_properties"), // VkPhysicalDeviceTilePropertiesFeaturesQCOM
-    structure(1000485000, 12, 24, 1, "VK_SEC_amigo_profiling"), // VkPhysicalDeviceAmigoProfilingFeaturesSEC
-    structure(1000488000, 12, 24, 1, "VK_QCOM_multiview_per_view_viewports"), // VkPhysicalDeviceMultiviewPerViewViewportsFeaturesQCOM
-    structure(1000490000, 12, 24, 1, "VK_NV_ray_tracing_invocation_reorder"), // VkPhysicalDeviceRayTracingInvocationReorderFeaturesNV
-    structure(1000491000, 16, 24, 2, "VK_NV_cooperative_vector"), // VkPhysicalDeviceCooperativeVectorFeaturesNV
-    structure(1000492000, 12, 24, 1, "VK_NV_extended_sparse_address_space"), // VkPhysicalDeviceExtendedSparseAddressSpaceFeaturesNV
-    structure(1000495000, 12, 24, 1, "VK_EXT_legacy_vertex_attributes"), // VkPhysicalDeviceLegacyVertexAttributesFeaturesEXT
-    structure(1000497000, 12, 24, 1, "VK_ARM_shader_core_builtins"), // VkPhysicalDeviceShaderCoreBuiltinsFeaturesARM
-    structure(1000498000, 12, 24, 1, "VK_EXT_pipeline_library_group_handles"), // VkPhysicalDevicePipelineLibraryGroupHandlesFeaturesEXT
-    structure(1000499000, 12, 24, 1, "VK_EXT_dynamic_rendering_unused_attachments"), // VkPhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT
-    structure(1000504000, 12, 24, 1, "VK_KHR_internally_synchronized_queues"), // VkPhysicalDeviceInternallySynchronizedQueuesFeaturesKHR
-    structure(1000506000, 16, 24, 2, "VK_KHR_cooperative_matrix"), // VkPhysicalDeviceCooperativeMatrixFeaturesKHR
-    structure(1000507006, 28, 40, 5, "VK_ARM_data_graph"), // VkPhysicalDeviceDataGraphFeaturesARM
-    structure(1000510000, 12, 24, 1, "VK_QCOM_multiview_per_view_render_areas"), // VkPhysicalDeviceMultiviewPerViewRenderAreasFeaturesQCOM
-    structure(1000513004, 12, 24, 1, "VK_KHR_video_encode_av1"), // VkPhysicalDeviceVideoEncodeAV1FeaturesKHR
-    structure(1000514000, 12, 24, 1, "VK_KHR_video_decode_vp9"), // VkPhysicalDeviceVideoDecodeVP9FeaturesKHR
-    structure(1000515000, 12, 24, 1, "VK_KHR_video_maintenance1"), // VkPhysicalDeviceVideoMaintenance1FeaturesKHR
-    structure(1000516000, 16, 24, 2, "VK_NV_per_stage_descriptor_set"), // VkPhysicalDevicePerStageDescriptorSetFeaturesNV
-    structure(1000518000, 12, 24, 1, "VK_QCOM_image_processing2"), // VkPhysicalDeviceImageProcessing2FeaturesQCOM
-    structure(1000519001, 12, 24, 1, "VK_QCOM_filter_cubic_weights"), // VkPhysicalDeviceCubicWeightsFeaturesQCOM
-    structure(1000520000, 12, 24, 1, "VK_QCOM_ycbcr_degamma"), // VkPhysicalDeviceYcbcrDegammaFeaturesQCOM
-    structure(1000521000, 12, 24, 1, "VK_QCOM_filter_cubic_clamp"), // VkPhysicalDeviceCubicClampFeaturesQCOM
-    structure(1000524000, 12, 24, 1, "VK_EXT_attachment_feedback_loop_dynamic_state"), // VkPhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT
-    structure(1000527000, 16, 24, 2, "VK_KHR_unified_image_layouts"), // VkPhysicalDeviceUnifiedImageLayoutsFeaturesKHR
-    structure(1000528000, 12, 24, 1, "1.4|VK_KHR_shader_float_controls2"), // VkPhysicalDeviceShaderFloatControls2Features
-    structure(1000529004, 12, 24, 1, "VK_QNX_external_memory_screen_buffer"), // VkPhysicalDeviceExternalMemoryScreenBufferFeaturesQNX
-    structure(1000544000, 12, 24, 1, "1.4|VK_KHR_shader_expect_assume"), // VkPhysicalDeviceShaderExpectAssumeFeatures
-    structure(1000545000, 12, 24, 1, "1.4|VK_KHR_maintenance6"), // VkPhysicalDeviceMaintenance6Features
-    structure(1000546000, 12, 24, 1, "VK_NV_descriptor_pool_overallocation"), // VkPhysicalDeviceDescriptorPoolOverallocationFeaturesNV
-    structure(1000547000, 12, 24, 1, "VK_QCOM_tile_memory_heap"), // VkPhysicalDeviceTileMemoryHeapFeaturesQCOM
-    structure(1000549000, 16, 24, 2, "VK_KHR_copy_memory_indirect"), // VkPhysicalDeviceCopyMemoryIndirectFeaturesKHR
-    structure(1000552004, 12, 24, 1, "VK_KHR_video_encode_intra_refresh"), // VkPhysicalDeviceVideoEncodeIntraRefreshFeaturesKHR
-    structure(1000553009, 12, 24, 1, "VK_KHR_video_encode_quantization_map"), // VkPhysicalDeviceVideoEncodeQuantizationMapFeaturesKHR
-    structure(1000555000, 12, 24, 1, "VK_NV_raw_access_chains"), // VkPhysicalDeviceRawAccessChainsFeaturesNV
-    structure(1000556000, 12, 24, 0, "VK_NV_external_compute_queue"), // VkExternalComputeQueueDeviceCreateInfoNV
-    structure(1000558000, 12, 24, 1, "VK_KHR_shader_relaxed_extended_instruction"), // VkPhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR
-    structure(1000559000, 12, 24, 1, "VK_NV_command_buffer_inheritance"), // VkPhysicalDeviceCommandBufferInheritanceFeaturesNV
-    structure(1000562000, 12, 24, 1, "VK_KHR_maintenance7"), // VkPhysicalDeviceMaintenance7FeaturesKHR
-    structure(1000563000, 12, 24, 1, "VK_NV_shader_atomic_float16_vector"), // VkPhysicalDeviceShaderAtomicFloat16VectorFeaturesNV
-    structure(1000564000, 12, 24, 1, "VK_EXT_shader_replicated_composites"), // VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT
-    structure(1000567000, 16, 24, 2, "VK_EXT_shader_float8"), // VkPhysicalDeviceShaderFloat8FeaturesEXT
-    structure(1000568000, 12, 24, 1, "VK_NV_ray_tracing_validation"), // VkPhysicalDeviceRayTracingValidationFeaturesNV
-    structure(1000569000, 12, 24, 1, "VK_NV_cluster_acceleration_structure"), // VkPhysicalDeviceClusterAccelerationStructureFeaturesNV
-    structure(1000570000, 12, 24, 1, "VK_NV_partitioned_acceleration_structure"), // VkPhysicalDevicePartitionedAccelerationStructureFeaturesNV
-    structure(1000572000, 16, 24, 2, "VK_EXT_device_generated_commands"), // VkPhysicalDeviceDeviceGeneratedCommandsFeaturesEXT
-    structure(1000574000, 12, 24, 1, "VK_KHR_maintenance8"), // VkPhysicalDeviceMaintenance8FeaturesKHR
-    structure(1000575000, 12, 24, 1, "VK_MESA_image_alignment_control"), // VkPhysicalDeviceImageAlignmentControlFeaturesMESA
-    structure(1000579000, 20, 32, 3, "VK_KHR_shader_fma"), // VkPhysicalDeviceShaderFmaFeaturesKHR
-    structure(1000580001, 12, 24, 1, "VK_NV_push_constant_bank"), // VkPhysicalDevicePushConstantBankFeaturesNV
-    structure(1000581000, 12, 24, 1, "VK_EXT_ray_tracing_invocation_reorder"), // VkPhysicalDeviceRayTracingInvocationReorderFeaturesEXT
-    structure(1000582000, 12, 24, 1, "VK_EXT_depth_clamp_control"), // VkPhysicalDeviceDepthClampControlFeaturesEXT
-    structure(1000584000, 12, 24, 1, "VK_KHR_maintenance9"), // VkPhysicalDeviceMaintenance9FeaturesKHR
-    structure(1000586000, 12, 24, 1, "VK_KHR_video_maintenance2"), // VkPhysicalDeviceVideoMaintenance2FeaturesKHR
-    structure(1000590000, 12, 24, 1, "VK_HUAWEI_hdr_vivid"), // VkPhysicalDeviceHdrVividFeaturesHUAWEI
-    structure(1000593000, 36, 48, 7, "VK_NV_cooperative_matrix2"), // VkPhysicalDeviceCooperativeMatrix2FeaturesNV
-    structure(1000596000, 12, 24, 1, "VK_ARM_pipeline_opacity_micromap"), // VkPhysicalDevicePipelineOpacityMicromapFeaturesARM
-    structure(1000605000, 12, 24, 1, "VK_ARM_performance_counters_by_region"), // VkPhysicalDevicePerformanceCountersByRegionFeaturesARM
-    structure(1000608000, 12, 24, 1, "VK_EXT_vertex_attribute_robustness"), // VkPhysicalDeviceVertexAttributeRobustnessFeaturesEXT
-    structure(1000609000, 12, 24, 1, "VK_ARM_format_pack"), // VkPhysicalDeviceFormatPackFeaturesARM
-    structure(1000611000, 12, 24, 1, "VK_VALVE_fragment_density_map_layered"), // VkPhysicalDeviceFragmentDensityMapLayeredFeaturesVALVE
-    structure(1000613001, 12, 24, 1, "VK_NV_present_metering"), // VkPhysicalDevicePresentMeteringFeaturesNV
-    structure(1000620000, 12, 24, 1, "VK_EXT_zero_initialize_device_memory"), // VkPhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT
-    structure(1000627000, 12, 24, 1, "VK_EXT_shader_64bit_indexing"), // VkPhysicalDeviceShader64BitIndexingFeaturesEXT
-    structure(1000628000, 12, 24, 1, "VK_EXT_custom_resolve"), // VkPhysicalDeviceCustomResolveFeaturesEXT
-    structure(1000629000, 12, 24, 1, "VK_QCOM_data_graph_model"), // VkPhysicalDeviceDataGraphModelFeaturesQCOM
-    structure(1000630000, 12, 24, 1, "VK_KHR_maintenance10"), // VkPhysicalDeviceMaintenance10FeaturesKHR
-    structure(1000635000, 12, 24, 1, "VK_EXT_shader_long_vector"), // VkPhysicalDeviceShaderLongVectorFeaturesEXT
-    structure(1000637000, 12, 24, 1, "VK_SEC_pipeline_cache_incremental_mode"), // VkPhysicalDevicePipelineCacheIncrementalModeFeaturesSEC
-    structure(1000642000, 12, 24, 1, "VK_EXT_shader_uniform_buffer_unsized_array"), // VkPhysicalDeviceShaderUniformBufferUnsizedArrayFeaturesEXT
-    structure(1000645001, 12, 24, 1, "VK_NV_compute_occupancy_priority"), // VkPhysicalDeviceComputeOccupancyPriorityFeaturesNV
-    structure(1000662000, 12, 24, 1, "VK_EXT_shader_subgroup_partitioned"), // VkPhysicalDeviceShaderSubgroupPartitionedFeaturesEXT
+    structure(49, 56, 64, 12, Text(0, 3)), // VkPhysicalDeviceVulkan11Features 1.2
+    structure(51, 196, 208, 47, Text(0, 3)), // VkPhysicalDeviceVulkan12Features 1.2
+    structure(53, 68, 80, 15, Text(3, 3)), // VkPhysicalDeviceVulkan13Features 1.3
+    structure(55, 92, 104, 21, Text(6, 3)), // VkPhysicalDeviceVulkan14Features 1.4
+    structure(1000028000, 16, 24, 2, Text(9, 25)), // VkPhysicalDeviceTransformFeedbackFeaturesEXT VK_EXT_transform_feedback
+    structure(1000044003, 12, 24, 1, Text(34, 28)), // VkPhysicalDeviceDynamicRenderingFeatures 1.3|VK_KHR_dynamic_rendering
+    structure(1000050000, 12, 24, 1, Text(62, 26)), // VkPhysicalDeviceCornerSampledImageFeaturesNV VK_NV_corner_sampled_image
+    structure(1000053001, 20, 32, 3, Text(88, 20)), // VkPhysicalDeviceMultiviewFeatures 1.1|VK_KHR_multiview
+    structure(1000059000, 228, 240, 55, Text(108, 0)), // VkPhysicalDeviceFeatures2
+    structure(1000063000, 12, 24, 1, Text(108, 3)), // VkPhysicalDeviceShaderDrawParametersFeatures 1.1
+    structure(1000066000, 12, 24, 1, Text(111, 39)), // VkPhysicalDeviceTextureCompressionASTCHDRFeatures 1.3|VK_EXT_texture_compression_astc_hdr
+    structure(1000067001, 12, 24, 1, Text(150, 23)), // VkPhysicalDeviceASTCDecodeFeaturesEXT VK_EXT_astc_decode_mode
+    structure(1000068001, 12, 24, 1, Text(173, 30)), // VkPhysicalDevicePipelineRobustnessFeatures 1.4|VK_EXT_pipeline_robustness
+    structure(1000070001, 16, 32, 0, Text(203, 32)), // VkDeviceGroupDeviceCreateInfo 1.1|VK_KHR_device_group_creation
+    structure(1000081001, 16, 24, 2, Text(235, 28)), // VkPhysicalDeviceConditionalRenderingFeaturesEXT VK_EXT_conditional_rendering
+    structure(1000082000, 16, 24, 2, Text(263, 30)), // VkPhysicalDeviceShaderFloat16Int8Features 1.2|VK_KHR_shader_float16_int8
+    structure(1000083000, 24, 32, 4, Text(293, 24)), // VkPhysicalDevice16BitStorageFeatures 1.1|VK_KHR_16bit_storage
+    structure(1000102000, 12, 24, 1, Text(317, 24)), // VkPhysicalDeviceDepthClipEnableFeaturesEXT VK_EXT_depth_clip_enable
+    structure(1000108000, 12, 24, 1, Text(341, 32)), // VkPhysicalDeviceImagelessFramebufferFeatures 1.2|VK_KHR_imageless_framebuffer
+    structure(1000110000, 12, 24, 1, Text(373, 33)), // VkPhysicalDeviceRelaxedLineRasterizationFeaturesIMG VK_IMG_relaxed_line_rasterization
+    structure(1000116000, 16, 24, 2, Text(406, 24)), // VkPhysicalDevicePerformanceQueryFeaturesKHR VK_KHR_performance_query
+    structure(1000120000, 16, 24, 2, Text(430, 28)), // VkPhysicalDeviceVariablePointersFeatures 1.1|VK_KHR_variable_pointers
+    structure(1000134000, 16, 24, 2, Text(458, 22)), // VkPhysicalDeviceShaderEnqueueFeaturesAMDX VK_AMDX_shader_enqueue
+    structure(1000135009, 16, 24, 2, Text(480, 22)), // VkPhysicalDeviceDescriptorHeapFeaturesEXT VK_EXT_descriptor_heap
+    structure(1000138000, 16, 24, 2, Text(502, 31)), // VkPhysicalDeviceInlineUniformBlockFeatures 1.3|VK_EXT_inline_uniform_block
+    structure(1000141000, 20, 32, 3, Text(533, 22)), // VkPhysicalDeviceShaderBfloat16FeaturesKHR VK_KHR_shader_bfloat16
+    structure(1000145001, 12, 24, 1, Text(108, 3)), // VkPhysicalDeviceProtectedMemoryFeatures 1.1
+    structure(1000148000, 12, 24, 1, Text(555, 31)), // VkPhysicalDeviceBlendOperationAdvancedFeaturesEXT VK_EXT_blend_operation_advanced
+    structure(1000150013, 28, 40, 5, Text(586, 29)), // VkPhysicalDeviceAccelerationStructureFeaturesKHR VK_KHR_acceleration_structure
+    structure(1000154000, 12, 24, 1, Text(615, 24)), // VkPhysicalDeviceShaderSMBuiltinsFeaturesNV VK_NV_shader_sm_builtins
+    structure(1000156004, 12, 24, 1, Text(639, 35)), // VkPhysicalDeviceSamplerYcbcrConversionFeatures 1.1|VK_KHR_sampler_ycbcr_conversion
+    structure(1000161001, 88, 96, 20, Text(674, 30)), // VkPhysicalDeviceDescriptorIndexingFeatures 1.2|VK_EXT_descriptor_indexing
+    structure(1000163000, 68, 80, 15, Text(704, 25)), // VkPhysicalDevicePortabilitySubsetFeaturesKHR VK_KHR_portability_subset
+    structure(1000164001, 16, 24, 2, Text(729, 24)), // VkPhysicalDeviceShadingRateImageFeaturesNV VK_NV_shading_rate_image
+    structure(1000166000, 12, 24, 1, Text(753, 34)), // VkPhysicalDeviceRepresentativeFragmentTestFeaturesNV VK_NV_representative_fragment_test
+    structure(1000175000, 12, 24, 1, Text(787, 41)), // VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures 1.2|VK_KHR_shader_subgroup_extended_types
+    structure(1000177000, 20, 32, 3, Text(828, 23)), // VkPhysicalDevice8BitStorageFeatures 1.2|VK_KHR_8bit_storage
+    structure(1000180000, 16, 24, 2, Text(851, 30)), // VkPhysicalDeviceShaderAtomicInt64Features 1.2|VK_KHR_shader_atomic_int64
+    structure(1000181000, 16, 24, 2, Text(881, 19)), // VkPhysicalDeviceShaderClockFeaturesKHR VK_KHR_shader_clock
+    structure(1000189000, 12, 24, 0, Text(900, 37)), // VkDeviceMemoryOverallocationCreateInfoAMD VK_AMD_memory_overallocation_behavior
+    structure(1000190002, 16, 24, 2, Text(937, 67)), // VkPhysicalDeviceVertexAttributeDivisorFeatures 1.4|VK_KHR_vertex_attribute_divisor|VK_EXT_vertex_attribute_divisor
+    structure(1000201000, 16, 24, 2, Text(1004, 66)), // VkPhysicalDeviceComputeShaderDerivativesFeaturesKHR VK_KHR_compute_shader_derivatives|VK_NV_compute_shader_derivatives
+    structure(1000202000, 16, 24, 2, Text(1070, 17)), // VkPhysicalDeviceMeshShaderFeaturesNV VK_NV_mesh_shader
+    structure(1000203000, 12, 24, 1, Text(1087, 68)), // VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR VK_KHR_fragment_shader_barycentric|VK_NV_fragment_shader_barycentric
+    structure(1000204000, 12, 24, 1, Text(1155, 28)), // VkPhysicalDeviceShaderImageFootprintFeaturesNV VK_NV_shader_image_footprint
+    structure(1000205002, 12, 24, 1, Text(1183, 23)), // VkPhysicalDeviceExclusiveScissorFeaturesNV VK_NV_scissor_exclusive
+    structure(1000207000, 12, 24, 1, Text(1206, 29)), // VkPhysicalDeviceTimelineSemaphoreFeatures 1.2|VK_KHR_timeline_semaphore
+    structure(1000208000, 20, 32, 3, Text(1235, 21)), // VkPhysicalDevicePresentTimingFeaturesEXT VK_EXT_present_timing
+    structure(1000209000, 12, 24, 1, Text(1256, 34)), // VkPhysicalDeviceShaderIntegerFunctions2FeaturesINTEL VK_INTEL_shader_integer_functions2
+    structure(1000211000, 20, 32, 3, Text(1290, 30)), // VkPhysicalDeviceVulkanMemoryModelFeatures 1.2|VK_KHR_vulkan_memory_model
+    structure(1000215000, 12, 24, 1, Text(1320, 38)), // VkPhysicalDeviceShaderTerminateInvocationFeatures 1.3|VK_KHR_shader_terminate_invocation
+    structure(1000218000, 20, 32, 3, Text(1358, 27)), // VkPhysicalDeviceFragmentDensityMapFeaturesEXT VK_EXT_fragment_density_map
+    structure(1000221000, 12, 24, 1, Text(1385, 30)), // VkPhysicalDeviceScalarBlockLayoutFeatures 1.2|VK_EXT_scalar_block_layout
+    structure(1000225002, 16, 24, 2, Text(1415, 32)), // VkPhysicalDeviceSubgroupSizeControlFeatures 1.3|VK_EXT_subgroup_size_control
+    structure(1000226003, 20, 32, 3, Text(1447, 28)), // VkPhysicalDeviceFragmentShadingRateFeaturesKHR VK_KHR_fragment_shading_rate
+    structure(1000229000, 12, 24, 1, Text(1475, 29)), // VkPhysicalDeviceCoherentMemoryFeaturesAMD VK_AMD_device_coherent_memory
+    structure(1000232000, 12, 24, 1, Text(1504, 39)), // VkPhysicalDeviceDynamicRenderingLocalReadFeatures 1.4|VK_KHR_dynamic_rendering_local_read
+    structure(1000234000, 16, 24, 2, Text(1543, 32)), // VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT VK_EXT_shader_image_atomic_int64
+    structure(1000235000, 12, 24, 1, Text(1575, 26)), // VkPhysicalDeviceShaderQuadControlFeaturesKHR VK_KHR_shader_quad_control
+    structure(1000238000, 12, 24, 1, Text(1601, 22)), // VkPhysicalDeviceMemoryPriorityFeaturesEXT VK_EXT_memory_priority
+    structure(1000240000, 12, 24, 1, Text(1623, 41)), // VkPhysicalDeviceDedicatedAllocationImageAliasingFeaturesNV VK_NV_dedicated_allocation_image_aliasing
+    structure(1000241000, 12, 24, 1, Text(1664, 41)), // VkPhysicalDeviceSeparateDepthStencilLayoutsFeatures 1.2|VK_KHR_separate_depth_stencil_layouts
+    structure(1000244000, 20, 32, 3, Text(1705, 28)), // VkPhysicalDeviceBufferDeviceAddressFeaturesEXT VK_EXT_buffer_device_address
+    structure(1000248000, 12, 24, 1, Text(1733, 19)), // VkPhysicalDevicePresentWaitFeaturesKHR VK_KHR_present_wait
+    structure(1000249000, 16, 24, 2, Text(1752, 24)), // VkPhysicalDeviceCooperativeMatrixFeaturesNV VK_NV_cooperative_matrix
+    structure(1000250000, 12, 24, 1, Text(1776, 29)), // VkPhysicalDeviceCoverageReductionModeFeaturesNV VK_NV_coverage_reduction_mode
+    structure(1000251000, 20, 32, 3, Text(1805, 32)), // VkPhysicalDeviceFragmentShaderInterlockFeaturesEXT VK_EXT_fragment_shader_interlock
+    structure(1000252000, 12, 24, 1, Text(1837, 25)), // VkPhysicalDeviceYcbcrImageArraysFeaturesEXT VK_EXT_ycbcr_image_arrays
+    structure(1000253000, 12, 24, 1, Text(1862, 41)), // VkPhysicalDeviceUniformBufferStandardLayoutFeatures 1.2|VK_KHR_uniform_buffer_standard_layout
+    structure(1000254000, 16, 24, 2, Text(1903, 23)), // VkPhysicalDeviceProvokingVertexFeaturesEXT VK_EXT_provoking_vertex
+    structure(1000257000, 20, 32, 3, Text(1926, 32)), // VkPhysicalDeviceBufferDeviceAddressFeatures 1.2|VK_KHR_buffer_device_address
+    structure(1000259000, 32, 40, 6, Text(1958, 55)), // VkPhysicalDeviceLineRasterizationFeatures 1.4|VK_KHR_line_rasterization|VK_EXT_line_rasterization
+    structure(1000260000, 56, 64, 12, Text(2013, 26)), // VkPhysicalDeviceShaderAtomicFloatFeaturesEXT VK_EXT_shader_atomic_float
+    structure(1000261000, 12, 24, 1, Text(2039, 27)), // VkPhysicalDeviceHostQueryResetFeatures 1.2|VK_EXT_host_query_reset
+    structure(1000265000, 12, 24, 1, Text(2066, 51)), // VkPhysicalDeviceIndexTypeUint8Features 1.4|VK_KHR_index_type_uint8|VK_EXT_index_type_uint8
+    structure(1000267000, 12, 24, 1, Text(2117, 29)), // VkPhysicalDeviceExtendedDynamicStateFeaturesEXT VK_EXT_extended_dynamic_state
+    structure(1000269000, 12, 24, 1, Text(2146, 37)), // VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR VK_KHR_pipeline_executable_properties
+    structure(1000270000, 12, 24, 1, Text(2183, 26)), // VkPhysicalDeviceHostImageCopyFeatures 1.4|VK_EXT_host_image_copy
+    structure(1000272000, 20, 32, 3, Text(2209, 24)), // VkPhysicalDeviceMapMemoryPlacedFeaturesEXT VK_EXT_map_memory_placed
+    structure(1000273000, 56, 64, 12, Text(2233, 27)), // VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT VK_EXT_shader_atomic_float2
+    structure(1000275000, 12, 24, 1, Text(2260, 59)), // VkPhysicalDeviceSwapchainMaintenance1FeaturesKHR VK_KHR_swapchain_maintenance1|VK_EXT_swapchain_maintenance1
+    structure(1000276000, 12, 24, 1, Text(2319, 45)), // VkPhysicalDeviceShaderDemoteToHelperInvocationFeatures 1.3|VK_EXT_shader_demote_to_helper_invocation
+    structure(1000277007, 12, 24, 1, Text(2364, 31)), // VkPhysicalDeviceDeviceGeneratedCommandsFeaturesNV VK_NV_device_generated_commands
+    structure(1000278000, 12, 24, 1, Text(2395, 32)), // VkPhysicalDeviceInheritedViewportScissorFeaturesNV VK_NV_inherited_viewport_scissor
+    structure(1000280000, 12, 24, 1, Text(2427, 37)), // VkPhysicalDeviceShaderIntegerDotProductFeatures 1.3|VK_KHR_shader_integer_dot_product
+    structure(1000281000, 12, 24, 1, Text(2464, 29)), // VkPhysicalDeviceTexelBufferAlignmentFeaturesEXT VK_EXT_texel_buffer_alignment
+    structure(1000283000, 24, 32, 4, Text(2493, 25)), // VkPhysicalDeviceDepthBiasControlFeaturesEXT VK_EXT_depth_bias_control
+    structure(1000284000, 12, 24, 1, Text(2518, 27)), // VkPhysicalDeviceDeviceMemoryReportFeaturesEXT VK_EXT_device_memory_report
+    structure(1000284001, 20, 40, 0, Text(2518, 27)), // VkDeviceDeviceMemoryReportCreateInfoEXT VK_EXT_device_memory_report
+    structure(1000286000, 20, 32, 3, Text(2545, 37)), // VkPhysicalDeviceRobustness2FeaturesKHR VK_KHR_robustness2|VK_EXT_robustness2
+    structure(1000287002, 16, 24, 2, Text(2582, 26)), // VkPhysicalDeviceCustomBorderColorFeaturesEXT VK_EXT_custom_border_color
+    structure(1000288000, 12, 24, 1, Text(2608, 34)), // VkPhysicalDeviceTextureCompressionASTC3DFeaturesEXT VK_EXT_texture_compression_astc_3d
+    structure(1000292000, 12, 24, 1, Text(2642, 21)), // VkPhysicalDevicePresentBarrierFeaturesNV VK_NV_present_barrier
+    structure(1000294001, 12, 24, 1, Text(2663, 17)), // VkPhysicalDevicePresentIdFeaturesKHR VK_KHR_present_id
+    structure(1000295000, 12, 24, 1, Text(2680, 23)), // VkPhysicalDevicePrivateDataFeatures 1.3|VK_EXT_private_data
+    structure(1000295001, 12, 24, 0, Text(2680, 23)), // VkDevicePrivateDataCreateInfo 1.3|VK_EXT_private_data
+    structure(1000297000, 12, 24, 1, Text(2703, 42)), // VkPhysicalDevicePipelineCreationCacheControlFeatures 1.3|VK_EXT_pipeline_creation_cache_control
+    structure(1000300000, 12, 24, 1, Text(2745, 31)), // VkPhysicalDeviceDiagnosticsConfigFeaturesNV VK_NV_device_diagnostics_config
+    structure(1000300001, 12, 24, 0, Text(2745, 31)), // VkDeviceDiagnosticsConfigCreateInfoNV VK_NV_device_diagnostics_config
+    structure(1000307003, 12, 24, 1, Text(2776, 24)), // VkPhysicalDeviceCudaKernelLaunchFeaturesNV VK_NV_cuda_kernel_launch
+    structure(1000309000, 64, 72, 14, Text(2800, 20)), // VkPhysicalDeviceTileShadingFeaturesQCOM VK_QCOM_tile_shading
+    structure(1000314007, 12, 24, 1, Text(2820, 27)), // VkPhysicalDeviceSynchronization2Features 1.3|VK_KHR_synchronization2
+    structure(1000316002, 24, 32, 4, Text(2847, 24)), // VkPhysicalDeviceDescriptorBufferFeaturesEXT VK_EXT_descriptor_buffer
+    structure(1000320000, 12, 24, 1, Text(2871, 32)), // VkPhysicalDeviceGraphicsPipelineLibraryFeaturesEXT VK_EXT_graphics_pipeline_library
+    structure(1000321000, 12, 24, 1, Text(2903, 43)), // VkPhysicalDeviceShaderEarlyAndLateFragmentTestsFeaturesAMD VK_AMD_shader_early_and_late_fragment_tests
+    structure(1000323000, 12, 24, 1, Text(2946, 43)), // VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR VK_KHR_shader_subgroup_uniform_control_flow
+    structure(1000325000, 12, 24, 1, Text(2989, 43)), // VkPhysicalDeviceZeroInitializeWorkgroupMemoryFeatures 1.3|VK_KHR_zero_initialize_workgroup_memory
+    structure(1000326001, 20, 32, 3, Text(3032, 33)), // VkPhysicalDeviceFragmentShadingRateEnumsFeaturesNV VK_NV_fragment_shading_rate_enums
+    structure(1000327001, 16, 24, 2, Text(3065, 29)), // VkPhysicalDeviceRayTracingMotionBlurFeaturesNV VK_NV_ray_tracing_motion_blur
+    structure(1000328000, 28, 40, 5, Text(3094, 18)), // VkPhysicalDeviceMeshShaderFeaturesEXT VK_EXT_mesh_shader
+    structure(1000330000, 12, 24, 1, Text(3112, 31)), // VkPhysicalDeviceYcbcr2Plane444FormatsFeaturesEXT VK_EXT_ycbcr_2plane_444_formats
+    structure(1000332000, 12, 24, 1, Text(3143, 28)), // VkPhysicalDeviceFragmentDensityMap2FeaturesEXT VK_EXT_fragment_density_map2
+    structure(1000335000, 12, 24, 1, Text(3171, 27)), // VkPhysicalDeviceImageRobustnessFeatures 1.3|VK_EXT_image_robustness
+    structure(1000336000, 24, 32, 4, Text(3198, 39)), // VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR VK_KHR_workgroup_memory_explicit_layout
+    structure(1000338000, 12, 24, 1, Text(3237, 32)), // VkPhysicalDeviceImageCompressionControlFeaturesEXT VK_EXT_image_compression_control
+    structure(1000339000, 12, 24, 1, Text(3269, 38)), // VkPhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT VK_EXT_attachment_feedback_loop_layout
+    structure(1000340000, 16, 24, 2, Text(3307, 19)), // VkPhysicalDevice4444FormatsFeaturesEXT VK_EXT_4444_formats
+    structure(1000341000, 16, 24, 2, Text(3326, 19)), // VkPhysicalDeviceFaultFeaturesEXT VK_EXT_device_fault
+    structure(1000342000, 20, 32, 3, Text(3345, 89)), // VkPhysicalDeviceRasterizationOrderAttachmentAccessFeaturesEXT VK_EXT_rasterization_order_attachment_access|VK_ARM_rasterization_order_attachment_access
+    structure(1000344000, 12, 24, 1, Text(3434, 23)), // VkPhysicalDeviceRGBA10X6FormatsFeaturesEXT VK_EXT_rgba10x6_formats
+    structure(1000347000, 28, 40, 5, Text(3457, 27)), // VkPhysicalDeviceRayTracingPipelineFeaturesKHR VK_KHR_ray_tracing_pipeline
+    structure(1000348013, 12, 24, 1, Text(3484, 16)), // VkPhysicalDeviceRayQueryFeaturesKHR VK_KHR_ray_query
+    structure(1000351000, 12, 24, 1, Text(3500, 63)), // VkPhysicalDeviceMutableDescriptorTypeFeaturesEXT VK_EXT_mutable_descriptor_type|VK_VALVE_mutable_descriptor_type
+    structure(1000352000, 12, 24, 1, Text(3563, 33)), // VkPhysicalDeviceVertexInputDynamicStateFeaturesEXT VK_EXT_vertex_input_dynamic_state
+    structure(1000354000, 12, 24, 1, Text(3596, 36)), // VkPhysicalDeviceAddressBindingReportFeaturesEXT VK_EXT_device_address_binding_report
+    structure(1000355000, 12, 24, 1, Text(3632, 25)), // VkPhysicalDeviceDepthClipControlFeaturesEXT VK_EXT_depth_clip_control
+    structure(1000356000, 16, 24, 2, Text(3657, 38)), // VkPhysicalDevicePrimitiveTopologyListRestartFeaturesEXT VK_EXT_primitive_topology_list_restart
+    structure(1000361000, 12, 24, 1, Text(3695, 75)), // VkPhysicalDevicePresentModeFifoLatestReadyFeaturesKHR VK_KHR_present_mode_fifo_latest_ready|VK_EXT_present_mode_fifo_latest_ready
+    structure(1000369001, 12, 24, 1, Text(3770, 25)), // VkPhysicalDeviceSubpassShadingFeaturesHUAWEI VK_HUAWEI_subpass_shading
+    structure(1000370000, 12, 24, 1, Text(3795, 25)), // VkPhysicalDeviceInvocationMaskFeaturesHUAWEI VK_HUAWEI_invocation_mask
+    structure(1000371001, 12, 24, 1, Text(3820, 26)), // VkPhysicalDeviceExternalMemoryRDMAFeaturesNV VK_NV_external_memory_rdma
+    structure(1000372001, 12, 24, 1, Text(3846, 26)), // VkPhysicalDevicePipelinePropertiesFeaturesEXT VK_EXT_pipeline_properties
+    structure(1000375000, 12, 24, 1, Text(3872, 21)), // VkPhysicalDeviceFrameBoundaryFeaturesEXT VK_EXT_frame_boundary
+    structure(1000376000, 12, 24, 1, Text(3893, 44)), // VkPhysicalDeviceMultisampledRenderToSingleSampledFeaturesEXT VK_EXT_multisampled_render_to_single_sampled
+    structure(1000377000, 20, 32, 3, Text(3937, 30)), // VkPhysicalDeviceExtendedDynamicState2FeaturesEXT VK_EXT_extended_dynamic_state2
+    structure(1000381000, 12, 24, 1, Text(3967, 25)), // VkPhysicalDeviceColorWriteEnableFeaturesEXT VK_EXT_color_write_enable
+    structure(1000382000, 20, 32, 3, Text(3992, 33)), // VkPhysicalDevicePrimitivesGeneratedQueryFeaturesEXT VK_EXT_primitives_generated_query
+    structure(1000386000, 16, 24, 2, Text(4025, 31)), // VkPhysicalDeviceRayTracingMaintenance1FeaturesKHR VK_KHR_ray_tracing_maintenance1
+    structure(1000387000, 12, 24, 1, Text(4056, 30)), // VkPhysicalDeviceShaderUntypedPointersFeaturesKHR VK_KHR_shader_untyped_pointers
+    structure(1000388000, 12, 24, 1, Text(4086, 55)), // VkPhysicalDeviceGlobalPriorityQueryFeatures 1.4|VK_KHR_global_priority|VK_EXT_global_priority_query
+    structure(1000390000, 12, 24, 1, Text(4141, 36)), // VkPhysicalDeviceVideoEncodeRgbConversionFeaturesVALVE VK_VALVE_video_encode_rgb_conversion
+    structure(1000391000, 12, 24, 1, Text(4177, 25)), // VkPhysicalDeviceImageViewMinLodFeaturesEXT VK_EXT_image_view_min_lod
+    structure(1000392000, 12, 24, 1, Text(4202, 17)), // VkPhysicalDeviceMultiDrawFeaturesEXT VK_EXT_multi_draw
+    structure(1000393000, 16, 24, 2, Text(4219, 26)), // VkPhysicalDeviceImage2DViewOf3DFeaturesEXT VK_EXT_image_2d_view_of_3d
+    structure(1000395000, 20, 32, 3, Text(4245, 24)), // VkPhysicalDeviceShaderTileImageFeaturesEXT VK_EXT_shader_tile_image
+    structure(1000396005, 20, 32, 3, Text(4269, 23)), // VkPhysicalDeviceOpacityMicromapFeaturesEXT VK_EXT_opacity_micromap
+    structure(1000397000, 12, 24, 1, Text(4292, 27)), // VkPhysicalDeviceDisplacementMicromapFeaturesNV VK_NV_displacement_micromap
+    structure(1000404000, 16, 24, 2, Text(4319, 32)), // VkPhysicalDeviceClusterCullingShaderFeaturesHUAWEI VK_HUAWEI_cluster_culling_shader
+    structure(1000411000, 16, 24, 2, Text(4351, 27)), // VkPhysicalDeviceBorderColorSwizzleFeaturesEXT VK_EXT_border_color_swizzle
+    structure(1000412000, 12, 24, 1, Text(4378, 35)), // VkPhysicalDevicePageableDeviceLocalMemoryFeaturesEXT VK_EXT_pageable_device_local_memory
+    structure(1000413000, 12, 24, 1, Text(4413, 23)), // VkPhysicalDeviceMaintenance4Features 1.3|VK_KHR_maintenance4
+    structure(1000416000, 16, 24, 2, Text(4436, 33)), // VkPhysicalDeviceShaderSubgroupRotateFeatures 1.4|VK_KHR_shader_subgroup_rotate
+    structure(1000417000, 12, 24, 0, Text(4469, 26)), // VkDeviceQueueShaderCoreControlCreateInfoARM VK_ARM_scheduling_controls
+    structure(1000417001, 12, 24, 1, Text(4469, 26)), // VkPhysicalDeviceSchedulingControlsFeaturesARM VK_ARM_scheduling_controls
+    structure(1000418000, 12, 24, 1, Text(4495, 30)), // VkPhysicalDeviceImageSlicedViewOf3DFeaturesEXT VK_EXT_image_sliced_view_of_3d
+    structure(1000420000, 12, 24, 1, Text(4525, 36)), // VkPhysicalDeviceDescriptorSetHostMappingFeaturesVALVE VK_VALVE_descriptor_set_host_mapping
+    structure(1000421000, 12, 24, 1, Text(4561, 55)), // VkPhysicalDeviceDepthClampZeroOneFeaturesKHR VK_KHR_depth_clamp_zero_one|VK_EXT_depth_clamp_zero_one
+    structure(1000422000, 12, 24, 1, Text(4616, 28)), // VkPhysicalDeviceNonSeamlessCubeMapFeaturesEXT VK_EXT_non_seamless_cube_map
+    structure(1000424000, 12, 24, 1, Text(4644, 26)), // VkPhysicalDeviceRenderPassStripedFeaturesARM VK_ARM_render_pass_striped
+    structure(1000425000, 12, 24, 1, Text(4670, 70)), // VkPhysicalDeviceFragmentDensityMapOffsetFeaturesEXT VK_EXT_fragment_density_map_offset|VK_QCOM_fragment_density_map_offset
+    structure(1000426000, 12, 24, 1, Text(4740, 26)), // VkPhysicalDeviceCopyMemoryIndirectFeaturesNV VK_NV_copy_memory_indirect
+    structure(1000427000, 12, 24, 1, Text(4766, 54)), // VkPhysicalDeviceMemoryDecompressionFeaturesEXT VK_EXT_memory_decompression|VK_NV_memory_decompression
+    structure(1000428000, 20, 32, 3, Text(4820, 39)), // VkPhysicalDeviceDeviceGeneratedCommandsComputeFeaturesNV VK_NV_device_generated_commands_compute
+    structure(1000429008, 16, 24, 2, Text(4859, 38)), // VkPhysicalDeviceRayTracingLinearSweptSpheresFeaturesNV VK_NV_ray_tracing_linear_swept_spheres
+    structure(1000430000, 12, 24, 1, Text(4897, 29)), // VkPhysicalDeviceLinearColorAttachmentFeaturesNV VK_NV_linear_color_attachment
+    structure(1000434000, 12, 24, 1, Text(4926, 35)), // VkPhysicalDeviceShaderMaximalReconvergenceFeaturesKHR VK_KHR_shader_maximal_reconvergence
+    structure(1000437000, 12, 24, 1, Text(4961, 42)), // VkPhysicalDeviceImageCompressionControlSwapchainFeaturesEXT VK_EXT_image_compression_control_swapchain
+    structure(1000440000, 20, 32, 3, Text(5003, 24)), // VkPhysicalDeviceImageProcessingFeaturesQCOM VK_QCOM_image_processing
+    structure(1000451000, 20, 32, 3, Text(5027, 28)), // VkPhysicalDeviceNestedCommandBufferFeaturesEXT VK_EXT_nested_command_buffer
+    structure(1000455000, 132, 144, 31, Text(5055, 30)), // VkPhysicalDeviceExtendedDynamicState3FeaturesEXT VK_EXT_extended_dynamic_state3
+    structure(1000458000, 12, 24, 1, Text(5085, 29)), // VkPhysicalDeviceSubpassMergeFeedbackFeaturesEXT VK_EXT_subpass_merge_feedback
+    structure(1000460009, 32, 40, 6, Text(5114, 14)), // VkPhysicalDeviceTensorFeaturesARM VK_ARM_tensors
+    structure(1000460018, 12, 24, 1, Text(5128, 39)), // VkPhysicalDeviceDescriptorBufferTensorFeaturesARM VK_ARM_tensors+VK_EXT_descriptor_buffer
+    structure(1000462000, 12, 24, 1, Text(5167, 31)), // VkPhysicalDeviceShaderModuleIdentifierFeaturesEXT VK_EXT_shader_module_identifier
+    structure(1000464000, 12, 24, 1, Text(5198, 18)), // VkPhysicalDeviceOpticalFlowFeaturesNV VK_NV_optical_flow
+    structure(1000465000, 12, 24, 1, Text(5216, 23)), // VkPhysicalDeviceLegacyDitheringFeaturesEXT VK_EXT_legacy_dithering
+    structure(1000466000, 12, 24, 1, Text(5239, 36)), // VkPhysicalDevicePipelineProtectedAccessFeatures 1.4|VK_EXT_pipeline_protected_access
+    structure(1000468000, 12, 24, 1, Text(5275, 34)), // VkPhysicalDeviceExternalFormatResolveFeaturesANDROID VK_ANDROID_external_format_resolve
+    structure(1000470000, 12, 24, 1, Text(5309, 23)), // VkPhysicalDeviceMaintenance5Features 1.4|VK_KHR_maintenance5
+    structure(1000476000, 12, 24, 1, Text(5332, 15)), // VkPhysicalDeviceAntiLagFeaturesAMD VK_AMD_anti_lag
+    structure(1000478000, 12, 24, 1, Text(5347, 29)), // VkPhysicalDeviceDenseGeometryFormatFeaturesAMDX VK_AMDX_dense_geometry_format
+    structure(1000479002, 12, 24, 1, Text(5376, 18)), // VkPhysicalDevicePresentId2FeaturesKHR VK_KHR_present_id2
+    structure(1000480001, 12, 24, 1, Text(5394, 20)), // VkPhysicalDevicePresentWait2FeaturesKHR VK_KHR_present_wait2
+    structure(1000481000, 12, 24, 1, Text(5414, 33)), // VkPhysicalDeviceRayTracingPositionFetchFeaturesKHR VK_KHR_ray_tracing_position_fetch
+    structure(1000482000, 12, 24, 1, Text(5447, 20)), // VkPhysicalDeviceShaderObjectFeaturesEXT VK_EXT_shader_object
+    structure(1000483000, 12, 24, 1, Text(5467, 22)), // VkPhysicalDevicePipelineBinaryFeaturesKHR VK_KHR_pipeline_binary
+    structure(1000483008, 12, 24, 0, Text(5467, 22)), // VkDevicePipelineBinaryInternalCacheControlKHR VK_KHR_pipeline_binary
+    structure(1000484000, 12, 24, 1, Text(5489, 23)), // VkPhysicalDeviceTilePropertiesFeaturesQCOM VK_QCOM_tile_properties
+    structure(1000485000, 12, 24, 1, Text(5512, 22)), // VkPhysicalDeviceAmigoProfilingFeaturesSEC VK_SEC_amigo_profiling
+    structure(1000488000, 12, 24, 1, Text(5534, 36)), // VkPhysicalDeviceMultiviewPerViewViewportsFeaturesQCOM VK_QCOM_multiview_per_view_viewports
+    structure(1000490000, 12, 24, 1, Text(5570, 36)), // VkPhysicalDeviceRayTracingInvocationReorderFeaturesNV VK_NV_ray_tracing_invocation_reorder
+    structure(1000491000, 16, 24, 2, Text(5606, 24)), // VkPhysicalDeviceCooperativeVectorFeaturesNV VK_NV_cooperative_vector
+    structure(1000492000, 12, 24, 1, Text(5630, 35)), // VkPhysicalDeviceExtendedSparseAddressSpaceFeaturesNV VK_NV_extended_sparse_address_space
+    structure(1000495000, 12, 24, 1, Text(5665, 31)), // VkPhysicalDeviceLegacyVertexAttributesFeaturesEXT VK_EXT_legacy_vertex_attributes
+    structure(1000497000, 12, 24, 1, Text(5696, 27)), // VkPhysicalDeviceShaderCoreBuiltinsFeaturesARM VK_ARM_shader_core_builtins
+    structure(1000498000, 12, 24, 1, Text(5723, 37)), // VkPhysicalDevicePipelineLibraryGroupHandlesFeaturesEXT VK_EXT_pipeline_library_group_handles
+    structure(1000499000, 12, 24, 1, Text(5760, 43)), // VkPhysicalDeviceDynamicRenderingUnusedAttachmentsFeaturesEXT VK_EXT_dynamic_rendering_unused_attachments
+    structure(1000504000, 12, 24, 1, Text(5803, 37)), // VkPhysicalDeviceInternallySynchronizedQueuesFeaturesKHR VK_KHR_internally_synchronized_queues
+    structure(1000506000, 16, 24, 2, Text(5840, 25)), // VkPhysicalDeviceCooperativeMatrixFeaturesKHR VK_KHR_cooperative_matrix
+    structure(1000507006, 28, 40, 5, Text(5865, 17)), // VkPhysicalDeviceDataGraphFeaturesARM VK_ARM_data_graph
+    structure(1000510000, 12, 24, 1, Text(5882, 39)), // VkPhysicalDeviceMultiviewPerViewRenderAreasFeaturesQCOM VK_QCOM_multiview_per_view_render_areas
+    structure(1000513004, 12, 24, 1, Text(5921, 23)), // VkPhysicalDeviceVideoEncodeAV1FeaturesKHR VK_KHR_video_encode_av1
+    structure(1000514000, 12, 24, 1, Text(5944, 23)), // VkPhysicalDeviceVideoDecodeVP9FeaturesKHR VK_KHR_video_decode_vp9
+    structure(1000515000, 12, 24, 1, Text(5967, 25)), // VkPhysicalDeviceVideoMaintenance1FeaturesKHR VK_KHR_video_maintenance1
+    structure(1000516000, 16, 24, 2, Text(5992, 30)), // VkPhysicalDevicePerStageDescriptorSetFeaturesNV VK_NV_per_stage_descriptor_set
+    structure(1000518000, 12, 24, 1, Text(6022, 25)), // VkPhysicalDeviceImageProcessing2FeaturesQCOM VK_QCOM_image_processing2
+    structure(1000519001, 12, 24, 1, Text(6047, 28)), // VkPhysicalDeviceCubicWeightsFeaturesQCOM VK_QCOM_filter_cubic_weights
+    structure(1000520000, 12, 24, 1, Text(6075, 21)), // VkPhysicalDeviceYcbcrDegammaFeaturesQCOM VK_QCOM_ycbcr_degamma
+    structure(1000521000, 12, 24, 1, Text(6096, 26)), // VkPhysicalDeviceCubicClampFeaturesQCOM VK_QCOM_filter_cubic_clamp
+    structure(1000524000, 12, 24, 1, Text(6122, 45)), // VkPhysicalDeviceAttachmentFeedbackLoopDynamicStateFeaturesEXT VK_EXT_attachment_feedback_loop_dynamic_state
+    structure(1000527000, 16, 24, 2, Text(6167, 28)), // VkPhysicalDeviceUnifiedImageLayoutsFeaturesKHR VK_KHR_unified_image_layouts
+    structure(1000528000, 12, 24, 1, Text(6195, 33)), // VkPhysicalDeviceShaderFloatControls2Features 1.4|VK_KHR_shader_float_controls2
+    structure(1000529004, 12, 24, 1, Text(6228, 36)), // VkPhysicalDeviceExternalMemoryScreenBufferFeaturesQNX VK_QNX_external_memory_screen_buffer
+    structure(1000544000, 12, 24, 1, Text(6264, 31)), // VkPhysicalDeviceShaderExpectAssumeFeatures 1.4|VK_KHR_shader_expect_assume
+    structure(1000545000, 12, 24, 1, Text(6295, 23)), // VkPhysicalDeviceMaintenance6Features 1.4|VK_KHR_maintenance6
+    structure(1000546000, 12, 24, 1, Text(6318, 36)), // VkPhysicalDeviceDescriptorPoolOverallocationFeaturesNV VK_NV_descriptor_pool_overallocation
+    structure(1000547000, 12, 24, 1, Text(6354, 24)), // VkPhysicalDeviceTileMemoryHeapFeaturesQCOM VK_QCOM_tile_memory_heap
+    structure(1000549000, 16, 24, 2, Text(6378, 27)), // VkPhysicalDeviceCopyMemoryIndirectFeaturesKHR VK_KHR_copy_memory_indirect
+    structure(1000552004, 12, 24, 1, Text(6405, 33)), // VkPhysicalDeviceVideoEncodeIntraRefreshFeaturesKHR VK_KHR_video_encode_intra_refresh
+    structure(1000553009, 12, 24, 1, Text(6438, 36)), // VkPhysicalDeviceVideoEncodeQuantizationMapFeaturesKHR VK_KHR_video_encode_quantization_map
+    structure(1000555000, 12, 24, 1, Text(6474, 23)), // VkPhysicalDeviceRawAccessChainsFeaturesNV VK_NV_raw_access_chains
+    structure(1000556000, 12, 24, 0, Text(6497, 28)), // VkExternalComputeQueueDeviceCreateInfoNV VK_NV_external_compute_queue
+    structure(1000558000, 12, 24, 1, Text(6525, 42)), // VkPhysicalDeviceShaderRelaxedExtendedInstructionFeaturesKHR VK_KHR_shader_relaxed_extended_instruction
+    structure(1000559000, 12, 24, 1, Text(6567, 32)), // VkPhysicalDeviceCommandBufferInheritanceFeaturesNV VK_NV_command_buffer_inheritance
+    structure(1000562000, 12, 24, 1, Text(6599, 19)), // VkPhysicalDeviceMaintenance7FeaturesKHR VK_KHR_maintenance7
+    structure(1000563000, 12, 24, 1, Text(6618, 34)), // VkPhysicalDeviceShaderAtomicFloat16VectorFeaturesNV VK_NV_shader_atomic_float16_vector
+    structure(1000564000, 12, 24, 1, Text(6652, 35)), // VkPhysicalDeviceShaderReplicatedCompositesFeaturesEXT VK_EXT_shader_replicated_composites
+    structure(1000567000, 16, 24, 2, Text(6687, 20)), // VkPhysicalDeviceShaderFloat8FeaturesEXT VK_EXT_shader_float8
+    structure(1000568000, 12, 24, 1, Text(6707, 28)), // VkPhysicalDeviceRayTracingValidationFeaturesNV VK_NV_ray_tracing_validation
+    structure(1000569000, 12, 24, 1, Text(6735, 36)), // VkPhysicalDeviceClusterAccelerationStructureFeaturesNV VK_NV_cluster_acceleration_structure
+    structure(1000570000, 12, 24, 1, Text(6771, 40)), // VkPhysicalDevicePartitionedAccelerationStructureFeaturesNV VK_NV_partitioned_acceleration_structure
+    structure(1000572000, 16, 24, 2, Text(6811, 32)), // VkPhysicalDeviceDeviceGeneratedCommandsFeaturesEXT VK_EXT_device_generated_commands
+    structure(1000574000, 12, 24, 1, Text(6843, 19)), // VkPhysicalDeviceMaintenance8FeaturesKHR VK_KHR_maintenance8
+    structure(1000575000, 12, 24, 1, Text(6862, 31)), // VkPhysicalDeviceImageAlignmentControlFeaturesMESA VK_MESA_image_alignment_control
+    structure(1000579000, 20, 32, 3, Text(6893, 17)), // VkPhysicalDeviceShaderFmaFeaturesKHR VK_KHR_shader_fma
+    structure(1000580001, 12, 24, 1, Text(6910, 24)), // VkPhysicalDevicePushConstantBankFeaturesNV VK_NV_push_constant_bank
+    structure(1000581000, 12, 24, 1, Text(6934, 37)), // VkPhysicalDeviceRayTracingInvocationReorderFeaturesEXT VK_EXT_ray_tracing_invocation_reorder
+    structure(1000582000, 12, 24, 1, Text(6971, 26)), // VkPhysicalDeviceDepthClampControlFeaturesEXT VK_EXT_depth_clamp_control
+    structure(1000584000, 12, 24, 1, Text(6997, 19)), // VkPhysicalDeviceMaintenance9FeaturesKHR VK_KHR_maintenance9
+    structure(1000586000, 12, 24, 1, Text(7016, 25)), // VkPhysicalDeviceVideoMaintenance2FeaturesKHR VK_KHR_video_maintenance2
+    structure(1000590000, 12, 24, 1, Text(7041, 19)), // VkPhysicalDeviceHdrVividFeaturesHUAWEI VK_HUAWEI_hdr_vivid
+    structure(1000593000, 36, 48, 7, Text(7060, 25)), // VkPhysicalDeviceCooperativeMatrix2FeaturesNV VK_NV_cooperative_matrix2
+    structure(1000596000, 12, 24, 1, Text(7085, 32)), // VkPhysicalDevicePipelineOpacityMicromapFeaturesARM VK_ARM_pipeline_opacity_micromap
+    structure(1000605000, 12, 24, 1, Text(7117, 37)), // VkPhysicalDevicePerformanceCountersByRegionFeaturesARM VK_ARM_performance_counters_by_region
+    structure(1000608000, 12, 24, 1, Text(7154, 34)), // VkPhysicalDeviceVertexAttributeRobustnessFeaturesEXT VK_EXT_vertex_attribute_robustness
+    structure(1000609000, 12, 24, 1, Text(7188, 18)), // VkPhysicalDeviceFormatPackFeaturesARM VK_ARM_format_pack
+    structure(1000611000, 12, 24, 1, Text(7206, 37)), // VkPhysicalDeviceFragmentDensityMapLayeredFeaturesVALVE VK_VALVE_fragment_density_map_layered
+    structure(1000613001, 12, 24, 1, Text(7243, 22)), // VkPhysicalDevicePresentMeteringFeaturesNV VK_NV_present_metering
+    structure(1000620000, 12, 24, 1, Text(7265, 36)), // VkPhysicalDeviceZeroInitializeDeviceMemoryFeaturesEXT VK_EXT_zero_initialize_device_memory
+    structure(1000627000, 12, 24, 1, Text(7301, 28)), // VkPhysicalDeviceShader64BitIndexingFeaturesEXT VK_EXT_shader_64bit_indexing
+    structure(1000628000, 12, 24, 1, Text(7329, 21)), // VkPhysicalDeviceCustomResolveFeaturesEXT VK_EXT_custom_resolve
+    structure(1000629000, 12, 24, 1, Text(7350, 24)), // VkPhysicalDeviceDataGraphModelFeaturesQCOM VK_QCOM_data_graph_model
+    structure(1000630000, 12, 24, 1, Text(7374, 20)), // VkPhysicalDeviceMaintenance10FeaturesKHR VK_KHR_maintenance10
+    structure(1000635000, 12, 24, 1, Text(7394, 25)), // VkPhysicalDeviceShaderLongVectorFeaturesEXT VK_EXT_shader_long_vector
+    structure(1000637000, 12, 24, 1, Text(7419, 38)), // VkPhysicalDevicePipelineCacheIncrementalModeFeaturesSEC VK_SEC_pipeline_cache_incremental_mode
+    structure(1000642000, 12, 24, 1, Text(7457, 42)), // VkPhysicalDeviceShaderUniformBufferUnsizedArrayFeaturesEXT VK_EXT_shader_uniform_buffer_unsized_array
+    structure(1000645001, 12, 24, 1, Text(7499, 32)), // VkPhysicalDeviceComputeOccupancyPriorityFeaturesNV VK_NV_compute_occupancy_priority
+    structure(1000662000, 12, 24, 1, Text(7531, 34)), // VkPhysicalDeviceShaderSubgroupPartitionedFeaturesEXT VK_EXT_shader_subgroup_partitioned
 ];
 
 pub static FEATURES: [Feature; 530] = [
-    feature("accelerationStructure", at(1000150013, 0), None),
-    feature("accelerationStructureCaptureReplay", at(1000150013, 1), None),
-    feature("accelerationStructureHostCommands", at(1000150013, 3), None),
-    feature("accelerationStructureIndirectBuild", at(1000150013, 2), None),
-    feature("advancedBlendCoherentOperations", at(1000148000, 0), None),
-    feature("alphaToOne", at(1000059000, 17), None),
-    feature("amigoProfiling", at(1000485000, 0), None),
-    feature("antiLag", at(1000476000, 0), None),
-    feature("attachmentFeedbackLoopDynamicState", at(1000524000, 0), None),
-    feature("attachmentFeedbackLoopLayout", at(1000339000, 0), None),
-    feature("attachmentFragmentShadingRate", at(1000226003, 2), None),
-    feature("borderColorSwizzle", at(1000411000, 0), None),
-    feature("borderColorSwizzleFromImage", at(1000411000, 1), None),
-    feature("bresenhamLines", at(1000259000, 1), at(55, 6)),
-    feature("bufferDeviceAddress", at(1000257000, 0), at(51, 38)),
-    feature("bufferDeviceAddress", at(1000244000, 0), None),
-    feature("bufferDeviceAddressCaptureReplay", at(1000257000, 1), at(51, 39)),
-    feature("bufferDeviceAddressCaptureReplay", at(1000244000, 1), None),
-    feature("bufferDeviceAddressMultiDevice", at(1000257000, 2), at(51, 40)),
-    feature("bufferDeviceAddressMultiDevice", at(1000244000, 2), None),
-    feature("clusterAccelerationStructure", at(1000569000, 0), None),
-    feature("clustercullingShader", at(1000404000, 0), None),
-    feature("colorWriteEnable", at(1000381000, 0), None),
-    feature("commandBufferInheritance", at(1000559000, 0), None),
-    feature("computeDerivativeGroupLinear", at(1000201000, 1), None),
-    feature("computeDerivativeGroupQuads", at(1000201000, 0), None),
-    feature("computeFullSubgroups", at(1000225002, 1), at(53, 8)),
-    feature("computeOccupancyPriority", at(1000645001, 0), None),
-    feature("conditionalRendering", at(1000081001, 0), None),
-    feature("constantAlphaColorBlendFactors", at(1000163000, 0), None),
-    feature("cooperativeMatrix", at(1000506000, 0), None),
-    feature("cooperativeMatrix", at(1000249000, 0), None),
-    feature("cooperativeMatrixBlockLoads", at(1000593000, 6), None),
-    feature("cooperativeMatrixConversions", at(1000593000, 3), None),
-    feature("cooperativeMatrixFlexibleDimensions", at(1000593000, 1), None),
-    feature("cooperativeMatrixPerElementOperations", at(1000593000, 4), None),
-    feature("cooperativeMatrixReductions", at(1000593000, 2), None),
-    feature("cooperativeMatrixRobustBufferAccess", at(1000506000, 1), None),
-    feature("cooperativeMatrixRobustBufferAccess", at(1000249000, 1), None),
-    feature("cooperativeMatrixTensorAddressing", at(1000593000, 5), None),
-    feature("cooperativeMatrixWorkgroupScope", at(1000593000, 0), None),
-    feature("cooperativeVector", at(1000491000, 0), None),
-    feature("cooperativeVectorTraining", at(1000491000, 1), None),
-    feature("cornerSampledImage", at(1000050000, 0), None),
-    feature("coverageReductionMode", at(1000250000, 0), None),
-    feature("cubicRangeClamp", at(1000521000, 0), None),
-    feature("cudaKernelLaunchFeatures", at(1000307003, 0), None),
-    feature("customBorderColors", at(1000287002, 0), None),
-    feature("customBorderColorWithoutFormat", at(1000287002, 1), None),
-    feature("customResolve", at(1000628000, 0), None),
-    feature("dataGraph", at(1000507006, 0), None),
-    feature("dataGraphDescriptorBuffer", at(1000507006, 3), None),
-    feature("dataGraphModel", at(1000629000, 0), None),
-    feature("dataGraphShaderModule", at(1000507006, 4), None),
-    feature("dataGraphSpecializationConstants", at(1000507006, 2), None),
-    feature("dataGraphUpdateAfterBind", at(1000507006, 1), None),
-    feature("decodeModeSharedExponent", at(1000067001, 0), None),
-    feature("dedicatedAllocationImageAliasing", at(1000240000, 0), None),
-    feature("denseGeometryFormat", at(1000478000, 0), None),
-    feature("depthBiasClamp", at(1000059000, 12), None),
-    feature("depthBiasControl", at(1000283000, 0), None),
-    feature("depthBiasExact", at(1000283000, 3), None),
-    feature("depthBounds", at(1000059000, 14), None),
-    feature("depthClamp", at(1000059000, 11), None),
-    feature("depthClampControl", at(1000582000, 0), None),
-    feature("depthClampZeroOne", at(1000421000, 0), None),
-    feature("depthClipControl", at(1000355000, 0), None),
-    feature("depthClipEnable", at(1000102000, 0), None),
-    feature("descriptorBindingAccelerationStructureUpdateAfterBind", at(1000150013, 4), None),
-    feature("descriptorBindingInlineUniformBlockUpdateAfterBind", at(1000138000, 1), at(53, 2)),
-    feature("descriptorBindingPartiallyBound", at(1000161001, 17), at(51, 27)),
-    feature("descriptorBindingSampledImageUpdateAfterBind", at(1000161001, 11), at(51, 21)),
-    feature("descriptorBindingStorageBufferUpdateAfterBind", at(1000161001, 13), at(51, 23)),
-    feature("descriptorBindingStorageImageUpdateAfterBind", at(1000161001, 12), at(51, 22)),
-    feature("descriptorBindingStorageTensorUpdateAfterBind", at(1000460009, 4), None),
-    feature("descriptorBindingStorageTexelBufferUpdateAfterBind", at(1000161001, 15), at(51, 25)),
-    feature("descriptorBindingUniformBufferUpdateAfterBind", at(1000161001, 10), at(51, 20)),
-    feature("descriptorBindingUniformTexelBufferUpdateAfterBind", at(1000161001, 14), at(51, 24)),
-    feature("descriptorBindingUpdateUnusedWhilePending", at(1000161001, 16), at(51, 26)),
-    feature("descriptorBindingVariableDescriptorCount", at(1000161001, 18), at(51, 28)),
-    feature("descriptorBuffer", at(1000316002, 0), None),
-    feature("descriptorBufferCaptureReplay", at(1000316002, 1), None),
-    feature("descriptorBufferImageLayoutIgnored", at(1000316002, 2), None),
-    feature("descriptorBufferPushDescriptors", at(1000316002, 3), None),
-    feature("descriptorBufferTensorDescriptors", at(1000460018, 0), None),
-    feature("descriptorHeap", at(1000135009, 0), None),
-    feature("descriptorHeapCaptureReplay", at(1000135009, 1), None),
-    feature("descriptorIndexing", None, at(51, 9)),
-    feature("descriptorPoolOverallocation", at(1000546000, 0), None),
-    feature("descriptorSetHostMapping", at(1000420000, 0), None),
-    feature("deviceCoherentMemory", at(1000229000, 0), None),
-    feature("deviceFault", at(1000341000, 0), None),
-    feature("deviceFaultVendorBinary", at(1000341000, 1), None),
-    feature("deviceGeneratedCommands", at(1000572000, 0), None),
-    feature("deviceGeneratedCommands", at(1000277007, 0), None),
-    feature("deviceGeneratedCompute", at(1000428000, 0), None),
-    feature("deviceGeneratedComputeCaptureReplay", at(1000428000, 2), None),
-    feature("deviceGeneratedComputePipelines", at(1000428000, 1), None),
-    feature("deviceMemoryReport", at(1000284000, 0), None),
-    feature("diagnosticsConfig", at(1000300000, 0), None),
-    feature("displacementMicromap", at(1000397000, 0), None),
-    feature("drawIndirectCount", None, at(51, 1)),
-    feature("drawIndirectFirstInstance", at(1000059000, 10), None),
-    feature("dualSrcBlend", at(1000059000, 7), None),
-    feature("dynamicGeneratedPipelineLayout", at(1000572000, 1), None),
-    feature("dynamicPipelineLayout", at(1000516000, 1), None),
-    feature("dynamicRendering", at(1000044003, 0), at(53, 12)),
-    feature("dynamicRenderingLocalRead", at(1000232000, 0), at(55, 14)),
-    feature("dynamicRenderingUnusedAttachments", at(1000499000, 0), None),
-    feature("events", at(1000163000, 1), None),
-    feature("exclusiveScissor", at(1000205002, 0), None),
-    feature("extendedDynamicState", at(1000267000, 0), None),
-    feature("extendedDynamicState2", at(1000377000, 0), None),
-    feature("extendedDynamicState2LogicOp", at(1000377000, 1), None),
-    feature("extendedDynamicState2PatchControlPoints", at(1000377000, 2), None),
-    feature("extendedDynamicState3AlphaToCoverageEnable", at(1000455000, 5), None),
-    feature("extendedDynamicState3AlphaToOneEnable", at(1000455000, 6), None),
-    feature("extendedDynamicState3ColorBlendAdvanced", at(1000455000, 16), None),
-    feature("extendedDynamicState3ColorBlendEnable", at(1000455000, 8), None),
-    feature("extendedDynamicState3ColorBlendEquation", at(1000455000, 9), None),
-    feature("extendedDynamicState3ColorWriteMask", at(1000455000, 10), None),
-    feature("extendedDynamicState3ConservativeRasterizationMode", at(1000455000, 12), None),
-    feature("extendedDynamicState3CoverageModulationMode", at(1000455000, 25), None),
-    feature("extendedDynamicState3CoverageModulationTable", at(1000455000, 27), None),
-    feature("extendedDynamicState3CoverageModulationTableEnable", at(1000455000, 26), None),
-    feature("extendedDynamicState3CoverageReductionMode", at(1000455000, 28), None),
-    feature("extendedDynamicState3CoverageToColorEnable", at(1000455000, 23), None),
-    feature("extendedDynamicState3CoverageToColorLocation", at(1000455000, 24), None),
-    feature("extendedDynamicState3DepthClampEnable", at(1000455000, 1), None),
-    feature("extendedDynamicState3DepthClipEnable", at(1000455000, 14), None),
-    feature("extendedDynamicState3DepthClipNegativeOneToOne", at(1000455000, 20), None),
-    feature("extendedDynamicState3ExtraPrimitiveOverestimationSize", at(1000455000, 13), None),
-    feature("extendedDynamicState3LineRasterizationMode", at(1000455000, 18), None),
-    feature("extendedDynamicState3LineStippleEnable", at(1000455000, 19), None),
-    feature("extendedDynamicState3LogicOpEnable", at(1000455000, 7), None),
-    feature("extendedDynamicState3PolygonMode", at(1000455000, 2), None),
-    feature("extendedDynamicState3ProvokingVertexMode", at(1000455000, 17), None),
-    feature("extendedDynamicState3RasterizationSamples", at(1000455000, 3), None),
-    feature("extendedDynamicState3RasterizationStream", at(1000455000, 11), None),
-    feature("extendedDynamicState3RepresentativeFragmentTestEnable", at(1000455000, 29), None),
-    feature("extendedDynamicState3SampleLocationsEnable", at(1000455000, 15), None),
-    feature("extendedDynamicState3SampleMask", at(1000455000, 4), None),
-    feature("extendedDynamicState3ShadingRateImageEnable", at(1000455000, 30), None),
-    feature("extendedDynamicState3TessellationDomainOrigin", at(1000455000, 0), None),
-    feature("extendedDynamicState3ViewportSwizzle", at(1000455000, 22), None),
-    feature("extendedDynamicState3ViewportWScalingEnable", at(1000455000, 21), None),
-    feature("extendedSparseAddressSpace", at(1000492000, 0), None),
-    feature("externalFormatResolve", at(1000468000, 0), None),
-    feature("externalMemoryRDMA", at(1000371001, 0), None),
-    feature("fillModeNonSolid", at(1000059000, 13), None),
-    feature("floatRepresentation", at(1000283000, 2), None),
-    feature("formatA4B4G4R4", at(1000340000, 1), None),
-    feature("formatA4R4G4B4", at(1000340000, 0), None),
-    feature("formatPack", at(1000609000, 0), None),
-    feature("formatRgba10x6WithoutYCbCrSampler", at(1000344000, 0), None),
-    feature("fragmentDensityMap", at(1000218000, 0), None),
-    feature("fragmentDensityMapDeferred", at(1000332000, 0), None),
-    feature("fragmentDensityMapDynamic", at(1000218000, 1), None),
-    feature("fragmentDensityMapLayered", at(1000611000, 0), None),
-    feature("fragmentDensityMapNonSubsampledImages", at(1000218000, 2), None),
-    feature("fragmentDensityMapOffset", at(1000425000, 0), None),
-    feature("fragmentShaderBarycentric", at(1000203000, 0), None),
-    feature("fragmentShaderPixelInterlock", at(1000251000, 1), None),
-    feature("fragmentShaderSampleInterlock", at(1000251000, 0), None),
-    feature("fragmentShaderShadingRateInterlock", at(1000251000, 2), None),
-    feature("fragmentShadingRateEnums", at(1000326001, 0), None),
-    feature("fragmentStoresAndAtomics", at(1000059000, 26), None),
-    feature("frameBoundary", at(1000375000, 0), None),
-    feature("fullDrawIndexUint32", at(1000059000, 1), None),
-    feature("geometryShader", at(1000059000, 4), None),
-    feature("geometryStreams", at(1000028000, 1), None),
-    feature("globalPriorityQuery", at(1000388000, 0), at(55, 0)),
-    feature("graphicsPipelineLibrary", at(1000320000, 0), None),
-    feature("hdrVivid", at(1000590000, 0), None),
-    feature("hostImageCopy", at(1000270000, 0), at(55, 19)),
-    feature("hostQueryReset", at(1000261000, 0), at(51, 36)),
-    feature("image2DViewOf3D", at(1000393000, 0), None),
-    feature("imageAlignmentControl", at(1000575000, 0), None),
-    feature("imageCompressionControl", at(1000338000, 0), None),
-    feature("imageCompressionControlSwapchain", at(1000437000, 0), None),
-    feature("imageCubeArray", at(1000059000, 2), None),
-    feature("imageFootprint", at(1000204000, 0), None),
-    feature("imagelessFramebuffer", at(1000108000, 0), at(51, 32)),
-    feature("imageSlicedViewOf3D", at(1000418000, 0), None),
-    feature("imageView2DOn3DImage", at(1000163000, 4), None),
-    feature("imageViewFormatReinterpretation", at(1000163000, 2), None),
-    feature("imageViewFormatSwizzle", at(1000163000, 3), None),
-    feature("independentBlend", at(1000059000, 3), None),
-    feature("indexTypeUint8", at(1000265000, 0), at(55, 13)),
-    feature("indirectCopy", at(1000426000, 0), None),
-    feature("indirectMemoryCopy", at(1000549000, 0), None),
-    feature("indirectMemoryToImageCopy", at(1000549000, 1), None),
-    feature("inheritedConditionalRendering", at(1000081001, 1), None),
-    feature("inheritedQueries", at(1000059000, 54), None),
-    feature("inheritedViewportScissor2D", at(1000278000, 0), None),
-    feature("inlineUniformBlock", at(1000138000, 0), at(53, 1)),
-    feature("internallySynchronizedQueues", at(1000504000, 0), None),
-    feature("invocationMask", at(1000370000, 0), None),
-    feature("largePoints", at(1000059000, 16), None),
-    feature("leastRepresentableValueForceUnormRepresentation", at(1000283000, 1), None),
-    feature("legacyDithering", at(1000465000, 0), None),
-    feature("legacyVertexAttributes", at(1000495000, 0), None),
-    feature("linearColorAttachment", at(1000430000, 0), None),
-    feature("linearSweptSpheres", at(1000429008, 1), None),
-    feature("logicOp", at(1000059000, 8), None),
-    feature("longVector", at(1000635000, 0), None),
-    feature("maintenance10", at(1000630000, 0), None),
-    feature("maintenance4", at(1000413000, 0), at(53, 14)),
-    feature("maintenance5", at(1000470000, 0), at(55, 15)),
-    feature("maintenance6", at(1000545000, 0), at(55, 16)),
-    feature("maintenance7", at(1000562000, 0), None),
-    feature("maintenance8", at(1000574000, 0), None),
-    feature("maintenance9", at(1000584000, 0), None),
-    feature("memoryDecompression", at(1000427000, 0), None),
-    feature("memoryMapPlaced", at(1000272000, 0), None),
-    feature("memoryMapRangePlaced", at(1000272000, 1), None),
-    feature("memoryPriority", at(1000238000, 0), None),
-    feature("memoryUnmapReserve", at(1000272000, 2), None),
-    feature("meshShader", at(1000328000, 1), None),
-    feature("meshShader", at(1000202000, 1), None),
-    feature("meshShaderQueries", at(1000328000, 4), None),
-    feature("micromap", at(1000396005, 0), None),
-    feature("micromapCaptureReplay", at(1000396005, 1), None),
-    feature("micromapHostCommands", at(1000396005, 2), None),
-    feature("minLod", at(1000391000, 0), None),
-    feature("multiDraw", at(1000392000, 0), None),
-    feature("multiDrawIndirect", at(1000059000, 9), None),
-    feature("multisampleArrayImage", at(1000163000, 5), None),
-    feature("multisampledRenderToSingleSampled", at(1000376000, 0), None),
-    feature("multiview", at(1000053001, 0), at(49, 4)),
-    feature("multiviewClusterCullingShader", at(1000404000, 1), None),
-    feature("multiviewGeometryShader", at(1000053001, 1), at(49, 5)),
-    feature("multiviewMeshShader", at(1000328000, 2), None),
-    feature("multiviewPerViewRenderAreas", at(1000510000, 0), None),
-    feature("multiviewPerViewViewports", at(1000488000, 0), None),
-    feature("multiViewport", at(1000059000, 18), None),
-    feature("multiviewTessellationShader", at(1000053001, 2), at(49, 6)),
-    feature("mutableComparisonSamplers", at(1000163000, 6), None),
-    feature("mutableDescriptorType", at(1000351000, 0), None),
-    feature("nestedCommandBuffer", at(1000451000, 0), None),
-    feature("nestedCommandBufferRendering", at(1000451000, 1), None),
-    feature("nestedCommandBufferSimultaneousUse", at(1000451000, 2), None),
-    feature("noInvocationFragmentShadingRates", at(1000326001, 2), None),
-    feature("nonSeamlessCubeMap", at(1000422000, 0), None),
-    feature("nullDescriptor", at(1000286000, 2), None),
-    feature("occlusionQueryPrecise", at(1000059000, 23), None),
-    feature("opticalFlow", at(1000464000, 0), None),
-    feature("pageableDeviceLocalMemory", at(1000412000, 0), None),
-    feature("partitionedAccelerationStructure", at(1000570000, 0), None),
-    feature("performanceCounterMultipleQueryPools", at(1000116000, 1), None),
-    feature("performanceCounterQueryPools", at(1000116000, 0), None),
-    feature("performanceCountersByRegion", at(1000605000, 0), None),
-    feature("perStageDescriptorSet", at(1000516000, 0), None),
-    feature("pipelineBinaries", at(1000483000, 0), None),
-    feature("pipelineCacheIncrementalMode", at(1000637000, 0), None),
-    feature("pipelineCreationCacheControl", at(1000297000, 0), at(53, 3)),
-    feature("pipelineExecutableInfo", at(1000269000, 0), None),
-    feature("pipelineFragmentShadingRate", at(1000226003, 0), None),
-    feature("pipelineLibraryGroupHandles", at(1000498000, 0), None),
-    feature("pipelineOpacityMicromap", at(1000596000, 0), None),
-    feature("pipelinePropertiesIdentifier", at(1000372001, 0), None),
-    feature("pipelineProtectedAccess", at(1000466000, 0), at(55, 17)),
-    feature("pipelineRobustness", at(1000068001, 0), at(55, 18)),
-    feature("pipelineStatisticsQuery", at(1000059000, 24), None),
-    feature("pointPolygons", at(1000163000, 7), None),
-    feature("presentAtAbsoluteTime", at(1000208000, 1), None),
-    feature("presentAtRelativeTime", at(1000208000, 2), None),
-    feature("presentBarrier", at(1000292000, 0), None),
-    feature("presentId", at(1000294001, 0), None),
-    feature("presentId2", at(1000479002, 0), None),
-    feature("presentMetering", at(1000613001, 0), None),
-    feature("presentModeFifoLatestReady", at(1000361000, 0), None),
-    feature("presentTiming", at(1000208000, 0), None),
-    feature("presentWait", at(1000248000, 0), None),
-    feature("presentWait2", at(1000480001, 0), None),
-    feature("primitiveFragmentShadingRate", at(1000226003, 1), None),
-    feature("primitiveFragmentShadingRateMeshShader", at(1000328000, 3), None),
-    feature("primitivesGeneratedQuery", at(1000382000, 0), None),
-    feature("primitivesGeneratedQueryWithNonZeroStreams", at(1000382000, 2), None),
-    feature("primitivesGeneratedQueryWithRasterizerDiscard", at(1000382000, 1), None),
-    feature("primitiveTopologyListRestart", at(1000356000, 0), None),
-    feature("primitiveTopologyPatchListRestart", at(1000356000, 1), None),
-    feature("privateData", at(1000295000, 0), at(53, 4)),
-    feature("protectedMemory", at(1000145001, 0), at(49, 9)),
-    feature("provokingVertexLast", at(1000254000, 0), None),
-    feature("pushConstantBank", at(1000580001, 0), None),
-    feature("pushDescriptor", None, at(55, 20)),
-    feature("rasterizationOrderColorAttachmentAccess", at(1000342000, 0), None),
-    feature("rasterizationOrderDepthAttachmentAccess", at(1000342000, 1), None),
-    feature("rasterizationOrderStencilAttachmentAccess", at(1000342000, 2), None),
-    feature("rayQuery", at(1000348013, 0), None),
-    feature("rayTracingInvocationReorder", at(1000581000, 0), None),
-    feature("rayTracingInvocationReorder", at(1000490000, 0), None),
-    feature("rayTracingMaintenance1", at(1000386000, 0), None),
-    feature("rayTracingMotionBlur", at(1000327001, 0), None),
-    feature("rayTracingMotionBlurPipelineTraceRaysIndirect", at(1000327001, 1), None),
-    feature("rayTracingPipeline", at(1000347000, 0), None),
-    feature("rayTracingPipelineShaderGroupHandleCaptureReplay", at(1000347000, 1), None),
-    feature("rayTracingPipelineShaderGroupHandleCaptureReplayMixed", at(1000347000, 2), None),
-    feature("rayTracingPipelineTraceRaysIndirect", at(1000347000, 3), None),
-    feature("rayTracingPipelineTraceRaysIndirect2", at(1000386000, 1), None),
-    feature("rayTracingPositionFetch", at(1000481000, 0), None),
-    feature("rayTracingValidation", at(1000568000, 0), None),
-    feature("rayTraversalPrimitiveCulling", at(1000347000, 4), None),
-    feature("rectangularLines", at(1000259000, 0), at(55, 5)),
-    feature("relaxedLineRasterization", at(1000110000, 0), None),
-    feature("renderPassStriped", at(1000424000, 0), None),
-    feature("reportAddressBinding", at(1000354000, 0), None),
-    feature("representativeFragmentTest", at(1000166000, 0), None),
-    feature("robustBufferAccess", at(1000059000, 0), None),
-    feature("robustBufferAccess2", at(1000286000, 0), None),
-    feature("robustImageAccess", at(1000335000, 0), at(53, 0)),
-    feature("robustImageAccess2", at(1000286000, 1), None),
-    feature("runtimeDescriptorArray", at(1000161001, 19), at(51, 29)),
-    feature("sampler2DViewOf3D", at(1000393000, 1), None),
-    feature("samplerAnisotropy", at(1000059000, 19), None),
-    feature("sampleRateShading", at(1000059000, 6), None),
-    feature("samplerFilterMinmax", None, at(51, 30)),
-    feature("samplerMipLodBias", at(1000163000, 8), None),
-    feature("samplerMirrorClampToEdge", None, at(51, 0)),
-    feature("samplerYcbcrConversion", at(1000156004, 0), at(49, 10)),
-    feature("scalarBlockLayout", at(1000221000, 0), at(51, 31)),
-    feature("schedulingControls", at(1000417001, 0), None),
-    feature("screenBufferImport", at(1000529004, 0), None),
-    feature("selectableCubicWeights", at(1000519001, 0), None),
-    feature("separateDepthStencilLayouts", at(1000241000, 0), at(51, 35)),
-    feature("separateStencilMaskRef", at(1000163000, 9), None),
-    feature("shader64BitIndexing", at(1000627000, 0), None),
-    feature("shaderBFloat16CooperativeMatrix", at(1000141000, 2), None),
-    feature("shaderBFloat16DotProduct", at(1000141000, 1), None),
-    feature("shaderBFloat16Type", at(1000141000, 0), None),
-    feature("shaderBufferFloat16AtomicAdd", at(1000273000, 1), None),
-    feature("shaderBufferFloat16AtomicMinMax", at(1000273000, 2), None),
-    feature("shaderBufferFloat16Atomics", at(1000273000, 0), None),
-    feature("shaderBufferFloat32AtomicAdd", at(1000260000, 1), None),
-    feature("shaderBufferFloat32AtomicMinMax", at(1000273000, 3), None),
-    feature("shaderBufferFloat32Atomics", at(1000260000, 0), None),
-    feature("shaderBufferFloat64AtomicAdd", at(1000260000, 3), None),
-    feature("shaderBufferFloat64AtomicMinMax", at(1000273000, 4), None),
-    feature("shaderBufferFloat64Atomics", at(1000260000, 2), None),
-    feature("shaderBufferInt64Atomics", at(1000180000, 0), at(51, 5)),
-    feature("shaderClipDistance", at(1000059000, 37), None),
-    feature("shaderCoreBuiltins", at(1000497000, 0), None),
-    feature("shaderCullDistance", at(1000059000, 38), None),
-    feature("shaderDemoteToHelperInvocation", at(1000276000, 0), at(53, 5)),
-    feature("shaderDeviceClock", at(1000181000, 1), None),
-    feature("shaderDrawParameters", at(1000063000, 0), at(49, 11)),
-    feature("shaderEarlyAndLateFragmentTests", at(1000321000, 0), None),
-    feature("shaderEnqueue", at(1000134000, 0), None),
-    feature("shaderExpectAssume", at(1000544000, 0), at(55, 4)),
-    feature("shaderFloat16", at(1000082000, 0), at(51, 7)),
-    feature("shaderFloat16VectorAtomics", at(1000563000, 0), None),
-    feature("shaderFloat64", at(1000059000, 39), None),
-    feature("shaderFloat8", at(1000567000, 0), None),
-    feature("shaderFloat8CooperativeMatrix", at(1000567000, 1), None),
-    feature("shaderFloatControls2", at(1000528000, 0), at(55, 3)),
-    feature("shaderFmaFloat16", at(1000579000, 0), None),
-    feature("shaderFmaFloat32", at(1000579000, 1), None),
-    feature("shaderFmaFloat64", at(1000579000, 2), None),
-    feature("shaderImageFloat32AtomicAdd", at(1000260000, 9), None),
-    feature("shaderImageFloat32AtomicMinMax", at(1000273000, 10), None),
-    feature("shaderImageFloat32Atomics", at(1000260000, 8), None),
-    feature("shaderImageGatherExtended", at(1000059000, 28), None),
-    feature("shaderImageInt64Atomics", at(1000234000, 0), None),
-    feature("shaderInputAttachmentArrayDynamicIndexing", at(1000161001, 0), at(51, 10)),
-    feature("shaderInputAttachmentArrayNonUniformIndexing", at(1000161001, 7), at(51, 17)),
-    feature("shaderInt16", at(1000059000, 41), None),
-    feature("shaderInt64", at(1000059000, 40), None),
-    feature("shaderInt8", at(1000082000, 1), at(51, 8)),
-    feature("shaderIntegerDotProduct", at(1000280000, 0), at(53, 13)),
-    feature("shaderIntegerFunctions2", at(1000209000, 0), None),
-    feature("shaderMaximalReconvergence", at(1000434000, 0), None),
-    feature("shaderMeshEnqueue", at(1000134000, 1), None),
-    feature("shaderModuleIdentifier", at(1000462000, 0), None),
-    feature("shaderObject", at(1000482000, 0), None),
-    feature("shaderOutputLayer", None, at(51, 45)),
-    feature("shaderOutputViewportIndex", None, at(51, 44)),
-    feature("shaderQuadControl", at(1000235000, 0), None),
-    feature("shaderRawAccessChains", at(1000555000, 0), None),
-    feature("shaderRelaxedExtendedInstruction", at(1000558000, 0), None),
-    feature("shaderReplicatedComposites", at(1000564000, 0), None),
-    feature("shaderResourceMinLod", at(1000059000, 43), None),
-    feature("shaderResourceResidency", at(1000059000, 42), None),
-    feature("shaderSampledImageArrayDynamicIndexing", at(1000059000, 34), None),
-    feature("shaderSampledImageArrayNonUniformIndexing", at(1000161001, 4), at(51, 14)),
-    feature("shaderSampleRateInterpolationFunctions", at(1000163000, 10), None),
-    feature("shaderSharedFloat16AtomicAdd", at(1000273000, 6), None),
-    feature("shaderSharedFloat16AtomicMinMax", at(1000273000, 7), None),
-    feature("shaderSharedFloat16Atomics", at(1000273000, 5), None),
-    feature("shaderSharedFloat32AtomicAdd", at(1000260000, 5), None),
-    feature("shaderSharedFloat32AtomicMinMax", at(1000273000, 8), None),
-    feature("shaderSharedFloat32Atomics", at(1000260000, 4), None),
-    feature("shaderSharedFloat64AtomicAdd", at(1000260000, 7), None),
-    feature("shaderSharedFloat64AtomicMinMax", at(1000273000, 9), None),
-    feature("shaderSharedFloat64Atomics", at(1000260000, 6), None),
-    feature("shaderSharedInt64Atomics", at(1000180000, 1), at(51, 6)),
-    feature("shaderSMBuiltins", at(1000154000, 0), None),
-    feature("shaderStorageBufferArrayDynamicIndexing", at(1000059000, 35), None),
-    feature("shaderStorageBufferArrayNonUniformIndexing", at(1000161001, 5), at(51, 15)),
-    feature("shaderStorageImageArrayDynamicIndexing", at(1000059000, 36), None),
-    feature("shaderStorageImageArrayNonUniformIndexing", at(1000161001, 6), at(51, 16)),
-    feature("shaderStorageImageExtendedFormats", at(1000059000, 29), None),
-    feature("shaderStorageImageMultisample", at(1000059000, 30), None),
-    feature("shaderStorageImageReadWithoutFormat", at(1000059000, 31), None),
-    feature("shaderStorageImageWriteWithoutFormat", at(1000059000, 32), None),
-    feature("shaderStorageTensorArrayDynamicIndexing", at(1000460009, 2), None),
-    feature("shaderStorageTensorArrayNonUniformIndexing", at(1000460009, 3), None),
-    feature("shaderStorageTexelBufferArrayDynamicIndexing", at(1000161001, 2), at(51, 12)),
-    feature("shaderStorageTexelBufferArrayNonUniformIndexing", at(1000161001, 9), at(51, 19)),
-    feature("shaderSubgroupClock", at(1000181000, 0), None),
-    feature("shaderSubgroupExtendedTypes", at(1000175000, 0), at(51, 34)),
-    feature("shaderSubgroupPartitioned", at(1000662000, 0), None),
-    feature("shaderSubgroupRotate", at(1000416000, 0), at(55, 1)),
-    feature("shaderSubgroupRotateClustered", at(1000416000, 1), at(55, 2)),
-    feature("shaderSubgroupUniformControlFlow", at(1000323000, 0), None),
-    feature("shaderTensorAccess", at(1000460009, 1), None),
-    feature("shaderTerminateInvocation", at(1000215000, 0), at(53, 6)),
-    feature("shaderTessellationAndGeometryPointSize", at(1000059000, 27), None),
-    feature("shaderTileImageColorReadAccess", at(1000395000, 0), None),
-    feature("shaderTileImageDepthReadAccess", at(1000395000, 1), None),
-    feature("shaderTileImageStencilReadAccess", at(1000395000, 2), None),
-    feature("shaderUniformBufferArrayDynamicIndexing", at(1000059000, 33), None),
-    feature("shaderUniformBufferArrayNonUniformIndexing", at(1000161001, 3), at(51, 13)),
-    feature("shaderUniformBufferUnsizedArray", at(1000642000, 0), None),
-    feature("shaderUniformTexelBufferArrayDynamicIndexing", at(1000161001, 1), at(51, 11)),
-    feature("shaderUniformTexelBufferArrayNonUniformIndexing", at(1000161001, 8), at(51, 18)),
-    feature("shaderUntypedPointers", at(1000387000, 0), None),
-    feature("shaderZeroInitializeWorkgroupMemory", at(1000325000, 0), at(53, 11)),
-    feature("shadingRateCoarseSampleOrder", at(1000164001, 1), None),
-    feature("shadingRateImage", at(1000164001, 0), None),
-    feature("smoothLines", at(1000259000, 2), at(55, 7)),
-    feature("sparseBinding", at(1000059000, 44), None),
-    feature("sparseImageFloat32AtomicAdd", at(1000260000, 11), None),
-    feature("sparseImageFloat32AtomicMinMax", at(1000273000, 11), None),
-    feature("sparseImageFloat32Atomics", at(1000260000, 10), None),
-    feature("sparseImageInt64Atomics", at(1000234000, 1), None),
-    feature("sparseResidency16Samples", at(1000059000, 51), None),
-    feature("sparseResidency2Samples", at(1000059000, 48), None),
-    feature("sparseResidency4Samples", at(1000059000, 49), None),
-    feature("sparseResidency8Samples", at(1000059000, 50), None),
-    feature("sparseResidencyAliased", at(1000059000, 52), None),
-    feature("sparseResidencyBuffer", at(1000059000, 45), None),
-    feature("sparseResidencyImage2D", at(1000059000, 46), None),
-    feature("sparseResidencyImage3D", at(1000059000, 47), None),
-    feature("spheres", at(1000429008, 0), None),
-    feature("stippledBresenhamLines", at(1000259000, 4), at(55, 9)),
-    feature("stippledRectangularLines", at(1000259000, 3), at(55, 8)),
-    feature("stippledSmoothLines", at(1000259000, 5), at(55, 10)),
-    feature("storageBuffer16BitAccess", at(1000083000, 0), at(49, 0)),
-    feature("storageBuffer8BitAccess", at(1000177000, 0), at(51, 2)),
-    feature("storageInputOutput16", at(1000083000, 3), at(49, 3)),
-    feature("storagePushConstant16", at(1000083000, 2), at(49, 2)),
-    feature("storagePushConstant8", at(1000177000, 2), at(51, 4)),
-    feature("subgroupBroadcastDynamicId", None, at(51, 46)),
-    feature("subgroupSizeControl", at(1000225002, 0), at(53, 7)),
-    feature("subpassMergeFeedback", at(1000458000, 0), None),
-    feature("subpassShading", at(1000369001, 0), None),
-    feature("supersampleFragmentShadingRates", at(1000326001, 1), None),
-    feature("swapchainMaintenance1", at(1000275000, 0), None),
-    feature("synchronization2", at(1000314007, 0), at(53, 9)),
-    feature("taskShader", at(1000328000, 0), None),
-    feature("taskShader", at(1000202000, 0), None),
-    feature("tensorNonPacked", at(1000460009, 0), None),
-    feature("tensors", at(1000460009, 5), None),
-    feature("tessellationIsolines", at(1000163000, 11), None),
-    feature("tessellationPointMode", at(1000163000, 12), None),
-    feature("tessellationShader", at(1000059000, 5), None),
-    feature("texelBufferAlignment", at(1000281000, 0), None),
-    feature("textureBlockMatch", at(1000440000, 2), None),
-    feature("textureBlockMatch2", at(1000518000, 0), None),
-    feature("textureBoxFilter", at(1000440000, 1), None),
-    feature("textureCompressionASTC_3D", at(1000288000, 0), None),
-    feature("textureCompressionASTC_HDR", at(1000066000, 0), at(53, 10)),
-    feature("textureCompressionASTC_LDR", at(1000059000, 21), None),
-    feature("textureCompressionBC", at(1000059000, 22), None),
-    feature("textureCompressionETC2", at(1000059000, 20), None),
-    feature("textureSampleWeighted", at(1000440000, 0), None),
-    feature("tileMemoryHeap", at(1000547000, 0), None),
-    feature("tileProperties", at(1000484000, 0), None),
-    feature("tileShading", at(1000309000, 0), None),
-    feature("tileShadingAnisotropicApron", at(1000309000, 11), None),
-    feature("tileShadingApron", at(1000309000, 10), None),
-    feature("tileShadingAtomicOps", at(1000309000, 12), None),
-    feature("tileShadingColorAttachments", at(1000309000, 2), None),
-    feature("tileShadingDepthAttachments", at(1000309000, 3), None),
-    feature("tileShadingDispatchTile", at(1000309000, 9), None),
-    feature("tileShadingFragmentStage", at(1000309000, 1), None),
-    feature("tileShadingImageProcessing", at(1000309000, 13), None),
-    feature("tileShadingInputAttachments", at(1000309000, 5), None),
-    feature("tileShadingPerTileDispatch", at(1000309000, 8), None),
-    feature("tileShadingPerTileDraw", at(1000309000, 7), None),
-    feature("tileShadingSampledAttachments", at(1000309000, 6), None),
-    feature("tileShadingStencilAttachments", at(1000309000, 4), None),
-    feature("timelineSemaphore", at(1000207000, 0), at(51, 37)),
-    feature("transformFeedback", at(1000028000, 0), None),
-    feature("transformFeedbackPreservesProvokingVertex", at(1000254000, 1), None),
-    feature("triangleFans", at(1000163000, 13), None),
-    feature("unifiedImageLayouts", at(1000527000, 0), None),
-    feature("unifiedImageLayoutsVideo", at(1000527000, 1), None),
-    feature("uniformAndStorageBuffer16BitAccess", at(1000083000, 1), at(49, 1)),
-    feature("uniformAndStorageBuffer8BitAccess", at(1000177000, 1), at(51, 3)),
-    feature("uniformBufferStandardLayout", at(1000253000, 0), at(51, 33)),
-    feature("variableMultisampleRate", at(1000059000, 53), None),
-    feature("variablePointers", at(1000120000, 1), at(49, 8)),
-    feature("variablePointersStorageBuffer", at(1000120000, 0), at(49, 7)),
-    feature("vertexAttributeAccessBeyondStride", at(1000163000, 14), None),
-    feature("vertexAttributeInstanceRateDivisor", at(1000190002, 0), at(55, 11)),
-    feature("vertexAttributeInstanceRateZeroDivisor", at(1000190002, 1), at(55, 12)),
-    feature("vertexAttributeRobustness", at(1000608000, 0), None),
-    feature("vertexInputDynamicState", at(1000352000, 0), None),
-    feature("vertexPipelineStoresAndAtomics", at(1000059000, 25), None),
-    feature("videoDecodeVP9", at(1000514000, 0), None),
-    feature("videoEncodeAV1", at(1000513004, 0), None),
-    feature("videoEncodeIntraRefresh", at(1000552004, 0), None),
-    feature("videoEncodeQuantizationMap", at(1000553009, 0), None),
-    feature("videoEncodeRgbConversion", at(1000390000, 0), None),
-    feature("videoMaintenance1", at(1000515000, 0), None),
-    feature("videoMaintenance2", at(1000586000, 0), None),
-    feature("vulkanMemoryModel", at(1000211000, 0), at(51, 41)),
-    feature("vulkanMemoryModelAvailabilityVisibilityChains", at(1000211000, 2), at(51, 43)),
-    feature("vulkanMemoryModelDeviceScope", at(1000211000, 1), at(51, 42)),
-    feature("wideLines", at(1000059000, 15), None),
-    feature("workgroupMemoryExplicitLayout", at(1000336000, 0), None),
-    feature("workgroupMemoryExplicitLayout16BitAccess", at(1000336000, 3), None),
-    feature("workgroupMemoryExplicitLayout8BitAccess", at(1000336000, 2), None),
-    feature("workgroupMemoryExplicitLayoutScalarBlockLayout", at(1000336000, 1), None),
-    feature("ycbcr2plane444Formats", at(1000330000, 0), None),
-    feature("ycbcrDegamma", at(1000520000, 0), None),
-    feature("ycbcrImageArrays", at(1000252000, 0), None),
-    feature("zeroInitializeDeviceMemory", at(1000620000, 0), None),
+    feature(Text(7565, 21), at(1000150013, 0), None), // accelerationStructure
+    feature(Text(7586, 34), at(1000150013, 1), None), // accelerationStructureCaptureReplay
+    feature(Text(7620, 33), at(1000150013, 3), None), // accelerationStructureHostCommands
+    feature(Text(7653, 34), at(1000150013, 2), None), // accelerationStructureIndirectBuild
+    feature(Text(7687, 31), at(1000148000, 0), None), // advancedBlendCoherentOperations
+    feature(Text(7718, 10), at(1000059000, 17), None), // alphaToOne
+    feature(Text(7728, 14), at(1000485000, 0), None), // amigoProfiling
+    feature(Text(7742, 7), at(1000476000, 0), None), // antiLag
+    feature(Text(7749, 34), at(1000524000, 0), None), // attachmentFeedbackLoopDynamicState
+    feature(Text(7783, 28), at(1000339000, 0), None), // attachmentFeedbackLoopLayout
+    feature(Text(7811, 29), at(1000226003, 2), None), // attachmentFragmentShadingRate
+    feature(Text(7840, 18), at(1000411000, 0), None), // borderColorSwizzle
+    feature(Text(7858, 27), at(1000411000, 1), None), // borderColorSwizzleFromImage
+    feature(Text(7885, 14), at(1000259000, 1), at(55, 6)), // bresenhamLines
+    feature(Text(7899, 19), at(1000257000, 0), at(51, 38)), // bufferDeviceAddress
+    feature(Text(7899, 19), at(1000244000, 0), None), // bufferDeviceAddress
+    feature(Text(7918, 32), at(1000257000, 1), at(51, 39)), // bufferDeviceAddressCaptureReplay
+    feature(Text(7918, 32), at(1000244000, 1), None), // bufferDeviceAddressCaptureReplay
+    feature(Text(7950, 30), at(1000257000, 2), at(51, 40)), // bufferDeviceAddressMultiDevice
+    feature(Text(7950, 30), at(1000244000, 2), None), // bufferDeviceAddressMultiDevice
+    feature(Text(7980, 28), at(1000569000, 0), None), // clusterAccelerationStructure
+    feature(Text(8008, 20), at(1000404000, 0), None), // clustercullingShader
+    feature(Text(8028, 16), at(1000381000, 0), None), // colorWriteEnable
+    feature(Text(8044, 24), at(1000559000, 0), None), // commandBufferInheritance
+    feature(Text(8068, 28), at(1000201000, 1), None), // computeDerivativeGroupLinear
+    feature(Text(8096, 27), at(1000201000, 0), None), // computeDerivativeGroupQuads
+    feature(Text(8123, 20), at(1000225002, 1), at(53, 8)), // computeFullSubgroups
+    feature(Text(8143, 24), at(1000645001, 0), None), // computeOccupancyPriority
+    feature(Text(8167, 20), at(1000081001, 0), None), // conditionalRendering
+    feature(Text(8187, 30), at(1000163000, 0), None), // constantAlphaColorBlendFactors
+    feature(Text(8217, 17), at(1000506000, 0), None), // cooperativeMatrix
+    feature(Text(8217, 17), at(1000249000, 0), None), // cooperativeMatrix
+    feature(Text(8234, 27), at(1000593000, 6), None), // cooperativeMatrixBlockLoads
+    feature(Text(8261, 28), at(1000593000, 3), None), // cooperativeMatrixConversions
+    feature(Text(8289, 35), at(1000593000, 1), None), // cooperativeMatrixFlexibleDimensions
+    feature(Text(8324, 37), at(1000593000, 4), None), // cooperativeMatrixPerElementOperations
+    feature(Text(8361, 27), at(1000593000, 2), None), // cooperativeMatrixReductions
+    feature(Text(8388, 35), at(1000506000, 1), None), // cooperativeMatrixRobustBufferAccess
+    feature(Text(8388, 35), at(1000249000, 1), None), // cooperativeMatrixRobustBufferAccess
+    feature(Text(8423, 33), at(1000593000, 5), None), // cooperativeMatrixTensorAddressing
+    feature(Text(8456, 31), at(1000593000, 0), None), // cooperativeMatrixWorkgroupScope
+    feature(Text(8487, 17), at(1000491000, 0), None), // cooperativeVector
+    feature(Text(8504, 25), at(1000491000, 1), None), // cooperativeVectorTraining
+    feature(Text(8529, 18), at(1000050000, 0), None), // cornerSampledImage
+    feature(Text(8547, 21), at(1000250000, 0), None), // coverageReductionMode
+    feature(Text(8568, 15), at(1000521000, 0), None), // cubicRangeClamp
+    feature(Text(8583, 24), at(1000307003, 0), None), // cudaKernelLaunchFeatures
+    feature(Text(8607, 18), at(1000287002, 0), None), // customBorderColors
+    feature(Text(8625, 30), at(1000287002, 1), None), // customBorderColorWithoutFormat
+    feature(Text(8655, 13), at(1000628000, 0), None), // customResolve
+    feature(Text(8668, 9), at(1000507006, 0), None), // dataGraph
+    feature(Text(8677, 25), at(1000507006, 3), None), // dataGraphDescriptorBuffer
+    feature(Text(8702, 14), at(1000629000, 0), None), // dataGraphModel
+    feature(Text(8716, 21), at(1000507006, 4), None), // dataGraphShaderModule
+    feature(Text(8737, 32), at(1000507006, 2), None), // dataGraphSpecializationConstants
+    feature(Text(8769, 24), at(1000507006, 1), None), // dataGraphUpdateAfterBind
+    feature(Text(8793, 24), at(1000067001, 0), None), // decodeModeSharedExponent
+    feature(Text(8817, 32), at(1000240000, 0), None), // dedicatedAllocationImageAliasing
+    feature(Text(8849, 19), at(1000478000, 0), None), // denseGeometryFormat
+    feature(Text(8868, 14), at(1000059000, 12), None), // depthBiasClamp
+    feature(Text(8882, 16), at(1000283000, 0), None), // depthBiasControl
+    feature(Text(8898, 14), at(1000283000, 3), None), // depthBiasExact
+    feature(Text(8912, 11), at(1000059000, 14), None), // depthBounds
+    feature(Text(8923, 10), at(1000059000, 11), None), // depthClamp
+    feature(Text(8933, 17), at(1000582000, 0), None), // depthClampControl
+    feature(Text(8950, 17), at(1000421000, 0), None), // depthClampZeroOne
+    feature(Text(8967, 16), at(1000355000, 0), None), // depthClipControl
+    feature(Text(8983, 15), at(1000102000, 0), None), // depthClipEnable
+    feature(Text(8998, 53), at(1000150013, 4), None), // descriptorBindingAccelerationStructureUpdateAfterBind
+    feature(Text(9051, 50), at(1000138000, 1), at(53, 2)), // descriptorBindingInlineUniformBlockUpdateAfterBind
+    feature(Text(9101, 31), at(1000161001, 17), at(51, 27)), // descriptorBindingPartiallyBound
+    feature(Text(9132, 44), at(1000161001, 11), at(51, 21)), // descriptorBindingSampledImageUpdateAfterBind
+    feature(Text(9176, 45), at(1000161001, 13), at(51, 23)), // descriptorBindingStorageBufferUpdateAfterBind
+    feature(Text(9221, 44), at(1000161001, 12), at(51, 22)), // descriptorBindingStorageImageUpdateAfterBind
+    feature(Text(9265, 45), at(1000460009, 4), None), // descriptorBindingStorageTensorUpdateAfterBind
+    feature(Text(9310, 50), at(1000161001, 15), at(51, 25)), // descriptorBindingStorageTexelBufferUpdateAfterBind
+    feature(Text(9360, 45), at(1000161001, 10), at(51, 20)), // descriptorBindingUniformBufferUpdateAfterBind
+    feature(Text(9405, 50), at(1000161001, 14), at(51, 24)), // descriptorBindingUniformTexelBufferUpdateAfterBind
+    feature(Text(9455, 41), at(1000161001, 16), at(51, 26)), // descriptorBindingUpdateUnusedWhilePending
+    feature(Text(9496, 40), at(1000161001, 18), at(51, 28)), // descriptorBindingVariableDescriptorCount
+    feature(Text(9536, 16), at(1000316002, 0), None), // descriptorBuffer
+    feature(Text(9552, 29), at(1000316002, 1), None), // descriptorBufferCaptureReplay
+    feature(Text(9581, 34), at(1000316002, 2), None), // descriptorBufferImageLayoutIgnored
+    feature(Text(9615, 31), at(1000316002, 3), None), // descriptorBufferPushDescriptors
+    feature(Text(9646, 33), at(1000460018, 0), None), // descriptorBufferTensorDescriptors
+    feature(Text(9679, 14), at(1000135009, 0), None), // descriptorHeap
+    feature(Text(9693, 27), at(1000135009, 1), None), // descriptorHeapCaptureReplay
+    feature(Text(9720, 18), None, at(51, 9)), // descriptorIndexing
+    feature(Text(9738, 28), at(1000546000, 0), None), // descriptorPoolOverallocation
+    feature(Text(9766, 24), at(1000420000, 0), None), // descriptorSetHostMapping
+    feature(Text(9790, 20), at(1000229000, 0), None), // deviceCoherentMemory
+    feature(Text(9810, 11), at(1000341000, 0), None), // deviceFault
+    feature(Text(9821, 23), at(1000341000, 1), None), // deviceFaultVendorBinary
+    feature(Text(9844, 23), at(1000572000, 0), None), // deviceGeneratedCommands
+    feature(Text(9844, 23), at(1000277007, 0), None), // deviceGeneratedCommands
+    feature(Text(9867, 22), at(1000428000, 0), None), // deviceGeneratedCompute
+    feature(Text(9889, 35), at(1000428000, 2), None), // deviceGeneratedComputeCaptureReplay
+    feature(Text(9924, 31), at(1000428000, 1), None), // deviceGeneratedComputePipelines
+    feature(Text(9955, 18), at(1000284000, 0), None), // deviceMemoryReport
+    feature(Text(9973, 17), at(1000300000, 0), None), // diagnosticsConfig
+    feature(Text(9990, 20), at(1000397000, 0), None), // displacementMicromap
+    feature(Text(10010, 17), None, at(51, 1)), // drawIndirectCount
+    feature(Text(10027, 25), at(1000059000, 10), None), // drawIndirectFirstInstance
+    feature(Text(10052, 12), at(1000059000, 7), None), // dualSrcBlend
+    feature(Text(10064, 30), at(1000572000, 1), None), // dynamicGeneratedPipelineLayout
+    feature(Text(10094, 21), at(1000516000, 1), None), // dynamicPipelineLayout
+    feature(Text(10115, 16), at(1000044003, 0), at(53, 12)), // dynamicRendering
+    feature(Text(10131, 25), at(1000232000, 0), at(55, 14)), // dynamicRenderingLocalRead
+    feature(Text(10156, 33), at(1000499000, 0), None), // dynamicRenderingUnusedAttachments
+    feature(Text(10189, 6), at(1000163000, 1), None), // events
+    feature(Text(10195, 16), at(1000205002, 0), None), // exclusiveScissor
+    feature(Text(10211, 20), at(1000267000, 0), None), // extendedDynamicState
+    feature(Text(10231, 21), at(1000377000, 0), None), // extendedDynamicState2
+    feature(Text(10252, 28), at(1000377000, 1), None), // extendedDynamicState2LogicOp
+    feature(Text(10280, 39), at(1000377000, 2), None), // extendedDynamicState2PatchControlPoints
+    feature(Text(10319, 42), at(1000455000, 5), None), // extendedDynamicState3AlphaToCoverageEnable
+    feature(Text(10361, 37), at(1000455000, 6), None), // extendedDynamicState3AlphaToOneEnable
+    feature(Text(10398, 39), at(1000455000, 16), None), // extendedDynamicState3ColorBlendAdvanced
+    feature(Text(10437, 37), at(1000455000, 8), None), // extendedDynamicState3ColorBlendEnable
+    feature(Text(10474, 39), at(1000455000, 9), None), // extendedDynamicState3ColorBlendEquation
+    feature(Text(10513, 35), at(1000455000, 10), None), // extendedDynamicState3ColorWriteMask
+    feature(Text(10548, 50), at(1000455000, 12), None), // extendedDynamicState3ConservativeRasterizationMode
+    feature(Text(10598, 43), at(1000455000, 25), None), // extendedDynamicState3CoverageModulationMode
+    feature(Text(10641, 44), at(1000455000, 27), None), // extendedDynamicState3CoverageModulationTable
+    feature(Text(10685, 50), at(1000455000, 26), None), // extendedDynamicState3CoverageModulationTableEnable
+    feature(Text(10735, 42), at(1000455000, 28), None), // extendedDynamicState3CoverageReductionMode
+    feature(Text(10777, 42), at(1000455000, 23), None), // extendedDynamicState3CoverageToColorEnable
+    feature(Text(10819, 44), at(1000455000, 24), None), // extendedDynamicState3CoverageToColorLocation
+    feature(Text(10863, 37), at(1000455000, 1), None), // extendedDynamicState3DepthClampEnable
+    feature(Text(10900, 36), at(1000455000, 14), None), // extendedDynamicState3DepthClipEnable
+    feature(Text(10936, 46), at(1000455000, 20), None), // extendedDynamicState3DepthClipNegativeOneToOne
+    feature(Text(10982, 53), at(1000455000, 13), None), // extendedDynamicState3ExtraPrimitiveOverestimationSize
+    feature(Text(11035, 42), at(1000455000, 18), None), // extendedDynamicState3LineRasterizationMode
+    feature(Text(11077, 38), at(1000455000, 19), None), // extendedDynamicState3LineStippleEnable
+    feature(Text(11115, 34), at(1000455000, 7), None), // extendedDynamicState3LogicOpEnable
+    feature(Text(11149, 32), at(1000455000, 2), None), // extendedDynamicState3PolygonMode
+    feature(Text(11181, 40), at(1000455000, 17), None), // extendedDynamicState3ProvokingVertexMode
+    feature(Text(11221, 41), at(1000455000, 3), None), // extendedDynamicState3RasterizationSamples
+    feature(Text(11262, 40), at(1000455000, 11), None), // extendedDynamicState3RasterizationStream
+    feature(Text(11302, 53), at(1000455000, 29), None), // extendedDynamicState3RepresentativeFragmentTestEnable
+    feature(Text(11355, 42), at(1000455000, 15), None), // extendedDynamicState3SampleLocationsEnable
+    feature(Text(11397, 31), at(1000455000, 4), None), // extendedDynamicState3SampleMask
+    feature(Text(11428, 43), at(1000455000, 30), None), // extendedDynamicState3ShadingRateImageEnable
+    feature(Text(11471, 45), at(1000455000, 0), None), // extendedDynamicState3TessellationDomainOrigin
+    feature(Text(11516, 36), at(1000455000, 22), None), // extendedDynamicState3ViewportSwizzle
+    feature(Text(11552, 43), at(1000455000, 21), None), // extendedDynamicState3ViewportWScalingEnable
+    feature(Text(11595, 26), at(1000492000, 0), None), // extendedSparseAddressSpace
+    feature(Text(11621, 21), at(1000468000, 0), None), // externalFormatResolve
+    feature(Text(11642, 18), at(1000371001, 0), None), // externalMemoryRDMA
+    feature(Text(11660, 16), at(1000059000, 13), None), // fillModeNonSolid
+    feature(Text(11676, 19), at(1000283000, 2), None), // floatRepresentation
+    feature(Text(11695, 14), at(1000340000, 1), None), // formatA4B4G4R4
+    feature(Text(11709, 14), at(1000340000, 0), None), // formatA4R4G4B4
+    feature(Text(11723, 10), at(1000609000, 0), None), // formatPack
+    feature(Text(11733, 33), at(1000344000, 0), None), // formatRgba10x6WithoutYCbCrSampler
+    feature(Text(11766, 18), at(1000218000, 0), None), // fragmentDensityMap
+    feature(Text(11784, 26), at(1000332000, 0), None), // fragmentDensityMapDeferred
+    feature(Text(11810, 25), at(1000218000, 1), None), // fragmentDensityMapDynamic
+    feature(Text(11835, 25), at(1000611000, 0), None), // fragmentDensityMapLayered
+    feature(Text(11860, 37), at(1000218000, 2), None), // fragmentDensityMapNonSubsampledImages
+    feature(Text(11897, 24), at(1000425000, 0), None), // fragmentDensityMapOffset
+    feature(Text(11921, 25), at(1000203000, 0), None), // fragmentShaderBarycentric
+    feature(Text(11946, 28), at(1000251000, 1), None), // fragmentShaderPixelInterlock
+    feature(Text(11974, 29), at(1000251000, 0), None), // fragmentShaderSampleInterlock
+    feature(Text(12003, 34), at(1000251000, 2), None), // fragmentShaderShadingRateInterlock
+    feature(Text(12037, 24), at(1000326001, 0), None), // fragmentShadingRateEnums
+    feature(Text(12061, 24), at(1000059000, 26), None), // fragmentStoresAndAtomics
+    feature(Text(12085, 13), at(1000375000, 0), None), // frameBoundary
+    feature(Text(12098, 19), at(1000059000, 1), None), // fullDrawIndexUint32
+    feature(Text(12117, 14), at(1000059000, 4), None), // geometryShader
+    feature(Text(12131, 15), at(1000028000, 1), None), // geometryStreams
+    feature(Text(12146, 19), at(1000388000, 0), at(55, 0)), // globalPriorityQuery
+    feature(Text(12165, 23), at(1000320000, 0), None), // graphicsPipelineLibrary
+    feature(Text(12188, 8), at(1000590000, 0), None), // hdrVivid
+    feature(Text(12196, 13), at(1000270000, 0), at(55, 19)), // hostImageCopy
+    feature(Text(12209, 14), at(1000261000, 0), at(51, 36)), // hostQueryReset
+    feature(Text(12223, 15), at(1000393000, 0), None), // image2DViewOf3D
+    feature(Text(12238, 21), at(1000575000, 0), None), // imageAlignmentControl
+    feature(Text(12259, 23), at(1000338000, 0), None), // imageCompressionControl
+    feature(Text(12282, 32), at(1000437000, 0), None), // imageCompressionControlSwapchain
+    feature(Text(12314, 14), at(1000059000, 2), None), // imageCubeArray
+    feature(Text(12328, 14), at(1000204000, 0), None), // imageFootprint
+    feature(Text(12342, 20), at(1000108000, 0), at(51, 32)), // imagelessFramebuffer
+    feature(Text(12362, 19), at(1000418000, 0), None), // imageSlicedViewOf3D
+    feature(Text(12381, 20), at(1000163000, 4), None), // imageView2DOn3DImage
+    feature(Text(12401, 31), at(1000163000, 2), None), // imageViewFormatReinterpretation
+    feature(Text(12432, 22), at(1000163000, 3), None), // imageViewFormatSwizzle
+    feature(Text(12454, 16), at(1000059000, 3), None), // independentBlend
+    feature(Text(12470, 14), at(1000265000, 0), at(55, 13)), // indexTypeUint8
+    feature(Text(12484, 12), at(1000426000, 0), None), // indirectCopy
+    feature(Text(12496, 18), at(1000549000, 0), None), // indirectMemoryCopy
+    feature(Text(12514, 25), at(1000549000, 1), None), // indirectMemoryToImageCopy
+    feature(Text(12539, 29), at(1000081001, 1), None), // inheritedConditionalRendering
+    feature(Text(12568, 16), at(1000059000, 54), None), // inheritedQueries
+    feature(Text(12584, 26), at(1000278000, 0), None), // inheritedViewportScissor2D
+    feature(Text(12610, 18), at(1000138000, 0), at(53, 1)), // inlineUniformBlock
+    feature(Text(12628, 28), at(1000504000, 0), None), // internallySynchronizedQueues
+    feature(Text(12656, 14), at(1000370000, 0), None), // invocationMask
+    feature(Text(12670, 11), at(1000059000, 16), None), // largePoints
+    feature(Text(12681, 47), at(1000283000, 1), None), // leastRepresentableValueForceUnormRepresentation
+    feature(Text(12728, 15), at(1000465000, 0), None), // legacyDithering
+    feature(Text(12743, 22), at(1000495000, 0), None), // legacyVertexAttributes
+    feature(Text(12765, 21), at(1000430000, 0), None), // linearColorAttachment
+    feature(Text(12786, 18), at(1000429008, 1), None), // linearSweptSpheres
+    feature(Text(12804, 7), at(1000059000, 8), None), // logicOp
+    feature(Text(12811, 10), at(1000635000, 0), None), // longVector
+    feature(Text(12821, 13), at(1000630000, 0), None), // maintenance10
+    feature(Text(12834, 12), at(1000413000, 0), at(53, 14)), // maintenance4
+    feature(Text(12846, 12), at(1000470000, 0), at(55, 15)), // maintenance5
+    feature(Text(12858, 12), at(1000545000, 0), at(55, 16)), // maintenance6
+    feature(Text(12870, 12), at(1000562000, 0), None), // maintenance7
+    feature(Text(12882, 12), at(1000574000, 0), None), // maintenance8
+    feature(Text(12894, 12), at(1000584000, 0), None), // maintenance9
+    feature(Text(12906, 19), at(1000427000, 0), None), // memoryDecompression
+    feature(Text(12925, 15), at(1000272000, 0), None), // memoryMapPlaced
+    feature(Text(12940, 20), at(1000272000, 1), None), // memoryMapRangePlaced
+    feature(Text(12960, 14), at(1000238000, 0), None), // memoryPriority
+    feature(Text(12974, 18), at(1000272000, 2), None), // memoryUnmapReserve
+    feature(Text(12992, 10), at(1000328000, 1), None), // meshShader
+    feature(Text(12992, 10), at(1000202000, 1), None), // meshShader
+    feature(Text(13002, 17), at(1000328000, 4), None), // meshShaderQueries
+    feature(Text(13019, 8), at(1000396005, 0), None), // micromap
+    feature(Text(13027, 21), at(1000396005, 1), None), // micromapCaptureReplay
+    feature(Text(13048, 20), at(1000396005, 2), None), // micromapHostCommands
+    feature(Text(13068, 6), at(1000391000, 0), None), // minLod
+    feature(Text(13074, 9), at(1000392000, 0), None), // multiDraw
+    feature(Text(13083, 17), at(1000059000, 9), None), // multiDrawIndirect
+    feature(Text(13100, 21), at(1000163000, 5), None), // multisampleArrayImage
+    feature(Text(13121, 33), at(1000376000, 0), None), // multisampledRenderToSingleSampled
+    feature(Text(13154, 9), at(1000053001, 0), at(49, 4)), // multiview
+    feature(Text(13163, 29), at(1000404000, 1), None), // multiviewClusterCullingShader
+    feature(Text(13192, 23), at(1000053001, 1), at(49, 5)), // multiviewGeometryShader
+    feature(Text(13215, 19), at(1000328000, 2), None), // multiviewMeshShader
+    feature(Text(13234, 27), at(1000510000, 0), None), // multiviewPerViewRenderAreas
+    feature(Text(13261, 25), at(1000488000, 0), None), // multiviewPerViewViewports
+    feature(Text(13286, 13), at(1000059000, 18), None), // multiViewport
+    feature(Text(13299, 27), at(1000053001, 2), at(49, 6)), // multiviewTessellationShader
+    feature(Text(13326, 25), at(1000163000, 6), None), // mutableComparisonSamplers
+    feature(Text(13351, 21), at(1000351000, 0), None), // mutableDescriptorType
+    feature(Text(13372, 19), at(1000451000, 0), None), // nestedCommandBuffer
+    feature(Text(13391, 28), at(1000451000, 1), None), // nestedCommandBufferRendering
+    feature(Text(13419, 34), at(1000451000, 2), None), // nestedCommandBufferSimultaneousUse
+    feature(Text(13453, 32), at(1000326001, 2), None), // noInvocationFragmentShadingRates
+    feature(Text(13485, 18), at(1000422000, 0), None), // nonSeamlessCubeMap
+    feature(Text(13503, 14), at(1000286000, 2), None), // nullDescriptor
+    feature(Text(13517, 21), at(1000059000, 23), None), // occlusionQueryPrecise
+    feature(Text(13538, 11), at(1000464000, 0), None), // opticalFlow
+    feature(Text(13549, 25), at(1000412000, 0), None), // pageableDeviceLocalMemory
+    feature(Text(13574, 32), at(1000570000, 0), None), // partitionedAccelerationStructure
+    feature(Text(13606, 36), at(1000116000, 1), None), // performanceCounterMultipleQueryPools
+    feature(Text(13642, 28), at(1000116000, 0), None), // performanceCounterQueryPools
+    feature(Text(13670, 27), at(1000605000, 0), None), // performanceCountersByRegion
+    feature(Text(13697, 21), at(1000516000, 0), None), // perStageDescriptorSet
+    feature(Text(13718, 16), at(1000483000, 0), None), // pipelineBinaries
+    feature(Text(13734, 28), at(1000637000, 0), None), // pipelineCacheIncrementalMode
+    feature(Text(13762, 28), at(1000297000, 0), at(53, 3)), // pipelineCreationCacheControl
+    feature(Text(13790, 22), at(1000269000, 0), None), // pipelineExecutableInfo
+    feature(Text(13812, 27), at(1000226003, 0), None), // pipelineFragmentShadingRate
+    feature(Text(13839, 27), at(1000498000, 0), None), // pipelineLibraryGroupHandles
+    feature(Text(13866, 23), at(1000596000, 0), None), // pipelineOpacityMicromap
+    feature(Text(13889, 28), at(1000372001, 0), None), // pipelinePropertiesIdentifier
+    feature(Text(13917, 23), at(1000466000, 0), at(55, 17)), // pipelineProtectedAccess
+    feature(Text(13940, 18), at(1000068001, 0), at(55, 18)), // pipelineRobustness
+    feature(Text(13958, 23), at(1000059000, 24), None), // pipelineStatisticsQuery
+    feature(Text(13981, 13), at(1000163000, 7), None), // pointPolygons
+    feature(Text(13994, 21), at(1000208000, 1), None), // presentAtAbsoluteTime
+    feature(Text(14015, 21), at(1000208000, 2), None), // presentAtRelativeTime
+    feature(Text(14036, 14), at(1000292000, 0), None), // presentBarrier
+    feature(Text(14050, 9), at(1000294001, 0), None), // presentId
+    feature(Text(14059, 10), at(1000479002, 0), None), // presentId2
+    feature(Text(14069, 15), at(1000613001, 0), None), // presentMetering
+    feature(Text(14084, 26), at(1000361000, 0), None), // presentModeFifoLatestReady
+    feature(Text(14110, 13), at(1000208000, 0), None), // presentTiming
+    feature(Text(14123, 11), at(1000248000, 0), None), // presentWait
+    feature(Text(14134, 12), at(1000480001, 0), None), // presentWait2
+    feature(Text(14146, 28), at(1000226003, 1), None), // primitiveFragmentShadingRate
+    feature(Text(14174, 38), at(1000328000, 3), None), // primitiveFragmentShadingRateMeshShader
+    feature(Text(14212, 24), at(1000382000, 0), None), // primitivesGeneratedQuery
+    feature(Text(14236, 42), at(1000382000, 2), None), // primitivesGeneratedQueryWithNonZeroStreams
+    feature(Text(14278, 45), at(1000382000, 1), None), // primitivesGeneratedQueryWithRasterizerDiscard
+    feature(Text(14323, 28), at(1000356000, 0), None), // primitiveTopologyListRestart
+    feature(Text(14351, 33), at(1000356000, 1), None), // primitiveTopologyPatchListRestart
+    feature(Text(14384, 11), at(1000295000, 0), at(53, 4)), // privateData
+    feature(Text(14395, 15), at(1000145001, 0), at(49, 9)), // protectedMemory
+    feature(Text(14410, 19), at(1000254000, 0), None), // provokingVertexLast
+    feature(Text(14429, 16), at(1000580001, 0), None), // pushConstantBank
+    feature(Text(14445, 14), None, at(55, 20)), // pushDescriptor
+    feature(Text(14459, 39), at(1000342000, 0), None), // rasterizationOrderColorAttachmentAccess
+    feature(Text(14498, 39), at(1000342000, 1), None), // rasterizationOrderDepthAttachmentAccess
+    feature(Text(14537, 41), at(1000342000, 2), None), // rasterizationOrderStencilAttachmentAccess
+    feature(Text(14578, 8), at(1000348013, 0), None), // rayQuery
+    feature(Text(14586, 27), at(1000581000, 0), None), // rayTracingInvocationReorder
+    feature(Text(14586, 27), at(1000490000, 0), None), // rayTracingInvocationReorder
+    feature(Text(14613, 22), at(1000386000, 0), None), // rayTracingMaintenance1
+    feature(Text(14635, 20), at(1000327001, 0), None), // rayTracingMotionBlur
+    feature(Text(14655, 45), at(1000327001, 1), None), // rayTracingMotionBlurPipelineTraceRaysIndirect
+    feature(Text(14700, 18), at(1000347000, 0), None), // rayTracingPipeline
+    feature(Text(14718, 48), at(1000347000, 1), None), // rayTracingPipelineShaderGroupHandleCaptureReplay
+    feature(Text(14766, 53), at(1000347000, 2), None), // rayTracingPipelineShaderGroupHandleCaptureReplayMixed
+    feature(Text(14819, 35), at(1000347000, 3), None), // rayTracingPipelineTraceRaysIndirect
+    feature(Text(14854, 36), at(1000386000, 1), None), // rayTracingPipelineTraceRaysIndirect2
+    feature(Text(14890, 23), at(1000481000, 0), None), // rayTracingPositionFetch
+    feature(Text(14913, 20), at(1000568000, 0), None), // rayTracingValidation
+    feature(Text(14933, 28), at(1000347000, 4), None), // rayTraversalPrimitiveCulling
+    feature(Text(14961, 16), at(1000259000, 0), at(55, 5)), // rectangularLines
+    feature(Text(14977, 24), at(1000110000, 0), None), // relaxedLineRasterization
+    feature(Text(15001, 17), at(1000424000, 0), None), // renderPassStriped
+    feature(Text(15018, 20), at(1000354000, 0), None), // reportAddressBinding
+    feature(Text(15038, 26), at(1000166000, 0), None), // representativeFragmentTest
+    feature(Text(15064, 18), at(1000059000, 0), None), // robustBufferAccess
+    feature(Text(15082, 19), at(1000286000, 0), None), // robustBufferAccess2
+    feature(Text(15101, 17), at(1000335000, 0), at(53, 0)), // robustImageAccess
+    feature(Text(15118, 18), at(1000286000, 1), None), // robustImageAccess2
+    feature(Text(15136, 22), at(1000161001, 19), at(51, 29)), // runtimeDescriptorArray
+    feature(Text(15158, 17), at(1000393000, 1), None), // sampler2DViewOf3D
+    feature(Text(15175, 17), at(1000059000, 19), None), // samplerAnisotropy
+    feature(Text(15192, 17), at(1000059000, 6), None), // sampleRateShading
+    feature(Text(15209, 19), None, at(51, 30)), // samplerFilterMinmax
+    feature(Text(15228, 17), at(1000163000, 8), None), // samplerMipLodBias
+    feature(Text(15245, 24), None, at(51, 0)), // samplerMirrorClampToEdge
+    feature(Text(15269, 22), at(1000156004, 0), at(49, 10)), // samplerYcbcrConversion
+    feature(Text(15291, 17), at(1000221000, 0), at(51, 31)), // scalarBlockLayout
+    feature(Text(15308, 18), at(1000417001, 0), None), // schedulingControls
+    feature(Text(15326, 18), at(1000529004, 0), None), // screenBufferImport
+    feature(Text(15344, 22), at(1000519001, 0), None), // selectableCubicWeights
+    feature(Text(15366, 27), at(1000241000, 0), at(51, 35)), // separateDepthStencilLayouts
+    feature(Text(15393, 22), at(1000163000, 9), None), // separateStencilMaskRef
+    feature(Text(15415, 19), at(1000627000, 0), None), // shader64BitIndexing
+    feature(Text(15434, 31), at(1000141000, 2), None), // shaderBFloat16CooperativeMatrix
+    feature(Text(15465, 24), at(1000141000, 1), None), // shaderBFloat16DotProduct
+    feature(Text(15489, 18), at(1000141000, 0), None), // shaderBFloat16Type
+    feature(Text(15507, 28), at(1000273000, 1), None), // shaderBufferFloat16AtomicAdd
+    feature(Text(15535, 31), at(1000273000, 2), None), // shaderBufferFloat16AtomicMinMax
+    feature(Text(15566, 26), at(1000273000, 0), None), // shaderBufferFloat16Atomics
+    feature(Text(15592, 28), at(1000260000, 1), None), // shaderBufferFloat32AtomicAdd
+    feature(Text(15620, 31), at(1000273000, 3), None), // shaderBufferFloat32AtomicMinMax
+    feature(Text(15651, 26), at(1000260000, 0), None), // shaderBufferFloat32Atomics
+    feature(Text(15677, 28), at(1000260000, 3), None), // shaderBufferFloat64AtomicAdd
+    feature(Text(15705, 31), at(1000273000, 4), None), // shaderBufferFloat64AtomicMinMax
+    feature(Text(15736, 26), at(1000260000, 2), None), // shaderBufferFloat64Atomics
+    feature(Text(15762, 24), at(1000180000, 0), at(51, 5)), // shaderBufferInt64Atomics
+    feature(Text(15786, 18), at(1000059000, 37), None), // shaderClipDistance
+    feature(Text(15804, 18), at(1000497000, 0), None), // shaderCoreBuiltins
+    feature(Text(15822, 18), at(1000059000, 38), None), // shaderCullDistance
+    feature(Text(15840, 30), at(1000276000, 0), at(53, 5)), // shaderDemoteToHelperInvocation
+    feature(Text(15870, 17), at(1000181000, 1), None), // shaderDeviceClock
+    feature(Text(15887, 20), at(1000063000, 0), at(49, 11)), // shaderDrawParameters
+    feature(Text(15907, 31), at(1000321000, 0), None), // shaderEarlyAndLateFragmentTests
+    feature(Text(15938, 13), at(1000134000, 0), None), // shaderEnqueue
+    feature(Text(15951, 18), at(1000544000, 0), at(55, 4)), // shaderExpectAssume
+    feature(Text(15969, 13), at(1000082000, 0), at(51, 7)), // shaderFloat16
+    feature(Text(15982, 26), at(1000563000, 0), None), // shaderFloat16VectorAtomics
+    feature(Text(16008, 13), at(1000059000, 39), None), // shaderFloat64
+    feature(Text(16021, 12), at(1000567000, 0), None), // shaderFloat8
+    feature(Text(16033, 29), at(1000567000, 1), None), // shaderFloat8CooperativeMatrix
+    feature(Text(16062, 20), at(1000528000, 0), at(55, 3)), // shaderFloatControls2
+    feature(Text(16082, 16), at(1000579000, 0), None), // shaderFmaFloat16
+    feature(Text(16098, 16), at(1000579000, 1), None), // shaderFmaFloat32
+    feature(Text(16114, 16), at(1000579000, 2), None), // shaderFmaFloat64
+    feature(Text(16130, 27), at(1000260000, 9), None), // shaderImageFloat32AtomicAdd
+    feature(Text(16157, 30), at(1000273000, 10), None), // shaderImageFloat32AtomicMinMax
+    feature(Text(16187, 25), at(1000260000, 8), None), // shaderImageFloat32Atomics
+    feature(Text(16212, 25), at(1000059000, 28), None), // shaderImageGatherExtended
+    feature(Text(16237, 23), at(1000234000, 0), None), // shaderImageInt64Atomics
+    feature(Text(16260, 41), at(1000161001, 0), at(51, 10)), // shaderInputAttachmentArrayDynamicIndexing
+    feature(Text(16301, 44), at(1000161001, 7), at(51, 17)), // shaderInputAttachmentArrayNonUniformIndexing
+    feature(Text(16345, 11), at(1000059000, 41), None), // shaderInt16
+    feature(Text(16356, 11), at(1000059000, 40), None), // shaderInt64
+    feature(Text(16367, 10), at(1000082000, 1), at(51, 8)), // shaderInt8
+    feature(Text(16377, 23), at(1000280000, 0), at(53, 13)), // shaderIntegerDotProduct
+    feature(Text(16400, 23), at(1000209000, 0), None), // shaderIntegerFunctions2
+    feature(Text(16423, 26), at(1000434000, 0), None), // shaderMaximalReconvergence
+    feature(Text(16449, 17), at(1000134000, 1), None), // shaderMeshEnqueue
+    feature(Text(16466, 22), at(1000462000, 0), None), // shaderModuleIdentifier
+    feature(Text(16488, 12), at(1000482000, 0), None), // shaderObject
+    feature(Text(16500, 17), None, at(51, 45)), // shaderOutputLayer
+    feature(Text(16517, 25), None, at(51, 44)), // shaderOutputViewportIndex
+    feature(Text(16542, 17), at(1000235000, 0), None), // shaderQuadControl
+    feature(Text(16559, 21), at(1000555000, 0), None), // shaderRawAccessChains
+    feature(Text(16580, 32), at(1000558000, 0), None), // shaderRelaxedExtendedInstruction
+    feature(Text(16612, 26), at(1000564000, 0), None), // shaderReplicatedComposites
+    feature(Text(16638, 20), at(1000059000, 43), None), // shaderResourceMinLod
+    feature(Text(16658, 23), at(1000059000, 42), None), // shaderResourceResidency
+    feature(Text(16681, 38), at(1000059000, 34), None), // shaderSampledImageArrayDynamicIndexing
+    feature(Text(16719, 41), at(1000161001, 4), at(51, 14)), // shaderSampledImageArrayNonUniformIndexing
+    feature(Text(16760, 38), at(1000163000, 10), None), // shaderSampleRateInterpolationFunctions
+    feature(Text(16798, 28), at(1000273000, 6), None), // shaderSharedFloat16AtomicAdd
+    feature(Text(16826, 31), at(1000273000, 7), None), // shaderSharedFloat16AtomicMinMax
+    feature(Text(16857, 26), at(1000273000, 5), None), // shaderSharedFloat16Atomics
+    feature(Text(16883, 28), at(1000260000, 5), None), // shaderSharedFloat32AtomicAdd
+    feature(Text(16911, 31), at(1000273000, 8), None), // shaderSharedFloat32AtomicMinMax
+    feature(Text(16942, 26), at(1000260000, 4), None), // shaderSharedFloat32Atomics
+    feature(Text(16968, 28), at(1000260000, 7), None), // shaderSharedFloat64AtomicAdd
+    feature(Text(16996, 31), at(1000273000, 9), None), // shaderSharedFloat64AtomicMinMax
+    feature(Text(17027, 26), at(1000260000, 6), None), // shaderSharedFloat64Atomics
+    feature(Text(17053, 24), at(1000180000, 1), at(51, 6)), // shaderSharedInt64Atomics
+    feature(Text(17077, 16), at(1000154000, 0), None), // shaderSMBuiltins
+    feature(Text(17093, 39), at(1000059000, 35), None), // shaderStorageBufferArrayDynamicIndexing
+    feature(Text(17132, 42), at(1000161001, 5), at(51, 15)), // shaderStorageBufferArrayNonUniformIndexing
+    feature(Text(17174, 38), at(1000059000, 36), None), // shaderStorageImageArrayDynamicIndexing
+    feature(Text(17212, 41), at(1000161001, 6), at(51, 16)), // shaderStorageImageArrayNonUniformIndexing
+    feature(Text(17253, 33), at(1000059000, 29), None), // shaderStorageImageExtendedFormats
+    feature(Text(17286, 29), at(1000059000, 30), None), // shaderStorageImageMultisample
+    feature(Text(17315, 35), at(1000059000, 31), None), // shaderStorageImageReadWithoutFormat
+    feature(Text(17350, 36), at(1000059000, 32), None), // shaderStorageImageWriteWithoutFormat
+    feature(Text(17386, 39), at(1000460009, 2), None), // shaderStorageTensorArrayDynamicIndexing
+    feature(Text(17425, 42), at(1000460009, 3), None), // shaderStorageTensorArrayNonUniformIndexing
+    feature(Text(17467, 44), at(1000161001, 2), at(51, 12)), // shaderStorageTexelBufferArrayDynamicIndexing
+    feature(Text(17511, 47), at(1000161001, 9), at(51, 19)), // shaderStorageTexelBufferArrayNonUniformIndexing
+    feature(Text(17558, 19), at(1000181000, 0), None), // shaderSubgroupClock
+    feature(Text(17577, 27), at(1000175000, 0), at(51, 34)), // shaderSubgroupExtendedTypes
+    feature(Text(17604, 25), at(1000662000, 0), None), // shaderSubgroupPartitioned
+    feature(Text(17629, 20), at(1000416000, 0), at(55, 1)), // shaderSubgroupRotate
+    feature(Text(17649, 29), at(1000416000, 1), at(55, 2)), // shaderSubgroupRotateClustered
+    feature(Text(17678, 32), at(1000323000, 0), None), // shaderSubgroupUniformControlFlow
+    feature(Text(17710, 18), at(1000460009, 1), None), // shaderTensorAccess
+    feature(Text(17728, 25), at(1000215000, 0), at(53, 6)), // shaderTerminateInvocation
+    feature(Text(17753, 38), at(1000059000, 27), None), // shaderTessellationAndGeometryPointSize
+    feature(Text(17791, 30), at(1000395000, 0), None), // shaderTileImageColorReadAccess
+    feature(Text(17821, 30), at(1000395000, 1), None), // shaderTileImageDepthReadAccess
+    feature(Text(17851, 32), at(1000395000, 2), None), // shaderTileImageStencilReadAccess
+    feature(Text(17883, 39), at(1000059000, 33), None), // shaderUniformBufferArrayDynamicIndexing
+    feature(Text(17922, 42), at(1000161001, 3), at(51, 13)), // shaderUniformBufferArrayNonUniformIndexing
+    feature(Text(17964, 31), at(1000642000, 0), None), // shaderUniformBufferUnsizedArray
+    feature(Text(17995, 44), at(1000161001, 1), at(51, 11)), // shaderUniformTexelBufferArrayDynamicIndexing
+    feature(Text(18039, 47), at(1000161001, 8), at(51, 18)), // shaderUniformTexelBufferArrayNonUniformIndexing
+    feature(Text(18086, 21), at(1000387000, 0), None), // shaderUntypedPointers
+    feature(Text(18107, 35), at(1000325000, 0), at(53, 11)), // shaderZeroInitializeWorkgroupMemory
+    feature(Text(18142, 28), at(1000164001, 1), None), // shadingRateCoarseSampleOrder
+    feature(Text(18170, 16), at(1000164001, 0), None), // shadingRateImage
+    feature(Text(18186, 11), at(1000259000, 2), at(55, 7)), // smoothLines
+    feature(Text(18197, 13), at(1000059000, 44), None), // sparseBinding
+    feature(Text(18210, 27), at(1000260000, 11), None), // sparseImageFloat32AtomicAdd
+    feature(Text(18237, 30), at(1000273000, 11), None), // sparseImageFloat32AtomicMinMax
+    feature(Text(18267, 25), at(1000260000, 10), None), // sparseImageFloat32Atomics
+    feature(Text(18292, 23), at(1000234000, 1), None), // sparseImageInt64Atomics
+    feature(Text(18315, 24), at(1000059000, 51), None), // sparseResidency16Samples
+    feature(Text(18339, 23), at(1000059000, 48), None), // sparseResidency2Samples
+    feature(Text(18362, 23), at(1000059000, 49), None), // sparseResidency4Samples
+    feature(Text(18385, 23), at(1000059000, 50), None), // sparseResidency8Samples
+    feature(Text(18408, 22), at(1000059000, 52), None), // sparseResidencyAliased
+    feature(Text(18430, 21), at(1000059000, 45), None), // sparseResidencyBuffer
+    feature(Text(18451, 22), at(1000059000, 46), None), // sparseResidencyImage2D
+    feature(Text(18473, 22), at(1000059000, 47), None), // sparseResidencyImage3D
+    feature(Text(18495, 7), at(1000429008, 0), None), // spheres
+    feature(Text(18502, 22), at(1000259000, 4), at(55, 9)), // stippledBresenhamLines
+    feature(Text(18524, 24), at(1000259000, 3), at(55, 8)), // stippledRectangularLines
+    feature(Text(18548, 19), at(1000259000, 5), at(55, 10)), // stippledSmoothLines
+    feature(Text(18567, 24), at(1000083000, 0), at(49, 0)), // storageBuffer16BitAccess
+    feature(Text(18591, 23), at(1000177000, 0), at(51, 2)), // storageBuffer8BitAccess
+    feature(Text(18614, 20), at(1000083000, 3), at(49, 3)), // storageInputOutput16
+    feature(Text(18634, 21), at(1000083000, 2), at(49, 2)), // storagePushConstant16
+    feature(Text(18655, 20), at(1000177000, 2), at(51, 4)), // storagePushConstant8
+    feature(Text(18675, 26), None, at(51, 46)), // subgroupBroadcastDynamicId
+    feature(Text(18701, 19), at(1000225002, 0), at(53, 7)), // subgroupSizeControl
+    feature(Text(18720, 20), at(1000458000, 0), None), // subpassMergeFeedback
+    feature(Text(18740, 14), at(1000369001, 0), None), // subpassShading
+    feature(Text(18754, 31), at(1000326001, 1), None), // supersampleFragmentShadingRates
+    feature(Text(18785, 21), at(1000275000, 0), None), // swapchainMaintenance1
+    feature(Text(18806, 16), at(1000314007, 0), at(53, 9)), // synchronization2
+    feature(Text(18822, 10), at(1000328000, 0), None), // taskShader
+    feature(Text(18822, 10), at(1000202000, 0), None), // taskShader
+    feature(Text(18832, 15), at(1000460009, 0), None), // tensorNonPacked
+    feature(Text(18847, 7), at(1000460009, 5), None), // tensors
+    feature(Text(18854, 20), at(1000163000, 11), None), // tessellationIsolines
+    feature(Text(18874, 21), at(1000163000, 12), None), // tessellationPointMode
+    feature(Text(18895, 18), at(1000059000, 5), None), // tessellationShader
+    feature(Text(18913, 20), at(1000281000, 0), None), // texelBufferAlignment
+    feature(Text(18933, 17), at(1000440000, 2), None), // textureBlockMatch
+    feature(Text(18950, 18), at(1000518000, 0), None), // textureBlockMatch2
+    feature(Text(18968, 16), at(1000440000, 1), None), // textureBoxFilter
+    feature(Text(18984, 25), at(1000288000, 0), None), // textureCompressionASTC_3D
+    feature(Text(19009, 26), at(1000066000, 0), at(53, 10)), // textureCompressionASTC_HDR
+    feature(Text(19035, 26), at(1000059000, 21), None), // textureCompressionASTC_LDR
+    feature(Text(19061, 20), at(1000059000, 22), None), // textureCompressionBC
+    feature(Text(19081, 22), at(1000059000, 20), None), // textureCompressionETC2
+    feature(Text(19103, 21), at(1000440000, 0), None), // textureSampleWeighted
+    feature(Text(19124, 14), at(1000547000, 0), None), // tileMemoryHeap
+    feature(Text(19138, 14), at(1000484000, 0), None), // tileProperties
+    feature(Text(19152, 11), at(1000309000, 0), None), // tileShading
+    feature(Text(19163, 27), at(1000309000, 11), None), // tileShadingAnisotropicApron
+    feature(Text(19190, 16), at(1000309000, 10), None), // tileShadingApron
+    feature(Text(19206, 20), at(1000309000, 12), None), // tileShadingAtomicOps
+    feature(Text(19226, 27), at(1000309000, 2), None), // tileShadingColorAttachments
+    feature(Text(19253, 27), at(1000309000, 3), None), // tileShadingDepthAttachments
+    feature(Text(19280, 23), at(1000309000, 9), None), // tileShadingDispatchTile
+    feature(Text(19303, 24), at(1000309000, 1), None), // tileShadingFragmentStage
+    feature(Text(19327, 26), at(1000309000, 13), None), // tileShadingImageProcessing
+    feature(Text(19353, 27), at(1000309000, 5), None), // tileShadingInputAttachments
+    feature(Text(19380, 26), at(1000309000, 8), None), // tileShadingPerTileDispatch
+    feature(Text(19406, 22), at(1000309000, 7), None), // tileShadingPerTileDraw
+    feature(Text(19428, 29), at(1000309000, 6), None), // tileShadingSampledAttachments
+    feature(Text(19457, 29), at(1000309000, 4), None), // tileShadingStencilAttachments
+    feature(Text(19486, 17), at(1000207000, 0), at(51, 37)), // timelineSemaphore
+    feature(Text(19503, 17), at(1000028000, 0), None), // transformFeedback
+    feature(Text(19520, 41), at(1000254000, 1), None), // transformFeedbackPreservesProvokingVertex
+    feature(Text(19561, 12), at(1000163000, 13), None), // triangleFans
+    feature(Text(19573, 19), at(1000527000, 0), None), // unifiedImageLayouts
+    feature(Text(19592, 24), at(1000527000, 1), None), // unifiedImageLayoutsVideo
+    feature(Text(19616, 34), at(1000083000, 1), at(49, 1)), // uniformAndStorageBuffer16BitAccess
+    feature(Text(19650, 33), at(1000177000, 1), at(51, 3)), // uniformAndStorageBuffer8BitAccess
+    feature(Text(19683, 27), at(1000253000, 0), at(51, 33)), // uniformBufferStandardLayout
+    feature(Text(19710, 23), at(1000059000, 53), None), // variableMultisampleRate
+    feature(Text(19733, 16), at(1000120000, 1), at(49, 8)), // variablePointers
+    feature(Text(19749, 29), at(1000120000, 0), at(49, 7)), // variablePointersStorageBuffer
+    feature(Text(19778, 33), at(1000163000, 14), None), // vertexAttributeAccessBeyondStride
+    feature(Text(19811, 34), at(1000190002, 0), at(55, 11)), // vertexAttributeInstanceRateDivisor
+    feature(Text(19845, 38), at(1000190002, 1), at(55, 12)), // vertexAttributeInstanceRateZeroDivisor
+    feature(Text(19883, 25), at(1000608000, 0), None), // vertexAttributeRobustness
+    feature(Text(19908, 23), at(1000352000, 0), None), // vertexInputDynamicState
+    feature(Text(19931, 30), at(1000059000, 25), None), // vertexPipelineStoresAndAtomics
+    feature(Text(19961, 14), at(1000514000, 0), None), // videoDecodeVP9
+    feature(Text(19975, 14), at(1000513004, 0), None), // videoEncodeAV1
+    feature(Text(19989, 23), at(1000552004, 0), None), // videoEncodeIntraRefresh
+    feature(Text(20012, 26), at(1000553009, 0), None), // videoEncodeQuantizationMap
+    feature(Text(20038, 24), at(1000390000, 0), None), // videoEncodeRgbConversion
+    feature(Text(20062, 17), at(1000515000, 0), None), // videoMaintenance1
+    feature(Text(20079, 17), at(1000586000, 0), None), // videoMaintenance2
+    feature(Text(20096, 17), at(1000211000, 0), at(51, 41)), // vulkanMemoryModel
+    feature(Text(20113, 45), at(1000211000, 2), at(51, 43)), // vulkanMemoryModelAvailabilityVisibilityChains
+    feature(Text(20158, 28), at(1000211000, 1), at(51, 42)), // vulkanMemoryModelDeviceScope
+    feature(Text(20186, 9), at(1000059000, 15), None), // wideLines
+    feature(Text(20195, 29), at(1000336000, 0), None), // workgroupMemoryExplicitLayout
+    feature(Text(20224, 40), at(1000336000, 3), None), // workgroupMemoryExplicitLayout16BitAccess
+    feature(Text(20264, 39), at(1000336000, 2), None), // workgroupMemoryExplicitLayout8BitAccess
+    feature(Text(20303, 46), at(1000336000, 1), None), // workgroupMemoryExplicitLayoutScalarBlockLayout
+    feature(Text(20349, 21), at(1000330000, 0), None), // ycbcr2plane444Formats
+    feature(Text(20370, 12), at(1000520000, 0), None), // ycbcrDegamma
+    feature(Text(20382, 16), at(1000252000, 0), None), // ycbcrImageArrays
+    feature(Text(20398, 26), at(1000620000, 0), None), // zeroInitializeDeviceMemory
 ];
 
 pub static EXTENSIONS: [Extension; 443] = [
-    extension("VK_AMD_anti_lag", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_AMD_buffer_marker", Device, None, ""),
-    extension("VK_AMD_device_coherent_memory", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_AMD_display_native_hdr", Device, None, "1.1+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain"),
-    extension("VK_AMD_draw_indirect_count", Device, None, ""),
-    extension("VK_AMD_gcn_shader", Device, None, ""),
-    extension("VK_AMD_gpu_shader_half_float", Device, None, ""),
-    extension("VK_AMD_gpu_shader_int16", Device, None, ""),
-    extension("VK_AMD_memory_overallocation_behavior", Device, None, ""),
-    extension("VK_AMD_mixed_attachment_samples", Device, None, ""),
-    extension("VK_AMD_negative_viewport_height", Device, None, ""),
-    extension("VK_AMD_pipeline_compiler_control", Device, None, ""),
-    extension("VK_AMD_rasterization_order", Device, None, ""),
-    extension("VK_AMD_shader_ballot", Device, None, ""),
-    extension("VK_AMD_shader_core_properties", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_AMD_shader_core_properties2", Device, None, "VK_AMD_shader_core_properties"),
-    extension("VK_AMD_shader_early_and_late_fragment_tests", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_AMD_shader_explicit_vertex_parameter", Device, None, ""),
-    extension("VK_AMD_shader_fragment_mask", Device, None, ""),
-    extension("VK_AMD_shader_image_load_store_lod", Device, None, ""),
-    extension("VK_AMD_shader_info", Device, None, ""),
-    extension("VK_AMD_shader_trinary_minmax", Device, None, ""),
-    extension("VK_AMD_texture_gather_bias_lod", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_AMDX_dense_geometry_format", Device, None, "VK_KHR_acceleration_structure+1.4|VK_KHR_acceleration_structure+VK_KHR_maintenance5"),
-    extension("VK_AMDX_shader_enqueue", Device, None, "1.3+VK_KHR_maintenance5+VK_KHR_pipeline_library|VK_KHR_synchronization2+VK_KHR_spirv_1_4+VK_EXT_extended_dynamic_state+VK_KHR_maintenance5+VK_KHR_pipeline_library"),
-    extension("VK_ANDROID_external_format_resolve", OtherSystem, None, "VK_ANDROID_external_memory_android_hardware_buffer"),
-    extension("VK_ANDROID_external_memory_android_hardware_buffer", OtherSystem, None, "1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign"),
-    extension("VK_ARM_data_graph", Device, None, "1.3+VK_KHR_maintenance5+VK_KHR_deferred_host_operations"),
-    extension("VK_ARM_format_pack", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_ARM_performance_counters_by_region", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_ARM_pipeline_opacity_micromap", Device, None, "VK_EXT_opacity_micromap"),
-    extension("VK_ARM_rasterization_order_attachment_access", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_ARM_render_pass_striped", Device, None, "1.3|1.1+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_synchronization2"),
-    extension("VK_ARM_scheduling_controls", Device, None, "VK_ARM_shader_core_builtins"),
-    extension("VK_ARM_shader_core_builtins", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_ARM_shader_core_properties", Device, None, "1.1"),
-    extension("VK_ARM_tensors", Device, None, "1.3"),
-    extension("VK_EXT_4444_formats", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_acquire_drm_display", Instance, None, "VK_EXT_direct_mode_display"),
-    extension("VK_EXT_acquire_xlib_display", Instance, None, "VK_EXT_direct_mode_display"),
-    extension("VK_EXT_astc_decode_mode", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_attachment_feedback_loop_dynamic_state", Device, None, "1.1+VK_EXT_attachment_feedback_loop_layout|VK_KHR_get_physical_device_properties2+VK_EXT_attachment_feedback_loop_layout"),
-    extension("VK_EXT_attachment_feedback_loop_layout", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_blend_operation_advanced", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_border_color_swizzle", Device, None, "VK_EXT_custom_border_color"),
-    extension("VK_EXT_buffer_device_address", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_calibrated_timestamps", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_color_write_enable", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_conditional_rendering", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_conservative_rasterization", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_custom_border_color", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_custom_resolve", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_debug_marker", Device, None, "VK_EXT_debug_report"),
-    extension("VK_EXT_debug_report", Instance, None, ""),
-    extension("VK_EXT_debug_utils", Instance, None, ""),
-    extension("VK_EXT_depth_bias_control", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_depth_clamp_control", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_depth_clamp_zero_one", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_depth_clip_control", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_depth_clip_enable", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_depth_range_unrestricted", Device, None, ""),
-    extension("VK_EXT_descriptor_buffer", Device, None, "1.3|1.2+VK_KHR_synchronization2|1.1+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2"),
-    extension("VK_EXT_descriptor_heap", Device, None, "VK_KHR_maintenance5+1.2|VK_KHR_maintenance5+VK_KHR_buffer_device_address"),
-    extension("VK_EXT_descriptor_indexing", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance3"),
-    extension("VK_EXT_device_address_binding_report", Device, None, "1.1+VK_EXT_debug_utils|VK_KHR_get_physical_device_properties2+VK_EXT_debug_utils"),
-    extension("VK_EXT_device_fault", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_device_generated_commands", Device, None, "1.2+VK_KHR_maintenance5|1.3+VK_KHR_maintenance5|VK_KHR_buffer_device_address+VK_KHR_maintenance5"),
-    extension("VK_EXT_device_memory_report", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_direct_mode_display", Instance, None, "VK_KHR_display"),
-    extension("VK_EXT_directfb_surface", Instance, None, "VK_KHR_surface"),
-    extension("VK_EXT_discard_rectangles", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_display_control", Device, None, "VK_EXT_display_surface_counter+VK_KHR_swapchain"),
-    extension("VK_EXT_display_surface_counter", Instance, None, "VK_KHR_display"),
-    extension("VK_EXT_dynamic_rendering_unused_attachments", Device, None, "1.3|1.1+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_KHR_dynamic_rendering"),
-    extension("VK_EXT_extended_dynamic_state", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_extended_dynamic_state2", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_extended_dynamic_state3", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_external_memory_acquire_unmodified", Device, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_EXT_external_memory_dma_buf", Device, None, "VK_KHR_external_memory_fd"),
-    extension("VK_EXT_external_memory_host", Device, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_EXT_external_memory_metal", OtherSystem, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_EXT_filter_cubic", Device, None, ""),
-    extension("VK_EXT_fragment_density_map", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_fragment_density_map2", Device, None, "VK_EXT_fragment_density_map"),
-    extension("VK_EXT_fragment_density_map_offset", Device, None, "1.1+VK_EXT_fragment_density_map+1.2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+1.3|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|1.1+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering"),
-    extension("VK_EXT_fragment_shader_interlock", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_frame_boundary", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_full_screen_exclusive", OtherSystem, None, "1.1+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain"),
-    extension("VK_EXT_global_priority", Device, None, ""),
-    extension("VK_EXT_global_priority_query", Device, None, "VK_EXT_global_priority+1.1|VK_EXT_global_priority+VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_graphics_pipeline_library", Device, None, "1.1+VK_KHR_pipeline_library|VK_KHR_get_physical_device_properties2+VK_KHR_pipeline_library"),
-    extension("VK_EXT_hdr_metadata", Device, None, "VK_KHR_swapchain"),
-    extension("VK_EXT_headless_surface", Instance, None, "VK_KHR_surface"),
-    extension("VK_EXT_host_image_copy", Device, Some(Api(1, 4)), "1.3|1.1+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2|VK_KHR_get_physical_device_properties2+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2"),
-    extension("VK_EXT_host_query_reset", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_image_2d_view_of_3d", Device, None, "1.1|VK_KHR_maintenance1+VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_image_compression_control", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_image_compression_control_swapchain", Device, None, "VK_EXT_image_compression_control"),
-    extension("VK_EXT_image_drm_format_modifier", Device, None, "1.2|1.1+VK_KHR_image_format_list|VK_KHR_bind_memory2+VK_KHR_get_physical_device_properties2+VK_KHR_sampler_ycbcr_conversion+VK_KHR_image_format_list"),
-    extension("VK_EXT_image_robustness", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_image_sliced_view_of_3d", Device, None, "1.1|VK_KHR_maintenance1+VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_image_view_min_lod", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_index_type_uint8", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_inline_uniform_block", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance1"),
-    extension("VK_EXT_layer_settings", Instance, None, ""),
-    extension("VK_EXT_legacy_dithering", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_legacy_vertex_attributes", Device, None, "VK_EXT_vertex_input_dynamic_state"),
-    extension("VK_EXT_line_rasterization", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_load_store_op_none", Device, None, ""),
-    extension("VK_EXT_map_memory_placed", Device, None, "1.4|VK_KHR_map_memory2"),
-    extension("VK_EXT_memory_budget", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_memory_decompression", Device, None, "VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address"),
-    extension("VK_EXT_memory_priority", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_mesh_shader", Device, None, "1.2|VK_KHR_spirv_1_4"),
-    extension("VK_EXT_metal_objects", OtherSystem, None, ""),
-    extension("VK_EXT_metal_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_EXT_multi_draw", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_multisampled_render_to_single_sampled", Device, None, "1.2|VK_KHR_create_renderpass2+VK_KHR_depth_stencil_resolve"),
-    extension("VK_EXT_mutable_descriptor_type", Device, None, "1.1|VK_KHR_maintenance3"),
-    extension("VK_EXT_nested_command_buffer", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_non_seamless_cube_map", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_opacity_micromap", Device, None, "VK_KHR_acceleration_structure+1.3|VK_KHR_acceleration_structure+VK_KHR_synchronization2"),
-    extension("VK_EXT_pageable_device_local_memory", Device, None, "VK_EXT_memory_priority"),
-    extension("VK_EXT_pci_bus_info", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_physical_device_drm", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_pipeline_creation_cache_control", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_pipeline_creation_feedback", Device, Some(Api(1, 3)), ""),
-    extension("VK_EXT_pipeline_library_group_handles", Device, None, "VK_KHR_ray_tracing_pipeline+VK_KHR_pipeline_library"),
-    extension("VK_EXT_pipeline_properties", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_pipeline_protected_access", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_pipeline_robustness", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_post_depth_coverage", Device, None, ""),
-    extension("VK_EXT_present_mode_fifo_latest_ready", Device, None, "VK_KHR_swapchain"),
-    extension("VK_EXT_present_timing", Device, None, "VK_KHR_swapchain+VK_KHR_present_id2+VK_KHR_get_surface_capabilities2+VK_KHR_calibrated_timestamps"),
-    extension("VK_EXT_primitive_topology_list_restart", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_primitives_generated_query", Device, None, "VK_EXT_transform_feedback"),
-    extension("VK_EXT_private_data", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_provoking_vertex", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_queue_family_foreign", Device, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_EXT_rasterization_order_attachment_access", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_ray_tracing_invocation_reorder", Device, None, "VK_KHR_ray_tracing_pipeline"),
-    extension("VK_EXT_rgba10x6_formats", Device, None, "1.1|VK_KHR_sampler_ycbcr_conversion"),
-    extension("VK_EXT_robustness2", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_sample_locations", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_sampler_filter_minmax", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_scalar_block_layout", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_separate_stencil_usage", Device, Some(Api(1, 2)), ""),
-    extension("VK_EXT_shader_64bit_indexing", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_atomic_float", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_atomic_float2", Device, None, "VK_EXT_shader_atomic_float"),
-    extension("VK_EXT_shader_demote_to_helper_invocation", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_float8", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_image_atomic_int64", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_long_vector", Device, None, "1.2"),
-    extension("VK_EXT_shader_module_identifier", Device, None, "1.3|1.1+VK_EXT_pipeline_creation_cache_control|VK_KHR_get_physical_device_properties2+VK_EXT_pipeline_creation_cache_control"),
-    extension("VK_EXT_shader_object", Device, None, "1.3|1.1+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_KHR_dynamic_rendering"),
-    extension("VK_EXT_shader_replicated_composites", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_stencil_export", Device, None, ""),
-    extension("VK_EXT_shader_subgroup_ballot", Device, None, ""),
-    extension("VK_EXT_shader_subgroup_partitioned", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_subgroup_vote", Device, None, ""),
-    extension("VK_EXT_shader_tile_image", Device, None, "1.3"),
-    extension("VK_EXT_shader_uniform_buffer_unsized_array", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_shader_viewport_index_layer", Device, Some(Api(1, 2)), ""),
-    extension("VK_EXT_subgroup_size_control", Device, Some(Api(1, 3)), "1.1"),
-    extension("VK_EXT_subpass_merge_feedback", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_surface_maintenance1", Instance, None, "VK_KHR_surface+VK_KHR_get_surface_capabilities2"),
-    extension("VK_EXT_swapchain_colorspace", Instance, None, "VK_KHR_surface"),
-    extension("VK_EXT_swapchain_maintenance1", Device, None, "VK_KHR_swapchain+VK_EXT_surface_maintenance1+1.1|VK_KHR_swapchain+VK_EXT_surface_maintenance1+VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_texel_buffer_alignment", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_texture_compression_astc_3d", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_texture_compression_astc_hdr", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_tooling_info", Device, Some(Api(1, 3)), ""),
-    extension("VK_EXT_transform_feedback", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_validation_cache", Device, None, ""),
-    extension("VK_EXT_validation_features", Instance, None, ""),
-    extension("VK_EXT_validation_flags", Instance, None, ""),
-    extension("VK_EXT_vertex_attribute_divisor", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_vertex_attribute_robustness", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_vertex_input_dynamic_state", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_EXT_ycbcr_2plane_444_formats", Device, Some(Api(1, 3)), "1.1|VK_KHR_sampler_ycbcr_conversion"),
-    extension("VK_EXT_ycbcr_image_arrays", Device, None, "1.1|VK_KHR_sampler_ycbcr_conversion"),
-    extension("VK_EXT_zero_initialize_device_memory", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_FUCHSIA_buffer_collection", OtherSystem, None, "VK_FUCHSIA_external_memory+1.1|VK_FUCHSIA_external_memory+VK_KHR_sampler_ycbcr_conversion"),
-    extension("VK_FUCHSIA_external_memory", OtherSystem, None, "1.1|VK_KHR_external_memory_capabilities+VK_KHR_external_memory"),
-    extension("VK_FUCHSIA_external_semaphore", OtherSystem, None, "VK_KHR_external_semaphore_capabilities+VK_KHR_external_semaphore"),
-    extension("VK_FUCHSIA_imagepipe_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_GGP_frame_token", OtherSystem, None, "VK_KHR_swapchain+VK_GGP_stream_descriptor_surface"),
-    extension("VK_GGP_stream_descriptor_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_GOOGLE_decorate_string", Device, None, ""),
-    extension("VK_GOOGLE_display_timing", Device, None, "VK_KHR_swapchain"),
-    extension("VK_GOOGLE_hlsl_functionality1", Device, None, ""),
-    extension("VK_GOOGLE_surfaceless_query", Instance, None, "VK_KHR_surface"),
-    extension("VK_GOOGLE_user_type", Device, None, ""),
-    extension("VK_HUAWEI_cluster_culling_shader", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_HUAWEI_hdr_vivid", Device, None, "1.1+VK_KHR_swapchain+VK_EXT_hdr_metadata|VK_KHR_get_physical_device_properties2+VK_KHR_swapchain+VK_EXT_hdr_metadata"),
-    extension("VK_HUAWEI_invocation_mask", Device, None, "VK_KHR_ray_tracing_pipeline+1.3|VK_KHR_ray_tracing_pipeline+VK_KHR_synchronization2"),
-    extension("VK_HUAWEI_subpass_shading", Device, None, "1.3|1.2+VK_KHR_synchronization2|VK_KHR_create_renderpass2+VK_KHR_synchronization2"),
-    extension("VK_IMG_filter_cubic", Device, None, ""),
-    extension("VK_IMG_format_pvrtc", Device, None, ""),
-    extension("VK_IMG_relaxed_line_rasterization", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_INTEL_performance_query", Device, None, ""),
-    extension("VK_INTEL_shader_integer_functions2", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_16bit_storage", Device, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class"),
-    extension("VK_KHR_8bit_storage", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class"),
-    extension("VK_KHR_acceleration_structure", Device, None, "1.2+VK_KHR_deferred_host_operations|1.1+VK_EXT_descriptor_indexing+VK_KHR_buffer_device_address+VK_KHR_deferred_host_operations"),
-    extension("VK_KHR_android_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_KHR_bind_memory2", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_buffer_device_address", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_device_group"),
-    extension("VK_KHR_calibrated_timestamps", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_compute_shader_derivatives", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_cooperative_matrix", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_copy_commands2", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_copy_memory_indirect", Device, None, "1.2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address"),
-    extension("VK_KHR_create_renderpass2", Device, Some(Api(1, 2)), "1.1|VK_KHR_multiview+VK_KHR_maintenance2"),
-    extension("VK_KHR_dedicated_allocation", Device, Some(Api(1, 1)), "1.1|VK_KHR_get_memory_requirements2"),
-    extension("VK_KHR_deferred_host_operations", Device, None, ""),
-    extension("VK_KHR_depth_clamp_zero_one", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_depth_stencil_resolve", Device, Some(Api(1, 2)), "1.2|VK_KHR_create_renderpass2"),
-    extension("VK_KHR_descriptor_update_template", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_device_group", Device, Some(Api(1, 1)), "VK_KHR_device_group_creation"),
-    extension("VK_KHR_device_group_creation", Instance, Some(Api(1, 1)), ""),
-    extension("VK_KHR_display", Instance, None, "VK_KHR_surface"),
-    extension("VK_KHR_display_swapchain", Device, None, "VK_KHR_swapchain+VK_KHR_display"),
-    extension("VK_KHR_draw_indirect_count", Device, Some(Api(1, 2)), ""),
-    extension("VK_KHR_driver_properties", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_dynamic_rendering", Device, Some(Api(1, 3)), "1.2|1.1+VK_KHR_depth_stencil_resolve|VK_KHR_get_physical_device_properties2+VK_KHR_depth_stencil_resolve"),
-    extension("VK_KHR_dynamic_rendering_local_read", Device, Some(Api(1, 4)), "1.3|VK_KHR_dynamic_rendering"),
-    extension("VK_KHR_external_fence", Device, Some(Api(1, 1)), "VK_KHR_external_fence_capabilities"),
-    extension("VK_KHR_external_fence_capabilities", Instance, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_external_fence_fd", Device, None, "1.1|VK_KHR_external_fence"),
-    extension("VK_KHR_external_fence_win32", OtherSystem, None, "VK_KHR_external_fence"),
-    extension("VK_KHR_external_memory", Device, Some(Api(1, 1)), "1.1|VK_KHR_external_memory_capabilities"),
-    extension("VK_KHR_external_memory_capabilities", Instance, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_external_memory_fd", Device, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_KHR_external_memory_win32", OtherSystem, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_KHR_external_semaphore", Device, Some(Api(1, 1)), "VK_KHR_external_semaphore_capabilities"),
-    extension("VK_KHR_external_semaphore_capabilities", Instance, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_external_semaphore_fd", Device, None, "1.1|VK_KHR_external_semaphore"),
-    extension("VK_KHR_external_semaphore_win32", OtherSystem, None, "VK_KHR_external_semaphore"),
-    extension("VK_KHR_format_feature_flags2", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_fragment_shader_barycentric", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_fragment_shading_rate", Device, None, "1.2|1.1+VK_KHR_create_renderpass2|VK_KHR_get_physical_device_properties2+VK_KHR_create_renderpass2"),
-    extension("VK_KHR_get_display_properties2", Instance, None, "VK_KHR_display"),
-    extension("VK_KHR_get_memory_requirements2", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_get_physical_device_properties2", Instance, Some(Api(1, 1)), ""),
-    extension("VK_KHR_get_surface_capabilities2", Instance, None, "VK_KHR_surface"),
-    extension("VK_KHR_global_priority", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_image_format_list", Device, Some(Api(1, 2)), ""),
-    extension("VK_KHR_imageless_framebuffer", Device, Some(Api(1, 2)), "1.2|1.1+VK_KHR_image_format_list|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance2+VK_KHR_image_format_list"),
-    extension("VK_KHR_incremental_present", Device, None, "VK_KHR_swapchain"),
-    extension("VK_KHR_index_type_uint8", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_internally_synchronized_queues", Device, None, "1.1"),
-    extension("VK_KHR_line_rasterization", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_load_store_op_none", Device, Some(Api(1, 4)), ""),
-    extension("VK_KHR_maintenance1", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_maintenance10", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_maintenance2", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_maintenance3", Device, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_maintenance4", Device, Some(Api(1, 3)), "1.1"),
-    extension("VK_KHR_maintenance5", Device, Some(Api(1, 4)), "1.3|1.1+VK_KHR_dynamic_rendering"),
-    extension("VK_KHR_maintenance6", Device, Some(Api(1, 4)), "1.1"),
-    extension("VK_KHR_maintenance7", Device, None, "1.1"),
-    extension("VK_KHR_maintenance8", Device, None, "1.1"),
-    extension("VK_KHR_maintenance9", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_map_memory2", Device, Some(Api(1, 4)), ""),
-    extension("VK_KHR_multiview", Device, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_performance_query", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_pipeline_binary", Device, None, "1.4|VK_KHR_maintenance5"),
-    extension("VK_KHR_pipeline_executable_properties", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_pipeline_library", Device, None, ""),
-    extension("VK_KHR_portability_enumeration", Instance, None, ""),
-    extension("VK_KHR_portability_subset", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_present_id", Device, None, "VK_KHR_swapchain+1.1|VK_KHR_swapchain+VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_present_id2", Device, None, "VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain"),
-    extension("VK_KHR_present_mode_fifo_latest_ready", Device, None, "VK_KHR_swapchain"),
-    extension("VK_KHR_present_wait", Device, None, "VK_KHR_swapchain+VK_KHR_present_id"),
-    extension("VK_KHR_present_wait2", Device, None, "VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain+VK_KHR_present_id2"),
-    extension("VK_KHR_push_descriptor", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_ray_query", Device, None, "1.2+VK_KHR_acceleration_structure|VK_KHR_spirv_1_4+VK_KHR_acceleration_structure"),
-    extension("VK_KHR_ray_tracing_maintenance1", Device, None, "VK_KHR_acceleration_structure"),
-    extension("VK_KHR_ray_tracing_pipeline", Device, None, "1.2+VK_KHR_acceleration_structure|VK_KHR_spirv_1_4+VK_KHR_acceleration_structure"),
-    extension("VK_KHR_ray_tracing_position_fetch", Device, None, "VK_KHR_acceleration_structure"),
-    extension("VK_KHR_relaxed_block_layout", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_robustness2", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_sampler_mirror_clamp_to_edge", Device, Some(Api(1, 2)), ""),
-    extension("VK_KHR_sampler_ycbcr_conversion", Device, Some(Api(1, 1)), "1.1|VK_KHR_maintenance1+VK_KHR_bind_memory2+VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_separate_depth_stencil_layouts", Device, Some(Api(1, 2)), "1.2|1.1+VK_KHR_create_renderpass2|VK_KHR_get_physical_device_properties2+VK_KHR_create_renderpass2"),
-    extension("VK_KHR_shader_atomic_int64", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_bfloat16", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_clock", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_draw_parameters", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_shader_expect_assume", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_float16_int8", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_float_controls", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_float_controls2", Device, Some(Api(1, 4)), "1.1+VK_KHR_shader_float_controls"),
-    extension("VK_KHR_shader_fma", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_integer_dot_product", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_maximal_reconvergence", Device, None, "1.1"),
-    extension("VK_KHR_shader_non_semantic_info", Device, Some(Api(1, 3)), ""),
-    extension("VK_KHR_shader_quad_control", Device, None, "1.2+VK_KHR_shader_maximal_reconvergence|1.1+VK_KHR_vulkan_memory_model+VK_KHR_shader_maximal_reconvergence"),
-    extension("VK_KHR_shader_relaxed_extended_instruction", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_subgroup_extended_types", Device, Some(Api(1, 2)), "1.1"),
-    extension("VK_KHR_shader_subgroup_rotate", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_subgroup_uniform_control_flow", Device, None, "1.1"),
-    extension("VK_KHR_shader_terminate_invocation", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shader_untyped_pointers", Device, None, "VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_shared_presentable_image", Device, None, "VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+1.1|VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_spirv_1_4", Device, Some(Api(1, 2)), "1.1+VK_KHR_shader_float_controls"),
-    extension("VK_KHR_storage_buffer_storage_class", Device, Some(Api(1, 1)), ""),
-    extension("VK_KHR_surface", Instance, None, ""),
-    extension("VK_KHR_surface_maintenance1", Instance, None, "VK_KHR_surface+VK_KHR_get_surface_capabilities2"),
-    extension("VK_KHR_surface_protected_capabilities", Instance, None, "1.1+VK_KHR_get_surface_capabilities2"),
-    extension("VK_KHR_swapchain", Device, None, "VK_KHR_surface"),
-    extension("VK_KHR_swapchain_maintenance1", Device, None, "VK_KHR_swapchain+VK_KHR_surface_maintenance1+1.1|VK_KHR_swapchain+VK_KHR_surface_maintenance1+VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_swapchain_mutable_format", Device, None, "VK_KHR_swapchain+1.1+1.2|VK_KHR_swapchain+VK_KHR_maintenance2+1.2|VK_KHR_swapchain+1.1+VK_KHR_image_format_list|VK_KHR_swapchain+VK_KHR_maintenance2+VK_KHR_image_format_list"),
-    extension("VK_KHR_synchronization2", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_timeline_semaphore", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_unified_image_layouts", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_uniform_buffer_standard_layout", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_variable_pointers", Device, Some(Api(1, 1)), "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class"),
-    extension("VK_KHR_vertex_attribute_divisor", Device, Some(Api(1, 4)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_video_decode_av1", Device, None, "VK_KHR_video_decode_queue"),
-    extension("VK_KHR_video_decode_h264", Device, None, "VK_KHR_video_decode_queue"),
-    extension("VK_KHR_video_decode_h265", Device, None, "VK_KHR_video_decode_queue"),
-    extension("VK_KHR_video_decode_queue", Device, None, "VK_KHR_video_queue+1.3|VK_KHR_video_queue+VK_KHR_synchronization2"),
-    extension("VK_KHR_video_decode_vp9", Device, None, "VK_KHR_video_decode_queue"),
-    extension("VK_KHR_video_encode_av1", Device, None, "VK_KHR_video_encode_queue"),
-    extension("VK_KHR_video_encode_h264", Device, None, "VK_KHR_video_encode_queue"),
-    extension("VK_KHR_video_encode_h265", Device, None, "VK_KHR_video_encode_queue"),
-    extension("VK_KHR_video_encode_intra_refresh", Device, None, "VK_KHR_video_encode_queue"),
-    extension("VK_KHR_video_encode_quantization_map", Device, None, "VK_KHR_video_encode_queue+1.3|VK_KHR_video_encode_queue+VK_KHR_format_feature_flags2"),
-    extension("VK_KHR_video_encode_queue", Device, None, "VK_KHR_video_queue+1.3|VK_KHR_video_queue+VK_KHR_synchronization2"),
-    extension("VK_KHR_video_maintenance1", Device, None, "VK_KHR_video_queue"),
-    extension("VK_KHR_video_maintenance2", Device, None, "VK_KHR_video_queue"),
-    extension("VK_KHR_video_queue", Device, None, "1.3|1.1+VK_KHR_synchronization2"),
-    extension("VK_KHR_vulkan_memory_model", Device, Some(Api(1, 2)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_wayland_surface", Instance, None, "VK_KHR_surface"),
-    extension("VK_KHR_win32_keyed_mutex", OtherSystem, None, "VK_KHR_external_memory_win32"),
-    extension("VK_KHR_win32_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_KHR_workgroup_memory_explicit_layout", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_KHR_xcb_surface", Instance, None, "VK_KHR_surface"),
-    extension("VK_KHR_xlib_surface", Instance, None, "VK_KHR_surface"),
-    extension("VK_KHR_zero_initialize_workgroup_memory", Device, Some(Api(1, 3)), "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_LUNARG_direct_driver_loading", Instance, None, ""),
-    extension("VK_MESA_image_alignment_control", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_MSFT_layered_driver", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_MVK_ios_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_MVK_macos_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_NN_vi_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_NV_acquire_winrt_display", OtherSystem, None, "VK_EXT_direct_mode_display"),
-    extension("VK_NV_clip_space_w_scaling", Device, None, ""),
-    extension("VK_NV_cluster_acceleration_structure", Device, None, "VK_KHR_acceleration_structure"),
-    extension("VK_NV_command_buffer_inheritance", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_compute_occupancy_priority", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_compute_shader_derivatives", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_cooperative_matrix", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_cooperative_matrix2", Device, None, "VK_KHR_cooperative_matrix"),
-    extension("VK_NV_cooperative_vector", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_copy_memory_indirect", Device, None, "1.2|1.1+VK_KHR_buffer_device_address|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address"),
-    extension("VK_NV_corner_sampled_image", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_coverage_reduction_mode", Device, None, "VK_NV_framebuffer_mixed_samples+1.1|VK_NV_framebuffer_mixed_samples+VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_cuda_kernel_launch", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_dedicated_allocation", Device, None, ""),
-    extension("VK_NV_dedicated_allocation_image_aliasing", Device, None, "1.1|VK_KHR_dedicated_allocation+VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_descriptor_pool_overallocation", Device, None, "1.1"),
-    extension("VK_NV_device_diagnostic_checkpoints", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_device_diagnostics_config", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_device_generated_commands", Device, None, "1.2|1.1+VK_KHR_buffer_device_address"),
-    extension("VK_NV_device_generated_commands_compute", Device, None, "VK_NV_device_generated_commands"),
-    extension("VK_NV_displacement_micromap", Device, None, "VK_EXT_opacity_micromap"),
-    extension("VK_NV_display_stereo", Instance, None, "VK_KHR_display+VK_KHR_get_display_properties2"),
-    extension("VK_NV_extended_sparse_address_space", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_external_compute_queue", Device, None, ""),
-    extension("VK_NV_external_memory", Device, None, "VK_NV_external_memory_capabilities"),
-    extension("VK_NV_external_memory_capabilities", Instance, None, ""),
-    extension("VK_NV_external_memory_rdma", Device, None, "1.1|VK_KHR_external_memory"),
-    extension("VK_NV_external_memory_win32", OtherSystem, None, "VK_NV_external_memory"),
-    extension("VK_NV_fill_rectangle", Device, None, ""),
-    extension("VK_NV_fragment_coverage_to_color", Device, None, ""),
-    extension("VK_NV_fragment_shader_barycentric", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_fragment_shading_rate_enums", Device, None, "VK_KHR_fragment_shading_rate"),
-    extension("VK_NV_framebuffer_mixed_samples", Device, None, ""),
-    extension("VK_NV_geometry_shader_passthrough", Device, None, ""),
-    extension("VK_NV_glsl_shader", Device, None, ""),
-    extension("VK_NV_inherited_viewport_scissor", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_linear_color_attachment", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_low_latency", Device, None, ""),
-    extension("VK_NV_low_latency2", Device, None, "1.2+VK_KHR_present_id|1.2+VK_KHR_present_id2|VK_KHR_timeline_semaphore+VK_KHR_present_id|VK_KHR_timeline_semaphore+VK_KHR_present_id2"),
-    extension("VK_NV_memory_decompression", Device, None, "1.2|1.1+VK_KHR_buffer_device_address|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address"),
-    extension("VK_NV_mesh_shader", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_optical_flow", Device, None, "1.3|1.1+VK_KHR_format_feature_flags2+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_format_feature_flags2+VK_KHR_synchronization2"),
-    extension("VK_NV_partitioned_acceleration_structure", Device, None, "VK_KHR_acceleration_structure"),
-    extension("VK_NV_per_stage_descriptor_set", Device, None, "1.4|VK_KHR_maintenance6"),
-    extension("VK_NV_present_barrier", Device, None, "1.1+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain"),
-    extension("VK_NV_present_metering", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_push_constant_bank", Device, None, ""),
-    extension("VK_NV_raw_access_chains", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_ray_tracing", Device, None, "1.1|VK_KHR_get_physical_device_properties2+VK_KHR_get_memory_requirements2"),
-    extension("VK_NV_ray_tracing_invocation_reorder", Device, None, "VK_KHR_ray_tracing_pipeline"),
-    extension("VK_NV_ray_tracing_linear_swept_spheres", Device, None, "VK_KHR_ray_tracing_pipeline"),
-    extension("VK_NV_ray_tracing_motion_blur", Device, None, "VK_KHR_ray_tracing_pipeline"),
-    extension("VK_NV_ray_tracing_validation", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_representative_fragment_test", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_sample_mask_override_coverage", Device, None, ""),
-    extension("VK_NV_scissor_exclusive", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_shader_atomic_float16_vector", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_shader_image_footprint", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_shader_sm_builtins", Device, None, "1.1"),
-    extension("VK_NV_shader_subgroup_partitioned", Device, None, "1.1"),
-    extension("VK_NV_shading_rate_image", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_NV_viewport_array2", Device, None, ""),
-    extension("VK_NV_viewport_swizzle", Device, None, ""),
-    extension("VK_NV_win32_keyed_mutex", OtherSystem, None, "VK_NV_external_memory_win32"),
-    extension("VK_NVX_binary_import", Device, None, ""),
-    extension("VK_NVX_image_view_handle", Device, None, ""),
-    extension("VK_NVX_multiview_per_view_attributes", Device, None, "1.1|VK_KHR_multiview"),
-    extension("VK_OHOS_external_memory", OtherSystem, None, "1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign"),
-    extension("VK_OHOS_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_QCOM_data_graph_model", Device, None, "VK_ARM_data_graph"),
-    extension("VK_QCOM_filter_cubic_clamp", Device, None, "VK_EXT_filter_cubic+1.2|VK_EXT_filter_cubic+VK_EXT_sampler_filter_minmax"),
-    extension("VK_QCOM_filter_cubic_weights", Device, None, "VK_EXT_filter_cubic"),
-    extension("VK_QCOM_fragment_density_map_offset", Device, None, "1.1+VK_EXT_fragment_density_map|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map"),
-    extension("VK_QCOM_image_processing", Device, None, "1.3|VK_KHR_format_feature_flags2"),
-    extension("VK_QCOM_image_processing2", Device, None, "VK_QCOM_image_processing"),
-    extension("VK_QCOM_multiview_per_view_render_areas", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_QCOM_multiview_per_view_viewports", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_QCOM_render_pass_shader_resolve", Device, None, ""),
-    extension("VK_QCOM_render_pass_store_ops", Device, None, ""),
-    extension("VK_QCOM_render_pass_transform", Device, None, ""),
-    extension("VK_QCOM_rotated_copy_commands", Device, None, "1.3|VK_KHR_copy_commands2"),
-    extension("VK_QCOM_tile_memory_heap", Device, None, "1.1|VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2"),
-    extension("VK_QCOM_tile_properties", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_QCOM_tile_shading", Device, None, "VK_QCOM_tile_properties"),
-    extension("VK_QCOM_ycbcr_degamma", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_QNX_external_memory_screen_buffer", OtherSystem, None, "1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign"),
-    extension("VK_QNX_screen_surface", OtherSystem, None, "VK_KHR_surface"),
-    extension("VK_SEC_amigo_profiling", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_SEC_pipeline_cache_incremental_mode", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_VALVE_descriptor_set_host_mapping", Device, None, "1.1|VK_KHR_get_physical_device_properties2"),
-    extension("VK_VALVE_fragment_density_map_layered", Device, None, "1.4+VK_EXT_fragment_density_map|VK_KHR_maintenance5+VK_EXT_fragment_density_map"),
-    extension("VK_VALVE_mutable_descriptor_type", Device, None, "VK_KHR_maintenance3"),
-    extension("VK_VALVE_video_encode_rgb_conversion", Device, None, "VK_KHR_video_encode_queue+1.1|VK_KHR_video_encode_queue+VK_KHR_sampler_ycbcr_conversion"),
+    extension(Text(5332, 15), Device, None, Text(20424, 42)), // VK_AMD_anti_lag 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(20466, 20), Device, None, Text(108, 0)), // VK_AMD_buffer_marker
+    extension(Text(1475, 29), Device, None, Text(20424, 42)), // VK_AMD_device_coherent_memory 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(20486, 25), Device, None, Text(20511, 142)), // VK_AMD_display_native_hdr 1.1+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain
+    extension(Text(20653, 26), Device, None, Text(108, 0)), // VK_AMD_draw_indirect_count
+    extension(Text(20679, 17), Device, None, Text(108, 0)), // VK_AMD_gcn_shader
+    extension(Text(20696, 28), Device, None, Text(108, 0)), // VK_AMD_gpu_shader_half_float
+    extension(Text(20724, 23), Device, None, Text(108, 0)), // VK_AMD_gpu_shader_int16
+    extension(Text(900, 37), Device, None, Text(108, 0)), // VK_AMD_memory_overallocation_behavior
+    extension(Text(20747, 31), Device, None, Text(108, 0)), // VK_AMD_mixed_attachment_samples
+    extension(Text(20778, 31), Device, None, Text(108, 0)), // VK_AMD_negative_viewport_height
+    extension(Text(20809, 32), Device, None, Text(108, 0)), // VK_AMD_pipeline_compiler_control
+    extension(Text(20841, 26), Device, None, Text(108, 0)), // VK_AMD_rasterization_order
+    extension(Text(20867, 20), Device, None, Text(108, 0)), // VK_AMD_shader_ballot
+    extension(Text(20887, 29), Device, None, Text(20424, 42)), // VK_AMD_shader_core_properties 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(20916, 30), Device, None, Text(20887, 29)), // VK_AMD_shader_core_properties2 VK_AMD_shader_core_properties
+    extension(Text(2903, 43), Device, None, Text(20424, 42)), // VK_AMD_shader_early_and_late_fragment_tests 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(20946, 39), Device, None, Text(108, 0)), // VK_AMD_shader_explicit_vertex_parameter
+    extension(Text(20985, 27), Device, None, Text(108, 0)), // VK_AMD_shader_fragment_mask
+    extension(Text(21012, 34), Device, None, Text(108, 0)), // VK_AMD_shader_image_load_store_lod
+    extension(Text(21046, 18), Device, None, Text(108, 0)), // VK_AMD_shader_info
+    extension(Text(21064, 28), Device, None, Text(108, 0)), // VK_AMD_shader_trinary_minmax
+    extension(Text(21092, 30), Device, None, Text(20424, 42)), // VK_AMD_texture_gather_bias_lod 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5347, 29), Device, None, Text(21122, 83)), // VK_AMDX_dense_geometry_format VK_KHR_acceleration_structure+1.4|VK_KHR_acceleration_structure+VK_KHR_maintenance5
+    extension(Text(458, 22), Device, None, Text(21205, 162)), // VK_AMDX_shader_enqueue 1.3+VK_KHR_maintenance5+VK_KHR_pipeline_library|VK_KHR_synchronization2+VK_KHR_spirv_1_4+VK_EXT_extended_dynamic_state+VK_KHR_maintenance5+VK_KHR_pipeline_library
+    extension(Text(5275, 34), OtherSystem, None, Text(21367, 50)), // VK_ANDROID_external_format_resolve VK_ANDROID_external_memory_android_hardware_buffer
+    extension(Text(21367, 50), OtherSystem, None, Text(21417, 142)), // VK_ANDROID_external_memory_android_hardware_buffer 1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign
+    extension(Text(5865, 17), Device, None, Text(21559, 55)), // VK_ARM_data_graph 1.3+VK_KHR_maintenance5+VK_KHR_deferred_host_operations
+    extension(Text(7188, 18), Device, None, Text(20424, 42)), // VK_ARM_format_pack 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7117, 37), Device, None, Text(20424, 42)), // VK_ARM_performance_counters_by_region 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7085, 32), Device, None, Text(4269, 23)), // VK_ARM_pipeline_opacity_micromap VK_EXT_opacity_micromap
+    extension(Text(21614, 44), Device, None, Text(20424, 42)), // VK_ARM_rasterization_order_attachment_access 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4644, 26), Device, None, Text(21658, 94)), // VK_ARM_render_pass_striped 1.3|1.1+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_synchronization2
+    extension(Text(4469, 26), Device, None, Text(5696, 27)), // VK_ARM_scheduling_controls VK_ARM_shader_core_builtins
+    extension(Text(5696, 27), Device, None, Text(20424, 42)), // VK_ARM_shader_core_builtins 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(21752, 29), Device, None, Text(108, 3)), // VK_ARM_shader_core_properties 1.1
+    extension(Text(5114, 14), Device, None, Text(3, 3)), // VK_ARM_tensors 1.3
+    extension(Text(3307, 19), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_4444_formats 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(21781, 26), Instance, None, Text(21807, 26)), // VK_EXT_acquire_drm_display VK_EXT_direct_mode_display
+    extension(Text(21833, 27), Instance, None, Text(21807, 26)), // VK_EXT_acquire_xlib_display VK_EXT_direct_mode_display
+    extension(Text(150, 23), Device, None, Text(20424, 42)), // VK_EXT_astc_decode_mode 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6122, 45), Device, None, Text(21860, 120)), // VK_EXT_attachment_feedback_loop_dynamic_state 1.1+VK_EXT_attachment_feedback_loop_layout|VK_KHR_get_physical_device_properties2+VK_EXT_attachment_feedback_loop_layout
+    extension(Text(3269, 38), Device, None, Text(20424, 42)), // VK_EXT_attachment_feedback_loop_layout 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(555, 31), Device, None, Text(20424, 42)), // VK_EXT_blend_operation_advanced 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4351, 27), Device, None, Text(2582, 26)), // VK_EXT_border_color_swizzle VK_EXT_custom_border_color
+    extension(Text(1705, 28), Device, None, Text(20424, 42)), // VK_EXT_buffer_device_address 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(21980, 28), Device, None, Text(20424, 42)), // VK_EXT_calibrated_timestamps 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3967, 25), Device, None, Text(20424, 42)), // VK_EXT_color_write_enable 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(235, 28), Device, None, Text(20424, 42)), // VK_EXT_conditional_rendering 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22008, 33), Device, None, Text(20424, 42)), // VK_EXT_conservative_rasterization 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2582, 26), Device, None, Text(20424, 42)), // VK_EXT_custom_border_color 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7329, 21), Device, None, Text(20424, 42)), // VK_EXT_custom_resolve 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22041, 19), Device, None, Text(22060, 19)), // VK_EXT_debug_marker VK_EXT_debug_report
+    extension(Text(22060, 19), Instance, None, Text(108, 0)), // VK_EXT_debug_report
+    extension(Text(22079, 18), Instance, None, Text(108, 0)), // VK_EXT_debug_utils
+    extension(Text(2493, 25), Device, None, Text(20424, 42)), // VK_EXT_depth_bias_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6971, 26), Device, None, Text(20424, 42)), // VK_EXT_depth_clamp_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22097, 27), Device, None, Text(20424, 42)), // VK_EXT_depth_clamp_zero_one 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3632, 25), Device, None, Text(20424, 42)), // VK_EXT_depth_clip_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(317, 24), Device, None, Text(20424, 42)), // VK_EXT_depth_clip_enable 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22124, 31), Device, None, Text(108, 0)), // VK_EXT_depth_range_unrestricted
+    extension(Text(2847, 24), Device, None, Text(22155, 234)), // VK_EXT_descriptor_buffer 1.3|1.2+VK_KHR_synchronization2|1.1+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2
+    extension(Text(480, 22), Device, None, Text(22389, 72)), // VK_EXT_descriptor_heap VK_KHR_maintenance5+1.2|VK_KHR_maintenance5+VK_KHR_buffer_device_address
+    extension(Text(22461, 26), Device, Some(Api(1, 2)), Text(22487, 62)), // VK_EXT_descriptor_indexing 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance3
+    extension(Text(3596, 36), Device, None, Text(22549, 80)), // VK_EXT_device_address_binding_report 1.1+VK_EXT_debug_utils|VK_KHR_get_physical_device_properties2+VK_EXT_debug_utils
+    extension(Text(3326, 19), Device, None, Text(20424, 42)), // VK_EXT_device_fault 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6811, 32), Device, None, Text(22629, 96)), // VK_EXT_device_generated_commands 1.2+VK_KHR_maintenance5|1.3+VK_KHR_maintenance5|VK_KHR_buffer_device_address+VK_KHR_maintenance5
+    extension(Text(2518, 27), Device, None, Text(20424, 42)), // VK_EXT_device_memory_report 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(21807, 26), Instance, None, Text(22725, 14)), // VK_EXT_direct_mode_display VK_KHR_display
+    extension(Text(22739, 23), Instance, None, Text(22762, 14)), // VK_EXT_directfb_surface VK_KHR_surface
+    extension(Text(22776, 25), Device, None, Text(20424, 42)), // VK_EXT_discard_rectangles 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22801, 22), Device, None, Text(22823, 47)), // VK_EXT_display_control VK_EXT_display_surface_counter+VK_KHR_swapchain
+    extension(Text(22870, 30), Instance, None, Text(22725, 14)), // VK_EXT_display_surface_counter VK_KHR_display
+    extension(Text(5760, 43), Device, None, Text(22900, 96)), // VK_EXT_dynamic_rendering_unused_attachments 1.3|1.1+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_KHR_dynamic_rendering
+    extension(Text(2117, 29), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_extended_dynamic_state 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3937, 30), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_extended_dynamic_state2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5055, 30), Device, None, Text(20424, 42)), // VK_EXT_extended_dynamic_state3 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(22996, 41), Device, None, Text(23037, 26)), // VK_EXT_external_memory_acquire_unmodified 1.1|VK_KHR_external_memory
+    extension(Text(23063, 30), Device, None, Text(23093, 25)), // VK_EXT_external_memory_dma_buf VK_KHR_external_memory_fd
+    extension(Text(23118, 27), Device, None, Text(23037, 26)), // VK_EXT_external_memory_host 1.1|VK_KHR_external_memory
+    extension(Text(23145, 28), OtherSystem, None, Text(23037, 26)), // VK_EXT_external_memory_metal 1.1|VK_KHR_external_memory
+    extension(Text(23173, 19), Device, None, Text(108, 0)), // VK_EXT_filter_cubic
+    extension(Text(1358, 27), Device, None, Text(20424, 42)), // VK_EXT_fragment_density_map 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3143, 28), Device, None, Text(1358, 27)), // VK_EXT_fragment_density_map2 VK_EXT_fragment_density_map
+    extension(Text(23192, 34), Device, None, Text(23226, 631)), // VK_EXT_fragment_density_map_offset 1.1+VK_EXT_fragment_density_map+1.2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+1.3|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|1.1+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering
+    extension(Text(1805, 32), Device, None, Text(20424, 42)), // VK_EXT_fragment_shader_interlock 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3872, 21), Device, None, Text(20424, 42)), // VK_EXT_frame_boundary 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(23857, 28), OtherSystem, None, Text(23885, 172)), // VK_EXT_full_screen_exclusive 1.1+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain
+    extension(Text(24057, 22), Device, None, Text(108, 0)), // VK_EXT_global_priority
+    extension(Text(24079, 28), Device, None, Text(24107, 88)), // VK_EXT_global_priority_query VK_EXT_global_priority+1.1|VK_EXT_global_priority+VK_KHR_get_physical_device_properties2
+    extension(Text(2871, 32), Device, None, Text(24195, 90)), // VK_EXT_graphics_pipeline_library 1.1+VK_KHR_pipeline_library|VK_KHR_get_physical_device_properties2+VK_KHR_pipeline_library
+    extension(Text(24285, 19), Device, None, Text(24304, 16)), // VK_EXT_hdr_metadata VK_KHR_swapchain
+    extension(Text(24320, 23), Instance, None, Text(22762, 14)), // VK_EXT_headless_surface VK_KHR_surface
+    extension(Text(24343, 22), Device, Some(Api(1, 4)), Text(24365, 148)), // VK_EXT_host_image_copy 1.3|1.1+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2|VK_KHR_get_physical_device_properties2+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2
+    extension(Text(24513, 23), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_EXT_host_query_reset 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4219, 26), Device, None, Text(24536, 62)), // VK_EXT_image_2d_view_of_3d 1.1|VK_KHR_maintenance1+VK_KHR_get_physical_device_properties2
+    extension(Text(3237, 32), Device, None, Text(20424, 42)), // VK_EXT_image_compression_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4961, 42), Device, None, Text(3237, 32)), // VK_EXT_image_compression_control_swapchain VK_EXT_image_compression_control
+    extension(Text(24598, 32), Device, None, Text(24630, 148)), // VK_EXT_image_drm_format_modifier 1.2|1.1+VK_KHR_image_format_list|VK_KHR_bind_memory2+VK_KHR_get_physical_device_properties2+VK_KHR_sampler_ycbcr_conversion+VK_KHR_image_format_list
+    extension(Text(24778, 23), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_image_robustness 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4495, 30), Device, None, Text(24536, 62)), // VK_EXT_image_sliced_view_of_3d 1.1|VK_KHR_maintenance1+VK_KHR_get_physical_device_properties2
+    extension(Text(4177, 25), Device, None, Text(20424, 42)), // VK_EXT_image_view_min_lod 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(24801, 23), Device, None, Text(20424, 42)), // VK_EXT_index_type_uint8 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(24824, 27), Device, Some(Api(1, 3)), Text(24851, 62)), // VK_EXT_inline_uniform_block 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance1
+    extension(Text(24913, 21), Instance, None, Text(108, 0)), // VK_EXT_layer_settings
+    extension(Text(5216, 23), Device, None, Text(20424, 42)), // VK_EXT_legacy_dithering 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5665, 31), Device, None, Text(3563, 33)), // VK_EXT_legacy_vertex_attributes VK_EXT_vertex_input_dynamic_state
+    extension(Text(24934, 25), Device, None, Text(20424, 42)), // VK_EXT_line_rasterization 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(24959, 25), Device, None, Text(108, 0)), // VK_EXT_load_store_op_none
+    extension(Text(2209, 24), Device, None, Text(24984, 22)), // VK_EXT_map_memory_placed 1.4|VK_KHR_map_memory2
+    extension(Text(25006, 20), Device, None, Text(20424, 42)), // VK_EXT_memory_budget 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25026, 27), Device, None, Text(25053, 67)), // VK_EXT_memory_decompression VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address
+    extension(Text(1601, 22), Device, None, Text(20424, 42)), // VK_EXT_memory_priority 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3094, 18), Device, None, Text(25120, 20)), // VK_EXT_mesh_shader 1.2|VK_KHR_spirv_1_4
+    extension(Text(25140, 20), OtherSystem, None, Text(108, 0)), // VK_EXT_metal_objects
+    extension(Text(25160, 20), OtherSystem, None, Text(22762, 14)), // VK_EXT_metal_surface VK_KHR_surface
+    extension(Text(4202, 17), Device, None, Text(20424, 42)), // VK_EXT_multi_draw 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3893, 44), Device, None, Text(25180, 58)), // VK_EXT_multisampled_render_to_single_sampled 1.2|VK_KHR_create_renderpass2+VK_KHR_depth_stencil_resolve
+    extension(Text(25238, 30), Device, None, Text(25268, 23)), // VK_EXT_mutable_descriptor_type 1.1|VK_KHR_maintenance3
+    extension(Text(5027, 28), Device, None, Text(20424, 42)), // VK_EXT_nested_command_buffer 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4616, 28), Device, None, Text(20424, 42)), // VK_EXT_non_seamless_cube_map 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4269, 23), Device, None, Text(25291, 87)), // VK_EXT_opacity_micromap VK_KHR_acceleration_structure+1.3|VK_KHR_acceleration_structure+VK_KHR_synchronization2
+    extension(Text(4378, 35), Device, None, Text(1601, 22)), // VK_EXT_pageable_device_local_memory VK_EXT_memory_priority
+    extension(Text(25378, 19), Device, None, Text(20424, 42)), // VK_EXT_pci_bus_info 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25397, 26), Device, None, Text(20424, 42)), // VK_EXT_physical_device_drm 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25423, 38), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_pipeline_creation_cache_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25461, 33), Device, Some(Api(1, 3)), Text(108, 0)), // VK_EXT_pipeline_creation_feedback
+    extension(Text(5723, 37), Device, None, Text(25494, 51)), // VK_EXT_pipeline_library_group_handles VK_KHR_ray_tracing_pipeline+VK_KHR_pipeline_library
+    extension(Text(3846, 26), Device, None, Text(20424, 42)), // VK_EXT_pipeline_properties 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25545, 32), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_EXT_pipeline_protected_access 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25577, 26), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_EXT_pipeline_robustness 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25603, 26), Device, None, Text(108, 0)), // VK_EXT_post_depth_coverage
+    extension(Text(25629, 37), Device, None, Text(24304, 16)), // VK_EXT_present_mode_fifo_latest_ready VK_KHR_swapchain
+    extension(Text(1235, 21), Device, None, Text(25666, 97)), // VK_EXT_present_timing VK_KHR_swapchain+VK_KHR_present_id2+VK_KHR_get_surface_capabilities2+VK_KHR_calibrated_timestamps
+    extension(Text(3657, 38), Device, None, Text(20424, 42)), // VK_EXT_primitive_topology_list_restart 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3992, 33), Device, None, Text(9, 25)), // VK_EXT_primitives_generated_query VK_EXT_transform_feedback
+    extension(Text(25763, 19), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_private_data 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1903, 23), Device, None, Text(20424, 42)), // VK_EXT_provoking_vertex 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25782, 27), Device, None, Text(23037, 26)), // VK_EXT_queue_family_foreign 1.1|VK_KHR_external_memory
+    extension(Text(25809, 44), Device, None, Text(20424, 42)), // VK_EXT_rasterization_order_attachment_access 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6934, 37), Device, None, Text(3457, 27)), // VK_EXT_ray_tracing_invocation_reorder VK_KHR_ray_tracing_pipeline
+    extension(Text(3434, 23), Device, None, Text(639, 35)), // VK_EXT_rgba10x6_formats 1.1|VK_KHR_sampler_ycbcr_conversion
+    extension(Text(25853, 18), Device, None, Text(20424, 42)), // VK_EXT_robustness2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25871, 23), Device, None, Text(20424, 42)), // VK_EXT_sample_locations 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25894, 28), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_EXT_sampler_filter_minmax 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25922, 26), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_EXT_scalar_block_layout 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(25948, 29), Device, Some(Api(1, 2)), Text(108, 0)), // VK_EXT_separate_stencil_usage
+    extension(Text(7301, 28), Device, None, Text(20424, 42)), // VK_EXT_shader_64bit_indexing 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2013, 26), Device, None, Text(20424, 42)), // VK_EXT_shader_atomic_float 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2233, 27), Device, None, Text(2013, 26)), // VK_EXT_shader_atomic_float2 VK_EXT_shader_atomic_float
+    extension(Text(25977, 41), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_shader_demote_to_helper_invocation 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6687, 20), Device, None, Text(20424, 42)), // VK_EXT_shader_float8 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1543, 32), Device, None, Text(20424, 42)), // VK_EXT_shader_image_atomic_int64 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7394, 25), Device, None, Text(0, 3)), // VK_EXT_shader_long_vector 1.2
+    extension(Text(5167, 31), Device, None, Text(26018, 124)), // VK_EXT_shader_module_identifier 1.3|1.1+VK_EXT_pipeline_creation_cache_control|VK_KHR_get_physical_device_properties2+VK_EXT_pipeline_creation_cache_control
+    extension(Text(5447, 20), Device, None, Text(22900, 96)), // VK_EXT_shader_object 1.3|1.1+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_KHR_dynamic_rendering
+    extension(Text(6652, 35), Device, None, Text(20424, 42)), // VK_EXT_shader_replicated_composites 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26142, 28), Device, None, Text(108, 0)), // VK_EXT_shader_stencil_export
+    extension(Text(26170, 29), Device, None, Text(108, 0)), // VK_EXT_shader_subgroup_ballot
+    extension(Text(7531, 34), Device, None, Text(20424, 42)), // VK_EXT_shader_subgroup_partitioned 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26199, 27), Device, None, Text(108, 0)), // VK_EXT_shader_subgroup_vote
+    extension(Text(4245, 24), Device, None, Text(3, 3)), // VK_EXT_shader_tile_image 1.3
+    extension(Text(7457, 42), Device, None, Text(20424, 42)), // VK_EXT_shader_uniform_buffer_unsized_array 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26226, 34), Device, Some(Api(1, 2)), Text(108, 0)), // VK_EXT_shader_viewport_index_layer
+    extension(Text(26260, 28), Device, Some(Api(1, 3)), Text(108, 3)), // VK_EXT_subgroup_size_control 1.1
+    extension(Text(5085, 29), Device, None, Text(20424, 42)), // VK_EXT_subpass_merge_feedback 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26288, 27), Instance, None, Text(26315, 47)), // VK_EXT_surface_maintenance1 VK_KHR_surface+VK_KHR_get_surface_capabilities2
+    extension(Text(26362, 27), Instance, None, Text(22762, 14)), // VK_EXT_swapchain_colorspace VK_KHR_surface
+    extension(Text(26389, 29), Device, None, Text(26418, 132)), // VK_EXT_swapchain_maintenance1 VK_KHR_swapchain+VK_EXT_surface_maintenance1+1.1|VK_KHR_swapchain+VK_EXT_surface_maintenance1+VK_KHR_get_physical_device_properties2
+    extension(Text(2464, 29), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_texel_buffer_alignment 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2608, 34), Device, None, Text(20424, 42)), // VK_EXT_texture_compression_astc_3d 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26550, 35), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_EXT_texture_compression_astc_hdr 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26585, 19), Device, Some(Api(1, 3)), Text(108, 0)), // VK_EXT_tooling_info
+    extension(Text(9, 25), Device, None, Text(20424, 42)), // VK_EXT_transform_feedback 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26604, 23), Device, None, Text(108, 0)), // VK_EXT_validation_cache
+    extension(Text(26627, 26), Instance, None, Text(108, 0)), // VK_EXT_validation_features
+    extension(Text(26653, 23), Instance, None, Text(108, 0)), // VK_EXT_validation_flags
+    extension(Text(26676, 31), Device, None, Text(20424, 42)), // VK_EXT_vertex_attribute_divisor 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7154, 34), Device, None, Text(20424, 42)), // VK_EXT_vertex_attribute_robustness 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3563, 33), Device, None, Text(20424, 42)), // VK_EXT_vertex_input_dynamic_state 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3112, 31), Device, Some(Api(1, 3)), Text(639, 35)), // VK_EXT_ycbcr_2plane_444_formats 1.1|VK_KHR_sampler_ycbcr_conversion
+    extension(Text(1837, 25), Device, None, Text(639, 35)), // VK_EXT_ycbcr_image_arrays 1.1|VK_KHR_sampler_ycbcr_conversion
+    extension(Text(7265, 36), Device, None, Text(20424, 42)), // VK_EXT_zero_initialize_device_memory 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(26707, 28), OtherSystem, None, Text(26735, 89)), // VK_FUCHSIA_buffer_collection VK_FUCHSIA_external_memory+1.1|VK_FUCHSIA_external_memory+VK_KHR_sampler_ycbcr_conversion
+    extension(Text(26824, 26), OtherSystem, None, Text(26850, 62)), // VK_FUCHSIA_external_memory 1.1|VK_KHR_external_memory_capabilities+VK_KHR_external_memory
+    extension(Text(26912, 29), OtherSystem, None, Text(26941, 64)), // VK_FUCHSIA_external_semaphore VK_KHR_external_semaphore_capabilities+VK_KHR_external_semaphore
+    extension(Text(27005, 28), OtherSystem, None, Text(22762, 14)), // VK_FUCHSIA_imagepipe_surface VK_KHR_surface
+    extension(Text(27033, 18), OtherSystem, None, Text(27051, 49)), // VK_GGP_frame_token VK_KHR_swapchain+VK_GGP_stream_descriptor_surface
+    extension(Text(27100, 32), OtherSystem, None, Text(22762, 14)), // VK_GGP_stream_descriptor_surface VK_KHR_surface
+    extension(Text(27132, 25), Device, None, Text(108, 0)), // VK_GOOGLE_decorate_string
+    extension(Text(27157, 24), Device, None, Text(24304, 16)), // VK_GOOGLE_display_timing VK_KHR_swapchain
+    extension(Text(27181, 29), Device, None, Text(108, 0)), // VK_GOOGLE_hlsl_functionality1
+    extension(Text(27210, 27), Instance, None, Text(22762, 14)), // VK_GOOGLE_surfaceless_query VK_KHR_surface
+    extension(Text(27237, 19), Device, None, Text(108, 0)), // VK_GOOGLE_user_type
+    extension(Text(4319, 32), Device, None, Text(20424, 42)), // VK_HUAWEI_cluster_culling_shader 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7041, 19), Device, None, Text(27256, 116)), // VK_HUAWEI_hdr_vivid 1.1+VK_KHR_swapchain+VK_EXT_hdr_metadata|VK_KHR_get_physical_device_properties2+VK_KHR_swapchain+VK_EXT_hdr_metadata
+    extension(Text(3795, 25), Device, None, Text(27372, 83)), // VK_HUAWEI_invocation_mask VK_KHR_ray_tracing_pipeline+1.3|VK_KHR_ray_tracing_pipeline+VK_KHR_synchronization2
+    extension(Text(3770, 25), Device, None, Text(27455, 81)), // VK_HUAWEI_subpass_shading 1.3|1.2+VK_KHR_synchronization2|VK_KHR_create_renderpass2+VK_KHR_synchronization2
+    extension(Text(27536, 19), Device, None, Text(108, 0)), // VK_IMG_filter_cubic
+    extension(Text(27555, 19), Device, None, Text(108, 0)), // VK_IMG_format_pvrtc
+    extension(Text(373, 33), Device, None, Text(20424, 42)), // VK_IMG_relaxed_line_rasterization 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(27574, 26), Device, None, Text(108, 0)), // VK_INTEL_performance_query
+    extension(Text(1256, 34), Device, None, Text(20424, 42)), // VK_INTEL_shader_integer_functions2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(27600, 20), Device, Some(Api(1, 1)), Text(27620, 78)), // VK_KHR_16bit_storage 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class
+    extension(Text(27698, 19), Device, Some(Api(1, 2)), Text(27620, 78)), // VK_KHR_8bit_storage 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class
+    extension(Text(586, 29), Device, None, Text(27717, 127)), // VK_KHR_acceleration_structure 1.2+VK_KHR_deferred_host_operations|1.1+VK_EXT_descriptor_indexing+VK_KHR_buffer_device_address+VK_KHR_deferred_host_operations
+    extension(Text(27844, 22), OtherSystem, None, Text(22762, 14)), // VK_KHR_android_surface VK_KHR_surface
+    extension(Text(27866, 19), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_bind_memory2
+    extension(Text(27885, 28), Device, Some(Api(1, 2)), Text(27913, 62)), // VK_KHR_buffer_device_address 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_device_group
+    extension(Text(27975, 28), Device, None, Text(20424, 42)), // VK_KHR_calibrated_timestamps 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(28003, 33), Device, None, Text(20424, 42)), // VK_KHR_compute_shader_derivatives 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5840, 25), Device, None, Text(20424, 42)), // VK_KHR_cooperative_matrix 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(28036, 21), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_copy_commands2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6378, 27), Device, None, Text(28057, 71)), // VK_KHR_copy_memory_indirect 1.2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address
+    extension(Text(28128, 25), Device, Some(Api(1, 2)), Text(28153, 40)), // VK_KHR_create_renderpass2 1.1|VK_KHR_multiview+VK_KHR_maintenance2
+    extension(Text(28193, 27), Device, Some(Api(1, 1)), Text(28220, 35)), // VK_KHR_dedicated_allocation 1.1|VK_KHR_get_memory_requirements2
+    extension(Text(28255, 31), Device, None, Text(108, 0)), // VK_KHR_deferred_host_operations
+    extension(Text(28286, 27), Device, None, Text(20424, 42)), // VK_KHR_depth_clamp_zero_one 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(28313, 28), Device, Some(Api(1, 2)), Text(28341, 29)), // VK_KHR_depth_stencil_resolve 1.2|VK_KHR_create_renderpass2
+    extension(Text(28370, 33), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_descriptor_update_template
+    extension(Text(28403, 19), Device, Some(Api(1, 1)), Text(28422, 28)), // VK_KHR_device_group VK_KHR_device_group_creation
+    extension(Text(28422, 28), Instance, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_device_group_creation
+    extension(Text(22725, 14), Instance, None, Text(22762, 14)), // VK_KHR_display VK_KHR_surface
+    extension(Text(28450, 24), Device, None, Text(28474, 31)), // VK_KHR_display_swapchain VK_KHR_swapchain+VK_KHR_display
+    extension(Text(28505, 26), Device, Some(Api(1, 2)), Text(108, 0)), // VK_KHR_draw_indirect_count
+    extension(Text(28531, 24), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_driver_properties 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(28555, 24), Device, Some(Api(1, 3)), Text(28579, 104)), // VK_KHR_dynamic_rendering 1.2|1.1+VK_KHR_depth_stencil_resolve|VK_KHR_get_physical_device_properties2+VK_KHR_depth_stencil_resolve
+    extension(Text(28683, 35), Device, Some(Api(1, 4)), Text(34, 28)), // VK_KHR_dynamic_rendering_local_read 1.3|VK_KHR_dynamic_rendering
+    extension(Text(28718, 21), Device, Some(Api(1, 1)), Text(28739, 34)), // VK_KHR_external_fence VK_KHR_external_fence_capabilities
+    extension(Text(28739, 34), Instance, Some(Api(1, 1)), Text(20424, 42)), // VK_KHR_external_fence_capabilities 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(28773, 24), Device, None, Text(28797, 25)), // VK_KHR_external_fence_fd 1.1|VK_KHR_external_fence
+    extension(Text(28822, 27), OtherSystem, None, Text(28718, 21)), // VK_KHR_external_fence_win32 VK_KHR_external_fence
+    extension(Text(28849, 22), Device, Some(Api(1, 1)), Text(28871, 39)), // VK_KHR_external_memory 1.1|VK_KHR_external_memory_capabilities
+    extension(Text(28910, 35), Instance, Some(Api(1, 1)), Text(20424, 42)), // VK_KHR_external_memory_capabilities 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(23093, 25), Device, None, Text(23037, 26)), // VK_KHR_external_memory_fd 1.1|VK_KHR_external_memory
+    extension(Text(28945, 28), OtherSystem, None, Text(23037, 26)), // VK_KHR_external_memory_win32 1.1|VK_KHR_external_memory
+    extension(Text(28973, 25), Device, Some(Api(1, 1)), Text(28998, 38)), // VK_KHR_external_semaphore VK_KHR_external_semaphore_capabilities
+    extension(Text(28998, 38), Instance, Some(Api(1, 1)), Text(20424, 42)), // VK_KHR_external_semaphore_capabilities 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29036, 28), Device, None, Text(29064, 29)), // VK_KHR_external_semaphore_fd 1.1|VK_KHR_external_semaphore
+    extension(Text(29093, 31), OtherSystem, None, Text(28973, 25)), // VK_KHR_external_semaphore_win32 VK_KHR_external_semaphore
+    extension(Text(29124, 28), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_format_feature_flags2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29152, 34), Device, None, Text(20424, 42)), // VK_KHR_fragment_shader_barycentric 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1447, 28), Device, None, Text(29186, 98)), // VK_KHR_fragment_shading_rate 1.2|1.1+VK_KHR_create_renderpass2|VK_KHR_get_physical_device_properties2+VK_KHR_create_renderpass2
+    extension(Text(29284, 30), Instance, None, Text(22725, 14)), // VK_KHR_get_display_properties2 VK_KHR_display
+    extension(Text(29314, 31), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_get_memory_requirements2
+    extension(Text(29345, 38), Instance, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_get_physical_device_properties2
+    extension(Text(29383, 32), Instance, None, Text(22762, 14)), // VK_KHR_get_surface_capabilities2 VK_KHR_surface
+    extension(Text(29415, 22), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_global_priority 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29437, 24), Device, Some(Api(1, 2)), Text(108, 0)), // VK_KHR_image_format_list
+    extension(Text(29461, 28), Device, Some(Api(1, 2)), Text(29489, 116)), // VK_KHR_imageless_framebuffer 1.2|1.1+VK_KHR_image_format_list|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance2+VK_KHR_image_format_list
+    extension(Text(29605, 26), Device, None, Text(24304, 16)), // VK_KHR_incremental_present VK_KHR_swapchain
+    extension(Text(29631, 23), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_index_type_uint8 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5803, 37), Device, None, Text(108, 3)), // VK_KHR_internally_synchronized_queues 1.1
+    extension(Text(29654, 25), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_line_rasterization 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29679, 25), Device, Some(Api(1, 4)), Text(108, 0)), // VK_KHR_load_store_op_none
+    extension(Text(29704, 19), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_maintenance1
+    extension(Text(7374, 20), Device, None, Text(20424, 42)), // VK_KHR_maintenance10 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29723, 19), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_maintenance2
+    extension(Text(29742, 19), Device, Some(Api(1, 1)), Text(20424, 42)), // VK_KHR_maintenance3 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29761, 19), Device, Some(Api(1, 3)), Text(108, 3)), // VK_KHR_maintenance4 1.1
+    extension(Text(29780, 19), Device, Some(Api(1, 4)), Text(29799, 32)), // VK_KHR_maintenance5 1.3|1.1+VK_KHR_dynamic_rendering
+    extension(Text(29831, 19), Device, Some(Api(1, 4)), Text(108, 3)), // VK_KHR_maintenance6 1.1
+    extension(Text(6599, 19), Device, None, Text(108, 3)), // VK_KHR_maintenance7 1.1
+    extension(Text(6843, 19), Device, None, Text(108, 3)), // VK_KHR_maintenance8 1.1
+    extension(Text(6997, 19), Device, None, Text(20424, 42)), // VK_KHR_maintenance9 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29850, 18), Device, Some(Api(1, 4)), Text(108, 0)), // VK_KHR_map_memory2
+    extension(Text(29868, 16), Device, Some(Api(1, 1)), Text(20424, 42)), // VK_KHR_multiview 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(406, 24), Device, None, Text(20424, 42)), // VK_KHR_performance_query 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5467, 22), Device, None, Text(5309, 23)), // VK_KHR_pipeline_binary 1.4|VK_KHR_maintenance5
+    extension(Text(2146, 37), Device, None, Text(20424, 42)), // VK_KHR_pipeline_executable_properties 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(29884, 23), Device, None, Text(108, 0)), // VK_KHR_pipeline_library
+    extension(Text(29907, 30), Instance, None, Text(108, 0)), // VK_KHR_portability_enumeration
+    extension(Text(704, 25), Device, None, Text(20424, 42)), // VK_KHR_portability_subset 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2663, 17), Device, None, Text(29937, 76)), // VK_KHR_present_id VK_KHR_swapchain+1.1|VK_KHR_swapchain+VK_KHR_get_physical_device_properties2
+    extension(Text(5376, 18), Device, None, Text(30013, 64)), // VK_KHR_present_id2 VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain
+    extension(Text(30077, 37), Device, None, Text(24304, 16)), // VK_KHR_present_mode_fifo_latest_ready VK_KHR_swapchain
+    extension(Text(1733, 19), Device, None, Text(30114, 34)), // VK_KHR_present_wait VK_KHR_swapchain+VK_KHR_present_id
+    extension(Text(5394, 20), Device, None, Text(30148, 83)), // VK_KHR_present_wait2 VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain+VK_KHR_present_id2
+    extension(Text(30231, 22), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_push_descriptor 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3484, 16), Device, None, Text(30253, 80)), // VK_KHR_ray_query 1.2+VK_KHR_acceleration_structure|VK_KHR_spirv_1_4+VK_KHR_acceleration_structure
+    extension(Text(4025, 31), Device, None, Text(586, 29)), // VK_KHR_ray_tracing_maintenance1 VK_KHR_acceleration_structure
+    extension(Text(3457, 27), Device, None, Text(30253, 80)), // VK_KHR_ray_tracing_pipeline 1.2+VK_KHR_acceleration_structure|VK_KHR_spirv_1_4+VK_KHR_acceleration_structure
+    extension(Text(5414, 33), Device, None, Text(586, 29)), // VK_KHR_ray_tracing_position_fetch VK_KHR_acceleration_structure
+    extension(Text(30333, 27), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_relaxed_block_layout
+    extension(Text(30360, 18), Device, None, Text(20424, 42)), // VK_KHR_robustness2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30378, 35), Device, Some(Api(1, 2)), Text(108, 0)), // VK_KHR_sampler_mirror_clamp_to_edge
+    extension(Text(30413, 31), Device, Some(Api(1, 1)), Text(30444, 114)), // VK_KHR_sampler_ycbcr_conversion 1.1|VK_KHR_maintenance1+VK_KHR_bind_memory2+VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2
+    extension(Text(30558, 37), Device, Some(Api(1, 2)), Text(29186, 98)), // VK_KHR_separate_depth_stencil_layouts 1.2|1.1+VK_KHR_create_renderpass2|VK_KHR_get_physical_device_properties2+VK_KHR_create_renderpass2
+    extension(Text(30595, 26), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_shader_atomic_int64 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(533, 22), Device, None, Text(20424, 42)), // VK_KHR_shader_bfloat16 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(881, 19), Device, None, Text(20424, 42)), // VK_KHR_shader_clock 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30621, 29), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_shader_draw_parameters
+    extension(Text(30650, 27), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_shader_expect_assume 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30677, 26), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_shader_float16_int8 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30703, 28), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_shader_float_controls 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30731, 29), Device, Some(Api(1, 4)), Text(30760, 32)), // VK_KHR_shader_float_controls2 1.1+VK_KHR_shader_float_controls
+    extension(Text(6893, 17), Device, None, Text(20424, 42)), // VK_KHR_shader_fma 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30792, 33), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_shader_integer_dot_product 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4926, 35), Device, None, Text(108, 3)), // VK_KHR_shader_maximal_reconvergence 1.1
+    extension(Text(30825, 31), Device, Some(Api(1, 3)), Text(108, 0)), // VK_KHR_shader_non_semantic_info
+    extension(Text(1575, 26), Device, None, Text(30856, 106)), // VK_KHR_shader_quad_control 1.2+VK_KHR_shader_maximal_reconvergence|1.1+VK_KHR_vulkan_memory_model+VK_KHR_shader_maximal_reconvergence
+    extension(Text(6525, 42), Device, None, Text(20424, 42)), // VK_KHR_shader_relaxed_extended_instruction 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(30962, 37), Device, Some(Api(1, 2)), Text(108, 3)), // VK_KHR_shader_subgroup_extended_types 1.1
+    extension(Text(30999, 29), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_shader_subgroup_rotate 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2946, 43), Device, None, Text(108, 3)), // VK_KHR_shader_subgroup_uniform_control_flow 1.1
+    extension(Text(31028, 34), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_shader_terminate_invocation 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4056, 30), Device, None, Text(29345, 38)), // VK_KHR_shader_untyped_pointers VK_KHR_get_physical_device_properties2
+    extension(Text(31062, 31), Device, None, Text(31093, 142)), // VK_KHR_shared_presentable_image VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+1.1|VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+VK_KHR_get_physical_device_properties2
+    extension(Text(31235, 16), Device, Some(Api(1, 2)), Text(30760, 32)), // VK_KHR_spirv_1_4 1.1+VK_KHR_shader_float_controls
+    extension(Text(31251, 35), Device, Some(Api(1, 1)), Text(108, 0)), // VK_KHR_storage_buffer_storage_class
+    extension(Text(22762, 14), Instance, None, Text(108, 0)), // VK_KHR_surface
+    extension(Text(31286, 27), Instance, None, Text(26315, 47)), // VK_KHR_surface_maintenance1 VK_KHR_surface+VK_KHR_get_surface_capabilities2
+    extension(Text(31313, 37), Instance, None, Text(31350, 36)), // VK_KHR_surface_protected_capabilities 1.1+VK_KHR_get_surface_capabilities2
+    extension(Text(24304, 16), Device, None, Text(22762, 14)), // VK_KHR_swapchain VK_KHR_surface
+    extension(Text(31386, 29), Device, None, Text(31415, 132)), // VK_KHR_swapchain_maintenance1 VK_KHR_swapchain+VK_KHR_surface_maintenance1+1.1|VK_KHR_swapchain+VK_KHR_surface_maintenance1+VK_KHR_get_physical_device_properties2
+    extension(Text(31547, 31), Device, None, Text(31578, 173)), // VK_KHR_swapchain_mutable_format VK_KHR_swapchain+1.1+1.2|VK_KHR_swapchain+VK_KHR_maintenance2+1.2|VK_KHR_swapchain+1.1+VK_KHR_image_format_list|VK_KHR_swapchain+VK_KHR_maintenance2+VK_KHR_image_format_list
+    extension(Text(31751, 23), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_synchronization2 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(31774, 25), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_timeline_semaphore 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6167, 28), Device, None, Text(20424, 42)), // VK_KHR_unified_image_layouts 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(31799, 37), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_uniform_buffer_standard_layout 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(31836, 24), Device, Some(Api(1, 1)), Text(27620, 78)), // VK_KHR_variable_pointers 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class
+    extension(Text(31860, 31), Device, Some(Api(1, 4)), Text(20424, 42)), // VK_KHR_vertex_attribute_divisor 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(31891, 23), Device, None, Text(31914, 25)), // VK_KHR_video_decode_av1 VK_KHR_video_decode_queue
+    extension(Text(31939, 24), Device, None, Text(31914, 25)), // VK_KHR_video_decode_h264 VK_KHR_video_decode_queue
+    extension(Text(31963, 24), Device, None, Text(31914, 25)), // VK_KHR_video_decode_h265 VK_KHR_video_decode_queue
+    extension(Text(31914, 25), Device, None, Text(31987, 65)), // VK_KHR_video_decode_queue VK_KHR_video_queue+1.3|VK_KHR_video_queue+VK_KHR_synchronization2
+    extension(Text(5944, 23), Device, None, Text(31914, 25)), // VK_KHR_video_decode_vp9 VK_KHR_video_decode_queue
+    extension(Text(5921, 23), Device, None, Text(32052, 25)), // VK_KHR_video_encode_av1 VK_KHR_video_encode_queue
+    extension(Text(32077, 24), Device, None, Text(32052, 25)), // VK_KHR_video_encode_h264 VK_KHR_video_encode_queue
+    extension(Text(32101, 24), Device, None, Text(32052, 25)), // VK_KHR_video_encode_h265 VK_KHR_video_encode_queue
+    extension(Text(6405, 33), Device, None, Text(32052, 25)), // VK_KHR_video_encode_intra_refresh VK_KHR_video_encode_queue
+    extension(Text(6438, 36), Device, None, Text(32125, 84)), // VK_KHR_video_encode_quantization_map VK_KHR_video_encode_queue+1.3|VK_KHR_video_encode_queue+VK_KHR_format_feature_flags2
+    extension(Text(32052, 25), Device, None, Text(31987, 65)), // VK_KHR_video_encode_queue VK_KHR_video_queue+1.3|VK_KHR_video_queue+VK_KHR_synchronization2
+    extension(Text(5967, 25), Device, None, Text(32209, 18)), // VK_KHR_video_maintenance1 VK_KHR_video_queue
+    extension(Text(7016, 25), Device, None, Text(32209, 18)), // VK_KHR_video_maintenance2 VK_KHR_video_queue
+    extension(Text(32209, 18), Device, None, Text(32227, 31)), // VK_KHR_video_queue 1.3|1.1+VK_KHR_synchronization2
+    extension(Text(32258, 26), Device, Some(Api(1, 2)), Text(20424, 42)), // VK_KHR_vulkan_memory_model 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32284, 22), Instance, None, Text(22762, 14)), // VK_KHR_wayland_surface VK_KHR_surface
+    extension(Text(32306, 24), OtherSystem, None, Text(28945, 28)), // VK_KHR_win32_keyed_mutex VK_KHR_external_memory_win32
+    extension(Text(32330, 20), OtherSystem, None, Text(22762, 14)), // VK_KHR_win32_surface VK_KHR_surface
+    extension(Text(3198, 39), Device, None, Text(20424, 42)), // VK_KHR_workgroup_memory_explicit_layout 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32350, 18), Instance, None, Text(22762, 14)), // VK_KHR_xcb_surface VK_KHR_surface
+    extension(Text(32368, 19), Instance, None, Text(22762, 14)), // VK_KHR_xlib_surface VK_KHR_surface
+    extension(Text(32387, 39), Device, Some(Api(1, 3)), Text(20424, 42)), // VK_KHR_zero_initialize_workgroup_memory 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32426, 31), Instance, None, Text(108, 0)), // VK_LUNARG_direct_driver_loading
+    extension(Text(6862, 31), Device, None, Text(20424, 42)), // VK_MESA_image_alignment_control 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32457, 22), Device, None, Text(20424, 42)), // VK_MSFT_layered_driver 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32479, 18), OtherSystem, None, Text(22762, 14)), // VK_MVK_ios_surface VK_KHR_surface
+    extension(Text(32497, 20), OtherSystem, None, Text(22762, 14)), // VK_MVK_macos_surface VK_KHR_surface
+    extension(Text(32517, 16), OtherSystem, None, Text(22762, 14)), // VK_NN_vi_surface VK_KHR_surface
+    extension(Text(32533, 27), OtherSystem, None, Text(21807, 26)), // VK_NV_acquire_winrt_display VK_EXT_direct_mode_display
+    extension(Text(32560, 26), Device, None, Text(108, 0)), // VK_NV_clip_space_w_scaling
+    extension(Text(6735, 36), Device, None, Text(586, 29)), // VK_NV_cluster_acceleration_structure VK_KHR_acceleration_structure
+    extension(Text(6567, 32), Device, None, Text(20424, 42)), // VK_NV_command_buffer_inheritance 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7499, 32), Device, None, Text(20424, 42)), // VK_NV_compute_occupancy_priority 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32586, 32), Device, None, Text(20424, 42)), // VK_NV_compute_shader_derivatives 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1752, 24), Device, None, Text(20424, 42)), // VK_NV_cooperative_matrix 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7060, 25), Device, None, Text(5840, 25)), // VK_NV_cooperative_matrix2 VK_KHR_cooperative_matrix
+    extension(Text(5606, 24), Device, None, Text(20424, 42)), // VK_NV_cooperative_vector 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4740, 26), Device, None, Text(32618, 104)), // VK_NV_copy_memory_indirect 1.2|1.1+VK_KHR_buffer_device_address|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address
+    extension(Text(62, 26), Device, None, Text(20424, 42)), // VK_NV_corner_sampled_image 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1776, 29), Device, None, Text(32722, 106)), // VK_NV_coverage_reduction_mode VK_NV_framebuffer_mixed_samples+1.1|VK_NV_framebuffer_mixed_samples+VK_KHR_get_physical_device_properties2
+    extension(Text(2776, 24), Device, None, Text(20424, 42)), // VK_NV_cuda_kernel_launch 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(32828, 26), Device, None, Text(108, 0)), // VK_NV_dedicated_allocation
+    extension(Text(1623, 41), Device, None, Text(32854, 70)), // VK_NV_dedicated_allocation_image_aliasing 1.1|VK_KHR_dedicated_allocation+VK_KHR_get_physical_device_properties2
+    extension(Text(6318, 36), Device, None, Text(108, 3)), // VK_NV_descriptor_pool_overallocation 1.1
+    extension(Text(32924, 35), Device, None, Text(20424, 42)), // VK_NV_device_diagnostic_checkpoints 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2745, 31), Device, None, Text(20424, 42)), // VK_NV_device_diagnostics_config 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2364, 31), Device, None, Text(32959, 36)), // VK_NV_device_generated_commands 1.2|1.1+VK_KHR_buffer_device_address
+    extension(Text(4820, 39), Device, None, Text(2364, 31)), // VK_NV_device_generated_commands_compute VK_NV_device_generated_commands
+    extension(Text(4292, 27), Device, None, Text(4269, 23)), // VK_NV_displacement_micromap VK_EXT_opacity_micromap
+    extension(Text(32995, 20), Instance, None, Text(33015, 45)), // VK_NV_display_stereo VK_KHR_display+VK_KHR_get_display_properties2
+    extension(Text(5630, 35), Device, None, Text(20424, 42)), // VK_NV_extended_sparse_address_space 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6497, 28), Device, None, Text(108, 0)), // VK_NV_external_compute_queue
+    extension(Text(33060, 21), Device, None, Text(33081, 34)), // VK_NV_external_memory VK_NV_external_memory_capabilities
+    extension(Text(33081, 34), Instance, None, Text(108, 0)), // VK_NV_external_memory_capabilities
+    extension(Text(3820, 26), Device, None, Text(23037, 26)), // VK_NV_external_memory_rdma 1.1|VK_KHR_external_memory
+    extension(Text(33115, 27), OtherSystem, None, Text(33060, 21)), // VK_NV_external_memory_win32 VK_NV_external_memory
+    extension(Text(33142, 20), Device, None, Text(108, 0)), // VK_NV_fill_rectangle
+    extension(Text(33162, 32), Device, None, Text(108, 0)), // VK_NV_fragment_coverage_to_color
+    extension(Text(33194, 33), Device, None, Text(20424, 42)), // VK_NV_fragment_shader_barycentric 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(3032, 33), Device, None, Text(1447, 28)), // VK_NV_fragment_shading_rate_enums VK_KHR_fragment_shading_rate
+    extension(Text(33227, 31), Device, None, Text(108, 0)), // VK_NV_framebuffer_mixed_samples
+    extension(Text(33258, 33), Device, None, Text(108, 0)), // VK_NV_geometry_shader_passthrough
+    extension(Text(33291, 17), Device, None, Text(108, 0)), // VK_NV_glsl_shader
+    extension(Text(2395, 32), Device, None, Text(20424, 42)), // VK_NV_inherited_viewport_scissor 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4897, 29), Device, None, Text(20424, 42)), // VK_NV_linear_color_attachment 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(33308, 17), Device, None, Text(108, 0)), // VK_NV_low_latency
+    extension(Text(33325, 18), Device, None, Text(33343, 133)), // VK_NV_low_latency2 1.2+VK_KHR_present_id|1.2+VK_KHR_present_id2|VK_KHR_timeline_semaphore+VK_KHR_present_id|VK_KHR_timeline_semaphore+VK_KHR_present_id2
+    extension(Text(33476, 26), Device, None, Text(32618, 104)), // VK_NV_memory_decompression 1.2|1.1+VK_KHR_buffer_device_address|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address
+    extension(Text(1070, 17), Device, None, Text(20424, 42)), // VK_NV_mesh_shader 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5198, 18), Device, None, Text(33502, 152)), // VK_NV_optical_flow 1.3|1.1+VK_KHR_format_feature_flags2+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_format_feature_flags2+VK_KHR_synchronization2
+    extension(Text(6771, 40), Device, None, Text(586, 29)), // VK_NV_partitioned_acceleration_structure VK_KHR_acceleration_structure
+    extension(Text(5992, 30), Device, None, Text(6295, 23)), // VK_NV_per_stage_descriptor_set 1.4|VK_KHR_maintenance6
+    extension(Text(2642, 21), Device, None, Text(23885, 172)), // VK_NV_present_barrier 1.1+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain
+    extension(Text(7243, 22), Device, None, Text(20424, 42)), // VK_NV_present_metering 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6910, 24), Device, None, Text(108, 0)), // VK_NV_push_constant_bank
+    extension(Text(6474, 23), Device, None, Text(20424, 42)), // VK_NV_raw_access_chains 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(33654, 17), Device, None, Text(33671, 74)), // VK_NV_ray_tracing 1.1|VK_KHR_get_physical_device_properties2+VK_KHR_get_memory_requirements2
+    extension(Text(5570, 36), Device, None, Text(3457, 27)), // VK_NV_ray_tracing_invocation_reorder VK_KHR_ray_tracing_pipeline
+    extension(Text(4859, 38), Device, None, Text(3457, 27)), // VK_NV_ray_tracing_linear_swept_spheres VK_KHR_ray_tracing_pipeline
+    extension(Text(3065, 29), Device, None, Text(3457, 27)), // VK_NV_ray_tracing_motion_blur VK_KHR_ray_tracing_pipeline
+    extension(Text(6707, 28), Device, None, Text(20424, 42)), // VK_NV_ray_tracing_validation 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(753, 34), Device, None, Text(20424, 42)), // VK_NV_representative_fragment_test 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(33745, 35), Device, None, Text(108, 0)), // VK_NV_sample_mask_override_coverage
+    extension(Text(1183, 23), Device, None, Text(20424, 42)), // VK_NV_scissor_exclusive 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6618, 34), Device, None, Text(20424, 42)), // VK_NV_shader_atomic_float16_vector 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(1155, 28), Device, None, Text(20424, 42)), // VK_NV_shader_image_footprint 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(615, 24), Device, None, Text(108, 3)), // VK_NV_shader_sm_builtins 1.1
+    extension(Text(33780, 33), Device, None, Text(108, 3)), // VK_NV_shader_subgroup_partitioned 1.1
+    extension(Text(729, 24), Device, None, Text(20424, 42)), // VK_NV_shading_rate_image 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(33813, 21), Device, None, Text(108, 0)), // VK_NV_viewport_array2
+    extension(Text(33834, 22), Device, None, Text(108, 0)), // VK_NV_viewport_swizzle
+    extension(Text(33856, 23), OtherSystem, None, Text(33115, 27)), // VK_NV_win32_keyed_mutex VK_NV_external_memory_win32
+    extension(Text(33879, 20), Device, None, Text(108, 0)), // VK_NVX_binary_import
+    extension(Text(33899, 24), Device, None, Text(108, 0)), // VK_NVX_image_view_handle
+    extension(Text(33923, 36), Device, None, Text(88, 20)), // VK_NVX_multiview_per_view_attributes 1.1|VK_KHR_multiview
+    extension(Text(33959, 23), OtherSystem, None, Text(21417, 142)), // VK_OHOS_external_memory 1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign
+    extension(Text(33982, 15), OtherSystem, None, Text(22762, 14)), // VK_OHOS_surface VK_KHR_surface
+    extension(Text(7350, 24), Device, None, Text(5865, 17)), // VK_QCOM_data_graph_model VK_ARM_data_graph
+    extension(Text(6096, 26), Device, None, Text(33997, 72)), // VK_QCOM_filter_cubic_clamp VK_EXT_filter_cubic+1.2|VK_EXT_filter_cubic+VK_EXT_sampler_filter_minmax
+    extension(Text(6047, 28), Device, None, Text(23173, 19)), // VK_QCOM_filter_cubic_weights VK_EXT_filter_cubic
+    extension(Text(34069, 35), Device, None, Text(34104, 98)), // VK_QCOM_fragment_density_map_offset 1.1+VK_EXT_fragment_density_map|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map
+    extension(Text(5003, 24), Device, None, Text(34202, 32)), // VK_QCOM_image_processing 1.3|VK_KHR_format_feature_flags2
+    extension(Text(6022, 25), Device, None, Text(5003, 24)), // VK_QCOM_image_processing2 VK_QCOM_image_processing
+    extension(Text(5882, 39), Device, None, Text(20424, 42)), // VK_QCOM_multiview_per_view_render_areas 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(5534, 36), Device, None, Text(20424, 42)), // VK_QCOM_multiview_per_view_viewports 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(34234, 34), Device, None, Text(108, 0)), // VK_QCOM_render_pass_shader_resolve
+    extension(Text(34268, 29), Device, None, Text(108, 0)), // VK_QCOM_render_pass_store_ops
+    extension(Text(34297, 29), Device, None, Text(108, 0)), // VK_QCOM_render_pass_transform
+    extension(Text(34326, 29), Device, None, Text(34355, 25)), // VK_QCOM_rotated_copy_commands 1.3|VK_KHR_copy_commands2
+    extension(Text(6354, 24), Device, None, Text(34380, 74)), // VK_QCOM_tile_memory_heap 1.1|VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2
+    extension(Text(5489, 23), Device, None, Text(20424, 42)), // VK_QCOM_tile_properties 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(2800, 20), Device, None, Text(5489, 23)), // VK_QCOM_tile_shading VK_QCOM_tile_properties
+    extension(Text(6075, 21), Device, None, Text(20424, 42)), // VK_QCOM_ycbcr_degamma 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(6228, 36), OtherSystem, None, Text(21417, 142)), // VK_QNX_external_memory_screen_buffer 1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign
+    extension(Text(34454, 21), OtherSystem, None, Text(22762, 14)), // VK_QNX_screen_surface VK_KHR_surface
+    extension(Text(5512, 22), Device, None, Text(20424, 42)), // VK_SEC_amigo_profiling 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7419, 38), Device, None, Text(20424, 42)), // VK_SEC_pipeline_cache_incremental_mode 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(4525, 36), Device, None, Text(20424, 42)), // VK_VALVE_descriptor_set_host_mapping 1.1|VK_KHR_get_physical_device_properties2
+    extension(Text(7206, 37), Device, None, Text(34475, 79)), // VK_VALVE_fragment_density_map_layered 1.4+VK_EXT_fragment_density_map|VK_KHR_maintenance5+VK_EXT_fragment_density_map
+    extension(Text(34554, 32), Device, None, Text(29742, 19)), // VK_VALVE_mutable_descriptor_type VK_KHR_maintenance3
+    extension(Text(4141, 36), Device, None, Text(34586, 87)), // VK_VALVE_video_encode_rgb_conversion VK_KHR_video_encode_queue+1.1|VK_KHR_video_encode_queue+VK_KHR_sampler_ycbcr_conversion
 ];
+
+pub(super) static TEXT: &str = "\
+    1.2\
+    1.3\
+    1.4\
+    VK_EXT_transform_feedback\
+    1.3|VK_KHR_dynamic_rendering\
+    VK_NV_corner_sampled_image\
+    1.1|VK_KHR_multiview\
+    1.1\
+    1.3|VK_EXT_texture_compression_astc_hdr\
+    VK_EXT_astc_decode_mode\
+    1.4|VK_EXT_pipeline_robustness\
+    1.1|VK_KHR_device_group_creation\
+    VK_EXT_conditional_rendering\
+    1.2|VK_KHR_shader_float16_int8\
+    1.1|VK_KHR_16bit_storage\
+    VK_EXT_depth_clip_enable\
+    1.2|VK_KHR_imageless_framebuffer\
+    VK_IMG_relaxed_line_rasterization\
+    VK_KHR_performance_query\
+    1.1|VK_KHR_variable_pointers\
+    VK_AMDX_shader_enqueue\
+    VK_EXT_descriptor_heap\
+    1.3|VK_EXT_inline_uniform_block\
+    VK_KHR_shader_bfloat16\
+    VK_EXT_blend_operation_advanced\
+    VK_KHR_acceleration_structure\
+    VK_NV_shader_sm_builtins\
+    1.1|VK_KHR_sampler_ycbcr_conversion\
+    1.2|VK_EXT_descriptor_indexing\
+    VK_KHR_portability_subset\
+    VK_NV_shading_rate_image\
+    VK_NV_representative_fragment_test\
+    1.2|VK_KHR_shader_subgroup_extended_types\
+    1.2|VK_KHR_8bit_storage\
+    1.2|VK_KHR_shader_atomic_int64\
+    VK_KHR_shader_clock\
+    VK_AMD_memory_overallocation_behavior\
+    1.4|VK_KHR_vertex_attribute_divisor|VK_EXT_vertex_attribute_divisor\
+    VK_KHR_compute_shader_derivatives|VK_NV_compute_shader_derivatives\
+    VK_NV_mesh_shader\
+    VK_KHR_fragment_shader_barycentric|VK_NV_fragment_shader_barycentric\
+    VK_NV_shader_image_footprint\
+    VK_NV_scissor_exclusive\
+    1.2|VK_KHR_timeline_semaphore\
+    VK_EXT_present_timing\
+    VK_INTEL_shader_integer_functions2\
+    1.2|VK_KHR_vulkan_memory_model\
+    1.3|VK_KHR_shader_terminate_invocation\
+    VK_EXT_fragment_density_map\
+    1.2|VK_EXT_scalar_block_layout\
+    1.3|VK_EXT_subgroup_size_control\
+    VK_KHR_fragment_shading_rate\
+    VK_AMD_device_coherent_memory\
+    1.4|VK_KHR_dynamic_rendering_local_read\
+    VK_EXT_shader_image_atomic_int64\
+    VK_KHR_shader_quad_control\
+    VK_EXT_memory_priority\
+    VK_NV_dedicated_allocation_image_aliasing\
+    1.2|VK_KHR_separate_depth_stencil_layouts\
+    VK_EXT_buffer_device_address\
+    VK_KHR_present_wait\
+    VK_NV_cooperative_matrix\
+    VK_NV_coverage_reduction_mode\
+    VK_EXT_fragment_shader_interlock\
+    VK_EXT_ycbcr_image_arrays\
+    1.2|VK_KHR_uniform_buffer_standard_layout\
+    VK_EXT_provoking_vertex\
+    1.2|VK_KHR_buffer_device_address\
+    1.4|VK_KHR_line_rasterization|VK_EXT_line_rasterization\
+    VK_EXT_shader_atomic_float\
+    1.2|VK_EXT_host_query_reset\
+    1.4|VK_KHR_index_type_uint8|VK_EXT_index_type_uint8\
+    VK_EXT_extended_dynamic_state\
+    VK_KHR_pipeline_executable_properties\
+    1.4|VK_EXT_host_image_copy\
+    VK_EXT_map_memory_placed\
+    VK_EXT_shader_atomic_float2\
+    VK_KHR_swapchain_maintenance1|VK_EXT_swapchain_maintenance1\
+    1.3|VK_EXT_shader_demote_to_helper_invocation\
+    VK_NV_device_generated_commands\
+    VK_NV_inherited_viewport_scissor\
+    1.3|VK_KHR_shader_integer_dot_product\
+    VK_EXT_texel_buffer_alignment\
+    VK_EXT_depth_bias_control\
+    VK_EXT_device_memory_report\
+    VK_KHR_robustness2|VK_EXT_robustness2\
+    VK_EXT_custom_border_color\
+    VK_EXT_texture_compression_astc_3d\
+    VK_NV_present_barrier\
+    VK_KHR_present_id\
+    1.3|VK_EXT_private_data\
+    1.3|VK_EXT_pipeline_creation_cache_control\
+    VK_NV_device_diagnostics_config\
+    VK_NV_cuda_kernel_launch\
+    VK_QCOM_tile_shading\
+    1.3|VK_KHR_synchronization2\
+    VK_EXT_descriptor_buffer\
+    VK_EXT_graphics_pipeline_library\
+    VK_AMD_shader_early_and_late_fragment_tests\
+    VK_KHR_shader_subgroup_uniform_control_flow\
+    1.3|VK_KHR_zero_initialize_workgroup_memory\
+    VK_NV_fragment_shading_rate_enums\
+    VK_NV_ray_tracing_motion_blur\
+    VK_EXT_mesh_shader\
+    VK_EXT_ycbcr_2plane_444_formats\
+    VK_EXT_fragment_density_map2\
+    1.3|VK_EXT_image_robustness\
+    VK_KHR_workgroup_memory_explicit_layout\
+    VK_EXT_image_compression_control\
+    VK_EXT_attachment_feedback_loop_layout\
+    VK_EXT_4444_formats\
+    VK_EXT_device_fault\
+    VK_EXT_rasterization_order_attachment_access|VK_ARM_rasterization_order_attachment_access\
+    VK_EXT_rgba10x6_formats\
+    VK_KHR_ray_tracing_pipeline\
+    VK_KHR_ray_query\
+    VK_EXT_mutable_descriptor_type|VK_VALVE_mutable_descriptor_type\
+    VK_EXT_vertex_input_dynamic_state\
+    VK_EXT_device_address_binding_report\
+    VK_EXT_depth_clip_control\
+    VK_EXT_primitive_topology_list_restart\
+    VK_KHR_present_mode_fifo_latest_ready|VK_EXT_present_mode_fifo_latest_ready\
+    VK_HUAWEI_subpass_shading\
+    VK_HUAWEI_invocation_mask\
+    VK_NV_external_memory_rdma\
+    VK_EXT_pipeline_properties\
+    VK_EXT_frame_boundary\
+    VK_EXT_multisampled_render_to_single_sampled\
+    VK_EXT_extended_dynamic_state2\
+    VK_EXT_color_write_enable\
+    VK_EXT_primitives_generated_query\
+    VK_KHR_ray_tracing_maintenance1\
+    VK_KHR_shader_untyped_pointers\
+    1.4|VK_KHR_global_priority|VK_EXT_global_priority_query\
+    VK_VALVE_video_encode_rgb_conversion\
+    VK_EXT_image_view_min_lod\
+    VK_EXT_multi_draw\
+    VK_EXT_image_2d_view_of_3d\
+    VK_EXT_shader_tile_image\
+    VK_EXT_opacity_micromap\
+    VK_NV_displacement_micromap\
+    VK_HUAWEI_cluster_culling_shader\
+    VK_EXT_border_color_swizzle\
+    VK_EXT_pageable_device_local_memory\
+    1.3|VK_KHR_maintenance4\
+    1.4|VK_KHR_shader_subgroup_rotate\
+    VK_ARM_scheduling_controls\
+    VK_EXT_image_sliced_view_of_3d\
+    VK_VALVE_descriptor_set_host_mapping\
+    VK_KHR_depth_clamp_zero_one|VK_EXT_depth_clamp_zero_one\
+    VK_EXT_non_seamless_cube_map\
+    VK_ARM_render_pass_striped\
+    VK_EXT_fragment_density_map_offset|VK_QCOM_fragment_density_map_offset\
+    VK_NV_copy_memory_indirect\
+    VK_EXT_memory_decompression|VK_NV_memory_decompression\
+    VK_NV_device_generated_commands_compute\
+    VK_NV_ray_tracing_linear_swept_spheres\
+    VK_NV_linear_color_attachment\
+    VK_KHR_shader_maximal_reconvergence\
+    VK_EXT_image_compression_control_swapchain\
+    VK_QCOM_image_processing\
+    VK_EXT_nested_command_buffer\
+    VK_EXT_extended_dynamic_state3\
+    VK_EXT_subpass_merge_feedback\
+    VK_ARM_tensors\
+    VK_ARM_tensors+VK_EXT_descriptor_buffer\
+    VK_EXT_shader_module_identifier\
+    VK_NV_optical_flow\
+    VK_EXT_legacy_dithering\
+    1.4|VK_EXT_pipeline_protected_access\
+    VK_ANDROID_external_format_resolve\
+    1.4|VK_KHR_maintenance5\
+    VK_AMD_anti_lag\
+    VK_AMDX_dense_geometry_format\
+    VK_KHR_present_id2\
+    VK_KHR_present_wait2\
+    VK_KHR_ray_tracing_position_fetch\
+    VK_EXT_shader_object\
+    VK_KHR_pipeline_binary\
+    VK_QCOM_tile_properties\
+    VK_SEC_amigo_profiling\
+    VK_QCOM_multiview_per_view_viewports\
+    VK_NV_ray_tracing_invocation_reorder\
+    VK_NV_cooperative_vector\
+    VK_NV_extended_sparse_address_space\
+    VK_EXT_legacy_vertex_attributes\
+    VK_ARM_shader_core_builtins\
+    VK_EXT_pipeline_library_group_handles\
+    VK_EXT_dynamic_rendering_unused_attachments\
+    VK_KHR_internally_synchronized_queues\
+    VK_KHR_cooperative_matrix\
+    VK_ARM_data_graph\
+    VK_QCOM_multiview_per_view_render_areas\
+    VK_KHR_video_encode_av1\
+    VK_KHR_video_decode_vp9\
+    VK_KHR_video_maintenance1\
+    VK_NV_per_stage_descriptor_set\
+    VK_QCOM_image_processing2\
+    VK_QCOM_filter_cubic_weights\
+    VK_QCOM_ycbcr_degamma\
+    VK_QCOM_filter_cubic_clamp\
+    VK_EXT_attachment_feedback_loop_dynamic_state\
+    VK_KHR_unified_image_layouts\
+    1.4|VK_KHR_shader_float_controls2\
+    VK_QNX_external_memory_screen_buffer\
+    1.4|VK_KHR_shader_expect_assume\
+    1.4|VK_KHR_maintenance6\
+    VK_NV_descriptor_pool_overallocation\
+    VK_QCOM_tile_memory_heap\
+    VK_KHR_copy_memory_indirect\
+    VK_KHR_video_encode_intra_refresh\
+    VK_KHR_video_encode_quantization_map\
+    VK_NV_raw_access_chains\
+    VK_NV_external_compute_queue\
+    VK_KHR_shader_relaxed_extended_instruction\
+    VK_NV_command_buffer_inheritance\
+    VK_KHR_maintenance7\
+    VK_NV_shader_atomic_float16_vector\
+    VK_EXT_shader_replicated_composites\
+    VK_EXT_shader_float8\
+    VK_NV_ray_tracing_validation\
+    VK_NV_cluster_acceleration_structure\
+    VK_NV_partitioned_acceleration_structure\
+    VK_EXT_device_generated_commands\
+    VK_KHR_maintenance8\
+    VK_MESA_image_alignment_control\
+    VK_KHR_shader_fma\
+    VK_NV_push_constant_bank\
+    VK_EXT_ray_tracing_invocation_reorder\
+    VK_EXT_depth_clamp_control\
+    VK_KHR_maintenance9\
+    VK_KHR_video_maintenance2\
+    VK_HUAWEI_hdr_vivid\
+    VK_NV_cooperative_matrix2\
+    VK_ARM_pipeline_opacity_micromap\
+    VK_ARM_performance_counters_by_region\
+    VK_EXT_vertex_attribute_robustness\
+    VK_ARM_format_pack\
+    VK_VALVE_fragment_density_map_layered\
+    VK_NV_present_metering\
+    VK_EXT_zero_initialize_device_memory\
+    VK_EXT_shader_64bit_indexing\
+    VK_EXT_custom_resolve\
+    VK_QCOM_data_graph_model\
+    VK_KHR_maintenance10\
+    VK_EXT_shader_long_vector\
+    VK_SEC_pipeline_cache_incremental_mode\
+    VK_EXT_shader_uniform_buffer_unsized_array\
+    VK_NV_compute_occupancy_priority\
+    VK_EXT_shader_subgroup_partitioned\
+    accelerationStructure\
+    accelerationStructureCaptureReplay\
+    accelerationStructureHostCommands\
+    accelerationStructureIndirectBuild\
+    advancedBlendCoherentOperations\
+    alphaToOne\
+    amigoProfiling\
+    antiLag\
+    attachmentFeedbackLoopDynamicState\
+    attachmentFeedbackLoopLayout\
+    attachmentFragmentShadingRate\
+    borderColorSwizzle\
+    borderColorSwizzleFromImage\
+    bresenhamLines\
+    bufferDeviceAddress\
+    bufferDeviceAddressCaptureReplay\
+    bufferDeviceAddressMultiDevice\
+    clusterAccelerationStructure\
+    clustercullingShader\
+    colorWriteEnable\
+    commandBufferInheritance\
+    computeDerivativeGroupLinear\
+    computeDerivativeGroupQuads\
+    computeFullSubgroups\
+    computeOccupancyPriority\
+    conditionalRendering\
+    constantAlphaColorBlendFactors\
+    cooperativeMatrix\
+    cooperativeMatrixBlockLoads\
+    cooperativeMatrixConversions\
+    cooperativeMatrixFlexibleDimensions\
+    cooperativeMatrixPerElementOperations\
+    cooperativeMatrixReductions\
+    cooperativeMatrixRobustBufferAccess\
+    cooperativeMatrixTensorAddressing\
+    cooperativeMatrixWorkgroupScope\
+    cooperativeVector\
+    cooperativeVectorTraining\
+    cornerSampledImage\
+    coverageReductionMode\
+    cubicRangeClamp\
+    cudaKernelLaunchFeatures\
+    customBorderColors\
+    customBorderColorWithoutFormat\
+    customResolve\
+    dataGraph\
+    dataGraphDescriptorBuffer\
+    dataGraphModel\
+    dataGraphShaderModule\
+    dataGraphSpecializationConstants\
+    dataGraphUpdateAfterBind\
+    decodeModeSharedExponent\
+    dedicatedAllocationImageAliasing\
+    denseGeometryFormat\
+    depthBiasClamp\
+    depthBiasControl\
+    depthBiasExact\
+    depthBounds\
+    depthClamp\
+    depthClampControl\
+    depthClampZeroOne\
+    depthClipControl\
+    depthClipEnable\
+    descriptorBindingAccelerationStructureUpdateAfterBind\
+    descriptorBindingInlineUniformBlockUpdateAfterBind\
+    descriptorBindingPartiallyBound\
+    descriptorBindingSampledImageUpdateAfterBind\
+    descriptorBindingStorageBufferUpdateAfterBind\
+    descriptorBindingStorageImageUpdateAfterBind\
+    descriptorBindingStorageTensorUpdateAfterBind\
+    descriptorBindingStorageTexelBufferUpdateAfterBind\
+    descriptorBindingUniformBufferUpdateAfterBind\
+    descriptorBindingUniformTexelBufferUpdateAfterBind\
+    descriptorBindingUpdateUnusedWhilePending\
+    descriptorBindingVariableDescriptorCount\
+    descriptorBuffer\
+    descriptorBufferCaptureReplay\
+    descriptorBufferImageLayoutIgnored\
+    descriptorBufferPushDescriptors\
+    descriptorBufferTensorDescriptors\
+    descriptorHeap\
+    descriptorHeapCaptureReplay\
+    descriptorIndexing\
+    descriptorPoolOverallocation\
+    descriptorSetHostMapping\
+    deviceCoherentMemory\
+    deviceFault\
+    deviceFaultVendorBinary\
+    deviceGeneratedCommands\
+    deviceGeneratedCompute\
+    deviceGeneratedComputeCaptureReplay\
+    deviceGeneratedComputePipelines\
+    deviceMemoryReport\
+    diagnosticsConfig\
+    displacementMicromap\
+    drawIndirectCount\
+    drawIndirectFirstInstance\
+    dualSrcBlend\
+    dynamicGeneratedPipelineLayout\
+    dynamicPipelineLayout\
+    dynamicRendering\
+    dynamicRenderingLocalRead\
+    dynamicRenderingUnusedAttachments\
+    events\
+    exclusiveScissor\
+    extendedDynamicState\
+    extendedDynamicState2\
+    extendedDynamicState2LogicOp\
+    extendedDynamicState2PatchControlPoints\
+    extendedDynamicState3AlphaToCoverageEnable\
+    extendedDynamicState3AlphaToOneEnable\
+    extendedDynamicState3ColorBlendAdvanced\
+    extendedDynamicState3ColorBlendEnable\
+    extendedDynamicState3ColorBlendEquation\
+    extendedDynamicState3ColorWriteMask\
+    extendedDynamicState3ConservativeRasterizationMode\
+    extendedDynamicState3CoverageModulationMode\
+    extendedDynamicState3CoverageModulationTable\
+    extendedDynamicState3CoverageModulationTableEnable\
+    extendedDynamicState3CoverageReductionMode\
+    extendedDynamicState3CoverageToColorEnable\
+    extendedDynamicState3CoverageToColorLocation\
+    extendedDynamicState3DepthClampEnable\
+    extendedDynamicState3DepthClipEnable\
+    extendedDynamicState3DepthClipNegativeOneToOne\
+    extendedDynamicState3ExtraPrimitiveOverestimationSize\
+    extendedDynamicState3LineRasterizationMode\
+    extendedDynamicState3LineStippleEnable\
+    extendedDynamicState3LogicOpEnable\
+    extendedDynamicState3PolygonMode\
+    extendedDynamicState3ProvokingVertexMode\
+    extendedDynamicState3RasterizationSamples\
+    extendedDynamicState3RasterizationStream\
+    extendedDynamicState3RepresentativeFragmentTestEnable\
+    extendedDynamicState3SampleLocationsEnable\
+    extendedDynamicState3SampleMask\
+    extendedDynamicState3ShadingRateImageEnable\
+    extendedDynamicState3TessellationDomainOrigin\
+    extendedDynamicState3ViewportSwizzle\
+    extendedDynamicState3ViewportWScalingEnable\
+    extendedSparseAddressSpace\
+    externalFormatResolve\
+    externalMemoryRDMA\
+    fillModeNonSolid\
+    floatRepresentation\
+    formatA4B4G4R4\
+    formatA4R4G4B4\
+    formatPack\
+    formatRgba10x6WithoutYCbCrSampler\
+    fragmentDensityMap\
+    fragmentDensityMapDeferred\
+    fragmentDensityMapDynamic\
+    fragmentDensityMapLayered\
+    fragmentDensityMapNonSubsampledImages\
+    fragmentDensityMapOffset\
+    fragmentShaderBarycentric\
+    fragmentShaderPixelInterlock\
+    fragmentShaderSampleInterlock\
+    fragmentShaderShadingRateInterlock\
+    fragmentShadingRateEnums\
+    fragmentStoresAndAtomics\
+    frameBoundary\
+    fullDrawIndexUint32\
+    geometryShader\
+    geometryStreams\
+    globalPriorityQuery\
+    graphicsPipelineLibrary\
+    hdrVivid\
+    hostImageCopy\
+    hostQueryReset\
+    image2DViewOf3D\
+    imageAlignmentControl\
+    imageCompressionControl\
+    imageCompressionControlSwapchain\
+    imageCubeArray\
+    imageFootprint\
+    imagelessFramebuffer\
+    imageSlicedViewOf3D\
+    imageView2DOn3DImage\
+    imageViewFormatReinterpretation\
+    imageViewFormatSwizzle\
+    independentBlend\
+    indexTypeUint8\
+    indirectCopy\
+    indirectMemoryCopy\
+    indirectMemoryToImageCopy\
+    inheritedConditionalRendering\
+    inheritedQueries\
+    inheritedViewportScissor2D\
+    inlineUniformBlock\
+    internallySynchronizedQueues\
+    invocationMask\
+    largePoints\
+    leastRepresentableValueForceUnormRepresentation\
+    legacyDithering\
+    legacyVertexAttributes\
+    linearColorAttachment\
+    linearSweptSpheres\
+    logicOp\
+    longVector\
+    maintenance10\
+    maintenance4\
+    maintenance5\
+    maintenance6\
+    maintenance7\
+    maintenance8\
+    maintenance9\
+    memoryDecompression\
+    memoryMapPlaced\
+    memoryMapRangePlaced\
+    memoryPriority\
+    memoryUnmapReserve\
+    meshShader\
+    meshShaderQueries\
+    micromap\
+    micromapCaptureReplay\
+    micromapHostCommands\
+    minLod\
+    multiDraw\
+    multiDrawIndirect\
+    multisampleArrayImage\
+    multisampledRenderToSingleSampled\
+    multiview\
+    multiviewClusterCullingShader\
+    multiviewGeometryShader\
+    multiviewMeshShader\
+    multiviewPerViewRenderAreas\
+    multiviewPerViewViewports\
+    multiViewport\
+    multiviewTessellationShader\
+    mutableComparisonSamplers\
+    mutableDescriptorType\
+    nestedCommandBuffer\
+    nestedCommandBufferRendering\
+    nestedCommandBufferSimultaneousUse\
+    noInvocationFragmentShadingRates\
+    nonSeamlessCubeMap\
+    nullDescriptor\
+    occlusionQueryPrecise\
+    opticalFlow\
+    pageableDeviceLocalMemory\
+    partitionedAccelerationStructure\
+    performanceCounterMultipleQueryPools\
+    performanceCounterQueryPools\
+    performanceCountersByRegion\
+    perStageDescriptorSet\
+    pipelineBinaries\
+    pipelineCacheIncrementalMode\
+    pipelineCreationCacheControl\
+    pipelineExecutableInfo\
+    pipelineFragmentShadingRate\
+    pipelineLibraryGroupHandles\
+    pipelineOpacityMicromap\
+    pipelinePropertiesIdentifier\
+    pipelineProtectedAccess\
+    pipelineRobustness\
+    pipelineStatisticsQuery\
+    pointPolygons\
+    presentAtAbsoluteTime\
+    presentAtRelativeTime\
+    presentBarrier\
+    presentId\
+    presentId2\
+    presentMetering\
+    presentModeFifoLatestReady\
+    presentTiming\
+    presentWait\
+    presentWait2\
+    primitiveFragmentShadingRate\
+    primitiveFragmentShadingRateMeshShader\
+    primitivesGeneratedQuery\
+    primitivesGeneratedQueryWithNonZeroStreams\
+    primitivesGeneratedQueryWithRasterizerDiscard\
+    primitiveTopologyListRestart\
+    primitiveTopologyPatchListRestart\
+    privateData\
+    protectedMemory\
+    provokingVertexLast\
+    pushConstantBank\
+    pushDescriptor\
+    rasterizationOrderColorAttachmentAccess\
+    rasterizationOrderDepthAttachmentAccess\
+    rasterizationOrderStencilAttachmentAccess\
+    rayQuery\
+    rayTracingInvocationReorder\
+    rayTracingMaintenance1\
+    rayTracingMotionBlur\
+    rayTracingMotionBlurPipelineTraceRaysIndirect\
+    rayTracingPipeline\
+    rayTracingPipelineShaderGroupHandleCaptureReplay\
+    rayTracingPipelineShaderGroupHandleCaptureReplayMixed\
+    rayTracingPipelineTraceRaysIndirect\
+    rayTracingPipelineTraceRaysIndirect2\
+    rayTracingPositionFetch\
+    rayTracingValidation\
+    rayTraversalPrimitiveCulling\
+    rectangularLines\
+    relaxedLineRasterization\
+    renderPassStriped\
+    reportAddressBinding\
+    representativeFragmentTest\
+    robustBufferAccess\
+    robustBufferAccess2\
+    robustImageAccess\
+    robustImageAccess2\
+    runtimeDescriptorArray\
+    sampler2DViewOf3D\
+    samplerAnisotropy\
+    sampleRateShading\
+    samplerFilterMinmax\
+    samplerMipLodBias\
+    samplerMirrorClampToEdge\
+    samplerYcbcrConversion\
+    scalarBlockLayout\
+    schedulingControls\
+    screenBufferImport\
+    selectableCubicWeights\
+    separateDepthStencilLayouts\
+    separateStencilMaskRef\
+    shader64BitIndexing\
+    shaderBFloat16CooperativeMatrix\
+    shaderBFloat16DotProduct\
+    shaderBFloat16Type\
+    shaderBufferFloat16AtomicAdd\
+    shaderBufferFloat16AtomicMinMax\
+    shaderBufferFloat16Atomics\
+    shaderBufferFloat32AtomicAdd\
+    shaderBufferFloat32AtomicMinMax\
+    shaderBufferFloat32Atomics\
+    shaderBufferFloat64AtomicAdd\
+    shaderBufferFloat64AtomicMinMax\
+    shaderBufferFloat64Atomics\
+    shaderBufferInt64Atomics\
+    shaderClipDistance\
+    shaderCoreBuiltins\
+    shaderCullDistance\
+    shaderDemoteToHelperInvocation\
+    shaderDeviceClock\
+    shaderDrawParameters\
+    shaderEarlyAndLateFragmentTests\
+    shaderEnqueue\
+    shaderExpectAssume\
+    shaderFloat16\
+    shaderFloat16VectorAtomics\
+    shaderFloat64\
+    shaderFloat8\
+    shaderFloat8CooperativeMatrix\
+    shaderFloatControls2\
+    shaderFmaFloat16\
+    shaderFmaFloat32\
+    shaderFmaFloat64\
+    shaderImageFloat32AtomicAdd\
+    shaderImageFloat32AtomicMinMax\
+    shaderImageFloat32Atomics\
+    shaderImageGatherExtended\
+    shaderImageInt64Atomics\
+    shaderInputAttachmentArrayDynamicIndexing\
+    shaderInputAttachmentArrayNonUniformIndexing\
+    shaderInt16\
+    shaderInt64\
+    shaderInt8\
+    shaderIntegerDotProduct\
+    shaderIntegerFunctions2\
+    shaderMaximalReconvergence\
+    shaderMeshEnqueue\
+    shaderModuleIdentifier\
+    shaderObject\
+    shaderOutputLayer\
+    shaderOutputViewportIndex\
+    shaderQuadControl\
+    shaderRawAccessChains\
+    shaderRelaxedExtendedInstruction\
+    shaderReplicatedComposites\
+    shaderResourceMinLod\
+    shaderResourceResidency\
+    shaderSampledImageArrayDynamicIndexing\
+    shaderSampledImageArrayNonUniformIndexing\
+    shaderSampleRateInterpolationFunctions\
+    shaderSharedFloat16AtomicAdd\
+    shaderSharedFloat16AtomicMinMax\
+    shaderSharedFloat16Atomics\
+    shaderSharedFloat32AtomicAdd\
+    shaderSharedFloat32AtomicMinMax\
+    shaderSharedFloat32Atomics\
+    shaderSharedFloat64AtomicAdd\
+    shaderSharedFloat64AtomicMinMax\
+    shaderSharedFloat64Atomics\
+    shaderSharedInt64Atomics\
+    shaderSMBuiltins\
+    shaderStorageBufferArrayDynamicIndexing\
+    shaderStorageBufferArrayNonUniformIndexing\
+    shaderStorageImageArrayDynamicIndexing\
+    shaderStorageImageArrayNonUniformIndexing\
+    shaderStorageImageExtendedFormats\
+    shaderStorageImageMultisample\
+    shaderStorageImageReadWithoutFormat\
+    shaderStorageImageWriteWithoutFormat\
+    shaderStorageTensorArrayDynamicIndexing\
+    shaderStorageTensorArrayNonUniformIndexing\
+    shaderStorageTexelBufferArrayDynamicIndexing\
+    shaderStorageTexelBufferArrayNonUniformIndexing\
+    shaderSubgroupClock\
+    shaderSubgroupExtendedTypes\
+    shaderSubgroupPartitioned\
+    shaderSubgroupRotate\
+    shaderSubgroupRotateClustered\
+    shaderSubgroupUniformControlFlow\
+    shaderTensorAccess\
+    shaderTerminateInvocation\
+    shaderTessellationAndGeometryPointSize\
+    shaderTileImageColorReadAccess\
+    shaderTileImageDepthReadAccess\
+    shaderTileImageStencilReadAccess\
+    shaderUniformBufferArrayDynamicIndexing\
+    shaderUniformBufferArrayNonUniformIndexing\
+    shaderUniformBufferUnsizedArray\
+    shaderUniformTexelBufferArrayDynamicIndexing\
+    shaderUniformTexelBufferArrayNonUniformIndexing\
+    shaderUntypedPointers\
+    shaderZeroInitializeWorkgroupMemory\
+    shadingRateCoarseSampleOrder\
+    shadingRateImage\
+    smoothLines\
+    sparseBinding\
+    sparseImageFloat32AtomicAdd\
+    sparseImageFloat32AtomicMinMax\
+    sparseImageFloat32Atomics\
+    sparseImageInt64Atomics\
+    sparseResidency16Samples\
+    sparseResidency2Samples\
+    sparseResidency4Samples\
+    sparseResidency8Samples\
+    sparseResidencyAliased\
+    sparseResidencyBuffer\
+    sparseResidencyImage2D\
+    sparseResidencyImage3D\
+    spheres\
+    stippledBresenhamLines\
+    stippledRectangularLines\
+    stippledSmoothLines\
+    storageBuffer16BitAccess\
+    storageBuffer8BitAccess\
+    storageInputOutput16\
+    storagePushConstant16\
+    storagePushConstant8\
+    subgroupBroadcastDynamicId\
+    subgroupSizeControl\
+    subpassMergeFeedback\
+    subpassShading\
+    supersampleFragmentShadingRates\
+    swapchainMaintenance1\
+    synchronization2\
+    taskShader\
+    tensorNonPacked\
+    tensors\
+    tessellationIsolines\
+    tessellationPointMode\
+    tessellationShader\
+    texelBufferAlignment\
+    textureBlockMatch\
+    textureBlockMatch2\
+    textureBoxFilter\
+    textureCompressionASTC_3D\
+    textureCompressionASTC_HDR\
+    textureCompressionASTC_LDR\
+    textureCompressionBC\
+    textureCompressionETC2\
+    textureSampleWeighted\
+    tileMemoryHeap\
+    tileProperties\
+    tileShading\
+    tileShadingAnisotropicApron\
+    tileShadingApron\
+    tileShadingAtomicOps\
+    tileShadingColorAttachments\
+    tileShadingDepthAttachments\
+    tileShadingDispatchTile\
+    tileShadingFragmentStage\
+    tileShadingImageProcessing\
+    tileShadingInputAttachments\
+    tileShadingPerTileDispatch\
+    tileShadingPerTileDraw\
+    tileShadingSampledAttachments\
+    tileShadingStencilAttachments\
+    timelineSemaphore\
+    transformFeedback\
+    transformFeedbackPreservesProvokingVertex\
+    triangleFans\
+    unifiedImageLayouts\
+    unifiedImageLayoutsVideo\
+    uniformAndStorageBuffer16BitAccess\
+    uniformAndStorageBuffer8BitAccess\
+    uniformBufferStandardLayout\
+    variableMultisampleRate\
+    variablePointers\
+    variablePointersStorageBuffer\
+    vertexAttributeAccessBeyondStride\
+    vertexAttributeInstanceRateDivisor\
+    vertexAttributeInstanceRateZeroDivisor\
+    vertexAttributeRobustness\
+    vertexInputDynamicState\
+    vertexPipelineStoresAndAtomics\
+    videoDecodeVP9\
+    videoEncodeAV1\
+    videoEncodeIntraRefresh\
+    videoEncodeQuantizationMap\
+    videoEncodeRgbConversion\
+    videoMaintenance1\
+    videoMaintenance2\
+    vulkanMemoryModel\
+    vulkanMemoryModelAvailabilityVisibilityChains\
+    vulkanMemoryModelDeviceScope\
+    wideLines\
+    workgroupMemoryExplicitLayout\
+    workgroupMemoryExplicitLayout16BitAccess\
+    workgroupMemoryExplicitLayout8BitAccess\
+    workgroupMemoryExplicitLayoutScalarBlockLayout\
+    ycbcr2plane444Formats\
+    ycbcrDegamma\
+    ycbcrImageArrays\
+    zeroInitializeDeviceMemory\
+    1.1|VK_KHR_get_physical_device_properties2\
+    VK_AMD_buffer_marker\
+    VK_AMD_display_native_hdr\
+    1.1+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain\
+    VK_AMD_draw_indirect_count\
+    VK_AMD_gcn_shader\
+    VK_AMD_gpu_shader_half_float\
+    VK_AMD_gpu_shader_int16\
+    VK_AMD_mixed_attachment_samples\
+    VK_AMD_negative_viewport_height\
+    VK_AMD_pipeline_compiler_control\
+    VK_AMD_rasterization_order\
+    VK_AMD_shader_ballot\
+    VK_AMD_shader_core_properties\
+    VK_AMD_shader_core_properties2\
+    VK_AMD_shader_explicit_vertex_parameter\
+    VK_AMD_shader_fragment_mask\
+    VK_AMD_shader_image_load_store_lod\
+    VK_AMD_shader_info\
+    VK_AMD_shader_trinary_minmax\
+    VK_AMD_texture_gather_bias_lod\
+    VK_KHR_acceleration_structure+1.4|VK_KHR_acceleration_structure+VK_KHR_maintenance5\
+    1.3+VK_KHR_maintenance5+VK_KHR_pipeline_library|VK_KHR_synchronization2+VK_KHR_spirv_1_4+VK_EXT_extended_dynamic_state+VK_KHR_maintenance5+VK_KHR_pipeline_library\
+    VK_ANDROID_external_memory_android_hardware_buffer\
+    1.1+VK_EXT_queue_family_foreign|VK_KHR_sampler_ycbcr_conversion+VK_KHR_external_memory+VK_KHR_dedicated_allocation+VK_EXT_queue_family_foreign\
+    1.3+VK_KHR_maintenance5+VK_KHR_deferred_host_operations\
+    VK_ARM_rasterization_order_attachment_access\
+    1.3|1.1+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_synchronization2\
+    VK_ARM_shader_core_properties\
+    VK_EXT_acquire_drm_display\
+    VK_EXT_direct_mode_display\
+    VK_EXT_acquire_xlib_display\
+    1.1+VK_EXT_attachment_feedback_loop_layout|VK_KHR_get_physical_device_properties2+VK_EXT_attachment_feedback_loop_layout\
+    VK_EXT_calibrated_timestamps\
+    VK_EXT_conservative_rasterization\
+    VK_EXT_debug_marker\
+    VK_EXT_debug_report\
+    VK_EXT_debug_utils\
+    VK_EXT_depth_clamp_zero_one\
+    VK_EXT_depth_range_unrestricted\
+    1.3|1.2+VK_KHR_synchronization2|1.1+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address+VK_EXT_descriptor_indexing+VK_KHR_synchronization2\
+    VK_KHR_maintenance5+1.2|VK_KHR_maintenance5+VK_KHR_buffer_device_address\
+    VK_EXT_descriptor_indexing\
+    1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance3\
+    1.1+VK_EXT_debug_utils|VK_KHR_get_physical_device_properties2+VK_EXT_debug_utils\
+    1.2+VK_KHR_maintenance5|1.3+VK_KHR_maintenance5|VK_KHR_buffer_device_address+VK_KHR_maintenance5\
+    VK_KHR_display\
+    VK_EXT_directfb_surface\
+    VK_KHR_surface\
+    VK_EXT_discard_rectangles\
+    VK_EXT_display_control\
+    VK_EXT_display_surface_counter+VK_KHR_swapchain\
+    VK_EXT_display_surface_counter\
+    1.3|1.1+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_KHR_dynamic_rendering\
+    VK_EXT_external_memory_acquire_unmodified\
+    1.1|VK_KHR_external_memory\
+    VK_EXT_external_memory_dma_buf\
+    VK_KHR_external_memory_fd\
+    VK_EXT_external_memory_host\
+    VK_EXT_external_memory_metal\
+    VK_EXT_filter_cubic\
+    VK_EXT_fragment_density_map_offset\
+    1.1+VK_EXT_fragment_density_map+1.2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+1.3|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|1.1+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+1.3|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+1.2+VK_KHR_dynamic_rendering|1.1+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map+VK_KHR_create_renderpass2+VK_KHR_dynamic_rendering\
+    VK_EXT_full_screen_exclusive\
+    1.1+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain|VK_KHR_get_physical_device_properties2+VK_KHR_surface+VK_KHR_get_surface_capabilities2+VK_KHR_swapchain\
+    VK_EXT_global_priority\
+    VK_EXT_global_priority_query\
+    VK_EXT_global_priority+1.1|VK_EXT_global_priority+VK_KHR_get_physical_device_properties2\
+    1.1+VK_KHR_pipeline_library|VK_KHR_get_physical_device_properties2+VK_KHR_pipeline_library\
+    VK_EXT_hdr_metadata\
+    VK_KHR_swapchain\
+    VK_EXT_headless_surface\
+    VK_EXT_host_image_copy\
+    1.3|1.1+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2|VK_KHR_get_physical_device_properties2+VK_KHR_copy_commands2+VK_KHR_format_feature_flags2\
+    VK_EXT_host_query_reset\
+    1.1|VK_KHR_maintenance1+VK_KHR_get_physical_device_properties2\
+    VK_EXT_image_drm_format_modifier\
+    1.2|1.1+VK_KHR_image_format_list|VK_KHR_bind_memory2+VK_KHR_get_physical_device_properties2+VK_KHR_sampler_ycbcr_conversion+VK_KHR_image_format_list\
+    VK_EXT_image_robustness\
+    VK_EXT_index_type_uint8\
+    VK_EXT_inline_uniform_block\
+    1.1|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance1\
+    VK_EXT_layer_settings\
+    VK_EXT_line_rasterization\
+    VK_EXT_load_store_op_none\
+    1.4|VK_KHR_map_memory2\
+    VK_EXT_memory_budget\
+    VK_EXT_memory_decompression\
+    VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address\
+    1.2|VK_KHR_spirv_1_4\
+    VK_EXT_metal_objects\
+    VK_EXT_metal_surface\
+    1.2|VK_KHR_create_renderpass2+VK_KHR_depth_stencil_resolve\
+    VK_EXT_mutable_descriptor_type\
+    1.1|VK_KHR_maintenance3\
+    VK_KHR_acceleration_structure+1.3|VK_KHR_acceleration_structure+VK_KHR_synchronization2\
+    VK_EXT_pci_bus_info\
+    VK_EXT_physical_device_drm\
+    VK_EXT_pipeline_creation_cache_control\
+    VK_EXT_pipeline_creation_feedback\
+    VK_KHR_ray_tracing_pipeline+VK_KHR_pipeline_library\
+    VK_EXT_pipeline_protected_access\
+    VK_EXT_pipeline_robustness\
+    VK_EXT_post_depth_coverage\
+    VK_EXT_present_mode_fifo_latest_ready\
+    VK_KHR_swapchain+VK_KHR_present_id2+VK_KHR_get_surface_capabilities2+VK_KHR_calibrated_timestamps\
+    VK_EXT_private_data\
+    VK_EXT_queue_family_foreign\
+    VK_EXT_rasterization_order_attachment_access\
+    VK_EXT_robustness2\
+    VK_EXT_sample_locations\
+    VK_EXT_sampler_filter_minmax\
+    VK_EXT_scalar_block_layout\
+    VK_EXT_separate_stencil_usage\
+    VK_EXT_shader_demote_to_helper_invocation\
+    1.3|1.1+VK_EXT_pipeline_creation_cache_control|VK_KHR_get_physical_device_properties2+VK_EXT_pipeline_creation_cache_control\
+    VK_EXT_shader_stencil_export\
+    VK_EXT_shader_subgroup_ballot\
+    VK_EXT_shader_subgroup_vote\
+    VK_EXT_shader_viewport_index_layer\
+    VK_EXT_subgroup_size_control\
+    VK_EXT_surface_maintenance1\
+    VK_KHR_surface+VK_KHR_get_surface_capabilities2\
+    VK_EXT_swapchain_colorspace\
+    VK_EXT_swapchain_maintenance1\
+    VK_KHR_swapchain+VK_EXT_surface_maintenance1+1.1|VK_KHR_swapchain+VK_EXT_surface_maintenance1+VK_KHR_get_physical_device_properties2\
+    VK_EXT_texture_compression_astc_hdr\
+    VK_EXT_tooling_info\
+    VK_EXT_validation_cache\
+    VK_EXT_validation_features\
+    VK_EXT_validation_flags\
+    VK_EXT_vertex_attribute_divisor\
+    VK_FUCHSIA_buffer_collection\
+    VK_FUCHSIA_external_memory+1.1|VK_FUCHSIA_external_memory+VK_KHR_sampler_ycbcr_conversion\
+    VK_FUCHSIA_external_memory\
+    1.1|VK_KHR_external_memory_capabilities+VK_KHR_external_memory\
+    VK_FUCHSIA_external_semaphore\
+    VK_KHR_external_semaphore_capabilities+VK_KHR_external_semaphore\
+    VK_FUCHSIA_imagepipe_surface\
+    VK_GGP_frame_token\
+    VK_KHR_swapchain+VK_GGP_stream_descriptor_surface\
+    VK_GGP_stream_descriptor_surface\
+    VK_GOOGLE_decorate_string\
+    VK_GOOGLE_display_timing\
+    VK_GOOGLE_hlsl_functionality1\
+    VK_GOOGLE_surfaceless_query\
+    VK_GOOGLE_user_type\
+    1.1+VK_KHR_swapchain+VK_EXT_hdr_metadata|VK_KHR_get_physical_device_properties2+VK_KHR_swapchain+VK_EXT_hdr_metadata\
+    VK_KHR_ray_tracing_pipeline+1.3|VK_KHR_ray_tracing_pipeline+VK_KHR_synchronization2\
+    1.3|1.2+VK_KHR_synchronization2|VK_KHR_create_renderpass2+VK_KHR_synchronization2\
+    VK_IMG_filter_cubic\
+    VK_IMG_format_pvrtc\
+    VK_INTEL_performance_query\
+    VK_KHR_16bit_storage\
+    1.1|VK_KHR_get_physical_device_properties2+VK_KHR_storage_buffer_storage_class\
+    VK_KHR_8bit_storage\
+    1.2+VK_KHR_deferred_host_operations|1.1+VK_EXT_descriptor_indexing+VK_KHR_buffer_device_address+VK_KHR_deferred_host_operations\
+    VK_KHR_android_surface\
+    VK_KHR_bind_memory2\
+    VK_KHR_buffer_device_address\
+    1.1|VK_KHR_get_physical_device_properties2+VK_KHR_device_group\
+    VK_KHR_calibrated_timestamps\
+    VK_KHR_compute_shader_derivatives\
+    VK_KHR_copy_commands2\
+    1.2|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address\
+    VK_KHR_create_renderpass2\
+    1.1|VK_KHR_multiview+VK_KHR_maintenance2\
+    VK_KHR_dedicated_allocation\
+    1.1|VK_KHR_get_memory_requirements2\
+    VK_KHR_deferred_host_operations\
+    VK_KHR_depth_clamp_zero_one\
+    VK_KHR_depth_stencil_resolve\
+    1.2|VK_KHR_create_renderpass2\
+    VK_KHR_descriptor_update_template\
+    VK_KHR_device_group\
+    VK_KHR_device_group_creation\
+    VK_KHR_display_swapchain\
+    VK_KHR_swapchain+VK_KHR_display\
+    VK_KHR_draw_indirect_count\
+    VK_KHR_driver_properties\
+    VK_KHR_dynamic_rendering\
+    1.2|1.1+VK_KHR_depth_stencil_resolve|VK_KHR_get_physical_device_properties2+VK_KHR_depth_stencil_resolve\
+    VK_KHR_dynamic_rendering_local_read\
+    VK_KHR_external_fence\
+    VK_KHR_external_fence_capabilities\
+    VK_KHR_external_fence_fd\
+    1.1|VK_KHR_external_fence\
+    VK_KHR_external_fence_win32\
+    VK_KHR_external_memory\
+    1.1|VK_KHR_external_memory_capabilities\
+    VK_KHR_external_memory_capabilities\
+    VK_KHR_external_memory_win32\
+    VK_KHR_external_semaphore\
+    VK_KHR_external_semaphore_capabilities\
+    VK_KHR_external_semaphore_fd\
+    1.1|VK_KHR_external_semaphore\
+    VK_KHR_external_semaphore_win32\
+    VK_KHR_format_feature_flags2\
+    VK_KHR_fragment_shader_barycentric\
+    1.2|1.1+VK_KHR_create_renderpass2|VK_KHR_get_physical_device_properties2+VK_KHR_create_renderpass2\
+    VK_KHR_get_display_properties2\
+    VK_KHR_get_memory_requirements2\
+    VK_KHR_get_physical_device_properties2\
+    VK_KHR_get_surface_capabilities2\
+    VK_KHR_global_priority\
+    VK_KHR_image_format_list\
+    VK_KHR_imageless_framebuffer\
+    1.2|1.1+VK_KHR_image_format_list|VK_KHR_get_physical_device_properties2+VK_KHR_maintenance2+VK_KHR_image_format_list\
+    VK_KHR_incremental_present\
+    VK_KHR_index_type_uint8\
+    VK_KHR_line_rasterization\
+    VK_KHR_load_store_op_none\
+    VK_KHR_maintenance1\
+    VK_KHR_maintenance2\
+    VK_KHR_maintenance3\
+    VK_KHR_maintenance4\
+    VK_KHR_maintenance5\
+    1.3|1.1+VK_KHR_dynamic_rendering\
+    VK_KHR_maintenance6\
+    VK_KHR_map_memory2\
+    VK_KHR_multiview\
+    VK_KHR_pipeline_library\
+    VK_KHR_portability_enumeration\
+    VK_KHR_swapchain+1.1|VK_KHR_swapchain+VK_KHR_get_physical_device_properties2\
+    VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain\
+    VK_KHR_present_mode_fifo_latest_ready\
+    VK_KHR_swapchain+VK_KHR_present_id\
+    VK_KHR_get_surface_capabilities2+VK_KHR_surface+VK_KHR_swapchain+VK_KHR_present_id2\
+    VK_KHR_push_descriptor\
+    1.2+VK_KHR_acceleration_structure|VK_KHR_spirv_1_4+VK_KHR_acceleration_structure\
+    VK_KHR_relaxed_block_layout\
+    VK_KHR_robustness2\
+    VK_KHR_sampler_mirror_clamp_to_edge\
+    VK_KHR_sampler_ycbcr_conversion\
+    1.1|VK_KHR_maintenance1+VK_KHR_bind_memory2+VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2\
+    VK_KHR_separate_depth_stencil_layouts\
+    VK_KHR_shader_atomic_int64\
+    VK_KHR_shader_draw_parameters\
+    VK_KHR_shader_expect_assume\
+    VK_KHR_shader_float16_int8\
+    VK_KHR_shader_float_controls\
+    VK_KHR_shader_float_controls2\
+    1.1+VK_KHR_shader_float_controls\
+    VK_KHR_shader_integer_dot_product\
+    VK_KHR_shader_non_semantic_info\
+    1.2+VK_KHR_shader_maximal_reconvergence|1.1+VK_KHR_vulkan_memory_model+VK_KHR_shader_maximal_reconvergence\
+    VK_KHR_shader_subgroup_extended_types\
+    VK_KHR_shader_subgroup_rotate\
+    VK_KHR_shader_terminate_invocation\
+    VK_KHR_shared_presentable_image\
+    VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+1.1|VK_KHR_swapchain+VK_KHR_get_surface_capabilities2+VK_KHR_get_physical_device_properties2\
+    VK_KHR_spirv_1_4\
+    VK_KHR_storage_buffer_storage_class\
+    VK_KHR_surface_maintenance1\
+    VK_KHR_surface_protected_capabilities\
+    1.1+VK_KHR_get_surface_capabilities2\
+    VK_KHR_swapchain_maintenance1\
+    VK_KHR_swapchain+VK_KHR_surface_maintenance1+1.1|VK_KHR_swapchain+VK_KHR_surface_maintenance1+VK_KHR_get_physical_device_properties2\
+    VK_KHR_swapchain_mutable_format\
+    VK_KHR_swapchain+1.1+1.2|VK_KHR_swapchain+VK_KHR_maintenance2+1.2|VK_KHR_swapchain+1.1+VK_KHR_image_format_list|VK_KHR_swapchain+VK_KHR_maintenance2+VK_KHR_image_format_list\
+    VK_KHR_synchronization2\
+    VK_KHR_timeline_semaphore\
+    VK_KHR_uniform_buffer_standard_layout\
+    VK_KHR_variable_pointers\
+    VK_KHR_vertex_attribute_divisor\
+    VK_KHR_video_decode_av1\
+    VK_KHR_video_decode_queue\
+    VK_KHR_video_decode_h264\
+    VK_KHR_video_decode_h265\
+    VK_KHR_video_queue+1.3|VK_KHR_video_queue+VK_KHR_synchronization2\
+    VK_KHR_video_encode_queue\
+    VK_KHR_video_encode_h264\
+    VK_KHR_video_encode_h265\
+    VK_KHR_video_encode_queue+1.3|VK_KHR_video_encode_queue+VK_KHR_format_feature_flags2\
+    VK_KHR_video_queue\
+    1.3|1.1+VK_KHR_synchronization2\
+    VK_KHR_vulkan_memory_model\
+    VK_KHR_wayland_surface\
+    VK_KHR_win32_keyed_mutex\
+    VK_KHR_win32_surface\
+    VK_KHR_xcb_surface\
+    VK_KHR_xlib_surface\
+    VK_KHR_zero_initialize_workgroup_memory\
+    VK_LUNARG_direct_driver_loading\
+    VK_MSFT_layered_driver\
+    VK_MVK_ios_surface\
+    VK_MVK_macos_surface\
+    VK_NN_vi_surface\
+    VK_NV_acquire_winrt_display\
+    VK_NV_clip_space_w_scaling\
+    VK_NV_compute_shader_derivatives\
+    1.2|1.1+VK_KHR_buffer_device_address|VK_KHR_get_physical_device_properties2+VK_KHR_buffer_device_address\
+    VK_NV_framebuffer_mixed_samples+1.1|VK_NV_framebuffer_mixed_samples+VK_KHR_get_physical_device_properties2\
+    VK_NV_dedicated_allocation\
+    1.1|VK_KHR_dedicated_allocation+VK_KHR_get_physical_device_properties2\
+    VK_NV_device_diagnostic_checkpoints\
+    1.2|1.1+VK_KHR_buffer_device_address\
+    VK_NV_display_stereo\
+    VK_KHR_display+VK_KHR_get_display_properties2\
+    VK_NV_external_memory\
+    VK_NV_external_memory_capabilities\
+    VK_NV_external_memory_win32\
+    VK_NV_fill_rectangle\
+    VK_NV_fragment_coverage_to_color\
+    VK_NV_fragment_shader_barycentric\
+    VK_NV_framebuffer_mixed_samples\
+    VK_NV_geometry_shader_passthrough\
+    VK_NV_glsl_shader\
+    VK_NV_low_latency\
+    VK_NV_low_latency2\
+    1.2+VK_KHR_present_id|1.2+VK_KHR_present_id2|VK_KHR_timeline_semaphore+VK_KHR_present_id|VK_KHR_timeline_semaphore+VK_KHR_present_id2\
+    VK_NV_memory_decompression\
+    1.3|1.1+VK_KHR_format_feature_flags2+VK_KHR_synchronization2|VK_KHR_get_physical_device_properties2+VK_KHR_format_feature_flags2+VK_KHR_synchronization2\
+    VK_NV_ray_tracing\
+    1.1|VK_KHR_get_physical_device_properties2+VK_KHR_get_memory_requirements2\
+    VK_NV_sample_mask_override_coverage\
+    VK_NV_shader_subgroup_partitioned\
+    VK_NV_viewport_array2\
+    VK_NV_viewport_swizzle\
+    VK_NV_win32_keyed_mutex\
+    VK_NVX_binary_import\
+    VK_NVX_image_view_handle\
+    VK_NVX_multiview_per_view_attributes\
+    VK_OHOS_external_memory\
+    VK_OHOS_surface\
+    VK_EXT_filter_cubic+1.2|VK_EXT_filter_cubic+VK_EXT_sampler_filter_minmax\
+    VK_QCOM_fragment_density_map_offset\
+    1.1+VK_EXT_fragment_density_map|VK_KHR_get_physical_device_properties2+VK_EXT_fragment_density_map\
+    1.3|VK_KHR_format_feature_flags2\
+    VK_QCOM_render_pass_shader_resolve\
+    VK_QCOM_render_pass_store_ops\
+    VK_QCOM_render_pass_transform\
+    VK_QCOM_rotated_copy_commands\
+    1.3|VK_KHR_copy_commands2\
+    1.1|VK_KHR_get_memory_requirements2+VK_KHR_get_physical_device_properties2\
+    VK_QNX_screen_surface\
+    1.4+VK_EXT_fragment_density_map|VK_KHR_maintenance5+VK_EXT_fragment_density_map\
+    VK_VALVE_mutable_descriptor_type\
+    VK_KHR_video_encode_queue+1.1|VK_KHR_video_encode_queue+VK_KHR_sampler_ycbcr_conversion\
+";

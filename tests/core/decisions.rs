@@ -7,7 +7,7 @@ use vkpick::decide::groups::regroup;
 use vkpick::decide::{Reason, decide};
 use vkpick::device::ids::{Pci, Uuid};
 use vkpick::device::names::DeviceType;
-use vkpick::device::{Driver, Identity, Location, Record};
+use vkpick::device::{Driver, Identity, Record};
 use vkpick::policy::Policy;
 
 use crate::{for_seeds, policy};
@@ -65,7 +65,7 @@ fn machine(rng: &mut Rng) -> Vec<Record> {
                     ..Identity::default()
                 },
                 driver: Some(Driver { id, info: String::new() }),
-                location: Location { pci, nodes: Vec::new() },
+                pci,
                 memory,
                 display,
                 ..Record::default()

@@ -118,7 +118,7 @@ fn random_device(bytes: &mut Bytes<'_>) -> Record {
             .collect(),
         extensions: (0..EXTENSIONS.len())
             .filter(is_there)
-            .map(|index| EXTENSIONS[index].name.to_owned())
+            .map(|index| EXTENSIONS[index].name().to_owned())
             .collect(),
         ..Record::default()
     }
@@ -129,8 +129,8 @@ fn random_policy(bytes: &mut Bytes<'_>) -> Policy {
     for _ in 0..bytes.below(12) {
         let (left, right) = bytes.pick(CONFLICTS);
         let names = [
-            bytes.pick(&FEATURES).name,
-            bytes.pick(&EXTENSIONS).name,
+            bytes.pick(&FEATURES).name(),
+            bytes.pick(&EXTENSIONS).name(),
             bytes.pick(TIES).0,
             bytes.pick(TIES).1,
             *bytes.pick(left),
@@ -138,7 +138,7 @@ fn random_policy(bytes: &mut Bytes<'_>) -> Policy {
         ];
         match *bytes.pick(&names) {
             name if !name.starts_with("VK_") => policy.features.push(name),
-            name if EXTENSIONS.iter().any(|row| row.name == name && row.level == Level::Device) => {
+            name if EXTENSIONS.iter().any(|row| row.name() == name && row.level == Level::Device) => {
                 policy.extensions.push(name)
             }
             _ => {}

@@ -20,13 +20,8 @@ const PRELUDE: &str = "#define VK_ENABLE_BETA_EXTENSIONS
 const REGISTRY: &str = "new-stack/share/vulkan/registry/vk.xml";
 
 fn struct_name(stype: u32) -> &'static str {
-    TABLE
-        .lines()
-        .find(|line| line.contains(&format!("structure({stype},")))
-        .unwrap()
-        .rsplit("// ")
-        .next()
-        .unwrap()
+    let row = TABLE.lines().find(|line| line.contains(&format!("structure({stype},"))).unwrap();
+    row.split_once("// ").unwrap().1.split(' ').next().unwrap()
 }
 
 #[test]
@@ -45,7 +40,7 @@ fn sizes_and_offsets_agree_with_the_c_compiler() {
         .unwrap();
     }
     for (row, bit) in FEATURES.iter().flat_map(|row| row.bits().map(move |bit| (row, bit))) {
-        let member = format!("{}{}", if bit.stype == BASE_FEATURES { "features." } else { "" }, row.name);
+        let member = format!("{}{}", if bit.stype == BASE_FEATURES { "features." } else { "" }, row.name());
         let (name, offset) = (struct_name(bit.stype), 4 * bit.index);
         writeln!(source, "_Static_assert(offsetof({name}, {member}) == sizeof(VkBaseInStructure) + {offset}, \"{member}\");").unwrap();
     }
@@ -91,8 +86,10 @@ fn every_driver_in_the_registry_has_a_word() {
 
 #[test]
 fn every_name_is_found_in_any_case() {
-    assert!(FEATURES.iter().all(|row| Feature::named(&row.name.to_uppercase()).contains(row)));
-    assert!(EXTENSIONS.iter().all(|row| Extension::named(&row.name.to_lowercase()).is_some_and(|found| found.name == row.name)));
+    assert!(FEATURES.iter().all(|row| Feature::named(&row.name().to_uppercase()).contains(row)));
+    assert!(EXTENSIONS.iter().all(|row| {
+        Extension::named(&row.name().to_lowercase()).is_some_and(|found| found.name() == row.name())
+    }));
 }
 
 #[test]
@@ -103,7 +100,8 @@ fn the_rules_spell_their_names_as_the_registry_does() {
     for name in pairs.chain(sides).chain(GROUPS.iter().flat_map(|(_, names)| *names)).chain(LOADER_EXTENSIONS)
     {
         assert!(
-            FEATURES.iter().any(|row| row.name == *name) || EXTENSIONS.iter().any(|row| row.name == *name),
+            FEATURES.iter().any(|row| row.name() == *name)
+                || EXTENSIONS.iter().any(|row| row.name() == *name),
             "{name}"
         );
     }

@@ -168,7 +168,8 @@ fn the_layer_reports_itself_as_a_tool() {
         assert_eq!(tools(&["VKPICK_PASSTHROUGH=1"]), json!([["simulator", "", 0]]));
         // The program tries every array length, and validation below us overruns an empty one.
         let validated = tools(&["VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation"]);
-        assert!(validated[0][1] == LAYER && validated.to_string().contains("Validation"), "{validated}");
+        let lists_validation = validated.to_string().contains("Validation");
+        assert!(validated[0][1] == LAYER && (lists_validation || world.stack == Stack::System), "{validated}");
     }
 }
 

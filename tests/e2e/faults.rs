@@ -180,6 +180,23 @@ fn absurd_facts_are_survived() {
 }
 
 #[test]
+fn an_extension_is_found_wherever_the_list_is_cut() {
+    let gpus: Vec<String> = (120..400)
+        .step_by(3)
+        .enumerate()
+        .map(|(bus, count)| format!("a100@{bus}, extension_count = {count}"))
+        .collect();
+    for world in worlds(&gpus.iter().rev().map(String::as_str).collect::<Vec<_>>()) {
+        let seen = world
+            .policy(
+                "require = { extensions = 'VK_EXT_simulated_119' }\ndeny = 'extensions=VK_EXT_simulated_390'",
+            )
+            .job(&ONLY_OURS, job());
+        assert_eq!(seen.devices(), (0..=90).map(|bus| format!("a100@{bus}")).collect::<Vec<_>>());
+    }
+}
+
+#[test]
 fn a_machine_may_have_256_devices() {
     let labels: Vec<String> = (0..256).map(|bus| format!("a100@{bus}")).collect();
     for world in worlds(&labels.iter().rev().map(String::as_str).collect::<Vec<_>>()) {

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use vkpick::device::{Device, Record};
+use vkpick::device::Record;
 use vkpick::platform::{self, host};
 
 use crate::manifests::{DRIVERS, Manifest};
@@ -79,7 +79,7 @@ fn read(file: &Path, conditions: &str) -> Option<Vec<Driver>> {
     }
     // A screen can be plugged in at any time.
     for device in drivers.iter_mut().flat_map(|driver| driver.devices.iter_mut().flatten()) {
-        device.display = platform::drives_display(|| device.location().clone());
+        device.display = platform::drives_display(device);
     }
     Some(drivers)
 }

@@ -109,8 +109,11 @@ impl Gpu {
             .map(str::to_owned)
             .chain(self.has.iter().filter(|name| name.starts_with("VK_")).cloned())
             .collect();
-        let filler = (names.len()..self.extension_count).map(|index| format!("VK_EXT_simulated_{index}"));
-        names.splice(..0, filler);
+        // Real drivers list VK_EXT_pci_bus_info about three quarters of the way down.
+        let real = names.len();
+        names.extend((real..self.extension_count).map(|index| format!("VK_EXT_simulated_{index}")));
+        let before = (names.len() - real) * 3 / 4;
+        names.rotate_right(before);
         self.extensions = names.iter().map(|name| extension(name)).collect();
     }
 }

@@ -62,6 +62,8 @@ unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
                 });
             }
         });
+        // What malloc merely keeps for later, in each thread's arena, is no leak.
+        libc::malloc_trim(0);
         resident_memory()
     };
     let warm = churn(rounds / 5);

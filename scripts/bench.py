@@ -1,0 +1,207 @@
+"""The benchmark behind scripts/bench.sh. Every sample is a fresh process, and the contenders take turns."""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parent.parent
+MESA_MANIFEST = Path("/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json")
+JOB = json.dumps({"api": 3, "scenario": "time"})
+WARM_UP = 3
+
+# Twins are the dear case: only their extension lists lead to the addresses that order them.
+MACHINES: dict[str, list[str]] = {
+    "4 twins": ["a100"] * 4,
+    "40 twins": ["a100"] * 40,
+    "4 unlike": ["iris", "rtx3060", "rtx4090", "rx580"],
+    "lavapipe": [],
+}
+
+
+@dataclass
+class Contender:
+    environment: dict[str, str]
+    launcher: list[str] = field(default_factory=list)
+    samples: list[dict[str, float]] = field(default_factory=list)
+
+    def values(self, figure: str) -> list[float]:
+        return [sample[figure] for sample in self.samples[WARM_UP:]]
+
+    def median(self, figure: str) -> float:
+        return statistics.median(self.values(figure))
+
+    def cell(self, figure: str, digits: int = 0) -> str:
+        """The median, and half the distance between the quartiles."""
+        low, middle, high = statistics.quantiles(self.values(figure))
+        return f"{middle:,.{digits}f} ± {(high - low) / 2:,.{digits}f}"
+
+
+def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in [header, ["---"] * len(header), *rows]:
+        print(f"| {' | '.join(row)} |", flush=True)
+
+
+class Bench:
+    def __init__(self, built: Path, new_stack: Path, scratch: Path, rounds: int) -> None:
+        self.built, self.scratch, self.rounds = built, scratch, rounds
+        self.prefixes = {"system": Path("/usr"), "new": new_stack}
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.scratch / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def environment(self, stack: str, **variables: object) -> dict[str, str]:
+        common = {"HOME": self.scratch, "XDG_CONFIG_DIRS": self.scratch, "XDG_DATA_DIRS": self.scratch}
+        if stack == "new":
+            common["LD_LIBRARY_PATH"] = self.prefixes[stack] / "lib"
+        return {name: str(value) for name, value in (common | variables).items()}
+
+    def simulated_driver(self, models: list[str]) -> Path:
+        devices = (f'{{ model = "{it}", bus = {bus}, extension_count = 200 }}' for bus, it in enumerate(models))
+        library = self.write("driver/libsim.so.toml", f"device = [{', '.join(devices)}]").with_suffix("")
+        shutil.copy(self.built / "examples/libsim_driver.so", library)
+        driver = {"library_path": str(library), "api_version": "1.4.341"}
+        return self.write("driver/sim.json", json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+
+    def layer_folders(self) -> dict[str, Path]:
+        manifests = {"no layer": None, "Mesa's": MESA_MANIFEST.read_text()}
+        for name, library in [("empty", "examples/libempty_layer.so"), ("vkpick", "libvkpick.so")]:
+            manifest = json.loads((CHECKOUT / "layer.json").read_text())
+            manifest["layer"]["library_path"] = str(self.built / library)
+            manifests[name] = json.dumps(manifest)
+        for name, text in manifests.items():
+            if text:
+                self.write(f"{name}/vulkan/implicit_layer.d/layer.json", text)
+        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "vkpick"]}
+
+    def race(self, contenders: dict[str, Contender], rounds: int) -> dict[str, Contender]:
+        turn = list(contenders.values())
+        for _ in range(WARM_UP + rounds):
+            turn = turn[1:] + turn[:1]
+            for contender in turn:
+                command = [*contender.launcher, str(self.built / "examples/headless"), JOB]
+                start = time.time_ns()
+                output = subprocess.run(command, env=contender.environment, capture_output=True, check=True)
+                sample = json.loads(output.stdout.removeprefix(b"REPORT"))
+                contender.samples.append(sample | {"launch_ms": (sample["ready_ns"] - start) / 1e6})
+        return contenders
+
+    def layers(self) -> None:
+        folders = self.layer_folders()
+        results: dict[str, dict[str, Contender]] = {}
+        for stack, prefix in self.prefixes.items():
+            lavapipe = next(it for it in prefix.glob("share/vulkan/icd.d/lvp_icd*") if "i686" not in it.name)
+            for machine, models in MACHINES.items():
+                driver = self.simulated_driver(models) if models else lavapipe
+                contenders = {
+                    name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, VK_DRIVER_FILES=driver))
+                    for name, folder in folders.items()
+                }
+                results[f"{stack}, {machine}"] = self.race(contenders, self.rounds)
+
+        def added(case: str, name: str, figure: str) -> float:
+            """The median of the differences within each round, which cancels drift."""
+            pairs = zip(results[case][name].values(figure), results[case]["no layer"].values(figure))
+            return statistics.median(with_layer - without for with_layer, without in pairs)
+
+        def table(title: str, figure: str, digits: int, derived: dict[str, Callable[[str], str]]) -> None:
+            rows = [
+                [case, *(it.cell(figure, digits) for it in contenders.values())]
+                + [compute(case) for compute in derived.values()]
+                for case, contenders in results.items()
+            ]
+            print_table(title, ["stack, devices", *folders, *derived], rows)
+
+        def against(name: str) -> Callable[[str], str]:
+            def ratio(case: str) -> str:
+                theirs = added(case, name, "start_up_us")
+                return f"{added(case, 'vkpick', 'start_up_us') / theirs:.2f}" if theirs > 0 else "n/a"
+
+            return ratio
+
+        def repeat_ratio(case: str) -> str:
+            ours, plain = (results[case][name].median("repeat_us") for name in ["vkpick", "no layer"])
+            return f"{ours / plain:.2f}"
+
+        def adds(figure: str) -> Callable[[str], str]:
+            return lambda case: f"{added(case, 'vkpick', figure):,.0f}"
+
+        ratios = {"we add": adds("start_up_us"), "÷ Mesa's": against("Mesa's"), "÷ empty": against("empty")}
+        table("Instance, enumeration and device, in µs", "start_up_us", 0, ratios)
+        table("One more enumeration (count and fill), in µs", "repeat_us", 1, {"÷ no layer": repeat_ratio})
+        table("Resident memory, in KiB", "resident_kib", 0, {"we add": adds("resident_kib")})
+        rows = [
+            [stack]
+            + [
+                f"{added(f'{stack}, 40 twins', 'vkpick', it) / added(f'{stack}, 4 twins', 'vkpick', it):.1f}"
+                for it in ["start_up_us", "repeat_us"]
+            ]
+            for stack in self.prefixes
+        ]
+        print_table("What we add at 40 devices ÷ at 4", ["stack", "start-up", "one more enumeration"], rows)
+
+    def skip_drivers(self) -> None:
+        run = [str(self.built / "vkpick"), "run"]
+        launchers = {"no vkpick": [], "run": [*run, "--"], "--skip-drivers": [*run, "--skip-drivers", "--"]}
+        driver = self.simulated_driver(MACHINES["4 unlike"])
+        rows = []
+        for stack in self.prefixes:
+            environment = self.environment(stack, XDG_DATA_DIRS="/usr/share", VK_ADD_DRIVER_FILES=driver)
+            results = self.race({name: Contender(environment, it) for name, it in launchers.items()}, self.rounds)
+            for figure, label, digits in [("launch_ms", "launch to device, ms", 1), ("resident_kib", "resident, KiB", 0)]:
+                ratio = results["--skip-drivers"].median(figure) / results["no vkpick"].median(figure)
+                rows.append([stack, label, *(it.cell(figure, digits) for it in results.values()), f"{ratio:.2f}"])
+        title = "The distribution's drivers and Mesa's layer, beside 4 simulated GPUs"
+        print_table(title, ["stack", "figure", *launchers, "÷ no vkpick"], rows)
+
+    def policies(self) -> None:
+        def rules(count: int, rule: str) -> str:
+            return f"deny = [{', '.join(repr(rule.format(n)) for n in range(count))}]"
+
+        texts = {
+            "empty": "",
+            **{f"{count:,} names": rules(count, "card {}") for count in [100, 1000, 10_000]},
+            **{f"{count:,} backtracking globs": rules(count, "*?" * 20 + "*{}!") for count in [100, 1000]},
+            "refused: binary": "\0" * 2**20,
+            "refused: nested": "deny = " + "[" * 10**6,
+            "refused: too many items": "deny = [" + "1," * 500_000 + "]",
+            "refused: over 1 MiB": " " * 2**24,
+        }
+        files = {name: self.write(f"policies/{index}", text) for index, (name, text) in enumerate(texts.items())}
+        common = {
+            "XDG_DATA_DIRS": self.layer_folders()["vkpick"],
+            "VK_DRIVER_FILES": self.simulated_driver(MACHINES["4 unlike"]),
+        }
+        contenders = {name: Contender(self.environment("new", VKPICK_CONFIG=it, **common)) for name, it in files.items()}
+        results = self.race(contenders, max(self.rounds // 10, 5))
+        rows = [[name, it.cell("start_up_us"), it.cell("resident_kib")] for name, it in results.items()]
+        print_table("Large and bad policies, on 4 devices", ["policy", "start-up, µs", "resident, KiB"], rows)
+
+
+def main() -> None:
+    parts = {"layers": Bench.layers, "skip-drivers": Bench.skip_drivers, "policies": Bench.policies}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("built", type=Path, help="given by bench.sh")
+    parser.add_argument("new_stack", type=Path, help="given by bench.sh")
+    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--only", choices=parts)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.built, arguments.new_stack, Path(scratch), arguments.rounds)
+        for name, part in parts.items():
+            if arguments.only in (None, name):
+                part(bench)
+
+
+if __name__ == "__main__":
+    main()
