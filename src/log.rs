@@ -114,6 +114,9 @@ impl Visit for Fields {
         file.clone_into(&mut self.file);
     }
 
+    /// No event has one, and the default would link 15 KiB of float printing.
+    fn record_f64(&mut self, _: &Field, _: f64) {}
+
     fn record_debug(&mut self, _: &Field, message: &dyn Debug) {
         let _ = write!(self.message, "{message:?}");
     }

@@ -83,7 +83,8 @@ pub trait Device {
     /// The name counts too, because Venus passes a software device on under its own driver ID.
     fn is_software(&self) -> bool {
         self.identity().device_type == DeviceType::Cpu
-            || ["llvmpipe", "SwiftShader"].iter().any(|name| self.name().contains(name))
+            || self.name().contains("llvmpipe")
+            || self.name().contains("SwiftShader")
             || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER))
     }
 

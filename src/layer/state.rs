@@ -1,10 +1,9 @@
 //! What we remember of each instance and device.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use super::debug::Messenger;
 use super::enumerate::Snapshot;
@@ -14,8 +13,9 @@ use crate::policy::Policy;
 use crate::probe::Queries;
 
 /// Values by dispatch pointer, which an instance shares with its physical devices.
-/// A value is cloned out, so that no lock is held during a call down.
-pub struct Map<T>(RwLock<BTreeMap<usize, T>>);
+/// A value is cloned out, so that no lock is held during a call down. The newest entry wins, in case
+/// a layer above freed an object without destroying it through us.
+pub struct Map<T>(Mutex<Vec<(usize, T)>>);
 
 /// # Safety
 /// `handle` is null or a live dispatchable handle. The same holds for each method of `Map`.
@@ -27,22 +27,26 @@ unsafe fn key(handle: impl Handle) -> Option<usize> {
 impl<T: Clone> Map<T> {
     pub unsafe fn get(&self, handle: impl Handle) -> Option<T> {
         // SAFETY: the caller's promise.
-        self.0.read().get(&unsafe { key(handle) }?).cloned()
+        let key = unsafe { key(handle) }?;
+        self.0.lock().iter().rfind(|(known, _)| *known == key).map(|(_, value)| value.clone())
     }
 
     pub unsafe fn insert(&self, handle: impl Handle, value: T) {
         // SAFETY: the caller's promise.
-        self.0.write().extend(unsafe { key(handle) }.map(|key| (key, value)));
+        self.0.lock().extend(unsafe { key(handle) }.map(|key| (key, value)));
     }
 
     pub unsafe fn remove(&self, handle: impl Handle) -> Option<T> {
         // SAFETY: the caller's promise.
-        self.0.write().remove(&unsafe { key(handle) }?)
+        let key = unsafe { key(handle) }?;
+        let mut entries = self.0.lock();
+        let index = entries.iter().rposition(|(known, _)| *known == key)?;
+        Some(entries.remove(index).1)
     }
 }
 
-pub static INSTANCES: Map<Arc<Instance>> = Map(RwLock::new(BTreeMap::new()));
-pub static DEVICES: Map<NextDevice> = Map(RwLock::new(BTreeMap::new()));
+pub static INSTANCES: Map<Arc<Instance>> = Map(Mutex::new(Vec::new()));
+pub static DEVICES: Map<NextDevice> = Map(Mutex::new(Vec::new()));
 
 #[derive(Clone, Copy)]
 pub struct NextDevice {

@@ -3,6 +3,7 @@
 use ash::vk;
 
 use super::queries::Target;
+use super::raw::bytes_of;
 
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
 /// 8 KiB per extension and compares every pair; a list that is cut short goes straight through.
@@ -10,7 +11,7 @@ const PREFIXES: [u32; 4] = [128, 160, 192, 224];
 
 #[derive(Default)]
 pub(super) struct Extensions {
-    /// Each followed by a zero byte.
+    /// Each after a byte that gives its length.
     names: Vec<u8>,
     attempts: usize,
     /// Set once there is nothing more to ask.
@@ -19,14 +20,23 @@ pub(super) struct Extensions {
 
 impl Extensions {
     fn fetch_more(&mut self, target: &Target) {
-        let (names, result) = target.extensions(PREFIXES.get(self.attempts).copied());
+        let (listed, result) = target.extensions(PREFIXES.get(self.attempts).copied());
         self.attempts += 1;
-        self.names = names;
+        let names = || listed.iter().map(|it| bytes_of(&it.extension_name[..u8::MAX.into()]));
+        self.names = Vec::with_capacity(names().map(|name| name.len() + 1).sum());
+        for name in names() {
+            self.names.push(name.len() as u8);
+            self.names.extend_from_slice(name);
+        }
         self.outcome = Some(result).filter(|result| *result != vk::Result::INCOMPLETE);
     }
 
     fn known(&self) -> impl Iterator<Item = &[u8]> {
-        self.names.split(|byte| *byte == 0).filter(|name| !name.is_empty())
+        let mut rest = &self.names[..];
+        std::iter::from_fn(move || {
+            let length = *rest.split_off_first()?;
+            rest.split_off(..usize::from(length))
+        })
     }
 
     pub fn contains(&mut self, target: &Target, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use super::raw::{bytes_of, command, fetch_all, fetch_some, text_of};
+use super::raw::{command, fetch_all, fetch_some, text_of};
 use crate::device::Identity;
 use crate::device::ids::Uuid;
 use crate::device::names::DeviceType;
@@ -153,24 +153,18 @@ impl Target {
         local.fold(0, |sum, heap| sum.saturating_add(heap.size))
     }
 
-    /// The names, each followed by a zero byte. Only with a `limit` can the result be `INCOMPLETE`.
-    pub fn extensions(&self, limit: Option<u32>) -> (Vec<u8>, vk::Result) {
+    /// Only with a `limit` can the result be `INCOMPLETE`.
+    pub fn extensions(&self, limit: Option<u32>) -> (Vec<vk::ExtensionProperties>, vk::Result) {
         // SAFETY: the promise made to `identify`; both fetchers pass a count and an array of that size.
         let call = |count: &mut u32, items| unsafe {
             (self.queries.extensions)(self.handle, std::ptr::null(), count, items)
         };
-        let (listed, result) = match limit {
+        match limit {
             Some(limit) => fetch_some(limit, call),
             None => match fetch_all(EXTENSIONS_GUESS, call) {
                 Ok(listed) => (listed, vk::Result::SUCCESS),
                 Err(error) => (Vec::new(), error),
             },
-        };
-        let mut names = Vec::new();
-        for extension in &listed {
-            names.extend_from_slice(bytes_of(&extension.extension_name));
-            names.push(0);
         }
-        (names, result)
     }
 }

@@ -169,7 +169,10 @@ fn the_layer_reports_itself_as_a_tool() {
         // The program tries every array length, and validation below us overruns an empty one.
         let validated = tools(&["VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation"]);
         let lists_validation = validated.to_string().contains("Validation");
-        assert!(validated[0][1] == LAYER && (lists_validation || world.stack == Stack::System), "{validated}");
+        assert!(
+            validated[0][1] == LAYER && (lists_validation || world.stack == Stack::System),
+            "{validated}"
+        );
     }
 }
 
