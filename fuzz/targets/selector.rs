@@ -1,0 +1,16 @@
+//! Any text as a short selector, as a selector table, and as a whole policy file.
+
+#![no_main]
+
+mod machine;
+
+use vkpick::policy::{Source, Sources, Variables};
+use vkpick::text::quoted;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    for file in [&format!("deny = {}", quoted(text)), &format!("only = {{ {text} }}"), text] {
+        let mut sources = Sources::new(Variables::default(), |_| None);
+        sources.add_file(Source::File("fuzz".into()), file);
+        machine::exercise(&sources);
+    }
+});

@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Tries every way of delivery, on x86-64 Debian: the output of package.sh, and `cargo install` of the last commit.
+# Nothing is installed on this machine; the checks run in scratch folders and mount namespaces.
+# shellcheck source=scripts/cross.sh
+source "$(dirname "$0")/cross.sh"
+
+need_packages libvulkan1 mesa-vulkan-drivers vulkan-tools glslang-tools qemu-user
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/sim"
+cargo build --locked --release --example sim_driver
+simulate_driver "$scratch/sim" tests/fixtures/hybrid-laptop.toml
+glslangValidator -V tests/fixtures/small-types.comp -o "$scratch/shader.spv" >/dev/null
+
+expect() {
+    echo "$1: $3"
+    [ "$2" = "$3" ] || { echo "expected $2" >&2 && exit 1; }
+}
+
+# isolated HOME SCRIPT: runs with the simulated laptop, and with the checkout and its build hidden.
+isolated() {
+    env -i PATH="$PATH" HOME="$1" VK_DRIVER_FILES="$scratch/sim/sim.json" unshare -Urm \
+        sh -ec "mount -t tmpfs none '$PWD'; cd /; $2"
+}
+
+count_devices() { isolated "$1" "${2:-}vulkaninfo --summary 2>/dev/null | grep -c deviceName"; }
+
+# check_command LABEL PATH: installs for a user, deletes the command, and counts.
+check_command() {
+    local home=$scratch/home-$RANDOM
+    isolated "$home" "'$2' install" >/dev/null
+    rm "$2"
+    expect "$1, devices" 2 "$(count_devices "$home")"
+}
+
+check_deb() {
+    local root=$scratch/deb overlays=""
+    local dpkg=(unshare -Ur dpkg --root="$root" --log=/dev/null --force-depends)
+    mkdir -p "$root"/var/lib/dpkg/{updates,info}
+    "${dpkg[@]}" -i "$PACKAGES/vkpick_${VERSION}_amd64.deb" >/dev/null 2>&1
+    for folder in /etc/vulkan /usr/lib; do
+        overlays+="mount -t overlay none -o 'lowerdir=$root$folder:$folder' $folder; "
+    done
+    expect ".deb, devices" 2 "$(count_devices "$scratch" "$overlays")"
+    "${dpkg[@]}" -r vkpick >/dev/null
+    expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
+}
+
+# Debian's loader, lavapipe and validation layer for another architecture, unpacked in $RIG/ARCHITECTURE.
+need_foreign_stack() {
+    local root=$RIG/$1 package
+    [ ! -e "$root/ready" ] || return 0
+    say "Unpacking Debian's $1 Vulkan stack into $root"
+    mkdir -p "$root"/apt/{lists,archives}/partial
+    local apt=(apt-get -qq -oAPT::Architecture="$1" -oAPT::Architectures="$1" -oDir::State::status=/dev/null
+        -oDir::State::Lists="$root/apt/lists" -oDir::Cache="$root/apt" -oDebug::NoLocking=1)
+    "${apt[@]}" update
+    "${apt[@]}" -y --download-only --no-install-recommends install libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
+    for package in "$root"/apt/archives/*.deb; do dpkg -x "$package" "$root"; done
+    touch "$root/ready"
+}
+
+# check_foreign PROCESSOR ARCHITECTURE TRIPLET LINKER PACKAGE [EMULATOR]: the package's layer under its own loader.
+check_foreign() {
+    local root=$RIG/$2 work=$scratch/$1 rig
+    local libraries=$root/usr/lib/$3
+    need_foreign_stack "$2"
+    rig=$(cross_build "$1" --examples)/examples
+    dpkg -x "$PACKAGES/vkpick_${VERSION}_$5.deb" "$work"
+    sed -i "s|/usr/lib|$work&|" "$work"/etc/vulkan/implicit_layer.d/*.json
+    simulate_driver "$work" tests/fixtures/hybrid-laptop.toml "$rig/libsim_driver.so"
+    sed "s|/usr/lib|$root&|" "$root"/usr/share/vulkan/icd.d/lvp_icd*.json >"$work/lavapipe.json"
+    local program=(env -i HOME="$work" XDG_CONFIG_DIRS="$work/etc" XDG_DATA_DIRS="$root/usr/share")
+    local linked=("${@:6}" "$root/lib/$3/$4" --library-path "$root/lib/$3:$libraries" "$rig/headless")
+
+    local job='{"api": 1, "requests": [{}], "shader": "'$scratch/shader.spv'", "layers": ["VK_LAYER_KHRONOS_validation"]}'
+    devices() { "${program[@]}" "$@" VK_DRIVER_FILES="$work/sim.json" "${linked[@]}" | grep -oP '"devices":\K\[.*?\]'; }
+    compute() { "${program[@]}" "$@" VK_DRIVER_FILES="$work/lavapipe.json" "${linked[@]}" "$job" 2>&1; }
+    expect "$1 without the layer, devices" 4 "$(devices VKPICK_DISABLE=1 | tr , '\n' | wc -l)"
+    expect "$1, devices" '["rtx3060@1","iris@0"]' "$(devices)"
+    compute VKPICK_DISABLE=1 >"$work/without"
+    compute >"$work/with"
+    echo "$1 without the layer, validation errors: $(grep -c 'Validation Error' "$work/without")"
+    grep -q 'Validation Error' "$work/without"
+    expect "$1, validation errors" 0 "$(grep -c 'Validation Error' "$work/with")"
+    expect "$1, int8 sums" '[101,127,-128,0]' "$(grep -oP '"int8":\K\[.*?\]' "$work/with")"
+}
+
+say "Packages"
+expect "no layer, devices" 4 "$(count_devices "$scratch")"
+check_deb
+tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
+check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"
+check_foreign i686 i386 i386-linux-gnu ld-linux.so.2 amd64
+check_foreign aarch64 arm64 aarch64-linux-gnu ld-linux-aarch64.so.1 arm64 qemu-aarch64
+
+say "cargo install"
+install_with_cargo() { env -u CARGO_TARGET_DIR cargo install --quiet --locked --force --root "$scratch/cargo" "$@"; }
+install_with_cargo --git "file://$PWD" vkpick
+check_command "cargo install --git" "$scratch/cargo/bin/vkpick"
+cargo package --quiet --locked --no-verify --allow-dirty
+tar -C "$scratch" -xzf "$CARGO_TARGET_DIR/package/vkpick-$VERSION.crate"
+install_with_cargo --path "$scratch/vkpick-$VERSION"
+rm -rf "${scratch:?}/vkpick-$VERSION"
+check_command "cargo package" "$scratch/cargo/bin/vkpick"

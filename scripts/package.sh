@@ -1,0 +1,65 @@
+#!/usr/bin/env bash
+# Builds a .deb and a tarball in target/packages for each processor named: x86_64, aarch64, or by default both.
+# shellcheck source=scripts/cross.sh
+source "$(dirname "$0")/cross.sh"
+
+declare -A DEBIAN_NAMES=([x86_64]=amd64 [aarch64]=arm64)
+declare -A COMPLETIONS=(
+    [bash]=bash-completion/completions/vkpick
+    [zsh]=zsh/vendor-completions/_vkpick
+    [fish]=fish/vendor_completions.d/vkpick.fish
+)
+umask 022
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+put() { install -D -m 644 /dev/stdin "$1"; }
+
+check_glibc() {
+    local file newest
+    for file; do
+        newest=$(readelf -V "$file" | grep -oP 'GLIBC_\K[0-9.]+' | sort -V | tail -n 1)
+        say "${file#"$scratch"/} needs glibc $newest"
+        printf '%s\n' "$newest" "$GLIBC" | sort -V -C
+    done
+}
+
+package() {
+    local processor=$1 architecture=${DEBIAN_NAMES[$1]:?is no processor that we package for}
+    local root=$scratch/$processor name=vkpick-$VERSION-$processor built vkpick=() shell
+    if [ "$processor" = x86_64 ]; then
+        built=$(cross_build i686 --lib)
+        built=$(VKPICK_BUILD_LAYER32=$built/libvkpick.so cross_build x86_64)
+    else
+        built=$(cross_build "$processor")
+    fi
+    if [ "$processor" != "$(uname -m)" ]; then
+        need_packages qemu-user "libc6-$architecture-cross"
+        vkpick=("qemu-$processor" -L "/usr/$processor-linux-gnu")
+    fi
+    vkpick+=("$built/vkpick")
+
+    install -D "$built/vkpick" "$root/usr/bin/vkpick"
+    "${vkpick[@]}" install --system --libdir /usr/lib/vkpick --destdir "$root" >/dev/null
+    "${vkpick[@]}" man | gzip -9n | put "$root/usr/share/man/man1/vkpick.1.gz"
+    for shell in "${!COMPLETIONS[@]}"; do
+        "${vkpick[@]}" completions "$shell" | put "$root/usr/share/${COMPLETIONS[$shell]}"
+    done
+    install -D -m 644 -t "$root/usr/share/doc/vkpick" README.md manifest/policy.toml
+    install -D -m 644 -t "$root/usr/share/doc/vkpick/docs" docs/*.md
+    cat LICENSE-MIT LICENSE-APACHE | put "$root/usr/share/doc/vkpick/copyright"
+    shopt -s globstar
+    check_glibc "$root/usr/bin/vkpick" "$root"/usr/lib/vkpick/**/*.so
+
+    tar -C "$root" --owner=0 --group=0 --sort=name --transform "s/^usr/$name/" -czf "$PACKAGES/$name.tar.gz" usr
+    # The manifests are not conffiles: they must go when the library does.
+    sed "s/@VERSION@/$VERSION/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$root" | cut -f1)/" \
+        manifest/debian-control | put "$root/DEBIAN/control"
+    dpkg-deb --root-owner-group -Zxz --build "$root" "$PACKAGES/vkpick_${VERSION}_$architecture.deb"
+}
+
+need_packages build-essential
+mkdir -p "$PACKAGES"
+[ $# -gt 0 ] || set -- x86_64 aarch64
+for processor; do package "$processor"; done
+ls -l "$PACKAGES"
