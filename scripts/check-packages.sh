@@ -73,17 +73,22 @@ check_foreign() {
     local program=(env -i HOME="$work" XDG_CONFIG_DIRS="$work/etc" XDG_DATA_DIRS="$root/usr/share")
     local linked=("${@:6}" "$root/lib/$3/$4" --library-path "$root/lib/$3:$libraries" "$rig/headless")
 
-    local job='{"api": 1, "requests": [{}], "shader": "'$scratch/shader.spv'", "layers": ["VK_LAYER_KHRONOS_validation"]}'
-    devices() { "${program[@]}" "$@" VK_DRIVER_FILES="$work/sim.json" "${linked[@]}" | grep -oP '"devices":\K\[.*?\]'; }
-    compute() { "${program[@]}" "$@" VK_DRIVER_FILES="$work/lavapipe.json" "${linked[@]}" "$job" 2>&1; }
-    expect "$1 without the layer, devices" 4 "$(devices VKPICK_DISABLE=1 | tr , '\n' | wc -l)"
-    expect "$1, devices" '["rtx3060@1","iris@0"]' "$(devices)"
-    compute VKPICK_DISABLE=1 >"$work/without"
-    compute >"$work/with"
-    echo "$1 without the layer, validation errors: $(grep -c 'Validation Error' "$work/without")"
-    grep -q 'Validation Error' "$work/without"
-    expect "$1, validation errors" 0 "$(grep -c 'Validation Error' "$work/with")"
-    expect "$1, int8 sums" '[101,127,-128,0]' "$(grep -oP '"int8":\K\[.*?\]' "$work/with")"
+    # on DRIVER JOB [VARIABLE=VALUE]
+    on() { "${program[@]}" "${@:3}" VK_DRIVER_FILES="$work/$1.json" "${linked[@]}" "$2" 2>&1; }
+    list_in() { grep -oP '"'"$1"'":\K\[.*?\]'; }
+    local job='{"api": 1, "requests": [{}]}' errors
+    expect "$1 without the layer, devices" 4 "$(on sim "$job" VKPICK_DISABLE=1 | list_in devices | tr , '\n' | wc -l)"
+    : >"$work/libsim.so.log"
+    expect "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
+    expect "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
+    expect "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
+
+    # Under the emulator, lavapipe crashes on this shader with no layer too.
+    [ $# = 5 ] || return 0
+    job='{"api": 1, "requests": [{}], "shader": "'$scratch/shader.spv'", "layers": ["VK_LAYER_KHRONOS_validation"]}'
+    errors=$(on lavapipe "$job" VKPICK_DISABLE=1 | grep -c 'Validation Error')
+    expect "$1, validation errors, from $errors" 0 "$(on lavapipe "$job" | grep -c 'Validation Error')"
+    expect "$1, int8 sums" '[101,127,-128,0]' "$(on lavapipe "$job" | list_in int8)"
 }
 
 say "Packages"
