@@ -102,9 +102,13 @@ class Bench:
         for stack, prefix in self.prefixes.items():
             lavapipe = next(it for it in prefix.glob("share/vulkan/icd.d/lvp_icd*") if "i686" not in it.name)
             for machine, models in MACHINES.items():
-                driver = self.simulated_driver(models) if models else lavapipe
+                # Loading LLVM takes 15 ms, whose spread would drown the rest, so it happens before the clock starts.
+                variables = {"VK_DRIVER_FILES": self.simulated_driver(models)} if models else {
+                    "VK_DRIVER_FILES": lavapipe,
+                    "LD_PRELOAD": "libvulkan_lvp.so",
+                }
                 contenders = {
-                    name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, VK_DRIVER_FILES=driver))
+                    name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, **variables))
                     for name, folder in folders.items()
                 }
                 results[f"{stack}, {machine}"] = self.race(contenders, self.rounds)

@@ -12,6 +12,12 @@ const MAX_DEPTH: usize = 16;
 /// Bounds the memory that parsing takes. A real policy reaches the limit on size long before.
 const MAX_ITEMS: usize = 100_000;
 
+/// What text pasted from a web page may hold, and its author cannot see.
+const LOOK_ALIKES: [(&[char], &str); 2] = [
+    (&['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}'], "a Unicode space"),
+    (&['“', '”', '‘', '’'], "curly quotes"),
+];
+
 struct Lines(Vec<usize>);
 
 impl Lines {
@@ -23,9 +29,12 @@ impl Lines {
         self.0.partition_point(|newline| *newline < offset) + 1
     }
 
-    fn not_toml(&self, error: &toml::de::Error) -> Mistake {
+    fn not_toml(&self, text: &str, error: &toml::de::Error) -> Mistake {
         let line = error.span().map_or(0, |span| self.at(span.start));
-        Cause::from(format!("not valid TOML: {}", error.message())).at(line)
+        let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let pasted = LOOK_ALIKES.iter().find(|(characters, _)| written.contains(*characters));
+        let hint = pasted.map(|(_, name)| format!(" (the line has {name})")).unwrap_or_default();
+        Cause::from(format!("not valid TOML: {}{hint}", error.message())).at(line)
     }
 
     /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply.
@@ -81,7 +90,7 @@ impl Lines {
 pub fn parse_file(text: &str) -> Result<Table, Mistake> {
     let lines = Lines::of(text);
     lines.refuse_excess(text)?;
-    let document = DeTable::parse(text).map_err(|error| lines.not_toml(&error))?;
+    let document = DeTable::parse(text).map_err(|error| lines.not_toml(text, &error))?;
     Ok(lines.table(document.get_ref()))
 }
 
@@ -91,7 +100,7 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);
         lines.refuse_excess(text)?;
-        return Ok(lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(&error))?));
+        return Ok(lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?));
     }
     if !is_list {
         return Ok(Value::from_text(text, 0));

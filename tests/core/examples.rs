@@ -80,3 +80,18 @@ fn the_reference_describes_every_key() {
         assert!(reference.contains(&format!("| `{}` |", key.name)), "{}", key.name);
     }
 }
+
+#[test]
+fn every_test_that_the_safety_page_cites_exists() {
+    let page = fs::read_to_string(format!("{CHECKOUT}/docs/safety.md")).unwrap();
+    let sources = ["core", "e2e"].map(|folder| fs::read_dir(format!("{CHECKOUT}/tests/{folder}")).unwrap());
+    let code: String = sources
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok())
+        .collect();
+    let is_test_name = |word: &&str| word.contains('_') && word.starts_with(char::is_lowercase);
+    let cited: Vec<&str> = page.split('`').skip(1).step_by(2).filter(is_test_name).collect();
+    assert!(cited.len() > 30);
+    cited.iter().for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));
+}

@@ -50,6 +50,19 @@ fn fork_atexit_and_unloading_are_survived() {
     }
 }
 
+#[test]
+fn lookups_are_safe_last_in_the_chain_and_above_mesa() {
+    for world in worlds(DESKTOP) {
+        for place in [Mesa::Absent, Mesa::Below] {
+            for api in [0, 3] {
+                let job = json!({ "api": api, "thorough": true, "tools": api == 3, "requests": [{}] });
+                let outcome = world.mesa(place).job(&["VKPICK_DEBUG=utils"], job);
+                assert_eq!((outcome.devices(), outcome.result()), (strings(&json!(DESKTOP_FILTERED)), 0));
+            }
+        }
+    }
+}
+
 fn full_pipe() -> (std::io::PipeReader, Stdio) {
     let (reader, mut writer) = std::io::pipe().unwrap();
     // SAFETY: F_GETPIPE_SZ takes no pointer.

@@ -264,6 +264,8 @@ fn a_mistake_names_its_place_and_costs_only_itself() {
             ("VKPICK_LIMIT=one", ["VKPICK_LIMIT: ", "whole number"]),
             ("VKPICK_DENY=0", ["VKPICK_DENY: ", "a position works only in"]),
             ("VKPICK_ONLY=['amd'", ["VKPICK_ONLY: ", "not valid TOML"]),
+            ("VKPICK_ONLY=[\u{a0}'amd']", ["not valid TOML", "the line has a Unicode space"]),
+            ("VKPICK_ONLY=[“amd”]", ["not valid TOML", "the line has curly quotes"]),
             ("VKPICK_PREFERS=intel", ["VKPICK_PREFERS: ", "did you mean VKPICK_PREFER?"]),
             ("VKPICK_PREFER=7", ["VKPICK_PREFER", "of 6 devices 5 are visible"]),
             ("VKPICK_PREFER=GPU-a", ["VKPICK_PREFER", "fits several GPUs"]),

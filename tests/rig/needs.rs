@@ -16,7 +16,7 @@ pub fn can_run(ready: bool, need: &str) -> bool {
         let message =
             format!("CANNOT RUN {}: it needs {need}", std::thread::current().name().unwrap_or("a test"));
         assert!(std::env::var_os("CI").is_none(), "{message}");
-        writeln!(std::io::stderr(), "\n{message}").unwrap();
+        std::io::stderr().write_all(format!("\n{message}\n").as_bytes()).unwrap();
     }
     ready
 }
