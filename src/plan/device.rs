@@ -56,6 +56,14 @@ pub fn plan<D: Device>(policy: &Policy, instance: &InstanceTerms, members: &[D],
 
 type Outcome = Result<(), Obstacle>;
 
+/// Whose needs are being met. A core version stands in for a promoted extension that another extension
+/// depends on, but not for one that a struct comes from: some structs were left out of the promotion.
+#[derive(Clone, Copy, PartialEq)]
+enum Dependent {
+    Extension,
+    Structure,
+}
+
 struct Planner<'a, D> {
     instance: &'a InstanceTerms,
     members: &'a [D],
@@ -164,7 +172,7 @@ impl<D: Device> Planner<'_, D> {
         if let Some(unknown) = self.request.unknown_core_struct().filter(|_| absorbable) {
             return Err(Obstacle::MaybeAbsorbed(unknown));
         }
-        self.meet(Structure::find(bit.stype).ok_or(Obstacle::Unsupported)?.needs)?;
+        self.meet(Structure::find(bit.stype).ok_or(Obstacle::Unsupported)?.needs, Dependent::Structure)?;
         self.added.bits.push(bit);
         Ok(())
     }
@@ -180,7 +188,7 @@ impl<D: Device> Planner<'_, D> {
             return Err(Obstacle::Conflict("Vulkan 1.1"));
         }
         self.check_conflicts(name)?;
-        self.meet(extension.needs)?;
+        self.meet(extension.needs, Dependent::Extension)?;
         self.added.extensions.push(name);
         for (_, tied) in TIES.iter().filter(|(extension, _)| *extension == name) {
             if Feature::named(tied).iter().any(|row| self.chained_aggregate(row).is_some()) {
@@ -190,14 +198,15 @@ impl<D: Device> Planner<'_, D> {
         Ok(())
     }
 
-    fn meet(&mut self, needs: Needs) -> Outcome {
+    fn meet(&mut self, needs: Needs, dependent: Dependent) -> Outcome {
         if needs.are_met(self.api, |name| self.has_extension(name) || self.instance.enables(name)) {
             return Ok(());
         }
         let mut outcome = Ok(());
         for alternative in needs.alternatives() {
-            outcome =
-                self.attempt(&|planner| alternative.clone().try_for_each(|need| planner.meet_one(need)));
+            outcome = self.attempt(&|planner| {
+                alternative.clone().try_for_each(|need| planner.meet_one(need, dependent))
+            });
             if outcome.is_ok() {
                 break;
             }
@@ -205,7 +214,7 @@ impl<D: Device> Planner<'_, D> {
         outcome
     }
 
-    fn meet_one(&mut self, need: Need) -> Outcome {
+    fn meet_one(&mut self, need: Need, dependent: Dependent) -> Outcome {
         let name = match need {
             Need::Version(api) => return require_version(self.api, api),
             Need::Extension(name) => name,
@@ -215,8 +224,9 @@ impl<D: Device> Planner<'_, D> {
             let present = extension.is_core_in(self.instance.api) || self.instance.enables(name);
             return if present { Ok(()) } else { Err(Obstacle::NeedsInstanceExtension(name)) };
         }
+        let core_stands_in = dependent == Dependent::Extension && extension.is_core_in(self.api);
         match self.attempt(&|planner| planner.add_extension(name)) {
-            Err(Obstacle::Unsupported) if extension.is_core_in(self.api) => Ok(()),
+            Err(Obstacle::Unsupported) if core_stands_in => Ok(()),
             outcome => outcome.map_err(|why| Obstacle::Prerequisite(name, why.into())),
         }
     }

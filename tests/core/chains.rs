@@ -1,5 +1,11 @@
 //! The planner and the chain copier on random requests.
 
+use ash::vk;
+use vkpick::device::{Identity, Record};
+use vkpick::plan::{InstanceTerms, Request, plan};
+use vkpick::policy::Policy;
+use vkpick::registry::{Api, FEATURES, Feature, Structure};
+
 use crate::random_chain;
 
 #[test]
@@ -10,4 +16,23 @@ fn any_chain_stays_valid_and_whole() {
         added.fetch_add(random_chain::check(&bytes), std::sync::atomic::Ordering::Relaxed);
     });
     assert!(added.into_inner() > 10_000, "the requests leave too little to add");
+}
+
+/// Some structs stayed with their extension when the rest of it became core.
+#[test]
+fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
+    for minor in 0..=4 {
+        let device = Record {
+            identity: Identity { api_version: vk::make_api_version(0, 1, minor, 0), ..Identity::default() },
+            features: FEATURES.iter().flat_map(Feature::bits).collect(),
+            ..Record::default()
+        };
+        let instance = InstanceTerms { api: Api(1, minor), extensions: Vec::new() };
+        let policy = Policy { features: FEATURES.iter().map(Feature::name).collect(), ..Policy::default() };
+        let added = plan(&policy, &instance, &[device], &Request::default()).additions;
+        let is_core = |stype| Structure::find(stype).unwrap().needs.are_met(instance.api, |_| false);
+        let strays: Vec<_> = added.bits.iter().filter(|bit| !is_core(bit.stype)).collect();
+        assert!(strays.is_empty(), "Vulkan 1.{minor} without extensions has no {strays:?}");
+        assert_eq!(added.features.contains(&"shaderInt8"), minor >= 2);
+    }
 }
