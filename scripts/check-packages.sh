@@ -46,6 +46,13 @@ check_deb() {
     expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
 }
 
+check_sizes() {
+    local package
+    for package in "$PACKAGES/vkpick_$VERSION"_{amd64,arm64}.deb; do
+        expect "${package##*/}, layers over 800 KiB" 0 "$(dpkg -c "$package" | awk '/\.so$/ && $3 > 800 * 1024' | wc -l)"
+    done
+}
+
 # Debian's loader, lavapipe and validation layer for another architecture, unpacked in $RIG/ARCHITECTURE.
 need_foreign_stack() {
     local root=$RIG/$1 package
@@ -93,6 +100,7 @@ check_foreign() {
 
 say "Packages"
 expect "no layer, devices" 4 "$(count_devices "$scratch")"
+check_sizes
 check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
 check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"

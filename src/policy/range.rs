@@ -2,8 +2,6 @@
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
-use bytesize::ByteSize;
-
 type Accepted = &'static [Ordering];
 
 pub const AT_LEAST: Accepted = &[Equal, Greater];
@@ -18,6 +16,21 @@ const OPERATORS: [(&str, Accepted); 6] = [
     ("=", SERIES),
 ];
 
+const UNITS: [(char, u128); 4] = [('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30), ('T', 1 << 40)];
+
+/// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
+/// In integers, because parsing a float would add 18 KiB to the library.
+fn bytes_in(size: &str) -> Option<u64> {
+    let size = size.to_ascii_uppercase();
+    let size = ["IB", "B"].iter().find_map(|suffix| size.strip_suffix(suffix)).unwrap_or(&size);
+    let (number, unit) =
+        UNITS.iter().find_map(|(letter, unit)| Some((size.strip_suffix(*letter)?.trim(), *unit)))?;
+    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
+    let digits: u64 = [whole, fraction].concat().parse().ok()?;
+    let scale = 10_u128.checked_pow(fraction.len().try_into().ok()?)?;
+    (u128::from(digits) * unit / scale).try_into().ok()
+}
+
 /// Bounds that must all hold. A bound compares only as many parts as it has, so 535.183 equals 535.
 #[derive(Clone, Debug)]
 pub struct Range(Vec<(Accepted, Vec<u64>)>);
@@ -27,13 +40,8 @@ impl Range {
         Self::parse(text, bare, |version| version.split('.').map(|part| part.parse().ok()).collect())
     }
 
-    /// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
     pub fn of_sizes(text: &str) -> Option<Self> {
-        Self::parse(text, AT_LEAST, |size| {
-            let size = size.to_ascii_uppercase();
-            let size = ["IB", "B"].iter().find_map(|unit| size.strip_suffix(unit)).unwrap_or(&size);
-            Some(vec![format!("{size}iB").parse::<ByteSize>().ok()?.as_u64()])
-        })
+        Self::parse(text, AT_LEAST, |size| Some(vec![bytes_in(size)?]))
     }
 
     fn parse(text: &str, bare: Accepted, parts: fn(&str) -> Option<Vec<u64>>) -> Option<Self> {

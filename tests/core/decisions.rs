@@ -10,7 +10,7 @@ use vkpick::device::names::DeviceType;
 use vkpick::device::{Driver, Identity, Record};
 use vkpick::policy::Policy;
 
-use crate::{for_seeds, policy};
+use crate::{for_seeds, parse, policy};
 
 const SEEDS: u64 = 1500;
 const SELECTORS: [&str; 14] = [
@@ -114,6 +114,30 @@ fn the_order_is_total_and_ignores_the_incoming_order() {
             assert_eq!(seen(&policy, &devices), expected);
         }
     });
+}
+
+#[test]
+fn a_size_is_read_in_any_unit_and_only_with_one() {
+    let cards = [7, 8, 1024].map(|gib| Record { memory: gib << 30, ..Record::default() });
+    let rule = |size| format!("dedupe = false\norder = 'keep'\nonly = {{ memory = '{size}' }}");
+    for (size, expected) in [
+        ("==8GiB", &[1][..]),
+        ("== 8 gb", &[1]),
+        ("==8.00G", &[1]),
+        ("==8192MiB", &[1]),
+        ("==8388608 K", &[1]),
+        ("==1TiB", &[2]),
+        ("7.5GiB", &[1, 2]),
+        ("<7.001GiB", &[0]),
+        (">.5T", &[2]),
+    ] {
+        assert_eq!(decide(&policy(&rule(size), &[]), &cards).visible, expected, "{size}");
+    }
+    let too_fine = format!("0.{}1G", "0".repeat(40));
+    for size in ["8", "8B", "GiB", ".G", "-1G", "1.2.3G", "8 G G", "8é", "99999999T", &too_fine] {
+        let faults = parse(&rule(size), &[]).1;
+        assert!(faults.len() == 1 && faults[0].to_string().contains("a size with its unit"), "{size}");
+    }
 }
 
 #[test]
