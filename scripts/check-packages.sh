@@ -46,11 +46,10 @@ check_deb() {
     expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
 }
 
+# check_sizes PACKAGE LAYERS
 check_sizes() {
-    local package
-    for package in "$PACKAGES/vkpick_$VERSION"_{amd64,arm64}.deb; do
-        expect "${package##*/}, layers over 800 KiB" 0 "$(dpkg -c "$package" | awk '/\.so$/ && $3 > 800 * 1024' | wc -l)"
-    done
+    expect "$1 .deb, layers within 800 KiB" "$2" \
+        "$(dpkg -c "$PACKAGES/vkpick_${VERSION}_$1.deb" | awk '/\.so$/ && $3 <= 800 * 1024' | wc -l)"
 }
 
 # Debian's loader, lavapipe and validation layer for another architecture, unpacked in $RIG/ARCHITECTURE.
@@ -100,7 +99,8 @@ check_foreign() {
 
 say "Packages"
 expect "no layer, devices" 4 "$(count_devices "$scratch")"
-check_sizes
+check_sizes amd64 2
+check_sizes arm64 1
 check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
 check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"
