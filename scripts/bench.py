@@ -19,7 +19,8 @@ WARM_UP = 3
 # Twins are the dear case: only their extension lists lead to the addresses that order them.
 MACHINES: dict[str, list[str]] = {
     "4 twins": ["a100"] * 4,
-    "40 twins": ["a100"] * 40,
+    "64 twins": ["a100"] * 64,
+    "640 twins": ["a100"] * 640,
     "4 unlike": ["iris", "rtx3060", "rtx4090", "rx580"],
     "lavapipe": [],
 }
@@ -75,14 +76,15 @@ class Bench:
 
     def layer_folders(self) -> dict[str, Path]:
         manifests = {"no layer": None, "Mesa's": MESA_MANIFEST.read_text()}
-        for name, library in [("empty", "examples/libempty_layer.so"), ("vkpick", "libvkpick.so")]:
+        libraries = {"empty": "examples/libempty_layer.so", "0.1.0": "examples/libbaseline.so", "vkpick": "libvkpick.so"}
+        for name, library in libraries.items():
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)
             manifests[name] = json.dumps(manifest)
         for name, text in manifests.items():
             if text:
                 self.write(f"{name}/vulkan/implicit_layer.d/layer.json", text)
-        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "vkpick"]}
+        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "0.1.0", "vkpick"]}
 
     def race(self, contenders: dict[str, Contender], rounds: int) -> dict[str, Contender]:
         turn = list(contenders.values())
@@ -111,7 +113,7 @@ class Bench:
                     name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, **variables))
                     for name, folder in folders.items()
                 }
-                results[f"{stack}, {machine}"] = self.race(contenders, self.rounds)
+                results[f"{stack}, {machine}"] = self.race(contenders, max(self.rounds // (1 + len(models) // 32), 9))
 
         def added(case: str, name: str, figure: str) -> float:
             """The median of the differences within each round, which cancels drift."""
@@ -119,8 +121,10 @@ class Bench:
             return statistics.median(with_layer - without for with_layer, without in pairs)
 
         def table(title: str, figure: str, digits: int, derived: dict[str, Callable[[str], str]]) -> None:
+            layers = list(folders)[1:]
             rows = [
-                [case, *(it.cell(figure, digits) for it in contenders.values())]
+                [case, contenders["no layer"].cell(figure, digits)]
+                + [f"{added(case, name, figure):+,.{digits}f}" for name in layers]
                 + [compute(case) for compute in derived.values()]
                 for case, contenders in results.items()
             ]
@@ -133,26 +137,17 @@ class Bench:
 
             return ratio
 
-        def repeat_ratio(case: str) -> str:
-            ours, plain = (results[case][name].median("repeat_us") for name in ["vkpick", "no layer"])
-            return f"{ours / plain:.2f}"
-
-        def adds(figure: str) -> Callable[[str], str]:
-            return lambda case: f"{added(case, 'vkpick', figure):,.0f}"
-
-        ratios = {"we add": adds("start_up_us"), "÷ Mesa's": against("Mesa's"), "÷ empty": against("empty")}
+        ratios = {f"÷ {name}": against(name) for name in ["Mesa's", "0.1.0"]}
         table("Instance, enumeration and device, in µs", "start_up_us", 0, ratios)
-        table("One more enumeration (count and fill), in µs", "repeat_us", 1, {"÷ no layer": repeat_ratio})
-        table("Resident memory, in KiB", "resident_kib", 0, {"we add": adds("resident_kib")})
-        rows = [
-            [stack]
-            + [
-                f"{added(f'{stack}, 40 twins', 'vkpick', it) / added(f'{stack}, 4 twins', 'vkpick', it):.1f}"
-                for it in ["start_up_us", "repeat_us"]
-            ]
-            for stack in self.prefixes
-        ]
-        print_table("What we add at 40 devices ÷ at 4", ["stack", "start-up", "one more enumeration"], rows)
+        table("One more enumeration (count and fill), in µs", "repeat_us", 1, {})
+        table("Resident memory, in KiB", "resident_kib", 0, {})
+
+        def growth(stack: str) -> str:
+            many, few = (added(f"{stack}, {count} twins", "vkpick", "start_up_us") for count in [640, 64])
+            return f"{many / few:.1f}"
+
+        rows = [[stack, growth(stack)] for stack in self.prefixes]
+        print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
 
     def skip_drivers(self) -> None:
         run = [str(self.built / "vkpick"), "run"]
@@ -176,6 +171,7 @@ class Bench:
             "empty": "",
             **{f"{count:,} names": rules(count, "card {}") for count in [100, 1000, 10_000]},
             **{f"{count:,} backtracking globs": rules(count, "*?" * 20 + "*{}!") for count in [100, 1000]},
+            "10 misspelt features": f"features = {[f'shaderFlaot{n}' for n in range(10)]}",
             "refused: binary": "\0" * 2**20,
             "refused: nested": "deny = " + "[" * 10**6,
             "refused: too many items": "deny = [" + "1," * 500_000 + "]",

@@ -5,7 +5,16 @@ source "$(dirname "$0")/common.sh"
 
 need_packages build-essential python3 libvulkan1 mesa-vulkan-drivers
 need_new_stack
-cargo build --locked --release --bins --examples
+cargo build --locked --release --lib --bins --examples
 built=$CARGO_TARGET_DIR/release
 cc -O2 -s -shared -fPIC -I "$RIG/new-stack/include" tests/rig/layer.c -o "$built/examples/libempty_layer.so"
+
+# The release that this one is compared with.
+baseline=$RIG/release-9e4e4d3
+if [ ! -e "$baseline/target/release/libvkpick.so" ]; then
+    mkdir -p "$baseline"
+    git archive 9e4e4d3 | tar -x -C "$baseline"
+    (cd "$baseline" && CARGO_TARGET_DIR=target cargo build --locked --release)
+fi
+cp "$baseline/target/release/libvkpick.so" "$built/examples/libbaseline.so"
 python3 scripts/bench.py "$built" "$RIG/new-stack" "$@"

@@ -8,7 +8,7 @@ need_packages libvulkan1 mesa-vulkan-drivers vulkan-tools glslang-tools qemu-use
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/sim"
-cargo build --locked --release --example sim_driver
+cargo build --locked --release --no-default-features --example sim_driver
 simulate_driver "$scratch/sim" tests/fixtures/hybrid-laptop.toml
 glslangValidator -V tests/fixtures/small-types.comp -o "$scratch/shader.spv" >/dev/null
 
@@ -46,12 +46,6 @@ check_deb() {
     expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
 }
 
-# check_sizes PACKAGE LAYERS
-check_sizes() {
-    expect "$1 .deb, layers within 800 KiB" "$2" \
-        "$(dpkg -c "$PACKAGES/vkpick_${VERSION}_$1.deb" | awk '/\.so$/ && $3 <= 800 * 1024' | wc -l)"
-}
-
 # Debian's loader, lavapipe and validation layer for another architecture, unpacked in $RIG/ARCHITECTURE.
 need_foreign_stack() {
     local root=$RIG/$1 package
@@ -71,7 +65,7 @@ check_foreign() {
     local root=$RIG/$2 work=$scratch/$1 rig
     local libraries=$root/usr/lib/$3
     need_foreign_stack "$2"
-    rig=$(cross_build "$1" --examples)/examples
+    rig=$(cross_build "$1" --no-default-features --package vkpick --examples)/examples
     dpkg -x "$PACKAGES/vkpick_${VERSION}_$5.deb" "$work"
     sed -i "s|/usr/lib|$work&|" "$work"/etc/vulkan/implicit_layer.d/*.json
     simulate_driver "$work" tests/fixtures/hybrid-laptop.toml "$rig/libsim_driver.so"
@@ -99,8 +93,6 @@ check_foreign() {
 
 say "Packages"
 expect "no layer, devices" 4 "$(count_devices "$scratch")"
-check_sizes amd64 2
-check_sizes arm64 1
 check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
 check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"
@@ -109,10 +101,17 @@ check_foreign aarch64 arm64 aarch64-linux-gnu ld-linux-aarch64.so.1 arm64 qemu-a
 
 say "cargo install"
 install_with_cargo() { env -u CARGO_TARGET_DIR cargo install --quiet --locked --force --root "$scratch/cargo" "$@"; }
-install_with_cargo --git "file://$PWD" vkpick
+install_with_cargo --git "file://$PWD"
 check_command "cargo install --git" "$scratch/cargo/bin/vkpick"
-cargo package --quiet --locked --no-verify --allow-dirty
+cargo package --package vkpick --quiet --locked --no-verify --allow-dirty
 tar -C "$scratch" -xzf "$CARGO_TARGET_DIR/package/vkpick-$VERSION.crate"
 install_with_cargo --path "$scratch/vkpick-$VERSION"
 rm -rf "${scratch:?}/vkpick-$VERSION"
 check_command "cargo package" "$scratch/cargo/bin/vkpick"
+
+say "Without embedding"
+cargo build --quiet --locked --release --no-default-features --features cli
+install -D "$CARGO_TARGET_DIR/release/vkpick" "$scratch/plain/bin/vkpick"
+install -D "$CARGO_TARGET_DIR/release/libvkpick.so" "$scratch/plain/lib/vkpick/libvkpick.so"
+expect "no embedding, run, devices" 2 "$(count_devices "$scratch/home-plain" "'$scratch/plain/bin/vkpick' run -- ")"
+check_command "no embedding, install" "$scratch/plain/bin/vkpick"

@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 GLIBC=2.28
-VERSION=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+VERSION=$(sed -n 's/^package.version = "\(.*\)"/\1/p' Cargo.toml)
 export PACKAGES=$CARGO_TARGET_DIR/packages VERSION
 
 has_target() { [ -d "$(rustc --print sysroot)/lib/rustlib/$1" ]; }

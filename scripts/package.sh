@@ -28,10 +28,10 @@ package() {
     local processor=$1 architecture=${DEBIAN_NAMES[$1]:?is no processor that we package for}
     local root=$scratch/$processor name=vkpick-$VERSION-$processor built vkpick=() shell
     if [ "$processor" = x86_64 ]; then
-        built=$(cross_build i686 --lib)
-        built=$(VKPICK_BUILD_LAYER32=$built/libvkpick.so cross_build x86_64)
+        built=$(cross_build i686 --package vkpick-layer)
+        built=$(VKPICK_BUILD_LAYER32=$built/libvkpick.so cross_build x86_64 --package vkpick)
     else
-        built=$(cross_build "$processor")
+        built=$(cross_build "$processor" --package vkpick)
     fi
     if [ "$processor" != "$(uname -m)" ]; then
         need_packages qemu-user "libc6-$architecture-cross"

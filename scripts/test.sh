@@ -25,7 +25,7 @@ unpack() {
 }
 
 need_packages build-essential git python3 libvulkan1 mesa-vulkan-drivers vulkan-tools vulkan-validationlayers \
-    glslang-tools valgrind openmpi-bin xvfb xauth ffmpeg
+    glslang-tools valgrind strace openmpi-bin xvfb xauth ffmpeg
 need_new_stack
 need_python_packages wgpu wgpu
 unpack chromium-common

@@ -28,12 +28,8 @@ pub struct Log {
 
 impl Log {
     pub fn new(policy: &Policy) -> Self {
-        let file = match policy.log_file.strip_prefix("~/") {
-            _ if platform::is_privileged() => String::new(),
-            Some(rest) => std::env::var("HOME")
-                .map_or_else(|_| policy.log_file.clone(), |home| format!("{home}/{rest}")),
-            None => policy.log_file.clone(),
-        };
+        let file =
+            if platform::is_privileged() { String::new() } else { platform::expand_home(&policy.log_file) };
         Self { level: policy.log, file }
     }
 
@@ -113,9 +109,6 @@ impl Visit for Fields {
     fn record_str(&mut self, _: &Field, file: &str) {
         file.clone_into(&mut self.file);
     }
-
-    /// No event has one, and the default would link 15 KiB of float printing.
-    fn record_f64(&mut self, _: &Field, _: f64) {}
 
     fn record_debug(&mut self, _: &Field, message: &dyn Debug) {
         let _ = write!(self.message, "{message:?}");

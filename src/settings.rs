@@ -1,14 +1,15 @@
-//! Finds and reads the policy's files and variables.
+//! What the layer and the command both read: the policy's files and variables, and the process.
 
 use std::env;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use crate::platform;
-use crate::policy::{Cause, Fault, Source, Sources, Variables};
+use crate::policy::facts::Answer;
+use crate::policy::{Cause, Fact, Fault, Paths, Source, Sources, Tier, Variables};
 
 /// Any value turns the layer off, because that is how the loader reads it.
 pub const DISABLE: &str = "VKPICK_DISABLE";
+const POLICY: &str = "policy.toml";
 const MAX_POLICY_MIB: u64 = 1;
 
 /// The loader honours the variable only for an implicit layer that nobody names.
@@ -20,10 +21,16 @@ pub fn variables() -> Variables {
     if platform::is_privileged() {
         return Variables::default();
     }
-    let text = |text: std::ffi::OsString| {
-        text.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into_owned())
-    };
-    Variables(env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
+    let ours = platform::variables_starting_with(Variables::PREFIX);
+    Variables::asking(|name| Some(env::var_os(name)?.to_string_lossy().into_owned())).with(ours)
+}
+
+/// What this process can tell about itself, at any time.
+pub fn ask_process(fact: Fact) -> Answer {
+    match fact {
+        Fact::Exe => Some(platform::executables()),
+        Fact::Name | Fact::Engine | Fact::Windowed => None,
+    }
 }
 
 fn named_policy() -> Option<PathBuf> {
@@ -37,29 +44,25 @@ pub fn user_policy() -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    // A relative HOME would make it a file in the working directory.
-    let in_home = || {
-        xdg::BaseDirectories::new().get_config_file("vkpick/policy.toml").filter(|path| path.is_absolute())
-    };
-    named_policy().or_else(in_home)
+    named_policy().or_else(|| Some(platform::user_folder()?.join(POLICY)))
 }
 
 /// The policy files in force, weakest first.
-pub fn policy_files() -> Vec<PathBuf> {
+pub fn policy_files() -> Vec<(Tier, PathBuf)> {
     if let Some(path) = named_policy() {
-        return vec![path];
+        return vec![(Tier::User, path)];
     }
-    let is_absent = |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-    let candidates = [Some(platform::SYSTEM_POLICY.into()), user_policy()].into_iter().flatten();
-    candidates.filter(|path: &PathBuf| !path.metadata().is_err_and(is_absent)).collect()
+    let site = platform::site_folder().map(|folder| (Tier::Site, folder.join(POLICY)));
+    let candidates = site.into_iter().chain(user_policy().map(|path| (Tier::User, path)));
+    candidates.filter(|(_, path)| !platform::is_absent(path)).collect()
 }
 
-pub fn source_of(path: &Path) -> Source {
-    Source::File(path.to_string_lossy().into())
+pub fn source_of(tier: Tier, path: &Path) -> Source {
+    Source::File(tier, path.to_string_lossy().into())
 }
 
-pub fn read_policy(path: &Path) -> Result<String, Fault> {
-    let fault = |line, cause: String| Fault { origin: source_of(path).at(line), cause: Cause::from(cause) };
+pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
+    let fault = |line, cause: String| Fault { origin: source.at(line), cause: Cause::from(cause) };
     let bytes =
         platform::read_small_file(path, MAX_POLICY_MIB).map_err(|error| fault(0, error.to_string()))?;
     String::from_utf8(bytes).map_err(|error| {
@@ -68,17 +71,20 @@ pub fn read_policy(path: &Path) -> Result<String, Fault> {
     })
 }
 
-pub fn load_from(files: &[PathBuf], variables: Variables) -> Sources {
-    let mut sources = Sources::new(variables, platform::find_node);
-    for path in files {
-        match read_policy(path) {
-            Ok(text) => sources.add_file(source_of(path), &text),
+pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
+    let paths = Paths { find_node: platform::find_node, resolve: platform::resolve_path };
+    let mut sources = Sources::new(variables, paths);
+    for (tier, path) in files {
+        let source = source_of(*tier, path);
+        match read_policy(&source, path) {
+            Ok(text) => sources.add_file(source, &text),
             Err(fault) => sources.skip_file(fault),
         }
     }
     sources
 }
 
-pub fn load() -> Sources {
-    load_from(&policy_files(), variables())
+/// The sources in force, as they would be with these variables set too.
+pub fn load(overrides: &[(String, String)]) -> Sources {
+    load_from(&policy_files(), variables().with(overrides.iter().cloned()))
 }

@@ -1,5 +1,7 @@
 //! Small helpers for text that comes from users and drivers.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::fmt::{Display, Write};
 
 /// Characters that move the cursor, start an escape sequence or reverse the text around them.
@@ -43,11 +45,28 @@ pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) ->
     out
 }
 
-/// The candidate with the fewest edits from `word`, in any case, and that number of edits.
+/// How many of the likeliest candidates `nearest` counts the edits of.
+const FINALISTS: usize = 4;
+
+/// How many letters two words do not share, wherever they stand. Far cheaper than counting edits.
+fn letters_apart(left: &str, right: &str) -> usize {
+    // Most names are of quite another length, which is quicker still to see.
+    if let gap @ 5.. = left.len().abs_diff(right.len()) {
+        return 2 * gap;
+    }
+    let mut balance = [0_i16; 32];
+    left.bytes().for_each(|byte| balance[usize::from(byte % 32)] += 1);
+    right.bytes().for_each(|byte| balance[usize::from(byte % 32)] -= 1);
+    balance.iter().map(|count| usize::from(count.unsigned_abs())).sum()
+}
+
+/// The candidate that `word` is most like, in any case, and the number of edits between them.
 pub fn nearest(word: &str, candidates: &[&'static str]) -> Option<(usize, &'static str)> {
     let word = shortened(word, 80).to_ascii_lowercase();
-    let distance = |name: &&'static str| (strsim::osa_distance(&word, &name.to_ascii_lowercase()), *name);
-    candidates.iter().map(distance).min()
+    let mut likeliest: BinaryHeap<_> =
+        candidates.iter().map(|name| Reverse((letters_apart(&word, name), *name))).collect();
+    let finalists = std::iter::from_fn(|| likeliest.pop()).take(FINALISTS);
+    finalists.map(|Reverse((_, name))| (strsim::osa_distance(&word, &name.to_ascii_lowercase()), name)).min()
 }
 
 /// The value of a word in a table of words, in any case and with `-` or `_`.

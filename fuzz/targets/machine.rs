@@ -4,7 +4,7 @@ use vkpick::decide::{decide, unmatched_rules};
 use vkpick::device::ids::{Pci, Uuid};
 use vkpick::device::names::DeviceType;
 use vkpick::device::{Driver, Identity, Record};
-use vkpick::policy::{Program, Sources, Value, syntax};
+use vkpick::policy::{Fact, Facts, Sources, Value, syntax};
 
 const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
     ("llvmpipe (LLVM 15, 256 bits)", DeviceType::Cpu, 0x10005, 13, 0),
@@ -34,7 +34,7 @@ fn check_round_trip(value: &Value) {
 
 pub fn exercise(sources: &Sources) {
     let devices = DEVICES.map(record);
-    let program = Program { executables: vec!["game".into()], name: Some("a".into()), ..Program::default() };
+    let program = Facts::default().with(Fact::Exe, ["game"]).with(Fact::Name, ["a"]);
     let (policy, faults) = sources.resolve(&program);
     assert!(faults.iter().take(3).all(|fault| !fault.to_string().is_empty()));
     let stated = policy.statements.iter().filter(|it| it.origin.source != Default::default());

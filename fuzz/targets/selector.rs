@@ -4,13 +4,13 @@
 
 mod machine;
 
-use vkpick::policy::{Source, Sources, Variables};
+use vkpick::policy::{Paths, Source, Sources, Tier, Variables};
 use vkpick::text::quoted;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for file in [&format!("deny = {}", quoted(text)), &format!("only = {{ {text} }}"), text] {
-        let mut sources = Sources::new(Variables::default(), |_| None);
-        sources.add_file(Source::File("fuzz".into()), file);
+        let mut sources = Sources::new(Variables::default(), Paths::default());
+        sources.add_file(Source::File(Tier::Site, "fuzz".into()), file);
         machine::exercise(&sources);
     }
 });

@@ -5,17 +5,17 @@
 mod machine;
 
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
-use vkpick::policy::keys::{KEYS, Key};
-use vkpick::policy::{Sources, Variables};
+use vkpick::policy::keys::KEYS;
+use vkpick::policy::{Paths, Sources, Variables};
 
 const OTHERS: [&str; 4] = [FORCE_DEFAULT, "CUDA_VISIBLE_DEVICES", "LOCAL_RANK", "VK_LOADER_VENDOR_ID_FILTER"];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let foreign = LAUNCH_VARIABLES.iter().map(|(name, _)| *name).chain(OTHERS);
-    let names: Vec<String> = KEYS.iter().map(Key::variable).chain(foreign.map(str::to_owned)).collect();
+    let names: Vec<String> = KEYS.iter().map(|key| key.variable()).chain(foreign.map(str::to_owned)).collect();
     let variable = |line: &str| {
         let mut rest = line.chars();
         Some((names[rest.next()? as usize % names.len()].clone(), rest.as_str().to_owned()))
     };
-    machine::exercise(&Sources::new(Variables(text.lines().filter_map(variable).collect()), |_| None));
+    machine::exercise(&Sources::new(Variables::default().with(text.lines().filter_map(variable)), Paths::default()));
 });

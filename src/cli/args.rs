@@ -4,8 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueHint};
-use vkpick::policy::Program;
+use vkpick::policy::Facts;
+use vkpick::policy::facts::{FACTS, Form};
 use vkpick::policy::keys::{KEYS, Shape};
+use vkpick::registry::Api;
 
 /// Choose which GPUs Vulkan programs see, in which order, and with which features on
 ///
@@ -85,33 +87,77 @@ Examples:
     Man,
     /// The child process through which the other commands reach the drivers
     #[command(hide = true)]
-    Inspect { library: Option<PathBuf> },
+    Inspect {
+        #[arg(long, value_parser = parse_api)]
+        api: Option<Api>,
+        library: Option<PathBuf>,
+    },
 }
 
-#[derive(Args, Clone)]
-pub struct ProgramArgs {
-    /// As seen by the program with this file name
-    #[arg(long, value_name = "FILE")]
-    pub exe: Option<String>,
-    /// As seen by the program with this Vulkan application name
-    #[arg(long)]
-    pub name: Option<String>,
-    /// As seen by a program with this Vulkan engine name
-    #[arg(long)]
-    pub engine: Option<String>,
-    /// As seen by a program that opens windows
-    #[arg(long)]
-    pub windowed: bool,
+fn parse_api(text: &str) -> Result<Api, &'static str> {
+    match text.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>().as_deref() {
+        Ok([1, minor @ ..1024] | [1, minor @ ..1024, _]) => Ok(Api(1, *minor)),
+        _ => Err("expected a Vulkan version like 1.2"),
+    }
 }
+
+/// The rest of clap's two traits, for flags that come from a table.
+macro_rules! flags_from_table {
+    ($type:ty) => {
+        impl Args for $type {
+            fn augment_args(command: clap::Command) -> clap::Command {
+                command.args(Self::flags())
+            }
+
+            fn augment_args_for_update(command: clap::Command) -> clap::Command {
+                Self::augment_args(command)
+            }
+        }
+
+        impl FromArgMatches for $type {
+            fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+                Ok(Self::read(matches))
+            }
+
+            fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+                Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+            }
+        }
+    };
+}
+
+/// A flag for each match field.
+pub struct ProgramArgs {
+    pub facts: Facts,
+}
+
+flags_from_table!(ProgramArgs);
 
 impl ProgramArgs {
-    pub fn into_program(self) -> Program {
-        Program {
-            executables: self.exe.into_iter().collect(),
-            name: self.name,
-            engine: self.engine,
-            windowed: self.windowed,
+    fn flags() -> impl Iterator<Item = Arg> {
+        FACTS.iter().map(|fact| {
+            let field = fact.field();
+            let flag = Arg::new(field.name).long(field.name).help(field.help).help_heading("Program");
+            match field.form {
+                Form::Flag => flag.action(ArgAction::SetTrue).value_parser(clap::value_parser!(String)),
+                Form::Path => flag.value_name("FILE"),
+                Form::Glob => flag.value_name("TEXT"),
+            }
+        })
+    }
+
+    fn read(matches: &ArgMatches) -> Self {
+        let mut facts = Facts::default();
+        for fact in FACTS {
+            let Some(texts) = matches.get_many::<String>(fact.field().name) else { continue };
+            facts = match fact.field().form {
+                Form::Path => {
+                    facts.with(*fact, texts.flat_map(|path| crate::run::executables(path.as_ref())))
+                }
+                _ => facts.with(*fact, texts),
+            };
         }
+        Self { facts }
     }
 }
 
@@ -123,6 +169,9 @@ pub struct ListArgs {
     /// Add IDs, the rule behind each place, and what would be enabled
     #[arg(short, long)]
     pub verbose: bool,
+    /// As seen by a program that uses this Vulkan version, instead of the newest
+    #[arg(long, value_name = "VERSION", value_parser = parse_api)]
+    pub api: Option<Api>,
     #[command(flatten)]
     pub program: ProgramArgs,
 }
@@ -145,33 +194,26 @@ pub struct RunArgs {
 /// The variables that the policy flags set.
 pub struct KeyArgs(pub Vec<(String, String)>);
 
-impl Args for KeyArgs {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        command.args(KEYS.iter().map(|key| {
+flags_from_table!(KeyArgs);
+
+impl KeyArgs {
+    fn flags() -> impl Iterator<Item = Arg> {
+        KEYS.iter().map(|key| {
+            let row = key.row();
             let flag =
-                Arg::new(key.name).long(key.name.replace('_', "-")).help(key.help).help_heading("Policy");
-            let flag = if key.name.contains('_') { flag.alias(key.name) } else { flag };
-            match key.shape {
+                Arg::new(row.name).long(row.name.replace('_', "-")).help(row.help).help_heading("Policy");
+            let flag = if row.name.contains('_') { flag.alias(row.name) } else { flag };
+            match row.shape {
                 Shape::Flag => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
                 Shape::Single | Shape::Compound => flag.value_name("VALUE"),
                 Shape::List | Shape::Sum => flag.value_name("LIST").action(ArgAction::Append),
             }
-        }))
+        })
     }
 
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl FromArgMatches for KeyArgs {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = KEYS.iter().filter_map(|key| Some((key, matches.get_many::<String>(key.name)?)));
-        Ok(Self(given.map(|(key, values)| (key.variable(), vkpick::text::joined(values, ","))).collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+    fn read(matches: &ArgMatches) -> Self {
+        let given = KEYS.iter().filter_map(|key| Some((key, matches.get_many::<String>(key.name())?)));
+        Self(given.map(|(key, values)| (key.variable(), vkpick::text::joined(values, ","))).collect())
     }
 }
 

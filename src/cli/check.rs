@@ -3,25 +3,26 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use anyhow::Result;
+use vkpick::policy::app::Matches;
 use vkpick::policy::keys::{KEYS, Shape};
-use vkpick::policy::{Program, Variables};
+use vkpick::policy::{Facts, Tier, Variables};
 use vkpick::settings;
 
-use crate::Result;
 use crate::output::{self, Page};
 
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     let (files, variables) = match file {
-        Some(file) => (vec![file], Variables::default()),
+        Some(file) => (vec![(Tier::Site, file)], Variables::default()),
         None => (settings::policy_files(), settings::variables()),
     };
-    let (_, faults) = settings::load_from(&files, variables).resolve(&Program::default());
+    let (_, faults) = settings::load_from(&files, variables).resolve(&Facts::default());
     if !faults.is_empty() {
         faults.iter().for_each(|fault| output::warn(fault));
         return Ok(ExitCode::FAILURE);
     }
-    let mut page = Page::new();
-    files.iter().for_each(|file| page.line(&format!("{}: ok", file.display())));
+    let mut page = Page::default();
+    files.iter().for_each(|(_, file)| page.line(&format!("{}: ok", file.display())));
     if files.is_empty() {
         page.line("There is no policy file; the built-in policy applies.");
     }
@@ -29,29 +30,25 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
 }
 
 /// The output is itself a policy file.
-pub fn config(program: &Program) -> Result<ExitCode> {
-    let sources = settings::load();
+pub fn config(program: &Facts) -> Result<ExitCode> {
+    let sources = settings::load(&[]);
     let (policy, faults) = sources.resolve(program);
     faults.iter().for_each(|fault| output::warn(fault));
-    let mut page = Page::new();
-    for key in KEYS {
-        let stated = policy.statements.iter().filter(|statement| statement.key == key.name);
+    let mut page = Page::default();
+    for &key in KEYS {
+        let stated = policy.statements.iter().filter(|statement| statement.key == key);
         let items: Vec<_> = stated
             .flat_map(|it| it.value.items().iter().map(|item| (item, it.origin.source.at(item.line))))
             .collect();
-        if key.shape == Shape::Sum && !items.is_empty() {
-            page.line(&format!("{} = [", key.name));
+        if key.row().shape == Shape::Sum && !items.is_empty() {
+            page.line(&format!("{} = [", key));
             items
                 .iter()
                 .for_each(|(item, origin)| page.line(&format!("{:<60} # {origin}", format!("    {item},"))));
             page.line("]");
         } else {
-            let statement = policy.statement(key.name);
-            page.line(&format!(
-                "{:<60} # {}",
-                format!("{} = {}", key.name, statement.value),
-                statement.origin
-            ));
+            let statement = policy.statement(key);
+            page.line(&format!("{:<60} # {}", format!("{} = {}", key, statement.value), statement.origin));
         }
     }
     let foreign = &policy.foreign;
@@ -61,7 +58,7 @@ pub fn config(program: &Program) -> Result<ExitCode> {
     {
         page.line(&format!("# {} = {} acts as `{}`", statement.origin, statement.value, statement.key));
     }
-    let others = sources.sections.iter().filter(|section| !section.condition.matches(program));
+    let others = sources.sections.iter().filter(|section| section.condition.matches(program) != Matches::Yes);
     page.line(&format!(
         "# {} [[app]] sections are for other programs; see --exe, --name and --engine",
         others.count()

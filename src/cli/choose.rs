@@ -1,23 +1,25 @@
 //! `vkpick use`.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, anyhow};
 use vkpick::decide::same_gpu;
+use vkpick::device::Device;
 use vkpick::device::names::driver;
-use vkpick::device::{Device, Record};
-use vkpick::policy::app::file_name;
-use vkpick::policy::{Program, Selector, Value, syntax};
+use vkpick::platform::{self, host};
+use vkpick::policy::facts::file_name;
+use vkpick::policy::{Fact, Facts, Selector, Tier, Value, syntax};
+use vkpick::settings;
 use vkpick::text::quoted;
-use vkpick::{platform, settings};
 
 use crate::args::UseArgs;
 use crate::edit::Editor;
 use crate::files::{self, cannot};
-use crate::list::View;
 use crate::output::{self, Page};
-use crate::{Result, survey};
+use crate::survey::{self, Failure, Survey};
+use crate::view::View;
 
 fn parse(text: &str) -> Result<(Value, Selector)> {
     let value = if text.trim_start().starts_with('{') {
@@ -27,7 +29,7 @@ fn parse(text: &str) -> Result<(Value, Selector)> {
     };
     let parsed = value
         .and_then(|value| Selector::parse(&value, platform::find_node).map(|selector| (value, selector)));
-    parsed.map_err(|mistake| mistake.cause.to_string())
+    parsed.map_err(|mistake| anyhow!("{}", mistake.cause))
 }
 
 /// The most lasting selector that picks this GPU and no other. Model IDs survive a change of slot or
@@ -57,21 +59,21 @@ fn identity(view: &View, index: usize) -> Result<String> {
         .into_iter()
         .flatten()
         .find(picks_it)
-        .ok_or_else(|| format!("nothing lasting tells {} from another device", facts.name))
+        .with_context(|| format!("nothing lasting tells {} from another device", facts.name))
 }
 
 /// The selector to save, and a note for the comment beside it.
-fn resolve(text: &str, program: &Program, devices: &Result<Vec<Record>>) -> Result<(Value, String)> {
+fn resolve(text: &str, facts: &Facts, survey: &Result<Survey, Failure>) -> Result<(Value, String)> {
     let (value, selector) = parse(text)?;
     let Selector::Position(position) = selector else {
-        if devices.as_ref().is_ok_and(|devices| selector.select(devices).is_empty()) {
+        if survey.as_ref().is_ok_and(|survey| selector.select(&survey.devices).is_empty()) {
             output::warn(&format!("{value} matches nothing now; it is saved, and is skipped until it does"));
         }
         return Ok((value, String::new()));
     };
-    let view = View::new(program, devices.clone()?);
+    let view = View::as_if_on(&settings::load(&[]), facts, survey.clone()?);
     let positions = || view.decision.verdicts.iter().map(|verdict| verdict.position);
-    let index = positions().position(|place| place == Some(position)).ok_or_else(|| {
+    let index = positions().position(|place| place == Some(position)).with_context(|| {
         let (existing, visible) = (view.devices.len(), positions().flatten().count());
         format!("no position {position}; they count from 0, and of {existing} devices {visible} are visible")
     })?;
@@ -86,49 +88,54 @@ fn rewrite(path: &Path, exe: Option<&str>, change: impl Fn(&mut Editor<'_>) -> R
         .canonicalize()
         .or_else(|_| linked())
         .or_else(|_| std::path::absolute(path))
-        .map_err(|error| cannot("use", path, &error))?;
+        .with_context(|| cannot("use", path))?;
     let folder = path.parent().unwrap_or(path);
-    let lock = fs::create_dir_all(folder)
-        .and_then(|()| File::open(folder))
-        .map_err(|error| cannot("write", path, &error))?;
-    // Some network file systems cannot lock; the write is atomic all the same.
-    let _ = lock.lock();
+    let _lock = fs::create_dir_all(folder)
+        .and_then(|()| host::lock_folder(folder))
+        .with_context(|| cannot("write", path))?;
 
-    let unchanged = |cause: String| format!("{cause}; nothing was changed");
-    let before = if path.exists() {
-        settings::read_policy(path).map_err(|fault| unchanged(fault.to_string()))?
-    } else {
-        String::new()
+    let source = settings::source_of(Tier::User, path);
+    let edit = || {
+        let before = match path.exists() {
+            true => settings::read_policy(&source, path).map_err(|fault| anyhow!("{fault}"))?,
+            false => String::new(),
+        };
+        let check =
+            |text: &str| syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(&source)));
+        check(&before)?;
+        let mut editor = Editor::new(&before, exe).with_context(|| cannot("edit", path))?;
+        change(&mut editor)?;
+        let after = editor.finish();
+        check(&after).with_context(|| cannot("edit", path))?;
+        if after != before {
+            files::rewrite(path, before.as_bytes(), after.as_bytes())
+                .with_context(|| cannot("write", path))?;
+        }
+        anyhow::Ok(after != before)
     };
-    syntax::parse_file(&before)
-        .map_err(|mistake| unchanged(mistake.within(&settings::source_of(path)).to_string()))?;
-    let mut editor = Editor { text: before.clone(), exe };
-    change(&mut editor).map_err(|cause| unchanged(format!("{}: {cause}", path.display())))?;
-    if editor.text != before {
-        files::replace(path, editor.text.as_bytes())?;
-    }
-    Ok(editor.text != before)
+    edit().map_err(|error| anyhow!("{error:#}; nothing was changed"))
 }
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
-    let path = settings::user_policy().ok_or("HOME is not set to an absolute path")?;
+    let path = settings::user_policy().context("HOME is not set to an absolute path")?;
     let exe = args.exe.as_deref().map(file_name);
-    let program = Program { executables: exe.map(str::to_owned).into_iter().collect(), ..Program::default() };
-    let devices = survey::all_devices().map_err(String::from);
-    let choice = args.selector.as_deref().map(|text| resolve(text, &program, &devices)).transpose()?;
+    let facts = exe.iter().fold(Facts::default(), |facts, exe| facts.with(Fact::Exe, [exe]));
+    let survey = survey::all_devices(None);
+    let choice = args.selector.as_deref().map(|text| resolve(text, &facts, &survey)).transpose()?;
     let changed = rewrite(&path, exe, |editor| {
-        if args.only {
-            editor.set("limit", "1", " --only")?;
-        } else if editor.wrote("limit")? {
-            editor.remove("limit")?;
-        }
         match &choice {
-            Some((value, note)) => editor.set("prefer", &format!("[{value}]"), note),
+            Some((value, note)) => editor.set("prefer", &format!("[{value}]"), note)?,
             None => editor.remove("prefer"),
         }
+        if args.only {
+            editor.set("limit", "1", " --only")?;
+        } else if editor.wrote("limit") {
+            editor.remove("limit");
+        }
+        Ok(())
     })?;
 
-    let mut page = Page::new();
+    let mut page = Page::default();
     page.line(&match (&choice, changed) {
         (Some((value, _)), _) => format!(
             "Saved prefer = [{value}]{} in {}",
@@ -138,7 +145,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
         (None, true) => format!("Removed the choice from {}", path.display()),
         (None, false) => format!("No choice is saved in {}", path.display()),
     });
-    let view = View::new(&program, devices.unwrap_or_default());
+    let view = View::as_if_on(&settings::load(&[]), &facts, survey.unwrap_or_default());
     if let Some(first) = view.decision.visible.first() {
         page.line(&format!(
             "First now: {}, by {}",

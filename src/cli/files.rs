@@ -1,50 +1,75 @@
 //! Writes files so that no reader sees half of one, and a failure leaves nothing behind.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
+use vkpick::platform::host;
 
-use crate::Result;
+pub fn cannot(verb: &str, path: &Path) -> String {
+    format!("cannot {verb} {}", path.display())
+}
 
-pub const READABLE_BY_ALL: u32 = 0o644;
+/// FNV-1a, which unlike std's hasher will be the same in every release.
+pub fn fingerprint(content: &[u8]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    std::hash::Hasher::write(&mut hasher, content);
+    format!("{:016x}", std::hash::Hasher::finish(&hasher))
+}
 
-pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> String {
-    format!("cannot {verb} {}: {error}", path.display())
+pub fn holds(path: &Path, content: &[u8]) -> bool {
+    path.is_file() && fs::read(path).is_ok_and(|found| found == content)
+}
+
+fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    // The kind alone, since the error names a temporary file that the user never asked for.
+    let mut file = NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
+    file.write_all(content)?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 /// Files that are all written in full before any takes its name. They arrive by rename, because
 /// writing over a library crashes the programs that have it loaded.
 #[derive(Default)]
 pub struct Batch {
+    /// Whether other users' programs must reach the new folders, whatever the umask.
+    is_public: bool,
     staged: Vec<(NamedTempFile, PathBuf)>,
     new_folders: Vec<PathBuf>,
 }
 
 impl Batch {
-    pub fn add(&mut self, path: &Path, content: &[u8], mode: u32) -> Result<()> {
-        self.stage(path, content, mode).map_err(|error| cannot("write", path, &error))
+    pub fn new(is_public: bool) -> Self {
+        Self { is_public, staged: Vec::new(), new_folders: Vec::new() }
     }
 
-    fn stage(&mut self, path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
-        if path.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
-        }
-        let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    pub fn add(&mut self, path: &Path, content: &[u8]) -> Result<()> {
+        self.stage(path, content).with_context(|| cannot("write", path))
+    }
+
+    pub fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
         let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
         for folder in missing.into_iter().rev() {
             fs::create_dir_all(folder)?;
             self.new_folders.push(folder.to_owned());
-            // Whatever the umask: other users' programs must reach a system install.
-            fs::set_permissions(folder, Permissions::from_mode(0o755))?;
+            if self.is_public {
+                host::let_everyone_read(folder)?;
+            }
         }
-        // The kind alone, since the error names a temporary file that the user never asked for.
-        let mut file = NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
-        file.write_all(content)?;
-        file.as_file().set_permissions(Permissions::from_mode(mode))?;
-        file.as_file().sync_all()?;
+        Ok(())
+    }
+
+    fn stage(&mut self, path: &Path, content: &[u8]) -> io::Result<()> {
+        if path.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        self.make_folder(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
+        let file = written_beside(path, content)?;
+        host::let_everyone_read(file.path())?;
         self.staged.push((file, path.to_owned()));
         Ok(())
     }
@@ -52,7 +77,7 @@ impl Batch {
     /// In the order added.
     pub fn commit(mut self) -> Result<()> {
         for (file, path) in self.staged.drain(..) {
-            file.persist(&path).map_err(|error| cannot("write", &path, &error.error))?;
+            file.persist(&path).map_err(|error| error.error).with_context(|| cannot("write", &path))?;
         }
         self.new_folders.clear();
         Ok(())
@@ -66,13 +91,35 @@ impl Drop for Batch {
     }
 }
 
-/// Replaces one file, keeping its permissions.
+/// Writes one file of our own.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let mut batch = Batch::default();
-    batch.add(path, content, path.metadata().map_or(READABLE_BY_ALL, |old| old.permissions().mode()))?;
+    batch.add(path, content)?;
     batch.commit()
 }
 
-pub fn cache_folder() -> Option<PathBuf> {
-    xdg::BaseDirectories::new().get_cache_file("vkpick").filter(|folder| folder.is_absolute())
+/// Changes what a user's file holds, and nothing else about it. That is done by rename if a new file
+/// can be made like the old one, and otherwise in place.
+pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
+    if host::is_read_only(path) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+    }
+    let open = || File::options().write(true).create(true).truncate(false).open(path);
+    // This also makes a missing file, with the rights that the umask gives.
+    drop(open()?);
+    match written_beside(path, after) {
+        Ok(new) if host::inherit(new.as_file(), path).is_ok() => {
+            new.persist(path).map(drop).map_err(|error| error.error)
+        }
+        Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),
+        _ => {
+            let write = |content: &[u8]| {
+                let mut file = open()?;
+                file.write_all(content)?;
+                file.set_len(content.len() as u64)?;
+                file.sync_all()
+            };
+            write(after).inspect_err(|_| drop(write(before)))
+        }
+    }
 }

@@ -1,26 +1,28 @@
 //! The child process that loads Vulkan and reports its devices, so that a driver's crash or hang
 //! does not take the command with it.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::Result;
 use ash::vk;
 use libloading::Library;
 use vkpick::device::Record;
+use vkpick::ffi::{command, fetch_all};
 use vkpick::plan::InstanceTerms;
 use vkpick::platform::host;
-use vkpick::probe::raw::{command, fetch_all};
+use vkpick::policy::Policy;
 use vkpick::probe::{Probed, Queries};
 use vkpick::registry::Api;
 
-use crate::Result;
 use crate::survey::{Failure, Survey};
 
+const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;
 
 /// The library stays loaded: the process ends without tearing anything down.
-fn symbol(library: &Path, names: &[&str]) -> std::result::Result<*const c_void, String> {
+fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
     let cause = |error: libloading::Error| {
         std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
     };
@@ -31,7 +33,7 @@ fn symbol(library: &Path, names: &[&str]) -> std::result::Result<*const c_void, 
     found.map(|address| *address).ok_or_else(|| format!("it has no {}", names[0]))
 }
 
-fn locate_driver(library: &Path) -> std::result::Result<PathBuf, Failure> {
+fn locate_driver(library: &Path) -> Result<PathBuf, Failure> {
     let entry = symbol(
         library,
         &["vk_icdGetInstanceProcAddr", "vk_icdNegotiateLoaderICDInterfaceVersion", "vkGetInstanceProcAddr"],
@@ -41,12 +43,15 @@ fn locate_driver(library: &Path) -> std::result::Result<PathBuf, Failure> {
 
 /// # Safety
 /// `lookup` is the loader's vkGetInstanceProcAddr.
-unsafe fn records(lookup: vk::PFN_vkGetInstanceProcAddr) -> std::result::Result<Vec<Record>, vk::Result> {
+unsafe fn records(lookup: vk::PFN_vkGetInstanceProcAddr, api: Api) -> Result<Vec<Record>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
-    let terms = InstanceTerms { api: Api(1, 4), extensions: Vec::new() };
+    let (terms, _) = InstanceTerms::planned(&Policy::default(), api, Vec::new());
+    let names: Vec<CString> = terms.extensions.iter().flat_map(|name| CString::new(name.as_str())).collect();
+    let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let application =
         vk::ApplicationInfo::default().api_version(vk::make_api_version(0, terms.api.0, terms.api.1, 0));
-    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    let info =
+        vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
     let mut instance = vk::Instance::null();
     // SAFETY: each name is that of its type, and the instance is never destroyed.
     unsafe {
@@ -56,34 +61,50 @@ unsafe fn records(lookup: vk::PFN_vkGetInstanceProcAddr) -> std::result::Result<
         let queries = Queries::load(lookup, instance, &terms).ok_or(MISSING)?;
         let list: vk::PFN_vkEnumeratePhysicalDevices =
             command(lookup, instance, c"vkEnumeratePhysicalDevices").ok_or(MISSING)?;
-        let record = |handle| {
-            let device = Probed::new(&queries, handle);
-            let record = device.record();
-            device.failure().map_or(Ok(record), |_| Err(MISSING))
-        };
-        fetch_all(0, |count, items| list(instance, count, items))?.into_iter().map(record).collect()
+        let handles = fetch_all(0, |count, items| list(instance, count, items))?;
+        Ok(handles.into_iter().map(|handle| Probed::new(&queries, handle).record()).collect())
     }
 }
 
-fn survey(driver: Option<&Path>) -> std::result::Result<Survey, Failure> {
+/// # Safety
+/// `lookup` is the loader's vkGetInstanceProcAddr.
+unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
+    let mut version = vk::API_VERSION_1_0;
+    // SAFETY: the name is that of the type, and the command needs no instance.
+    unsafe {
+        let ask = command::<vk::PFN_vkEnumerateInstanceVersion>(
+            lookup,
+            vk::Instance::null(),
+            c"vkEnumerateInstanceVersion",
+        );
+        let _ = ask.map(|ask| ask(&mut version));
+    }
+    [vk::api_version_major, vk::api_version_minor, vk::api_version_patch].map(|part| part(version))
+}
+
+fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
     let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).map_err(Failure::NoLoader)?;
     // SAFETY: that is the type of the symbol.
-    match unsafe { records(std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup)) } {
-        Ok(devices) => Ok(Survey { devices, library }),
+    let (loader, listed) = unsafe {
+        let lookup = std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup);
+        (loader_version(lookup), records(lookup, api))
+    };
+    let devices = match listed {
+        Ok(devices) => devices,
         // How the loader says "no driver" and "no device".
-        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => {
-            Ok(Survey { devices: Vec::new(), library })
-        }
-        Err(error) => Err(Failure::Broken(format!("failed: {error}"))),
-    }
+        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+        Err(error) => return Err(Failure::Broken(format!("failed: {error}"))),
+    };
+    Ok(Survey { loader, devices, library })
 }
 
 /// `driver` is a driver's library, to load and locate first.
-pub fn report(driver: Option<&Path>) -> Result<ExitCode> {
+pub fn report(api: Option<Api>, driver: Option<&Path>) -> Result<ExitCode> {
     host::die_after(TIME_LIMIT_SECONDS);
-    let stdout = host::take_stdout().map_err(|error| error.to_string())?;
-    serde_json::to_writer(std::io::BufWriter::new(stdout), &survey(driver))
-        .map_err(|error| error.to_string())?;
+    serde_json::to_writer(
+        std::io::BufWriter::new(host::take_stdout()?),
+        &survey(api.unwrap_or(NEWEST), driver),
+    )?;
     host::exit_at_once()
 }

@@ -1,116 +1,130 @@
 //! `vkpick install` and `vkpick uninstall`.
 
-use std::fs;
-use std::io::ErrorKind;
-use std::path::{self, Path, PathBuf};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::{Context, Result, anyhow, bail};
 use vkpick::platform::host;
 
-use crate::Result;
 use crate::args::{InstallArgs, ScopeArgs};
-use crate::files::{self, Batch, READABLE_BY_ALL, cannot};
+use crate::cache;
+use crate::files::{self, Batch, cannot};
 use crate::manifests::Manifest;
-use crate::output::Page;
-use crate::payload::{self, ENABLE, LIBRARY_NAME, manifest_path};
+use crate::output::{self, Page};
+use crate::payload::{self, ENABLE, library_path, manifest_path};
+use crate::receipt::Receipt;
+use crate::site::{Holdings, Site, absolute, is_taken};
 
-/// Where an install lives. Both roots are searched before the folder of Mesa's layer.
-pub struct Site {
-    root: PathBuf,
-    libdir: PathBuf,
-    destdir: Option<PathBuf>,
-}
+const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
-fn absolute(path: &Path) -> Result<PathBuf> {
-    path::absolute(path).map_err(|error| cannot("use", path, &error))
-}
-
-impl Site {
-    pub fn new(scope: &ScopeArgs) -> Result<Self> {
-        let destdir = scope.destdir.as_deref().map(absolute).transpose()?;
-        if scope.system {
-            return Ok(Self { root: "/etc".into(), libdir: "/usr/local/lib/vkpick".into(), destdir });
-        }
-        let root = xdg::BaseDirectories::new().get_data_home().filter(|root| root.is_absolute());
-        let root = root.ok_or("HOME is not set to an absolute path")?;
-        Ok(Self { libdir: root.join("vkpick"), root, destdir })
-    }
-
-    fn on_disk(&self, path: &Path) -> PathBuf {
-        match &self.destdir {
-            Some(destdir) => destdir.join(path.strip_prefix("/").unwrap_or(path)),
-            None => path.to_owned(),
-        }
-    }
-
-    /// What is installed now: the manifests, then the libraries that they name.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let names = ["implicit", "explicit"]
-            .into_iter()
-            .flat_map(|kind| [64, 32].map(|size| manifest_path(&self.root, kind, size)));
-        let mut files: Vec<PathBuf> =
-            names.map(|path| self.on_disk(&path)).filter(|path| path.exists()).collect();
-        let named =
-            files.iter().flat_map(|path| Manifest::read(path)).filter_map(|manifest| manifest.library());
-        let usual = payload::libraries().map(|library| library.path_in(&self.libdir));
-        for library in named.chain(usual).map(|path| self.on_disk(&path)).collect::<Vec<_>>() {
-            if library.is_absolute()
-                && library.ends_with(LIBRARY_NAME)
-                && library.exists()
-                && !files.contains(&library)
-            {
-                files.push(library);
-            }
-        }
-        files
-    }
-
-    /// Also removes the folders of ours that this empties.
-    fn remove(&self, file: &Path) -> Result<()> {
-        fs::remove_file(file).map_err(|error| cannot("remove", file, &error))?;
-        // Under /etc, the loader's package owns the manifest folders.
-        let is_ours = |folder: &&Path| {
-            ["vkpick", "vkpick/lib32"].iter().any(|name| folder.ends_with(name))
-                || (self.root != Path::new("/etc")
-                    && folder.starts_with(self.on_disk(&self.root.join("vulkan"))))
-        };
-        file.ancestors().skip(1).take_while(is_ours).for_each(|folder| drop(fs::remove_dir(folder)));
-        Ok(())
-    }
-}
-
-fn with_advice(scope: &ScopeArgs) -> impl Fn(String) -> String {
-    let may_need_root = scope.system && scope.destdir.is_none();
-    move |error| match may_need_root && error.to_lowercase().contains("permission denied") {
-        true => format!("{error}; --system needs root"),
+fn with_advice(site: &Site, error: anyhow::Error) -> anyhow::Error {
+    let is_denied =
+        error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
+    match is_denied && site.is_system && site.destdir.is_none() {
+        true => anyhow!("{error:#}; {}", host::NEEDS_RIGHTS),
         false => error,
     }
 }
 
-pub fn install(args: &InstallArgs) -> Result<ExitCode> {
-    let site = Site::new(&args.scope)?;
-    let libdir = args.libdir.as_deref().map_or(Ok(site.libdir.clone()), absolute)?;
-    // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
-    let kinds: &[&str] = if args.opt_in { &["explicit", "implicit"] } else { &["implicit"] };
-    let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-    for library in payload::libraries() {
-        // Libraries first, so that no manifest ever names a missing one.
-        files.insert(0, (site.on_disk(&library.path_in(&libdir)), library.bytes.to_vec()));
-        for kind in kinds {
-            let manifest = library.manifest(&library.path_in(&libdir), args.opt_in && *kind == "implicit")?;
-            files.push((site.on_disk(&manifest_path(&site.root, kind, library.word_size)), manifest.into()));
+/// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
+fn other_is_opt_in(site: &Site) -> Option<bool> {
+    let manifests = Site::live(!site.is_system).ok().filter(|_| site.destdir.is_none())?.manifests();
+    (!manifests.is_empty()).then(|| manifests.iter().any(Manifest::is_opt_in))
+}
+
+/// Libraries first, so that no manifest ever names a missing one.
+fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+    let mut places = vec![(&site.root, "implicit")];
+    if opt_in {
+        // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
+        places.insert(0, (&site.root, "explicit"));
+    } else if other_is_opt_in(site) == Some(true) {
+        // Newer loaders take the first manifest of a name, which would be the system's.
+        places.extend(site.foremost.iter().map(|root| (root, "implicit")));
+    }
+    let mut files = Vec::new();
+    for library in payload::libraries()? {
+        let path = library_path(libdir, library.word_size);
+        files.insert(0, (site.on_disk(&path), library.bytes.into_owned()));
+        for (root, kind) in &places {
+            let manifest = payload::manifest(&path, library.word_size, opt_in && *kind == "implicit")?;
+            files.push((site.on_disk(&manifest_path(root, kind, library.word_size)), manifest.into()));
         }
     }
-    let earlier = site.files();
-    let mut batch = Batch::default();
-    let staged = files.iter().try_for_each(|(path, content)| batch.add(path, content, READABLE_BY_ALL));
-    staged.and_then(|()| batch.commit()).map_err(with_advice(&args.scope))?;
-    let is_current =
-        |old: &Path| files.iter().any(|(path, _)| path.canonicalize().ok() == old.canonicalize().ok());
-    earlier.iter().filter(|old| !is_current(old)).try_for_each(|old| site.remove(old))?;
+    Ok(files)
+}
 
-    let mut page = Page::new();
+fn refuse_useless_folders(site: &Site, libdir: &Path) -> Result<()> {
+    let obstacles = [
+        (libdir, host::obstacle_to_loading(libdir), "--libdir"),
+        (&site.root, host::obstacle_to_searching(&site.root), "XDG_DATA_HOME"),
+    ];
+    for (folder, obstacle, remedy) in obstacles.into_iter().filter(|_| site.destdir.is_none()) {
+        if let Some(obstacle) = obstacle {
+            bail!(
+                "{} {obstacle}; choose another folder with {remedy}, or use `vkpick run`",
+                folder.display()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn is_same_file(a: &Path, b: &Path) -> bool {
+    a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+}
+
+fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()> {
+    let libdir = args.libdir.as_deref().map_or(Ok(site.libdir.clone()), absolute)?;
+    refuse_useless_folders(site, &libdir)?;
+    let mut files = files_to_write(site, &libdir, args.opt_in)?;
+    let needed: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
+    let is_among = |paths: &[PathBuf], path: &Path| paths.iter().any(|known| is_same_file(known, path));
+
+    let mut batch = Batch::new(site.is_system || site.destdir.is_some());
+    let root = site.on_disk(&site.root);
+    let _lock = batch
+        .make_folder(&root)
+        .and_then(|()| host::lock_folder(&root))
+        .with_context(|| cannot("write", &root))?;
+    let Holdings { receipt, ours, foreign, unproven } = site.holdings();
+    // An earlier install's library may be replaced where the user asks for the same folder again.
+    let is_replaceable = |path: &Path| !is_taken(path) || is_among(&ours, path) || is_among(&unproven, path);
+    // Somebody else's copy of this very library serves as it is, and stays theirs.
+    files.retain(|(path, content)| is_replaceable(path) || !files::holds(path, content));
+    if let Some(path) =
+        foreign.iter().chain(files.iter().map(|(path, _)| path).filter(|path| !is_replaceable(path))).next()
+    {
+        bail!("{} is in the way: {NOT_OURS}; remove it first. Nothing was changed", path.display());
+    }
+
+    // The receipt covers the old files and the new ones until the change is whole.
+    if let Some(path) = site.receipt_path() {
+        if is_taken(&path) && Receipt::read(&path).is_none() {
+            bail!("{} is damaged, or is no receipt of vkpick's; remove it first", path.display());
+        }
+        batch.add(&path, &receipt.with(&files).to_json()?)?;
+    }
+    files.iter().try_for_each(|(path, content)| batch.add(path, content))?;
+    batch.commit()?;
+    ours.iter().filter(|old| !is_among(&needed, old)).try_for_each(|old| site.remove(old))?;
+    if let Some(path) = site.receipt_path() {
+        files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
+    }
     files.iter().for_each(|(path, _)| page.line(&format!("wrote {}", path.display())));
+    unproven.iter().filter(|old| !is_among(&needed, old)).for_each(|path| page.line(&left(path)));
+    Ok(())
+}
+
+fn left(library: &Path) -> String {
+    format!("left {}, since nothing shows that vkpick wrote it", library.display())
+}
+
+pub fn install(args: &InstallArgs) -> Result<ExitCode> {
+    let site = Site::new(&args.scope)?;
+    let mut page = Page::default();
+    write_install(&site, args, &mut page).map_err(|error| with_advice(&site, error))?;
     if site.destdir.is_none() {
         page.line(&match args.opt_in {
             true => format!("The layer is on for programs that start with {ENABLE}=1."),
@@ -120,31 +134,48 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
             }
         });
     }
+    match (args.opt_in, site.is_system, other_is_opt_in(&site)) {
+        (true, false, Some(false)) => output::warn(
+            &"the system's install is not opt-in, so the layer may be on without the variable too",
+        ),
+        (true, true, _) => {
+            page.line("A user who has an install of their own must run `vkpick install` again to keep it on.")
+        }
+        _ => {}
+    }
     page.print()
+}
+
+/// Gives the manifests that had to stay.
+fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
+    let _lock = host::lock_folder(&site.on_disk(&site.root));
+    let Holdings { ours, foreign, unproven, .. } = site.holdings();
+    // It goes last, and stays while it may still tell a changed manifest from an old install's.
+    let receipt = site.receipt_path().filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
+    for file in ours.iter().chain(&receipt) {
+        site.remove(file)?;
+        page.line(&format!("removed {}", file.display()));
+    }
+    unproven.iter().for_each(|path| page.line(&left(path)));
+    if ours.is_empty() && foreign.is_empty() {
+        page.line(match site.is_system {
+            true => "There is no system install.",
+            false => "There is no install for this user; for the system's, add --system.",
+        });
+    }
+    Ok(foreign)
 }
 
 pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let site = Site::new(scope)?;
-    let mut page = Page::new();
-    let files = site.files();
-    for file in &files {
-        site.remove(file).map_err(with_advice(scope))?;
-        page.line(&format!("removed {}", file.display()));
+    let mut page = Page::default();
+    let foreign = remove_install(&site, &mut page).map_err(|error| with_advice(&site, error))?;
+    if site.destdir.is_none() {
+        cache::clear()
+            .iter()
+            .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));
     }
-    let caches = [files::cache_folder(), Some(host::temporary_folder())];
-    for cache in caches.into_iter().flatten().filter(|_| scope.destdir.is_none()) {
-        match fs::remove_dir_all(&cache) {
-            Ok(()) => page.line(&format!("removed {}", cache.display())),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => crate::output::warn(&cannot("remove", &cache, &error)),
-        }
-    }
-    if files.is_empty() {
-        page.line(if scope.system {
-            "There is no system install."
-        } else {
-            "There is no install for this user; for the system's, add --system."
-        });
-    }
-    page.print()
+    page.print()?;
+    foreign.iter().for_each(|path| output::warn(&format_args!("left {}: {NOT_OURS}", path.display())));
+    Ok(if foreign.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -5,7 +5,7 @@ use vkpick::device::Device;
 use vkpick::device::names::driver;
 use vkpick::text::joined;
 
-use crate::list::View;
+use crate::view::View;
 
 fn device(view: &View, index: usize) -> Value {
     let device = &view.devices[index];
@@ -18,7 +18,7 @@ fn device(view: &View, index: usize) -> Value {
         "position": view.position(index),
         "reason": view.decision.reason(index, &view.devices),
         "rule": {
-            "key": verdict.rule.key,
+            "key": verdict.rule.key.name(),
             "value": verdict.rule.value.to_string(),
             "origin": verdict.rule.origin.to_string(),
         },

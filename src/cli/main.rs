@@ -3,6 +3,7 @@
 #![deny(unsafe_code)]
 
 mod args;
+mod cache;
 mod check;
 mod choose;
 mod doctor;
@@ -16,21 +17,28 @@ mod list;
 mod manifests;
 mod output;
 mod payload;
+mod receipt;
 mod run;
+mod site;
 mod skip;
 mod survey;
+mod view;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 
-/// The error is a sentence for the user.
-type Result<T> = std::result::Result<T, String>;
+#[allow(unsafe_code)]
+#[ctor::ctor(unsafe)]
+fn before_main() {
+    vkpick::platform::host::note_inheritance();
+}
 
 fn generated(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<ExitCode> {
     let mut text = Vec::new();
-    write(&mut text).map_err(|error| error.to_string())?;
+    write(&mut text)?;
     output::print(&String::from_utf8_lossy(&text))
 }
 
@@ -59,7 +67,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Use(args) => choose::choose(&args),
         Command::Check { file } => check::check(file),
-        Command::Config(program) => check::config(&program.into_program()),
+        Command::Config(program) => check::config(&program.facts),
         Command::Doctor => doctor::doctor(),
         Command::Install(args) => install::install(&args),
         Command::Uninstall(scope) => install::uninstall(&scope),
@@ -68,10 +76,10 @@ fn main() -> ExitCode {
             Ok(())
         }),
         Command::Man => generated(write_manual),
-        Command::Inspect { library } => inspect::report(library.as_deref()),
+        Command::Inspect { api, library } => inspect::report(api, library.as_deref()),
     };
     outcome.unwrap_or_else(|error| {
-        output::warn(&error);
+        output::warn(&format_args!("{error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -29,15 +29,8 @@ pub struct Manifest {
     body: Value,
 }
 
-/// The folders that may hold `vulkan/`, in the loader's order.
-fn roots() -> Vec<PathBuf> {
-    let folders = xdg::BaseDirectories::new();
-    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
-    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
-}
-
 pub fn loader_settings() -> Option<PathBuf> {
-    roots()
+    host::search_roots()
         .iter()
         .map(|root| root.join("vulkan/loader_settings.d/vk_loader_settings.json"))
         .find(|path| path.exists())
@@ -50,8 +43,7 @@ impl Kind {
             Some(env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?).collect::<Vec<_>>())
         };
         let places = self.replace.iter().find_map(|name| listed(name)).unwrap_or_else(|| {
-            let standard = roots().into_iter().map(|root| root.join("vulkan").join(self.folder));
-            listed(self.add).into_iter().flatten().chain(standard).collect()
+            listed(self.add).into_iter().flatten().chain(host::manifest_places(self.folder)).collect()
         });
         let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
         let mut paths = Vec::new();
@@ -86,10 +78,26 @@ impl Manifest {
         self.body["name"].as_str().unwrap_or_default()
     }
 
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.body.as_object().into_iter().flat_map(|body| body.keys()).map(String::as_str)
+    }
+
+    pub fn text(&self, field: &str) -> Option<&str> {
+        self.body[field].as_str()
+    }
+
+    pub fn is_opt_in(&self) -> bool {
+        self.body["enable_environment"].is_object()
+    }
+
     /// A path, or a bare name that the dynamic linker looks for.
     pub fn library(&self) -> Option<PathBuf> {
         let library = self.body["library_path"].as_str()?;
-        Some(if library.contains('/') { self.path.with_file_name(library) } else { library.into() })
+        Some(if library.contains(std::path::is_separator) {
+            self.path.with_file_name(library)
+        } else {
+            library.into()
+        })
     }
 
     pub fn word_size(&self) -> Option<u32> {

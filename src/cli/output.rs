@@ -1,59 +1,46 @@
 //! What the command prints. Names from drivers and users pass through here as plain text.
 
-use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
+use anstyle::{AnsiColor, Style};
+use anyhow::{Context, Result};
 use vkpick::text::printable;
 
-use crate::Result;
-
-/// The values are ANSI codes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
-    Plain = 0,
-    Bold = 1,
-    Dim = 2,
-    Green = 32,
-    Yellow = 33,
-}
+pub const PLAIN: Style = Style::new();
+pub const HEADING: Style = Style::new().bold();
+pub const MINOR: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
 
 /// Lines for stdout.
-pub struct Page {
-    text: String,
-    is_coloured: bool,
-}
+#[derive(Default)]
+pub struct Page(String);
 
 impl Page {
-    pub fn new() -> Self {
-        let declined = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
-        Self { text: String::new(), is_coloured: io::stdout().is_terminal() && !declined && !is_dumb }
-    }
-
     pub fn line(&mut self, text: &str) {
-        self.styled(Style::Plain, text);
+        self.styled(PLAIN, text);
     }
 
     pub fn styled(&mut self, style: Style, text: &str) {
-        let text = printable(text);
-        self.text += &match self.is_coloured && style != Style::Plain {
-            true => format!("\x1b[{}m{text}\x1b[0m\n", style as u8),
-            false => format!("{text}\n"),
-        };
+        self.0 += &format!("{style}{}{style:#}\n", printable(text));
     }
 
     pub fn print(self) -> Result<ExitCode> {
-        print(&self.text)
+        print(&self.0)
     }
 }
 
 pub fn print(text: &str) -> Result<ExitCode> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(format!("cannot write to stdout: {error}"))
-        }
+    match anstream::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
         _ => Ok(ExitCode::SUCCESS),
     }
+}
+
+/// JSON lets C1 controls and their kin stand raw in a string, where a terminal would obey them.
+pub fn print_json(value: &serde_json::Value) -> Result<ExitCode> {
+    print(&format!("{value:#}").lines().map(|line| printable(line) + "\n").collect::<String>())
 }
 
 pub fn warn(message: &dyn std::fmt::Display) {

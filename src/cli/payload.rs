@@ -1,57 +1,80 @@
-//! The layer that this binary carries, and its manifests.
+//! The layer that this command delivers, and its manifests.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use vkpick::platform::host::LIBRARY_NAME;
 
-use crate::Result;
-
-pub const LIBRARY_NAME: &str = "libvkpick.so";
 pub const ENABLE: &str = "VKPICK_ENABLE";
-/// Tells this build's libraries from any other's.
-pub const HASH: &str = env!("LAYER_HASH");
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Where a manifest gives the version that wrote it. Release 0.1.0 gave none.
+pub const VERSION_FIELD: &str = "vkpick_version";
+pub const WORD_SIZES: [u32; 2] = [64, 32];
 
 const MANIFEST: &str = include_str!("../../layer.json");
 
-#[derive(Clone, Copy)]
 pub struct Library {
     pub word_size: u32,
-    pub bytes: &'static [u8],
+    pub bytes: Cow<'static, [u8]>,
 }
 
-pub static NATIVE: Library =
-    Library { word_size: usize::BITS, bytes: include_bytes!(concat!(env!("OUT_DIR"), "/layer")) };
-/// Empty unless this is a release package for x86-64.
-static COMPANION: Library =
-    Library { word_size: 32, bytes: include_bytes!(concat!(env!("OUT_DIR"), "/layer32")) };
+/// The 32-bit layer of a 64-bit command is there only in a release package.
+#[cfg(feature = "embed")]
+pub fn libraries() -> Result<Vec<Library>> {
+    static CARRIED: [(u32, &[u8]); 2] = [
+        (usize::BITS, include_bytes!(concat!(env!("OUT_DIR"), "/layer"))),
+        (32, include_bytes!(concat!(env!("OUT_DIR"), "/layer32"))),
+    ];
+    let carried = CARRIED.iter().filter(|(_, bytes)| !bytes.is_empty());
+    Ok(carried.map(|(word_size, bytes)| Library { word_size: *word_size, bytes: (*bytes).into() }).collect())
+}
 
-pub fn libraries() -> impl Iterator<Item = Library> {
-    [NATIVE, COMPANION].into_iter().filter(|library| !library.bytes.is_empty())
+/// From the first folder near the command that has the layer.
+#[cfg(not(feature = "embed"))]
+pub fn libraries() -> Result<Vec<Library>> {
+    let command = std::env::current_exe().context("cannot tell where this command is")?;
+    let multiarch = format!("../lib/{}-linux-gnu/vkpick", std::env::consts::ARCH);
+    let folders =
+        [".", "../lib/vkpick", "../lib64/vkpick", &multiarch].map(|near| command.with_file_name(near));
+    let folder = folders.iter().find(|folder| folder.join(LIBRARY_NAME).is_file()).with_context(|| {
+        let searched = vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
+        format!("this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}")
+    })?;
+    let present = WORD_SIZES
+        .map(|size| (size, library_path(folder, size)))
+        .into_iter()
+        .filter(|(_, path)| path.exists());
+    let read = |(word_size, path): (u32, PathBuf)| {
+        let bytes = std::fs::read(&path).with_context(|| crate::files::cannot("read", &path))?;
+        Ok(Library { word_size, bytes: bytes.into() })
+    };
+    present.map(read).collect()
 }
 
 /// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`.
 pub fn manifest_path(root: &Path, kind: &str, word_size: u32) -> PathBuf {
-    root.join(format!("vulkan/{kind}_layer.d/VkLayer_vkpick_{word_size}.json"))
+    root.join("vulkan").join(format!("{kind}_layer.d")).join(format!("VkLayer_vkpick_{word_size}.json"))
 }
 
-impl Library {
-    pub fn path_in(self, folder: &Path) -> PathBuf {
-        match self.word_size {
-            usize::BITS => folder.join(LIBRARY_NAME),
-            other => folder.join(format!("lib{other}")).join(LIBRARY_NAME),
-        }
+pub fn library_path(folder: &Path, word_size: u32) -> PathBuf {
+    match word_size {
+        usize::BITS => folder.join(LIBRARY_NAME),
+        other => folder.join(format!("lib{other}")).join(LIBRARY_NAME),
     }
+}
 
-    pub fn manifest(self, library: &Path, opt_in: bool) -> Result<String> {
-        let path = library
-            .to_str()
-            .ok_or_else(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
-        let mut manifest: Value = serde_json::from_str(MANIFEST).map_err(|error| error.to_string())?;
-        manifest["layer"]["library_path"] = json!(path);
-        manifest["layer"]["library_arch"] = json!(self.word_size.to_string());
-        if opt_in {
-            manifest["layer"]["enable_environment"] = json!({ ENABLE: "1" });
-        }
-        Ok(format!("{manifest:#}\n"))
+pub fn manifest(library: &Path, word_size: u32, opt_in: bool) -> Result<String> {
+    let path = library
+        .to_str()
+        .with_context(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
+    let mut manifest: Value = serde_json::from_str(MANIFEST)?;
+    manifest["layer"]["library_path"] = json!(path);
+    manifest["layer"]["library_arch"] = json!(word_size.to_string());
+    manifest["layer"][VERSION_FIELD] = json!(VERSION);
+    if opt_in {
+        manifest["layer"]["enable_environment"] = json!({ ENABLE: "1" });
     }
+    Ok(format!("{manifest:#}\n"))
 }

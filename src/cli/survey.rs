@@ -7,19 +7,22 @@ use std::{env, fmt};
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
 use vkpick::platform::host;
-use vkpick::policy::foreign::FORCE_DEFAULT;
+use vkpick::policy::foreign::{FORCE_DEFAULT, LOADER_ID_FILTERS};
+use vkpick::registry::Api;
 use vkpick::settings;
 
 use crate::manifests::Manifest;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
+    /// The loader's version.
+    pub loader: [u32; 3],
     pub devices: Vec<Record>,
     /// Where the one driver's library was found, if one was asked for.
     pub library: Option<PathBuf>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Failure {
     NoLoader(String),
     BadLibrary(String),
@@ -37,9 +40,9 @@ impl fmt::Display for Failure {
     }
 }
 
-impl From<Failure> for String {
+impl From<Failure> for anyhow::Error {
     fn from(failure: Failure) -> Self {
-        format!("{failure}; `vkpick doctor` may say why")
+        anyhow::anyhow!("{failure}; `vkpick doctor` may say why")
     }
 }
 
@@ -53,7 +56,7 @@ fn ask(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Survey, Fai
         .unwrap_or_else(|_| Err(Failure::Broken(host::describe_death(output.status))))
 }
 
-/// Turns off our layer, and whatever makes Mesa's cut the list or exit.
+/// Turns off our layer, the filters that come after it, and whatever makes Mesa's cut the list or exit.
 fn unfiltered(child: &mut Command) -> &mut Command {
     for name in ["MESA_VK_DEVICE_SELECT", "DRI_PRIME"] {
         match env::var(name) {
@@ -61,12 +64,13 @@ fn unfiltered(child: &mut Command) -> &mut Command {
             _ => child.env_remove(name),
         };
     }
+    LOADER_ID_FILTERS.iter().for_each(|name| _ = child.env_remove(name));
     child.env_remove(FORCE_DEFAULT).env(settings::DISABLE, "1")
 }
 
-/// Every device, as the layer receives them.
-pub fn all_devices() -> Result<Vec<Record>, Failure> {
-    ask(unfiltered).map(|survey| survey.devices)
+/// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.
+pub fn all_devices(api: Option<Api>) -> Result<Survey, Failure> {
+    ask(|child| unfiltered(child).args(api.map(|api| format!("--api={api}"))))
 }
 
 /// What a program started from here really gets.

@@ -62,12 +62,7 @@ pub(super) fn by_policy<D: Device>(policy: &Policy, a: &D, b: &D) -> Ordering {
     }
 }
 
-/// Sorts indices, lowest first among equals. The library's sort is 10 KiB of code, for a handful of devices.
+/// Sorts indices, lowest first among equals.
 pub(super) fn sort(indices: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
-    for end in 1..indices.len() {
-        let next = indices[end];
-        let place = indices[..end].partition_point(|at| compare(*at, next).then(at.cmp(&next)).is_lt());
-        indices.copy_within(place..end, place + 1);
-        indices[place] = next;
-    }
+    indices.sort_by(|a, b| compare(*a, *b).then(a.cmp(b)));
 }

@@ -4,12 +4,14 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::device::Device;
-use crate::policy::Statement;
+use crate::policy::{Key, Statement};
 use crate::text::joined;
 
 /// Why a device is hidden.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
+    /// Its driver failed to list its extensions.
+    Unreadable,
     LeftOutByCuda,
     Denied,
     Unqualified,
@@ -18,6 +20,8 @@ pub enum Reason {
     /// The index of the entry that stayed.
     Duplicate(usize),
     OverLimit,
+    /// By one of the loader's ID filters, after us.
+    Filtered,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,11 +82,15 @@ impl Decision {
         let verdict = &self.verdicts[index];
         let rule = &verdict.rule;
         let reason = match verdict.hidden? {
+            Reason::Unreadable => "its driver fails to list its extensions".to_owned(),
+            Reason::Filtered => {
+                return Some(format!("left out by the loader, for {}={}", rule.origin, rule.value));
+            }
             Reason::LeftOutByCuda | Reason::NotChosen => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
-            Reason::OverLimit if rule.key == "limit" => format!("beyond {rule}"),
+            Reason::OverLimit if rule.key == Key::Limit => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
         };
         Some(match verdict.position {

@@ -50,6 +50,8 @@ pub trait Device {
     fn is_robust_after_bind(&self) -> bool;
     fn drives_display(&self) -> bool;
     fn is_boot_device(&self) -> bool;
+    /// Whether a question so far has needed its extensions, and its driver failed to list them.
+    fn has_failed(&self) -> bool;
 
     fn name(&self) -> &str {
         &self.identity().name

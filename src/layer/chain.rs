@@ -6,8 +6,8 @@ use std::ffi::{CString, c_char, c_void};
 use ash::vk;
 
 use super::abi::{LoaderNode, walk};
+use crate::ffi::{OwnedStruct, slice_at, text_at};
 use crate::plan::{Additions, Link, Request};
-use crate::probe::raw::{OwnedStruct, slice_at, text_at};
 use crate::registry::{BASE_FEATURES, Structure};
 
 /// # Safety

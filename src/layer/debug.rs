@@ -5,9 +5,9 @@ use std::ffi::{c_char, c_void};
 use ash::vk;
 
 use super::guarded;
+use crate::ffi::{command, text_at};
 use crate::log::Log;
 use crate::policy::{Debug, LogLevel};
-use crate::probe::raw::{command, text_at};
 
 type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
 type ReportFlags = vk::DebugReportFlagsEXT;

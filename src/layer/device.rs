@@ -5,10 +5,11 @@ use ash::vk;
 use super::abi::{Cursor, walk};
 use super::chain::{Rebuilt, read_request, rebuild};
 use super::guarded;
-use super::state::{DEVICES, INSTANCES, Instance, Neighbour, NextDevice, Setup};
+use super::setup::{Neighbour, Setup};
+use super::state::{DEVICES, INSTANCES, Instance, NextDevice};
 use crate::device::Device;
+use crate::ffi::{command, slice_at};
 use crate::plan::{Additions, plan};
-use crate::probe::raw::{command, slice_at};
 use crate::probe::{Probed, Queries};
 use crate::text::joined;
 

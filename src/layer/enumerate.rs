@@ -3,91 +3,18 @@
 use ash::vk;
 
 use super::guarded;
-use super::state::{INSTANCES, Instance, Neighbour, Setup};
+use super::setup::Setup;
+use super::snapshot::Snapshot;
+use super::state::{INSTANCES, Instance};
 use crate::decide::groups::regroup;
-use crate::decide::{Decision, Verdict, decide};
-use crate::device::Device;
-use crate::policy::LogLevel;
-use crate::probe::raw::fetch_all;
-use crate::probe::{Probed, Queries};
+use crate::ffi::fetch_all;
 
 type Listed<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
 
 const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
-const OUT_OF_MEMORY: [vk::Result; 2] =
-    [vk::Result::ERROR_OUT_OF_HOST_MEMORY, vk::Result::ERROR_OUT_OF_DEVICE_MEMORY];
-const DEVICES_GUESS: u32 = 64;
-
-/// The last decision, with the facts that it rests on.
-pub struct Snapshot {
-    devices: Vec<Probed>,
-    decision: Decision,
-}
-
-impl Snapshot {
-    /// # Safety
-    /// `handles` is the instance's current list.
-    unsafe fn take(
-        setup: &Setup,
-        queries: &Queries,
-        handles: &[vk::PhysicalDevice],
-    ) -> Result<Self, vk::Result> {
-        // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
-        let mut devices: Vec<Probed> =
-            handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
-        loop {
-            let decision = decide(&setup.policy, &devices);
-            let failed = devices.iter().enumerate().find_map(|(index, it)| Some((index, it.failure()?)));
-            match failed {
-                None => return Ok(Self { devices, decision }),
-                Some((_, error)) if OUT_OF_MEMORY.contains(&error) => return Err(error),
-                // No rule can be trusted on it, and it must not cost the program the other devices.
-                Some((index, _)) => setup.log.warn(format_args!(
-                    "hidden: {}: its driver fails to list its extensions",
-                    devices.remove(index).name()
-                )),
-            }
-        }
-    }
-
-    /// # Safety
-    /// `handles` is the instance's current list.
-    unsafe fn describes(&self, handles: &[vk::PhysicalDevice]) -> bool {
-        // SAFETY: the first test shows that each handle is in the current list.
-        self.devices.iter().map(Probed::handle).eq(handles.iter().copied())
-            && self.devices.iter().all(|device| unsafe { device.is_current() })
-    }
-
-    fn report(&self, Setup { log, mesa, .. }: &Setup) {
-        let Self { devices, decision } = self;
-        decision.notes.iter().for_each(|note| log.warn(format_args!("{note}")));
-        if log.shows(LogLevel::Info) {
-            for (place, index) in decision.listing().enumerate() {
-                let name = devices[index].name();
-                match decision.reason(index, devices) {
-                    Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
-                    None => {
-                        log.info(format_args!("device {place}: {name}, by {}", decision.verdicts[index].rule))
-                    }
-                }
-            }
-        }
-        if decision.visible.is_empty() && !devices.is_empty() {
-            log.error(format_args!("{}", decision.explain_empty(devices)));
-        }
-        if *mesa == Neighbour::Above && decision.visible.len() > 1 {
-            log.warn(format_args!(
-                "Mesa's device-select layer is nearer the program and may change the order; \
-                 set NODEVICE_SELECT=1, or start the program with `vkpick run`"
-            ));
-        }
-    }
-
-    pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {
-        self.devices.iter().zip(&self.decision.verdicts).find(|(device, _)| device.handle() == handle)
-    }
-}
+/// Each call costs the loader time quadratic in the devices, so one call should do.
+const DEVICES_GUESS: u32 = 1024;
 
 fn members(group: &GroupProperties) -> &[vk::PhysicalDevice] {
     &group.physical_devices[..group.physical_devices.len().min(group.physical_device_count as usize)]
@@ -116,7 +43,7 @@ impl Instance {
         let mut handles = self.fetch_devices(self.next.devices.ok_or(FAILED)?)?;
         // Mesa's layer may have cut the list to its own pick, which the policy need not accept.
         if let ([pick], Some(call)) = (&handles[..], self.next.devices_past_mesa)
-            && setup.policy.foreign.cuts_mesa_list()
+            && setup.policy.foreign.cuts_mesa_list
         {
             let pick = *pick;
             handles = self.fetch_devices(call)?;
@@ -140,7 +67,7 @@ impl Instance {
                     None => Snapshot::take(setup, queries, &handles).inspect(|fresh| fresh.report(setup))?,
                 }
             };
-            let visible = snapshot.decision.visible.iter().map(|at| snapshot.devices[*at].handle()).collect();
+            let visible = snapshot.visible();
             *self.snapshot.lock() = Some(snapshot);
             Ok(visible)
         });

@@ -5,76 +5,15 @@ use std::sync::Arc;
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::abi::{Cursor, Link};
-use super::chain::{Names, read_names};
+use super::abi::Cursor;
+use super::chain::Names;
 use super::debug::Listener;
 use super::guarded;
-use super::state::{INSTANCES, Instance, Neighbour, Next, Setup};
+use super::setup::{Neighbour, prepare};
+use super::state::{INSTANCES, Instance, Next};
+use crate::ffi::command;
 use crate::log::Log;
-use crate::plan::InstanceTerms;
-use crate::plan::instance::plan_instance;
-use crate::policy::app::is_platform_surface;
-use crate::policy::{Debug, Program};
 use crate::probe::Queries;
-use crate::probe::raw::{command, text_at};
-use crate::registry::Api;
-use crate::{platform, settings};
-
-/// The links name only the layers below us, so one that is loaded and not among them is above.
-fn locate(link: &Link, library: &str) -> Neighbour {
-    let Some(addresses) = platform::loaded_library(library) else { return Neighbour::Absent };
-    let depth = link.lower_layers().position(|entry| addresses.contains(&(entry as usize)));
-    depth.map_or(Neighbour::Above, Neighbour::Below)
-}
-
-/// Reads the policy for this program; `None` if nothing is to be changed.
-///
-/// # Safety
-/// `info` is valid.
-unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<Arc<Setup>> {
-    if settings::is_disabled() {
-        return None;
-    }
-    // SAFETY: the caller's promise.
-    let (application, extensions, name, engine) = unsafe {
-        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
-        let extensions = read_names(info.pp_enabled_extension_names, info.enabled_extension_count);
-        (application, extensions, text_at(application.p_application_name), text_at(application.p_engine_name))
-    };
-    let windowed = extensions.iter().any(|name| is_platform_surface(name));
-    let program = Program { executables: platform::executables(), name, engine, windowed };
-    let sources = settings::load();
-    let (mut policy, faults) = sources.resolve(&program);
-    let log = Log::new(&policy);
-    log.faults(&faults);
-    log.debug(format_args!("{program:?}"));
-    policy.statements.iter().for_each(|statement| log.debug(format_args!("{statement}")));
-    if policy.passthrough {
-        log.info(format_args!("changing nothing: {}", policy.statement("passthrough")));
-        return None;
-    }
-
-    let validation = locate(link, "VkLayer_khronos_validation");
-    if policy.debug == Debug::Report && validation != Neighbour::Absent {
-        log.warn(format_args!(
-            "debug = \"report\" is unreliable beside the validation layer; using \"utils\""
-        ));
-        policy.debug = Debug::Utils;
-    }
-    let mut terms = InstanceTerms { api: Api::from_packed(application.api_version), extensions };
-    let plan = plan_instance(&policy, &terms);
-    plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
-    plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
-    terms.extensions.extend(plan.extensions.iter().map(|name| (*name).to_owned()));
-    Some(Arc::new(Setup {
-        policy,
-        log,
-        terms,
-        added_extensions: plan.extensions,
-        mesa: locate(link, "VkLayer_MESA_device_select"),
-        validation,
-    }))
-}
 
 pub unsafe extern "system" fn create(
     info: *const vk::InstanceCreateInfo<'_>,

@@ -15,6 +15,8 @@ mod debug;
 mod device;
 mod enumerate;
 mod instance;
+mod setup;
+mod snapshot;
 mod state;
 mod tools;
 
@@ -40,10 +42,6 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
-    // The hook belongs to this library's own copy of std. The default one writes to stderr unguarded.
-    static SILENCE_PANICS: Once = Once::new();
-    SILENCE_PANICS.call_once(|| std::panic::set_hook(Box::new(|_| {})));
-
     negotiation.version = abi::INTERFACE_VERSION;
     negotiation.get_instance_proc_addr = Some(get_instance_proc_addr);
     negotiation.get_device_proc_addr = Some(get_device_proc_addr);
@@ -53,7 +51,10 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
 
 /// Runs our own work, and gives `None` if it panics.
 fn guarded<T>(log: &Log, step: &str, work: impl FnOnce() -> T) -> Option<T> {
+    // The hook belongs to this library's own copy of std. The default one writes to stderr unguarded.
+    static SILENCE_PANICS: Once = Once::new();
     let attempt = catch_unwind(AssertUnwindSafe(|| {
+        SILENCE_PANICS.call_once(|| std::panic::set_hook(Box::new(|_| {})));
         #[cfg(feature = "inject-panics")]
         assert!(!std::env::var("INJECT_PANIC").is_ok_and(|place| place == step), "injected");
         work()

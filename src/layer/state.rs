@@ -6,10 +6,8 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use super::debug::Messenger;
-use super::enumerate::Snapshot;
-use crate::log::Log;
-use crate::plan::InstanceTerms;
-use crate::policy::Policy;
+use super::setup::Setup;
+use super::snapshot::Snapshot;
 use crate::probe::Queries;
 
 /// Values by dispatch pointer, which an instance shares with its physical devices.
@@ -87,23 +85,4 @@ impl Instance {
     pub fn active(&self) -> Option<(&Setup, &Queries)> {
         self.setup.as_deref().zip(self.queries.as_ref())
     }
-}
-
-/// What is settled before an instance is created.
-pub struct Setup {
-    pub policy: Policy,
-    pub log: Log,
-    pub terms: InstanceTerms,
-    pub added_extensions: Vec<&'static str>,
-    pub mesa: Neighbour,
-    pub validation: Neighbour,
-}
-
-/// Where another layer is in the chain.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Neighbour {
-    Absent,
-    Above,
-    /// With so many other layers between it and ours.
-    Below(usize),
 }

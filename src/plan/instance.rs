@@ -42,6 +42,16 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
     InstancePlan { extensions: planner.extensions, skipped }
 }
 
+impl InstanceTerms {
+    /// The terms of an instance whose program asked for these, and the plan that changed them.
+    pub fn planned(policy: &Policy, api: Api, extensions: Vec<String>) -> (Self, InstancePlan) {
+        let mut terms = Self { api, extensions };
+        let plan = plan_instance(policy, &terms);
+        terms.extensions.extend(plan.extensions.iter().map(|name| (*name).to_owned()));
+        (terms, plan)
+    }
+}
+
 struct Planner<'a> {
     asked: &'a InstanceTerms,
     extensions: Vec<&'static str>,
@@ -58,7 +68,7 @@ impl Planner<'_> {
         {
             return Ok(());
         }
-        if extension.level == Level::OtherSystem {
+        if !extension.is_for_this_system() {
             return Err(Obstacle::OtherSystem);
         }
         if LOADER_EXTENSIONS.contains(&extension.name()) {

@@ -1,32 +1,52 @@
-//! Everything that is particular to Linux.
+//! Everything that is particular to an operating system. Each system has all that is named here.
 
-mod drm;
-#[cfg(feature = "cli")]
-pub mod host;
-mod output;
-mod process;
+#[cfg_attr(unix, path = "linux/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
-use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-pub use drm::{drives_display, find_node, is_boot_device};
-pub use output::{append_to_file, write_to_stderr};
-pub use process::{executables, is_privileged, loaded_library};
+/// What only the command needs.
+#[cfg(feature = "cli")]
+pub use system::host;
+// Facts about GPUs.
+pub use system::{drives_display, find_node, is_boot_device};
+// Files and folders.
+pub use system::{SYSTEM, is_absent, site_folder, user_folder};
+// Writes that cannot harm the program.
+pub use system::{append_to_file, write_to_stderr};
+// The process that we are loaded into.
+pub use system::{executables, is_privileged, loaded_library, variables_starting_with};
 
-pub const SYSTEM_POLICY: &str = "/etc/vkpick/policy.toml";
+/// A GPU as the bus shows it, with or without a Vulkan driver.
+pub struct PciGpu {
+    pub address: crate::device::ids::Pci,
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub kernel_driver: Option<String>,
+}
 
 /// Reads a regular file of at most `mebibytes`, and never waits for a FIFO or opens a device.
 pub fn read_small_file(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(io::Error::other("not a regular file"));
-    }
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = system::open_regular_file(path)?.ok_or_else(|| io::Error::other("not a regular file"))?;
     let limit = mebibytes << 20;
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(1024);
     if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(io::Error::other(format!("larger than {mebibytes} MiB")));
     }
     Ok(bytes)
+}
+
+/// Puts the home folder in place of a leading `~/`.
+pub fn expand_home(path: &str) -> String {
+    let in_home = || Some(format!("{}/{}", std::env::var(system::HOME).ok()?, path.strip_prefix("~/")?));
+    (path.starts_with('~') && !is_privileged()).then(in_home).flatten().unwrap_or_else(|| path.to_owned())
+}
+
+/// The path as the system would report it of a running program. The working directory has no part in it.
+pub fn resolve_path(path: &str) -> String {
+    let path = expand_home(path);
+    let real = Path::new(&path).is_absolute().then(|| system::real_path(Path::new(&path))).flatten();
+    real.map_or(path, |real| real.to_string_lossy().into_owned())
 }

@@ -1,72 +1,94 @@
 //! `[[app]]` sections: settings for some programs.
 
+use super::Paths;
+use super::facts::{FACTS, Fact, Facts, Form, Moment, file_name};
 use super::fault::{Cause, Mistake, Origin, Source};
+use super::keys::Key;
 use super::pattern::Pattern;
 use super::value::{Kind, Table, Value};
 
-/// What a section can know about a program.
-#[derive(Clone, Debug, Default)]
-pub struct Program {
-    /// The paths or names of the executable and of `argv[0]`.
-    pub executables: Vec<String>,
-    pub name: Option<String>,
-    pub engine: Option<String>,
-    pub windowed: bool,
+/// Whether a section is for a program. Of several tests, the lowest answer counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Matches {
+    No,
+    Unknown,
+    Yes,
 }
 
-/// Splits on either slash, because Wine shows Windows paths.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+#[derive(Clone, Debug)]
+enum Test {
+    Globs(Vec<Pattern>),
+    Paths { names: Vec<Pattern>, whole: Vec<Pattern> },
+    Flag(bool),
 }
 
-/// Whether an instance extension makes surfaces for a window system.
-pub fn is_platform_surface(extension: &str) -> bool {
-    extension.ends_with("_surface") && !matches!(extension, "VK_KHR_surface" | "VK_EXT_headless_surface")
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Match {
-    exe: Option<Vec<Pattern>>,
-    name: Option<Vec<Pattern>>,
-    engine: Option<Vec<Pattern>>,
-    windowed: Option<bool>,
-}
-
-fn allows<'a>(patterns: &Option<Vec<Pattern>>, mut texts: impl Iterator<Item = &'a str>) -> bool {
-    patterns
-        .as_ref()
-        .is_none_or(|patterns| texts.any(|text| patterns.iter().any(|pattern| pattern.matches(text))))
-}
-
-impl Match {
-    fn parse(value: &Value) -> Result<Self, Mistake> {
-        let patterns = |value: &Value| value.each(|item| item.text().map(Pattern::whole)).map(Some);
-        let mut parsed = Self::default();
-        for (field, value) in value.table()? {
-            match field.as_str() {
-                "exe" => parsed.exe = patterns(value)?,
-                "name" => parsed.name = patterns(value)?,
-                "engine" => parsed.engine = patterns(value)?,
-                "windowed" => parsed.windowed = Some(value.flag()?),
-                _ => {
-                    let expected = || vec!["exe", "name", "engine", "windowed"];
-                    return Err(value.mistake(Cause::unknown("match field", field, expected)));
+impl Test {
+    fn parse(form: Form, value: &Value, paths: Paths) -> Result<Self, Mistake> {
+        match form {
+            Form::Flag => value.flag().map(Self::Flag),
+            Form::Glob => value.each(|item| item.text().map(Pattern::whole)).map(Self::Globs),
+            Form::Path => {
+                let (mut names, mut whole) = (Vec::new(), Vec::new());
+                for item in value.items() {
+                    match item.text()? {
+                        name if file_name(name) == name => names.push(Pattern::whole(name)),
+                        path => whole.extend(spellings(path, paths).map(|path| Pattern::whole(&path))),
+                    }
                 }
+                Ok(Self::Paths { names, whole })
             }
         }
-        Ok(parsed)
     }
 
-    pub fn matches(&self, program: &Program) -> bool {
-        allows(&self.exe, program.executables.iter().map(|path| file_name(path)))
-            && allows(&self.name, program.name.as_deref().into_iter())
-            && allows(&self.engine, program.engine.as_deref().into_iter())
-            && self.windowed.is_none_or(|windowed| windowed == program.windowed)
+    fn holds(&self, fact: Fact, facts: &Facts) -> Option<bool> {
+        let any = |patterns: &[Pattern], text: &str| Pattern::any_matches(patterns, text);
+        let mut texts = facts.get(fact)?.iter();
+        Some(match self {
+            Self::Flag(wanted) => facts.is(fact)? == *wanted,
+            Self::Globs(patterns) => texts.any(|text| any(patterns, text)),
+            Self::Paths { names, whole } => {
+                texts.any(|path| any(names, file_name(path)) || any(whole, &path.replace('\\', "/")))
+            }
+        })
+    }
+}
+
+/// The path as written, as the end of a longer one if it is relative, and as the system will report it.
+fn spellings(path: &str, paths: Paths) -> impl Iterator<Item = String> {
+    let written = path.replace('\\', "/");
+    let as_ending = (!written.starts_with('/')).then(|| format!("*/{}", written.trim_start_matches("./")));
+    [written, (paths.resolve)(path).replace('\\', "/")].into_iter().chain(as_ending)
+}
+
+#[derive(Clone, Debug)]
+pub struct Match(Vec<(Fact, Test)>);
+
+impl Match {
+    fn parse(value: &Value, paths: Paths) -> Result<Self, Mistake> {
+        let test = |(name, value): &(String, Value)| {
+            let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
+            let fact = FACTS.iter().find(|fact| fact.field().name == name);
+            let fact = fact.ok_or_else(|| value.mistake(Cause::unknown("match field", name, expected)))?;
+            Ok((*fact, Test::parse(fact.field().form, value, paths)?))
+        };
+        value.table()?.iter().map(test).collect::<Result<_, _>>().map(Self)
     }
 
-    /// Whether it asks for something that is known only once the program creates an instance.
-    pub fn needs_instance(&self) -> bool {
-        self.name.is_some() || self.engine.is_some() || self.windowed.is_some()
+    pub fn matches(&self, facts: &Facts) -> Matches {
+        let mut answer = Matches::Yes;
+        for (fact, test) in &self.0 {
+            match test.holds(*fact, facts) {
+                Some(true) => {}
+                Some(false) => return Matches::No,
+                None => answer = Matches::Unknown,
+            }
+        }
+        answer
+    }
+
+    /// A field that cannot be judged yet at that moment.
+    pub fn open_at(&self, moment: Moment) -> Option<Fact> {
+        self.0.iter().map(|(fact, _)| *fact).find(|fact| fact.field().known_at > moment)
     }
 }
 
@@ -78,14 +100,22 @@ pub struct Section {
 }
 
 impl Section {
-    pub(super) fn parse(value: Value, source: &Source) -> Result<Self, Mistake> {
+    pub(super) fn parse(value: Value, source: &Source, paths: Paths) -> Result<Self, Mistake> {
         let Kind::Table(mut entries) = value.kind else {
             return Err(value.expected("an [[app]] section"));
         };
         let Some(index) = entries.iter().position(|(key, _)| key == "match") else {
             return Err(Cause::from("this [[app]] section has no `match`").at(value.line));
         };
-        let condition = Match::parse(&entries.remove(index).1)?;
+        let condition = Match::parse(&entries.remove(index).1, paths)?;
         Ok(Self { origin: source.at(value.line), condition, entries })
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.entries.iter().filter_map(|(name, _)| Key::named(name).ok())
+    }
+
+    pub fn is_built_in(&self) -> bool {
+        self.origin.source == Source::BuiltIn
     }
 }

@@ -5,15 +5,32 @@ use std::sync::Arc;
 
 use crate::text::{nearest, shortened};
 
+/// Who speaks through a source, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    BuiltIn,
+    Site,
+    User,
+    Variable,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Source {
     #[default]
     BuiltIn,
-    File(Arc<str>),
+    File(Tier, Arc<str>),
     Variable(Arc<str>),
 }
 
 impl Source {
+    pub fn tier(&self) -> Tier {
+        match self {
+            Self::BuiltIn => Tier::BuiltIn,
+            Self::File(tier, _) => *tier,
+            Self::Variable(_) => Tier::Variable,
+        }
+    }
+
     pub fn at(&self, line: usize) -> Origin {
         Origin { source: self.clone(), line }
     }
@@ -30,8 +47,8 @@ impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.source, self.line) {
             (Source::BuiltIn, _) => f.write_str("built-in"),
-            (Source::Variable(name), _) | (Source::File(name), 0) => f.write_str(name),
-            (Source::File(path), line) => write!(f, "{path}:{line}"),
+            (Source::Variable(name), _) | (Source::File(_, name), 0) => f.write_str(name),
+            (Source::File(_, path), line) => write!(f, "{path}:{line}"),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Selector, Source, Statement, Value, Variables};
+use super::{Key, Policy, Selector, Source, Statement, Tier, Value, Variables};
 use crate::device::ids::{Pci, parse_vendor_and_device};
 use crate::device::names::vendor;
 
@@ -33,11 +33,15 @@ pub struct CudaList {
 pub struct Foreign {
     /// Strongest first.
     pub launches: Vec<Launch>,
+    /// Whether a launch's choice takes the place of `prefer`.
+    pub beats_prefer: bool,
     pub force_default: Option<Arc<Statement>>,
     pub cuda: Option<CudaList>,
     pub rank: Option<usize>,
+    /// Whether Mesa's layer, reading the same variables, would pass on only one device.
+    pub cuts_mesa_list: bool,
     /// The loader will filter our list again, so a device that a soft key hides may be the only one wanted.
-    pub is_filtered_later: bool,
+    is_filtered_later: bool,
 }
 
 type ReadTarget = fn(&str) -> Option<Target>;
@@ -69,25 +73,38 @@ pub const LOADER_ID_FILTERS: [&str; 3] =
 const RANK_VARIABLES: [&str; 4] =
     ["LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
 
+/// Makes a key hide nothing.
+type Lift = fn(&mut Policy);
+
+const LIFTED_BY_ID_FILTERS: &[(Key, Lift)] = &[
+    (Key::Avoid, |policy| policy.avoid.clear()),
+    (Key::Dedupe, |policy| policy.dedupe = false),
+    (Key::Limit, |policy| policy.limit = 0),
+];
+
 impl Foreign {
     pub(super) fn read(variables: &Variables) -> Self {
-        let get = |name: &str| variables.get(name).map(str::trim);
+        let get = |name: &str| variables.get(name).map(|text| text.trim().to_owned());
         let stated = |key, name: &str| {
             let text = get(name)?;
-            let origin = Source::Variable(name.into()).at(0);
-            Some((text, Arc::new(Statement { key, value: Value::from_text(text, 0), origin })))
+            let (value, origin) = (Value::from_text(&text, 0), Source::Variable(name.into()).at(0));
+            Some((text, Arc::new(Statement { key, value, origin })))
         };
         let launch = |(name, read): (&str, ReadTarget)| {
-            let (text, statement) = stated("prefer", name)?;
+            let (text, statement) = stated(Key::Prefer, name)?;
             Some(Launch { target: read(text.trim_end_matches('!'))?, alone: text.ends_with('!'), statement })
         };
-        let forced = stated("limit", FORCE_DEFAULT).map(|(_, statement)| statement);
+        let launches: Vec<Launch> = LAUNCH_VARIABLES.into_iter().filter_map(launch).collect();
+        let forced = stated(Key::Limit, FORCE_DEFAULT).map(|(_, statement)| statement);
+        let force_default = forced.filter(|statement| statement.value.flag().unwrap_or(false));
         Self {
-            launches: LAUNCH_VARIABLES.into_iter().filter_map(launch).collect(),
-            force_default: forced.filter(|statement| statement.value.flag().unwrap_or(false)),
-            cuda: stated("follow_cuda", "CUDA_VISIBLE_DEVICES").map(|(items, statement)| CudaList {
-                items: items.to_owned(),
-                in_pci_order: get("CUDA_DEVICE_ORDER") == Some("PCI_BUS_ID"),
+            cuts_mesa_list: force_default.is_some() || launches.iter().any(|launch| launch.alone),
+            launches,
+            beats_prefer: true,
+            force_default,
+            cuda: stated(Key::FollowCuda, "CUDA_VISIBLE_DEVICES").map(|(items, statement)| CudaList {
+                items,
+                in_pci_order: get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID"),
                 statement,
             }),
             rank: RANK_VARIABLES.iter().find_map(|name| get(name)?.parse().ok()),
@@ -97,8 +114,21 @@ impl Foreign {
         }
     }
 
-    /// Whether Mesa's layer, reading the same variables, would pass on only one device.
-    pub fn cuts_mesa_list(&self) -> bool {
-        self.force_default.is_some() || self.launches.iter().any(|launch| launch.alone)
+    /// Settles which has the say, these variables or the policy, so that the decision need not.
+    pub(super) fn settle(mut self, policy: &mut Policy) {
+        let yields = |key: Key| policy.statement(key).tier() < Tier::Variable;
+        self.beats_prefer = yields(Key::Prefer);
+        if self.is_filtered_later || !yields(Key::Limit) {
+            self.lift_limits();
+        }
+        if self.is_filtered_later {
+            LIFTED_BY_ID_FILTERS.iter().for_each(|(_, lift)| lift(policy));
+        }
+        policy.foreign = self;
+    }
+
+    pub fn lift_limits(&mut self) {
+        self.force_default = None;
+        self.launches.iter_mut().for_each(|launch| launch.alone = false);
     }
 }

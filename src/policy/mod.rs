@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 pub mod app;
+pub mod built_in;
+pub mod facts;
 mod fault;
 pub mod foreign;
 pub mod keys;
@@ -10,36 +12,55 @@ mod order;
 mod pattern;
 mod quirk;
 mod range;
+mod reader;
 mod selector;
 mod sources;
 pub mod syntax;
 mod value;
+mod variables;
 mod words;
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::text::shortened;
-pub use app::Program;
-pub use fault::{Cause, Fault, Origin, Source};
+pub use facts::{Fact, Facts};
+pub use fault::{Cause, Fault, Origin, Source, Tier};
 use foreign::Foreign;
+pub use keys::Key;
 pub use order::{Order, OrderKey};
 pub use quirk::Quirk;
 pub use selector::Selector;
-pub use sources::{BUILT_IN, Sources, Variables};
+pub use sources::Sources;
 pub use value::{Kind, Value, normal_key};
+pub use variables::Variables;
+
+/// How the paths in a policy are looked up.
+#[derive(Clone, Copy)]
+pub struct Paths {
+    pub find_node: selector::FindNode,
+    /// Expands `~/`, and follows links.
+    pub resolve: fn(&str) -> String,
+}
+
+/// With no file system.
+impl Default for Paths {
+    fn default() -> Self {
+        Self { find_node: |_| None, resolve: str::to_owned }
+    }
+}
 
 /// A key and a value as some source stated them, for explaining a verdict.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub struct Statement {
-    pub key: &'static str,
+    pub key: Key,
     pub value: Value,
     pub origin: Origin,
 }
 
 impl Statement {
-    pub fn is_from_variable(&self) -> bool {
-        matches!(self.origin.source, Source::Variable(_))
+    pub fn tier(&self) -> Tier {
+        self.origin.source.tier()
     }
 }
 
@@ -99,16 +120,16 @@ pub struct Policy {
     pub quirk: Vec<Quirk>,
 
     pub foreign: Foreign,
-    /// `only` and `prefer` before the variables replaced them. Positions are counted under these.
-    pub saved_only: Vec<Rule>,
-    pub saved_prefer: Vec<Rule>,
+    /// The policy under which positions are counted, where it is not this one.
+    pub numbering: Option<Box<Policy>>,
     /// Every accepted assignment, weakest first.
     pub statements: Vec<Arc<Statement>>,
 }
 
 impl Policy {
     /// The assignment that gave a key its value.
-    pub fn statement(&self, key: &str) -> Arc<Statement> {
-        self.statements.iter().rfind(|statement| statement.key == key).cloned().unwrap_or_default()
+    pub fn statement(&self, key: Key) -> Arc<Statement> {
+        let unstated = || Arc::new(Statement { key, value: Value::default(), origin: Origin::default() });
+        self.statements.iter().rfind(|statement| statement.key == key).cloned().unwrap_or_else(unstated)
     }
 }

@@ -1,5 +1,7 @@
 //! Names and globs, in any letter case.
 
+use std::cell::LazyCell;
+
 use wildmatch::WildMatch;
 
 #[derive(Clone, Debug)]
@@ -26,16 +28,23 @@ impl Pattern {
     }
 
     pub fn matches(&self, name: &str) -> bool {
-        let name = fold(name);
-        match self {
-            Self::Whole(text) => name == *text,
+        Self::any_matches(std::slice::from_ref(self), name)
+    }
+
+    pub fn any_matches(patterns: &[Self], name: &str) -> bool {
+        let name = LazyCell::new(|| fold(name));
+        patterns.iter().any(|pattern| match pattern {
+            Self::Whole(text) => *name == *text,
             Self::Part(text) => name.contains(text),
             Self::Glob(glob) => glob.matches(&name),
-        }
+        })
     }
 }
 
 /// Lower case, with one space between words.
 fn fold(text: &str) -> String {
+    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return text.to_ascii_lowercase();
+    }
     text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }

@@ -1,7 +1,7 @@
 //! `[[quirk]]` sections: what to add, or not to add, on some devices.
 
 use super::fault::{Cause, Mistake, Origin};
-use super::keys::Reader;
+use super::reader::Reader;
 use super::selector::Selector;
 use super::value::Value;
 use super::words;

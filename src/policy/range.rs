@@ -16,19 +16,14 @@ const OPERATORS: [(&str, Accepted); 6] = [
     ("=", SERIES),
 ];
 
-const UNITS: [(char, u128); 4] = [('K', 1 << 10), ('M', 1 << 20), ('G', 1 << 30), ('T', 1 << 40)];
-
 /// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
-/// In integers, because parsing a float would add 18 KiB to the library.
 fn bytes_in(size: &str) -> Option<u64> {
-    let size = size.to_ascii_uppercase();
-    let size = ["IB", "B"].iter().find_map(|suffix| size.strip_suffix(suffix)).unwrap_or(&size);
-    let (number, unit) =
-        UNITS.iter().find_map(|(letter, unit)| Some((size.strip_suffix(*letter)?.trim(), *unit)))?;
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let digits: u64 = [whole, fraction].concat().parse().ok()?;
-    let scale = 10_u128.checked_pow(fraction.len().try_into().ok()?)?;
-    (u128::from(digits) * unit / scale).try_into().ok()
+    let has_unit = size.to_ascii_uppercase().contains(['K', 'M', 'G', 'T', 'P']);
+    let size = size
+        .strip_prefix('.')
+        .filter(|rest| rest.starts_with(char::is_numeric))
+        .map_or(size.to_owned(), |fraction| format!("0.{fraction}"));
+    parse_size::Config::new().with_binary().parse_size(size).ok().filter(|_| has_unit)
 }
 
 /// Bounds that must all hold. A bound compares only as many parts as it has, so 535.183 equals 535.

@@ -1,63 +1,98 @@
 //! Combines the sources of a policy, weakest first.
 
-use super::app::{Program, Section};
-use super::fault::{Cause, Fault, Source};
+use super::app::{Matches, Section};
+use super::facts::{Facts, Moment};
+use super::fault::{Cause, Fault, Mistake, Source, Tier};
 use super::foreign::Foreign;
-use super::keys::{KEYS, Key, Reader, Shape};
-use super::selector::FindNode;
-use super::value::{Kind, Table};
-use super::{Policy, syntax};
+use super::keys::{Affects, KEYS, Key, Shape};
+use super::reader::Reader;
+use super::value::{Kind, Table, Value};
+use super::{Paths, Policy, Variables, built_in, syntax};
 use crate::text::nearest;
 
-pub const BUILT_IN: &str = include_str!("../../manifest/policy.toml");
-
-/// The environment, as names and values.
-#[derive(Clone, Debug, Default)]
-pub struct Variables(pub Vec<(String, String)>);
-
-impl Variables {
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
-    }
+/// The keys that one source sets outside any section.
+struct TopLevel {
+    source: Source,
+    entries: Table,
 }
 
 /// Every source, parsed, before it is known which program they are for.
 pub struct Sources {
-    files: Vec<(Source, Table)>,
+    files: Vec<TopLevel>,
     pub sections: Vec<Section>,
+    /// One for each variable of ours.
+    environment: Vec<TopLevel>,
     pub variables: Variables,
-    /// Faults in whole files and in `match` tables.
+    /// Faults in whole files, in variables and in `match` tables.
     pub faults: Vec<Fault>,
-    find_node: FindNode,
+    paths: Paths,
+}
+
+/// Picks the assignments that go into a policy.
+type Filter<'a> = &'a dyn Fn(Tier, Key) -> bool;
+
+/// The key and value of a variable; `None` if it sets none.
+fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mistake> {
+    let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
+        // Other names with our prefix may be a script's own; only a near miss is a mistake.
+        return match nearest(word, &KEYS.iter().map(|key| key.name()).collect::<Vec<_>>()) {
+            Some((0..=2, key)) => Err(Cause::from(format!(
+                "unknown variable; did you mean VKPICK_{}?",
+                key.to_ascii_uppercase()
+            ))
+            .at(0)),
+            _ => Ok(None),
+        };
+    };
+    if text.trim().is_empty() && !key.is_list() {
+        return Ok(None);
+    }
+    let value = syntax::parse_variable(text, !matches!(key.row().shape, Shape::Flag | Shape::Single))?;
+    Ok(Some((key.name().to_owned(), value)))
 }
 
 impl Sources {
     /// The built-in policy and the environment.
-    pub fn new(variables: Variables, find_node: FindNode) -> Self {
+    pub fn new(variables: Variables, paths: Paths) -> Self {
+        let (mut environment, mut faults) = (Vec::new(), Vec::new());
+        for (name, word, text) in variables.ours() {
+            let source = Source::Variable(name.into());
+            match read_variable(word, text) {
+                Ok(entry) => environment.push(TopLevel { source, entries: entry.into_iter().collect() }),
+                Err(mistake) => faults.push(mistake.within(&source)),
+            }
+        }
         let mut sources =
-            Self { files: Vec::new(), sections: Vec::new(), variables, faults: Vec::new(), find_node };
-        sources.add_file(Source::BuiltIn, BUILT_IN);
+            Self { files: Vec::new(), sections: Vec::new(), environment, variables, faults, paths };
+        sources.add_table(Source::BuiltIn, built_in::policy());
         sources
     }
 
     /// Adds a file that is stronger than those before it.
     pub fn add_file(&mut self, source: Source, text: &str) {
-        let table = match syntax::parse_file(text) {
-            Ok(table) => table,
-            Err(mistake) => return self.skip_file(mistake.within(&source)),
-        };
-        let (apps, entries): (Table, Table) = table.into_iter().partition(|(key, _)| key == "app");
-        let sections = apps.into_iter().flat_map(|(_, value)| match value.kind {
+        match syntax::parse_file(text) {
+            Ok(table) => self.add_table(source, table),
+            Err(mistake) => self.skip_file(mistake.within(&source)),
+        }
+    }
+
+    fn add_table(&mut self, source: Source, mut entries: Table) {
+        let apps = entries.extract_if(.., |(key, _)| key == "app").flat_map(|(_, value)| match value.kind {
             Kind::List(items) => items,
             _ => vec![value],
         });
-        for value in sections {
-            match Section::parse(value, &source) {
+        let mut apps: Vec<Value> = apps.collect();
+        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
+        if !apps.is_sorted_by_key(|section| section.line) {
+            apps.sort_by_key(|section| section.line);
+        }
+        for value in apps {
+            match Section::parse(value, &source, self.paths) {
                 Ok(section) => self.sections.push(section),
                 Err(mistake) => self.faults.push(mistake.within(&source)),
             }
         }
-        self.files.push((source, entries));
+        self.files.push(TopLevel { source, entries });
     }
 
     pub fn skip_file(&mut self, fault: Fault) {
@@ -65,69 +100,80 @@ impl Sources {
     }
 
     /// The policy for one program, and every fault in the user's sources, whichever program it is about.
-    pub fn resolve(&self, program: &Program) -> (Policy, Vec<Fault>) {
-        self.resolve_with(&|_, section| section.condition.matches(program))
-    }
-
-    /// `applies` is given each section and its index.
-    pub fn resolve_with(&self, applies: &dyn Fn(usize, &Section) -> bool) -> (Policy, Vec<Fault>) {
-        let mut policy = Policy::default();
+    pub fn resolve(&self, facts: &Facts) -> (Policy, Vec<Fault>) {
+        let applies = |section: &&Section| section.condition.matches(facts) == Matches::Yes;
+        let (matching, others): (Vec<&Section>, Vec<&Section>) = self.sections.iter().partition(applies);
         let mut faults = self.faults.clone();
-        for (source, entries) in &self.files {
-            let mut reader = self.reader(source, &mut faults);
-            entries.iter().for_each(|(key, value)| reader.assign(&mut policy, key, value));
-        }
-        for (index, section) in self.sections.iter().enumerate() {
-            if applies(index, section) {
-                self.apply_section(&mut policy, section, &mut faults);
-            } else if section.origin.source != Source::BuiltIn {
-                self.apply_section(&mut Policy::default(), section, &mut faults);
-            }
-        }
-        policy.foreign = Foreign::read(&self.variables);
-        policy.saved_only.clone_from(&policy.only);
-        policy.saved_prefer.clone_from(&policy.prefer);
-        for (name, text) in &self.variables.0 {
-            self.apply_variable(&mut policy, name, text, &mut faults);
+        let policy = self.resolve_with(&matching, &mut faults);
+        for section in others.into_iter().filter(|section| !section.is_built_in()) {
+            self.apply_section(&mut Policy::default(), section, &|_, _| true, &mut faults);
         }
         (policy, faults)
     }
 
-    fn reader<'a>(&self, source: &'a Source, faults: &'a mut Vec<Fault>) -> Reader<'a> {
-        Reader { source, faults, find_node: self.find_node }
+    /// The policy for a program that these sections are for.
+    pub fn resolve_with(&self, sections: &[&Section], faults: &mut Vec<Fault>) -> Policy {
+        let mut policy = self.compose(sections, &|_, _| true, faults);
+        let counts = |tier: Tier, key: Key| tier < Tier::Variable || !matches!(key, Key::Only | Key::Prefer);
+        if policy.statements.iter().any(|it| !counts(it.tier(), it.key)) {
+            policy.numbering = Some(self.compose(sections, &counts, &mut Vec::new()).into());
+        }
+        policy
     }
 
-    fn apply_section(&self, policy: &mut Policy, section: &Section, faults: &mut Vec<Fault>) {
-        let mut reader = self.reader(&section.origin.source, faults);
-        for (key, value) in &section.entries {
-            if key == "layers" && section.condition.needs_instance() {
-                reader.report(value.mistake(
-                    "`layers` is set before the program starts, so its section can match only by `exe`",
-                ));
-            } else {
-                reader.assign(policy, key, value);
+    fn compose(&self, sections: &[&Section], filter: Filter<'_>, faults: &mut Vec<Fault>) -> Policy {
+        let mut policy = Policy::default();
+        for file in &self.files {
+            self.apply(&mut policy, &file.source, &file.entries, filter, faults);
+        }
+        for section in sections {
+            self.apply_section(&mut policy, section, filter, faults);
+        }
+        for variable in &self.environment {
+            self.apply(&mut policy, &variable.source, &variable.entries, filter, faults);
+        }
+        Foreign::read(&self.variables).settle(&mut policy);
+        policy
+    }
+
+    fn apply(
+        &self,
+        policy: &mut Policy,
+        source: &Source,
+        entries: &[(String, Value)],
+        filter: Filter<'_>,
+        faults: &mut Vec<Fault>,
+    ) {
+        let mut reader = Reader { source, faults, paths: self.paths };
+        for (name, value) in entries {
+            match Key::named(name) {
+                Ok(key) if filter(source.tier(), key) => reader.assign(policy, key, value),
+                Ok(_) => {}
+                Err(cause) => reader.report(value.mistake(cause)),
             }
         }
     }
 
-    fn apply_variable(&self, policy: &mut Policy, name: &str, text: &str, faults: &mut Vec<Fault>) {
-        let Some(word) = name.strip_prefix("VKPICK_") else { return };
-        let source = Source::Variable(name.into());
-        let mut reader = self.reader(&source, faults);
-        let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
-            // Other names with our prefix may be a script's own; only a near miss is a mistake.
-            if let Some((0..=2, key)) = nearest(word, &KEYS.iter().map(|key| key.name).collect::<Vec<_>>()) {
-                let cause = format!("unknown variable; did you mean VKPICK_{}?", key.to_ascii_uppercase());
-                reader.report(Cause::from(cause).at(0));
+    fn apply_section(
+        &self,
+        policy: &mut Policy,
+        section: &Section,
+        filter: Filter<'_>,
+        faults: &mut Vec<Fault>,
+    ) {
+        let source = &section.origin.source;
+        for entry @ (name, value) in &section.entries {
+            let is_for_launch = Key::named(name).is_ok_and(|key| key.row().affects == Affects::Launch);
+            match section.condition.open_at(Moment::Launch).filter(|_| is_for_launch) {
+                Some(fact) => {
+                    let field = fact.field().name;
+                    let cause = format!(
+                        "`{name}` is set before the program starts, so its section cannot match by `{field}`"
+                    );
+                    faults.push(value.mistake(cause).within(source));
+                }
+                None => self.apply(policy, source, std::slice::from_ref(entry), filter, faults),
             }
-            return;
-        };
-        if text.trim().is_empty() && !key.is_list() {
-            return;
-        }
-        match syntax::parse_variable(text, !matches!(key.shape, Shape::Flag | Shape::Single)) {
-            Ok(value) => reader.assign(policy, key.name, &value),
-            Err(mistake) => reader.report(mistake),
         }
     }
 }

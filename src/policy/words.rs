@@ -40,6 +40,7 @@ pub fn extension(value: &Value) -> Result<&'static Extension, Mistake> {
 pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, Mistake> {
     let extension = extension(value)?;
     let right_key = match extension.level {
+        _ if !extension.is_for_this_system() => return Ok(extension.name()),
         Level::Instance if level != Level::Instance => "instance_extensions",
         Level::Device if level != Level::Device => "extensions",
         _ => return Ok(extension.name()),

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::queries::Target;
-use super::raw::bytes_of;
+use crate::ffi::bytes_of;
 
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
 /// 8 KiB per extension and compares every pair; a list that is cut short goes straight through.

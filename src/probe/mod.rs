@@ -2,21 +2,20 @@
 
 mod extensions;
 mod queries;
-pub mod raw;
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use ash::vk;
 
 use crate::device::ids::{Node, Pci};
 use crate::device::{Device, Driver, Identity, Record};
+use crate::ffi::{OwnedStruct, text_of};
 use crate::platform;
 use crate::registry::rules::tied_extension;
 use crate::registry::{Api, BASE_FEATURES, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
 pub use queries::Queries;
 use queries::Target;
-use raw::{OwnedStruct, text_of};
 
 pub struct Probed {
     target: Target,
@@ -90,6 +89,7 @@ impl Probed {
             robust_after_bind: self.is_robust_after_bind(),
             display: self.drives_display(),
             boot: self.is_boot_device(),
+            unreadable: self.failure().map(|_| Cell::new(false)),
         }
     }
 
@@ -185,6 +185,10 @@ impl Device for Probed {
 
     fn drives_display(&self) -> bool {
         *self.display.get_or_init(|| platform::drives_display(self))
+    }
+
+    fn has_failed(&self) -> bool {
+        self.failure().is_some()
     }
 
     fn is_boot_device(&self) -> bool {

@@ -4,10 +4,10 @@ use std::ffi::c_void;
 
 use ash::vk;
 
-use super::raw::{command, fetch_all, fetch_some, text_of};
 use crate::device::Identity;
 use crate::device::ids::Uuid;
 use crate::device::names::DeviceType;
+use crate::ffi::{command, fetch_all, fetch_some, text_of};
 use crate::plan::InstanceTerms;
 use crate::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
 use crate::registry::Api;

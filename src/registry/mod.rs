@@ -140,13 +140,22 @@ impl Feature {
 pub enum Level {
     Instance,
     Device,
-    OtherSystem,
+}
+
+/// The operating system that an extension is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Any,
+    Linux,
+    Windows,
+    Other,
 }
 
 #[derive(Debug)]
 pub struct Extension {
     name: Text,
     pub level: Level,
+    system: System,
     core: Option<Api>,
     pub needs: Needs,
 }
@@ -159,6 +168,10 @@ impl Extension {
     pub fn named(name: &str) -> Option<&'static Self> {
         let index = EXTENSIONS.binary_search_by(|row| compare_names(row.name(), name));
         index.ok().map(|index| &EXTENSIONS[index])
+    }
+
+    pub fn is_for_this_system(&self) -> bool {
+        [System::Any, crate::platform::SYSTEM].contains(&self.system)
     }
 
     pub fn is_core_in(&self, api: Api) -> bool {
@@ -183,6 +196,6 @@ const fn feature(name: Text, own: Option<(u32, u16)>, aggregate: Option<(u32, u1
     Feature { name, own, aggregate }
 }
 
-const fn extension(name: Text, level: Level, core: Option<Api>, needs: Text) -> Extension {
-    Extension { name, level, core, needs: Needs(needs) }
+const fn extension(name: Text, level: Level, system: System, core: Option<Api>, needs: Text) -> Extension {
+    Extension { name, level, system, core, needs: Needs(needs) }
 }

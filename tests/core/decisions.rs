@@ -133,8 +133,7 @@ fn a_size_is_read_in_any_unit_and_only_with_one() {
     ] {
         assert_eq!(decide(&policy(&rule(size), &[]), &cards).visible, expected, "{size}");
     }
-    let too_fine = format!("0.{}1G", "0".repeat(40));
-    for size in ["8", "8B", "GiB", ".G", "-1G", "1.2.3G", "8 G G", "8é", "99999999T", &too_fine] {
+    for size in ["8", "8B", "GiB", ".G", "-1G", "1.2.3G", "8 G G", "8é", "99999999T", ".+5G"] {
         let faults = parse(&rule(size), &[]).1;
         assert!(faults.len() == 1 && faults[0].to_string().contains("a size with its unit"), "{size}");
     }

@@ -3,10 +3,14 @@
 use std::fs;
 
 use vkpick::policy::keys::KEYS;
-use vkpick::policy::{BUILT_IN, Source};
+use vkpick::policy::{Value, built_in, syntax};
 
 use crate::needs::CHECKOUT;
 use crate::policy;
+
+/// Our variables, and flags of `run`, that are no keys.
+const NOT_KEYS: &[&str] =
+    &["CONFIG", "DISABLE", "ENABLE", "BUILD_LAYER32", "TESTS_WITHOUT", "VALIDATE", "SKIP_DRIVERS", "CHECK"];
 
 fn pages() -> Vec<String> {
     let docs = fs::read_dir(format!("{CHECKOUT}/docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -26,11 +30,14 @@ fn blocks(language: &str) -> Vec<String> {
 
 #[test]
 fn the_built_in_policy_is_valid_and_states_every_key() {
+    let text = include_str!("../../manifest/policy.toml");
     // As a user's file, so that every section is checked.
-    policy(BUILT_IN, &[]);
-    let built_in = policy("", &[]);
-    assert!(KEYS.iter().all(|key| built_in.statement(key.name).key == key.name
-        && built_in.statement(key.name).origin.source == Source::BuiltIn));
+    policy(text, &[]);
+    let print = |table: Vec<(String, Value)>| {
+        table.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()
+    };
+    assert_eq!(print(built_in::policy()), print(syntax::parse_file(text).unwrap()));
+    assert!(KEYS.iter().all(|key| built_in::policy().iter().any(|(name, _)| name == key.name())));
 }
 
 #[test]
@@ -66,8 +73,10 @@ fn every_variable_and_flag_in_a_shell_example_is_valid() {
             .filter_map(|word| word.split_once('='))
             .map(|(name, value)| (name.to_owned(), value.trim_matches('\'')));
         for (name, value) in flags.chain(variables).filter(|(name, _)| name.starts_with("VKPICK_")) {
+            let is_key = KEYS.iter().any(|key| key.variable() == name);
+            assert!(is_key || NOT_KEYS.contains(&&name["VKPICK_".len()..]), "{name} in {line}");
             policy("", &[(&name, value)]);
-            checked += 1;
+            checked += usize::from(is_key);
         }
     }
     assert!(checked >= 8);
@@ -77,7 +86,7 @@ fn every_variable_and_flag_in_a_shell_example_is_valid() {
 fn the_reference_describes_every_key() {
     let reference = fs::read_to_string(format!("{CHECKOUT}/docs/policy.md")).unwrap();
     for key in KEYS {
-        assert!(reference.contains(&format!("| `{}` |", key.name)), "{}", key.name);
+        assert!(reference.contains(&format!("| `{key}` |")), "{key}");
     }
 }
 

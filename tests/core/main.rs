@@ -8,14 +8,14 @@ mod needs;
 mod random_chain;
 mod registry;
 
-use vkpick::policy::{Fault, Policy, Program, Source, Sources, Variables};
+use vkpick::policy::{Facts, Fault, Paths, Policy, Source, Sources, Tier, Variables};
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
-    let variables =
-        Variables(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect());
-    let mut sources = Sources::new(variables, |_| None);
-    sources.add_file(Source::File("test".into()), text);
-    sources.resolve(&Program::default())
+    let variables = Variables::default()
+        .with(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+    let mut sources = Sources::new(variables, Paths::default());
+    sources.add_file(Source::File(Tier::Site, "test".into()), text);
+    sources.resolve(&Facts::default())
 }
 
 #[track_caller]

@@ -71,8 +71,7 @@ fn run_beside_an_install_uses_its_own_layer() {
     for world in desktops() {
         for install in [&["install"][..], &["install", "--opt-in"]] {
             world.vkpick(install).ok();
-            let resolving = json!({ "api": 3, "requests": [{}], "resolve": ["vkDestroyDevice"] });
-            assert_on_and_above_mesa(&world, |variables| world.launch(variables, &[], resolving.clone()));
+            assert_on_and_above_mesa(&world, |variables| world.launch(variables, &[], job()));
             let loaded = world.launch(&["LD_DEBUG=files"], &[], job()).stderr;
             let is_run = |line: &&str| line.contains("calling init:") && line.ends_with("libvkpick.so");
             let copies: Vec<&str> = loaded.lines().filter(is_run).collect();
@@ -149,7 +148,7 @@ fn naming_the_layer_works_after_any_install() {
 fn layer_json_works_from_a_built_checkout_llp_3_to_6() {
     for world in desktops() {
         world.write("checkout/layer.json", include_str!("../../layer.json"));
-        world.link(built("libvkpick.so"), "checkout/target/release/libvkpick.so");
+        world.link(plain_library(), "checkout/target/release/libvkpick.so");
         let checkout = format!("VK_ADD_LAYER_PATH={}", world.text_path("checkout"));
         let below_mesa = world.job(&[BY_NAME, &checkout], job());
         below_mesa.said_once(&["NODEVICE_SELECT=1", "vkpick run"]);

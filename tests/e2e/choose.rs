@@ -1,6 +1,6 @@
 //! `vkpick use`.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use crate::world::*;
 
@@ -68,7 +68,7 @@ fn everything_else_in_the_file_stays() {
             &format!("# inside\r\n# after\r\n{choice}"),
         )
     };
-    assert_eq!(world.read(POLICY), with("prefer = [\"intel\"]  # vkpick use\r\n"));
+    assert_eq!(world.read(POLICY), with("Prefer = [\"intel\"]  # vkpick use\r\n"));
     assert_eq!(world.sees(&[]), ["iris@0", "rtx4090@2"]);
     world.vkpick(&["use", "--reset"]).ok();
     assert_eq!(world.read(POLICY), with(""));
@@ -88,12 +88,60 @@ fn a_file_that_cannot_be_edited_safely_is_left_alone() {
     for (text, arguments, cause) in [
         (&b"limit = 1\nprefer = [intel"[..], &["use", "intel"][..], "policy.toml:2: not valid TOML"),
         (b"# caf\xe9", &["use", "--reset"], "policy.toml:1: not UTF-8"),
-        (b"[prefer]\nvendor = 'amd'", &["use", "intel"], "[table]"),
-        (b"app = [{ match = { exe = 'x' } }]", &["use", "intel", "--exe", "x"], "layout"),
+        (b"app = 3", &["use", "intel", "--exe", "x"], "other than sections"),
         (b"limit = 1", &["use", "vendr=amd"], "did you mean `vendor`"),
     ] {
         let outcome = world.policy(text).vkpick(arguments);
         outcome.said_once(&[cause]);
         assert_eq!((outcome.code, std::fs::read(world.path(POLICY)).unwrap()), (Some(1), text.to_vec()));
     }
+}
+
+#[test]
+fn every_layout_that_the_layer_reads_can_be_edited() {
+    let world = desktop();
+    for layout in [
+        "[app] # note\nmatch = { exe = 'EXE' }\ndeny = '3060'",
+        "[app]\ndeny = '3060' # note\n[app.match]\nexe = 'EXE'",
+        "[[App]]\n# note\nMatch.Exe = 'EXE'\ndeny = '3060'",
+        "[[App]]\nmatch.exe = 'EXE' # note\ndeny = '3060'\n[[app]]\nmatch.name = 'x'\nlimit = 1",
+        "app = [ # note\n  { match = { exe = 'EXE' }, deny = '3060' },\n]\nlog = 'warn'",
+        "# note\napp = { match.exe = 'EXE', deny = '3060' }",
+        "app.match.exe = 'EXE' # note\napp.deny = '3060'",
+        "app = [] # note\n[[APP]]\nmatch.exe = 'EXE'\ndeny = '3060'",
+        "[prefer] # note\nvendor = 'amd'\n[[app]]\nmatch.exe = 'EXE'\ndeny = '3060'",
+        "prefer.vendor = 'amd' # note\n[[app]]\nmatch.exe = 'EXE'\ndeny = '3060'\n[[app.prefer]]\nvendor = 'amd'",
+    ] {
+        for (exe, is_denied) in [("headless", true), ("other", false)] {
+            world.policy(layout.replace("EXE", exe)).vkpick(&["use", "nvidia"]).ok();
+            world.vkpick(&["use", "intel", "--only", "--exe", "headless"]).ok();
+            assert_eq!(world.sees(&[]), ["iris@0"], "{}", world.read(POLICY));
+            world.vkpick(&["use", "--reset", "--exe", "headless"]).ok();
+            world.vkpick(&["check"]).ok();
+            let text = world.read(POLICY);
+            assert_eq!(world.sees(&[]).len(), if is_denied { 2 } else { 3 }, "{text}");
+            assert!(text.contains("# note") && text.contains("3060"), "{text}");
+        }
+    }
+}
+
+#[test]
+fn the_file_keeps_its_owner_links_and_protection() {
+    let world = desktop();
+    let (path, mode) = (world.path(POLICY), |path: &str| world.path(path).metadata().unwrap().mode() & 0o777);
+    world.run(&[], "sh", &["-c", "umask 077; $0 use intel", VKPICK]).ok();
+    assert_eq!(["home/.config/vkpick", POLICY].map(mode), [0o700, 0o600]);
+
+    if can_run(is_root(), "root, to give a file away") {
+        std::os::unix::fs::chown(&path, Some(1234), Some(4321)).unwrap();
+        world.vkpick(&["use", "4090"]).ok();
+        assert_eq!(path.metadata().map(|file| (file.uid(), file.gid())).unwrap(), (1234, 4321));
+    }
+    std::fs::hard_link(&path, world.path("twin")).unwrap();
+    world.vkpick(&["use", "3060"]).ok();
+    assert!(world.read("twin").contains("3060") && world.read("twin") == world.read(POLICY));
+
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o444)).unwrap();
+    world.vkpick(&["use", "intel"]).said_once(&["read-only", "nothing was changed"]);
+    assert!(world.read(POLICY).contains("3060"));
 }

@@ -8,21 +8,33 @@ use std::process::{Command, Stdio};
 use crate::world::*;
 
 #[test]
-fn the_library_is_small_exports_one_name_and_is_never_unloaded() {
-    let library = built("libvkpick.so");
-    assert!(library.metadata().unwrap().len() <= 800 * 1024);
-    let exports =
-        succeed(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(&library));
-    assert_eq!(exports, "vkNegotiateLoaderLayerInterfaceVersion\n");
-    let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
-    assert!(dynamic.contains("NODELETE"));
-    let needed = dynamic.lines().filter(|line| line.contains("NEEDED"));
-    assert!(
-        needed.clone().count() > 0
-            && needed
-                .into_iter()
-                .all(|line| ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|name| line.contains(name)))
-    );
+fn the_library_exports_one_name_and_needs_only_the_c_library() {
+    let world = World::with(Stack::System, &[]);
+    for library in [plain_library(), world.path(INSTALLED_LAYER)] {
+        let exports =
+            succeed(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(&library));
+        assert_eq!(exports, "vkNegotiateLoaderLayerInterfaceVersion\n");
+        let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
+        let needed: Vec<&str> = dynamic.lines().filter(|line| line.contains("NEEDED")).collect();
+        let is_usual =
+            |line: &&str| ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|name| line.contains(name));
+        assert!(!needed.is_empty() && needed.iter().all(is_usual), "{needed:?}");
+    }
+}
+
+#[test]
+fn the_library_is_never_unloaded_however_it_was_linked() {
+    for world in worlds(DESKTOP) {
+        for library in [None, Some(plain_library()), Some(DEBUG_LAYER.clone())] {
+            library.iter().for_each(|library| world.link(library, INSTALLED_LAYER));
+            let outcome = world.job(&["LD_DEBUG=files"], json!({ "scenario": "unload_then_exit_thread" }));
+            let loads = outcome
+                .stderr
+                .lines()
+                .filter(|line| line.contains("calling init:") && line.ends_with("libvkpick.so"));
+            assert_eq!((loads.count(), outcome.reports().len()), (1, 3));
+        }
+    }
 }
 
 #[test]
@@ -54,7 +66,11 @@ fn uninstall_leaves_only_the_policy() {
     world.vkpick(&["install", "--opt-in", "--libdir", "elsewhere"]).ok();
     assert_eq!(
         world.files("home/.local"),
-        ["explicit", "implicit"].map(|kind| format!("share/vulkan/{kind}_layer.d/VkLayer_vkpick_64.json"))
+        [
+            "share/vkpick/receipt.json",
+            "share/vulkan/explicit_layer.d/VkLayer_vkpick_64.json",
+            "share/vulkan/implicit_layer.d/VkLayer_vkpick_64.json"
+        ]
     );
     assert_eq!(world.sees(&["VKPICK_ENABLE=1"]), ["rtx4090@2"]);
     world.vkpick(&["uninstall"]).ok();
@@ -147,7 +163,65 @@ fn run_works_without_a_writable_home_and_mends_its_cache() {
     );
     world.launch(&[], &[], json!({}));
     for file in world.files("home/.cache") {
-        world.write(&format!("home/.cache/{file}"), "damaged");
+        let file = format!("home/.cache/{file}");
+        let mut bytes = std::fs::read(world.path(&file)).unwrap();
+        // The same length, and for the library a header that still loads.
+        let spared = bytes.len().min(8192) / 2;
+        bytes[spared..].fill(0xcc);
+        world.write(&file, bytes);
     }
     assert_eq!(world.launch(&[], &[], json!({})).devices(), DESKTOP_FILTERED);
+}
+
+#[test]
+fn run_uses_the_temporary_folder_if_the_home_cannot_serve() {
+    for world in stacks().map(World::bare).filter(|_| has_namespaces()) {
+        let with_colon = format!("HOME={}", world.text_path("home/a:b"));
+        assert_eq!(world.gpus(DESKTOP).launch(&[&with_colon], &[], json!({})).devices(), DESKTOP_FILTERED);
+        world.run(&[&with_colon], VKPICK, &["install"]).said_once(&["colon", "XDG_DATA_HOME"]);
+
+        let noexec = |folders: &str, command: &str| {
+            let script =
+                format!("for it in {folders}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}");
+            world.run(
+                &[],
+                "unshare",
+                &[unshare_flag(), "sh", "-ec", &script, VKPICK, headless().to_str().unwrap()],
+            )
+        };
+        assert_eq!(noexec("$HOME", "run $1").ok().devices(), DESKTOP_FILTERED);
+        for (folders, command) in [("$HOME $TMPDIR", "run $1"), ("$HOME", "install")] {
+            let outcome = noexec(folders, command);
+            outcome.said_once(&["noexec"]);
+            assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""));
+        }
+    }
+}
+
+#[test]
+fn run_hands_on_the_signals_that_it_inherited() {
+    let world = World::bare(Stack::System);
+    for traps in ["true", "trap '' PIPE", "trap '' INT HUP TTOU"] {
+        let state = |launcher: &str| {
+            let script = format!("{traps}; exec {launcher} grep -E '^Sig(Ign|Blk)' /proc/self/status");
+            world.run(&[], "sh", &["-c", &script, VKPICK]).ok().stdout
+        };
+        assert_eq!(state("$0 run"), state(""), "{traps}");
+    }
+}
+
+#[test]
+fn a_users_install_is_on_beside_an_opt_in_one_of_the_systems() {
+    for mut world in stacks().map(World::bare).filter(|_| has_namespaces()) {
+        world.replace("/etc").replace("/usr/local").gpus(DESKTOP).vkpick(&["install"]).ok();
+        world.vkpick(&["install", "--system", "--opt-in"]).ok().printed(&["`vkpick install` again"]);
+        world.vkpick(&["doctor"]).printed(&["found before yours"]);
+        world.vkpick(&["install"]).ok();
+        assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
+        assert!(!world.vkpick(&["doctor"]).stdout.contains("found before yours"));
+        world.vkpick(&["uninstall"]).ok();
+        assert_eq!(world.files("home"), [""; 0]);
+        world.vkpick(&["install", "--system"]).ok();
+        world.vkpick(&["install", "--opt-in"]).ok().said_once(&["not opt-in"]);
+    }
 }

@@ -149,11 +149,14 @@ fn only_software_devices_or_none() {
 fn our_layer_absent_stale_or_disabled() {
     check(&[], |world| drop(world.vkpick(&["uninstall"])), &[&["not installed", "vkpick install"], DIFFERS]);
     check(&[], |world| drop(world.vacate(INSTALLED_LAYER)), &[&["stale", "cannot be read"], DIFFERS]);
-    check(
-        &[],
-        |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER),
-        &[&["stale", "another build", "vkpick install"]],
-    );
+    check(&[], |world| _ = world.write(INSTALLED_LAYER, "junk"), &[&["stale", "damaged"], DIFFERS]);
+    // As a distribution's own build, or a library that it stripped again.
+    check(&[], |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER), &[]);
+    let make_older = |world: &mut World| {
+        let manifest = "home/.local/share/vulkan/implicit_layer.d/VkLayer_vkpick_64.json";
+        world.write(manifest, world.read(manifest).replace(env!("CARGO_PKG_VERSION"), "0.0.9"));
+    };
+    check(&[], make_older, &[&["stale", "version 0.0.9", "vkpick install"]]);
     check(&["VKPICK_DISABLE=0"], |_| {}, &[&["disabled by VKPICK_DISABLE"], DIFFERS]);
     check(
         &["VK_LOADER_LAYERS_DISABLE=*vkpick*"],

@@ -38,7 +38,9 @@ fn any_one_call_may_fail() {
                     let context = format!("{:?} {call} {nth} {result} {forever}: {outcome:?}", world.stack);
                     let dropped = outcome.stderr.contains("fails to list its extensions");
                     let is_right = outcome.devices() == RIGHT
-                        || (dropped && outcome.devices().iter().all(|label| RIGHT.contains(&label.as_str())));
+                        || (dropped
+                            && !outcome.devices().is_empty()
+                            && outcome.devices().iter().all(|label| RIGHT.contains(&label.as_str())));
                     assert!(is_right || (outcome.devices().is_empty() && outcome.result() < 0), "{context}");
                     // The loader lists the extensions once more itself, and passes that call's result on.
                     let is_loaders = is_right && outcome.result() == result;

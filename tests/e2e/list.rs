@@ -52,6 +52,66 @@ fn the_json_equals_what_a_program_sees_and_gets() {
 }
 
 #[test]
+fn list_and_the_layer_have_the_same_inputs() {
+    const UNREADABLE: &[&str] = &["iris@0", "rtx4090@1, extensions_error = -13"];
+    const TWINS: &[&str] = &["iris@0", "a100@2", "a100@1, extensions_error = -13"];
+    const ONLY_IN_1_2: &str = "require = { features = 'subgroupBroadcastDynamicId' }";
+    // The lengths of the list on the system's loader, which has no ID filters, and on the new one.
+    for (gpus, policy, variable, api, lengths) in [
+        (UNREADABLE, "", "A=", 4, [2, 2]),
+        (UNREADABLE, "deny = '07:00.0'", "A=", 4, [1, 1]),
+        (TWINS, "", "A=", 4, [2, 2]),
+        (DESKTOP, "only = 'nvidia'", "VK_LOADER_DEVICE_ID_FILTER=0x2500:0x2530,0x46a6", 4, [2, 1]),
+        (DESKTOP, "", "VK_LOADER_VENDOR_ID_FILTER=65541", 4, [4, 1]),
+        (DESKTOP, "", "VK_LOADER_DRIVER_ID_FILTER=4", 4, [4, 2]),
+        (&["iris@0, has = ['subgroupBroadcastDynamicId']"], ONLY_IN_1_2, "A=", 1, [0, 0]),
+        (&["iris@0, has = ['subgroupBroadcastDynamicId']"], ONLY_IN_1_2, "A=", 2, [1, 1]),
+        (DESKTOP, "only = '02:00.0'", "A=", 0, [1, 1]),
+        (DESKTOP, "[[app]]\nmatch.exe = '*'\nlimit = 1", "A=", 4, [1, 1]),
+        (DESKTOP, "limit = 1", "VKPICK_DISABLE=1", 4, [4, 4]),
+    ] {
+        for world in worlds(gpus) {
+            let variables = [variable, "NODEVICE_SELECT=1"];
+            let devices = listed(world.policy(policy), &variables, &["--api", &format!("1.{api}")]);
+            let visible: Vec<String> =
+                devices.iter().filter(|device| device["visible"] == true).map(label).collect();
+            assert_eq!(
+                visible,
+                world.job(&variables, json!({ "api": api })).devices(),
+                "{policy} {variable}"
+            );
+            assert_eq!(
+                (devices.len(), visible.len()),
+                (gpus.len(), lengths[world.stack as usize]),
+                "{policy} {variable}"
+            );
+        }
+    }
+    let world = World::with(Stack::System, DESKTOP);
+    world.run(&["VKPICK_DISABLE=1"], VKPICK, &["list", "--json"]).printed(&["VKPICK_DISABLE is set"]);
+}
+
+#[test]
+fn a_section_may_name_its_program_by_path() {
+    let (world, program) = (World::with(Stack::System, DESKTOP), headless());
+    world.link(&program, "home/bin/game");
+    let (real, linked) = (program.to_str().unwrap(), world.text_path("home/bin/game"));
+    for (exe, count) in [
+        (real, 1),
+        (&linked, 1),
+        ("~/bin/game", 1),
+        ("examples/headless", 1),
+        ("/*/head*", 1),
+        ("/opt/headless", 3),
+    ] {
+        world.policy(format!("[[app]]\nmatch.exe = '{exe}'\nlimit = 1"));
+        let visible =
+            listed(&world, &[], &["--exe", real]).into_iter().filter(|device| device["visible"] == true);
+        assert_eq!((world.sees(&[]).len(), visible.count()), (count, count), "{exe}");
+    }
+}
+
+#[test]
 fn the_json_fields_are_fixed() {
     for world in worlds(&["rx7900@3", "gtx660@1"]) {
         let mut devices = listed(&world, &["VKPICK_PREFER=1"], &[]);
@@ -99,8 +159,12 @@ fn the_table_gives_reasons_and_rules_that_match_nothing() {
 #[test]
 fn colour_is_only_for_a_terminal_that_wants_it() {
     let world = World::with(Stack::System, DESKTOP);
-    let on_terminal =
-        |variables: &[&str]| world.run(variables, "script", &["-qec", VKPICK, "/dev/null"]).ok().stdout;
+    let on_terminal = |variables: &[&str]| {
+        world
+            .run(&[&["TERM=xterm"], variables].concat(), "script", &["-qec", VKPICK, "/dev/null"])
+            .ok()
+            .stdout
+    };
     assert!(on_terminal(&[]).contains("\x1b[32m0  NVIDIA"));
     assert!(!on_terminal(&["NO_COLOR=1"]).contains('\x1b'));
     assert!(!world.vkpick(&[]).stdout.contains('\x1b'));
@@ -114,6 +178,7 @@ fn hostile_names_stay_text() {
     );
     let world = World::with(Stack::System, &["iris@0", &gpu]);
     assert_eq!(listed(&world, &[], &[])[1]["name"], String::from_utf8_lossy(name).as_ref());
+    assert!(!world.vkpick(&["--json"]).stdout.contains(['\x1b', '\u{9b}']));
     let table = world.vkpick(&["-v"]).ok().stdout;
     let saved = world.vkpick(&["use", "1"]).ok().stdout;
     let logged = world.job(&["VKPICK_LOG=info"], json!({}));

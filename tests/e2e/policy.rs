@@ -251,7 +251,7 @@ fn a_mistake_names_its_place_and_costs_only_itself() {
         ("[[app]]\nmatch = { program = '*' }\nlimit = 1", 3, "unknown match field `program`"),
         ("[[app]]\nlimit = 1", 2, "no `match`"),
         ("[[app]]\nmatch = { exe = 'other' }\nlimt = 1", 4, "did you mean `limit`?"),
-        ("[[app]]\nmatch = { engine = '*' }\nlayers = 'VK_LAYER_x'", 4, "only by `exe`"),
+        ("[[app]]\nmatch = { engine = '*' }\nlayers = 'VK_LAYER_x'", 4, "cannot match by `engine`"),
         ("[[quirk]]\nskip = '8bit'", 2, "no `device`"),
     ];
     for world in worlds(ZOO) {

@@ -10,13 +10,19 @@ pub fn rig(path: &str) -> PathBuf {
     Path::new(CHECKOUT).join("target/rig").join(path)
 }
 
-/// If `ready` is false, says so past the test runner's capture, and fails in CI.
+/// Lists, between commas, the tests that may pass without running.
+const OPT_OUT: &str = "VKPICK_TESTS_WITHOUT";
+
+/// If `ready` is false the test fails, unless the user has opted out of that test by name.
 pub fn can_run(ready: bool, need: &str) -> bool {
     if !ready {
-        let message =
-            format!("CANNOT RUN {}: it needs {need}", std::thread::current().name().unwrap_or("a test"));
-        assert!(std::env::var_os("CI").is_none(), "{message}");
-        std::io::stderr().write_all(format!("\n{message}\n").as_bytes()).unwrap();
+        let test = std::thread::current().name().unwrap_or("a test").to_owned();
+        let opted_out = std::env::var(OPT_OUT).unwrap_or_default();
+        let is_excused =
+            opted_out.split(',').any(|name| name == test || test.starts_with(&format!("{name}::")));
+        assert!(is_excused, "CANNOT RUN: it needs {need}. To go without it, add {test} to {OPT_OUT}");
+        // Past the test runner's capture.
+        std::io::stderr().write_all(format!("\nNOT RUN {test}: it needs {need}\n").as_bytes()).unwrap();
     }
     ready
 }

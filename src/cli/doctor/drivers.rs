@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use vkpick::device::names::vendor;
 use vkpick::device::{Device, Record};
-use vkpick::platform::host::{self, PciGpu};
+use vkpick::platform::{PciGpu, host};
 use vkpick::text::word_for;
 
 use super::{Finding, finding, names, packages};

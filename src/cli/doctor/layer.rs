@@ -2,26 +2,28 @@
 
 use std::{env, fs};
 
+use vkpick::platform::host;
 use vkpick::{LAYER_NAME, settings};
 
 use super::{Finding, finding};
 use crate::manifests::{IMPLICIT_LAYERS, Manifest, filter_covers};
-use crate::payload::{self, ENABLE};
+use crate::payload::{ENABLE, VERSION, VERSION_FIELD};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
-    let fix = if manifest.path.starts_with("/etc") {
-        "run `sudo vkpick install --system`"
+    let fix = if host::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root)) {
+        "upgrade its package, or run `sudo vkpick install --system` with the flags that it had"
     } else {
-        "run `vkpick install`"
+        "run `vkpick install` with the flags that it had"
     };
-    let state = match fs::read(&library) {
-        Ok(bytes) if bytes == payload::NATIVE.bytes => return None,
-        Ok(_) => "is from another build than this command".to_owned(),
-        Err(error) => format!("cannot be read: {error}"),
+    let state = match (fs::File::open(&library), manifest.text(VERSION_FIELD)) {
+        (Err(error), _) => format!("cannot be read: {error}"),
+        _ if host::word_size(&library).is_none() => "is damaged".to_owned(),
+        (_, Some(VERSION)) => return None,
+        (_, version) => format!("is version {}, and this command is {VERSION}", version.unwrap_or("0.1.0")),
     };
     Some(finding(format!("the installed layer is stale: {} {state}", library.display()), fix))
 }
@@ -63,6 +65,11 @@ pub(super) fn findings(drivers: &[Manifest]) -> Vec<Finding> {
                 && !filter_covers("VK_LOADER_LAYERS_ENABLE", LAYER_NAME),
             "the layer is installed as opt-in, and is off here",
             format!("set {ENABLE}=1, or run `vkpick install` without --opt-in"),
+        ),
+        (
+            layers[our_place].awaits_opt_in() && !ours().all(Manifest::awaits_opt_in),
+            "the system's opt-in install is found before yours, so newer loaders leave the layer off",
+            "run `vkpick install` again".to_owned(),
         ),
         (
             mesa_place.is_some_and(|mesa_place| mesa_place < our_place),

@@ -7,16 +7,16 @@ mod packages;
 
 use std::process::ExitCode;
 
+use anyhow::Result;
 use vkpick::device::{Device, Record};
-use vkpick::platform;
-use vkpick::policy::Program;
+use vkpick::policy::{Fact, Facts};
 use vkpick::text::joined;
+use vkpick::{platform, settings};
 
-use crate::Result;
-use crate::list::View;
 use crate::manifests::DRIVERS;
-use crate::output::{Page, Style};
+use crate::output::{self, Page};
 use crate::survey::{self, Failure};
+use crate::view::View;
 
 struct Finding {
     problem: String,
@@ -36,7 +36,7 @@ fn policy_findings(view: &View) -> Vec<Finding> {
     let faults = view.faults.iter().map(|fault| {
         finding(format!("the policy has a mistake: {fault}"), "correct it, then run `vkpick check`")
     });
-    let remarks = view.remarks().into_iter().filter(|_| !view.devices.is_empty());
+    let remarks = view.idle_rules().into_iter().filter(|_| !view.devices.is_empty());
     let remarks = remarks.map(|remark| {
         finding(remark, "correct or remove the rule; `vkpick list -v` shows each device's name and IDs")
     });
@@ -72,10 +72,11 @@ fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
 }
 
 pub fn doctor() -> Result<ExitCode> {
-    let mut page = Page::new();
+    let mut page = Page::default();
     let mut findings = Vec::new();
     let manifests = DRIVERS.find();
-    let devices = survey::all_devices();
+    let survey = survey::all_devices(None);
+    let devices = survey.clone().map(|survey| survey.devices);
     match &devices {
         Err(failure @ Failure::NoLoader(_)) => {
             findings.push(finding(failure.to_string(), format!("install {}", packages::loader())))
@@ -86,10 +87,8 @@ pub fn doctor() -> Result<ExitCode> {
     findings.extend(overrides::findings());
     let is_listed = devices.is_ok();
     // The real enumeration runs in this same executable.
-    let view = View::new(
-        &Program { executables: platform::executables(), ..Program::default() },
-        devices.unwrap_or_default(),
-    );
+    let facts = Facts::default().with(Fact::Exe, platform::executables());
+    let view = View::as_if_on(&settings::load(&[]), &facts, survey.unwrap_or_default());
     findings.extend(policy_findings(&view));
     if is_listed {
         findings.extend(final_test(&view, &mut page));
@@ -97,11 +96,11 @@ pub fn doctor() -> Result<ExitCode> {
 
     for Finding { problem, fix } in &findings {
         page.line("");
-        page.styled(Style::Yellow, &format!("problem: {problem}"));
+        page.styled(output::NOTABLE, &format!("problem: {problem}"));
         page.line(&format!("    fix: {fix}"));
     }
     if findings.is_empty() {
-        page.styled(Style::Green, "That agrees with `vkpick list`, and all is well.");
+        page.styled(output::GOOD, "That agrees with `vkpick list`, and all is well.");
     }
     page.print()?;
     Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

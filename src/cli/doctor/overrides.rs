@@ -1,8 +1,7 @@
 //! Findings about what can overrule the policy files.
 
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS};
-use vkpick::policy::keys::{KEYS, Key};
-use vkpick::settings;
+use vkpick::policy::keys::{Affects, KEYS};
 
 use super::{Finding, finding};
 use crate::manifests;
@@ -19,9 +18,10 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
 ];
 
 fn effect(name: &str) -> Option<String> {
-    let is_logging = |key: &&Key| key.name.starts_with("log");
-    if let Some(key) = KEYS.iter().filter(|key| !is_logging(key)).find(|key| key.variable() == name) {
-        return Some(format!("overrides the policy's `{}`", key.name));
+    if let Some(key) =
+        KEYS.iter().find(|key| key.row().affects != Affects::Messages && key.variable() == name)
+    {
+        return Some(format!("overrides the policy's `{key}`"));
     }
     if LAUNCH_VARIABLES.iter().any(|(known, _)| *known == name) {
         return Some("overrides the policy's `prefer` and `order`".to_owned());
@@ -30,7 +30,8 @@ fn effect(name: &str) -> Option<String> {
 }
 
 pub(super) fn findings() -> Vec<Finding> {
-    let variables = settings::variables().0.into_iter().filter(|(_, value)| !value.is_empty());
+    let variables =
+        vkpick::platform::variables_starting_with("").into_iter().filter(|(_, value)| !value.is_empty());
     let variables = variables.filter_map(|(name, value)| {
         Some(finding(
             format!("{name}={value} {}", effect(&name)?),

@@ -4,13 +4,14 @@ use std::env;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
 use vkpick::platform::{self, host};
 
 use crate::manifests::{DRIVERS, Manifest};
 use crate::survey::{self, Failure};
-use crate::{Result, files, payload};
+use crate::{files, payload};
 
 /// Variables that start like this can change what a driver offers.
 const DRIVER_VARIABLES: [&str; 22] = [
@@ -60,7 +61,7 @@ fn conditions(manifests: &[PathBuf]) -> String {
         env::vars_os().filter(|(name, _)| name.to_str().is_some_and(steers_drivers)).collect();
     variables.sort();
     let stamps: Vec<_> = manifests.iter().map(|path| (path, host::stamp(path))).collect();
-    format!("{} {} {variables:?} {stamps:?}", payload::HASH, host::machine_stamp())
+    format!("{} {} {variables:?} {stamps:?}", payload::VERSION, host::machine_stamp())
 }
 
 /// The file is a checksum of the conditions and the body, then the body. So a stale file and a
@@ -88,7 +89,7 @@ fn survey_driver(manifest: &Manifest) -> Result<Driver> {
     let (library, devices) = match survey::one_driver(manifest) {
         Ok(survey) => (survey.library, Some(survey.devices)),
         Err(Failure::BadLibrary(_)) => (manifest.library(), None),
-        Err(failure) => return Err(format!("{}: {failure}", manifest.path.display())),
+        Err(failure) => bail!("{}: {failure}", manifest.path.display()),
     };
     let library = library.map(|path| (path.clone(), host::stamp(&path)));
     Ok(Driver { manifest: manifest.path.clone(), library, devices })
@@ -99,29 +100,26 @@ fn survey_drivers(manifests: &[PathBuf]) -> Result<Vec<Driver>> {
         manifests.iter().flat_map(|path| Manifest::read(path)).map(|manifest| survey_driver(&manifest));
     let drivers: Vec<Driver> = drivers.collect::<Result<_>>()?;
     let apart: Vec<&Record> = drivers.iter().flat_map(|driver| driver.devices.iter().flatten()).collect();
-    let together = survey::all_devices()?;
+    let together = survey::all_devices(None)?.devices;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     let agree = together.iter().all(|device| apart.contains(&device))
         && apart.iter().all(|device| together.contains(device));
-    if agree {
-        Ok(drivers)
-    } else {
-        Err("the drivers give other devices one by one than together".to_owned())
-    }
+    if agree { Ok(drivers) } else { bail!("the drivers give other devices one by one than together") }
 }
 
 pub fn drivers() -> Result<Vec<Driver>> {
     let manifests = DRIVERS.paths();
     let conditions = conditions(&manifests);
     // By host, since cluster nodes share a home.
-    let file = files::cache_folder().ok_or("HOME is not set")?.join(format!("drivers-{}", host::host_name()));
+    let file =
+        host::cache_folder().context("HOME is not set")?.join(format!("drivers-{}", host::host_name()));
     if let Some(drivers) = read(&file, &conditions) {
         return Ok(drivers);
     }
     // Before the survey, which is worth its time only if the result can be kept.
     files::replace(&file, b"")?;
     let drivers = survey_drivers(&manifests)?;
-    let body = serde_json::to_vec(&drivers).map_err(|error| error.to_string())?;
+    let body = serde_json::to_vec(&drivers)?;
     files::replace(&file, &[checksum(&conditions, &body).into_bytes(), body].concat())?;
     Ok(drivers)
 }

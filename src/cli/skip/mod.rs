@@ -5,14 +5,16 @@ mod cache;
 use std::env;
 use std::process::Command;
 
+use anyhow::{Result, bail};
 use vkpick::decide::decide;
 use vkpick::device::Record;
 use vkpick::log::Log;
-use vkpick::policy::app::Section;
+use vkpick::policy::app::{Matches, Section};
 use vkpick::policy::foreign::LOADER_ID_FILTERS;
-use vkpick::policy::{Order, Policy, Program, Source, Sources};
+use vkpick::policy::keys::Affects;
+use vkpick::policy::{Facts, Key, Order, Policy, Sources};
 
-use crate::{Result, manifests};
+use crate::manifests;
 use cache::Driver;
 
 const DISABLE_DRIVERS: &str = "VK_LOADER_DRIVERS_DISABLE";
@@ -20,38 +22,19 @@ const DISABLE_DRIVERS: &str = "VK_LOADER_DRIVERS_DISABLE";
 const MAX_NAMES: usize = 16;
 /// Every combination of this many sections is tried.
 const MAX_OPEN_SECTIONS: usize = 8;
-const LIST_KEYS: [&str; 13] = [
-    "deny",
-    "only",
-    "require",
-    "follow_cuda",
-    "avoid",
-    "prefer",
-    "order",
-    "vendors",
-    "drivers",
-    "dedupe",
-    "limit",
-    "spread",
-    "passthrough",
-];
 /// Variables that send OpenGL through Zink when they say so.
 const ZINK_SWITCHES: [&str; 2] = ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"];
 
 /// Whether a section applies to the program; `None` if the launcher cannot know.
-/// `program` is `None` for a script, which may start anything.
-fn applies(section: &Section, program: Option<&Program>) -> Option<bool> {
-    let sets = |wanted: &str| section.entries.iter().any(|(key, _)| key == wanted);
-    let is_built_in = section.origin.source == Source::BuiltIn;
+fn applies(section: &Section, program: &Facts) -> Option<bool> {
     let asks_for_zink =
         || ZINK_SWITCHES.iter().any(|name| env::var(name).is_ok_and(|driver| driver == "zink"));
-    if !section.condition.needs_instance()
-        && program.is_some_and(|program| section.condition.matches(program))
-    {
+    let matches = section.condition.matches(program);
+    if matches == Matches::Yes {
         Some(true)
-    } else if !LIST_KEYS.iter().any(|key| sets(key)) {
+    } else if !section.keys().any(|key| key.row().affects == Affects::Devices) {
         Some(false)
-    } else if is_built_in && sets("passthrough") && !asks_for_zink() {
+    } else if section.is_built_in() && section.keys().any(|key| key == Key::Passthrough) && !asks_for_zink() {
         // Any program might turn out to be a compositor. Allowing for that would keep every driver.
         Some(false)
     } else {
@@ -60,20 +43,24 @@ fn applies(section: &Section, program: Option<&Program>) -> Option<bool> {
 }
 
 /// Every policy that the program might get; `None` if there are too many.
-fn possible_policies(sources: &Sources, program: Option<&Program>) -> Option<Vec<Policy>> {
+fn possible_policies(sources: &Sources, program: &Facts) -> Option<Vec<Policy>> {
     let known: Vec<Option<bool>> = sources.sections.iter().map(|section| applies(section, program)).collect();
     let open: Vec<usize> = (0..known.len()).filter(|index| known[*index].is_none()).collect();
     let resolve = |combination: usize| {
         let is_chosen = |index| {
             open.iter().position(|open| *open == index).is_some_and(|bit| combination >> bit & 1 == 1)
         };
-        let (mut policy, _) =
-            sources.resolve_with(&|index, _| known[index].unwrap_or_else(|| is_chosen(index)));
+        let chosen = sources
+            .sections
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| known[*at].unwrap_or_else(|| is_chosen(*at)));
+        let mut policy =
+            sources.resolve_with(&chosen.map(|(_, section)| section).collect::<Vec<_>>(), &mut Vec::new());
         // Which devices a limit leaves then depends on the system's order, or on a rank not yet given.
         if policy.order == Order::Keep || policy.spread {
             policy.limit = 0;
-            policy.foreign.force_default = None;
-            policy.foreign.launches.iter_mut().for_each(|launch| launch.alone = false);
+            policy.foreign.lift_limits();
         }
         policy
     };
@@ -98,14 +85,14 @@ fn lists(policies: &[Policy], drivers: &[Driver], skipped: &[String]) -> Vec<Vec
         .collect()
 }
 
-fn needless_drivers(sources: &Sources, program: Option<&Program>) -> Result<Vec<String>> {
+fn needless_drivers(sources: &Sources, program: &Facts) -> Result<Vec<String>> {
     // The loader's own ways to pick drivers and devices, which we do not model.
     let mut filters = LOADER_ID_FILTERS.iter().chain(&["VK_LOADER_DRIVERS_SELECT"]);
     if let Some(filter) = filters.find(|name| env::var_os(name).is_some()) {
-        return Err(format!("{filter} is set"));
+        bail!("{filter} is set");
     }
     if let Some(file) = manifests::loader_settings() {
-        return Err(format!("{} may choose the drivers", file.display()));
+        bail!("{} may choose the drivers", file.display());
     }
     let drivers = cache::drivers()?;
     let policies = possible_policies(sources, program);
@@ -132,12 +119,12 @@ fn needless_drivers(sources: &Sources, program: Option<&Program>) -> Result<Vec<
     Ok(skipped)
 }
 
-pub fn skip_drivers(command: &mut Command, sources: &Sources, program: Option<&Program>, log: &Log) {
+pub fn skip_drivers(command: &mut Command, sources: &Sources, program: &Facts, log: &Log) {
     let theirs = env::var(DISABLE_DRIVERS).unwrap_or_default();
     let mut names: Vec<String> =
         theirs.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect();
     match needless_drivers(sources, program) {
-        Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
+        Err(doubt) => log.warn(format_args!("skipping no driver: {doubt:#}")),
         Ok(mut ours) => {
             ours.retain(|name| !names.contains(name));
             ours.truncate(MAX_NAMES.saturating_sub(names.len()));

@@ -29,8 +29,11 @@ impl Stack {
     }
 }
 
+/// Never empty: no opt-out covers the system's stack.
 pub fn stacks() -> impl Iterator<Item = Stack> {
-    [Stack::System, Stack::New].into_iter().filter(|stack| has(stack.program("vulkaninfo")))
+    [Stack::System, Stack::New]
+        .into_iter()
+        .filter(|stack| *stack == Stack::System || has(stack.program("vulkaninfo")))
 }
 
 pub fn is_root() -> bool {
@@ -59,12 +62,17 @@ pub fn built(name: &str) -> PathBuf {
     Path::new(VKPICK).with_file_name(name)
 }
 
-/// `cargo test --test e2e` alone does not build the examples.
+/// `cargo test` builds neither the library nor, with `--test e2e`, the examples.
 static EXAMPLES: LazyLock<PathBuf> = LazyLock::new(|| {
     let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
-    succeed(&mut cargo(&["build", "--examples", "--profile", profile]));
+    succeed(&mut cargo(&["build", "--lib", "--examples", "--profile", profile]));
     built("examples")
 });
+
+/// The layer as plain `cargo build` gives it.
+pub fn plain_library() -> PathBuf {
+    EXAMPLES.with_file_name("libvkpick.so")
+}
 
 pub fn headless() -> PathBuf {
     EXAMPLES.join("headless")
@@ -84,6 +92,6 @@ pub static DEBUG_LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
         "--no-default-features",
         "--features=inject-panics",
     ]);
-    succeed(build.arg("--target-dir").arg(&folder).args(["--", "-Clink-arg=-Wl,-z,nodelete"]));
+    succeed(build.arg("--target-dir").arg(&folder));
     folder.join("debug/libvkpick.so")
 });

@@ -61,7 +61,8 @@ const fn feature(name: &'static str, offer: Offer, places: &'static [(i32, usize
     Feature { name, offer, places }
 }
 
-pub const FEATURES: [Feature; 17] = [
+pub const FEATURES: [Feature; 18] = [
+    feature("subgroupBroadcastDynamicId", Offer::OnRequest, &[(51, 46)]),
     feature("robustBufferAccess", Offer::Always, &[(FEATURES2, 0)]),
     feature("shaderInt64", Offer::Always, &[(FEATURES2, 40)]),
     feature("shaderInt16", Offer::SmallTypes, &[(FEATURES2, 41)]),

@@ -159,6 +159,7 @@ pub unsafe extern "system" fn properties2(
                 let ids = &mut *node.cast::<vk::PhysicalDeviceIDProperties<'_>>();
                 let by_place = gpu.bus.map_or(gpu.id[1] as u8 | 0x80, |bus| (bus as u8).wrapping_add(0xa0));
                 ids.device_uuid = [gpu.uuid.unwrap_or(by_place); 16];
+                ids.device_uuid[15] ^= (gpu.bus.unwrap_or(0) >> 8) as u8;
                 (ids.device_luid_valid, ids.device_luid) =
                     (gpu.luid.is_some().into(), [gpu.luid.unwrap_or(0); 8]);
             }

@@ -4,9 +4,11 @@ use std::ffi::c_int;
 use std::fs::File;
 use std::io;
 use std::mem::zeroed;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::ptr::null_mut;
+
+use rustix::fs::{FileType, fstat};
 
 /// How long a full pipe may hold up the program before the text is dropped.
 const PATIENCE_MS: c_int = 50;
@@ -16,7 +18,7 @@ pub fn write_to_stderr(text: &[u8]) {
     let flags = unsafe { libc::fcntl(libc::STDERR_FILENO, libc::F_GETFD) };
     // An inherited stderr is never close-on-exec. One that is, is a file that took a free number.
     if flags == 0 {
-        let _ = write_quietly(libc::STDERR_FILENO, text);
+        let _ = write_quietly(rustix::stdio::stderr(), text);
     }
 }
 
@@ -26,14 +28,16 @@ pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
         .create(true)
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)?;
-    write_quietly(file.as_raw_fd(), text)
+    write_quietly(file.as_fd(), text)
 }
 
-fn write_when_ready(fd: c_int, mut text: &[u8]) -> io::Result<()> {
+fn write_when_ready(fd: BorrowedFd<'_>, mut text: &[u8]) -> io::Result<()> {
+    let may_block = !FileType::from_raw_mode(fstat(fd)?.st_mode).is_file();
+    let fd = fd.as_raw_fd();
     while !text.is_empty() {
         let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
         // SAFETY: the pointer is to one `pollfd`.
-        if unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } != 1 {
+        if may_block && unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } != 1 {
             return Err(io::ErrorKind::TimedOut.into());
         }
         // SAFETY: the length is within `text`. A ready pipe takes PIPE_BUF bytes without blocking.
@@ -46,18 +50,22 @@ fn write_when_ready(fd: c_int, mut text: &[u8]) -> io::Result<()> {
 }
 
 /// A broken pipe or a file-size limit raises a signal that kills a C program. This blocks both for
-/// the thread, and takes back the one that the write raised.
-fn write_quietly(fd: c_int, text: &[u8]) -> io::Result<()> {
+/// the thread, and takes back the one that the write raised. With SIGTTOU blocked as well, a terminal
+/// lets a background job write instead of stopping it.
+fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
     const FATAL: [(c_int, c_int); 2] = [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
     // SAFETY: zero is an empty signal set and a zero timeout, every pointer is to a local or
     // allowed to be null, and the thread's mask is put back.
     unsafe {
         let [mut blocked, mut previous, mut pending, mut raised] = [zeroed::<libc::sigset_t>(); 4];
-        for (_, signal) in FATAL {
+        for signal in FATAL.map(|(_, signal)| signal).into_iter().chain([libc::SIGTTOU]) {
             libc::sigaddset(&mut blocked, signal);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
-        libc::sigpending(&mut pending);
+        // A signal of the program's own can be waiting only if the program has blocked it.
+        if FATAL.iter().any(|(_, signal)| libc::sigismember(&previous, *signal) == 1) {
+            libc::sigpending(&mut pending);
+        }
         let outcome = write_when_ready(fd, text);
         let code = outcome.as_ref().err().and_then(io::Error::raw_os_error);
         if let Some((_, signal)) = FATAL.into_iter().find(|(error, _)| Some(*error) == code)

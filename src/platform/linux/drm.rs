@@ -1,9 +1,11 @@
 //! What the kernel knows about GPUs. The files read here are cached values, so none wakes a card.
 
 use std::fs;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{FileType, major, minor, stat};
+
+use super::files::{attribute, entries, name_of};
 use crate::device::Device;
 use crate::device::ids::{Node, Pci};
 
@@ -12,7 +14,7 @@ const DRM_CLASS: &str = "/sys/class/drm";
 const DRM_MAJOR: i64 = 226;
 
 fn holds(path: &Path, word: &str) -> bool {
-    fs::read_to_string(path).is_ok_and(|text| text.trim() == word)
+    attribute(path).is_some_and(|text| text == word)
 }
 
 fn node_named(name: &str) -> Option<Node> {
@@ -22,9 +24,9 @@ fn node_named(name: &str) -> Option<Node> {
 
 /// The node at a path. Where a sandbox hides it, the kernel's name for it still gives its number.
 pub fn find_node(path: &str) -> Option<Node> {
-    match fs::metadata(path) {
-        Ok(file) if file.file_type().is_char_device() => {
-            Some(Node { major: libc::major(file.rdev()).into(), minor: libc::minor(file.rdev()).into() })
+    match stat(path) {
+        Ok(file) if FileType::from_raw_mode(file.st_mode).is_char_device() => {
+            Some(Node { major: major(file.st_rdev).into(), minor: minor(file.st_rdev).into() })
         }
         _ => {
             let target = fs::read_link(path).unwrap_or_else(|_| PathBuf::from(path));
@@ -34,18 +36,17 @@ pub fn find_node(path: &str) -> Option<Node> {
 }
 
 pub fn drives_display(device: &impl Device) -> bool {
+    let address = device.pci();
     let is_ours = |card: &str| {
         let parent = fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
-        let address = parent.file_name().and_then(|name| Pci::parse(name.to_str()?));
-        match address.zip(device.pci()) {
+        match Pci::parse(name_of(&parent)).zip(address) {
             Some((theirs, ours)) => theirs == ours,
             None => node_named(card).is_some_and(|node| device.nodes().contains(&node)),
         }
     };
-    fs::read_dir(DRM_CLASS).into_iter().flatten().flatten().any(|connector| {
-        let name = connector.file_name();
-        let card = name.to_str().and_then(|name| name.split_once('-'));
-        card.is_some_and(|(card, _)| holds(&connector.path().join("enabled"), "enabled") && is_ours(card))
+    entries(DRM_CLASS).iter().any(|connector| {
+        let card = name_of(connector).split_once('-');
+        card.is_some_and(|(card, _)| holds(&connector.join("enabled"), "enabled") && is_ours(card))
     })
 }
 

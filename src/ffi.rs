@@ -47,8 +47,9 @@ pub fn fetch_all<T: Clone + Default>(
 
 /// The bytes of a fixed-size string, which a driver may have left without its terminator.
 pub fn bytes_of(text: &[c_char]) -> &[u8] {
-    // SAFETY: strnlen stays within the slice, and every `c_char` is valid as a `u8`.
-    unsafe { std::slice::from_raw_parts(text.as_ptr().cast(), libc::strnlen(text.as_ptr(), text.len())) }
+    // SAFETY: the same memory, and every `c_char` is valid as a `u8`.
+    let bytes = unsafe { std::slice::from_raw_parts(text.as_ptr().cast(), text.len()) };
+    CStr::from_bytes_until_nul(bytes).map_or(bytes, CStr::to_bytes)
 }
 
 pub fn text_of(text: &[c_char]) -> String {

@@ -1,37 +1,19 @@
-//! What only the command needs: a view of the machine, and control of its own process.
+//! A view of the machine.
 
-use std::ffi::{CStr, CString, OsStr, c_void};
+use std::ffi::{OsStr, c_void};
 use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::fd::AsFd;
+use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::ExitStatus;
 
-use super::drm::PCI_DEVICES;
+use rustix::fs::{Access, access};
+
+use super::super::drm::PCI_DEVICES;
+use super::super::files::{entries, name_of};
+use super::super::process::library_path;
 use crate::device::ids::{Pci, parse_hex};
-
-pub const LOADER: &str = "libvulkan.so.1";
-
-pub struct PciGpu {
-    pub address: Pci,
-    pub vendor_id: u32,
-    pub device_id: u32,
-    pub kernel_driver: Option<String>,
-}
-
-fn entries(folder: &str) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
-}
-
-fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(OsStr::to_str).unwrap_or_default()
-}
+use crate::platform::PciGpu;
 
 pub fn pci_gpus() -> Vec<PciGpu> {
     const DISPLAY_CLASS: u32 = 0x03;
@@ -58,9 +40,7 @@ pub fn nvidia_nodes() -> Vec<PathBuf> {
 
 /// Without opening it, which would wake the card.
 pub fn may_use(node: &Path) -> bool {
-    // SAFETY: the argument is a C string.
-    CString::new(node.as_os_str().as_bytes())
-        .is_ok_and(|path| unsafe { libc::access(path.as_ptr(), libc::R_OK | libc::W_OK) } == 0)
+    access(node, Access::READ_OK | Access::WRITE_OK).is_ok()
 }
 
 pub fn is_container() -> bool {
@@ -113,51 +93,5 @@ pub fn word_size(path: &Path) -> Option<u32> {
 
 /// The path of the library that holds an address.
 pub fn library_at(address: usize) -> Option<PathBuf> {
-    // SAFETY: zero is a valid `Dl_info`; dladdr only compares the address, and on success gives a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(address as *const c_void, &mut info) != 0)
-            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
-    }
-}
-
-pub fn temporary_folder() -> PathBuf {
-    // SAFETY: geteuid has no conditions.
-    std::env::temp_dir().join(format!("vkpick-{}", unsafe { libc::geteuid() }))
-}
-
-/// Makes a folder, in a shared place, that nobody else can have prepared or can change.
-pub fn claim_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let found = folder.symlink_metadata()?;
-    // SAFETY: geteuid has no conditions.
-    let is_private = found.is_dir() && found.uid() == unsafe { libc::geteuid() } && found.mode() & 0o077 == 0;
-    if is_private { Ok(()) } else { Err(io::Error::other("it is not private")) }
-}
-
-/// Returns the real stdout, and sends what libraries print there to stderr.
-pub fn take_stdout() -> io::Result<File> {
-    let real = io::stdout().as_fd().try_clone_to_owned()?;
-    // SAFETY: dup2 takes no pointer, and descriptor 1 stays open.
-    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
-    Ok(real.into())
-}
-
-pub fn die_after(seconds: u32) {
-    // SAFETY: alarm has no conditions.
-    unsafe { libc::alarm(seconds) };
-}
-
-/// Exits without running the drivers' exit handlers.
-pub fn exit_at_once() -> ! {
-    // SAFETY: _exit has no conditions.
-    unsafe { libc::_exit(0) }
-}
-
-pub fn describe_death(status: ExitStatus) -> String {
-    match status.signal() {
-        Some(libc::SIGALRM) => "hung".to_owned(),
-        Some(signal) => format!("crashed with signal {signal}"),
-        None => format!("ended the process ({status})"),
-    }
+    library_path(address as *const c_void).map(|path| OsStr::from_bytes(path.to_bytes()).into())
 }

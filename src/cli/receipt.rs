@@ -1,0 +1,54 @@
+//! The record of what an install wrote.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::files::fingerprint;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    path: PathBuf,
+    fingerprint: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Receipt {
+    files: Vec<Entry>,
+}
+
+impl Receipt {
+    /// A missing or damaged receipt vouches for nothing.
+    pub fn read(path: &Path) -> Option<Self> {
+        serde_json::from_slice(&vkpick::platform::read_small_file(path, 1).ok()?).ok()
+    }
+
+    pub fn with(mut self, written: &[(PathBuf, Vec<u8>)]) -> Self {
+        let entries = written
+            .iter()
+            .map(|(path, content)| Entry { path: path.clone(), fingerprint: fingerprint(content) });
+        self.files.extend(entries);
+        self
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|entry| entry.path.as_path())
+    }
+
+    pub fn lists(&self, path: &Path) -> bool {
+        self.paths().any(|listed| listed == path)
+    }
+
+    /// Whether the file is still what was written there.
+    pub fn vouches_for(&self, path: &Path) -> bool {
+        let found =
+            path.is_file().then(|| fs::read(path).ok()).flatten().map(|content| fingerprint(&content));
+        self.files.iter().any(|entry| entry.path == path && Some(&entry.fingerprint) == found.as_ref())
+    }
+
+    pub fn to_json(&self) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec_pretty(self)?)
+    }
+}

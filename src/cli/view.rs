@@ -1,0 +1,99 @@
+//! The layer's decision for one program, as the commands show it.
+
+use vkpick::decide::{Decision, decide, loader_filters, unmatched_rules};
+use vkpick::device::{Device, Record};
+use vkpick::plan::{Additions, InstanceTerms, Request, plan};
+use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
+use vkpick::registry::Api;
+use vkpick::{LAYER_NAME, settings};
+
+use crate::manifests::IMPLICIT_LAYERS;
+use crate::survey::Survey;
+
+pub struct View {
+    pub policy: Policy,
+    pub faults: Vec<Fault>,
+    pub devices: Vec<Record>,
+    pub decision: Decision,
+    /// The program's Vulkan version, if it is not the newest.
+    pub api: Option<Api>,
+}
+
+impl View {
+    /// With the layer on, whatever VKPICK_DISABLE says.
+    pub fn as_if_on(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
+        let (policy, faults) = sources.resolve(facts);
+        Self::under(policy, faults, sources, survey)
+    }
+
+    pub fn new(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
+        let (mut policy, faults) = sources.resolve(facts);
+        if settings::is_disabled() {
+            let (value, origin) =
+                (Value::from_text("true", 0), Source::Variable(settings::DISABLE.into()).at(0));
+            let statements = vec![Statement { key: Key::Passthrough, value, origin }.into()];
+            policy = Policy { passthrough: true, statements, ..Policy::default() };
+        }
+        Self::under(policy, faults, sources, survey)
+    }
+
+    fn under(
+        policy: Policy,
+        faults: Vec<Fault>,
+        sources: &Sources,
+        Survey { loader, devices, .. }: Survey,
+    ) -> Self {
+        let mut decision = decide(&policy, &devices);
+        if loader >= loader_filters::SINCE {
+            loader_filters::apply(&mut decision, &devices, &sources.variables);
+        }
+        Self { policy, faults, devices, decision, api: None }
+    }
+
+    pub fn visible(&self) -> impl Iterator<Item = &Record> {
+        self.decision.visible.iter().map(|index| &self.devices[*index])
+    }
+
+    /// The number to show for a device.
+    pub fn position(&self, index: usize) -> Option<usize> {
+        let verdict = &self.decision.verdicts[index];
+        verdict.position.filter(|_| verdict.hidden.is_none())
+    }
+
+    /// What is added for a program that asks for nothing.
+    pub fn additions(&self, device: &Record) -> Additions {
+        let (terms, _) = InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
+        let plan = plan(&self.policy, &terms, std::slice::from_ref(device), &Request::default());
+        if device.has_failed() { Additions::default() } else { plan.additions }
+    }
+
+    /// Sentences on rules that do not do what they seem to.
+    pub fn idle_rules(&self) -> Vec<String> {
+        let unmatched = unmatched_rules(&self.policy, &self.devices)
+            .into_iter()
+            .map(|rule| format!("{rule} matches nothing"));
+        self.decision.notes.iter().map(ToString::to_string).chain(unmatched).collect()
+    }
+
+    fn advice(&self) -> Option<&'static str> {
+        let is_installed = || IMPLICIT_LAYERS.find().iter().any(|layer| layer.name() == LAYER_NAME);
+        if self.devices.is_empty() {
+            Some("Vulkan has no device here; `vkpick doctor` may say why.")
+        } else if settings::is_disabled() {
+            Some("VKPICK_DISABLE is set, so programs started from here see every device.")
+        } else if self.decision.visible.is_empty() {
+            Some("Every device is hidden, so Vulkan programs will fail to start.")
+        } else if !is_installed() {
+            Some(
+                "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`.",
+            )
+        } else {
+            None
+        }
+    }
+
+    /// All that the reader of this list should know.
+    pub fn remarks(&self) -> Vec<String> {
+        self.idle_rules().into_iter().chain(self.advice().map(str::to_owned)).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads the policy for one instance, and finds the layers around us.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::abi::Link;
+use super::chain::read_names;
+use crate::ffi::text_at;
+use crate::log::Log;
+use crate::plan::InstanceTerms;
+use crate::policy::facts::{FACTS, is_platform_surface};
+use crate::policy::{Debug, Fact, Facts, Key, LogLevel, Policy};
+use crate::registry::Api;
+use crate::text::{joined, quoted};
+use crate::{platform, settings};
+
+/// What is settled before an instance is created.
+pub struct Setup {
+    pub policy: Policy,
+    pub log: Log,
+    pub terms: InstanceTerms,
+    pub added_extensions: Vec<&'static str>,
+    pub mesa: Neighbour,
+    pub validation: Neighbour,
+}
+
+/// Where another layer is in the chain.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Neighbour {
+    Absent,
+    Above,
+    /// With so many other layers between it and ours.
+    Below(usize),
+}
+
+/// The links name only the layers below us, so one that is loaded and not among them is above.
+fn locate(link: &Link, library: &str) -> Neighbour {
+    let Some(addresses) = platform::loaded_library(library) else { return Neighbour::Absent };
+    let depth = link.lower_layers().position(|entry| addresses.contains(&(entry as usize)));
+    depth.map_or(Neighbour::Above, Neighbour::Below)
+}
+
+fn describe(log: &Log, facts: &Facts, policy: &Policy) {
+    for fact in FACTS {
+        let texts = facts.get(*fact).unwrap_or_default().iter().map(|text| quoted(text));
+        let texts = Some(joined(texts, ", ")).filter(|texts| !texts.is_empty());
+        log.debug(format_args!(
+            "this program's {}: {}",
+            fact.field().name,
+            texts.as_deref().unwrap_or("none")
+        ));
+    }
+    policy.statements.iter().for_each(|statement| log.debug(format_args!("{statement}")));
+}
+
+/// Reads the policy for this program; `None` if nothing is to be changed.
+///
+/// # Safety
+/// `info` is valid.
+pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<Arc<Setup>> {
+    if settings::is_disabled() {
+        return None;
+    }
+    // SAFETY: the caller's promise.
+    let (application, extensions, name, engine) = unsafe {
+        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
+        let extensions = read_names(info.pp_enabled_extension_names, info.enabled_extension_count);
+        (application, extensions, text_at(application.p_application_name), text_at(application.p_engine_name))
+    };
+    let windowed = extensions.iter().any(|name| is_platform_surface(name));
+    let facts = Facts::asking(settings::ask_process)
+        .with(Fact::Name, name)
+        .with(Fact::Engine, engine)
+        .with(Fact::Windowed, [windowed]);
+    let (mut policy, faults) = settings::load(&[]).resolve(&facts);
+    let log = Log::new(&policy);
+    log.faults(&faults);
+    if log.shows(LogLevel::Debug) {
+        describe(&log, &facts, &policy);
+    }
+    if policy.passthrough {
+        log.info(format_args!("changing nothing: {}", policy.statement(Key::Passthrough)));
+        return None;
+    }
+
+    let validation = locate(link, "VkLayer_khronos_validation");
+    if policy.debug == Debug::Report && validation != Neighbour::Absent {
+        log.warn(format_args!(
+            "debug = \"report\" is unreliable beside the validation layer; using \"utils\""
+        ));
+        policy.debug = Debug::Utils;
+    }
+    let (terms, plan) =
+        InstanceTerms::planned(&policy, Api::from_packed(application.api_version), extensions);
+    plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
+    plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
+    Some(Arc::new(Setup {
+        policy,
+        log,
+        terms,
+        added_extensions: plan.extensions,
+        mesa: locate(link, "VkLayer_MESA_device_select"),
+        validation,
+    }))
+}

@@ -1,0 +1,53 @@
+//! Files, as the layer reads them. It avoids `std::fs::metadata` and `std::fs::read`, whose statx is
+//! fatal under seccomp filters that are older than that call.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{FileType, stat};
+use rustix::io::Errno;
+
+pub const HOME: &str = "HOME";
+
+pub fn site_folder() -> Option<PathBuf> {
+    Some("/etc/vkpick".into())
+}
+
+/// A relative HOME would make it a folder in the working directory.
+pub fn user_folder() -> Option<PathBuf> {
+    xdg::BaseDirectories::new().get_config_file("vkpick").filter(|path| path.is_absolute())
+}
+
+pub fn is_absent(path: &Path) -> bool {
+    matches!(stat(path), Err(Errno::NOENT | Errno::NOTDIR))
+}
+
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
+/// `None` if it is something else.
+pub fn open_regular_file(path: &Path) -> io::Result<Option<File>> {
+    let open = || File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path);
+    FileType::from_raw_mode(stat(path)?.st_mode).is_file().then(open).transpose()
+}
+
+/// The one value in a file of the kernel's.
+pub(super) fn attribute(path: impl AsRef<Path>) -> Option<String> {
+    let bytes = crate::platform::read_small_file(path.as_ref(), 1).ok()?;
+    Some(String::from_utf8_lossy(&bytes).trim().to_owned())
+}
+
+/// What a folder holds, by name.
+pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let found = folder.as_ref().read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+pub(super) fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}

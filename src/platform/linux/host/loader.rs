@@ -1,0 +1,62 @@
+//! Where the Vulkan loader looks for layers and drivers.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub const LOADER: &str = "libvulkan.so.1";
+pub const LIBRARY_NAME: &str = "libvkpick.so";
+/// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
+pub const LIST_SEPARATOR: &str = ":";
+
+/// The folders that may hold `vulkan/`, in the loader's order.
+pub fn search_roots() -> Vec<PathBuf> {
+    let folders = xdg::BaseDirectories::new();
+    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
+    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
+}
+
+/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
+pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
+    search_roots().iter().map(|root| root.join("vulkan").join(kind)).collect()
+}
+
+/// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
+/// before the folder of Mesa's layer.
+pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
+    if is_system {
+        return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
+    }
+    let root = xdg::BaseDirectories::new().get_data_home().filter(|root| root.is_absolute())?;
+    Some((root.clone(), root.join("vkpick")))
+}
+
+/// A user's root that is searched before the system's.
+pub fn foremost_root() -> Option<PathBuf> {
+    xdg::BaseDirectories::new().get_config_home().filter(|root| root.is_absolute())
+}
+
+/// Why the loader could not find manifests under this folder.
+pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
+    root.to_string_lossy()
+        .contains(':')
+        .then_some("has a colon, at which the Vulkan loader splits its search path")
+}
+
+fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) {
+    let rest = env::var_os(variable).filter(|paths| !paths.is_empty()).unwrap_or(default.into());
+    command.env(variable, [folder.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)));
+}
+
+/// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
+/// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
+pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
+    prepend(command, "XDG_CONFIG_DIRS", first, "/etc/xdg");
+    if let Some(last) = last {
+        prepend(command, "XDG_DATA_DIRS", last, "/usr/local/share:/usr/share");
+    }
+    if env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
+        prepend(command, "VK_IMPLICIT_LAYER_PATH", &first.join("vulkan/implicit_layer.d"), "");
+    }
+}

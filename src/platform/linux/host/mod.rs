@@ -1,0 +1,11 @@
+//! What only the command needs.
+
+mod files;
+mod loader;
+mod machine;
+mod process;
+
+pub use files::*;
+pub use loader::*;
+pub use machine::*;
+pub use process::*;

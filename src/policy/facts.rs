@@ -1,0 +1,105 @@
+//! What a section's `match` may ask about a program. The flags of `vkpick list` come from here too.
+
+use std::cell::OnceCell;
+
+/// The earliest moment at which a fact can be known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Moment {
+    /// Before the program starts.
+    Launch,
+    /// When it creates a Vulkan instance.
+    Instance,
+}
+
+/// How a field's value is written, and compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// Globs, of which one must match one of the fact's texts.
+    Glob,
+    /// The same for paths; a glob without a slash is compared with the file name.
+    Path,
+    Flag,
+}
+
+pub struct Field {
+    pub name: &'static str,
+    pub form: Form,
+    pub known_at: Moment,
+    pub help: &'static str,
+}
+
+macro_rules! fields {
+    ($($fact:ident $name:literal $form:ident $moment:ident $help:literal;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Fact { $($fact),* }
+
+        pub const FACTS: &[Fact] = &[$(Fact::$fact),*];
+
+        static FIELDS: [Field; FACTS.len()] =
+            [$(Field { name: $name, form: Form::$form, known_at: Moment::$moment, help: $help }),*];
+    };
+}
+
+fields! {
+    Exe "exe" Path Launch "As seen by the program with this file name or path";
+    Name "name" Glob Instance "As seen by the program with this Vulkan application name";
+    Engine "engine" Glob Instance "As seen by a program with this Vulkan engine name";
+    Windowed "windowed" Flag Instance "As seen by a program that opens windows";
+}
+
+impl Fact {
+    pub fn field(self) -> &'static Field {
+        &FIELDS[self as usize]
+    }
+}
+
+/// A fact's texts; `None` if it cannot be known. A flag is the one text `true` or `false`.
+pub type Answer = Option<Vec<String>>;
+
+/// The facts about one program. Each is found out when a rule first asks for it.
+#[derive(Clone)]
+pub struct Facts {
+    answers: [OnceCell<Answer>; FACTS.len()],
+    ask: fn(Fact) -> Answer,
+}
+
+/// A program with nothing particular about it, as plain `vkpick list` assumes.
+impl Default for Facts {
+    fn default() -> Self {
+        Self::asking(|fact| match fact.field().form {
+            // Every program has a file name, so `*` matches; no other pattern should.
+            Form::Path => Some(vec![char::REPLACEMENT_CHARACTER.into()]),
+            Form::Flag => Some(vec![false.to_string()]),
+            Form::Glob => Some(Vec::new()),
+        })
+    }
+}
+
+impl Facts {
+    pub fn asking(ask: fn(Fact) -> Answer) -> Self {
+        Self { answers: Default::default(), ask }
+    }
+
+    pub fn with(mut self, fact: Fact, texts: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.answers[fact as usize] = Some(texts.into_iter().map(|text| text.to_string()).collect()).into();
+        self
+    }
+
+    pub fn get(&self, fact: Fact) -> Option<&[String]> {
+        self.answers[fact as usize].get_or_init(|| (self.ask)(fact)).as_deref()
+    }
+
+    pub fn is(&self, fact: Fact) -> Option<bool> {
+        self.get(fact).map(|texts| texts == ["true"])
+    }
+}
+
+/// Splits on either slash, because Wine shows Windows paths.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// Whether an instance extension makes surfaces for a window system.
+pub fn is_platform_surface(extension: &str) -> bool {
+    extension.ends_with("_surface") && !matches!(extension, "VK_KHR_surface" | "VK_EXT_headless_surface")
+}

@@ -1,0 +1,44 @@
+//! The environment, as a policy sees it.
+
+/// Other tools' variables are asked for by name. A copy of the whole environment would cost time,
+/// and would race with a thread of the program that changes it.
+#[derive(Clone, Debug)]
+pub struct Variables {
+    /// All of ours, and any others that are to replace the process's.
+    given: Vec<(String, String)>,
+    outside: fn(&str) -> Option<String>,
+}
+
+impl Default for Variables {
+    fn default() -> Self {
+        Self::asking(|_| None)
+    }
+}
+
+impl Variables {
+    pub const PREFIX: &str = "VKPICK_";
+
+    pub fn asking(outside: fn(&str) -> Option<String>) -> Self {
+        Self { given: Vec::new(), outside }
+    }
+
+    pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        for (name, value) in variables {
+            self.given.retain(|(known, _)| *known != name);
+            self.given.push((name, value));
+        }
+        self
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        let given = self.given.iter().find(|(known, _)| known == name);
+        given.map(|(_, value)| value.clone()).or_else(|| (self.outside)(name))
+    }
+
+    /// The name, the name without its prefix, and the value of each variable of ours.
+    pub(super) fn ours(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.given
+            .iter()
+            .filter_map(|(name, value)| Some((&**name, name.strip_prefix(Self::PREFIX)?, &**value)))
+    }
+}
