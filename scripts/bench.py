@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import resource
 import shutil
 import statistics
 import subprocess
@@ -113,7 +114,7 @@ class Bench:
                     name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, **variables))
                     for name, folder in folders.items()
                 }
-                results[f"{stack}, {machine}"] = self.race(contenders, max(self.rounds // (1 + len(models) // 32), 9))
+                results[f"{stack}, {machine}"] = self.race(contenders, max(self.rounds // (1 + len(models) // 16), 7))
 
         def added(case: str, name: str, figure: str) -> float:
             """The median of the differences within each round, which cancels drift."""
@@ -196,6 +197,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--only", choices=parts)
     arguments = parser.parse_args()
+    # The loader keeps every device's extensions on the stack while it sorts them.
+    resource.setrlimit(resource.RLIMIT_STACK, (2**28, resource.getrlimit(resource.RLIMIT_STACK)[1]))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(arguments.built, arguments.new_stack, Path(scratch), arguments.rounds)
         for name, part in parts.items():

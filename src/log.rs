@@ -92,7 +92,9 @@ impl Log {
         SUBSCRIBE.call_once(|| {
             drop(tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Writer)))
         });
-        tracing::info!(file = self.file, "{text}");
+        // Only now, since a child of `fork` keeps its parent's instance.
+        let file = self.file.contains("%p").then(|| self.file.replace("%p", &std::process::id().to_string()));
+        tracing::info!(file = file.as_ref().unwrap_or(&self.file), "{text}");
     }
 }
 

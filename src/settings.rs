@@ -25,10 +25,20 @@ pub fn variables() -> Variables {
     Variables::asking(|name| Some(env::var_os(name)?.to_string_lossy().into_owned())).with(ours)
 }
 
+/// Every variable as `NAME=VALUE`, with these set too.
+pub fn environment(overrides: &[(String, String)]) -> Vec<String> {
+    let mut all = platform::variables_starting_with("");
+    all.retain(|(name, _)| overrides.iter().all(|(other, _)| other != name));
+    all.iter().chain(overrides).map(|(name, value)| format!("{name}={value}")).collect()
+}
+
 /// What this process can tell about itself, at any time.
 pub fn ask_process(fact: Fact) -> Answer {
     match fact {
         Fact::Exe => Some(platform::executables()),
+        Fact::Args => Some(platform::arguments()),
+        Fact::Env if platform::is_privileged() => Some(Vec::new()),
+        Fact::Env => Some(environment(&[])),
         Fact::Name | Fact::Engine | Fact::Windowed => None,
     }
 }

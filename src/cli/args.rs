@@ -3,11 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueHint};
-use vkpick::policy::Facts;
 use vkpick::policy::facts::{FACTS, Form};
 use vkpick::policy::keys::{KEYS, Shape};
+use vkpick::policy::{Fact, Facts, Key, Source, Sources, Variables};
 use vkpick::registry::Api;
+use vkpick::settings;
+use vkpick::text::joined;
 
 /// Choose which GPUs Vulkan programs see, in which order, and with which features on
 ///
@@ -39,6 +42,7 @@ pub enum Command {
 Examples:
   vkpick list -v
   vkpick list --engine DXVK        as a Proton game sees them
+  vkpick list --prefer intel --insist     try a rule before you save it
   vkpick list --json")]
     List(ListArgs),
     /// Run one program under the layer, installed or not
@@ -50,11 +54,11 @@ Examples:
   vkpick run --prefer integrated --limit 1 -- ./game
   vkpick run --deny 'llvmpipe*' --validate -- ./tests")]
     Run(RunArgs),
-    /// Save which device comes first, in your policy file
+    /// Save which device programs use, in your policy file
     #[command(after_help = "\
 Examples:
   vkpick use 1                     device 1 of `vkpick list`
-  vkpick use intel --only --exe blender
+  vkpick use intel --only --exe godot
   vkpick use --reset")]
     Use(UseArgs),
     /// Validate a policy; exits with 1 if it has a mistake
@@ -66,7 +70,7 @@ Examples:
     /// Print the policy in force, with the origin of each key
     #[command(after_help = "Example:\n  vkpick config --exe firefox")]
     Config(ProgramArgs),
-    /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a finding
+    /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a fault
     Doctor,
     /// Turn the layer on for every program
     #[command(after_help = "\
@@ -128,7 +132,8 @@ macro_rules! flags_from_table {
 
 /// A flag for each match field.
 pub struct ProgramArgs {
-    pub facts: Facts,
+    facts: Facts,
+    variables: Vec<(String, String)>,
 }
 
 flags_from_table!(ProgramArgs);
@@ -141,23 +146,46 @@ impl ProgramArgs {
             match field.form {
                 Form::Flag => flag.action(ArgAction::SetTrue).value_parser(clap::value_parser!(String)),
                 Form::Path => flag.value_name("FILE"),
-                Form::Glob => flag.value_name("TEXT"),
+                Form::Glob => flag.value_name("TEXT").action(ArgAction::Append).allow_hyphen_values(true),
+                Form::Variables => {
+                    flag.value_name("NAME=VALUE").action(ArgAction::Append).value_parser(|text: &str| {
+                        text.contains('=').then(|| text.to_owned()).ok_or("expected NAME=VALUE")
+                    })
+                }
             }
         })
     }
 
     fn read(matches: &ArgMatches) -> Self {
-        let mut facts = Facts::default();
+        let (mut facts, mut variables) = (Facts::asking(settings::ask_process).plain(), Vec::new());
         for fact in FACTS {
-            let Some(texts) = matches.get_many::<String>(fact.field().name) else { continue };
-            facts = match fact.field().form {
+            if matches.value_source(fact.field().name) != Some(ValueSource::CommandLine) {
+                continue;
+            }
+            let texts = matches.get_many::<String>(fact.field().name).into_iter().flatten();
+            match fact.field().form {
                 Form::Path => {
-                    facts.with(*fact, texts.flat_map(|path| crate::run::executables(path.as_ref())))
+                    facts = facts.with(*fact, texts.flat_map(|path| crate::run::executables(path.as_ref())))
                 }
-                _ => facts.with(*fact, texts),
-            };
+                Form::Glob | Form::Flag => facts = facts.with(*fact, texts),
+                Form::Variables => {
+                    variables.extend(
+                        texts
+                            .filter_map(|text| text.split_once('='))
+                            .map(|(name, value)| (name.into(), value.into())),
+                    );
+                }
+            }
         }
-        Self { facts }
+        Self { facts, variables }
+    }
+
+    /// What the layer would read in that program, if it were started with these flags.
+    pub fn inputs(&self, keys: &KeyArgs) -> anyhow::Result<(Sources, Facts)> {
+        let variables = [&self.variables[..], &keys.variables()].concat();
+        let sources = settings::load(&variables);
+        keys.check(&sources)?;
+        Ok((sources, self.facts.clone().with(Fact::Env, settings::environment(&variables))))
     }
 }
 
@@ -174,6 +202,8 @@ pub struct ListArgs {
     pub api: Option<Api>,
     #[command(flatten)]
     pub program: ProgramArgs,
+    #[command(flatten)]
+    pub keys: KeyArgs,
 }
 
 #[derive(Args)]
@@ -191,8 +221,9 @@ pub struct RunArgs {
     pub keys: KeyArgs,
 }
 
-/// The variables that the policy flags set.
-pub struct KeyArgs(pub Vec<(String, String)>);
+/// A flag for each policy key.
+#[derive(Default)]
+pub struct KeyArgs(pub Vec<(Key, String)>);
 
 flags_from_table!(KeyArgs);
 
@@ -213,7 +244,30 @@ impl KeyArgs {
 
     fn read(matches: &ArgMatches) -> Self {
         let given = KEYS.iter().filter_map(|key| Some((key, matches.get_many::<String>(key.name())?)));
-        Self(given.map(|(key, values)| (key.variable(), vkpick::text::joined(values, ","))).collect())
+        Self(given.map(|(key, values)| (*key, joined(values, ","))).collect())
+    }
+
+    /// The variables that stand for these flags.
+    pub fn variables(&self) -> Vec<(String, String)> {
+        let inherited = std::env::var(Variables::FLAGS).unwrap_or_default();
+        let mut keys: Vec<Key> =
+            inherited.split(',').flat_map(Key::named).chain(self.0.iter().map(|(key, _)| *key)).collect();
+        keys.sort();
+        keys.dedup();
+        let mark = (!self.0.is_empty()).then(|| (Variables::FLAGS.to_owned(), joined(keys, ",")));
+        self.0.iter().map(|(key, value)| (key.variable(), value.clone())).chain(mark).collect()
+    }
+
+    /// Fails if a flag has a bad value. A mistake in a file or an inherited variable costs only itself.
+    pub fn check(&self, sources: &Sources) -> anyhow::Result<()> {
+        for fault in sources.resolve(&Facts::default()).1 {
+            if let Some((key, _)) =
+                self.0.iter().find(|(key, _)| fault.origin.source == Source::Variable(key.variable().into()))
+            {
+                anyhow::bail!("--{}: {}", key.name().replace('_', "-"), fault.cause);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -222,14 +276,17 @@ pub struct UseArgs {
     /// A position from `vkpick list`, part of a name, a vendor, a type, an address or a UUID
     #[arg(required_unless_present = "reset")]
     pub selector: Option<String>,
-    /// Also show no other device (limit = 1), for programs that sort the list again
+    /// Also show no other device (limit = 1)
     #[arg(long)]
     pub only: bool,
+    /// Only change the order; programs that sort by type may then take another device
+    #[arg(long)]
+    pub no_insist: bool,
     /// Only for the program with this file name
     #[arg(long, value_name = "FILE")]
     pub exe: Option<String>,
     /// Remove the saved choice
-    #[arg(long, conflicts_with_all = ["selector", "only"])]
+    #[arg(long, conflicts_with_all = ["selector", "only", "no_insist"])]
     pub reset: bool,
 }
 

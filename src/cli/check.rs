@@ -9,6 +9,7 @@ use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Facts, Tier, Variables};
 use vkpick::settings;
 
+use crate::args::{KeyArgs, ProgramArgs};
 use crate::output::{self, Page};
 
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
@@ -30,9 +31,9 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
 }
 
 /// The output is itself a policy file.
-pub fn config(program: &Facts) -> Result<ExitCode> {
-    let sources = settings::load(&[]);
-    let (policy, faults) = sources.resolve(program);
+pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
+    let (sources, facts) = program.inputs(&KeyArgs::default())?;
+    let (policy, faults) = sources.resolve(&facts);
     faults.iter().for_each(|fault| output::warn(fault));
     let mut page = Page::default();
     for &key in KEYS {
@@ -53,12 +54,10 @@ pub fn config(program: &Facts) -> Result<ExitCode> {
     }
     let foreign = &policy.foreign;
     let cuda = foreign.cuda.iter().filter(|_| policy.follow_cuda).map(|list| &list.statement);
-    for statement in
-        foreign.launches.iter().map(|launch| &launch.statement).chain(&foreign.force_default).chain(cuda)
-    {
+    for statement in foreign.launches.iter().map(|launch| &launch.statement).chain(cuda) {
         page.line(&format!("# {} = {} acts as `{}`", statement.origin, statement.value, statement.key));
     }
-    let others = sources.sections.iter().filter(|section| section.condition.matches(program) != Matches::Yes);
+    let others = sources.sections.iter().filter(|section| section.condition.matches(&facts) != Matches::Yes);
     page.line(&format!(
         "# {} [[app]] sections are for other programs; see --exe, --name and --engine",
         others.count()

@@ -16,6 +16,7 @@ use vkpick::text::quoted;
 
 use crate::args::UseArgs;
 use crate::edit::Editor;
+use crate::effect;
 use crate::files::{self, cannot};
 use crate::output::{self, Page};
 use crate::survey::{self, Failure, Survey};
@@ -116,42 +117,51 @@ fn rewrite(path: &Path, exe: Option<&str>, change: impl Fn(&mut Editor<'_>) -> R
     edit().map_err(|error| anyhow!("{error:#}; nothing was changed"))
 }
 
+/// Keys that `use` sets beside `prefer`, and removes only if it wrote them.
+const COMPANIONS: [&str; 2] = ["insist", "limit"];
+
+fn save(editor: &mut Editor<'_>, args: &UseArgs, choice: Option<&(Value, String)>) -> Result<()> {
+    let ours: Vec<&str> = COMPANIONS.into_iter().filter(|key| editor.wrote(key)).chain(["prefer"]).collect();
+    let Some((value, note)) = choice else {
+        ours.iter().for_each(|key| editor.remove(key));
+        return Ok(());
+    };
+    editor.move_last(&ours)?;
+    editor.set("prefer", &format!("[{value}]"), note)?;
+    editor.set("insist", &(!args.no_insist).to_string(), "")?;
+    if args.only {
+        editor.set("limit", "1", " --only")?;
+    } else if editor.wrote("limit") {
+        editor.remove("limit");
+    }
+    Ok(())
+}
+
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let path = settings::user_policy().context("HOME is not set to an absolute path")?;
     let exe = args.exe.as_deref().map(file_name);
-    let facts = exe.iter().fold(Facts::default(), |facts, exe| facts.with(Fact::Exe, [exe]));
+    let facts = exe
+        .iter()
+        .fold(Facts::asking(settings::ask_process).plain(), |facts, exe| facts.with(Fact::Exe, [exe]));
     let survey = survey::all_devices(None);
     let choice = args.selector.as_deref().map(|text| resolve(text, &facts, &survey)).transpose()?;
-    let changed = rewrite(&path, exe, |editor| {
-        match &choice {
-            Some((value, note)) => editor.set("prefer", &format!("[{value}]"), note)?,
-            None => editor.remove("prefer"),
-        }
-        if args.only {
-            editor.set("limit", "1", " --only")?;
-        } else if editor.wrote("limit") {
-            editor.remove("limit");
-        }
-        Ok(())
-    })?;
+    let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;
 
     let mut page = Page::default();
     page.line(&match (&choice, changed) {
-        (Some((value, _)), _) => format!(
-            "Saved prefer = [{value}]{} in {}",
-            if args.only { " and limit = 1" } else { "" },
-            path.display()
-        ),
+        (Some((value, _)), _) => {
+            let limit = if args.only { ", limit = 1" } else { "" };
+            format!("Saved prefer = [{value}], insist = {}{limit} in {}", !args.no_insist, path.display())
+        }
         (None, true) => format!("Removed the choice from {}", path.display()),
         (None, false) => format!("No choice is saved in {}", path.display()),
     });
-    let view = View::as_if_on(&settings::load(&[]), &facts, survey.unwrap_or_default());
-    if let Some(first) = view.decision.visible.first() {
-        page.line(&format!(
-            "First now: {}, by {}",
-            view.devices[*first].name(),
-            view.decision.verdicts[*first].rule
-        ));
+    match survey {
+        Ok(survey) => {
+            let selector = choice.and_then(|(value, _)| Selector::parse(&value, platform::find_node).ok());
+            effect::describe(&mut page, args, &facts, selector.as_ref(), &survey);
+        }
+        Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),
     }
     page.print()
 }

@@ -134,6 +134,19 @@ impl<'a> Editor<'a> {
         Ok(())
     }
 
+    /// Later sections beat earlier ones. So if the executable's is not the last, this takes the `keys`
+    /// out of it and starts a new one. The user's other keys stay where they are.
+    pub fn move_last(&mut self, keys: &[&str]) -> Result<()> {
+        let last = self.sections().map(|section| section.position()).max();
+        if let (Some(exe), Some(own)) = (self.exe, self.table().map(|table| table.position()))
+            && Some(own) < last
+        {
+            keys.iter().for_each(|key| self.remove(key));
+            self.append_section(exe)?;
+        }
+        Ok(())
+    }
+
     /// `value` is TOML. `note` goes in the line's comment.
     pub fn set(&mut self, key: &str, value: &str, note: &str) -> Result<()> {
         if let (Some(exe), None) = (self.exe, self.table()) {

@@ -6,7 +6,6 @@ use anyhow::Result;
 use comfy_table::{Table, presets};
 use vkpick::device::Device;
 use vkpick::device::names::driver;
-use vkpick::settings;
 use vkpick::text::{joined, printable};
 
 use crate::args::ListArgs;
@@ -79,10 +78,8 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
-    let view = View {
-        api: args.api,
-        ..View::new(&settings::load(&[]), &args.program.facts, survey::all_devices(args.api)?)
-    };
+    let (sources, facts) = args.program.inputs(&args.keys)?;
+    let view = View { api: args.api, ..View::new(&sources, &facts, survey::all_devices(args.api)?) };
     view.faults.iter().for_each(|fault| output::warn(fault));
     if args.json {
         return output::print_json(&json::describe(&view));

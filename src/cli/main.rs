@@ -8,6 +8,7 @@ mod check;
 mod choose;
 mod doctor;
 mod edit;
+mod effect;
 mod files;
 #[allow(unsafe_code)]
 mod inspect;
@@ -67,7 +68,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::Use(args) => choose::choose(&args),
         Command::Check { file } => check::check(file),
-        Command::Config(program) => check::config(&program.facts),
+        Command::Config(program) => check::config(&program),
         Command::Doctor => doctor::doctor(),
         Command::Install(args) => install::install(&args),
         Command::Uninstall(scope) => install::uninstall(&scope),

@@ -14,7 +14,7 @@ use vkpick::{LAYER_NAME, settings};
 
 use crate::args::RunArgs;
 use crate::files::cannot;
-use crate::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter_covers};
+use crate::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS};
 use crate::site::Site;
 use crate::{cache, output, payload, skip};
 
@@ -41,6 +41,14 @@ fn enable_layer(command: &mut Command) -> Result<()> {
         // An opt-in install may have a 32-bit layer that this binary lacks.
         command.env(payload::ENABLE, "1");
     }
+    // Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
+    let (ours, others): (Vec<_>, Vec<_>) =
+        EXPLICIT_LAYERS.find().into_iter().partition(|layer| layer.name() == LAYER_NAME);
+    if !ours.is_empty() {
+        // With `first`, which holds no manifest itself, the list is never empty.
+        command
+            .env("VK_LAYER_PATH", env::join_paths(others.iter().map(|layer| &layer.path).chain([&first]))?);
+    }
     Ok(())
 }
 
@@ -50,7 +58,8 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
     let mut forced = listed("VK_LOADER_LAYERS_ENABLE", ",");
     // Naming ours would move it below Mesa's.
     named.retain(|name| name != LAYER_NAME);
-    if filter_covers("VK_LOADER_LAYERS_DISABLE", LAYER_NAME) {
+    // A program may turn implicit layers off for itself, as Blender does. This beats that.
+    if !settings::is_disabled() && !forced.iter().any(|name| name == LAYER_NAME) {
         forced.push(LAYER_NAME.to_owned());
     }
     for name in wanted {
@@ -79,7 +88,7 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
 }
 
 /// The file that this name would start.
-fn locate(program: &OsStr) -> Option<PathBuf> {
+pub fn locate(program: &OsStr) -> Option<PathBuf> {
     Some(platform::resolve_path(&which::which(program).ok()?.to_string_lossy()).into())
 }
 
@@ -92,15 +101,23 @@ pub fn executables(program: &OsStr) -> Vec<String> {
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (name, arguments) = args.command.split_first().context("no program was given")?;
     let mut command = Command::new(name);
-    command.args(arguments).envs(args.keys.0.iter().cloned());
+    let variables = args.keys.variables();
+    command.args(arguments).envs(variables.iter().cloned());
 
-    let facts = Facts::asking(|_| None).with(Fact::Exe, executables(name));
-    let sources = settings::load(&args.keys.0);
-    // The layer reports the faults, in the program.
+    let facts = Facts::asking(|_| None)
+        .with(Fact::Exe, executables(name))
+        .with(Fact::Args, arguments.iter().map(|argument| argument.to_string_lossy()))
+        .with(Fact::Env, settings::environment(&variables));
+    let sources = settings::load(&variables);
+    args.keys.check(&sources)?;
+    // The layer reports the other faults, in the program.
     let (policy, _) = sources.resolve(&facts);
     let log = Log::new(&policy);
 
     let is_on = !settings::is_disabled();
+    if !is_on && !variables.is_empty() {
+        log.warn(format_args!("the flags have no effect, because {} is set", settings::DISABLE));
+    }
     let mut layers: Vec<&str> =
         policy.layers.iter().map(String::as_str).filter(|_| is_on && !policy.passthrough).collect();
     layers.extend(args.validate.then_some(VALIDATION));

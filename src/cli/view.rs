@@ -1,13 +1,13 @@
 //! The layer's decision for one program, as the commands show it.
 
-use vkpick::decide::{Decision, decide, loader_filters, unmatched_rules};
+use vkpick::decide::{Decision, decide, is_excepted, loader_filters, number, unmatched_rules};
 use vkpick::device::{Device, Record};
 use vkpick::plan::{Additions, InstanceTerms, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
 use vkpick::registry::Api;
 use vkpick::{LAYER_NAME, settings};
 
-use crate::manifests::IMPLICIT_LAYERS;
+use crate::manifests::{IMPLICIT_LAYERS, Manifest};
 use crate::survey::Survey;
 
 pub struct View {
@@ -37,13 +37,14 @@ impl View {
         Self::under(policy, faults, sources, survey)
     }
 
-    fn under(
+    pub fn under(
         policy: Policy,
         faults: Vec<Fault>,
         sources: &Sources,
         Survey { loader, devices, .. }: Survey,
     ) -> Self {
         let mut decision = decide(&policy, &devices);
+        number(&mut decision, &policy, &devices);
         if loader >= loader_filters::SINCE {
             loader_filters::apply(&mut decision, &devices, &sources.variables);
         }
@@ -72,21 +73,31 @@ impl View {
         let unmatched = unmatched_rules(&self.policy, &self.devices)
             .into_iter()
             .map(|rule| format!("{rule} matches nothing"));
-        self.decision.notes.iter().map(ToString::to_string).chain(unmatched).collect()
+        self.decision
+            .notes
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.policy.ignored.clone())
+            .chain(unmatched)
+            .collect()
     }
 
-    fn advice(&self) -> Option<&'static str> {
-        let is_installed = || IMPLICIT_LAYERS.find().iter().any(|layer| layer.name() == LAYER_NAME);
+    /// Why programs that start from here would not get this list.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let ours: Vec<Manifest> =
+            IMPLICIT_LAYERS.find().into_iter().filter(|layer| layer.name() == LAYER_NAME).collect();
         if self.devices.is_empty() {
             Some("Vulkan has no device here; `vkpick doctor` may say why.")
         } else if settings::is_disabled() {
             Some("VKPICK_DISABLE is set, so programs started from here see every device.")
         } else if self.decision.visible.is_empty() {
             Some("Every device is hidden, so Vulkan programs will fail to start.")
-        } else if !is_installed() {
+        } else if ours.is_empty() {
             Some(
                 "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`.",
             )
+        } else if ours.iter().all(Manifest::awaits_opt_in) {
+            Some("The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1.")
         } else {
             None
         }
@@ -94,6 +105,11 @@ impl View {
 
     /// All that the reader of this list should know.
     pub fn remarks(&self) -> Vec<String> {
-        self.idle_rules().into_iter().chain(self.advice().map(str::to_owned)).collect()
+        let exception = is_excepted(&self.policy, &self.devices)
+            .then_some("This is a desktop program, so it ignores the saved choice of a discrete card.");
+        self.idle_rules()
+            .into_iter()
+            .chain(exception.into_iter().chain(self.obstacle()).map(str::to_owned))
+            .collect()
     }
 }

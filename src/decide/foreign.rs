@@ -18,10 +18,19 @@ fn prime_entries<D: Device>(devices: &[D], nth: usize) -> Vec<usize> {
     gpus.into_iter().nth(nth).unwrap_or_default()
 }
 
-pub(super) fn launch_choice(launch: &Launch, devices: &[impl Device]) -> Choice {
+pub(super) fn launch_choice<D: Device>(launch: &Launch, devices: &[D]) -> Choice {
+    let gpus = |test: &dyn Fn(&D) -> bool| -> Vec<usize> {
+        (0..devices.len()).filter(|index| !devices[*index].is_software() && test(&devices[*index])).collect()
+    };
     let entries = match &launch.target {
         Target::Selector(selector) => selector.select(devices),
         Target::Prime(nth) => prime_entries(devices, *nth),
+        Target::NotVendor(id) => gpus(&|device| device.vendor() != *id),
+        Target::MesaDefault => {
+            let tests: [fn(&D) -> bool; 3] =
+                [|it| it.drives_display() && it.is_boot_device(), D::drives_display, D::is_boot_device];
+            tests.iter().map(|test| gpus(test)).find(|found| !found.is_empty()).unwrap_or_default()
+        }
     };
     Choice { entries, rule: launch.statement.clone() }
 }

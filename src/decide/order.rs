@@ -16,12 +16,18 @@ pub(super) fn known_first<T: Ord>(value: Option<T>) -> (bool, Option<T>) {
     (value.is_none(), value)
 }
 
-fn rank_in(list: &[u32], id: Option<u32>) -> usize {
-    list.iter().position(|listed| Some(*listed) == id).unwrap_or(list.len())
+fn rank_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
+    list.iter().position(|listed| is_it(*listed)).unwrap_or(list.len())
 }
 
-fn type_rank(device: &impl Device, low_power: bool) -> u8 {
-    match class(device) {
+/// Whether a program that sorts by type would take `device` before `other`.
+pub fn outranks<D: Device>(device: &D, other: &D) -> bool {
+    let views: [fn(&D) -> DeviceType; 2] = [class, |device| device.identity().device_type];
+    views.iter().any(|type_of| type_rank(type_of(device), false) < type_rank(type_of(other), false))
+}
+
+fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
+    match device_type {
         DeviceType::Discrete => u8::from(low_power),
         DeviceType::Integrated => u8::from(!low_power),
         DeviceType::Virtual => 2,
@@ -31,12 +37,17 @@ fn type_rank(device: &impl Device, low_power: bool) -> u8 {
 }
 
 pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) -> Ordering {
-    let driver_rank = |device: &D| (rank_in(&policy.drivers, device.driver_id()), device.is_translated());
-    let vendor_rank = |device: &D| rank_in(&policy.vendors, Some(device.vendor()));
+    let driver_rank =
+        |device: &D| (rank_in(&policy.drivers, |id| device.has_driver(id)), device.is_translated());
+    let vendor_rank = |device: &D| rank_in(&policy.vendors, |id| id == device.vendor());
+    // NVIDIA's driver may show no connectors. The card that the machine booted on then has the screen.
+    let screen_rank =
+        |device: &D| (!device.drives_display(), !device.drives_display() && !device.is_boot_device());
     match key {
-        OrderKey::Type => type_rank(a, false).cmp(&type_rank(b, false)),
-        OrderKey::LowPower => type_rank(a, true).cmp(&type_rank(b, true)),
+        OrderKey::Type => type_rank(class(a), false).cmp(&type_rank(class(b), false)),
+        OrderKey::LowPower => type_rank(class(a), true).cmp(&type_rank(class(b), true)),
         OrderKey::Native => a.is_translated().cmp(&b.is_translated()),
+        OrderKey::Screen => screen_rank(a).cmp(&screen_rank(b)),
         OrderKey::Memory => b.memory_gib().cmp(&a.memory_gib()),
         OrderKey::Api => b.api().cmp(&a.api()),
         OrderKey::Vendor => vendor_rank(a).cmp(&vendor_rank(b)),
@@ -52,11 +63,12 @@ pub(super) fn by_place<D: Device>(a: &D, b: &D) -> Ordering {
     place(a).cmp(&place(b))
 }
 
-pub(super) fn by_policy<D: Device>(policy: &Policy, a: &D, b: &D) -> Ordering {
+pub(super) fn by_policy<D: Device>(policy: &Policy, is_windowed: bool, a: &D, b: &D) -> Ordering {
     match &policy.order {
         Order::Keep => Ordering::Equal,
         Order::By(keys) => {
-            let deciding = keys.iter().map(|key| by_key(policy, *key, a, b)).find(|order| order.is_ne());
+            let keys = keys.iter().filter(|key| is_windowed || **key != OrderKey::Screen);
+            let deciding = keys.map(|key| by_key(policy, *key, a, b)).find(|order| order.is_ne());
             deciding.unwrap_or_else(|| by_place(a, b))
         }
     }

@@ -7,7 +7,7 @@ use super::duplicates::{same_gpu, suspects};
 use super::order::{self, known_first};
 use super::{Choice, Decision, Note, Reason, Verdict, foreign};
 use crate::device::Device;
-use crate::policy::{Key, OrderKey, Policy, Rule, Selector, Statement};
+use crate::policy::{Key, OrderKey, Policy, Rule, Selector, Statement, Tier};
 
 pub(super) struct Selection<'a, D> {
     policy: &'a Policy,
@@ -17,6 +17,8 @@ pub(super) struct Selection<'a, D> {
     notes: Vec<Note>,
     /// The variable that asks for its device and no other.
     alone: Option<Arc<Statement>>,
+    /// Whether something is preferred, but is not there.
+    is_disappointed: bool,
 }
 
 impl<'a, D: Device> Selection<'a, D> {
@@ -32,6 +34,7 @@ impl<'a, D: Device> Selection<'a, D> {
             verdicts,
             notes: Vec::new(),
             alone: None,
+            is_disappointed: false,
         }
     }
 
@@ -40,7 +43,7 @@ impl<'a, D: Device> Selection<'a, D> {
     }
 
     /// Hides and sorts.
-    pub fn rank(&mut self, positions: &[usize]) {
+    pub fn rank(&mut self, positions: &[usize], is_windowed: bool) {
         let (policy, devices) = (self.policy, self.devices);
         let cuda = self.follow_cuda();
         for choice in self.choices(&policy.deny, &[]) {
@@ -65,6 +68,11 @@ impl<'a, D: Device> Selection<'a, D> {
             Some(choice) => vec![choice],
             None => self.choices(&policy.prefer, positions),
         };
+        self.is_disappointed =
+            !prefer.is_empty() && prefer.iter().all(|choice| self.survivors(choice).next().is_none());
+        if self.is_disappointed && policy.flags.contains(&Key::Prefer) && self.notes.is_empty() {
+            self.notes.push(Note::NothingToPrefer(policy.statement(Key::Prefer)));
+        }
         self.avoid(&mut only.iter().chain(&prefer));
 
         let (prefer_ranks, cuda_ranks) = (self.ranks(&prefer), self.ranks(&cuda));
@@ -73,8 +81,12 @@ impl<'a, D: Device> Selection<'a, D> {
         if policy.dedupe {
             self.dedupe(&|a, b| wish(a).cmp(&wish(b)));
         }
+        // Where a built-in section shows the software device, it does so only as a fallback.
+        let has_fallback = policy.avoid.is_empty() && policy.statement(Key::Avoid).tier() == Tier::BuiltIn;
+        let is_fallback = |index: usize| has_fallback && devices[index].is_software();
         order::sort(&mut self.visible, &|a, b| {
-            wish(a).cmp(&wish(b)).then_with(|| order::by_policy(policy, &devices[a], &devices[b]))
+            let by_policy = || order::by_policy(policy, is_windowed, &devices[a], &devices[b]);
+            wish(a).cmp(&wish(b)).then_with(|| is_fallback(a).cmp(&is_fallback(b))).then_with(by_policy)
         });
         for &index in &self.visible {
             let lists = [(&only, &only_ranks), (&prefer, &prefer_ranks), (&cuda, &cuda_ranks)];
@@ -86,7 +98,11 @@ impl<'a, D: Device> Selection<'a, D> {
 
     /// The steps that come after positions are counted.
     pub fn narrow(&mut self) {
-        let policy = self.policy;
+        let (policy, devices) = (self.policy, self.devices);
+        if let Some(&first) = self.visible.first().filter(|_| policy.insist && !self.is_disappointed) {
+            let outranks = |index: usize| order::outranks(&devices[index], &devices[first]);
+            self.hide(Reason::Outranks(first), &policy.statement(Key::Insist), &outranks);
+        }
         if let (true, Some(rank)) = (policy.spread, policy.foreign.rank) {
             self.spread(rank);
         }
@@ -215,15 +231,7 @@ impl<'a, D: Device> Selection<'a, D> {
         }
     }
 
-    pub fn finish_as_is(self) -> Decision {
-        let positions = self.visible.clone();
-        self.finish(&positions)
-    }
-
-    pub fn finish(mut self, positions: &[usize]) -> Decision {
-        for (position, index) in positions.iter().enumerate() {
-            self.verdicts[*index].position = Some(position);
-        }
+    pub fn finish(self) -> Decision {
         Decision { visible: self.visible, verdicts: self.verdicts, notes: self.notes }
     }
 }

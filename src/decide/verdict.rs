@@ -19,6 +19,8 @@ pub enum Reason {
     Avoided,
     /// The index of the entry that stayed.
     Duplicate(usize),
+    /// The index of the first device, which `insist` protects.
+    Outranks(usize),
     OverLimit,
     /// By one of the loader's ID filters, after us.
     Filtered,
@@ -29,7 +31,7 @@ pub struct Verdict {
     pub hidden: Option<Reason>,
     /// The rule that hid the device, or that gave it its place.
     pub rule: Arc<Statement>,
-    /// Its place before `VKPICK_ONLY`, `VKPICK_PREFER`, `spread` and `limit`, if it has one there.
+    /// Its number in plain `vkpick list`, once `number` has run.
     pub position: Option<usize>,
     /// The `avoid` rule that matched, if the device stayed only because nothing else was left.
     pub last_resort: Option<Arc<Statement>>,
@@ -40,6 +42,7 @@ pub struct Verdict {
 pub enum Note {
     NoSuchPosition { rule: Arc<Statement>, existing: usize, visible: usize },
     AmbiguousUuid(Arc<Statement>),
+    NothingToPrefer(Arc<Statement>),
     CudaOrderUnknown,
 }
 
@@ -52,6 +55,9 @@ impl fmt::Display for Note {
             ),
             Self::AmbiguousUuid(rule) => {
                 write!(f, "{rule}: the UUID prefix fits several GPUs, so it matches none")
+            }
+            Self::NothingToPrefer(rule) => {
+                write!(f, "{rule} has no effect: it matches no device that may be shown")
             }
             Self::CudaOrderUnknown => f.write_str(
                 "CUDA_VISIBLE_DEVICES is read in PCI order, but CUDA may count these unlike cards \
@@ -90,6 +96,9 @@ impl Decision {
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
+            Reason::Outranks(first) => {
+                format!("programs would take it before {}, so {rule} hides it", devices[first].name())
+            }
             Reason::OverLimit if rule.key == Key::Limit => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
         };

@@ -70,6 +70,15 @@ pub trait Device {
         self.driver().map(|driver| driver.id)
     }
 
+    fn has_driver(&self, id: u32) -> bool {
+        let is_old_intel =
+            || driver::HASVK_DEVICES.iter().any(|ids| ids.contains(&self.identity().device_id));
+        match id {
+            driver::HASVK => self.driver_id() == Some(driver::ANV) && is_old_intel(),
+            _ => self.driver_id() == Some(id),
+        }
+    }
+
     fn driver_version(&self) -> DriverVersion {
         DriverVersion::new(self.identity(), self.driver())
     }
@@ -87,7 +96,7 @@ pub trait Device {
         self.identity().device_type == DeviceType::Cpu
             || self.name().contains("llvmpipe")
             || self.name().contains("SwiftShader")
-            || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER))
+            || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER | driver::APE))
     }
 
     fn is_translated(&self) -> bool {

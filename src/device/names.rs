@@ -52,6 +52,7 @@ pub mod vendor {
 pub mod driver {
     pub const NVIDIA: u32 = 4;
     pub const INTEL_WINDOWS: u32 = 5;
+    pub const ANV: u32 = 6;
     pub const SWIFTSHADER: u32 = 10;
     pub const LAVAPIPE: u32 = 13;
     pub const MOLTENVK: u32 = 14;
@@ -59,9 +60,25 @@ pub mod driver {
     pub const DOZEN: u32 = 23;
     pub const HONEYKRISP: u32 = 26;
     pub const KOSMICKRISP: u32 = 28;
+    pub const GFXSTREAM: u32 = 29;
+    pub const APE: u32 = 30;
+    /// No `VkDriverId`: Mesa's driver for Intel's older GPUs reports ANV's.
+    pub const HASVK: u32 = u32::MAX;
+
+    /// The device IDs of Ivy Bridge, Haswell (four ranges), Bay Trail, Broadwell and Cherryview.
+    pub const HASVK_DEVICES: [std::ops::RangeInclusive<u32>; 8] = [
+        0x0152..=0x016a,
+        0x0402..=0x042e,
+        0x0a02..=0x0a2e,
+        0x0c02..=0x0c2e,
+        0x0d02..=0x0d2e,
+        0x0f30..=0x0f33,
+        0x1602..=0x163e,
+        0x22b0..=0x22b3,
+    ];
 
     /// Drivers that run on another graphics API or on a host's driver.
-    pub const TRANSLATING: [u32; 4] = [MOLTENVK, VENUS, DOZEN, KOSMICKRISP];
+    pub const TRANSLATING: [u32; 5] = [MOLTENVK, VENUS, DOZEN, KOSMICKRISP, GFXSTREAM];
 
     /// The words that are selectors on their own. This list is closed.
     pub const BARE_WORDS: [&str; 8] =
@@ -74,7 +91,7 @@ pub mod driver {
         ("radv", 3),
         ("nvidia", NVIDIA),
         ("intel-windows", INTEL_WINDOWS),
-        ("anv", 6),
+        ("anv", ANV),
         ("imagination", 7),
         ("qualcomm", 8),
         ("arm", 9),
@@ -98,6 +115,9 @@ pub mod driver {
         ("honeykrisp", HONEYKRISP),
         ("vulkan-sc", 27),
         ("kosmickrisp", KOSMICKRISP),
+        ("gfxstream", GFXSTREAM),
+        ("ape", APE),
+        ("hasvk", HASVK),
     ];
 
     /// The driver's word, or its number if it is newer than this table.

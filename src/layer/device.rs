@@ -1,5 +1,7 @@
 //! vkCreateDevice and vkDestroyDevice.
 
+use std::time::SystemTime;
+
 use ash::vk;
 
 use super::abi::{Cursor, walk};
@@ -9,7 +11,11 @@ use super::setup::{Neighbour, Setup};
 use super::state::{DEVICES, INSTANCES, Instance, NextDevice};
 use crate::device::Device;
 use crate::ffi::{command, slice_at};
+use crate::log::Log;
 use crate::plan::{Additions, plan};
+use crate::platform;
+use crate::policy::facts::file_name;
+use crate::policy::{Key, LogLevel};
 use crate::probe::{Probed, Queries};
 use crate::text::joined;
 
@@ -71,6 +77,15 @@ unsafe fn improve<'a>(
             "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
         ));
     }
+    let is_ordered_by_flag = setup.policy.flags.iter().any(|key| matches!(key, Key::Prefer | Key::Order));
+    if let (true, Some(snapshot), Some((device, _))) = (is_ordered_by_flag, &snapshot, known)
+        && let Some(first) = snapshot.passed_over_for(device)
+    {
+        log.warn(format_args!(
+            "the program took {name}, although {} came first; add --insist to hide it",
+            first.name()
+        ));
+    }
     let plan = plan(&setup.policy, &setup.terms, members, &request);
     plan.skipped.iter().for_each(|(what, why)| log.info(format_args!("skipped {what} on {name}: {why}")));
     // After a failed query, a quirk that should have matched may not have.
@@ -98,6 +113,18 @@ fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal:
              to test that, set VKPICK_FEATURES to nothing"
         ));
     }
+}
+
+fn record(log: &Log, device: &Probed) {
+    let program = platform::executables().pop().unwrap_or_default();
+    log.info(format_args!(
+        "{}: process {} ({}) made a device on {}, PCI address {}",
+        humantime::format_rfc3339_seconds(SystemTime::now()),
+        std::process::id(),
+        file_name(&program),
+        device.name(),
+        device.pci().map_or("unknown".to_owned(), |address| address.to_string()),
+    ));
 }
 
 pub unsafe extern "system" fn create(
@@ -155,6 +182,11 @@ pub unsafe extern "system" fn create(
             let destroy =
                 std::mem::transmute::<vk::PFN_vkVoidFunction, Option<vk::PFN_vkDestroyDevice>>(destroy);
             DEVICES.insert(*out, NextDevice { lookup, destroy });
+            if let Some((setup, queries)) =
+                instance.watching().filter(|(setup, _)| setup.log.shows(LogLevel::Info))
+            {
+                guarded(&setup.log, "record", || record(&setup.log, &Probed::new(queries, physical)));
+            }
         }
         result
     }

@@ -9,7 +9,7 @@ use super::chain::read_names;
 use crate::ffi::text_at;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
-use crate::policy::facts::{FACTS, is_platform_surface};
+use crate::policy::facts::{FACTS, Form, is_platform_surface};
 use crate::policy::{Debug, Fact, Facts, Key, LogLevel, Policy};
 use crate::registry::Api;
 use crate::text::{joined, quoted};
@@ -42,7 +42,8 @@ fn locate(link: &Link, library: &str) -> Neighbour {
 }
 
 fn describe(log: &Log, facts: &Facts, policy: &Policy) {
-    for fact in FACTS {
+    // The environment is long, and may hold secrets.
+    for fact in FACTS.iter().filter(|fact| fact.field().form != Form::Variables) {
         let texts = facts.get(*fact).unwrap_or_default().iter().map(|text| quoted(text));
         let texts = Some(joined(texts, ", ")).filter(|texts| !texts.is_empty());
         log.debug(format_args!(
@@ -54,7 +55,7 @@ fn describe(log: &Log, facts: &Facts, policy: &Policy) {
     policy.statements.iter().for_each(|statement| log.debug(format_args!("{statement}")));
 }
 
-/// Reads the policy for this program; `None` if nothing is to be changed.
+/// Reads the policy for this program; `None` if there is nothing to do.
 ///
 /// # Safety
 /// `info` is valid.
@@ -76,12 +77,27 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
     let (mut policy, faults) = settings::load(&[]).resolve(&facts);
     let log = Log::new(&policy);
     log.faults(&faults);
+    policy.ignored.iter().for_each(|sentence| log.warn(format_args!("{sentence}")));
     if log.shows(LogLevel::Debug) {
         describe(&log, &facts, &policy);
     }
+    let api = Api::from_packed(application.api_version);
     if policy.passthrough {
         log.info(format_args!("changing nothing: {}", policy.statement(Key::Passthrough)));
-        return None;
+        // All that is left to do is to record its devices.
+        return log.shows(LogLevel::Info).then(|| {
+            let (policy, terms) =
+                (Policy { passthrough: true, ..Policy::default() }, InstanceTerms { api, extensions });
+            Setup {
+                policy,
+                log,
+                terms,
+                added_extensions: Vec::new(),
+                mesa: Neighbour::Absent,
+                validation: Neighbour::Absent,
+            }
+            .into()
+        });
     }
 
     let validation = locate(link, "VkLayer_khronos_validation");
@@ -91,8 +107,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         ));
         policy.debug = Debug::Utils;
     }
-    let (terms, plan) =
-        InstanceTerms::planned(&policy, Api::from_packed(application.api_version), extensions);
+    let (terms, plan) = InstanceTerms::planned(&policy, api, extensions);
     plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
     plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
     Some(Arc::new(Setup {

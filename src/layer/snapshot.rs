@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::setup::{Neighbour, Setup};
-use crate::decide::{Decision, Reason, Verdict, decide};
+use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::device::Device;
 use crate::policy::LogLevel;
 use crate::probe::{Probed, Queries};
@@ -28,7 +28,10 @@ impl Snapshot {
         // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
         let devices: Vec<Probed> =
             handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
-        let decision = decide(&setup.policy, &devices);
+        let mut decision = decide(&setup.policy, &devices);
+        if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
+            number(&mut decision, &setup.policy, &devices);
+        }
         match devices.iter().filter_map(Probed::failure).find(|error| OUT_OF_MEMORY.contains(error)) {
             Some(error) => Err(error),
             None => Ok(Self { devices, decision }),
@@ -70,6 +73,11 @@ impl Snapshot {
                  set NODEVICE_SELECT=1, or start the program with `vkpick run`"
             ));
         }
+    }
+
+    /// The first device, if the program has passed it over for one of a better type.
+    pub fn passed_over_for(&self, device: &Probed) -> Option<&Probed> {
+        Some(&self.devices[*self.decision.visible.first()?]).filter(|first| outranks(device, first))
     }
 
     pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {

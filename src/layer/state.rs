@@ -83,6 +83,11 @@ pub struct Instance {
 impl Instance {
     /// `None` if every call is to pass through.
     pub fn active(&self) -> Option<(&Setup, &Queries)> {
+        self.watching().filter(|(setup, _)| !setup.policy.passthrough)
+    }
+
+    /// The same, but also where we only record.
+    pub fn watching(&self) -> Option<(&Setup, &Queries)> {
         self.setup.as_deref().zip(self.queries.as_ref())
     }
 }

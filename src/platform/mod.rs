@@ -17,7 +17,7 @@ pub use system::{SYSTEM, is_absent, site_folder, user_folder};
 // Writes that cannot harm the program.
 pub use system::{append_to_file, write_to_stderr};
 // The process that we are loaded into.
-pub use system::{executables, is_privileged, loaded_library, variables_starting_with};
+pub use system::{arguments, executables, is_privileged, loaded_library, variables_starting_with};
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {

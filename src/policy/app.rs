@@ -5,7 +5,7 @@ use super::facts::{FACTS, Fact, Facts, Form, Moment, file_name};
 use super::fault::{Cause, Mistake, Origin, Source};
 use super::keys::Key;
 use super::pattern::Pattern;
-use super::value::{Kind, Table, Value};
+use super::value::{Kind, Table, Value, normal_key};
 
 /// Whether a section is for a program. Of several tests, the lowest answer counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,14 +19,20 @@ pub enum Matches {
 enum Test {
     Globs(Vec<Pattern>),
     Paths { names: Vec<Pattern>, whole: Vec<Pattern> },
+    Variables(Vec<(String, Vec<Pattern>)>),
     Flag(bool),
 }
 
 impl Test {
     fn parse(form: Form, value: &Value, paths: Paths) -> Result<Self, Mistake> {
+        let globs = |value: &Value| value.each(|item| item.text().map(Pattern::whole));
         match form {
             Form::Flag => value.flag().map(Self::Flag),
-            Form::Glob => value.each(|item| item.text().map(Pattern::whole)).map(Self::Globs),
+            Form::Glob => globs(value).map(Self::Globs),
+            Form::Variables => {
+                let variables = value.table()?.iter().map(|(name, value)| Ok((name.clone(), globs(value)?)));
+                variables.collect::<Result<_, _>>().map(Self::Variables)
+            }
             Form::Path => {
                 let (mut names, mut whole) = (Vec::new(), Vec::new());
                 for item in value.items() {
@@ -46,6 +52,10 @@ impl Test {
         Some(match self {
             Self::Flag(wanted) => facts.is(fact)? == *wanted,
             Self::Globs(patterns) => texts.any(|text| any(patterns, text)),
+            Self::Variables(wanted) => wanted.iter().all(|(wanted, patterns)| {
+                let mut variables = texts.clone().filter_map(|text| text.split_once('='));
+                variables.any(|(name, value)| normal_key(name) == *wanted && any(patterns, value))
+            }),
             Self::Paths { names, whole } => {
                 texts.any(|path| any(names, file_name(path)) || any(whole, &path.replace('\\', "/")))
             }
@@ -113,6 +123,11 @@ impl Section {
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
         self.entries.iter().filter_map(|(name, _)| Key::named(name).ok())
+    }
+
+    /// Whether it is one of those for compositors and their kin.
+    pub fn is_built_in_passthrough(&self) -> bool {
+        self.is_built_in() && self.keys().any(|key| key == Key::Passthrough)
     }
 
     pub fn is_built_in(&self) -> bool {

@@ -10,10 +10,6 @@ fn flag(flag: bool) -> Value {
     value(Kind::Bool(flag))
 }
 
-fn zero() -> Value {
-    value(Kind::Number("0".into()))
-}
-
 fn text(text: &str) -> Value {
     value(Kind::Text(text.into()))
 }
@@ -37,7 +33,7 @@ fn section(field: &str, names: &str, mut keys: Vec<(&str, Value)>) -> Value {
 }
 
 fn desktop(field: &str, names: &str) -> Value {
-    section(field, names, vec![("order", text("keep")), ("prefer", list("")), ("limit", zero())])
+    section(field, names, vec![("desktop", flag(true)), ("order", text("keep")), ("avoid", list(""))])
 }
 
 fn passthrough(field: &str, names: &str) -> Value {
@@ -46,19 +42,20 @@ fn passthrough(field: &str, names: &str) -> Value {
 
 fn sections() -> Vec<Value> {
     vec![
-        desktop("engine", "GTK,Impeller,blade,GStreamer"),
+        desktop("engine", "GTK,Impeller,blade,GStreamer,ANGLE"),
         desktop("name", "Chromium"),
         desktop(
             "exe",
             "chrome,chromium,chromium-browser,brave,msedge,opera,vivaldi-bin,\
              steamwebhelper,firefox,firefox-bin,firefox-esr,mpv,vlc,ffplay,plasmashell,zed-editor",
         ),
-        passthrough("engine", "mesa zink,wlroots,Smithay,Monado,kwin_wayland"),
-        passthrough("name", "gamescope,weston"),
+        section("engine", "wgpu-hal,Dawn", vec![("avoid", list(""))]),
+        passthrough("engine", "mesa zink,wlroots,Smithay,Monado,kwin_wayland,WiVRn"),
+        passthrough("name", "gamescope,weston,WiVRn server,ALVR,OBS vkcapture"),
         passthrough(
             "exe",
             "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
-             gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor",
+             gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine",
         ),
     ]
 }
@@ -79,13 +76,15 @@ pub fn policy() -> Table {
         ("vendors", list("amd,nvidia,apple,intel")),
         ("drivers", list("radv,amdvlk,amd-pro,nvidia,nvk")),
         ("dedupe", flag(true)),
-        ("limit", zero()),
+        ("insist", flag(false)),
+        ("limit", value(Kind::Number("0".into()))),
         ("spread", flag(false)),
         ("features", list("8bit,16bit")),
         ("extensions", list("")),
         ("instance_extensions", list("")),
         ("layers", list("")),
         ("debug", text("off")),
+        ("desktop", flag(false)),
         ("passthrough", flag(false)),
         ("log", text("warn")),
         ("log_file", text("")),

@@ -18,33 +18,46 @@ pub enum Form {
     Glob,
     /// The same for paths; a glob without a slash is compared with the file name.
     Path,
+    /// A table from variables to globs, all of which must hold. The texts are `NAME=VALUE`.
+    Variables,
     Flag,
+}
+
+/// What a fact describes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Program,
+    /// What a program shares with the `vkpick` command beside it.
+    Surroundings,
 }
 
 pub struct Field {
     pub name: &'static str,
     pub form: Form,
+    pub subject: Subject,
     pub known_at: Moment,
     pub help: &'static str,
 }
 
 macro_rules! fields {
-    ($($fact:ident $name:literal $form:ident $moment:ident $help:literal;)*) => {
+    ($($fact:ident $name:literal $form:ident $subject:ident $moment:ident $help:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Fact { $($fact),* }
 
         pub const FACTS: &[Fact] = &[$(Fact::$fact),*];
 
         static FIELDS: [Field; FACTS.len()] =
-            [$(Field { name: $name, form: Form::$form, known_at: Moment::$moment, help: $help }),*];
+            [$(Field { name: $name, form: Form::$form, subject: Subject::$subject, known_at: Moment::$moment, help: $help }),*];
     };
 }
 
 fields! {
-    Exe "exe" Path Launch "As seen by the program with this file name or path";
-    Name "name" Glob Instance "As seen by the program with this Vulkan application name";
-    Engine "engine" Glob Instance "As seen by a program with this Vulkan engine name";
-    Windowed "windowed" Flag Instance "As seen by a program that opens windows";
+    Exe "exe" Path Program Launch "As seen by the program with this file name or path";
+    Name "name" Glob Program Instance "As seen by the program with this Vulkan application name";
+    Engine "engine" Glob Program Instance "As seen by a program with this Vulkan engine name";
+    Windowed "windowed" Flag Program Instance "As seen by a program that opens windows";
+    Args "args" Glob Program Launch "As seen by a program with this argument";
+    Env "env" Variables Surroundings Launch "As seen by a program with this variable";
 }
 
 impl Fact {
@@ -70,7 +83,7 @@ impl Default for Facts {
             // Every program has a file name, so `*` matches; no other pattern should.
             Form::Path => Some(vec![char::REPLACEMENT_CHARACTER.into()]),
             Form::Flag => Some(vec![false.to_string()]),
-            Form::Glob => Some(Vec::new()),
+            Form::Glob | Form::Variables => Some(Vec::new()),
         })
     }
 }
@@ -83,6 +96,15 @@ impl Facts {
     pub fn with(mut self, fact: Fact, texts: impl IntoIterator<Item = impl ToString>) -> Self {
         self.answers[fact as usize] = Some(texts.into_iter().map(|text| text.to_string()).collect()).into();
         self
+    }
+
+    /// The same surroundings, around a program with nothing particular about it.
+    pub fn plain(&self) -> Self {
+        let mut plain = self.clone();
+        for fact in FACTS.iter().filter(|fact| fact.field().subject == Subject::Program) {
+            plain.answers[*fact as usize] = (Self::default().ask)(*fact).into();
+        }
+        plain
     }
 
     pub fn get(&self, fact: Fact) -> Option<&[String]> {

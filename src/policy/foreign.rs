@@ -11,6 +11,10 @@ pub enum Target {
     Selector(Selector),
     /// `DRI_PRIME=N`: 0 is the default GPU, and N the Nth of the others.
     Prime(usize),
+    /// The GPUs of any other vendor.
+    NotVendor(u32),
+    /// The GPU that Mesa's layer takes when nothing is asked for.
+    MesaDefault,
 }
 
 /// A choice made for one launch.
@@ -44,26 +48,36 @@ pub struct Foreign {
     is_filtered_later: bool,
 }
 
-type ReadTarget = fn(&str) -> Option<Target>;
+type ReadTarget = fn(&str, &Variables) -> Option<Target>;
 
-fn by_id(text: &str) -> Option<Target> {
+fn by_id(text: &str, _: &Variables) -> Option<Target> {
     parse_vendor_and_device(text).map(|(vendor, device)| Target::Selector(Selector::Id(vendor, device)))
 }
 
-fn by_prime(text: &str) -> Option<Target> {
+fn by_prime(text: &str, variables: &Variables) -> Option<Target> {
     let by_address = || Pci::parse(text).map(|address| Target::Selector(Selector::Pci(address)));
-    by_id(text).or_else(by_address).or_else(|| text.parse().ok().map(Target::Prime))
+    by_id(text, variables).or_else(by_address).or_else(|| text.parse().ok().map(Target::Prime))
+}
+
+fn by_offload(text: &str, variables: &Variables) -> Option<Target> {
+    (text == "1").then(|| match variables.get(OPTIMUS_MODE).as_deref() {
+        Some("non_NVIDIA_only") => Target::NotVendor(vendor::NVIDIA),
+        _ => Target::Selector(Selector::Vendor(vendor::NVIDIA)),
+    })
 }
 
 pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 4] = [
     ("MESA_VK_DEVICE_SELECT", by_id),
     ("DRI_PRIME", by_prime),
     ("VK_LOADER_DEVICE_SELECT", by_id),
-    ("__NV_PRIME_RENDER_OFFLOAD", |text| {
-        (text == "1").then_some(Target::Selector(Selector::Vendor(vendor::NVIDIA)))
-    }),
+    (OFFLOAD, by_offload),
 ];
 
+pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD";
+/// Read by NVIDIA's layer, which is loaded only for `OFFLOAD`.
+pub const OPTIMUS_MODE: &str = "__VK_LAYER_NV_optimus";
+/// What Mesa takes for true.
+const MESA_TRUTHS: [&str; 5] = ["1", "y", "yes", "t", "true"];
 pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
 
 pub const LOADER_ID_FILTERS: [&str; 3] =
@@ -79,6 +93,7 @@ type Lift = fn(&mut Policy);
 const LIFTED_BY_ID_FILTERS: &[(Key, Lift)] = &[
     (Key::Avoid, |policy| policy.avoid.clear()),
     (Key::Dedupe, |policy| policy.dedupe = false),
+    (Key::Insist, |policy| policy.insist = false),
     (Key::Limit, |policy| policy.limit = 0),
 ];
 
@@ -92,11 +107,21 @@ impl Foreign {
         };
         let launch = |(name, read): (&str, ReadTarget)| {
             let (text, statement) = stated(Key::Prefer, name)?;
-            Some(Launch { target: read(text.trim_end_matches('!'))?, alone: text.ends_with('!'), statement })
+            Some(Launch {
+                target: read(text.trim_end_matches('!'), variables)?,
+                alone: text.ends_with('!'),
+                statement,
+            })
         };
-        let launches: Vec<Launch> = LAUNCH_VARIABLES.into_iter().filter_map(launch).collect();
-        let forced = stated(Key::Limit, FORCE_DEFAULT).map(|(_, statement)| statement);
-        let force_default = forced.filter(|statement| statement.value.flag().unwrap_or(false));
+        let mut launches: Vec<Launch> = LAUNCH_VARIABLES.into_iter().filter_map(launch).collect();
+        let forced = stated(Key::Limit, FORCE_DEFAULT)
+            .filter(|(text, _)| MESA_TRUTHS.contains(&&*text.to_ascii_lowercase()));
+        let force_default = forced.map(|(_, statement)| statement);
+        launches.extend(force_default.clone().map(|statement| Launch {
+            target: Target::MesaDefault,
+            alone: false,
+            statement,
+        }));
         Self {
             cuts_mesa_list: force_default.is_some() || launches.iter().any(|launch| launch.alone),
             launches,
@@ -121,8 +146,13 @@ impl Foreign {
         if self.is_filtered_later || !yields(Key::Limit) {
             self.lift_limits();
         }
-        if self.is_filtered_later {
-            LIFTED_BY_ID_FILTERS.iter().for_each(|(_, lift)| lift(policy));
+        for (key, lift) in LIFTED_BY_ID_FILTERS.iter().filter(|_| self.is_filtered_later) {
+            lift(policy);
+            if policy.flags.contains(key) {
+                policy
+                    .ignored
+                    .push(format!("{} has no effect beside the loader's ID filters", policy.statement(*key)));
+            }
         }
         policy.foreign = self;
     }

@@ -126,6 +126,8 @@ keys! {
         |v, _| word::driver(v).map(Some);
     Dedupe dedupe Flag Devices "Show one entry per real GPU"
         |v, _| v.flag();
+    Insist insist Flag Devices "Hide devices of a better type than the first, for programs that sort again"
+        |v, _| v.flag();
     Limit limit Single Devices "Show at most this many devices; 0 shows all"
         |v, _| v.parsed("a whole number", |text| text.parse().ok());
     Spread spread Flag Devices "Start each rank of a parallel job at its own GPU"
@@ -140,6 +142,8 @@ keys! {
         |v, _| v.text().map(|name| Some(name.to_owned()));
     Debug debug Single Messages "utils or report: print the driver's and layers' messages"
         |v, _| v.word("debug mode", || words(DEBUG_MODES), |text| look_up(DEBUG_MODES, text));
+    Desktop desktop Flag Devices "Ignore a choice saved for all programs if it puts a discrete card first"
+        |v, _| v.flag();
     Passthrough passthrough Flag Devices "Change nothing at all"
         |v, _| v.flag();
     Log log Single Messages "off, error, warn, info or debug"
@@ -169,6 +173,11 @@ impl Key {
 
     pub fn variable(self) -> String {
         format!("{}{}", super::Variables::PREFIX, self.name().to_ascii_uppercase())
+    }
+
+    /// Whether its flag is a choice that beats built-in passthrough.
+    pub fn is_a_choice(self) -> bool {
+        self != Self::Passthrough && self.row().affects == Affects::Devices
     }
 
     pub fn is_list(self) -> bool {

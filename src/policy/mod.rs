@@ -94,6 +94,16 @@ pub enum LogLevel {
     Debug,
 }
 
+/// A desktop program does not follow the files' top-level choice onto a discrete card, which would
+/// then never sleep.
+#[derive(Clone, Debug)]
+pub struct DesktopException {
+    /// That choice, with nothing stronger on top.
+    pub trial: Policy,
+    /// What applies if the trial puts a discrete card first.
+    pub instead: Policy,
+}
+
 /// The policy for one program. `keys::KEYS` describes the fields that are keys.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -107,6 +117,7 @@ pub struct Policy {
     pub vendors: Vec<u32>,
     pub drivers: Vec<u32>,
     pub dedupe: bool,
+    pub insist: bool,
     pub limit: usize,
     pub spread: bool,
     pub features: Vec<&'static str>,
@@ -114,12 +125,20 @@ pub struct Policy {
     pub instance_extensions: Vec<&'static str>,
     pub layers: Vec<String>,
     pub debug: Debug,
+    pub desktop: bool,
     pub passthrough: bool,
     pub log: LogLevel,
     pub log_file: String,
     pub quirk: Vec<Quirk>,
 
     pub foreign: Foreign,
+    /// Whether the program opens windows.
+    pub is_windowed: bool,
+    /// The keys that flags of `vkpick run` have set.
+    pub flags: Vec<Key>,
+    /// What the user asked for in vain, each with the reason.
+    pub ignored: Vec<String>,
+    pub exception: Option<Box<DesktopException>>,
     /// The policy under which positions are counted, where it is not this one.
     pub numbering: Option<Box<Policy>>,
     /// Every accepted assignment, weakest first.
@@ -127,6 +146,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// The first flag that chooses devices.
+    pub fn choice_by_flag(&self) -> Option<Arc<Statement>> {
+        self.flags.iter().find(|key| key.is_a_choice()).map(|key| self.statement(*key))
+    }
+
     /// The assignment that gave a key its value.
     pub fn statement(&self, key: Key) -> Arc<Statement> {
         let unstated = || Arc::new(Statement { key, value: Value::default(), origin: Origin::default() });

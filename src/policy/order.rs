@@ -9,6 +9,8 @@ pub enum OrderKey {
     Type,
     LowPower,
     Native,
+    /// `Display`, for a program that opens windows. Only the presets have it.
+    Screen,
     Memory,
     Api,
     Vendor,
@@ -26,10 +28,10 @@ pub enum Order {
 }
 
 const WORDS: &[(&str, &[OrderKey])] = {
-    use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Type, Vendor};
+    use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
     &[
-        ("performance", &[Type, Native, Memory, Api, Vendor, Display]),
-        ("power", &[LowPower, Native, Memory, Api, Vendor, Display]),
+        ("performance", &[Type, Native, Screen, Memory, Api, Vendor, Display]),
+        ("power", &[LowPower, Native, Screen, Memory, Api, Vendor, Display]),
         ("vendor-first", &[Type, Vendor, Api, Memory]),
         ("keep", &[]),
         ("type", &[Type]),

@@ -140,7 +140,7 @@ impl Selector {
             Self::Software(wanted) => device.is_software() == *wanted,
             Self::Display(wanted) => device.drives_display() == *wanted,
             Self::Vendor(id) => identity.vendor_id == *id || device.vendor() == *id,
-            Self::Driver(id) => device.driver_id() == Some(*id),
+            Self::Driver(id) => device.has_driver(*id),
             Self::Id(vendor, model) => (identity.vendor_id, identity.device_id) == (*vendor, *model),
             Self::Pci(address) => device.pci() == Some(*address),
             Self::Uuid(prefix) => {

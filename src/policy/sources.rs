@@ -1,13 +1,13 @@
 //! Combines the sources of a policy, weakest first.
 
 use super::app::{Matches, Section};
-use super::facts::{Facts, Moment};
+use super::facts::{Fact, Facts, Moment};
 use super::fault::{Cause, Fault, Mistake, Source, Tier};
 use super::foreign::Foreign;
 use super::keys::{Affects, KEYS, Key, Shape};
 use super::reader::Reader;
 use super::value::{Kind, Table, Value};
-use super::{Paths, Policy, Variables, built_in, syntax};
+use super::{DesktopException, Paths, Policy, Variables, built_in, syntax};
 use crate::text::nearest;
 
 /// The keys that one source sets outside any section.
@@ -23,13 +23,26 @@ pub struct Sources {
     /// One for each variable of ours.
     environment: Vec<TopLevel>,
     pub variables: Variables,
+    flags: Vec<Key>,
     /// Faults in whole files, in variables and in `match` tables.
     pub faults: Vec<Fault>,
     paths: Paths,
 }
 
+/// Where an assignment stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    BuiltIn,
+    TopLevel,
+    Section,
+    Variable,
+}
+
 /// Picks the assignments that go into a policy.
-type Filter<'a> = &'a dyn Fn(Tier, Key) -> bool;
+type Filter<'a> = &'a dyn Fn(Place, Key) -> bool;
+
+/// The keys that a desktop program may ignore.
+const DESKTOP_KEYS: [Key; 4] = [Key::Prefer, Key::Order, Key::Limit, Key::Insist];
 
 /// The key and value of a variable; `None` if it sets none.
 fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mistake> {
@@ -62,8 +75,12 @@ impl Sources {
                 Err(mistake) => faults.push(mistake.within(&source)),
             }
         }
+        let flags = variables.get(Variables::FLAGS).unwrap_or_default();
+        let is_set =
+            |key: &Key| environment.iter().flat_map(|it| &it.entries).any(|(name, _)| name == key.name());
+        let flags = flags.split_terminator(',').flat_map(Key::named).filter(is_set).collect();
         let mut sources =
-            Self { files: Vec::new(), sections: Vec::new(), environment, variables, faults, paths };
+            Self { files: Vec::new(), sections: Vec::new(), environment, variables, flags, faults, paths };
         sources.add_table(Source::BuiltIn, built_in::policy());
         sources
     }
@@ -104,7 +121,7 @@ impl Sources {
         let applies = |section: &&Section| section.condition.matches(facts) == Matches::Yes;
         let (matching, others): (Vec<&Section>, Vec<&Section>) = self.sections.iter().partition(applies);
         let mut faults = self.faults.clone();
-        let policy = self.resolve_with(&matching, &mut faults);
+        let policy = self.resolve_with(facts, &matching, &mut faults);
         for section in others.into_iter().filter(|section| !section.is_built_in()) {
             self.apply_section(&mut Policy::default(), section, &|_, _| true, &mut faults);
         }
@@ -112,26 +129,72 @@ impl Sources {
     }
 
     /// The policy for a program that these sections are for.
-    pub fn resolve_with(&self, sections: &[&Section], faults: &mut Vec<Fault>) -> Policy {
-        let mut policy = self.compose(sections, &|_, _| true, faults);
-        let counts = |tier: Tier, key: Key| tier < Tier::Variable || !matches!(key, Key::Only | Key::Prefer);
-        if policy.statements.iter().any(|it| !counts(it.tier(), it.key)) {
-            policy.numbering = Some(self.compose(sections, &counts, &mut Vec::new()).into());
+    pub fn resolve_with(&self, facts: &Facts, sections: &[&Section], faults: &mut Vec<Fault>) -> Policy {
+        let is_windowed = facts.is(Fact::Windowed) == Some(true);
+        let compose = |filter: Filter<'_>, faults: &mut Vec<Fault>| Policy {
+            is_windowed,
+            ..self.compose(sections, filter, faults)
+        };
+        let mut policy = compose(&|_, _| true, faults);
+        if policy.passthrough {
+            let rule = policy.statement(Key::Passthrough);
+            policy.ignored.extend(
+                policy.choice_by_flag().map(|flag| format!("{flag} has no effect, because of {rule}")),
+            );
+            return policy;
         }
+        let top_level_keys = || {
+            self.files.iter().skip(1).flat_map(|file| &file.entries).flat_map(|(name, _)| Key::named(name))
+        };
+        if policy.desktop && top_level_keys().any(|key| DESKTOP_KEYS.contains(&key)) {
+            let is_stronger = |place| matches!(place, Place::Section | Place::Variable);
+            let mut trial =
+                compose(&|place, key| !(is_stronger(place) && DESKTOP_KEYS.contains(&key)), &mut Vec::new());
+            trial.foreign.launches.clear();
+            let instead = compose(
+                &|place, key| !(place == Place::TopLevel && DESKTOP_KEYS.contains(&key)),
+                &mut Vec::new(),
+            );
+            policy.exception = Some(DesktopException { trial, instead }.into());
+        }
+        policy.numbering = self.numbering(facts, sections, &policy).map(Box::new);
         policy
     }
 
+    /// The policy of plain `vkpick list`, before the variables that may hold its positions.
+    fn numbering(&self, facts: &Facts, sections: &[&Section], policy: &Policy) -> Option<Policy> {
+        let counts =
+            |place: Place, key: Key| place != Place::Variable || !matches!(key, Key::Only | Key::Prefer);
+        let plain = facts.plain();
+        let is_for_all =
+            |section: &&Section| !section.is_built_in() && section.condition.matches(&plain) == Matches::Yes;
+        let general: Vec<&Section> = self.sections.iter().filter(is_for_all).collect();
+        let is_the_same = sections.is_empty()
+            && general.is_empty()
+            && [Key::Only, Key::Prefer].iter().all(|key| policy.statement(*key).tier() < Tier::Variable);
+        (!is_the_same).then(|| self.compose(&general, &counts, &mut Vec::new()))
+    }
+
     fn compose(&self, sections: &[&Section], filter: Filter<'_>, faults: &mut Vec<Fault>) -> Policy {
-        let mut policy = Policy::default();
-        for file in &self.files {
-            self.apply(&mut policy, &file.source, &file.entries, filter, faults);
-        }
-        for section in sections {
+        let mut policy = Policy { flags: self.flags.clone(), ..Policy::default() };
+        // Built-in sections change our defaults, so they come before the files. Their passthrough
+        // comes after, and yields only to a section or to a choice by a flag.
+        let (early, late): (Vec<&Section>, Vec<&Section>) =
+            sections.iter().partition(|section| section.is_built_in() && !section.is_built_in_passthrough());
+        let has_choice = self.flags.iter().any(|key| key.is_a_choice());
+        let (built_in, files) = self.files.split_at(1);
+        let apply_all = |policy: &mut Policy, all: &[TopLevel], place: Place, faults: &mut Vec<Fault>| {
+            all.iter().for_each(|it| {
+                self.apply(policy, &it.source, &it.entries, &|key| filter(place, key), faults)
+            });
+        };
+        apply_all(&mut policy, built_in, Place::BuiltIn, faults);
+        early.iter().for_each(|section| self.apply_section(&mut policy, section, filter, faults));
+        apply_all(&mut policy, files, Place::TopLevel, faults);
+        for section in late.iter().filter(|section| !(has_choice && section.is_built_in())) {
             self.apply_section(&mut policy, section, filter, faults);
         }
-        for variable in &self.environment {
-            self.apply(&mut policy, &variable.source, &variable.entries, filter, faults);
-        }
+        apply_all(&mut policy, &self.environment, Place::Variable, faults);
         Foreign::read(&self.variables).settle(&mut policy);
         policy
     }
@@ -141,13 +204,13 @@ impl Sources {
         policy: &mut Policy,
         source: &Source,
         entries: &[(String, Value)],
-        filter: Filter<'_>,
+        is_wanted: &dyn Fn(Key) -> bool,
         faults: &mut Vec<Fault>,
     ) {
         let mut reader = Reader { source, faults, paths: self.paths };
         for (name, value) in entries {
             match Key::named(name) {
-                Ok(key) if filter(source.tier(), key) => reader.assign(policy, key, value),
+                Ok(key) if is_wanted(key) => reader.assign(policy, key, value),
                 Ok(_) => {}
                 Err(cause) => reader.report(value.mistake(cause)),
             }
@@ -162,6 +225,7 @@ impl Sources {
         faults: &mut Vec<Fault>,
     ) {
         let source = &section.origin.source;
+        let place = if section.is_built_in() { Place::BuiltIn } else { Place::Section };
         for entry @ (name, value) in &section.entries {
             let is_for_launch = Key::named(name).is_ok_and(|key| key.row().affects == Affects::Launch);
             match section.condition.open_at(Moment::Launch).filter(|_| is_for_launch) {
@@ -172,7 +236,9 @@ impl Sources {
                     );
                     faults.push(value.mistake(cause).within(source));
                 }
-                None => self.apply(policy, source, std::slice::from_ref(entry), filter, faults),
+                None => {
+                    self.apply(policy, source, std::slice::from_ref(entry), &|key| filter(place, key), faults)
+                }
             }
         }
     }

@@ -18,6 +18,9 @@ impl Default for Variables {
 impl Variables {
     pub const PREFIX: &str = "VKPICK_";
 
+    /// Names the keys that came from flags of `vkpick run`, and not from a login's environment.
+    pub const FLAGS: &str = "VKPICK_FLAGS";
+
     pub fn asking(outside: fn(&str) -> Option<String>) -> Self {
         Self { given: Vec::new(), outside }
     }

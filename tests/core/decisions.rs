@@ -82,9 +82,10 @@ fn selectors(rng: &mut Rng, most: usize) -> String {
 fn soft_keys(rng: &mut Rng) -> String {
     let (avoid, prefer, order) = (selectors(rng, 4), selectors(rng, 2), pick(rng, &ORDERS));
     format!(
-        "avoid = {avoid}\nprefer = {prefer}\norder = '{order}'\ndedupe = {}\nlimit = {}\nspread = {}\n",
+        "avoid = {avoid}\nprefer = {prefer}\norder = '{order}'\ndedupe = {}\nlimit = {}\nspread = {}\ninsist = {}\n",
         rng.bool(),
         rng.u8(..4),
+        rng.bool(),
         rng.bool()
     )
 }
@@ -214,6 +215,23 @@ fn each_visible_device_is_in_exactly_one_group() {
                 group.members.len() == 1
                     || group.members.iter().all(|member| system[group.source.unwrap()].contains(member))
             );
+        }
+    });
+}
+
+#[test]
+fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
+    for_seeds(SEEDS, |rng| {
+        let (keys, variables, devices) = (soft_keys(rng), launch(rng), machine(rng));
+        let [loose, firm] = ["false", "true"]
+            .map(|insist| policy(&keys, &[&variables[..], &[("VKPICK_INSIST", insist)]].concat()));
+        let mut insisted = seen(&firm, &devices);
+        let first = insisted[0].clone();
+        assert_eq!(first, seen(&loose, &devices)[0]);
+        let is_there = |rule: &vkpick::policy::Rule| !rule.selector.select(&devices).is_empty();
+        if firm.prefer.is_empty() || firm.prefer.iter().any(is_there) {
+            insisted.sort_by_key(|device| device.identity.device_type as u8);
+            assert_eq!(insisted[0], first);
         }
     });
 }

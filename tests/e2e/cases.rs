@@ -12,8 +12,8 @@ pub struct Case {
 
 const PLAIN: Case = Case { gpus: &[], policy: "", variables: &[], engine: None, seen: &[] };
 const DXVK_ON_IGPU: &str = "[[app]]\nmatch = { engine = 'DXVK' }\nprefer = ['integrated']\nlimit = 1";
+const STEAM_GAME: &str = "[[app]]\nmatch.env = { SteamAppId = '620' }\nonly = 'intel'";
 const OLD_CARD_FIRST: &[&str] = &["rx580@1", "rtx4090@2"];
-const LAPTOP: &[&str] = &["iris@0", "rtx3060@1"];
 
 macro_rules! cases {
     ($($name:ident: $case:expr,)*) => {
@@ -44,6 +44,19 @@ cases! {
     one_luid_is_one_gpu: Case { gpus: &["dozen4060, luid = 7", "rtx3060@1, luid = 7, id = [0x10de, 0x28a0]"], seen: &["rtx3060@1"], ..PLAIN },
     partitions_of_a_card_all_stay: Case { gpus: &["a100@1, uuid = 1", "a100@1, uuid = 2"], seen: &["a100@1", "a100@1"], ..PLAIN },
     moltenvk_shares_uuids_between_gpus: Case { gpus: &["moltenvk", "moltenvk"], seen: &["moltenvk", "moltenvk"], ..PLAIN },
+    webgpu_keeps_its_cpu_adapter: Case { gpus: &["llvmpipe", "iris@0", "rtx3060@1"], engine: Some("wgpu-hal"), seen: &["rtx3060@1", "iris@0", "llvmpipe"], ..PLAIN },
+    the_fallback_is_last_under_any_order: Case { gpus: &["llvmpipe", "iris@0"], policy: "order = 'memory'", engine: Some("Dawn"), seen: &["iris@0", "llvmpipe"], ..PLAIN },
+    an_editor_keeps_its_fallback: Case { gpus: &["llvmpipe", "gtx660@1"], engine: Some("blade"), seen: &["gtx660@1", "llvmpipe"], ..PLAIN },
+    the_users_avoid_beats_the_fallback: Case { gpus: &["llvmpipe", "gtx660@1"], policy: "avoid = 'software'", engine: Some("ANGLE"), seen: &["gtx660@1"], ..PLAIN },
+    nvidias_other_variable: Case { gpus: LAPTOP, variables: &["__NV_PRIME_RENDER_OFFLOAD=1", "__VK_LAYER_NV_optimus=non_NVIDIA_only"], seen: LAPTOP, ..PLAIN },
+    insist_holds_against_sorting: Case { gpus: LAPTOP, policy: "order = 'power'\ninsist = true", seen: &["iris@0"], ..PLAIN },
+    an_offload_variable_still_reaches_the_card: Case { gpus: LAPTOP, policy: "prefer = 'intel'\ninsist = true", variables: &["DRI_PRIME=1"], seen: &["rtx3060@1", "iris@0"], ..PLAIN },
+    an_unplugged_egpu_lifts_insist: Case { gpus: LAPTOP, policy: "prefer = 'amd'\norder = 'power'\ninsist = true", seen: LAPTOP, ..PLAIN },
+    a_steam_game_is_named_by_its_variable: Case { gpus: LAPTOP, policy: STEAM_GAME, variables: &["SteamAppId=620"], seen: &["iris@0"], ..PLAIN },
+    another_steam_game_is_not: Case { gpus: LAPTOP, policy: STEAM_GAME, variables: &["SteamAppId=6200"], seen: &["rtx3060@1", "iris@0"], ..PLAIN },
+    hasvk_is_told_from_anv: Case { gpus: &["hd4600@0", "llvmpipe"], policy: "deny = 'driver=hasvk'", seen: &["llvmpipe"], ..PLAIN },
+    anv_is_not_hasvk: Case { gpus: &["hd4600@0", "iris@1"], policy: "only = 'anv'\nprefer = 'driver=hasvk'", seen: &["hd4600@0", "iris@1"], ..PLAIN },
+    newer_driver_ids_are_known: Case { gpus: &["mali, driver = [30, 1, '']", "rtx4090@1, driver = [29, 1, '']", "mx150@2"], seen: &["mx150@2", "rtx4090@1"], ..PLAIN },
     a_vulkan_1_0_device_is_sorted_too: Case { gpus: &["hd4600@0, api = [1, 0, 5]", "gtx660@1"], seen: &["gtx660@1", "hd4600@0"], ..PLAIN },
 }
 

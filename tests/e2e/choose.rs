@@ -14,7 +14,7 @@ fn a_position_is_saved_as_a_lasting_identity() {
     world.vkpick(&["use", "1"]).ok().printed(&["First now: NVIDIA GeForce RTX 3060"]);
     assert_eq!(
         world.read(POLICY),
-        "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\n"
+        "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true  # vkpick use\n"
     );
     assert_eq!(world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]), ["rtx3060@7", "rx7900@1"]);
 
@@ -68,8 +68,12 @@ fn everything_else_in_the_file_stays() {
             &format!("# inside\r\n# after\r\n{choice}"),
         )
     };
-    assert_eq!(world.read(POLICY), with("Prefer = [\"intel\"]  # vkpick use\r\n"));
-    assert_eq!(world.sees(&[]), ["iris@0", "rtx4090@2"]);
+    assert_eq!(
+        world.read(POLICY),
+        with("Prefer = [\"intel\"]  # vkpick use\r\n")
+            .replace("mine\r\n", "mine\r\ninsist = true  # vkpick use\r\n")
+    );
+    assert_eq!(world.sees(&[]), ["iris@0"]);
     world.vkpick(&["use", "--reset"]).ok();
     assert_eq!(world.read(POLICY), with(""));
     assert!(world.path(POLICY).is_symlink());

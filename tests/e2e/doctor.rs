@@ -22,20 +22,26 @@ fn healthy() -> impl Iterator<Item = World> {
     })
 }
 
-/// Each item of `expected` is the parts of one finding, problem and fix together.
+/// Each item of `expected` is the parts of one finding, with its fix. A note's first part is `NOTE`.
 #[track_caller]
 fn assert_findings(outcome: Outcome, expected: &[&[&str]]) {
-    let findings: Vec<&str> = outcome.stdout.split("problem: ").skip(1).collect();
+    let findings: Vec<&str> = outcome
+        .stdout
+        .split("\n\n")
+        .filter(|it| it.trim_start().starts_with(NOTE) || it.trim_start().starts_with("problem: "))
+        .collect();
+    let has_fault = expected.iter().any(|parts| parts[0] != NOTE);
     assert_eq!(
         (findings.len(), outcome.code),
-        (expected.len(), Some(i32::from(!expected.is_empty()))),
+        (expected.len(), Some(has_fault.into())),
         "{}{}",
         outcome.stdout,
         outcome.stderr
     );
     for (finding, parts) in findings.iter().zip(expected) {
         assert!(
-            finding.contains("fix: ") && parts.iter().all(|part| finding.contains(part)),
+            finding.contains("fix: ") != (parts[0] == NOTE)
+                && parts.iter().all(|part| finding.contains(part)),
             "wanted {parts:?} in {finding}"
         );
     }
@@ -49,6 +55,7 @@ fn check(variables: &[&str], fault: impl Fn(&mut World), expected: &[&[&str]]) {
     }
 }
 
+const NOTE: &str = "note: ";
 const DIFFERS: &[&str] = &["differs from that of `vkpick list`"];
 
 #[test]
@@ -157,14 +164,10 @@ fn our_layer_absent_stale_or_disabled() {
         world.write(manifest, world.read(manifest).replace(env!("CARGO_PKG_VERSION"), "0.0.9"));
     };
     check(&[], make_older, &[&["stale", "version 0.0.9", "vkpick install"]]);
-    check(&["VKPICK_DISABLE=0"], |_| {}, &[&["disabled by VKPICK_DISABLE"], DIFFERS]);
-    check(
-        &["VK_LOADER_LAYERS_DISABLE=*vkpick*"],
-        |_| {},
-        &[&["disabled by VK_LOADER_LAYERS_DISABLE"], DIFFERS],
-    );
+    check(&["VKPICK_DISABLE=0"], |_| {}, &[&[NOTE, "disabled by VKPICK_DISABLE"]]);
+    check(&["VK_LOADER_LAYERS_DISABLE=*vkpick*"], |_| {}, &[&[NOTE, "disabled by VK_LOADER_LAYERS_DISABLE"]]);
     let opt_in = |world: &mut World| drop(world.vkpick(&["install", "--opt-in"]));
-    check(&[], opt_in, &[&["opt-in", "VKPICK_ENABLE=1"], DIFFERS]);
+    check(&[], opt_in, &[&[NOTE, "opt-in", "VKPICK_ENABLE=1"]]);
     check(&["VKPICK_ENABLE=1"], opt_in, &[]);
 }
 
@@ -182,7 +185,7 @@ fn drivers_for_32_bit_programs_without_our_32_bit_layer() {
             .write("drivers/lib32.so", b"\x7fELF\x01")
             .driver_manifest("narrow", world.path("drivers/lib32.so"));
     };
-    check(&[], add, &[&["32-bit drivers but no 32-bit vkpick layer", ".deb"]]);
+    check(&[], add, &[&[NOTE, "32-bit drivers but no 32-bit vkpick layer", ".deb"]]);
 }
 
 #[test]
@@ -193,7 +196,7 @@ fn overrides_of_the_policy() {
         "VKPICK_LIMIT=1",
         "VK_LOADER_DRIVERS_DISABLE=other.json",
     ] {
-        check(&[variable], |_| {}, &[&[variable, "unset"]]);
+        check(&[variable], |_| {}, &[&[NOTE, variable, "unset"]]);
     }
     let settings = |world: &mut World| {
         world.write(
@@ -201,7 +204,7 @@ fn overrides_of_the_policy() {
             r#"{"file_format_version": "1.0.0", "settings": {}}"#,
         );
     };
-    check(&[], settings, &[&["vk_loader_settings.json"]]);
+    check(&[], settings, &[&[NOTE, "vk_loader_settings.json"]]);
 }
 
 #[test]
@@ -214,7 +217,7 @@ fn policy_errors_and_stale_rules() {
     check(
         &[],
         |world| _ = world.policy("prefer = ['AMD VANGOGH']\nlimit = 1"),
-        &[&["AMD VANGOGH", "matches nothing"]],
+        &[&[NOTE, "AMD VANGOGH", "matches nothing"]],
     );
     check(&[], |world| _ = world.policy("deny = '*'"), &[&["every device is hidden"]]);
 }
@@ -229,4 +232,40 @@ fn a_driver_that_crashes_is_named() {
         );
         world.vkpick(&["list"]).said_once(&["crashed", "vkpick doctor"]);
     }
+}
+
+#[test]
+fn a_deliberate_choice_of_drivers_is_no_fault() {
+    for world in healthy() {
+        let file =
+            format!("VK_DRIVER_FILES={}", world.gpus(&["iris@0"]).text_path(&format!("{DRIVERS}/sim.json")));
+        let expected: [&[&str]; 3] =
+            [&[NOTE, "nvidia GPU"], &[NOTE, "decides which drivers"], &[NOTE, "ncnn"]];
+        assert_findings(world.run(&[&file], VKPICK, &["doctor"]), &expected);
+    }
+    check(&["__VK_LAYER_NV_optimus=NVIDIA_only"], |_| {}, &[]);
+}
+
+#[test]
+fn a_gpu_in_mig_mode() {
+    check(
+        &["CUDA_VISIBLE_DEVICES=MIG-a1a1"],
+        |world| _ = world.gpus(&["iris@0"]),
+        &[&["MIG mode", "whole GPU"]],
+    );
+}
+
+#[test]
+fn amds_switchable_graphics_layer() {
+    const SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1";
+    let put_in = |folder: &'static str| {
+        move |world: &mut World| {
+            let manifest =
+                include_str!("../../layer.json").replace(LAYER, "VK_LAYER_AMD_switchable_graphics_64");
+            world.write(&format!("{folder}/amd.json"), manifest);
+        }
+    };
+    check(&[], put_in(UPPER_LAYERS), &[&["switchable_graphics_64", "last word", SWITCH]]);
+    check(&[], put_in(LOWER_LAYERS), &[&[NOTE, "before vkpick sees them", SWITCH]]);
+    check(&[SWITCH], put_in(UPPER_LAYERS), &[]);
 }

@@ -71,7 +71,8 @@ fn list_and_the_layer_have_the_same_inputs() {
         (DESKTOP, "limit = 1", "VKPICK_DISABLE=1", 4, [4, 4]),
     ] {
         for world in worlds(gpus) {
-            let variables = [variable, "NODEVICE_SELECT=1"];
+            // Loader 1.3.239 crashes while it sorts a device that cannot list its extensions.
+            let variables = [variable, "NODEVICE_SELECT=1", "VK_LOADER_DISABLE_SELECT=1"];
             let devices = listed(world.policy(policy), &variables, &["--api", &format!("1.{api}")]);
             let visible: Vec<String> =
                 devices.iter().filter(|device| device["visible"] == true).map(label).collect();
@@ -180,13 +181,13 @@ fn hostile_names_stay_text() {
     assert_eq!(listed(&world, &[], &[])[1]["name"], String::from_utf8_lossy(name).as_ref());
     assert!(!world.vkpick(&["--json"]).stdout.contains(['\x1b', '\u{9b}']));
     let table = world.vkpick(&["-v"]).ok().stdout;
-    let saved = world.vkpick(&["use", "1"]).ok().stdout;
+    let saved = world.vkpick(&["use", "1", "--no-insist"]).ok().stdout;
     let logged = world.job(&["VKPICK_LOG=info"], json!({}));
     for text in [&table, &saved, &logged.stderr, &world.read(POLICY), &world.vkpick(&["config"]).stdout] {
         assert!(text.contains(r"\u001B[2J\u000A") && !text.contains(['\x1b', '\u{9b}']), "{text}");
     }
     assert_eq!(logged.devices(), ["llvmpipe", "iris@0"]);
-    assert_eq!(world.read(POLICY).parse::<toml::Table>().unwrap().len(), 1);
+    assert_eq!(world.read(POLICY).parse::<toml::Table>().unwrap().len(), 2);
 }
 
 #[test]

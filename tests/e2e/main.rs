@@ -7,6 +7,7 @@ mod world;
 mod activation;
 mod additions;
 mod cases;
+mod choices;
 mod choose;
 mod delivery;
 mod doctor;

@@ -123,15 +123,7 @@ fn dedupe_keeps_the_best_entry_gpu_by_gpu() {
 #[test]
 fn the_card_with_a_screen_breaks_a_tie() {
     for mut world in worlds(&["rtx4090@1", "rtx4090@2"]).filter(|_| has_namespaces()) {
-        world.replace("/sys");
-        for (card, state) in [(1, "disabled\n"), (2, "enabled\n")] {
-            world.write(&format!("root/sys/bus/pci/devices/0000:0{card}:00.0/class"), "0x030000");
-            world.link(
-                format!("/sys/bus/pci/devices/0000:0{card}:00.0"),
-                &format!("root/sys/class/drm/card{card}/device"),
-            );
-            world.write(&format!("root/sys/class/drm/card{card}-DP-1/enabled"), state);
-        }
+        world.screen_on(2).connector(1, "disabled");
         assert_eq!(world.sees(&[]), ["rtx4090@2", "rtx4090@1"]);
         assert_eq!(world.sees(&["VKPICK_DENY=display"]), ["rtx4090@1"]);
     }
@@ -171,7 +163,7 @@ fn sections_match_by_name_engine_exe_and_window() {
 #[test]
 fn built_in_sections_leave_the_desktop_alone() {
     for world in worlds(DESKTOP) {
-        world.policy("prefer = 'intel'\nlimit = 1");
+        world.policy("prefer = '4090'\nlimit = 1");
         let as_program =
             |field: &str, name: &str| world.create(&[], json!({ "api": 1, field: name, "requests": [{}] }));
         for (field, name) in [("engine", "mesa zink"), ("engine", "wlroots"), ("name", "gamescope")] {
@@ -182,9 +174,9 @@ fn built_in_sections_leave_the_desktop_alone() {
             );
         }
         for (field, name) in [("engine", "GTK"), ("name", "Chromium")] {
-            assert_eq!(as_program(field, name).0.devices(), DESKTOP_UNFILTERED[..3]);
+            assert_eq!(as_program(field, name).0.devices(), DESKTOP_UNFILTERED);
         }
-        for (exe, count) in [("Xwayland", 4), ("mpv", 3), ("ffmpeg", 1)] {
+        for (exe, count) in [("Xwayland", 4), ("mpv", 4), ("ffmpeg", 1)] {
             world.link(headless(), exe);
             assert_eq!(world.run(&[], world.path(exe), &[]).devices().len(), count);
         }

@@ -81,7 +81,7 @@ fn sections_that_the_launcher_cannot_judge_keep_their_devices() {
         world.policy("only = 'nvidia'\n[[app]]\nmatch = { engine = 'DXVK' }\nonly = []\n[[app]]\nmatch = { name = 'ci' }\nprefer = 'llvmpipe'");
         assert_eq!(skipped_for(&world, &[], &[], json!({ "api": 1, "engine": "DXVK", "name": "ci" })), "amd");
         world.policy("limit = 1");
-        assert_eq!(skipped_for(&world, &[], &[], json!({ "api": 1, "engine": "GTK" })), "amd lvp");
+        assert_eq!(skipped(&world, &[], &[]), "amd lvp");
         assert_eq!(
             skipped_for(&world, &["GALLIUM_DRIVER=zink"], &[], json!({ "api": 1, "engine": "mesa zink" })),
             "amd"

@@ -8,7 +8,7 @@ use vkpick::device::{Device, Record};
 use vkpick::platform::{PciGpu, host};
 use vkpick::text::word_for;
 
-use super::{Finding, finding, names, packages};
+use super::{Finding, finding, names, overrides, packages};
 use crate::manifests::Manifest;
 use crate::survey::{self, Failure};
 
@@ -62,6 +62,19 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
     })
 }
 
+fn mig_mode(devices: &[Record]) -> Option<Finding> {
+    let names_an_instance = |name: &&str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
+    let is_on = host::has_mig_instances()
+        || ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"].iter().any(names_an_instance);
+    is_on.then(|| Finding {
+        is_fault: devices.iter().all(|device| device.vendor() != vendor::NVIDIA),
+        ..finding(
+            "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
+            "ask for a whole GPU, or turn MIG off for it",
+        )
+    })
+}
+
 fn gpu_without_driver(gpu: &PciGpu, devices: &[Record]) -> Option<Finding> {
     let is_it = |device: &Record| match device.pci() {
         Some(address) => address == gpu.address,
@@ -106,16 +119,15 @@ pub(super) fn findings(manifests: &[Manifest], devices: &Result<Vec<Record>, Fai
     }
     match devices {
         Ok(devices) => {
-            let container = container_lacks_graphics(devices);
-            let is_unexplained = |gpu: &&PciGpu| container.is_none() || gpu.vendor_id != vendor::NVIDIA;
-            findings.extend(
-                host::pci_gpus()
-                    .iter()
-                    .filter(is_unexplained)
-                    .filter_map(|gpu| gpu_without_driver(gpu, devices)),
-            );
-            findings.extend(container);
-            findings.extend(only_software(devices));
+            let nvidia = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
+            let is_unexplained = |gpu: &&PciGpu| nvidia.is_none() || gpu.vendor_id != vendor::NVIDIA;
+            let gpus = host::pci_gpus();
+            let missing =
+                gpus.iter().filter(is_unexplained).filter_map(|gpu| gpu_without_driver(gpu, devices));
+            let is_fault = devices.is_empty() || !overrides::drivers_are_picked();
+            findings
+                .extend(missing.chain(only_software(devices)).map(|finding| Finding { is_fault, ..finding }));
+            findings.extend(nvidia);
         }
         Err(failure) if !found_culprit => {
             findings.push(finding(

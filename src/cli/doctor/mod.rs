@@ -19,12 +19,18 @@ use crate::survey::{self, Failure};
 use crate::view::View;
 
 struct Finding {
+    /// Otherwise it is a note, on something that may well be meant.
+    is_fault: bool,
     problem: String,
     fix: String,
 }
 
 fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding { problem: problem.into(), fix: fix.into() }
+    Finding { is_fault: true, problem: problem.into(), fix: fix.into() }
+}
+
+fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding { is_fault: false, ..finding(problem, fix) }
 }
 
 fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
@@ -38,7 +44,10 @@ fn policy_findings(view: &View) -> Vec<Finding> {
     });
     let remarks = view.idle_rules().into_iter().filter(|_| !view.devices.is_empty());
     let remarks = remarks.map(|remark| {
-        finding(remark, "correct or remove the rule; `vkpick list -v` shows each device's name and IDs")
+        note(
+            remark,
+            "unless that is meant, correct the rule; `vkpick list -v` shows each device's name and IDs",
+        )
     });
     let nothing_left = !view.devices.is_empty() && view.decision.visible.is_empty();
     let nothing_left = nothing_left.then(|| {
@@ -51,7 +60,7 @@ fn policy_findings(view: &View) -> Vec<Finding> {
 }
 
 /// Enumerates as a real program does, and compares that with the decision.
-fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
+fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
     const FIX: &str =
         "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
     let real = match survey::as_a_program() {
@@ -60,7 +69,7 @@ fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
     };
     page.line(&format!("A program started from here gets: {}", names(&real)));
     let key = |device: &Record| (device.identity.clone(), device.pci());
-    (!real.iter().map(key).eq(view.visible().map(key))).then(|| {
+    (is_on && !real.iter().map(key).eq(view.visible().map(key))).then(|| {
         finding(
             format!(
                 "a program's list differs from that of `vkpick list`, which is: {}",
@@ -83,25 +92,29 @@ pub fn doctor() -> Result<ExitCode> {
         }
         _ => findings.extend(drivers::findings(&manifests, &devices)),
     }
-    findings.extend(layer::findings(&manifests));
+    findings.extend(layer::findings(&manifests, survey.as_ref().ok().map(|survey| survey.loader)));
     findings.extend(overrides::findings());
     let is_listed = devices.is_ok();
     // The real enumeration runs in this same executable.
-    let facts = Facts::default().with(Fact::Exe, platform::executables());
+    let facts = Facts::asking(settings::ask_process).plain().with(Fact::Exe, platform::executables());
     let view = View::as_if_on(&settings::load(&[]), &facts, survey.unwrap_or_default());
     findings.extend(policy_findings(&view));
     if is_listed {
-        findings.extend(final_test(&view, &mut page));
+        findings.extend(final_test(&view, !layer::is_off_on_purpose(), &mut page));
     }
 
-    for Finding { problem, fix } in &findings {
+    findings.sort_by_key(|finding| finding.is_fault);
+    for Finding { is_fault, problem, fix } in &findings {
+        let (style, label) = if *is_fault { (output::NOTABLE, "problem") } else { (output::PLAIN, "note") };
         page.line("");
-        page.styled(output::NOTABLE, &format!("problem: {problem}"));
-        page.line(&format!("    fix: {fix}"));
+        page.styled(style, &format!("{label}: {problem}"));
+        page.line(&format!("    {}{fix}", if *is_fault { "fix: " } else { "  " }));
     }
-    if findings.is_empty() {
-        page.styled(output::GOOD, "That agrees with `vkpick list`, and all is well.");
+    let is_healthy = findings.iter().all(|finding| !finding.is_fault);
+    if is_healthy {
+        page.line("");
+        page.styled(output::GOOD, "No fault was found, and all is well.");
     }
     page.print()?;
-    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

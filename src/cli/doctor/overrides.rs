@@ -1,27 +1,56 @@
 //! Findings about what can overrule the policy files.
 
-use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS};
+use std::env;
+
+use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE};
 use vkpick::policy::keys::{Affects, KEYS};
 
-use super::{Finding, finding};
+use super::{Finding, note};
 use crate::manifests;
 
+const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
+const DRIVER_FILTERS: [&str; 2] = ["VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
+const PICKS_DRIVERS: &str = "decides which drivers are loaded, before the policy applies";
+
 const OVERRIDES: [(&str, &[&str]); 5] = [
+    (PICKS_DRIVERS, &DRIVER_FILES),
+    (PICKS_DRIVERS, &DRIVER_FILTERS),
     (
-        "decides which drivers are loaded, before the policy applies",
-        &["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"],
+        "hides devices whatever the policy says, and lifts `avoid`, `dedupe`, `insist` and `limit`",
+        &LOADER_ID_FILTERS,
     ),
-    ("hides devices whatever the policy says, and lifts `avoid`, `dedupe` and `limit`", &LOADER_ID_FILTERS),
-    ("hides devices whatever the policy says", &["__VK_LAYER_NV_optimus"]),
     ("replaces the folders where the layer is installed", &["VK_IMPLICIT_LAYER_PATH"]),
-    ("overrides the policy's `limit`", &[FORCE_DEFAULT]),
+    ("shows only the system's default GPU, in place of the policy's `prefer` and `limit`", &[FORCE_DEFAULT]),
 ];
+
+fn value(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Whether a missing GPU may be the user's own doing.
+pub(super) fn drivers_are_picked() -> bool {
+    DRIVER_FILES.iter().chain(&DRIVER_FILTERS).any(|name| value(name).is_some())
+}
+
+fn bypass() -> Option<Finding> {
+    let (name, files) = DRIVER_FILES.iter().find_map(|name| Some((name, value(name)?)))?;
+    (files.ends_with(".json") && env::split_paths(&files).count() == 1).then(|| {
+        note(
+            format!("{name} names one file, so ncnn opens that driver itself and bypasses every layer"),
+            "for ncnn, name the file's folder instead, or unset the variable",
+        )
+    })
+}
 
 fn effect(name: &str) -> Option<String> {
     if let Some(key) =
         KEYS.iter().find(|key| key.row().affects != Affects::Messages && key.variable() == name)
     {
         return Some(format!("overrides the policy's `{key}`"));
+    }
+    if name == OPTIMUS_MODE {
+        let is_read = value(OFFLOAD).is_some_and(|text| text == "1");
+        return is_read.then(|| "hides devices whatever the policy says".to_owned());
     }
     if LAUNCH_VARIABLES.iter().any(|(known, _)| *known == name) {
         return Some("overrides the policy's `prefer` and `order`".to_owned());
@@ -33,16 +62,13 @@ pub(super) fn findings() -> Vec<Finding> {
     let variables =
         vkpick::platform::variables_starting_with("").into_iter().filter(|(_, value)| !value.is_empty());
     let variables = variables.filter_map(|(name, value)| {
-        Some(finding(
-            format!("{name}={value} {}", effect(&name)?),
-            format!("unset {name}, unless you mean it"),
-        ))
+        Some(note(format!("{name}={value} {}", effect(&name)?), format!("unset {name}, unless you mean it")))
     });
     let settings_file = manifests::loader_settings().map(|file| {
-        finding(
+        note(
             format!("the loader settings file {} can reorder or drop layers and devices", file.display()),
             "quit vkconfig, or remove the file",
         )
     });
-    variables.chain(settings_file).collect()
+    variables.chain(bypass()).chain(settings_file).collect()
 }

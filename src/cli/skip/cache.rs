@@ -10,7 +10,7 @@ use vkpick::device::Record;
 use vkpick::platform::{self, host};
 
 use crate::manifests::{DRIVERS, Manifest};
-use crate::survey::{self, Failure};
+use crate::survey::{self, Failure, Survey};
 use crate::{files, payload};
 
 /// Variables that start like this can change what a driver offers.
@@ -100,7 +100,10 @@ fn survey_drivers(manifests: &[PathBuf]) -> Result<Vec<Driver>> {
         manifests.iter().flat_map(|path| Manifest::read(path)).map(|manifest| survey_driver(&manifest));
     let drivers: Vec<Driver> = drivers.collect::<Result<_>>()?;
     let apart: Vec<&Record> = drivers.iter().flat_map(|driver| driver.devices.iter().flatten()).collect();
-    let together = survey::all_devices(None)?.devices;
+    let Survey { loader, devices: together, .. } = survey::all_devices(None)?;
+    if loader < [1, 3, 234] {
+        bail!("it takes Vulkan loader 1.3.234 or newer");
+    }
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     let agree = together.iter().all(|device| apart.contains(&device))
         && apart.iter().all(|device| together.contains(device));

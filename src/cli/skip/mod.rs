@@ -34,7 +34,7 @@ fn applies(section: &Section, program: &Facts) -> Option<bool> {
         Some(true)
     } else if !section.keys().any(|key| key.row().affects == Affects::Devices) {
         Some(false)
-    } else if section.is_built_in() && section.keys().any(|key| key == Key::Passthrough) && !asks_for_zink() {
+    } else if section.is_built_in_passthrough() && !asks_for_zink() {
         // Any program might turn out to be a compositor. Allowing for that would keep every driver.
         Some(false)
     } else {
@@ -46,17 +46,24 @@ fn applies(section: &Section, program: &Facts) -> Option<bool> {
 fn possible_policies(sources: &Sources, program: &Facts) -> Option<Vec<Policy>> {
     let known: Vec<Option<bool>> = sources.sections.iter().map(|section| applies(section, program)).collect();
     let open: Vec<usize> = (0..known.len()).filter(|index| known[*index].is_none()).collect();
+    // The software fallback of a built-in section that may not even apply is no reason to load LLVM.
+    let mut sections = sources.sections.clone();
+    for (section, _) in
+        sections.iter_mut().zip(&known).filter(|(it, known)| it.is_built_in() && known.is_none())
+    {
+        section.entries.retain(|(key, _)| key != Key::Avoid.name());
+    }
     let resolve = |combination: usize| {
         let is_chosen = |index| {
             open.iter().position(|open| *open == index).is_some_and(|bit| combination >> bit & 1 == 1)
         };
-        let chosen = sources
-            .sections
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| known[*at].unwrap_or_else(|| is_chosen(*at)));
-        let mut policy =
-            sources.resolve_with(&chosen.map(|(_, section)| section).collect::<Vec<_>>(), &mut Vec::new());
+        let chosen =
+            sections.iter().enumerate().filter(|(at, _)| known[*at].unwrap_or_else(|| is_chosen(*at)));
+        let mut policy = sources.resolve_with(
+            program,
+            &chosen.map(|(_, section)| section).collect::<Vec<_>>(),
+            &mut Vec::new(),
+        );
         // Which devices a limit leaves then depends on the system's order, or on a rank not yet given.
         if policy.order == Order::Keep || policy.spread {
             policy.limit = 0;

@@ -6,6 +6,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+const MAX_COMMAND_LINE: u64 = 1 << 21;
+
 /// Starts as true, so that a constructor that did not run errs on the safe side.
 static PRIVILEGED: AtomicBool = AtomicBool::new(true);
 
@@ -65,13 +67,18 @@ pub fn executables() -> Vec<String> {
     let path = std::env::current_exe()
         .ok()
         .map(|path| path.to_string_lossy().trim_end_matches(" (deleted)").to_owned());
-    // From /proc, because Wine rewrites its arguments in place.
-    let argument = || {
-        let command_line = File::open("/proc/self/cmdline").ok()?.take(libc::PATH_MAX as u64);
-        let first = BufReader::new(command_line).split(0).next()?.ok()?;
-        Some(String::from_utf8_lossy(&first).into_owned())
-    };
-    path.into_iter().chain(if is_privileged() { None } else { argument() }).collect()
+    path.into_iter().chain(command_line().take(1)).collect()
+}
+
+/// From /proc, because Wine rewrites its arguments in place. A privileged process has none to trust.
+fn command_line() -> impl Iterator<Item = String> {
+    let file = (!is_privileged()).then(|| File::open("/proc/self/cmdline").ok()).flatten();
+    let words = file.map(|file| BufReader::with_capacity(512, file.take(MAX_COMMAND_LINE)).split(0));
+    words.into_iter().flatten().map_while(Result::ok).map(|word| String::from_utf8_lossy(&word).into_owned())
+}
+
+pub fn arguments() -> Vec<String> {
+    command_line().skip(1).collect()
 }
 
 /// A program or library in memory.

@@ -141,3 +141,7 @@ pub fn exit_at_once() -> ! {
 pub fn describe_death(status: ExitStatus) -> String {
     format!("ended the process ({status})")
 }
+
+pub fn has_mig_instances() -> bool {
+    false
+}

@@ -74,3 +74,7 @@ pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
         .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
         .collect()
 }
+
+pub fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}

@@ -25,6 +25,7 @@ const MESA_MANIFEST: &str = "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_dev
 /// The loader's own order puts the 3060 first, and vkpick's puts the 4090 first.
 pub const DESKTOP: &[&str] = &["llvmpipe", "iris@0", "rtx3060@1", "rtx4090@2"];
 pub const DESKTOP_UNFILTERED: [&str; 4] = ["rtx3060@1", "rtx4090@2", "iris@0", "llvmpipe"];
+pub const LAPTOP: &[&str] = &["iris@0", "rtx3060@1"];
 pub const DESKTOP_FILTERED: [&str; 3] = ["rtx4090@2", "rtx3060@1", "iris@0"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -194,6 +195,18 @@ impl World {
             self.mounts.push(folder);
         }
         self
+    }
+
+    /// From now on /sys is the world's own, and the GPU on this bus drives a screen.
+    pub fn screen_on(&mut self, bus: u8) -> &Self {
+        self.replace("/sys").connector(bus, "enabled")
+    }
+
+    pub fn connector(&self, bus: u8, state: &str) -> &Self {
+        let device = format!("/sys/bus/pci/devices/0000:{bus:02x}:00.0");
+        self.link(&device, &format!("root/sys/class/drm/card{bus}/device"));
+        self.write(&format!("root{device}/class"), "0x030000");
+        self.write(&format!("root/sys/class/drm/card{bus}-DP-1/enabled"), format!("{state}\n"))
     }
 
     pub fn driver_manifest(&self, name: &str, library: impl AsRef<Path>) -> &Self {

@@ -35,6 +35,8 @@ pub struct Job {
     /// Commands to look up, to report which library each lies in.
     resolve: Vec<String>,
     allocator: bool,
+    /// Variables that the program sets for itself, before its first Vulkan call.
+    sets: Vec<(String, String)>,
     scenario: scenarios::Scenario,
 }
 
@@ -44,6 +46,7 @@ fn main() {
     // A hang fails its test, not the whole run.
     unsafe { libc::alarm(400) };
     let job: Job = serde_json::from_str(&std::env::args().nth(1).unwrap_or("{}".into())).unwrap();
+    job.sets.iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
     unsafe { scenarios::run(&job) };
 }
 

@@ -98,7 +98,7 @@ unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
 }
 
 unsafe fn time(job: &Job) {
-    const REPEATS: u32 = 5;
+    const REPEATS: u32 = 3;
     let loader = Loader::open();
     let start = Instant::now();
     let session = Session::start(&loader, job).unwrap();

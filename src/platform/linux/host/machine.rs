@@ -95,3 +95,9 @@ pub fn word_size(path: &Path) -> Option<u32> {
 pub fn library_at(address: usize) -> Option<PathBuf> {
     library_path(address as *const c_void).map(|path| OsStr::from_bytes(path.to_bytes()).into())
 }
+
+/// Whether NVIDIA's driver has split a GPU into instances.
+pub fn has_mig_instances() -> bool {
+    let gpus = entries("/proc/driver/nvidia/capabilities");
+    gpus.iter().flat_map(|gpu| entries(gpu.join("mig"))).any(|instance| name_of(&instance).starts_with("gi"))
+}
