@@ -18,6 +18,8 @@ SYSTEMS = {
 
 # Alternatives, each a list of versions and extensions that are needed together.
 Needs = list[list[str]]
+# A name, its standing, and its place in its own struct and in an aggregate.
+FeatureRow = tuple[str, int, str, str]
 
 
 @dataclass
@@ -101,6 +103,7 @@ class Registry:
             for e in self.root.findall("enums[@name='VkStructureType']/enum[@value]")
         }
         self.providers: dict[str, Needs] = defaultdict(list)
+        self.demands: list[tuple[Needs, ET.Element]] = []
         for owner in [*filter(for_vulkan, self.root.findall("feature")), *self.extensions]:
             for block in filter(for_vulkan, owner.findall("require")):
                 self.read_block(owner, block)
@@ -113,6 +116,7 @@ class Registry:
             elif enum.get("value"):
                 self.stypes[enum.get("name")] = int(enum.get("value"))
         needs = both([[short(owner.get("name"))]], parse_depends(block.get("depends")))
+        self.demands += [(needs, tag) for tag in block.findall("feature")]
         for used in block.findall("type"):
             name = used.get("name")
             self.providers[self.types[name].get("alias", name)] += needs
@@ -163,7 +167,7 @@ class Registry:
         return sorted(structs, key=lambda struct: struct.stype)
 
 
-def feature_rows(structs: list[Struct], text: TextPool) -> list[str]:
+def feature_rows(structs: list[Struct]) -> list[FeatureRow]:
     aggregated = {
         bit: f"at({struct.stype}, {index})"
         for struct in structs
@@ -178,8 +182,28 @@ def feature_rows(structs: list[Struct], text: TextPool) -> list[str]:
             aggregate = aggregated.pop(bit) if absorbed else "None"
             rows.append((bit, rank, f"at({struct.stype}, {index})", aggregate))
     rows += [(bit, 0, "None", aggregate) for bit, aggregate in aggregated.items()]
-    rows.sort(key=lambda row: (row[0].lower(), row[1]))
-    return [f"feature({text(bit)}, {own}, {aggregate}), // {bit}" for bit, _, own, aggregate in rows]
+    return sorted(rows, key=lambda row: (row[0].lower(), row[1]))
+
+
+def demand_rows(registry: Registry, structs: list[Struct], features: list[FeatureRow], text: TextPool) -> list[str]:
+    """Each <feature> tag: where all of some terms hold, a device must have one of some features."""
+    stypes = {struct.name: struct.stype for struct in structs}
+    stypes["VkPhysicalDeviceFeatures"] = stypes[FEATURES2]
+
+    def term(name: str) -> str:
+        if "::" not in name:
+            return name
+        struct, member = name.split("::")
+        place = f"at({stypes[registry.types[struct].get('alias', struct)]},"
+        return next(f"#{n}" for n, row in enumerate(features) if row[0] == member and place in row[2] + row[3])
+
+    rows = {}
+    for conditions, tag in registry.demands:
+        any_of = [f"{tag.get('struct')}::{name}" for name in tag.get("name").split(",")]
+        for condition in conditions:
+            encoded = f"demand({text('+'.join(map(term, condition)))}, {text('+'.join(map(term, any_of)))}),"
+            rows[encoded] = f"{encoded} // {'+'.join(name.split('::')[-1] for name in condition)}: {tag.get('name')}"
+    return list(rows.values())
 
 
 def core_version(extension: ET.Element) -> str | None:
@@ -223,7 +247,7 @@ def main(path: str) -> None:
     print("//! The Vulkan registry is by The Khronos Group Inc., under Apache-2.0 OR MIT.\n")
     print("use super::Level::{Device, Instance};")
     print("use super::System::{Any, Linux, Other, Windows};")
-    print("use super::{Api, Extension, Feature, Structure, Text, at, extension, feature, structure};")
+    print("use super::{Api, Demand, Extension, Feature, Structure, Text, at, demand, extension, feature, structure};")
     text = TextPool()
     struct_rows = [
         f"structure({s.stype}, {s.sizes[0]}, {s.sizes[1]}, {len(s.bits)}, "
@@ -231,10 +255,12 @@ def main(path: str) -> None:
         for s in structs
     ]
     print_table("STRUCTURES", "Structure", struct_rows)
-    print_table("FEATURES", "Feature", feature_rows(structs, text))
+    features = feature_rows(structs)
+    print_table("FEATURES", "Feature", [f"feature({text(it[0])}, {it[2]}, {it[3]}), // {it[0]}" for it in features])
     extensions = sorted(registry.extensions, key=lambda e: e.get("name").lower())
     cores = {e.get("name"): core_version(e) for e in extensions}
     print_table("EXTENSIONS", "Extension", [extension_row(e, cores, text) for e in extensions])
+    print_table("DEMANDS", "Demand", demand_rows(registry, structs, features, text))
     print('\npub(super) static TEXT: &str = "\\')
     print("\n".join(f"    {piece}\\" for piece in text.starts if piece))
     print('";')

@@ -113,3 +113,31 @@ impl OwnedStruct {
         &mut self.words()[HEADER_WORDS..]
     }
 }
+
+/// Answers either call of the two-call protocol.
+///
+/// # Safety
+/// `count` is valid, and `out` is null or has room for `*count` items.
+pub unsafe fn answer<T, Out>(
+    list: Result<Vec<T>, vk::Result>,
+    count: *mut u32,
+    out: *mut Out,
+    write: impl Fn(&T, *mut Out),
+) -> vk::Result {
+    let items = list.as_deref().unwrap_or_default();
+    // SAFETY: the caller's promise; no more items are written than there is room for.
+    let written = unsafe {
+        let room = if out.is_null() { usize::MAX } else { *count as usize };
+        let written = items.len().min(room);
+        if !out.is_null() {
+            items.iter().take(written).enumerate().for_each(|(index, item)| write(item, out.add(index)));
+        }
+        *count = written as u32;
+        written
+    };
+    match &list {
+        Err(error) => *error,
+        Ok(items) if written < items.len() => vk::Result::INCOMPLETE,
+        Ok(_) => vk::Result::SUCCESS,
+    }
+}

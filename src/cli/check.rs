@@ -10,6 +10,7 @@ use vkpick::policy::{Facts, Tier, Variables};
 use vkpick::settings;
 
 use crate::args::{KeyArgs, ProgramArgs};
+use crate::masks;
 use crate::output::{self, Page};
 
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
@@ -17,7 +18,15 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         Some(file) => (vec![(Tier::Site, file)], Variables::default()),
         None => (settings::policy_files(), settings::variables()),
     };
-    let (_, faults) = settings::load_from(&files, variables).resolve(&Facts::default());
+    let sources = settings::load_from(&files, variables);
+    let (_, faults) = sources.resolve(&Facts::default());
+    // Masks add up, so all sections at once give all of them.
+    let everything = sources.resolve_with(
+        &Facts::default(),
+        &sources.sections.iter().collect::<Vec<_>>(),
+        &mut Vec::new(),
+    );
+    masks::warnings(&everything).iter().for_each(|warning| output::warn(&format_args!("warning: {warning}")));
     if !faults.is_empty() {
         faults.iter().for_each(|fault| output::warn(fault));
         return Ok(ExitCode::FAILURE);

@@ -3,9 +3,19 @@
 use serde_json::{Value, json};
 use vkpick::device::Device;
 use vkpick::device::names::driver;
+use vkpick::plan::mask::Removal;
+use vkpick::policy::Statement;
 use vkpick::text::joined;
 
 use crate::view::View;
+
+fn rule(statement: &Statement) -> Value {
+    json!({ "key": statement.key.name(), "value": statement.value.to_string(), "origin": statement.origin.to_string() })
+}
+
+fn masked(removal: &Removal) -> Value {
+    json!({ "name": removal.item.name(), "rule": rule(&removal.rule), "goes_with": removal.follows, "mandatory": removal.is_mandatory })
+}
 
 fn device(view: &View, index: usize) -> Value {
     let device = &view.devices[index];
@@ -17,11 +27,7 @@ fn device(view: &View, index: usize) -> Value {
         "visible": verdict.hidden.is_none(),
         "position": view.position(index),
         "reason": view.decision.reason(index, &view.devices),
-        "rule": {
-            "key": verdict.rule.key.name(),
-            "value": verdict.rule.value.to_string(),
-            "origin": verdict.rule.origin.to_string(),
-        },
+        "rule": rule(&verdict.rule),
         "type": identity.device_type.word(),
         "software": device.is_software(),
         "vendor_id": identity.vendor_id,
@@ -34,6 +40,7 @@ fn device(view: &View, index: usize) -> Value {
         "uuid": identity.uuid.map(|uuid| uuid.to_string()),
         "pipeline_cache_uuid": identity.pipeline_cache_uuid.to_string(),
         "enables": additions.names().collect::<Vec<_>>(),
+        "masked": view.mask(device).hidden().map(masked).collect::<Vec<_>>(),
     })
 }
 

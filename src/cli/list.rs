@@ -47,6 +47,7 @@ fn details(view: &View, index: usize) -> Vec<String> {
             "enables {}",
             if additions.is_empty() { "nothing".to_owned() } else { joined(additions.names(), ", ") }
         ));
+        lines.extend(view.mask(device).hidden().map(|removal| format!("masks {removal}")));
     }
     lines
 }

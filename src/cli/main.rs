@@ -16,6 +16,7 @@ mod install;
 mod json;
 mod list;
 mod manifests;
+mod masks;
 mod output;
 mod payload;
 mod receipt;

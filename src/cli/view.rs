@@ -2,12 +2,13 @@
 
 use vkpick::decide::{Decision, decide, is_excepted, loader_filters, number, unmatched_rules};
 use vkpick::device::{Device, Record};
-use vkpick::plan::{Additions, InstanceTerms, Request, plan};
+use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
 use vkpick::registry::Api;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::manifests::{IMPLICIT_LAYERS, Manifest};
+use crate::masks;
 use crate::survey::Survey;
 
 pub struct View {
@@ -61,10 +62,20 @@ impl View {
         verdict.position.filter(|_| verdict.hidden.is_none())
     }
 
+    pub fn mask(&self, device: &Record) -> Mask {
+        Mask::new(&self.policy, self.api.unwrap_or(device.api()), device)
+    }
+
     /// What is added for a program that asks for nothing.
     pub fn additions(&self, device: &Record) -> Additions {
         let (terms, _) = InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
-        let plan = plan(&self.policy, &terms, std::slice::from_ref(device), &Request::default());
+        let plan = plan(
+            &self.policy,
+            &terms,
+            std::slice::from_ref(device),
+            &[&self.mask(device)],
+            &Request::default(),
+        );
         if device.has_failed() { Additions::default() } else { plan.additions }
     }
 
@@ -79,6 +90,7 @@ impl View {
             .map(ToString::to_string)
             .chain(self.policy.ignored.clone())
             .chain(unmatched)
+            .chain(masks::remarks(self))
             .collect()
     }
 

@@ -44,6 +44,7 @@ pub trait Device {
     fn nodes(&self) -> &[Node];
     /// The sum of the device-local heaps, in bytes.
     fn memory(&self) -> u64;
+    fn extensions(&self) -> Vec<String>;
     fn lists_extension(&self, name: &str) -> bool;
     fn supports(&self, feature: &Feature) -> bool;
     /// `robustBufferAccessUpdateAfterBind`, the one property that decides which features may be combined.

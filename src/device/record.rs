@@ -55,6 +55,10 @@ impl Device for Record {
         self.memory
     }
 
+    fn extensions(&self) -> Vec<String> {
+        self.needs_extensions().extensions.clone()
+    }
+
     fn lists_extension(&self, name: &str) -> bool {
         self.needs_extensions().extensions.iter().any(|listed| listed.eq_ignore_ascii_case(name))
     }

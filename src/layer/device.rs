@@ -7,6 +7,7 @@ use ash::vk;
 use super::abi::{Cursor, walk};
 use super::chain::{Rebuilt, read_request, rebuild};
 use super::guarded;
+use super::physical::mask_of;
 use super::setup::{Neighbour, Setup};
 use super::state::{DEVICES, INSTANCES, Instance, NextDevice};
 use crate::device::Device;
@@ -86,7 +87,15 @@ unsafe fn improve<'a>(
             first.name()
         ));
     }
-    let plan = plan(&setup.policy, &setup.terms, members, &request);
+    // SAFETY: as above.
+    let masks: Vec<_> = handles.iter().map(|handle| unsafe { mask_of(instance, *handle) }).collect();
+    let plan = plan(
+        &setup.policy,
+        &setup.terms,
+        members,
+        &masks.iter().map(|mask| &**mask).collect::<Vec<_>>(),
+        &request,
+    );
     plan.skipped.iter().for_each(|(what, why)| log.info(format_args!("skipped {what} on {name}: {why}")));
     // After a failed query, a quirk that should have matched may not have.
     let is_sound = members.iter().all(|member| member.failure().is_none());
@@ -96,6 +105,32 @@ unsafe fn improve<'a>(
     }
     // SAFETY: the caller's promise.
     unsafe { rebuild(info, &request, &plan.additions) }.zip(Some(plan.additions))
+}
+
+/// Whether the program asks for a masked feature. The loader has checked its extensions already.
+///
+/// # Safety
+/// `physical` and `info` are valid.
+unsafe fn is_forbidden(
+    instance: &Instance,
+    log: &Log,
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> bool {
+    // SAFETY: the caller's promise.
+    let (request, masks) = unsafe {
+        (
+            read_request(info),
+            member_handles(physical, info)
+                .into_iter()
+                .map(|member| mask_of(instance, member))
+                .collect::<Vec<_>>(),
+        )
+    };
+    let removal = masks.iter().find_map(|mask| mask.forbids(&request));
+    removal
+        .inspect(|removal| log.error(format_args!("the program asks for a masked feature: {removal}")))
+        .is_some()
 }
 
 fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal: Option<vk::Result>) {
@@ -149,6 +184,12 @@ pub unsafe extern "system" fn create(
     let Some((instance, cursor, create_below, lookup)) = below else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    if let Some((Setup { log, has_masks: true, .. }, _)) = instance.active() {
+        // SAFETY: Vulkan's contract.
+        if guarded(log, "mask", || unsafe { is_forbidden(&instance, log, physical, &*info) }) == Some(true) {
+            return vk::Result::ERROR_FEATURE_NOT_PRESENT;
+        }
+    }
     let improved = instance.active().and_then(|active| {
         // SAFETY: Vulkan's contract.
         Some((

@@ -7,7 +7,8 @@ use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};
 use crate::decide::groups::regroup;
-use crate::ffi::fetch_all;
+use crate::ffi::{answer, fetch_all};
+use crate::probe::Probed;
 
 type Listed<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
@@ -64,10 +65,13 @@ impl Instance {
             let snapshot = unsafe {
                 match last.filter(|last| last.describes(&handles)) {
                     Some(last) => last,
-                    None => Snapshot::take(setup, queries, &handles).inspect(|fresh| fresh.report(setup))?,
+                    None => Snapshot::take(setup, queries, &handles).inspect(|fresh| {
+                        fresh.report(setup);
+                        self.masks.renew(setup, fresh.visible_devices());
+                    })?,
                 }
             };
-            let visible = snapshot.visible();
+            let visible = snapshot.visible_devices().map(Probed::handle).collect();
             *self.snapshot.lock() = Some(snapshot);
             Ok(visible)
         });
@@ -86,34 +90,6 @@ impl Instance {
             source.and_then(|index| system.get(index)).is_some_and(|it| it.subset_allocation != 0)
         };
         Ok(groups.into_iter().map(|group| (group.members, allows_subsets(group.source))).collect())
-    }
-}
-
-/// Answers either call of the two-call protocol.
-///
-/// # Safety
-/// `count` is valid, and `out` is null or has room for `*count` items.
-unsafe fn answer<T, Out>(
-    list: Listed<T>,
-    count: *mut u32,
-    out: *mut Out,
-    write: impl Fn(&T, *mut Out),
-) -> vk::Result {
-    let items = list.as_deref().unwrap_or_default();
-    // SAFETY: the caller's promise; no more items are written than there is room for.
-    let written = unsafe {
-        let room = if out.is_null() { usize::MAX } else { *count as usize };
-        let written = items.len().min(room);
-        if !out.is_null() {
-            items.iter().take(written).enumerate().for_each(|(index, item)| write(item, out.add(index)));
-        }
-        *count = written as u32;
-        written
-    };
-    match &list {
-        Err(error) => *error,
-        Ok(items) if written < items.len() => vk::Result::INCOMPLETE,
-        Ok(_) => vk::Result::SUCCESS,
     }
 }
 

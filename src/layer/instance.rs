@@ -9,6 +9,7 @@ use super::abi::Cursor;
 use super::chain::Names;
 use super::debug::Listener;
 use super::guarded;
+use super::physical::NextQueries;
 use super::setup::{Neighbour, prepare};
 use super::state::{INSTANCES, Instance, Next};
 use crate::ffi::command;
@@ -68,12 +69,25 @@ pub unsafe extern "system" fn create(
                 .map(|name| command(lookup, handle, name)),
             tools: [c"vkGetPhysicalDeviceToolProperties", c"vkGetPhysicalDeviceToolPropertiesEXT"]
                 .map(|name| command(lookup, handle, name)),
+            queries: setup
+                .as_ref()
+                .filter(|setup| setup.has_masks)
+                .map(|_| NextQueries::load(lookup, handle))
+                .unwrap_or_default(),
         };
         let queries = setup.as_ref().and_then(|setup| Queries::load(lookup, handle, &setup.terms));
         let messenger = listener.and_then(|listener| listener.attach(lookup, handle, allocator));
         INSTANCES.insert(
             handle,
-            Arc::new(Instance { handle, next, setup, queries, messenger, snapshot: Mutex::new(None) }),
+            Arc::new(Instance {
+                handle,
+                next,
+                setup,
+                queries,
+                messenger,
+                masks: Default::default(),
+                snapshot: Mutex::new(None),
+            }),
         );
     }
     result

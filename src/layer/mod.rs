@@ -15,6 +15,8 @@ mod debug;
 mod device;
 mod enumerate;
 mod instance;
+mod masks;
+mod physical;
 mod setup;
 mod snapshot;
 mod state;
@@ -118,6 +120,23 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     }
 }
 
+/// Hooks that exist only where, besides that, something may be masked.
+fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
+    match name {
+        b"vkEnumerateDeviceExtensionProperties" => {
+            hook!(physical::extensions, PFN_vkEnumerateDeviceExtensionProperties)
+        }
+        b"vkGetPhysicalDeviceFeatures" => hook!(physical::features, PFN_vkGetPhysicalDeviceFeatures),
+        b"vkGetPhysicalDeviceFeatures2" => {
+            hook!(physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2)
+        }
+        b"vkGetPhysicalDeviceFeatures2KHR" => {
+            hook!(physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2)
+        }
+        _ => None,
+    }
+}
+
 unsafe extern "system" fn get_instance_proc_addr(
     handle: vk::Instance,
     name: *const c_char,
@@ -128,7 +147,10 @@ unsafe extern "system" fn get_instance_proc_addr(
         lifecycle_hook(bytes).or_else(|| {
             let instance = INSTANCES.get(handle)?;
             let lower = (instance.next.lookup)(handle, name)?;
-            instance.active().and(policy_hook(bytes)).or(Some(lower))
+            let ours = |(setup, _): (&setup::Setup, _)| {
+                policy_hook(bytes).or_else(|| mask_hook(bytes).filter(|_| setup.has_masks))
+            };
+            instance.active().and_then(ours).or(Some(lower))
         })
     }
 }

@@ -18,6 +18,7 @@ use crate::{platform, settings};
 /// What is settled before an instance is created.
 pub struct Setup {
     pub policy: Policy,
+    pub has_masks: bool,
     pub log: Log,
     pub terms: InstanceTerms,
     pub added_extensions: Vec<&'static str>,
@@ -92,6 +93,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
                 policy,
                 log,
                 terms,
+                has_masks: false,
                 added_extensions: Vec::new(),
                 mesa: Neighbour::Absent,
                 validation: Neighbour::Absent,
@@ -110,7 +112,9 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
     let (terms, plan) = InstanceTerms::planned(&policy, api, extensions);
     plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
     plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
+    let has_masks = policy.mask_rules().next().is_some();
     Some(Arc::new(Setup {
+        has_masks,
         policy,
         log,
         terms,

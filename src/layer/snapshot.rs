@@ -38,8 +38,8 @@ impl Snapshot {
         }
     }
 
-    pub fn visible(&self) -> Vec<vk::PhysicalDevice> {
-        self.decision.visible.iter().map(|index| self.devices[*index].handle()).collect()
+    pub fn visible_devices(&self) -> impl Iterator<Item = &Probed> {
+        self.decision.visible.iter().map(|index| &self.devices[*index])
     }
 
     /// # Safety

@@ -6,6 +6,8 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use super::debug::Messenger;
+use super::masks::Masks;
+use super::physical::NextQueries;
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use crate::probe::Queries;
@@ -63,6 +65,8 @@ pub struct Next {
     /// These two are indexed by `CORE` and `ALIAS`.
     pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
     pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
+    /// Empty unless something may be masked.
+    pub queries: NextQueries,
 }
 
 /// Indices for the two spellings of a promoted command.
@@ -76,6 +80,7 @@ pub struct Instance {
     pub setup: Option<Arc<Setup>>,
     pub queries: Option<Queries>,
     pub messenger: Option<Messenger>,
+    pub masks: Masks,
     /// Taken out while in use.
     pub snapshot: Mutex<Option<Snapshot>>,
 }

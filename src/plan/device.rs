@@ -1,7 +1,8 @@
 //! Plans what to add to a device.
 
 use super::instance::require_version;
-use super::{InstanceTerms, Obstacle, Request};
+use super::mask::Removal;
+use super::{InstanceTerms, Mask, Obstacle, Request};
 use crate::device::Device;
 use crate::policy::{Policy, Quirk};
 use crate::registry::rules::{
@@ -34,7 +35,13 @@ pub struct Plan {
 }
 
 /// `members` are the physical devices behind the logical one: one, or those of a device group.
-pub fn plan<D: Device>(policy: &Policy, instance: &InstanceTerms, members: &[D], request: &Request) -> Plan {
+pub fn plan<D: Device>(
+    policy: &Policy,
+    instance: &InstanceTerms,
+    members: &[D],
+    masks: &[&Mask],
+    request: &Request,
+) -> Plan {
     if policy.passthrough || members.is_empty() {
         return Plan::default();
     }
@@ -42,7 +49,7 @@ pub fn plan<D: Device>(policy: &Policy, instance: &InstanceTerms, members: &[D],
     let quirks: Vec<&Quirk> = policy.quirk.iter().filter(applies).collect();
     let api = members.iter().map(D::api).fold(instance.api, Api::min);
     let mut planner =
-        Planner { instance, members, request, quirks: &quirks, api, added: Additions::default() };
+        Planner { instance, members, masks, request, quirks: &quirks, api, added: Additions::default() };
 
     let mut skipped = Vec::new();
     for name in policy.features.iter().chain(quirks.iter().flat_map(|quirk| &quirk.features)) {
@@ -67,6 +74,7 @@ enum Dependent {
 struct Planner<'a, D> {
     instance: &'a InstanceTerms,
     members: &'a [D],
+    masks: &'a [&'a Mask],
     request: &'a Request,
     quirks: &'a [&'a Quirk],
     /// The version that the logical device will have.
@@ -92,6 +100,11 @@ impl<D: Device> Planner<'_, D> {
     fn check_quirks(&self, name: &str) -> Outcome {
         let quirk = self.quirks.iter().find(|quirk| quirk.skip.contains(&name));
         quirk.map_or(Ok(()), |quirk| Err(Obstacle::Quirk(quirk.origin.clone())))
+    }
+
+    fn check_masks(&self, find: impl Fn(&Mask) -> Option<&Removal>) -> Outcome {
+        let removal = self.masks.iter().find_map(|mask| find(mask));
+        removal.map_or(Ok(()), |removal| Err(Obstacle::Masked(removal.rule.origin.clone())))
     }
 
     fn check_conflicts(&self, name: &str) -> Outcome {
@@ -144,6 +157,7 @@ impl<D: Device> Planner<'_, D> {
         if !self.members.iter().all(|member| member.supports(feature)) {
             return Err(Obstacle::Unsupported);
         }
+        self.check_masks(|mask| mask.feature(feature))?;
         if is_standard {
             self.check_conflicts(feature.name())?;
         }
@@ -182,6 +196,7 @@ impl<D: Device> Planner<'_, D> {
             return Ok(());
         }
         self.check_quirks(name)?;
+        self.check_masks(|mask| mask.extension(name))?;
         let offered = |_: &&Extension| self.members.iter().all(|member| member.lists_extension(name));
         let extension = Extension::named(name).filter(offered).ok_or(Obstacle::Unsupported)?;
         if name == NEGATIVE_VIEWPORT && self.members.iter().any(|member| member.api() >= Api(1, 1)) {
@@ -226,7 +241,7 @@ impl<D: Device> Planner<'_, D> {
         }
         let core_stands_in = dependent == Dependent::Extension && extension.is_core_in(self.api);
         match self.attempt(&|planner| planner.add_extension(name)) {
-            Err(Obstacle::Unsupported) if core_stands_in => Ok(()),
+            Err(Obstacle::Unsupported | Obstacle::Masked(_)) if core_stands_in => Ok(()),
             outcome => outcome.map_err(|why| Obstacle::Prerequisite(name, why.into())),
         }
     }

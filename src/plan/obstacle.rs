@@ -9,6 +9,7 @@ use crate::registry::Api;
 pub enum Obstacle {
     Unsupported,
     Quirk(Origin),
+    Masked(Origin),
     Conflict(&'static str),
     NeedsVersion(Api),
     NeedsInstanceExtension(&'static str),
@@ -27,6 +28,7 @@ impl fmt::Display for Obstacle {
         match self {
             Self::Unsupported => f.write_str("the device does not offer it"),
             Self::Quirk(origin) => write!(f, "a quirk skips it ({origin})"),
+            Self::Masked(origin) => write!(f, "it is masked ({origin})"),
             Self::Conflict(other) => write!(f, "it cannot be enabled together with {other}"),
             Self::NeedsVersion(api) => write!(f, "it needs Vulkan {api}"),
             Self::NeedsInstanceExtension(name) => write!(f, "it needs the instance extension {name}"),

@@ -82,6 +82,7 @@ pub fn policy() -> Table {
         ("features", list("8bit,16bit")),
         ("extensions", list("")),
         ("instance_extensions", list("")),
+        ("mask", list("")),
         ("layers", list("")),
         ("debug", text("off")),
         ("desktop", flag(false)),

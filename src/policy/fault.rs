@@ -59,6 +59,7 @@ pub type Vocabulary = fn() -> Vec<&'static str>;
 #[derive(Clone, Debug)]
 pub enum Cause {
     Plain(String),
+    Advised(Box<Cause>, &'static str),
     /// The nearest word is sought only when this is printed, so a file full of them is still read quickly.
     Unknown {
         what: &'static str,
@@ -93,6 +94,7 @@ impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Plain(text) => f.write_str(text),
+            Self::Advised(cause, advice) => write!(f, "{cause} ({advice})"),
             Self::Unknown { what, word, expected } => {
                 let expected = expected();
                 write!(f, "unknown {what} `{word}`; ")?;

@@ -27,6 +27,8 @@ pub enum Shape {
 pub enum Affects {
     /// Which devices a program sees, or their order.
     Devices,
+    /// What its devices seem to offer.
+    Offers,
     /// What is added to its instance or its devices.
     Requests,
     /// How `vkpick run` starts it, which is before it has a name or an engine.
@@ -138,6 +140,8 @@ keys! {
         |v, _| word::extension_at(Level::Device, v).map(Some);
     InstanceExtensions instance_extensions List Requests "Enable these instance extensions where available"
         |v, _| word::extension_at(Level::Instance, v).map(Some);
+    Mask mask Sum Offers "Hide these device extensions, features or groups from the program"
+        |v, r| r.mask_rule(v).map(Some);
     Layers layers List Launch "Load these layers where installed"
         |v, _| v.text().map(|name| Some(name.to_owned()));
     Debug debug Single Messages "utils or report: print the driver's and layers' messages"
@@ -177,7 +181,7 @@ impl Key {
 
     /// Whether its flag is a choice that beats built-in passthrough.
     pub fn is_a_choice(self) -> bool {
-        self != Self::Passthrough && self.row().affects == Affects::Devices
+        self != Self::Passthrough && matches!(self.row().affects, Affects::Devices | Affects::Offers)
     }
 
     pub fn is_list(self) -> bool {

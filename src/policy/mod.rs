@@ -8,6 +8,7 @@ pub mod facts;
 mod fault;
 pub mod foreign;
 pub mod keys;
+pub mod mask;
 mod order;
 mod pattern;
 mod quirk;
@@ -28,6 +29,7 @@ pub use facts::{Fact, Facts};
 pub use fault::{Cause, Fault, Origin, Source, Tier};
 use foreign::Foreign;
 pub use keys::Key;
+pub use mask::MaskRule;
 pub use order::{Order, OrderKey};
 pub use quirk::Quirk;
 pub use selector::Selector;
@@ -123,6 +125,7 @@ pub struct Policy {
     pub features: Vec<&'static str>,
     pub extensions: Vec<&'static str>,
     pub instance_extensions: Vec<&'static str>,
+    pub mask: Vec<MaskRule>,
     pub layers: Vec<String>,
     pub debug: Debug,
     pub desktop: bool,
@@ -146,7 +149,12 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// The first flag that chooses devices.
+    /// Those of the quirks too.
+    pub fn mask_rules(&self) -> impl Iterator<Item = &MaskRule> {
+        self.mask.iter().chain(self.quirk.iter().flat_map(|quirk| &quirk.mask))
+    }
+
+    /// The first flag that chooses devices or masks.
     pub fn choice_by_flag(&self) -> Option<Arc<Statement>> {
         self.flags.iter().find(|key| key.is_a_choice()).map(|key| self.statement(*key))
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::fault::{Fault, Mistake, Source};
 use super::keys::Key;
+use super::mask::{MaskRule, Masked};
 use super::value::{Kind, Value};
 use super::{Paths, Policy, Rule, Selector, Statement};
 
@@ -44,11 +45,15 @@ impl Reader<'_> {
         Some(Value { line: value.line, kind: Kind::List(good) })
     }
 
-    pub fn good_items<T>(&mut self, value: &Value, parse: impl Fn(&Value) -> Result<T, Mistake>) -> Vec<T> {
+    pub fn good_items<T>(
+        &mut self,
+        value: &Value,
+        parse: impl Fn(&Self, &Value) -> Result<T, Mistake>,
+    ) -> Vec<T> {
         value
             .items()
             .iter()
-            .filter_map(|item| parse(item).map_err(|mistake| self.report(mistake)).ok())
+            .filter_map(|item| parse(self, item).map_err(|mistake| self.report(mistake)).ok())
             .collect()
     }
 
@@ -76,6 +81,10 @@ impl Reader<'_> {
             selector: Selector::parse(value, self.paths.find_node)?,
             statement: self.statement(key, value.clone()),
         })
+    }
+
+    pub fn mask_rule(&self, value: &Value) -> Result<MaskRule, Mistake> {
+        Ok(MaskRule { what: Masked::parse(value)?, statement: self.statement(Key::Mask, value.clone()) })
     }
 
     pub fn requirement(&self, value: &Value) -> Result<Vec<Rule>, Mistake> {

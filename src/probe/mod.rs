@@ -14,8 +14,8 @@ use crate::platform;
 use crate::registry::rules::tied_extension;
 use crate::registry::{Api, BASE_FEATURES, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
-pub use queries::Queries;
 use queries::Target;
+pub use queries::{EXTENSIONS_GUESS, Queries};
 
 pub struct Probed {
     target: Target,
@@ -73,7 +73,7 @@ impl Probed {
 
     /// Asks for everything.
     pub fn record(&self) -> Record {
-        let extensions = self.extensions.borrow_mut().all(&self.target);
+        let extensions = self.extensions();
         Record {
             identity: self.identity.clone(),
             driver: self.driver().cloned(),
@@ -162,6 +162,10 @@ impl Device for Probed {
 
     fn memory(&self) -> u64 {
         *self.memory.get_or_init(|| self.target.memory())
+    }
+
+    fn extensions(&self) -> Vec<String> {
+        self.extensions.borrow_mut().all(&self.target)
     }
 
     fn lists_extension(&self, name: &str) -> bool {

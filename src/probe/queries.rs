@@ -13,7 +13,7 @@ use crate::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
 use crate::registry::Api;
 
 /// More than any driver lists, which saves the counting call: on older loaders it is quadratic.
-const EXTENSIONS_GUESS: u32 = 384;
+pub const EXTENSIONS_GUESS: u32 = 384;
 
 #[derive(Clone, Copy)]
 struct Extended {

@@ -7,7 +7,7 @@ mod table;
 use std::cmp::Ordering;
 use std::fmt;
 
-pub use table::{EXTENSIONS, FEATURES, STRUCTURES};
+pub use table::{DEMANDS, EXTENSIONS, FEATURES, STRUCTURES};
 
 /// `VkPhysicalDeviceFeatures2`. Its bits are those of `pEnabledFeatures` too.
 pub const BASE_FEATURES: u32 = 1_000_059_000;
@@ -48,17 +48,57 @@ pub enum Need {
     Extension(&'static str),
 }
 
+impl Need {
+    fn read(name: &'static str) -> Self {
+        match *name.as_bytes() {
+            [major, b'.', minor] => Self::Version(Api((major - b'0').into(), (minor - b'0').into())),
+            _ => Self::Extension(name),
+        }
+    }
+}
+
+/// A device that meets all the conditions must have at least one of the features.
+/// Both texts are joined by `+`, and `#N` in them is row N of `FEATURES`.
+pub struct Demand {
+    conditions: Text,
+    any_of: Text,
+}
+
+fn features_in(text: Text) -> impl Iterator<Item = &'static Feature> + Clone {
+    text.get().split('+').filter_map(|term| FEATURES.get(term.strip_prefix('#')?.parse::<usize>().ok()?))
+}
+
+impl Demand {
+    /// The conditions that are versions and extensions.
+    pub fn needs(&self) -> impl Iterator<Item = Need> + Clone + use<> {
+        self.conditions.get().split('+').filter(|term| !term.starts_with('#')).map(Need::read)
+    }
+
+    /// The conditions that are features.
+    pub fn given(&self) -> impl Iterator<Item = &'static Feature> + Clone + use<> {
+        features_in(self.conditions)
+    }
+
+    pub fn any_of(&self) -> impl Iterator<Item = &'static Feature> + Clone + use<> {
+        features_in(self.any_of)
+    }
+
+    /// The version that is its only condition.
+    pub fn version(&self) -> Option<Api> {
+        match Need::read(self.conditions.get()) {
+            Need::Version(api) => Some(api),
+            Need::Extension(_) => None,
+        }
+    }
+}
+
 /// What something depends on: alternatives split by `|`, best first, of needs joined by `+`.
 #[derive(Clone, Copy, Debug)]
 pub struct Needs(Text);
 
 impl Needs {
     pub fn alternatives(self) -> impl Iterator<Item = impl Iterator<Item = Need> + Clone> {
-        let need = |name: &'static str| match *name.as_bytes() {
-            [major, b'.', minor] => Need::Version(Api((major - b'0').into(), (minor - b'0').into())),
-            _ => Need::Extension(name),
-        };
-        self.0.get().split('|').map(move |names| names.split_terminator('+').map(need))
+        self.0.get().split('|').map(|names| names.split_terminator('+').map(Need::read))
     }
 
     pub fn are_met(self, api: Api, has_extension: impl Fn(&str) -> bool) -> bool {
@@ -131,6 +171,11 @@ impl Feature {
         self.aggregate.map(|(stype, index)| Bit { stype, index: index.into() })
     }
 
+    /// The version from which every device must have it.
+    pub fn mandatory_since(&self) -> Option<Api> {
+        DEMANDS.iter().filter_map(|demand| demand.version().filter(|_| demand.any_of().eq([self]))).min()
+    }
+
     pub fn bits(&self) -> impl Iterator<Item = Bit> {
         self.own().into_iter().chain(self.aggregate())
     }
@@ -198,4 +243,8 @@ const fn feature(name: Text, own: Option<(u32, u16)>, aggregate: Option<(u32, u1
 
 const fn extension(name: Text, level: Level, system: System, core: Option<Api>, needs: Text) -> Extension {
     Extension { name, level, system, core, needs: Needs(needs) }
+}
+
+const fn demand(conditions: Text, any_of: Text) -> Demand {
+    Demand { conditions, any_of }
 }

@@ -3,7 +3,7 @@
 
 use super::Level::{Device, Instance};
 use super::System::{Any, Linux, Other, Windows};
-use super::{Api, Extension, Feature, Structure, Text, at, extension, feature, structure};
+use super::{Api, Demand, Extension, Feature, Structure, Text, at, demand, extension, feature, structure};
 
 pub static STRUCTURES: [Structure; 258] = [
     structure(49, 56, 64, 12, Text(0, 3)), // VkPhysicalDeviceVulkan11Features 1.2
@@ -1245,6 +1245,401 @@ pub static EXTENSIONS: [Extension; 443] = [
     extension(Text(4141, 36), Device, Any, None, Text(34586, 87)), // VK_VALVE_video_encode_rgb_conversion VK_KHR_video_encode_queue+1.1|VK_KHR_video_encode_queue+VK_KHR_sampler_ycbcr_conversion
 ];
 
+pub static DEMANDS: [Demand; 392] = [
+    demand(Text(34673, 3), Text(34676, 4)), // 1.0: robustBufferAccess
+    demand(Text(108, 3), Text(34680, 4)), // 1.1: multiview
+    demand(Text(34684, 8), Text(34692, 4)), // 1.1+uniformAndStorageBuffer16BitAccess: storageBuffer16BitAccess
+    demand(Text(34696, 33), Text(34729, 4)), // 1.1+VK_KHR_shader_draw_parameters: shaderDrawParameters
+    demand(Text(0, 3), Text(34733, 4)), // 1.2: subgroupBroadcastDynamicId
+    demand(Text(0, 3), Text(34737, 4)), // 1.2: imagelessFramebuffer
+    demand(Text(0, 3), Text(34741, 4)), // 1.2: uniformBufferStandardLayout
+    demand(Text(0, 3), Text(34745, 4)), // 1.2: shaderSubgroupExtendedTypes
+    demand(Text(0, 3), Text(34749, 4)), // 1.2: separateDepthStencilLayouts
+    demand(Text(0, 3), Text(34753, 4)), // 1.2: hostQueryReset
+    demand(Text(0, 3), Text(34757, 4)), // 1.2: timelineSemaphore
+    demand(Text(34761, 39), Text(34800, 4)), // 1.2+VK_KHR_sampler_mirror_clamp_to_edge: samplerMirrorClampToEdge
+    demand(Text(34804, 30), Text(34834, 4)), // 1.2+VK_KHR_draw_indirect_count: drawIndirectCount
+    demand(Text(34838, 8), Text(34846, 4)), // 1.2+uniformAndStorageBuffer8BitAccess: storageBuffer8BitAccess
+    demand(Text(34850, 8), Text(34858, 4)), // 1.2+shaderSharedInt64Atomics: shaderInt64
+    demand(Text(34862, 8), Text(34858, 4)), // 1.2+shaderBufferInt64Atomics: shaderInt64
+    demand(Text(34870, 30), Text(34900, 3)), // 1.2+VK_EXT_descriptor_indexing: descriptorIndexing
+    demand(Text(34903, 7), Text(34910, 4)), // 1.2+descriptorIndexing: shaderSampledImageArrayDynamicIndexing
+    demand(Text(34903, 7), Text(34914, 4)), // 1.2+descriptorIndexing: shaderStorageBufferArrayDynamicIndexing
+    demand(Text(34903, 7), Text(34918, 4)), // 1.2+descriptorIndexing: shaderUniformTexelBufferArrayDynamicIndexing
+    demand(Text(34903, 7), Text(34922, 4)), // 1.2+descriptorIndexing: shaderStorageTexelBufferArrayDynamicIndexing
+    demand(Text(34903, 7), Text(34926, 4)), // 1.2+descriptorIndexing: shaderSampledImageArrayNonUniformIndexing
+    demand(Text(34903, 7), Text(34930, 4)), // 1.2+descriptorIndexing: shaderStorageBufferArrayNonUniformIndexing
+    demand(Text(34903, 7), Text(34934, 4)), // 1.2+descriptorIndexing: shaderUniformTexelBufferArrayNonUniformIndexing
+    demand(Text(34903, 7), Text(34938, 3)), // 1.2+descriptorIndexing: descriptorBindingSampledImageUpdateAfterBind
+    demand(Text(34903, 7), Text(34941, 3)), // 1.2+descriptorIndexing: descriptorBindingStorageImageUpdateAfterBind
+    demand(Text(34903, 7), Text(34944, 3)), // 1.2+descriptorIndexing: descriptorBindingStorageBufferUpdateAfterBind
+    demand(Text(34903, 7), Text(34947, 3)), // 1.2+descriptorIndexing: descriptorBindingUniformTexelBufferUpdateAfterBind
+    demand(Text(34903, 7), Text(34950, 3)), // 1.2+descriptorIndexing: descriptorBindingStorageTexelBufferUpdateAfterBind
+    demand(Text(34903, 7), Text(34953, 3)), // 1.2+descriptorIndexing: descriptorBindingUpdateUnusedWhilePending
+    demand(Text(34903, 7), Text(34956, 3)), // 1.2+descriptorIndexing: descriptorBindingPartiallyBound
+    demand(Text(34903, 7), Text(34959, 4)), // 1.2+descriptorIndexing: runtimeDescriptorArray
+    demand(Text(34963, 38), Text(35001, 4)), // 1.2+VK_EXT_shader_viewport_index_layer: shaderOutputViewportIndex
+    demand(Text(34963, 38), Text(35005, 4)), // 1.2+VK_EXT_shader_viewport_index_layer: shaderOutputLayer
+    demand(Text(35009, 32), Text(35041, 4)), // 1.2+VK_EXT_sampler_filter_minmax: samplerFilterMinmax
+    demand(Text(3, 3), Text(35045, 4)), // 1.3: shaderTerminateInvocation
+    demand(Text(3, 3), Text(35049, 4)), // 1.3: shaderDemoteToHelperInvocation
+    demand(Text(3, 3), Text(35053, 4)), // 1.3: privateData
+    demand(Text(3, 3), Text(35057, 4)), // 1.3: pipelineCreationCacheControl
+    demand(Text(3, 3), Text(35061, 4)), // 1.3: synchronization2
+    demand(Text(3, 3), Text(35065, 4)), // 1.3: shaderZeroInitializeWorkgroupMemory
+    demand(Text(3, 3), Text(35069, 4)), // 1.3: robustImageAccess
+    demand(Text(3, 3), Text(35073, 4)), // 1.3: subgroupSizeControl
+    demand(Text(3, 3), Text(35077, 3)), // 1.3: computeFullSubgroups
+    demand(Text(3, 3), Text(35080, 4)), // 1.3: dynamicRendering
+    demand(Text(3, 3), Text(35084, 4)), // 1.3: shaderIntegerDotProduct
+    demand(Text(3, 3), Text(35088, 4)), // 1.3: maintenance4
+    demand(Text(3, 3), Text(35092, 4)), // 1.3: vulkanMemoryModel
+    demand(Text(3, 3), Text(35096, 4)), // 1.3: vulkanMemoryModelDeviceScope
+    demand(Text(3, 3), Text(35100, 4)), // 1.3: inlineUniformBlock
+    demand(Text(3, 3), Text(35104, 3)), // 1.3: bufferDeviceAddress
+    demand(Text(35107, 30), Text(35137, 3)), // 1.3+VK_EXT_descriptor_indexing: descriptorBindingInlineUniformBlockUpdateAfterBind
+    demand(Text(35140, 7), Text(35137, 3)), // 1.3+descriptorIndexing: descriptorBindingInlineUniformBlockUpdateAfterBind
+    demand(Text(6, 3), Text(35147, 4)), // 1.4: fullDrawIndexUint32
+    demand(Text(6, 3), Text(35151, 4)), // 1.4: imageCubeArray
+    demand(Text(6, 3), Text(35155, 4)), // 1.4: independentBlend
+    demand(Text(6, 3), Text(35159, 4)), // 1.4: sampleRateShading
+    demand(Text(6, 3), Text(35163, 4)), // 1.4: drawIndirectFirstInstance
+    demand(Text(6, 3), Text(35167, 3)), // 1.4: depthClamp
+    demand(Text(6, 3), Text(35170, 3)), // 1.4: depthBiasClamp
+    demand(Text(6, 3), Text(35173, 4)), // 1.4: samplerAnisotropy
+    demand(Text(6, 3), Text(35177, 4)), // 1.4: fragmentStoresAndAtomics
+    demand(Text(6, 3), Text(35181, 4)), // 1.4: shaderStorageImageExtendedFormats
+    demand(Text(6, 3), Text(35185, 4)), // 1.4: shaderUniformBufferArrayDynamicIndexing
+    demand(Text(6, 3), Text(34910, 4)), // 1.4: shaderSampledImageArrayDynamicIndexing
+    demand(Text(6, 3), Text(34914, 4)), // 1.4: shaderStorageBufferArrayDynamicIndexing
+    demand(Text(6, 3), Text(35189, 4)), // 1.4: shaderStorageImageArrayDynamicIndexing
+    demand(Text(6, 3), Text(35193, 4)), // 1.4: shaderImageGatherExtended
+    demand(Text(6, 3), Text(35197, 4)), // 1.4: shaderInt16
+    demand(Text(6, 3), Text(35201, 4)), // 1.4: largePoints
+    demand(Text(6, 3), Text(35205, 4)), // 1.4: samplerYcbcrConversion
+    demand(Text(6, 3), Text(34692, 4)), // 1.4: storageBuffer16BitAccess
+    demand(Text(6, 3), Text(35209, 4)), // 1.4: variablePointers
+    demand(Text(6, 3), Text(35213, 4)), // 1.4: variablePointersStorageBuffer
+    demand(Text(6, 3), Text(34800, 4)), // 1.4: samplerMirrorClampToEdge
+    demand(Text(6, 3), Text(35217, 4)), // 1.4: scalarBlockLayout
+    demand(Text(6, 3), Text(34918, 4)), // 1.4: shaderUniformTexelBufferArrayDynamicIndexing
+    demand(Text(6, 3), Text(34922, 4)), // 1.4: shaderStorageTexelBufferArrayDynamicIndexing
+    demand(Text(6, 3), Text(35221, 4)), // 1.4: shaderInt8
+    demand(Text(6, 3), Text(34846, 4)), // 1.4: storageBuffer8BitAccess
+    demand(Text(6, 3), Text(35225, 4)), // 1.4: globalPriorityQuery
+    demand(Text(6, 3), Text(35229, 4)), // 1.4: shaderSubgroupRotate
+    demand(Text(6, 3), Text(35233, 4)), // 1.4: shaderSubgroupRotateClustered
+    demand(Text(6, 3), Text(35237, 4)), // 1.4: shaderFloatControls2
+    demand(Text(6, 3), Text(35241, 4)), // 1.4: shaderExpectAssume
+    demand(Text(6, 3), Text(35245, 3)), // 1.4: bresenhamLines
+    demand(Text(6, 3), Text(35248, 4)), // 1.4: vertexAttributeInstanceRateDivisor
+    demand(Text(6, 3), Text(35252, 4)), // 1.4: indexTypeUint8
+    demand(Text(6, 3), Text(35256, 4)), // 1.4: maintenance5
+    demand(Text(6, 3), Text(35260, 4)), // 1.4: pushDescriptor
+    demand(Text(6, 3), Text(35264, 4)), // 1.4: dynamicRenderingLocalRead
+    demand(Text(6, 3), Text(35268, 4)), // 1.4: maintenance6
+    demand(Text(6, 3), Text(35272, 4)), // 1.4: pipelineRobustness
+    demand(Text(35276, 8), Text(35284, 4)), // 1.4+protectedMemory: pipelineProtectedAccess
+    demand(Text(9, 25), Text(35288, 4)), // VK_EXT_transform_feedback: transformFeedback
+    demand(Text(28555, 24), Text(35080, 4)), // VK_KHR_dynamic_rendering: dynamicRendering
+    demand(Text(62, 26), Text(35292, 3)), // VK_NV_corner_sampled_image: cornerSampledImage
+    demand(Text(29868, 16), Text(34680, 4)), // VK_KHR_multiview: multiview
+    demand(Text(26550, 35), Text(35295, 4)), // VK_EXT_texture_compression_astc_hdr: textureCompressionASTC_HDR
+    demand(Text(25577, 26), Text(35272, 4)), // VK_EXT_pipeline_robustness: pipelineRobustness
+    demand(Text(235, 28), Text(35299, 3)), // VK_EXT_conditional_rendering: conditionalRendering
+    demand(Text(30677, 26), Text(35302, 9)), // VK_KHR_shader_float16_int8: shaderFloat16,shaderInt8
+    demand(Text(27600, 20), Text(34692, 4)), // VK_KHR_16bit_storage: storageBuffer16BitAccess
+    demand(Text(317, 24), Text(35311, 3)), // VK_EXT_depth_clip_enable: depthClipEnable
+    demand(Text(29461, 28), Text(34737, 4)), // VK_KHR_imageless_framebuffer: imagelessFramebuffer
+    demand(Text(373, 33), Text(35314, 4)), // VK_IMG_relaxed_line_rasterization: relaxedLineRasterization
+    demand(Text(406, 24), Text(35318, 4)), // VK_KHR_performance_query: performanceCounterQueryPools
+    demand(Text(31836, 24), Text(35213, 4)), // VK_KHR_variable_pointers: variablePointersStorageBuffer
+    demand(Text(458, 22), Text(35322, 4)), // VK_AMDX_shader_enqueue: shaderEnqueue
+    demand(Text(35326, 41), Text(35367, 4)), // VK_AMDX_shader_enqueue+VK_EXT_mesh_shader: shaderMeshEnqueue
+    demand(Text(480, 22), Text(35371, 3)), // VK_EXT_descriptor_heap: descriptorHeap
+    demand(Text(24824, 27), Text(35100, 4)), // VK_EXT_inline_uniform_block: inlineUniformBlock
+    demand(Text(35374, 54), Text(35137, 3)), // VK_EXT_inline_uniform_block+VK_EXT_descriptor_indexing: descriptorBindingInlineUniformBlockUpdateAfterBind
+    demand(Text(35428, 35), Text(35137, 3)), // VK_EXT_inline_uniform_block+1.2+descriptorIndexing: descriptorBindingInlineUniformBlockUpdateAfterBind
+    demand(Text(533, 22), Text(35463, 4)), // VK_KHR_shader_bfloat16: shaderBFloat16Type
+    demand(Text(533, 22), Text(35467, 9)), // VK_KHR_shader_bfloat16: shaderBFloat16CooperativeMatrix,shaderBFloat16DotProduct
+    demand(Text(586, 29), Text(35476, 2)), // VK_KHR_acceleration_structure: accelerationStructure
+    demand(Text(586, 29), Text(35104, 3)), // VK_KHR_acceleration_structure: bufferDeviceAddress
+    demand(Text(586, 29), Text(35478, 3)), // VK_KHR_acceleration_structure: descriptorBindingAccelerationStructureUpdateAfterBind
+    demand(Text(35481, 33), Text(34900, 3)), // VK_KHR_acceleration_structure+1.2: descriptorIndexing
+    demand(Text(3457, 27), Text(35514, 4)), // VK_KHR_ray_tracing_pipeline: rayTracingPipeline
+    demand(Text(3457, 27), Text(35518, 4)), // VK_KHR_ray_tracing_pipeline: rayTracingPipelineTraceRaysIndirect
+    demand(Text(35522, 44), Text(35566, 4)), // VK_KHR_ray_tracing_pipeline+VK_KHR_ray_query: rayTraversalPrimitiveCulling
+    demand(Text(3484, 16), Text(35570, 4)), // VK_KHR_ray_query: rayQuery
+    demand(Text(615, 24), Text(35574, 4)), // VK_NV_shader_sm_builtins: shaderSMBuiltins
+    demand(Text(30413, 31), Text(35205, 4)), // VK_KHR_sampler_ycbcr_conversion: samplerYcbcrConversion
+    demand(Text(22461, 26), Text(34910, 4)), // VK_EXT_descriptor_indexing: shaderSampledImageArrayDynamicIndexing
+    demand(Text(22461, 26), Text(34914, 4)), // VK_EXT_descriptor_indexing: shaderStorageBufferArrayDynamicIndexing
+    demand(Text(22461, 26), Text(34918, 4)), // VK_EXT_descriptor_indexing: shaderUniformTexelBufferArrayDynamicIndexing
+    demand(Text(22461, 26), Text(34922, 4)), // VK_EXT_descriptor_indexing: shaderStorageTexelBufferArrayDynamicIndexing
+    demand(Text(22461, 26), Text(34926, 4)), // VK_EXT_descriptor_indexing: shaderSampledImageArrayNonUniformIndexing
+    demand(Text(22461, 26), Text(34930, 4)), // VK_EXT_descriptor_indexing: shaderStorageBufferArrayNonUniformIndexing
+    demand(Text(22461, 26), Text(34934, 4)), // VK_EXT_descriptor_indexing: shaderUniformTexelBufferArrayNonUniformIndexing
+    demand(Text(22461, 26), Text(34938, 3)), // VK_EXT_descriptor_indexing: descriptorBindingSampledImageUpdateAfterBind
+    demand(Text(22461, 26), Text(34941, 3)), // VK_EXT_descriptor_indexing: descriptorBindingStorageImageUpdateAfterBind
+    demand(Text(22461, 26), Text(34944, 3)), // VK_EXT_descriptor_indexing: descriptorBindingStorageBufferUpdateAfterBind
+    demand(Text(22461, 26), Text(34947, 3)), // VK_EXT_descriptor_indexing: descriptorBindingUniformTexelBufferUpdateAfterBind
+    demand(Text(22461, 26), Text(34950, 3)), // VK_EXT_descriptor_indexing: descriptorBindingStorageTexelBufferUpdateAfterBind
+    demand(Text(22461, 26), Text(34953, 3)), // VK_EXT_descriptor_indexing: descriptorBindingUpdateUnusedWhilePending
+    demand(Text(22461, 26), Text(34956, 3)), // VK_EXT_descriptor_indexing: descriptorBindingPartiallyBound
+    demand(Text(22461, 26), Text(34959, 4)), // VK_EXT_descriptor_indexing: runtimeDescriptorArray
+    demand(Text(729, 24), Text(35578, 4)), // VK_NV_shading_rate_image: shadingRateImage
+    demand(Text(753, 34), Text(35582, 4)), // VK_NV_representative_fragment_test: representativeFragmentTest
+    demand(Text(30962, 37), Text(34745, 4)), // VK_KHR_shader_subgroup_extended_types: shaderSubgroupExtendedTypes
+    demand(Text(27698, 19), Text(34846, 4)), // VK_KHR_8bit_storage: storageBuffer8BitAccess
+    demand(Text(30595, 26), Text(35586, 4)), // VK_KHR_shader_atomic_int64: shaderBufferInt64Atomics
+    demand(Text(881, 19), Text(35590, 4)), // VK_KHR_shader_clock: shaderSubgroupClock
+    demand(Text(29415, 22), Text(35225, 4)), // VK_KHR_global_priority: globalPriorityQuery
+    demand(Text(26676, 31), Text(35248, 4)), // VK_EXT_vertex_attribute_divisor: vertexAttributeInstanceRateDivisor
+    demand(Text(32586, 32), Text(35594, 7)), // VK_NV_compute_shader_derivatives: computeDerivativeGroupQuads,computeDerivativeGroupLinear
+    demand(Text(1070, 17), Text(35601, 4)), // VK_NV_mesh_shader: meshShader
+    demand(Text(1155, 28), Text(35605, 4)), // VK_NV_shader_image_footprint: imageFootprint
+    demand(Text(1183, 23), Text(35609, 4)), // VK_NV_scissor_exclusive: exclusiveScissor
+    demand(Text(31774, 25), Text(34757, 4)), // VK_KHR_timeline_semaphore: timelineSemaphore
+    demand(Text(1235, 21), Text(35613, 4)), // VK_EXT_present_timing: presentTiming
+    demand(Text(1256, 34), Text(35617, 4)), // VK_INTEL_shader_integer_functions2: shaderIntegerFunctions2
+    demand(Text(32258, 26), Text(35092, 4)), // VK_KHR_vulkan_memory_model: vulkanMemoryModel
+    demand(Text(31028, 34), Text(35045, 4)), // VK_KHR_shader_terminate_invocation: shaderTerminateInvocation
+    demand(Text(1358, 27), Text(35621, 4)), // VK_EXT_fragment_density_map: fragmentDensityMap
+    demand(Text(25922, 26), Text(35217, 4)), // VK_EXT_scalar_block_layout: scalarBlockLayout
+    demand(Text(26260, 28), Text(35073, 4)), // VK_EXT_subgroup_size_control: subgroupSizeControl
+    demand(Text(26260, 28), Text(35077, 3)), // VK_EXT_subgroup_size_control: computeFullSubgroups
+    demand(Text(1447, 28), Text(35625, 4)), // VK_KHR_fragment_shading_rate: pipelineFragmentShadingRate
+    demand(Text(1475, 29), Text(35629, 3)), // VK_AMD_device_coherent_memory: deviceCoherentMemory
+    demand(Text(28683, 35), Text(35264, 4)), // VK_KHR_dynamic_rendering_local_read: dynamicRenderingLocalRead
+    demand(Text(1543, 32), Text(34858, 4)), // VK_EXT_shader_image_atomic_int64: shaderInt64
+    demand(Text(1543, 32), Text(35632, 4)), // VK_EXT_shader_image_atomic_int64: shaderImageInt64Atomics
+    demand(Text(1575, 26), Text(35636, 4)), // VK_KHR_shader_quad_control: shaderQuadControl
+    demand(Text(1601, 22), Text(35640, 4)), // VK_EXT_memory_priority: memoryPriority
+    demand(Text(1623, 41), Text(35644, 3)), // VK_NV_dedicated_allocation_image_aliasing: dedicatedAllocationImageAliasing
+    demand(Text(30558, 37), Text(34749, 4)), // VK_KHR_separate_depth_stencil_layouts: separateDepthStencilLayouts
+    demand(Text(1705, 28), Text(35647, 3)), // VK_EXT_buffer_device_address: bufferDeviceAddress
+    demand(Text(1733, 19), Text(35650, 4)), // VK_KHR_present_wait: presentWait
+    demand(Text(1752, 24), Text(35654, 3)), // VK_NV_cooperative_matrix: cooperativeMatrix
+    demand(Text(1776, 29), Text(35657, 3)), // VK_NV_coverage_reduction_mode: coverageReductionMode
+    demand(Text(1805, 32), Text(35660, 14)), // VK_EXT_fragment_shader_interlock: fragmentShaderSampleInterlock,fragmentShaderPixelInterlock,fragmentShaderShadingRateInterlock
+    demand(Text(1837, 25), Text(35674, 4)), // VK_EXT_ycbcr_image_arrays: ycbcrImageArrays
+    demand(Text(31799, 37), Text(34741, 4)), // VK_KHR_uniform_buffer_standard_layout: uniformBufferStandardLayout
+    demand(Text(1903, 23), Text(35678, 4)), // VK_EXT_provoking_vertex: provokingVertexLast
+    demand(Text(27885, 28), Text(35104, 3)), // VK_KHR_buffer_device_address: bufferDeviceAddress
+    demand(Text(24934, 25), Text(35682, 28)), // VK_EXT_line_rasterization: rectangularLines,bresenhamLines,smoothLines,stippledRectangularLines,stippledBresenhamLines,stippledSmoothLines
+    demand(Text(2013, 26), Text(35710, 49)), // VK_EXT_shader_atomic_float: shaderBufferFloat32Atomics,shaderBufferFloat32AtomicAdd,shaderBufferFloat64Atomics,shaderBufferFloat64AtomicAdd,shaderSharedFloat32Atomics,shaderSharedFloat32AtomicAdd,shaderSharedFloat64Atomics,shaderSharedFloat64AtomicAdd,shaderImageFloat32Atomics,shaderImageFloat32AtomicAdd
+    demand(Text(35759, 31), Text(35790, 4)), // VK_EXT_shader_atomic_float+sparseImageFloat32Atomics: shaderImageFloat32Atomics
+    demand(Text(35794, 31), Text(35825, 4)), // VK_EXT_shader_atomic_float+sparseImageFloat32AtomicAdd: shaderImageFloat32AtomicAdd
+    demand(Text(24513, 23), Text(34753, 4)), // VK_EXT_host_query_reset: hostQueryReset
+    demand(Text(24801, 23), Text(35252, 4)), // VK_EXT_index_type_uint8: indexTypeUint8
+    demand(Text(2117, 29), Text(35829, 4)), // VK_EXT_extended_dynamic_state: extendedDynamicState
+    demand(Text(2146, 37), Text(35833, 4)), // VK_KHR_pipeline_executable_properties: pipelineExecutableInfo
+    demand(Text(24343, 22), Text(35837, 4)), // VK_EXT_host_image_copy: hostImageCopy
+    demand(Text(2209, 24), Text(35841, 4)), // VK_EXT_map_memory_placed: memoryMapPlaced
+    demand(Text(2233, 27), Text(35845, 54)), // VK_EXT_shader_atomic_float2: shaderBufferFloat16Atomics,shaderBufferFloat16AtomicAdd,shaderBufferFloat16AtomicMinMax,shaderBufferFloat32AtomicMinMax,shaderBufferFloat64AtomicMinMax,shaderSharedFloat16Atomics,shaderSharedFloat16AtomicAdd,shaderSharedFloat16AtomicMinMax,shaderSharedFloat32AtomicMinMax,shaderSharedFloat64AtomicMinMax,shaderImageFloat32AtomicMinMax
+    demand(Text(35899, 32), Text(35931, 4)), // VK_EXT_shader_atomic_float2+sparseImageFloat32AtomicMinMax: shaderImageFloat32AtomicMinMax
+    demand(Text(26389, 29), Text(35935, 4)), // VK_EXT_swapchain_maintenance1: swapchainMaintenance1
+    demand(Text(25977, 41), Text(35049, 4)), // VK_EXT_shader_demote_to_helper_invocation: shaderDemoteToHelperInvocation
+    demand(Text(2364, 31), Text(35939, 3)), // VK_NV_device_generated_commands: deviceGeneratedCommands
+    demand(Text(2395, 32), Text(35942, 4)), // VK_NV_inherited_viewport_scissor: inheritedViewportScissor2D
+    demand(Text(30792, 33), Text(35084, 4)), // VK_KHR_shader_integer_dot_product: shaderIntegerDotProduct
+    demand(Text(2464, 29), Text(35946, 4)), // VK_EXT_texel_buffer_alignment: texelBufferAlignment
+    demand(Text(2493, 25), Text(35950, 3)), // VK_EXT_depth_bias_control: depthBiasControl
+    demand(Text(2518, 27), Text(35953, 3)), // VK_EXT_device_memory_report: deviceMemoryReport
+    demand(Text(25853, 18), Text(35956, 14)), // VK_EXT_robustness2: robustBufferAccess2,robustImageAccess2,nullDescriptor
+    demand(Text(2582, 26), Text(35970, 3)), // VK_EXT_custom_border_color: customBorderColors
+    demand(Text(2608, 34), Text(35973, 4)), // VK_EXT_texture_compression_astc_3d: textureCompressionASTC_3D
+    demand(Text(2642, 21), Text(35977, 4)), // VK_NV_present_barrier: presentBarrier
+    demand(Text(2663, 17), Text(35981, 4)), // VK_KHR_present_id: presentId
+    demand(Text(25763, 19), Text(35053, 4)), // VK_EXT_private_data: privateData
+    demand(Text(25423, 38), Text(35057, 4)), // VK_EXT_pipeline_creation_cache_control: pipelineCreationCacheControl
+    demand(Text(2745, 31), Text(35985, 3)), // VK_NV_device_diagnostics_config: diagnosticsConfig
+    demand(Text(2776, 24), Text(35988, 3)), // VK_NV_cuda_kernel_launch: cudaKernelLaunchFeatures
+    demand(Text(2800, 20), Text(35991, 4)), // VK_QCOM_tile_shading: tileShading
+    demand(Text(2800, 20), Text(35995, 4)), // VK_QCOM_tile_shading: tileShadingFragmentStage
+    demand(Text(2800, 20), Text(35999, 4)), // VK_QCOM_tile_shading: tileShadingPerTileDispatch
+    demand(Text(2800, 20), Text(36003, 4)), // VK_QCOM_tile_shading: tileShadingAtomicOps
+    demand(Text(2800, 20), Text(36007, 4)), // VK_QCOM_tile_shading: tileShadingColorAttachments
+    demand(Text(2800, 20), Text(36011, 4)), // VK_QCOM_tile_shading: tileShadingPerTileDraw
+    demand(Text(2800, 20), Text(36015, 4)), // VK_QCOM_tile_shading: tileShadingDepthAttachments
+    demand(Text(2800, 20), Text(36019, 4)), // VK_QCOM_tile_shading: tileShadingStencilAttachments
+    demand(Text(2800, 20), Text(36023, 4)), // VK_QCOM_tile_shading: tileShadingInputAttachments
+    demand(Text(2800, 20), Text(36027, 4)), // VK_QCOM_tile_shading: tileShadingSampledAttachments
+    demand(Text(31751, 23), Text(35061, 4)), // VK_KHR_synchronization2: synchronization2
+    demand(Text(2847, 24), Text(36031, 3)), // VK_EXT_descriptor_buffer: descriptorBuffer
+    demand(Text(2871, 32), Text(36034, 4)), // VK_EXT_graphics_pipeline_library: graphicsPipelineLibrary
+    demand(Text(2903, 43), Text(36038, 4)), // VK_AMD_shader_early_and_late_fragment_tests: shaderEarlyAndLateFragmentTests
+    demand(Text(29152, 34), Text(36042, 4)), // VK_KHR_fragment_shader_barycentric: fragmentShaderBarycentric
+    demand(Text(2946, 43), Text(36046, 4)), // VK_KHR_shader_subgroup_uniform_control_flow: shaderSubgroupUniformControlFlow
+    demand(Text(32387, 39), Text(35065, 4)), // VK_KHR_zero_initialize_workgroup_memory: shaderZeroInitializeWorkgroupMemory
+    demand(Text(3032, 33), Text(36050, 4)), // VK_NV_fragment_shading_rate_enums: fragmentShadingRateEnums
+    demand(Text(3065, 29), Text(36054, 4)), // VK_NV_ray_tracing_motion_blur: rayTracingMotionBlur
+    demand(Text(3094, 18), Text(36058, 4)), // VK_EXT_mesh_shader: taskShader
+    demand(Text(3094, 18), Text(36062, 4)), // VK_EXT_mesh_shader: meshShader
+    demand(Text(36066, 52), Text(36118, 4)), // VK_EXT_mesh_shader+VK_KHR_fragment_shading_rate+primitiveFragmentShadingRateMeshShader: primitiveFragmentShadingRate
+    demand(Text(3112, 31), Text(36122, 4)), // VK_EXT_ycbcr_2plane_444_formats: ycbcr2plane444Formats
+    demand(Text(3143, 28), Text(36126, 4)), // VK_EXT_fragment_density_map2: fragmentDensityMapDeferred
+    demand(Text(24778, 23), Text(35069, 4)), // VK_EXT_image_robustness: robustImageAccess
+    demand(Text(3198, 39), Text(36130, 4)), // VK_KHR_workgroup_memory_explicit_layout: workgroupMemoryExplicitLayout
+    demand(Text(3237, 32), Text(36134, 4)), // VK_EXT_image_compression_control: imageCompressionControl
+    demand(Text(3269, 38), Text(36138, 2)), // VK_EXT_attachment_feedback_loop_layout: attachmentFeedbackLoopLayout
+    demand(Text(3307, 19), Text(36140, 4)), // VK_EXT_4444_formats: formatA4R4G4B4
+    demand(Text(3326, 19), Text(36144, 3)), // VK_EXT_device_fault: deviceFault
+    demand(Text(3434, 23), Text(36147, 4)), // VK_EXT_rgba10x6_formats: formatRgba10x6WithoutYCbCrSampler
+    demand(Text(34554, 32), Text(36151, 4)), // VK_VALVE_mutable_descriptor_type: mutableDescriptorType
+    demand(Text(3563, 33), Text(36155, 4)), // VK_EXT_vertex_input_dynamic_state: vertexInputDynamicState
+    demand(Text(3596, 36), Text(36159, 4)), // VK_EXT_device_address_binding_report: reportAddressBinding
+    demand(Text(3632, 25), Text(36163, 3)), // VK_EXT_depth_clip_control: depthClipControl
+    demand(Text(3657, 38), Text(36166, 4)), // VK_EXT_primitive_topology_list_restart: primitiveTopologyListRestart
+    demand(Text(25629, 37), Text(36170, 4)), // VK_EXT_present_mode_fifo_latest_ready: presentModeFifoLatestReady
+    demand(Text(3770, 25), Text(36174, 4)), // VK_HUAWEI_subpass_shading: subpassShading
+    demand(Text(3795, 25), Text(36178, 4)), // VK_HUAWEI_invocation_mask: invocationMask
+    demand(Text(3820, 26), Text(36182, 4)), // VK_NV_external_memory_rdma: externalMemoryRDMA
+    demand(Text(3846, 26), Text(36186, 4)), // VK_EXT_pipeline_properties: pipelinePropertiesIdentifier
+    demand(Text(3872, 21), Text(36190, 4)), // VK_EXT_frame_boundary: frameBoundary
+    demand(Text(3893, 44), Text(36194, 4)), // VK_EXT_multisampled_render_to_single_sampled: multisampledRenderToSingleSampled
+    demand(Text(3937, 30), Text(36198, 4)), // VK_EXT_extended_dynamic_state2: extendedDynamicState2
+    demand(Text(3967, 25), Text(36202, 3)), // VK_EXT_color_write_enable: colorWriteEnable
+    demand(Text(3992, 33), Text(36205, 4)), // VK_EXT_primitives_generated_query: primitivesGeneratedQuery
+    demand(Text(4025, 31), Text(36209, 4)), // VK_KHR_ray_tracing_maintenance1: rayTracingMaintenance1
+    demand(Text(4056, 30), Text(36213, 4)), // VK_KHR_shader_untyped_pointers: shaderUntypedPointers
+    demand(Text(24079, 28), Text(35225, 4)), // VK_EXT_global_priority_query: globalPriorityQuery
+    demand(Text(4141, 36), Text(36217, 4)), // VK_VALVE_video_encode_rgb_conversion: videoEncodeRgbConversion
+    demand(Text(4177, 25), Text(36221, 4)), // VK_EXT_image_view_min_lod: minLod
+    demand(Text(4202, 17), Text(36225, 4)), // VK_EXT_multi_draw: multiDraw
+    demand(Text(4219, 26), Text(36229, 4)), // VK_EXT_image_2d_view_of_3d: image2DViewOf3D
+    demand(Text(4245, 24), Text(36233, 4)), // VK_EXT_shader_tile_image: shaderTileImageColorReadAccess
+    demand(Text(4269, 23), Text(36237, 4)), // VK_EXT_opacity_micromap: micromap
+    demand(Text(4292, 27), Text(36241, 4)), // VK_NV_displacement_micromap: displacementMicromap
+    demand(Text(4319, 32), Text(36245, 3)), // VK_HUAWEI_cluster_culling_shader: clustercullingShader
+    demand(Text(4351, 27), Text(36248, 3)), // VK_EXT_border_color_swizzle: borderColorSwizzle
+    demand(Text(4378, 35), Text(36251, 4)), // VK_EXT_pageable_device_local_memory: pageableDeviceLocalMemory
+    demand(Text(29761, 19), Text(35088, 4)), // VK_KHR_maintenance4: maintenance4
+    demand(Text(30999, 29), Text(35229, 4)), // VK_KHR_shader_subgroup_rotate: shaderSubgroupRotate
+    demand(Text(4469, 26), Text(36255, 4)), // VK_ARM_scheduling_controls: schedulingControls
+    demand(Text(4495, 30), Text(36259, 4)), // VK_EXT_image_sliced_view_of_3d: imageSlicedViewOf3D
+    demand(Text(4525, 36), Text(36263, 3)), // VK_VALVE_descriptor_set_host_mapping: descriptorSetHostMapping
+    demand(Text(22097, 27), Text(36266, 3)), // VK_EXT_depth_clamp_zero_one: depthClampZeroOne
+    demand(Text(4616, 28), Text(36269, 4)), // VK_EXT_non_seamless_cube_map: nonSeamlessCubeMap
+    demand(Text(4644, 26), Text(36273, 4)), // VK_ARM_render_pass_striped: renderPassStriped
+    demand(Text(34069, 35), Text(36277, 4)), // VK_QCOM_fragment_density_map_offset: fragmentDensityMapOffset
+    demand(Text(4740, 26), Text(36281, 4)), // VK_NV_copy_memory_indirect: indirectCopy
+    demand(Text(33476, 26), Text(36285, 4)), // VK_NV_memory_decompression: memoryDecompression
+    demand(Text(4820, 39), Text(36289, 3)), // VK_NV_device_generated_commands_compute: deviceGeneratedCompute
+    demand(Text(4859, 38), Text(36292, 9)), // VK_NV_ray_tracing_linear_swept_spheres: spheres,linearSweptSpheres
+    demand(Text(4897, 29), Text(36301, 4)), // VK_NV_linear_color_attachment: linearColorAttachment
+    demand(Text(4926, 35), Text(36305, 4)), // VK_KHR_shader_maximal_reconvergence: shaderMaximalReconvergence
+    demand(Text(4961, 42), Text(36309, 4)), // VK_EXT_image_compression_control_swapchain: imageCompressionControlSwapchain
+    demand(Text(5003, 24), Text(36313, 4)), // VK_QCOM_image_processing: textureSampleWeighted
+    demand(Text(5003, 24), Text(36317, 4)), // VK_QCOM_image_processing: textureBlockMatch
+    demand(Text(5003, 24), Text(36321, 4)), // VK_QCOM_image_processing: textureBoxFilter
+    demand(Text(5027, 28), Text(36325, 4)), // VK_EXT_nested_command_buffer: nestedCommandBuffer
+    demand(Text(36329, 35), Text(36364, 4)), // VK_EXT_extended_dynamic_state3+extendedDynamicState3TessellationDomainOrigin: tessellationShader
+    demand(Text(36368, 35), Text(35167, 3)), // VK_EXT_extended_dynamic_state3+extendedDynamicState3DepthClampEnable: depthClamp
+    demand(Text(36403, 35), Text(36438, 4)), // VK_EXT_extended_dynamic_state3+extendedDynamicState3PolygonMode: fillModeNonSolid
+    demand(Text(36442, 35), Text(36477, 2)), // VK_EXT_extended_dynamic_state3+extendedDynamicState3AlphaToOneEnable: alphaToOne
+    demand(Text(36479, 35), Text(36514, 4)), // VK_EXT_extended_dynamic_state3+extendedDynamicState3LogicOpEnable: logicOp
+    demand(Text(36518, 61), Text(36579, 4)), // VK_EXT_extended_dynamic_state3+VK_EXT_transform_feedback+extendedDynamicState3RasterizationStream: geometryStreams
+    demand(Text(5085, 29), Text(36583, 4)), // VK_EXT_subpass_merge_feedback: subpassMergeFeedback
+    demand(Text(5114, 14), Text(36587, 4)), // VK_ARM_tensors: tensors
+    demand(Text(5167, 31), Text(36591, 4)), // VK_EXT_shader_module_identifier: shaderModuleIdentifier
+    demand(Text(5198, 18), Text(36595, 4)), // VK_NV_optical_flow: opticalFlow
+    demand(Text(5216, 23), Text(36599, 4)), // VK_EXT_legacy_dithering: legacyDithering
+    demand(Text(25545, 32), Text(35284, 4)), // VK_EXT_pipeline_protected_access: pipelineProtectedAccess
+    demand(Text(5275, 34), Text(36603, 4)), // VK_ANDROID_external_format_resolve: externalFormatResolve
+    demand(Text(29780, 19), Text(35256, 4)), // VK_KHR_maintenance5: maintenance5
+    demand(Text(5332, 15), Text(36607, 2)), // VK_AMD_anti_lag: antiLag
+    demand(Text(5347, 29), Text(36609, 3)), // VK_AMDX_dense_geometry_format: denseGeometryFormat
+    demand(Text(5376, 18), Text(36612, 4)), // VK_KHR_present_id2: presentId2
+    demand(Text(5394, 20), Text(36616, 4)), // VK_KHR_present_wait2: presentWait2
+    demand(Text(5414, 33), Text(36620, 4)), // VK_KHR_ray_tracing_position_fetch: rayTracingPositionFetch
+    demand(Text(5447, 20), Text(36624, 4)), // VK_EXT_shader_object: shaderObject
+    demand(Text(5467, 22), Text(36628, 4)), // VK_KHR_pipeline_binary: pipelineBinaries
+    demand(Text(5489, 23), Text(36632, 4)), // VK_QCOM_tile_properties: tileProperties
+    demand(Text(5512, 22), Text(36636, 2)), // VK_SEC_amigo_profiling: amigoProfiling
+    demand(Text(31386, 29), Text(35935, 4)), // VK_KHR_swapchain_maintenance1: swapchainMaintenance1
+    demand(Text(5534, 36), Text(36638, 4)), // VK_QCOM_multiview_per_view_viewports: multiviewPerViewViewports
+    demand(Text(5570, 36), Text(36642, 4)), // VK_NV_ray_tracing_invocation_reorder: rayTracingInvocationReorder
+    demand(Text(5606, 24), Text(36646, 3)), // VK_NV_cooperative_vector: cooperativeVector
+    demand(Text(5630, 35), Text(36649, 4)), // VK_NV_extended_sparse_address_space: extendedSparseAddressSpace
+    demand(Text(25238, 30), Text(36151, 4)), // VK_EXT_mutable_descriptor_type: mutableDescriptorType
+    demand(Text(5665, 31), Text(36653, 4)), // VK_EXT_legacy_vertex_attributes: legacyVertexAttributes
+    demand(Text(5696, 27), Text(36657, 4)), // VK_ARM_shader_core_builtins: shaderCoreBuiltins
+    demand(Text(5723, 37), Text(36661, 4)), // VK_EXT_pipeline_library_group_handles: pipelineLibraryGroupHandles
+    demand(Text(5760, 43), Text(36665, 4)), // VK_EXT_dynamic_rendering_unused_attachments: dynamicRenderingUnusedAttachments
+    demand(Text(5803, 37), Text(36669, 4)), // VK_KHR_internally_synchronized_queues: internallySynchronizedQueues
+    demand(Text(5840, 25), Text(36673, 3)), // VK_KHR_cooperative_matrix: cooperativeMatrix
+    demand(Text(5865, 17), Text(36676, 3)), // VK_ARM_data_graph: dataGraph
+    demand(Text(5882, 39), Text(36679, 4)), // VK_QCOM_multiview_per_view_render_areas: multiviewPerViewRenderAreas
+    demand(Text(28003, 33), Text(36683, 3)), // VK_KHR_compute_shader_derivatives: computeDerivativeGroupLinear
+    demand(Text(5921, 23), Text(36686, 4)), // VK_KHR_video_encode_av1: videoEncodeAV1
+    demand(Text(5944, 23), Text(36690, 4)), // VK_KHR_video_decode_vp9: videoDecodeVP9
+    demand(Text(5967, 25), Text(36694, 4)), // VK_KHR_video_maintenance1: videoMaintenance1
+    demand(Text(5992, 30), Text(36698, 4)), // VK_NV_per_stage_descriptor_set: perStageDescriptorSet
+    demand(Text(6022, 25), Text(36702, 4)), // VK_QCOM_image_processing2: textureBlockMatch2
+    demand(Text(6047, 28), Text(36706, 4)), // VK_QCOM_filter_cubic_weights: selectableCubicWeights
+    demand(Text(6075, 21), Text(36710, 4)), // VK_QCOM_ycbcr_degamma: ycbcrDegamma
+    demand(Text(6096, 26), Text(36714, 3)), // VK_QCOM_filter_cubic_clamp: cubicRangeClamp
+    demand(Text(6122, 45), Text(36717, 2)), // VK_EXT_attachment_feedback_loop_dynamic_state: attachmentFeedbackLoopDynamicState
+    demand(Text(31860, 31), Text(35248, 4)), // VK_KHR_vertex_attribute_divisor: vertexAttributeInstanceRateDivisor
+    demand(Text(6167, 28), Text(36719, 4)), // VK_KHR_unified_image_layouts: unifiedImageLayouts
+    demand(Text(30731, 29), Text(35237, 4)), // VK_KHR_shader_float_controls2: shaderFloatControls2
+    demand(Text(6228, 36), Text(36723, 4)), // VK_QNX_external_memory_screen_buffer: screenBufferImport
+    demand(Text(29631, 23), Text(35252, 4)), // VK_KHR_index_type_uint8: indexTypeUint8
+    demand(Text(29654, 25), Text(35682, 28)), // VK_KHR_line_rasterization: rectangularLines,bresenhamLines,smoothLines,stippledRectangularLines,stippledBresenhamLines,stippledSmoothLines
+    demand(Text(30650, 27), Text(35241, 4)), // VK_KHR_shader_expect_assume: shaderExpectAssume
+    demand(Text(29831, 19), Text(35268, 4)), // VK_KHR_maintenance6: maintenance6
+    demand(Text(6318, 36), Text(36727, 3)), // VK_NV_descriptor_pool_overallocation: descriptorPoolOverallocation
+    demand(Text(6354, 24), Text(36730, 4)), // VK_QCOM_tile_memory_heap: tileMemoryHeap
+    demand(Text(6378, 27), Text(36734, 4)), // VK_KHR_copy_memory_indirect: indirectMemoryCopy
+    demand(Text(25026, 27), Text(36285, 4)), // VK_EXT_memory_decompression: memoryDecompression
+    demand(Text(6405, 33), Text(36738, 4)), // VK_KHR_video_encode_intra_refresh: videoEncodeIntraRefresh
+    demand(Text(6438, 36), Text(36742, 4)), // VK_KHR_video_encode_quantization_map: videoEncodeQuantizationMap
+    demand(Text(6474, 23), Text(36746, 4)), // VK_NV_raw_access_chains: shaderRawAccessChains
+    demand(Text(6525, 42), Text(36750, 4)), // VK_KHR_shader_relaxed_extended_instruction: shaderRelaxedExtendedInstruction
+    demand(Text(6567, 32), Text(36754, 3)), // VK_NV_command_buffer_inheritance: commandBufferInheritance
+    demand(Text(6599, 19), Text(36757, 4)), // VK_KHR_maintenance7: maintenance7
+    demand(Text(6618, 34), Text(36761, 4)), // VK_NV_shader_atomic_float16_vector: shaderFloat16VectorAtomics
+    demand(Text(6652, 35), Text(36765, 4)), // VK_EXT_shader_replicated_composites: shaderReplicatedComposites
+    demand(Text(6687, 20), Text(36769, 4)), // VK_EXT_shader_float8: shaderFloat8
+    demand(Text(6707, 28), Text(36773, 4)), // VK_NV_ray_tracing_validation: rayTracingValidation
+    demand(Text(6735, 36), Text(36777, 3)), // VK_NV_cluster_acceleration_structure: clusterAccelerationStructure
+    demand(Text(6771, 40), Text(36780, 4)), // VK_NV_partitioned_acceleration_structure: partitionedAccelerationStructure
+    demand(Text(6811, 32), Text(36784, 3)), // VK_EXT_device_generated_commands: deviceGeneratedCommands
+    demand(Text(6843, 19), Text(36787, 4)), // VK_KHR_maintenance8: maintenance8
+    demand(Text(6862, 31), Text(36791, 4)), // VK_MESA_image_alignment_control: imageAlignmentControl
+    demand(Text(6893, 17), Text(36795, 4)), // VK_KHR_shader_fma: shaderFmaFloat32
+    demand(Text(6910, 24), Text(36799, 4)), // VK_NV_push_constant_bank: pushConstantBank
+    demand(Text(6934, 37), Text(36803, 4)), // VK_EXT_ray_tracing_invocation_reorder: rayTracingInvocationReorder
+    demand(Text(6971, 26), Text(36807, 3)), // VK_EXT_depth_clamp_control: depthClampControl
+    demand(Text(6997, 19), Text(36810, 4)), // VK_KHR_maintenance9: maintenance9
+    demand(Text(7016, 25), Text(36814, 4)), // VK_KHR_video_maintenance2: videoMaintenance2
+    demand(Text(7041, 19), Text(36818, 4)), // VK_HUAWEI_hdr_vivid: hdrVivid
+    demand(Text(7060, 25), Text(36822, 27)), // VK_NV_cooperative_matrix2: cooperativeMatrixWorkgroupScope,cooperativeMatrixFlexibleDimensions,cooperativeMatrixReductions,cooperativeMatrixConversions,cooperativeMatrixPerElementOperations,cooperativeMatrixTensorAddressing,cooperativeMatrixBlockLoads
+    demand(Text(7085, 32), Text(36849, 4)), // VK_ARM_pipeline_opacity_micromap: pipelineOpacityMicromap
+    demand(Text(28286, 27), Text(36266, 3)), // VK_KHR_depth_clamp_zero_one: depthClampZeroOne
+    demand(Text(7117, 37), Text(36853, 4)), // VK_ARM_performance_counters_by_region: performanceCountersByRegion
+    demand(Text(7154, 34), Text(36857, 4)), // VK_EXT_vertex_attribute_robustness: vertexAttributeRobustness
+    demand(Text(7188, 18), Text(36861, 4)), // VK_ARM_format_pack: formatPack
+    demand(Text(7206, 37), Text(36865, 4)), // VK_VALVE_fragment_density_map_layered: fragmentDensityMapLayered
+    demand(Text(30360, 18), Text(35956, 14)), // VK_KHR_robustness2: robustBufferAccess2,robustImageAccess2,nullDescriptor
+    demand(Text(7243, 22), Text(36869, 4)), // VK_NV_present_metering: presentMetering
+    demand(Text(23192, 34), Text(36277, 4)), // VK_EXT_fragment_density_map_offset: fragmentDensityMapOffset
+    demand(Text(7265, 36), Text(36873, 4)), // VK_EXT_zero_initialize_device_memory: zeroInitializeDeviceMemory
+    demand(Text(30077, 37), Text(36170, 4)), // VK_KHR_present_mode_fifo_latest_ready: presentModeFifoLatestReady
+    demand(Text(7301, 28), Text(36877, 4)), // VK_EXT_shader_64bit_indexing: shader64BitIndexing
+    demand(Text(7329, 21), Text(36881, 3)), // VK_EXT_custom_resolve: customResolve
+    demand(Text(7350, 24), Text(36884, 3)), // VK_QCOM_data_graph_model: dataGraphModel
+    demand(Text(7374, 20), Text(36887, 4)), // VK_KHR_maintenance10: maintenance10
+    demand(Text(7394, 25), Text(36891, 4)), // VK_EXT_shader_long_vector: longVector
+    demand(Text(7394, 25), Text(35217, 4)), // VK_EXT_shader_long_vector: scalarBlockLayout
+    demand(Text(36895, 65), Text(36960, 4)), // VK_EXT_shader_long_vector+VK_KHR_workgroup_memory_explicit_layout: workgroupMemoryExplicitLayoutScalarBlockLayout
+    demand(Text(7419, 38), Text(36964, 4)), // VK_SEC_pipeline_cache_incremental_mode: pipelineCacheIncrementalMode
+    demand(Text(7457, 42), Text(36968, 4)), // VK_EXT_shader_uniform_buffer_unsized_array: shaderUniformBufferUnsizedArray
+    demand(Text(7499, 32), Text(36972, 3)), // VK_NV_compute_occupancy_priority: computeOccupancyPriority
+    demand(Text(7531, 34), Text(36975, 4)), // VK_EXT_shader_subgroup_partitioned: shaderSubgroupPartitioned
+];
+
 pub(super) static TEXT: &str = "\
     1.2\
     1.3\
@@ -2356,4 +2751,347 @@ pub(super) static TEXT: &str = "\
     1.4+VK_EXT_fragment_density_map|VK_KHR_maintenance5+VK_EXT_fragment_density_map\
     VK_VALVE_mutable_descriptor_type\
     VK_KHR_video_encode_queue+1.1|VK_KHR_video_encode_queue+VK_KHR_sampler_ycbcr_conversion\
+    1.0\
+    #309\
+    #229\
+    1.1+#499\
+    #448\
+    1.1+VK_KHR_shader_draw_parameters\
+    #346\
+    #453\
+    #182\
+    #501\
+    #410\
+    #325\
+    #175\
+    #493\
+    1.2+VK_KHR_sampler_mirror_clamp_to_edge\
+    #319\
+    1.2+VK_KHR_draw_indirect_count\
+    #101\
+    1.2+#500\
+    #449\
+    1.2+#395\
+    #367\
+    1.2+#340\
+    1.2+VK_EXT_descriptor_indexing\
+    #87\
+    1.2+#87\
+    #383\
+    #397\
+    #424\
+    #407\
+    #384\
+    #398\
+    #425\
+    #71\
+    #73\
+    #72\
+    #77\
+    #75\
+    #78\
+    #70\
+    #313\
+    1.2+VK_EXT_shader_viewport_index_layer\
+    #376\
+    #375\
+    1.2+VK_EXT_sampler_filter_minmax\
+    #317\
+    #416\
+    #344\
+    #282\
+    #255\
+    #459\
+    #427\
+    #311\
+    #454\
+    #26\
+    #106\
+    #369\
+    #207\
+    #518\
+    #520\
+    #195\
+    #14\
+    1.3+VK_EXT_descriptor_indexing\
+    #69\
+    1.3+#87\
+    #168\
+    #180\
+    #187\
+    #316\
+    #102\
+    #63\
+    #59\
+    #315\
+    #166\
+    #401\
+    #421\
+    #399\
+    #362\
+    #366\
+    #198\
+    #320\
+    #503\
+    #504\
+    #321\
+    #368\
+    #171\
+    #412\
+    #413\
+    #355\
+    #349\
+    #13\
+    #506\
+    #188\
+    #208\
+    #286\
+    #107\
+    #209\
+    #262\
+    1.4+#283\
+    #261\
+    #494\
+    #43\
+    #472\
+    #28\
+    #350+#368\
+    #67\
+    #305\
+    #250\
+    #348\
+    VK_AMDX_shader_enqueue+VK_EXT_mesh_shader\
+    #372\
+    #85\
+    VK_EXT_inline_uniform_block+VK_EXT_descriptor_indexing\
+    VK_EXT_inline_uniform_block+1.2+#87\
+    #330\
+    #328+#329\
+    #0\
+    #68\
+    VK_KHR_acceleration_structure+1.2\
+    #296\
+    #299\
+    VK_KHR_ray_tracing_pipeline+VK_KHR_ray_query\
+    #303\
+    #290\
+    #396\
+    #429\
+    #308\
+    #340\
+    #409\
+    #25+#24\
+    #219\
+    #181\
+    #110\
+    #272\
+    #370\
+    #155\
+    #257\
+    #90\
+    #363\
+    #377\
+    #216\
+    #57\
+    #15\
+    #273\
+    #31\
+    #44\
+    #163+#162+#164\
+    #528\
+    #284\
+    #304+#13+#430+#446+#445+#447\
+    #336+#334+#339+#337+#391+#389+#394+#392+#361+#359\
+    VK_EXT_shader_atomic_float+#434\
+    #361\
+    VK_EXT_shader_atomic_float+#432\
+    #359\
+    #111\
+    #256\
+    #174\
+    #214\
+    #333+#331+#332+#335+#338+#388+#386+#387+#390+#393+#360\
+    VK_EXT_shader_atomic_float2+#433\
+    #360\
+    #458\
+    #94\
+    #194\
+    #467\
+    #60\
+    #98\
+    #310+#312+#244\
+    #47\
+    #471\
+    #267\
+    #268\
+    #99\
+    #46\
+    #479\
+    #486\
+    #489\
+    #482\
+    #483\
+    #490\
+    #484\
+    #492\
+    #488\
+    #491\
+    #80\
+    #172\
+    #347\
+    #161\
+    #414\
+    #165\
+    #294\
+    #460\
+    #218\
+    VK_EXT_mesh_shader+VK_KHR_fragment_shading_rate+#276\
+    #275\
+    #526\
+    #156\
+    #522\
+    #178\
+    #9\
+    #152\
+    #91\
+    #154\
+    #238\
+    #509\
+    #307\
+    #66\
+    #280\
+    #271\
+    #456\
+    #197\
+    #148\
+    #260\
+    #167\
+    #228\
+    #112\
+    #22\
+    #277\
+    #293\
+    #426\
+    #515\
+    #224\
+    #225\
+    #176\
+    #418\
+    #221\
+    #100\
+    #21\
+    #11\
+    #247\
+    #322\
+    #183\
+    #89\
+    #65\
+    #243\
+    #306\
+    #160\
+    #189\
+    #213\
+    #95\
+    #444+#203\
+    #202\
+    #371\
+    #179\
+    #476\
+    #468\
+    #470\
+    #239\
+    VK_EXT_extended_dynamic_state3+#143\
+    #466\
+    VK_EXT_extended_dynamic_state3+#128\
+    VK_EXT_extended_dynamic_state3+#135\
+    #149\
+    VK_EXT_extended_dynamic_state3+#116\
+    #5\
+    VK_EXT_extended_dynamic_state3+#134\
+    #204\
+    VK_EXT_extended_dynamic_state3+VK_EXT_transform_feedback+#138\
+    #170\
+    #455\
+    #463\
+    #373\
+    #246\
+    #200\
+    #147\
+    #7\
+    #58\
+    #269\
+    #274\
+    #301\
+    #374\
+    #253\
+    #478\
+    #6\
+    #234\
+    #292\
+    #41\
+    #146\
+    #201\
+    #342\
+    #258\
+    #108\
+    #196\
+    #30\
+    #50\
+    #233\
+    #24\
+    #512\
+    #511\
+    #516\
+    #252\
+    #469\
+    #324\
+    #527\
+    #45\
+    #8\
+    #497\
+    #323\
+    #88\
+    #477\
+    #190\
+    #513\
+    #514\
+    #378\
+    #379\
+    #23\
+    #210\
+    #351\
+    #380\
+    #353\
+    #302\
+    #20\
+    #248\
+    #93\
+    #211\
+    #177\
+    #357\
+    #285\
+    #291\
+    #64\
+    #212\
+    #517\
+    #173\
+    #40+#34+#36+#33+#35+#39+#32\
+    #259\
+    #251\
+    #508\
+    #153\
+    #158\
+    #270\
+    #529\
+    #327\
+    #49\
+    #52\
+    #206\
+    #205\
+    VK_EXT_shader_long_vector+VK_KHR_workgroup_memory_explicit_layout\
+    #525\
+    #254\
+    #423\
+    #27\
+    #411\
 ";

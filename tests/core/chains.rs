@@ -29,7 +29,7 @@ fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
         };
         let instance = InstanceTerms { api: Api(1, minor), extensions: Vec::new() };
         let policy = Policy { features: FEATURES.iter().map(Feature::name).collect(), ..Policy::default() };
-        let added = plan(&policy, &instance, &[device], &Request::default()).additions;
+        let added = plan(&policy, &instance, &[device], &[], &Request::default()).additions;
         let is_core = |stype| Structure::find(stype).unwrap().needs.are_met(instance.api, |_| false);
         let strays: Vec<_> = added.bits.iter().filter(|bit| !is_core(bit.stype)).collect();
         assert!(strays.is_empty(), "Vulkan 1.{minor} without extensions has no {strays:?}");

@@ -181,7 +181,7 @@ pub fn check(bytes: &[u8]) -> usize {
     // SAFETY: `info` is valid, and so must the copy be.
     let (additions, arrived, arrived_base, extensions) = unsafe {
         let request = read_request(&info);
-        let additions = plan(&policy, &instance, std::slice::from_ref(&device), &request).additions;
+        let additions = plan(&policy, &instance, std::slice::from_ref(&device), &[], &request).additions;
         let copy =
             rebuild(&info, &request, &additions).expect("the plan needs a struct that cannot be copied");
         let name = |index| {

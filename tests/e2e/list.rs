@@ -127,7 +127,7 @@ fn the_json_fields_are_fixed() {
             "type": "discrete", "software": false, "vendor_id": 0x1002, "device_id": 0x744c, "driver": "radv",
             "driver_version": "25.0.5", "api": "1.4.305", "memory": 25_753_026_560_u64, "pci": "0000:03:00.0",
             "uuid": "a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", "pipeline_cache_uuid": "72783739-3030-4033-0000-000000000000",
-            "enables": SMALL_TYPES,
+            "enables": SMALL_TYPES, "masked": [],
         });
         assert_eq!(devices[1], expected);
     }

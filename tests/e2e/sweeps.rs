@@ -7,16 +7,20 @@ use vkpick::registry::{Extension, Feature};
 use crate::requests::shapes;
 use crate::world::*;
 
-struct Lavapipe {
-    newest_api: u32,
-    features: BTreeSet<String>,
-    extensions: BTreeSet<String>,
+pub struct Lavapipe {
+    pub newest_api: u32,
+    pub features: BTreeSet<String>,
+    pub extensions: BTreeSet<String>,
 }
 
 /// From vulkaninfo, so that it does not rest on our own queries. Names that are newer than the
 /// registry are left out: neither we nor the validation layer know them.
 fn survey(world: &World) -> Lavapipe {
-    let text = world.run(&["VKPICK_DISABLE=1"], world.stack.program("vulkaninfo"), &[]).ok().stdout;
+    survey_with(world, "VKPICK_DISABLE=1")
+}
+
+pub fn survey_with(world: &World, variable: &str) -> Lavapipe {
+    let text = world.run(&[variable], world.stack.program("vulkaninfo"), &[]).ok().stdout;
     let text = &text[text.find("Device Properties and Extensions").unwrap()..];
     let pairs = |separator| {
         text.lines()

@@ -2,8 +2,12 @@
  * as real layers have:
  *   incomplete    says VK_INCOMPLETE about a whole device list
  *   late-failure  lets the driver make a device, then destroys it and fails
+ * With tell-next, it prints the library that each of the queries below resolves into.
  * It serves one instance and one device at a time. */
 
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <vulkan/vk_layer.h>
@@ -25,6 +29,15 @@ static void *find_link(const void *chain, VkStructureType type) {
     return (void *)node;
 }
 
+static void tell_next(VkInstance instance) {
+    const char *queries[] = {"vkEnumerateDeviceExtensionProperties", "vkGetPhysicalDeviceFeatures",
+                             "vkGetPhysicalDeviceFeatures2"};
+    for (size_t index = 0; index < sizeof queries / sizeof *queries; index++) {
+        Dl_info place;
+        if (dladdr((void *)next_instance_lookup(instance, queries[index]), &place)) printf("next %s\n", place.dli_fname);
+    }
+}
+
 static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
                                 VkInstance *out) {
     VkLayerInstanceCreateInfo *node = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
@@ -34,6 +47,7 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     VkResult result = create(info, allocator, out);
     if (result != VK_SUCCESS) return result;
     the_instance = *out;
+    if (has_fault("tell-next")) tell_next(*out);
     next_enumerate = (PFN_vkEnumeratePhysicalDevices)next_instance_lookup(*out, "vkEnumeratePhysicalDevices");
     return result;
 }

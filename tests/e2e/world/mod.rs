@@ -172,6 +172,14 @@ impl World {
 
     /// Builds tests/rig/layer.c, and puts it right below ours.
     pub fn test_layer(&self) -> &Self {
+        self.test_layer_in("early/vulkan/implicit_layer.d")
+    }
+
+    pub fn test_layer_above(&self) -> &Self {
+        self.test_layer_in(UPPER_LAYERS)
+    }
+
+    fn test_layer_in(&self, folder: &str) -> &Self {
         let library = self.path("libtest_layer.so");
         let mut compile = Command::new("cc");
         compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(rig("new-stack/include"));
@@ -180,7 +188,7 @@ impl World {
         manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
         manifest["layer"]["library_path"] = json!(library);
         manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-        self.write("early/vulkan/implicit_layer.d/test.json", manifest.to_string())
+        self.write(&format!("{folder}/test.json"), manifest.to_string())
     }
 
     /// From now on, programs see `root/FOLDER` in place of the real folder.

@@ -10,7 +10,7 @@ use crate::Job;
 use crate::session::{Loader, Session, c_string};
 
 /// Calls with every array length, and checks the count, the result, and that no slot too many is written.
-unsafe fn with_each_length<T: Clone, Key: PartialEq + std::fmt::Debug>(
+pub unsafe fn with_each_length<T: Clone, Key: PartialEq + std::fmt::Debug>(
     blank: T,
     key: impl Fn(&T) -> Key,
     call: impl Fn(&mut u32, *mut T) -> vk::Result,
@@ -110,6 +110,27 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
     }
     if job.tools {
         report["tools"] = tools(&session, devices[job.device]);
+    }
+    if let Some(wanted) = &job.offers {
+        let entry = &loader.entry;
+        let ask = || {
+            devices
+                .iter()
+                .map(|device| crate::offer::offer(entry, &session, *device, wanted))
+                .collect::<Value>()
+        };
+        report["offers"] = ask();
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                // Listing again makes the layer work on its state meanwhile.
+                scope.spawn(|| {
+                    (0..10).for_each(|_| assert!(session.devices().is_ok() && ask() == report["offers"]))
+                });
+            }
+        });
+    }
+    if let Some(wanted) = &job.takes_all {
+        report["taken"] = crate::offer::take_all(&session, devices[job.device], wanted)?;
     }
     for request in &job.requests {
         let device = ash::Device::load(instance.fp_v1_0(), request.create(&session, &devices, job.device)?);

@@ -9,6 +9,7 @@
 mod allocator;
 mod compute;
 mod look;
+mod offer;
 mod request;
 mod scenarios;
 mod session;
@@ -34,6 +35,10 @@ pub struct Job {
     shader: Option<String>,
     /// Commands to look up, to report which library each lies in.
     resolve: Vec<String>,
+    /// Report what each device offers in these structs, as eight threads see it at once.
+    offers: Option<Vec<offer::Wanted>>,
+    /// Make a device with all that is offered.
+    takes_all: Option<Vec<offer::Wanted>>,
     allocator: bool,
     /// Variables that the program sets for itself, before its first Vulkan call.
     sets: Vec<(String, String)>,

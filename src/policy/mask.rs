@@ -1,0 +1,48 @@
+//! The items of the `mask` key.
+
+use std::sync::Arc;
+
+use super::fault::{Cause, Mistake};
+use super::pattern::Pattern;
+use super::value::Value;
+use super::{Selector, Statement, words};
+use crate::registry::{Extension, Level};
+use crate::text::strip_prefix_in_any_case;
+
+pub const POINTER_TO_DENY: &str = "`mask` takes extensions and features, and `deny` hides a device";
+
+#[derive(Clone, Debug)]
+pub enum Masked {
+    /// It may be newer than the registry.
+    Extensions(Pattern),
+    Features(Vec<&'static str>),
+}
+
+#[derive(Clone, Debug)]
+pub struct MaskRule {
+    pub what: Masked,
+    pub statement: Arc<Statement>,
+}
+
+impl Masked {
+    pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
+        let for_a_device = || value.mistake(format!("{value} is no extension or feature; {POINTER_TO_DENY}"));
+        let text = value.text().map_err(|_| for_a_device())?;
+        if let Some(extension) = Extension::named(text).filter(|it| it.level == Level::Instance) {
+            return Err(value
+                .mistake(format!("{} is an instance extension, which cannot be masked", extension.name())));
+        }
+        if text.starts_with(['*', '?']) || strip_prefix_in_any_case(text, "VK").is_some() {
+            return Ok(Self::Extensions(Pattern::whole(text)));
+        }
+        words::features(value).map(Self::Features).map_err(|mistake| {
+            let is_like_a_feature = text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+            match Selector::parse(value, |_| None) {
+                Ok(Selector::Any(parts)) if is_like_a_feature && matches!(parts[..], [Selector::Name(_)]) => {
+                    Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
+                }
+                _ => for_a_device(),
+            }
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! Everything that lavapipe has, masked one at a time: what is left must be a sound device.
+
+use std::collections::BTreeSet;
+
+use vkpick::registry::{Api, BASE_FEATURES, FEATURES, Need, STRUCTURES};
+
+use crate::sweeps::survey_with;
+use crate::world::*;
+
+const MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
+
+/// The feature structs that may be chained together, each with the extensions that provide it.
+fn feature_structs(api: Api) -> Vec<Value> {
+    let is_absorbed = |stype: u32| {
+        let rows = FEATURES.iter().filter(|row| row.own().is_some_and(|bit| bit.stype == stype));
+        let mut aggregates = rows.filter_map(|row| {
+            STRUCTURES.iter().find(|it| Some(it.stype) == row.aggregate().map(|bit| bit.stype))
+        });
+        aggregates.any(|aggregate| aggregate.needs.are_met(api, |_| false))
+    };
+    let extensions_of = |needs: &mut dyn Iterator<Item = Need>| -> Option<Vec<&str>> {
+        let names = needs.map(|need| match need {
+            Need::Version(version) => (api >= version).then_some(None),
+            Need::Extension(name) => Some(Some(name)),
+        });
+        Some(names.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+    };
+    let structs =
+        STRUCTURES.iter().filter(|it| it.bits > 0 && it.stype != BASE_FEATURES && !is_absorbed(it.stype));
+    structs
+        .map(|it| {
+            json!([
+                it.stype,
+                it.bits,
+                it.needs.alternatives().filter_map(|mut needs| extensions_of(&mut needs)).collect::<Vec<_>>()
+            ])
+        })
+        .collect()
+}
+
+/// What validation said, without the addresses that differ from run to run.
+fn complaints(output: &str) -> BTreeSet<String> {
+    let lines = output.lines().filter(|line| !line.starts_with("REPORT"));
+    lines
+        .map(|line| line.split(' ').filter(|word| !word.contains("0x")).collect::<Vec<_>>().join(" "))
+        .collect()
+}
+
+fn sweep(stack: Stack) {
+    if !has(stack.program("vulkaninfo")) {
+        return;
+    }
+    let mut world = World::with(stack, &[]);
+    world.set("NODEVICE_SELECT", "1").set("VKPICK_LOG", "error").lavapipe();
+    let lavapipe = survey_with(&world, "VKPICK_DISABLE=1");
+    let names: Vec<&str> = lavapipe.extensions.iter().chain(&lavapipe.features).map(String::as_str).collect();
+    assert!(names.len() > 140);
+    for name in &names {
+        let left = survey_with(&world, &format!("VKPICK_MASK={name}"));
+        assert!(
+            !left.extensions.contains(*name) && !left.features.contains(*name),
+            "{name} is still offered"
+        );
+    }
+
+    let validation = world.read(MANIFEST);
+    for is_above in [false, true] {
+        if is_above {
+            let mut manifest: Value = serde_json::from_str(&validation).unwrap();
+            manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
+            world.vacate(MANIFEST);
+            world.write(&format!("{UPPER_LAYERS}/validation.json"), manifest.to_string());
+        }
+        let job = json!({
+            "api": lavapipe.newest_api,
+            "layers": if is_above { vec![] } else { vec![VALIDATION] },
+            "instance_extensions": ["VK_KHR_surface", "VK_KHR_get_surface_capabilities2"],
+            "takes_all": feature_structs(Api(1, lavapipe.newest_api)),
+            "scenario": { "sweep": ["VKPICK_MASK", ([&[""], &names[..]].concat())] },
+        });
+        let outcome = world.job(&["LD_DEBUG=files"], job);
+        assert!(outcome.stderr.contains("libVkLayer_khronos_validation.so"));
+        let reports = outcome.reports();
+        assert_eq!(reports.iter().filter(|report| report["result"] == 0).count(), names.len() + 1);
+        let rounds: Vec<&str> = outcome
+            .stdout
+            .split("REPORT")
+            .map(|text| text.split_once('\n').map_or("", |(_, rest)| rest))
+            .collect();
+        let usual = complaints(outcome.stdout.split("REPORT").next().unwrap());
+        for ((name, output), report) in names.iter().zip(&rounds[1..]).zip(&reports[1..]) {
+            let new: Vec<String> = complaints(output).difference(&usual).cloned().collect();
+            assert!(new.is_empty(), "{name}, validation above: {is_above}: {new:#?}");
+            assert!(!strings(&report["taken"]["extensions"]).contains(&(*name).to_owned()));
+        }
+    }
+}
+
+#[test]
+fn each_name_masked_on_the_system_stack() {
+    sweep(Stack::System);
+}
+
+#[test]
+fn each_name_masked_on_the_new_stack() {
+    sweep(Stack::New);
+}

@@ -1,0 +1,184 @@
+//! Every block of docs/recipes.md, taken from the page and checked by its effect.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::masks::{CARD, lost, offers_job};
+use crate::world::*;
+
+const PAGE: &str = include_str!("../../docs/recipes.md");
+/// The programs that the recipes name. Each is the headless program here.
+const STAND_INS: [&str; 7] = ["program", "game", "tests", "gpu-tests", "render", "solver", "llama-server"];
+
+/// A recipe's policies, and each line of its commands. The caller's pattern must take them all.
+fn steps<const COUNT: usize>(heading: &str) -> [String; COUNT] {
+    let recipe = PAGE.split("\n## ").find(|recipe| recipe.lines().next() == Some(heading)).unwrap();
+    let blocks = recipe.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
+    let steps = blocks
+        .flat_map(|(language, text)| if language == "sh" { text.lines().collect() } else { vec![text] });
+    steps.map(str::to_owned).collect::<Vec<_>>().try_into().unwrap()
+}
+
+fn shell(world: &World, variables: &[&str], line: &str, job: Value) -> Outcome {
+    for name in STAND_INS {
+        let path = format!("home/{name}");
+        world.write(&path, format!("#!/bin/sh\nexec {} '{job}'", headless().display()));
+        std::fs::set_permissions(world.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    world.link(VKPICK, "home/vkpick");
+    world.link("/usr/bin/env", "home/srun");
+    let line = format!("PATH=$HOME:$PATH; {}", line.replace("%command%", "./game"));
+    world.run(variables, "sh", &["-c", &line])
+}
+
+fn gets(world: &World, variables: &[&str], line: &str) -> String {
+    shell(world, variables, line, json!({ "api": 3 })).ok().devices().join(" ")
+}
+
+fn as_program(world: &World, exe: &str, job: Value) -> Outcome {
+    world.link(headless(), exe);
+    world.run(&[], world.path(exe), &[&job.to_string()]).ok()
+}
+
+fn as_engine(world: &World, variables: &[&str], engine: &str) -> String {
+    world.job(variables, json!({ "api": 3, "engine": engine })).devices().join(" ")
+}
+
+#[test]
+fn every_recipe_has_a_test() {
+    let headings: Vec<&str> = PAGE.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    assert!(headings.len() >= 10);
+    for heading in headings {
+        assert!(include_str!("recipes.rs").contains(&format!("steps({heading:?})")), "{heading}");
+    }
+}
+
+#[test]
+fn hybrid_laptop() {
+    let [policy] = steps("Hybrid laptop");
+    for world in worlds(LAPTOP) {
+        assert_eq!(world.policy(&policy).sees(&[]), ["iris@0"]);
+        assert_eq!(as_engine(&world, &[], "GTK"), "iris@0");
+        assert_eq!(world.sees(&["DRI_PRIME=1"])[0], "rtx3060@1");
+        assert_eq!(as_program(&world, "godot4", json!({})).devices()[0], "rtx3060@1");
+    }
+}
+
+#[test]
+fn proton_game() {
+    let [all_games, one_game, launch_options] = steps("Proton game");
+    for world in worlds(LAPTOP) {
+        world.policy(format!("order = 'power'\n{all_games}{one_game}"));
+        for engine in ["DXVK", "vkd3d", "Damavand"] {
+            assert_eq!(as_engine(&world, &["SteamAppId=70"], engine), "rtx3060@1");
+            assert_eq!(as_engine(&world, &["SteamAppId=620"], engine), "iris@0");
+            assert_eq!(
+                shell(&world, &[], &launch_options, json!({ "api": 3, "engine": engine })).devices(),
+                ["iris@0"]
+            );
+        }
+    }
+}
+
+fn extensions(outcome: Outcome) -> String {
+    strings(&outcome.ok().report()["offers"][0]["extensions"]).join(" ")
+}
+
+#[test]
+fn a_frozen_game() {
+    let [command, quirk] = steps("A game freezes after a driver update");
+    for world in worlds(&[CARD]) {
+        let left = extensions(shell(&world, &[], &command, offers_job()));
+        assert!(left.contains("VK_KHR_present_id") && !left.contains("VK_KHR_present_wait"), "{left}");
+        assert_eq!(lost(world.policy(&quirk), &[], 0), "");
+        assert_eq!(lost(world.gpus(&[&CARD.replace("rx7900", "rtx3060")]), &[], 0), "VK_KHR_present_wait");
+    }
+}
+
+#[test]
+fn garbage_from_a_model() {
+    let [command] = steps("A model prints garbage");
+    for world in worlds(&[CARD]) {
+        assert_eq!(extensions(world.job(&[], offers_job())).matches("cooperative").count(), 2);
+        assert_eq!(extensions(shell(&world, &[], &command, offers_job())).matches("cooperative").count(), 0);
+    }
+}
+
+#[test]
+fn a_corrupt_picture() {
+    let [policy] = steps("A picture is corrupt");
+    for world in worlds(&[CARD]) {
+        let offer = &as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job()).report()["offers"]
+            [0]["core"];
+        assert_eq!((&offer["1000082000"], &offer["1000083000"]), (&json!([1]), &json!([0, 1, 2, 3])));
+    }
+}
+
+#[test]
+fn a_fallback_path() {
+    let [command] = steps("Testing a fallback path");
+    for world in worlds(&[CARD]) {
+        let ask = |bits: &[usize]| {
+            shell(
+                &world,
+                &["LD_DEBUG=files"],
+                &command,
+                json!({ "api": 3, "requests": [{ "chain": [[51, 47, bits]] }] }),
+            )
+        };
+        assert!(ask(&[8]).stderr.contains("khronos_validation"));
+        assert!(
+            strings(&world.events("device")[0]["features"])
+                .iter()
+                .all(|name| !name.contains("16") && !name.contains("8Bit"))
+        );
+        assert_eq!(ask(&[7]).result(), -8);
+    }
+}
+
+#[test]
+fn llama_on_several_gpus() {
+    let [cards, by_position] = steps("llama.cpp on several GPUs");
+    for world in worlds(&["iris@0", "rtx3060@1", "nvk3060@1", "rtx4090@2"]) {
+        assert_eq!(gets(&world, &[], &cards), "rtx3060@1 rtx4090@2");
+        assert_eq!(gets(&world, &[], &by_position), "rtx3060@1 rtx4090@2");
+    }
+}
+
+#[test]
+fn ci_with_only_llvmpipe() {
+    let [pinned, refused] = steps("CI with only llvmpipe");
+    for world in worlds(DESKTOP) {
+        assert_eq!(
+            [&pinned, &refused].map(|line| gets(&world, &[], line)),
+            ["llvmpipe".to_owned(), DESKTOP_FILTERED.join(" ")]
+        );
+        assert_eq!(gets(world.gpus(&["llvmpipe"]), &[], &refused), "");
+    }
+}
+
+#[test]
+fn container() {
+    let [policy] = steps("Container");
+    for world in worlds(&["llvmpipe"]) {
+        assert_eq!(world.policy(&policy).job(&[], json!({})).result(), INITIALIZATION_FAILED);
+    }
+}
+
+#[test]
+fn slurm_and_mpi() {
+    let [policy, srun, mpirun] = steps("Slurm and MPI");
+    for world in worlds(&["a100@1", "a100@2", "a100@3", "a100@4"]).filter(|_| has("/usr/bin/mpirun")) {
+        assert_eq!(gets(&world, &["CUDA_VISIBLE_DEVICES=2"], &srun), "a100@3");
+        let allowed = [
+            "OMPI_ALLOW_RUN_AS_ROOT=1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+            "OMPI_MCA_rmaps_base_oversubscribe=1",
+        ];
+        let ranks = shell(&world, &allowed, &mpirun, json!({})).ok();
+        assert!(
+            (1..=4).all(|bus| ranks.stdout.matches(&format!("[\"a100@{bus}\"]")).count() == 2),
+            "{ranks:?}"
+        );
+        assert_eq!(world.policy(&policy).sees(&["CUDA_VISIBLE_DEVICES=2,3", "SLURM_LOCALID=1"]), ["a100@4"]);
+    }
+}
