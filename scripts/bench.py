@@ -52,8 +52,8 @@ def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
 
 
 class Bench:
-    def __init__(self, built: Path, new_stack: Path, scratch: Path, rounds: int) -> None:
-        self.built, self.scratch, self.rounds = built, scratch, rounds
+    def __init__(self, built: Path, new_stack: Path, scratch: Path, rounds: int, machines: list[str]) -> None:
+        self.built, self.scratch, self.rounds, self.machines = built, scratch, rounds, machines
         self.prefixes = {"system": Path("/usr"), "new": new_stack}
 
     def write(self, name: str, text: str) -> Path:
@@ -104,7 +104,7 @@ class Bench:
         results: dict[str, dict[str, Contender]] = {}
         for stack, prefix in self.prefixes.items():
             lavapipe = next(it for it in prefix.glob("share/vulkan/icd.d/lvp_icd*") if "i686" not in it.name)
-            for machine, models in MACHINES.items():
+            for machine, models in ((name, MACHINES[name]) for name in self.machines):
                 # Loading LLVM takes 15 ms, whose spread would drown the rest, so it happens before the clock starts.
                 variables = {"VK_DRIVER_FILES": self.simulated_driver(models)} if models else {
                     "VK_DRIVER_FILES": lavapipe,
@@ -147,8 +147,9 @@ class Bench:
             many, few = (added(f"{stack}, {count} twins", "vkpick", "start_up_us") for count in [640, 64])
             return f"{many / few:.1f}"
 
-        rows = [[stack, growth(stack)] for stack in self.prefixes]
-        print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
+        if {"64 twins", "640 twins"} <= set(self.machines):
+            rows = [[stack, growth(stack)] for stack in self.prefixes]
+            print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
 
     def skip_drivers(self) -> None:
         run = [str(self.built / "vkpick"), "run"]
@@ -196,11 +197,12 @@ def main() -> None:
     parser.add_argument("new_stack", type=Path, help="given by bench.sh")
     parser.add_argument("--rounds", type=int, default=200)
     parser.add_argument("--only", choices=parts)
+    parser.add_argument("--machines", nargs="+", choices=MACHINES, default=list(MACHINES))
     arguments = parser.parse_args()
     # The loader keeps every device's extensions on the stack while it sorts them.
     resource.setrlimit(resource.RLIMIT_STACK, (2**28, resource.getrlimit(resource.RLIMIT_STACK)[1]))
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(arguments.built, arguments.new_stack, Path(scratch), arguments.rounds)
+        bench = Bench(arguments.built, arguments.new_stack, Path(scratch), arguments.rounds, arguments.machines)
         for name, part in parts.items():
             if arguments.only in (None, name):
                 part(bench)

@@ -71,8 +71,14 @@ pub fn nearest(word: &str, candidates: &[&'static str]) -> Option<(usize, &'stat
 
 /// The value of a word in a table of words, in any case and with `-` or `_`.
 pub fn look_up<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
-    let word = word.replace('_', "-");
-    table.iter().find(|(name, _)| name.eq_ignore_ascii_case(&word)).map(|(_, value)| *value)
+    let is_it = |name: &str| {
+        name.len() == word.len()
+            && name
+                .bytes()
+                .zip(word.bytes())
+                .all(|(a, b)| a.eq_ignore_ascii_case(&b) || (a, b) == (b'-', b'_'))
+    };
+    table.iter().find(|(name, _)| is_it(name)).map(|(_, value)| *value)
 }
 
 /// The first word for a value in a table of words.

@@ -85,8 +85,13 @@ struct Planner<'a, D> {
 impl<D: Device> Planner<'_, D> {
     /// Keeps a step's additions only if all of it works.
     fn attempt(&mut self, step: &dyn Fn(&mut Self) -> Outcome) -> Outcome {
-        let before = self.added.clone();
-        step(self).inspect_err(|_| self.added = before)
+        let Additions { bits, features, extensions } = &self.added;
+        let before = [bits.len(), features.len(), extensions.len()];
+        step(self).inspect_err(|_| {
+            self.added.bits.truncate(before[0]);
+            self.added.features.truncate(before[1]);
+            self.added.extensions.truncate(before[2]);
+        })
     }
 
     fn has_bit(&self, feature: &Feature) -> bool {

@@ -18,7 +18,7 @@ pub struct InstancePlan {
 /// Availability is not checked: the loader hands each driver only the extensions that it has, and
 /// a layer cannot safely ask for the list.
 pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
-    let mut planner = Planner { asked, extensions: Vec::new() };
+    let mut planner = Planner { asked, prepared: Vec::new(), extensions: Vec::new() };
     let for_us = [
         Some(PROPERTIES2),
         Some(EXTERNAL_MEMORY),
@@ -54,6 +54,8 @@ impl InstanceTerms {
 
 struct Planner<'a> {
     asked: &'a InstanceTerms,
+    /// The structs whose needs are met already, since several features share one.
+    prepared: Vec<u32>,
     extensions: Vec<&'static str>,
 }
 
@@ -98,9 +100,15 @@ impl Planner<'_> {
     /// The device is not known yet, so this serves every extension that could provide the feature.
     fn prepare(&mut self, feature: &str) {
         let structures = Feature::named(feature).iter().filter_map(|row| Structure::find(row.own()?.stype));
-        for need in structures.flat_map(|structure| structure.needs.alternatives()).flatten() {
-            if let Need::Extension(name) = need {
-                let _ = self.add(name);
+        for structure in structures {
+            if self.prepared.contains(&structure.stype) {
+                continue;
+            }
+            self.prepared.push(structure.stype);
+            for need in structure.needs.alternatives().flatten() {
+                if let Need::Extension(name) = need {
+                    let _ = self.add(name);
+                }
             }
         }
     }

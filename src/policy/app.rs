@@ -17,8 +17,13 @@ pub enum Matches {
 
 #[derive(Clone, Debug)]
 enum Test {
+    /// A built-in section's names, between commas, which need no parsing.
+    Names(&'static str),
     Globs(Vec<Pattern>),
-    Paths { names: Vec<Pattern>, whole: Vec<Pattern> },
+    Paths {
+        names: Vec<Pattern>,
+        whole: Vec<Pattern>,
+    },
     Variables(Vec<(String, Vec<Pattern>)>),
     Flag(bool),
 }
@@ -51,6 +56,13 @@ impl Test {
         let mut texts = facts.get(fact)?.iter();
         Some(match self {
             Self::Flag(wanted) => facts.is(fact)? == *wanted,
+            Self::Names(names) => texts.any(|text| {
+                let text = if fact.field().form == Form::Path { file_name(text) } else { text.trim() };
+                names
+                    .as_bytes()
+                    .split(|byte| *byte == b',')
+                    .any(|name| name.eq_ignore_ascii_case(text.as_bytes()))
+            }),
             Self::Globs(patterns) => texts.any(|text| any(patterns, text)),
             Self::Variables(wanted) => wanted.iter().all(|(wanted, patterns)| {
                 let mut variables = texts.clone().filter_map(|text| text.split_once('='));
@@ -110,6 +122,10 @@ pub struct Section {
 }
 
 impl Section {
+    pub(super) fn built_in(fact: Fact, names: &'static str, entries: Table) -> Self {
+        Self { origin: Origin::default(), condition: Match(vec![(fact, Test::Names(names))]), entries }
+    }
+
     pub(super) fn parse(value: Value, source: &Source, paths: Paths) -> Result<Self, Mistake> {
         let Kind::Table(mut entries) = value.kind else {
             return Err(value.expected("an [[app]] section"));

@@ -1,5 +1,6 @@
 //! manifest/policy.toml as data, so that no program pays for parsing it. A test keeps the two equal.
 
+use super::facts::Fact;
 use super::value::{Kind, Table, Value};
 
 fn value(kind: Kind) -> Value {
@@ -16,7 +17,7 @@ fn text(text: &str) -> Value {
 
 /// One string, split here, since the dynamic linker would have to fill in an array of them.
 fn list(items: &str) -> Value {
-    value(Kind::List(items.split_terminator(',').map(text).collect()))
+    value(Kind::List(if items.is_empty() { Vec::new() } else { items.split(',').map(text).collect() }))
 }
 
 fn entries(entries: Vec<(&str, Value)>) -> Table {
@@ -27,40 +28,35 @@ fn table(fields: Vec<(&str, Value)>) -> Value {
     value(Kind::Table(entries(fields)))
 }
 
-fn section(field: &str, names: &str, mut keys: Vec<(&str, Value)>) -> Value {
-    keys.insert(0, ("match", table(vec![(field, list(names))])));
-    table(keys)
-}
+/// The keys that a kind of built-in section sets.
+type Keys = fn() -> Table;
 
-fn desktop(field: &str, names: &str) -> Value {
-    section(field, names, vec![("desktop", flag(true)), ("order", text("keep")), ("avoid", list(""))])
-}
+const DESKTOP: Keys = || entries(vec![("desktop", flag(true)), ("order", text("keep")), ("avoid", list(""))]);
+const WEBGPU: Keys = || entries(vec![("avoid", list(""))]);
+const PASSTHROUGH: Keys = || entries(vec![("passthrough", flag(true))]);
 
-fn passthrough(field: &str, names: &str) -> Value {
-    section(field, names, vec![("passthrough", flag(true))])
-}
+/// Each matches one fact against whole names, between commas.
+pub const SECTIONS: [(Fact, &str, Keys); 7] = [
+    (Fact::Engine, "GTK,Impeller,blade,GStreamer,ANGLE", DESKTOP),
+    (Fact::Name, "Chromium", DESKTOP),
+    (
+        Fact::Exe,
+        "chrome,chromium,chromium-browser,brave,msedge,opera,vivaldi-bin,\
+         steamwebhelper,firefox,firefox-bin,firefox-esr,mpv,vlc,ffplay,plasmashell,zed-editor",
+        DESKTOP,
+    ),
+    (Fact::Engine, "wgpu-hal,Dawn", WEBGPU),
+    (Fact::Engine, "mesa zink,wlroots,Smithay,Monado,kwin_wayland,WiVRn", PASSTHROUGH),
+    (Fact::Name, "gamescope,weston,WiVRn server,ALVR,OBS vkcapture", PASSTHROUGH),
+    (
+        Fact::Exe,
+        "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
+         gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine",
+        PASSTHROUGH,
+    ),
+];
 
-fn sections() -> Vec<Value> {
-    vec![
-        desktop("engine", "GTK,Impeller,blade,GStreamer,ANGLE"),
-        desktop("name", "Chromium"),
-        desktop(
-            "exe",
-            "chrome,chromium,chromium-browser,brave,msedge,opera,vivaldi-bin,\
-             steamwebhelper,firefox,firefox-bin,firefox-esr,mpv,vlc,ffplay,plasmashell,zed-editor",
-        ),
-        section("engine", "wgpu-hal,Dawn", vec![("avoid", list(""))]),
-        passthrough("engine", "mesa zink,wlroots,Smithay,Monado,kwin_wayland,WiVRn"),
-        passthrough("name", "gamescope,weston,WiVRn server,ALVR,OBS vkcapture"),
-        passthrough(
-            "exe",
-            "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
-             gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine",
-        ),
-    ]
-}
-
-pub fn policy() -> Table {
+pub fn top_level() -> Table {
     let dozen = table(vec![
         ("device", text("dozen")),
         ("skip", list("shaderFloat16,shaderInt16,VK_KHR_shader_float16_int8")),
@@ -89,7 +85,6 @@ pub fn policy() -> Table {
         ("passthrough", flag(false)),
         ("log", text("warn")),
         ("log_file", text("")),
-        ("app", value(Kind::List(sections()))),
         ("quirk", value(Kind::List(vec![dozen]))),
     ])
 }

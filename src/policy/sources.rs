@@ -79,10 +79,12 @@ impl Sources {
         let is_set =
             |key: &Key| environment.iter().flat_map(|it| &it.entries).any(|(name, _)| name == key.name());
         let flags = flags.split_terminator(',').flat_map(Key::named).filter(is_set).collect();
-        let mut sources =
-            Self { files: Vec::new(), sections: Vec::new(), environment, variables, flags, faults, paths };
-        sources.add_table(Source::BuiltIn, built_in::policy());
-        sources
+        let files = vec![TopLevel { source: Source::BuiltIn, entries: built_in::top_level() }];
+        let sections = built_in::SECTIONS
+            .iter()
+            .map(|(fact, names, keys)| Section::built_in(*fact, names, keys()))
+            .collect();
+        Self { files, sections, environment, variables, flags, faults, paths }
     }
 
     /// Adds a file that is stronger than those before it.
@@ -100,9 +102,7 @@ impl Sources {
         });
         let mut apps: Vec<Value> = apps.collect();
         // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
-        if !apps.is_sorted_by_key(|section| section.line) {
-            apps.sort_by_key(|section| section.line);
-        }
+        apps.sort_by_key(|section| section.line);
         for value in apps {
             match Section::parse(value, &source, self.paths) {
                 Ok(section) => self.sections.push(section),

@@ -1,5 +1,7 @@
 //! A device's extension list, fetched only as far as the questions about it need.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use ash::vk;
 
 use super::queries::Target;
@@ -8,6 +10,10 @@ use crate::ffi::bytes_of;
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
 /// 8 KiB per extension and compares every pair; a list that is cut short goes straight through.
 const PREFIXES: [u32; 4] = [128, 160, 192, 224];
+const USUAL_NAME_BYTES: usize = 32;
+
+/// The attempt at which a name was last found. Twins have it at the same place, so they start there.
+static LUCKY_ATTEMPT: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
 pub(super) struct Extensions {
@@ -20,11 +26,13 @@ pub(super) struct Extensions {
 
 impl Extensions {
     fn fetch_more(&mut self, target: &Target) {
+        self.attempts = self.attempts.max(LUCKY_ATTEMPT.load(Ordering::Relaxed));
         let (listed, result) = target.extensions(PREFIXES.get(self.attempts).copied());
         self.attempts += 1;
-        let names = || listed.iter().map(|it| bytes_of(&it.extension_name[..u8::MAX.into()]));
-        self.names = Vec::with_capacity(names().map(|name| name.len() + 1).sum());
-        for name in names() {
+        self.names.clear();
+        self.names.reserve(listed.len() * USUAL_NAME_BYTES);
+        for extension in &listed {
+            let name = bytes_of(&extension.extension_name[..u8::MAX.into()]);
             self.names.push(name.len() as u8);
             self.names.extend_from_slice(name);
         }
@@ -39,12 +47,32 @@ impl Extensions {
         })
     }
 
+    /// A plain loop, since this is most of what a twin costs.
+    fn is_known(&self, name: &[u8]) -> bool {
+        let (names, mut start) = (&self.names[..], 1);
+        while start <= names.len() {
+            let end = start + usize::from(names[start - 1]);
+            // Names start alike, so the last letter is the quickest to differ.
+            let may_be_it = end - start == name.len()
+                && name.last().is_some_and(|last| last.eq_ignore_ascii_case(&names[end - 1]));
+            if may_be_it && names[start..end].eq_ignore_ascii_case(name) {
+                return true;
+            }
+            start = end + 1;
+        }
+        false
+    }
+
     pub fn contains(&mut self, target: &Target, name: &str) -> bool {
-        while !self.known().any(|listed| listed.eq_ignore_ascii_case(name.as_bytes())) {
+        let attempts = self.attempts;
+        while !self.is_known(name.as_bytes()) {
             if self.outcome.is_some() {
                 return false;
             }
             self.fetch_more(target);
+        }
+        if self.attempts > attempts && self.attempts <= PREFIXES.len() {
+            LUCKY_ATTEMPT.store(self.attempts - 1, Ordering::Relaxed);
         }
         true
     }

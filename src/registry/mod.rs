@@ -158,7 +158,7 @@ impl Feature {
     pub fn named(name: &str) -> &'static [Self] {
         let start = FEATURES.partition_point(|row| compare_names(row.name(), name).is_lt());
         let rows = &FEATURES[start..];
-        &rows[..rows.iter().take_while(|row| row.name().eq_ignore_ascii_case(name)).count()]
+        &rows[..rows.iter().take_while(|row| compare_names(row.name(), name).is_eq()).count()]
     }
 
     /// Its bit in the struct that introduced it.
@@ -225,8 +225,13 @@ impl Extension {
 }
 
 fn compare_names(left: &str, right: &str) -> Ordering {
-    let lower = |byte: u8| byte.to_ascii_lowercase();
-    left.bytes().map(lower).cmp(right.bytes().map(lower))
+    let (left, right) = (left.as_bytes(), right.as_bytes());
+    for index in 0..left.len().min(right.len()) {
+        if left[index] != right[index] && !left[index].eq_ignore_ascii_case(&right[index]) {
+            return left[index].to_ascii_lowercase().cmp(&right[index].to_ascii_lowercase());
+        }
+    }
+    left.len().cmp(&right.len())
 }
 
 const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: Text) -> Structure {

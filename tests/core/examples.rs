@@ -36,8 +36,15 @@ fn the_built_in_policy_is_valid_and_states_every_key() {
     let print = |table: Vec<(String, Value)>| {
         table.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()
     };
-    assert_eq!(print(built_in::policy()), print(syntax::parse_file(text).unwrap()));
-    assert!(KEYS.iter().all(|key| built_in::policy().iter().any(|(name, _)| name == key.name())));
+    let (apps, top_level): (Vec<_>, Vec<_>) =
+        syntax::parse_file(text).unwrap().into_iter().partition(|(key, _)| key == "app");
+    assert_eq!(print(built_in::top_level()), print(top_level));
+    let sections = built_in::SECTIONS.map(|(fact, names, keys)| {
+        let names: Vec<&str> = names.split(',').collect();
+        format!("{{ match = {{ {} = {names:?} }}, {} }}", fact.field().name, print(keys()).join(", "))
+    });
+    assert_eq!(apps[0].1.items().iter().map(Value::to_string).collect::<Vec<_>>(), sections);
+    assert!(KEYS.iter().all(|key| built_in::top_level().iter().any(|(name, _)| name == key.name())));
 }
 
 #[test]

@@ -6,6 +6,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::ffi::text_at;
+
 const MAX_COMMAND_LINE: u64 = 1 << 21;
 
 /// Starts as true, so that a constructor that did not run errs on the safe side.
@@ -67,18 +69,19 @@ pub fn executables() -> Vec<String> {
     let path = std::env::current_exe()
         .ok()
         .map(|path| path.to_string_lossy().trim_end_matches(" (deleted)").to_owned());
-    path.into_iter().chain(command_line().take(1)).collect()
+    unsafe extern "C" {
+        static program_invocation_name: *const c_char;
+    }
+    // SAFETY: libc points it at `argv[0]`, a C string that Wine rewrites in place and that is never freed.
+    let argument = (!is_privileged()).then(|| unsafe { text_at(program_invocation_name) }).flatten();
+    path.into_iter().chain(argument).collect()
 }
 
 /// From /proc, because Wine rewrites its arguments in place. A privileged process has none to trust.
-fn command_line() -> impl Iterator<Item = String> {
-    let file = (!is_privileged()).then(|| File::open("/proc/self/cmdline").ok()).flatten();
-    let words = file.map(|file| BufReader::with_capacity(512, file.take(MAX_COMMAND_LINE)).split(0));
-    words.into_iter().flatten().map_while(Result::ok).map(|word| String::from_utf8_lossy(&word).into_owned())
-}
-
 pub fn arguments() -> Vec<String> {
-    command_line().skip(1).collect()
+    let file = (!is_privileged()).then(|| File::open("/proc/self/cmdline").ok()).flatten();
+    let words = file.into_iter().flat_map(|file| BufReader::new(file.take(MAX_COMMAND_LINE)).split(0));
+    words.map_while(Result::ok).skip(1).map(|word| String::from_utf8_lossy(&word).into_owned()).collect()
 }
 
 /// A program or library in memory.
