@@ -14,6 +14,7 @@ mod doctor;
 mod faults;
 mod footprint;
 mod hostile_policies;
+mod landing;
 mod lifecycle;
 mod list;
 mod mask_sweeps;

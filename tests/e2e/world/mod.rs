@@ -1,6 +1,7 @@
 //! A scratch machine: its own home, XDG folders, drivers and layers.
 
 mod outcome;
+pub mod rendering;
 mod tools;
 
 use std::collections::BTreeMap;

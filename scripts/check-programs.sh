@@ -1,0 +1,118 @@
+#!/usr/bin/env bash
+# tests/e2e/landing.rs for two programs that are too heavy for it: llama.cpp, and DXVK under Wine.
+# Checks on which of a laptop's two GPUs each makes its device, on the new stack.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+scratch=$(mktemp -d)
+trap clean_up EXIT
+
+clean_up() {
+    [ ! -d "$scratch/home/.wine" ] || on_laptop wineserver -k || true
+    [ -z "${x_server:-}" ] || kill "$x_server"
+    rm -rf "$scratch"
+}
+
+# Debian 13's DXVK in $RIG/dxvk. The package lists are private, so the machine's stay as they are.
+need_dxvk() {
+    [ ! -d "$RIG/dxvk" ] || return 0
+    say "Unpacking DXVK into $RIG/dxvk"
+    local apt=$scratch/apt mirror settings
+    refresh_package_lists
+    # shellcheck disable=SC2016 # apt's own placeholder
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    mkdir -p "$apt/lists/partial"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:?this needs Debian} trixie main" >"$apt/sources.list"
+    settings=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt")
+    apt-get "${settings[@]}" update
+    (cd "$apt" && apt-get "${settings[@]}" download dxvk-wine64)
+    dpkg -x "$apt"/dxvk-wine64_*.deb "$RIG/dxvk.partial"
+    mv "$RIG/dxvk.partial" "$RIG/dxvk"
+}
+
+# on_laptop [NAME=VALUE...] COMMAND...: with a scratch home, which is where vkpick and Wine install.
+on_laptop() {
+    env -i PATH="$PATH" HOME="$scratch/home" DISPLAY=":$display" LD_LIBRARY_PATH="$scratch/lib" \
+        VK_DRIVER_FILES="$scratch/intel.json:$scratch/nvidia.json" \
+        WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe=;d3d11,dxgi=n' DXVK_LOG_PATH=none "$@"
+}
+
+make_laptop() {
+    local new=$RIG/new-stack gpu
+    mkdir "$scratch/home" "$scratch/lib"
+    # The loader, and the libraries of which this lavapipe needs newer ones than the system has.
+    ln -s "$new"/lib/{libvulkan.so.1,libstdc++.so.6,libxcb-dri3.so.0,libxcb-present.so.0} "$scratch/lib"
+    for gpu in intel nvidia; do
+        cc -shared -fPIC -I"$new/include" "-D${gpu^^}" -DLAVAPIPE="\"$new/lib/libvulkan_lvp.so\"" \
+            -DRECORD="\"$scratch/record\"" tests/rig/disguise.c -ldl -o "$scratch/$gpu.so"
+        echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./'$gpu'.so", "api_version": "1.4.341"}}' >"$scratch/$gpu.json"
+    done
+    mkfifo "$scratch/display"
+    Xvfb -displayfd 1 -noreset -nolisten tcp >"$scratch/display" 2>/dev/null &
+    x_server=$!
+    read -r display <"$scratch/display"
+    on_laptop "$vkpick" install >/dev/null
+}
+
+make_direct3d_program() {
+    x86_64-w64-mingw32-gcc -Wall -Werror -x c - -o "$scratch/direct3d.exe" -ld3d11 <<'C'
+#include <d3d11.h>
+#include <stdio.h>
+
+int main(void) {
+    ID3D11Device *device;
+    if (FAILED(D3D11CreateDevice(NULL, D3D_DRIVER_TYPE_HARDWARE, NULL, 0, NULL, 0, D3D11_SDK_VERSION, &device, NULL, NULL)))
+        return 1;
+    device->lpVtbl->Release(device);
+    puts("made a Direct3D 11 device");
+    return 0;
+}
+C
+    local library
+    for library in d3d11 dxgi; do
+        cp "$RIG/dxvk/usr/lib/dxvk/wine64/$library.dll.so" "$scratch/$library.dll"
+    done
+    on_laptop wine wineboot --init >/dev/null 2>&1
+}
+
+# expect GPU CASE [NAME=VALUE...] COMMAND...: the command succeeds, prints $proof, and uses only that GPU.
+expect() {
+    local used status=0
+    : >"$scratch/record"
+    on_laptop timeout 600 env "${@:3}" </dev/null >"$scratch/output" 2>"$scratch/errors" || status=$?
+    used=$(sed -n 's/^device //p' "$scratch/record" | sort -u | paste -sd+)
+    printf '%-10s %-40s %s\n' "$program" "$2" "${used:-no device}"
+    if [ $status != 0 ] || [ "$used" != "$1" ] || ! grep -q "$proof" "$scratch/output"; then
+        tail -n 20 "$scratch/output" "$scratch/errors" >&2
+        echo "FAILED: wanted $1, status 0 and \"$proof\"; the status was $status" >&2
+        failures=$((failures + 1))
+    fi
+}
+
+# check PROGRAM PROOF COMMAND...
+check() {
+    local program=$1 proof=$2
+    shift 2
+    rm -f "$scratch/home/.config/vkpick/policy.toml"
+    expect nvidia 'without the layer' VKPICK_DISABLE=1 "$@"
+    expect intel 'run --only integrated' "$vkpick" run --only integrated -- "$@"
+    on_laptop "$vkpick" use intel >/dev/null
+    expect intel 'use intel' "$@"
+    expect nvidia 'use intel, __NV_PRIME_RENDER_OFFLOAD=1' __NV_PRIME_RENDER_OFFLOAD=1 "$@"
+    on_laptop "$vkpick" use intel --only >/dev/null
+    expect intel 'use intel --only' "$@"
+}
+
+need_packages build-essential mesa-vulkan-drivers xvfb wine wine64 gcc-mingw-w64-x86-64-win32
+need_new_stack
+need_llama
+need_dxvk
+cargo build --locked --release
+vkpick=$CARGO_TARGET_DIR/release/vkpick
+make_laptop
+make_direct3d_program
+
+failures=0
+check llama.cpp Paris "$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is'
+check DXVK 'made a Direct3D 11 device' wine "$scratch/direct3d.exe"
+[ $failures = 0 ]
