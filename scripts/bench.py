@@ -31,6 +31,7 @@ MACHINES: dict[str, list[str]] = {
 class Contender:
     environment: dict[str, str]
     launcher: list[str] = field(default_factory=list)
+    job: str = JOB
     samples: list[dict[str, float]] = field(default_factory=list)
 
     def values(self, figure: str) -> list[float]:
@@ -81,6 +82,9 @@ class Bench:
         for name, library in libraries.items():
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)
+            if name == "vkpick":
+                queries = [f"vkEnumerateInstance{it}" for it in ["Version", "LayerProperties", "ExtensionProperties"]]
+                manifest["layer"]["pre_instance_functions"] = {query: f"vkpick_{query}" for query in queries}
             manifests[name] = json.dumps(manifest)
         for name, text in manifests.items():
             if text:
@@ -92,7 +96,7 @@ class Bench:
         for _ in range(WARM_UP + rounds):
             turn = turn[1:] + turn[:1]
             for contender in turn:
-                command = [*contender.launcher, str(self.built / "examples/headless"), JOB]
+                command = [*contender.launcher, str(self.built / "examples/headless"), contender.job]
                 start = time.time_ns()
                 output = subprocess.run(command, env=contender.environment, capture_output=True, check=True)
                 sample = json.loads(output.stdout.removeprefix(b"REPORT"))
@@ -152,18 +156,30 @@ class Bench:
             print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
 
     def skip_drivers(self) -> None:
-        run = [str(self.built / "vkpick"), "run"]
-        launchers = {"no vkpick": [], "run": [*run, "--"], "--skip-drivers": [*run, "--skip-drivers", "--"]}
+        vkpick = str(self.built / "vkpick")
+        job = json.dumps(json.loads(JOB) | {"query": "extensions"})
         driver = self.simulated_driver(MACHINES["4 unlike"])
         rows = []
         for stack in self.prefixes:
-            environment = self.environment(stack, XDG_DATA_DIRS="/usr/share", VK_ADD_DRIVER_FILES=driver)
-            results = self.race({name: Contender(environment, it) for name, it in launchers.items()}, self.rounds)
-            for figure, label, digits in [("launch_ms", "launch to device, ms", 1), ("resident_kib", "resident, KiB", 0)]:
-                ratio = results["--skip-drivers"].median(figure) / results["no vkpick"].median(figure)
-                rows.append([stack, label, *(it.cell(figure, digits) for it in results.values()), f"{ratio:.2f}"])
-        title = "The distribution's drivers and Mesa's layer, beside 4 simulated GPUs"
-        print_table(title, ["stack", "figure", *launchers, "÷ no vkpick"], rows)
+            for kept in ["", "intel_icd", "radeon_icd"]:
+                home = self.scratch / f"home-{stack}-{kept}"
+                plain = self.environment(stack, XDG_DATA_DIRS="/usr/share", VK_ADD_DRIVER_FILES=driver)
+                installed = plain | {"HOME": str(home), "VKPICK_SKIP_DRIVERS": "1"}
+                # These drivers have no GPU here. One stays if it shares its manifest's name with the simulated one.
+                for manifest in Path("/usr/share/vulkan/icd.d").glob(f"{kept}.*") if kept else []:
+                    installed["VK_ADD_DRIVER_FILES"] = str(self.write(f"kept/{manifest.name}", driver.read_text()))
+                subprocess.run([vkpick, "install"], env=installed, capture_output=True, check=True)
+                contenders = {
+                    "no vkpick": Contender(plain, job=job),
+                    "installed": Contender(installed, job=job),
+                    "run": Contender(installed, [vkpick, "run", "--skip-drivers", "--"], job),
+                }
+                base, *ours = self.race(contenders, max(self.rounds // 5, 9)).values()
+                row = [f"{stack}, {kept or 'none'}", base.cell("launch_ms", 1), base.cell("resident_kib")]
+                figures = [(ours[0], "start_up_us"), (ours[0], "resident_kib"), (ours[1], "launch_ms")]
+                rows.append(row + [f"{it.median(figure) / base.median(figure):.2f}" for it, figure in figures])
+        header = ["stack, driver kept", "no vkpick: ms", "KiB", "layer: start-up", "resident", "`run`: launch"]
+        print_table("The distribution's drivers and Mesa's layer, beside 4 simulated GPUs", header, rows)
 
     def policies(self) -> None:
         def rules(count: int, rule: str) -> str:

@@ -60,6 +60,13 @@ need_foreign_stack() {
     touch "$root/ready"
 }
 
+# simulate_gpu FOLDER MODEL PROCESSOR LIBRARY: a driver with one GPU, named as Mesa names its manifests.
+simulate_gpu() {
+    cp "$4" "$1/lib$2.$3.so"
+    echo "device = [{ model = '$2' }]" >"$1/lib$2.$3.so.toml"
+    echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./lib'"$2.$3"'.so", "api_version": "1.4.341"}}' >"$1/$2.$3.json"
+}
+
 # check_foreign PROCESSOR ARCHITECTURE TRIPLET LINKER PACKAGE [EMULATOR]: the package's layer under its own loader.
 check_foreign() {
     local root=$RIG/$2 work=$scratch/$1 rig
@@ -82,6 +89,26 @@ check_foreign() {
     expect "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
     expect "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
     expect "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
+
+    # The x86-64 command takes the inventory. An i686 driver has an x86-64 twin beside it. An aarch64 one
+    # takes the place of its twin afterwards, as in an update, so that the layer must refresh the inventory.
+    local name skipping=("${program[@]}" VK_DRIVER_FILES="$work/icd" VKPICK_ONLY=intel)
+    mkdir -p "$work/icd"
+    for name in iris rtx3060; do
+        simulate_gpu "$work/icd" "$name" x86_64 "$scratch/sim/libsim.so"
+        [ "$1" != i686 ] || simulate_gpu "$work/icd" "$name" i686 "$rig/libsim_driver.so"
+    done
+    "${skipping[@]}" "$scratch/i686/usr/bin/vkpick" list >/dev/null
+    mapped() {
+        "${skipping[@]}" "$1" LD_DEBUG=files "${linked[@]}" '{"query": "version"}' 2>&1 |
+            grep -oP 'calling init: .*/icd/.*lib\K\w+' | sort -u | paste -sd' '
+    }
+    if [ "$1" != i686 ]; then
+        for name in iris rtx3060; do cp "$rig/libsim_driver.so" "$work/icd/lib$name.x86_64.so"; done
+        expect "$1, drivers mapped after an update" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=1)"
+    fi
+    expect "$1, drivers mapped without skip_drivers" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=0)"
+    expect "$1, drivers mapped" iris "$(mapped VKPICK_SKIP_DRIVERS=1)"
 
     # Under the emulator, lavapipe crashes on this shader with no layer too.
     [ $# = 5 ] || return 0

@@ -26,12 +26,12 @@ build_std() (
     cd "$scratch" || exit
     printf '[package]\nname = "nothing"\nedition = "2024"\n[lib]\npath = "lib.rs"\n' >Cargo.toml
     : >lib.rs
-    export RUSTC=$WINDOWS/rustc RUSTC_BOOTSTRAP=1
-    RUSTFLAGS=-Cembed-bitcode=yes cargo build --quiet --release --target-dir . --target "$1" -Zbuild-std=std,panic_unwind,test
+    export RUSTC_BOOTSTRAP=1
+    RUSTC=$WINDOWS/rustc RUSTFLAGS=-Cembed-bitcode=yes cargo build --quiet --release --target-dir . --target "$1" -Zbuild-std=std,panic_unwind,test
     mkdir -p "$lib"
     find "$1/release/deps" -name 'lib*' ! -name 'libnothing*' -exec cp -t "$lib" {} +
     for object in rsbegin rsend; do
-        "$RUSTC" --target "$1" -O --emit=obj -o "$lib/$object.o" "$RIG/rust-src/lib/rustlib/src/rust/library/rtstartup/$object.rs"
+        "$WINDOWS/rustc" --target "$1" -O --emit=obj -o "$lib/$object.o" "$RIG/rust-src/lib/rustlib/src/rust/library/rtstartup/$object.rs"
     done
 )
 

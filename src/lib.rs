@@ -17,9 +17,13 @@ pub mod policy;
 #[doc(hidden)]
 pub mod registry;
 #[doc(hidden)]
+pub mod skip;
+#[doc(hidden)]
 pub mod text;
 
 // Safe input and output.
+#[doc(hidden)]
+pub mod drivers;
 #[doc(hidden)]
 pub mod log;
 #[doc(hidden)]

@@ -39,6 +39,8 @@ pub fn ask_process(fact: Fact) -> Answer {
         Fact::Args => Some(platform::arguments()),
         Fact::Env if platform::is_privileged() => Some(Vec::new()),
         Fact::Env => Some(environment(&[])),
+        Fact::Battery => platform::is_on_battery().map(|answer| vec![answer.to_string()]),
+        Fact::Library => Some(platform::loaded_libraries()),
         Fact::Name | Fact::Engine | Fact::Windowed => None,
     }
 }

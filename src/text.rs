@@ -90,3 +90,10 @@ pub fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a s
     let (head, rest) = text.split_at_checked(prefix.len())?;
     head.eq_ignore_ascii_case(prefix).then_some(rest)
 }
+
+/// FNV-1a, which unlike std's hasher will be the same in every release.
+pub fn fingerprint(content: &[u8]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    std::hash::Hasher::write(&mut hasher, content);
+    format!("{:016x}", std::hash::Hasher::finish(&hasher))
+}

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, Parser, Subcommand, ValueHint};
 use vkpick::policy::facts::{FACTS, Form};
 use vkpick::policy::keys::{KEYS, Shape};
@@ -144,7 +143,12 @@ impl ProgramArgs {
             let field = fact.field();
             let flag = Arg::new(field.name).long(field.name).help(field.help).help_heading("Program");
             match field.form {
-                Form::Flag => flag.action(ArgAction::SetTrue).value_parser(clap::value_parser!(String)),
+                Form::Flag => flag
+                    .value_parser(["true", "false"])
+                    .num_args(0..=1)
+                    .default_missing_value("true")
+                    .require_equals(true)
+                    .value_name("BOOL"),
                 Form::Path => flag.value_name("FILE"),
                 Form::Glob => flag.value_name("TEXT").action(ArgAction::Append).allow_hyphen_values(true),
                 Form::Variables => {
@@ -159,10 +163,7 @@ impl ProgramArgs {
     fn read(matches: &ArgMatches) -> Self {
         let (mut facts, mut variables) = (Facts::asking(settings::ask_process).plain(), Vec::new());
         for fact in FACTS {
-            if matches.value_source(fact.field().name) != Some(ValueSource::CommandLine) {
-                continue;
-            }
-            let texts = matches.get_many::<String>(fact.field().name).into_iter().flatten();
+            let Some(texts) = matches.get_many::<String>(fact.field().name) else { continue };
             match fact.field().form {
                 Form::Path => {
                     facts = facts.with(*fact, texts.flat_map(|path| crate::run::executables(path.as_ref())))
@@ -211,9 +212,6 @@ pub struct RunArgs {
     /// Load the Khronos validation layer too, if it is installed
     #[arg(long)]
     pub validate: bool,
-    /// Do not even load drivers that give no visible device
-    #[arg(long)]
-    pub skip_drivers: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
@@ -235,6 +233,10 @@ impl KeyArgs {
                 Arg::new(row.name).long(row.name.replace('_', "-")).help(row.help).help_heading("Policy");
             let flag = if row.name.contains('_') { flag.alias(row.name) } else { flag };
             match row.shape {
+                // `run --skip-drivers PROGRAM` is older than the key.
+                Shape::Flag if *key == Key::SkipDrivers => {
+                    flag.value_name("BOOL").num_args(0..=1).default_missing_value("true").require_equals(true)
+                }
                 Shape::Flag => flag.value_name("BOOL").num_args(0..=1).default_missing_value("true"),
                 Shape::Single | Shape::Compound => flag.value_name("VALUE"),
                 Shape::List | Shape::Sum => flag.value_name("LIST").action(ArgAction::Append),

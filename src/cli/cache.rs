@@ -9,7 +9,7 @@ use vkpick::platform::{self, host};
 
 use crate::files::{self, Batch, cannot};
 use crate::output;
-use crate::payload::{self, Library, WORD_SIZES, library_path, manifest_path};
+use crate::payload::{self, Activation, Library, WORD_SIZES, library_path, manifest_path};
 
 /// Two folders that each hold a manifest for the unpacked layer; see `host::add_layer`.
 pub const ROOTS: [&str; 2] = ["first", "last"];
@@ -29,7 +29,7 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     for library in libraries {
         let path = library_path(&folder, library.word_size);
         ensure(&path, &library.bytes)?;
-        let manifest = payload::manifest(&path, library.word_size, false)?;
+        let manifest = payload::manifest(&path, library.word_size, Activation::Always)?;
         for root in ROOTS {
             ensure(&manifest_path(&folder.join(root), "implicit", library.word_size), manifest.as_bytes())?;
         }
@@ -47,7 +47,7 @@ pub fn unpack() -> Result<PathBuf> {
         unpack_into(&folder, &libraries)
     };
     let in_home =
-        host::cache_folder().context("HOME is not set").and_then(|cache| unpack_into(&cache, &libraries));
+        platform::cache_folder().context("HOME is not set").and_then(|cache| unpack_into(&cache, &libraries));
     in_home.or_else(|first| {
         in_temporary_folder()
             .map_err(|second| anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another folder"))
@@ -100,5 +100,5 @@ fn clear_folder(cache: &Path) -> bool {
 /// Gives the folders that held something of ours.
 pub fn clear() -> Vec<PathBuf> {
     let temporary = Some(host::temporary_folder()).filter(|folder| host::is_private(folder));
-    host::cache_folder().into_iter().chain(temporary).filter(|cache| clear_folder(cache)).collect()
+    platform::cache_folder().into_iter().chain(temporary).filter(|cache| clear_folder(cache)).collect()
 }

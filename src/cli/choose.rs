@@ -147,6 +147,8 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let choice = args.selector.as_deref().map(|text| resolve(text, &facts, &survey)).transpose()?;
     let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;
 
+    crate::drivers::prepare_for_layer();
+
     let mut page = Page::default();
     page.line(&match (&choice, changed) {
         (Some((value, _)), _) => {

@@ -12,13 +12,6 @@ pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-/// FNV-1a, which unlike std's hasher will be the same in every release.
-pub fn fingerprint(content: &[u8]) -> String {
-    let mut hasher = fnv::FnvHasher::default();
-    std::hash::Hasher::write(&mut hasher, content);
-    format!("{:016x}", std::hash::Hasher::finish(&hasher))
-}
-
 pub fn holds(path: &Path, content: &[u8]) -> bool {
     path.is_file() && fs::read(path).is_ok_and(|found| found == content)
 }

@@ -8,13 +8,13 @@ use anyhow::{Context, Result, anyhow, bail};
 use vkpick::platform::host;
 
 use crate::args::{InstallArgs, ScopeArgs};
-use crate::cache;
 use crate::files::{self, Batch, cannot};
 use crate::manifests::Manifest;
 use crate::output::{self, Page};
-use crate::payload::{self, ENABLE, library_path, manifest_path};
+use crate::payload::{self, Activation, ENABLE, library_path, manifest_path};
 use crate::receipt::Receipt;
 use crate::site::{Holdings, Site, absolute, is_taken};
+use crate::{cache, drivers};
 
 const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
@@ -35,20 +35,21 @@ fn other_is_opt_in(site: &Site) -> Option<bool> {
 
 /// Libraries first, so that no manifest ever names a missing one.
 fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    let mut places = vec![(&site.root, "implicit")];
+    let mut places = vec![(&site.root, if opt_in { Activation::OptIn } else { Activation::Always })];
     if opt_in {
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
-        places.insert(0, (&site.root, "explicit"));
+        places.insert(0, (&site.root, Activation::ByName));
     } else if other_is_opt_in(site) == Some(true) {
         // Newer loaders take the first manifest of a name, which would be the system's.
-        places.extend(site.foremost.iter().map(|root| (root, "implicit")));
+        places.extend(site.foremost.iter().map(|root| (root, Activation::Always)));
     }
     let mut files = Vec::new();
     for library in payload::libraries()? {
         let path = library_path(libdir, library.word_size);
         files.insert(0, (site.on_disk(&path), library.bytes.into_owned()));
-        for (root, kind) in &places {
-            let manifest = payload::manifest(&path, library.word_size, opt_in && *kind == "implicit")?;
+        for (root, activation) in &places {
+            let kind = if *activation == Activation::ByName { "explicit" } else { "implicit" };
+            let manifest = payload::manifest(&path, library.word_size, *activation)?;
             files.push((site.on_disk(&manifest_path(root, kind, library.word_size)), manifest.into()));
         }
     }
@@ -133,6 +134,9 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
                     .to_owned()
             }
         });
+    }
+    if site.destdir.is_none() && !site.is_system {
+        drivers::prepare_for_layer();
     }
     match (args.opt_in, site.is_system, other_is_opt_in(&site)) {
         (true, false, Some(false)) => output::warn(

@@ -11,7 +11,7 @@ use vkpick::text::{joined, printable};
 use crate::args::ListArgs;
 use crate::output::{self, Page};
 use crate::view::View;
-use crate::{json, survey};
+use crate::{drivers, json};
 
 fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".to_owned(), |value| value.to_string())
@@ -80,7 +80,8 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
-    let view = View { api: args.api, ..View::new(&sources, &facts, survey::all_devices(args.api)?) };
+    let (survey, inventory) = drivers::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
+    let view = View { api: args.api, ..View::new(&sources, &facts, survey) };
     view.faults.iter().for_each(|fault| output::warn(fault));
     if args.json {
         return output::print_json(&json::describe(&view));
@@ -88,6 +89,12 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let mut page = Page::default();
     if !view.devices.is_empty() {
         write_table(&mut page, &view, args.verbose);
+    }
+    if args.verbose {
+        page.line("");
+        drivers::explain(&drivers::fates(&sources, &facts, inventory))
+            .iter()
+            .for_each(|line| page.line(line));
     }
     for remark in &view.remarks() {
         page.line("");

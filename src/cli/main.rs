@@ -7,6 +7,7 @@ mod cache;
 mod check;
 mod choose;
 mod doctor;
+mod drivers;
 mod edit;
 mod effect;
 mod files;
@@ -22,7 +23,6 @@ mod payload;
 mod receipt;
 mod run;
 mod site;
-mod skip;
 mod survey;
 mod view;
 

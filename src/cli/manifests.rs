@@ -1,27 +1,11 @@
-//! Finds the manifests of drivers and layers, as the Vulkan loader does.
+//! Reads the manifests of drivers and layers.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use vkpick::drivers::Kind;
 use vkpick::platform::{self, host};
-
-pub struct Kind {
-    folder: &'static str,
-    /// The first of these that is set replaces the search.
-    replace: &'static [&'static str],
-    add: &'static str,
-}
-
-pub const DRIVERS: Kind =
-    Kind { folder: "icd.d", replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], add: "VK_ADD_DRIVER_FILES" };
-pub const IMPLICIT_LAYERS: Kind = Kind {
-    folder: "implicit_layer.d",
-    replace: &["VK_IMPLICIT_LAYER_PATH"],
-    add: "VK_ADD_IMPLICIT_LAYER_PATH",
-};
-pub const EXPLICIT_LAYERS: Kind =
-    Kind { folder: "explicit_layer.d", replace: &["VK_LAYER_PATH"], add: "VK_ADD_LAYER_PATH" };
 
 pub struct Manifest {
     pub path: PathBuf,
@@ -29,38 +13,8 @@ pub struct Manifest {
     body: Value,
 }
 
-pub fn loader_settings() -> Option<PathBuf> {
-    host::search_roots()
-        .iter()
-        .map(|root| root.join("vulkan/loader_settings.d/vk_loader_settings.json"))
-        .find(|path| path.exists())
-}
-
-impl Kind {
-    /// In the loader's order, which inside one folder is the file system's.
-    pub fn paths(&self) -> Vec<PathBuf> {
-        let listed = |name: &str| {
-            Some(env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?).collect::<Vec<_>>())
-        };
-        let places = self.replace.iter().find_map(|name| listed(name)).unwrap_or_else(|| {
-            listed(self.add).into_iter().flatten().chain(host::manifest_places(self.folder)).collect()
-        });
-        let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
-        let mut paths = Vec::new();
-        for place in places {
-            let inside = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-            for path in inside.chain([place.clone()]).filter(is_manifest) {
-                if !paths.contains(&path) {
-                    paths.push(path);
-                }
-            }
-        }
-        paths
-    }
-
-    pub fn find(&self) -> Vec<Manifest> {
-        self.paths().iter().flat_map(|path| Manifest::read(path)).collect()
-    }
+pub fn find(kind: &Kind) -> Vec<Manifest> {
+    kind.paths().iter().flat_map(|path| Manifest::read(path)).collect()
 }
 
 impl Manifest {
@@ -84,6 +38,11 @@ impl Manifest {
 
     pub fn text(&self, field: &str) -> Option<&str> {
         self.body[field].as_str()
+    }
+
+    /// Only programs that ask for such drivers get them.
+    pub fn is_portability_driver(&self) -> bool {
+        self.body["is_portability_driver"] == true
     }
 
     pub fn is_opt_in(&self) -> bool {

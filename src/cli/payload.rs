@@ -13,6 +13,11 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const VERSION_FIELD: &str = "vkpick_version";
 pub const WORD_SIZES: [u32; 2] = [64, 32];
 
+const QUERIES: [&str; 3] = [
+    "vkEnumerateInstanceVersion",
+    "vkEnumerateInstanceLayerProperties",
+    "vkEnumerateInstanceExtensionProperties",
+];
 const MANIFEST: &str = include_str!("../../layer.json");
 
 pub struct Library {
@@ -65,7 +70,15 @@ pub fn library_path(folder: &Path, word_size: u32) -> PathBuf {
     }
 }
 
-pub fn manifest(library: &Path, word_size: u32, opt_in: bool) -> Result<String> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activation {
+    Always,
+    OptIn,
+    /// An explicit layer.
+    ByName,
+}
+
+pub fn manifest(library: &Path, word_size: u32, activation: Activation) -> Result<String> {
     let path = library
         .to_str()
         .with_context(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
@@ -73,7 +86,11 @@ pub fn manifest(library: &Path, word_size: u32, opt_in: bool) -> Result<String> 
     manifest["layer"]["library_path"] = json!(path);
     manifest["layer"]["library_arch"] = json!(word_size.to_string());
     manifest["layer"][VERSION_FIELD] = json!(VERSION);
-    if opt_in {
+    // Only an implicit layer may hook these.
+    for query in QUERIES.iter().filter(|_| activation != Activation::ByName) {
+        manifest["layer"]["pre_instance_functions"][query] = json!(format!("vkpick_{query}"));
+    }
+    if activation == Activation::OptIn {
         manifest["layer"]["enable_environment"] = json!({ ENABLE: "1" });
     }
     Ok(format!("{manifest:#}\n"))

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-
-use crate::files::fingerprint;
+use vkpick::text::fingerprint;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry {

@@ -7,16 +7,19 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
 use vkpick::log::Log;
 use vkpick::platform::{self, host};
-use vkpick::policy::{Fact, Facts};
+use vkpick::policy::facts::Moment;
+use vkpick::policy::{Fact, Facts, Key, Sources};
+use vkpick::skip::Reach;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::args::RunArgs;
 use crate::files::cannot;
-use crate::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS};
+use crate::manifests::{self};
 use crate::site::Site;
-use crate::{cache, output, payload, skip};
+use crate::{cache, drivers, output, payload};
 
 const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 const OLD_VALIDATION: &str = "VK_LAYER_LUNARG_standard_validation";
@@ -43,7 +46,7 @@ fn enable_layer(command: &mut Command) -> Result<()> {
     }
     // Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
     let (ours, others): (Vec<_>, Vec<_>) =
-        EXPLICIT_LAYERS.find().into_iter().partition(|layer| layer.name() == LAYER_NAME);
+        manifests::find(&EXPLICIT_LAYERS).into_iter().partition(|layer| layer.name() == LAYER_NAME);
     if !ours.is_empty() {
         // With `first`, which holds no manifest itself, the list is never empty.
         command
@@ -66,7 +69,7 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
         let name = if name.eq_ignore_ascii_case(OLD_VALIDATION) { VALIDATION } else { name };
         let installed = [(IMPLICIT_LAYERS, &mut forced), (EXPLICIT_LAYERS, &mut named)].into_iter().find_map(
             |(kind, list)| {
-                kind.find()
+                manifests::find(&kind)
                     .iter()
                     .find(|layer| layer.name().eq_ignore_ascii_case(name))
                     .map(|layer| (layer.name().to_owned(), list))
@@ -87,6 +90,18 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
     }
 }
 
+/// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
+fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
+    let inventory = drivers::inventory(None).map_err(|error| format!("{error:#}"));
+    match inventory.and_then(|inventory| judge(sources, facts, Reach::Family, inventory)) {
+        Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
+        Ok(fates) => filter(&fates).iter().for_each(|names| {
+            log.info(format_args!("skipping the drivers {names}"));
+            command.env(DISABLE_DRIVERS, names);
+        }),
+    }
+}
+
 /// The file that this name would start.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     Some(platform::resolve_path(&which::which(program).ok()?.to_string_lossy()).into())
@@ -104,7 +119,8 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let variables = args.keys.variables();
     command.args(arguments).envs(variables.iter().cloned());
 
-    let facts = Facts::asking(|_| None)
+    let facts = Facts::asking(settings::ask_process)
+        .at(Moment::Launch)
         .with(Fact::Exe, executables(name))
         .with(Fact::Args, arguments.iter().map(|argument| argument.to_string_lossy()))
         .with(Fact::Env, settings::environment(&variables));
@@ -125,11 +141,11 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     if is_on {
         enable_layer(&mut command)?;
     }
-    if is_on && args.skip_drivers {
+    if is_on && policy.skip_drivers && args.keys.0.iter().any(|(key, _)| *key == Key::SkipDrivers) {
         // A script may start anything.
         let is_binary = locate(name).as_deref().and_then(host::word_size).is_some();
         let facts = if is_binary { facts } else { Facts::asking(|_| None) };
-        skip::skip_drivers(&mut command, &sources, &facts, &log);
+        skip_drivers(&mut command, &sources, &facts, &log);
     }
 
     host::become_program(&mut command).or_else(|error| {

@@ -6,6 +6,7 @@ use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
+use vkpick::drivers::DISABLE_DRIVERS;
 use vkpick::platform::host;
 use vkpick::policy::foreign::{FORCE_DEFAULT, LOADER_ID_FILTERS};
 use vkpick::registry::Api;
@@ -28,6 +29,8 @@ pub enum Failure {
     BadLibrary(String),
     /// What Vulkan did, as a verb phrase.
     Broken(String),
+    /// The same, for a crash or a hang.
+    Died(String),
 }
 
 impl fmt::Display for Failure {
@@ -35,7 +38,7 @@ impl fmt::Display for Failure {
         match self {
             Self::NoLoader(cause) => write!(f, "the Vulkan loader cannot be loaded: {cause}"),
             Self::BadLibrary(cause) => write!(f, "its library cannot be loaded: {cause}"),
-            Self::Broken(what) => write!(f, "listing the devices {what}"),
+            Self::Broken(what) | Self::Died(what) => write!(f, "listing the devices {what}"),
         }
     }
 }
@@ -53,7 +56,7 @@ fn ask(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Survey, Fai
     prepare(&mut child);
     let output = child.output().map_err(cannot_start)?;
     serde_json::from_slice(&output.stdout)
-        .unwrap_or_else(|_| Err(Failure::Broken(host::describe_death(output.status))))
+        .unwrap_or_else(|_| Err(Failure::Died(host::describe_death(output.status))))
 }
 
 /// Turns off our layer, the filters that come after it, and whatever makes Mesa's cut the list or exit.
@@ -70,7 +73,26 @@ fn unfiltered(child: &mut Command) -> &mut Command {
 
 /// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.
 pub fn all_devices(api: Option<Api>) -> Result<Survey, Failure> {
-    ask(|child| unfiltered(child).args(api.map(|api| format!("--api={api}"))))
+    without_drivers(api, &[])
+}
+
+/// `names` are the file names of manifests.
+pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Failure> {
+    ask(|child| {
+        if !names.is_empty() {
+            child.env(
+                DISABLE_DRIVERS,
+                names.iter().cloned().chain(env::var(DISABLE_DRIVERS)).collect::<Vec<_>>().join(","),
+            );
+        }
+        unfiltered(child).args(api.map(|api| format!("--api={api}")))
+    })
+}
+
+/// Where the dynamic linker finds a driver that cannot be asked for its devices.
+pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
+    let library = manifest.library()?;
+    ask(|child| unfiltered(child).arg("--").arg(library).env(DISABLE_DRIVERS, "*")).ok()?.library
 }
 
 /// What a program started from here really gets.

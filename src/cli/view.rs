@@ -2,12 +2,13 @@
 
 use vkpick::decide::{Decision, decide, is_excepted, loader_filters, number, unmatched_rules};
 use vkpick::device::{Device, Record};
+use vkpick::drivers::IMPLICIT_LAYERS;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
 use vkpick::registry::Api;
 use vkpick::{LAYER_NAME, settings};
 
-use crate::manifests::{IMPLICIT_LAYERS, Manifest};
+use crate::manifests::{self, Manifest};
 use crate::masks;
 use crate::survey::Survey;
 
@@ -96,8 +97,10 @@ impl View {
 
     /// Why programs that start from here would not get this list.
     pub fn obstacle(&self) -> Option<&'static str> {
-        let ours: Vec<Manifest> =
-            IMPLICIT_LAYERS.find().into_iter().filter(|layer| layer.name() == LAYER_NAME).collect();
+        let ours: Vec<Manifest> = manifests::find(&IMPLICIT_LAYERS)
+            .into_iter()
+            .filter(|layer| layer.name() == LAYER_NAME)
+            .collect();
         if self.devices.is_empty() {
             Some("Vulkan has no device here; `vkpick doctor` may say why.")
         } else if settings::is_disabled() {

@@ -12,8 +12,7 @@ pub use record::Record;
 pub use version::DriverVersion;
 
 /// The facts that are cheap to ask for. Together they tell one device from another.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Identity {
     pub name: String,
     pub device_type: DeviceType,
@@ -26,8 +25,7 @@ pub struct Identity {
     pub luid: Option<[u8; 8]>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Driver {
     /// A `VkDriverId`.
     pub id: u32,

@@ -7,8 +7,7 @@ use super::{Device, Driver, Identity};
 use crate::registry::{Api, Bit, Feature, Structure};
 
 /// Every fact about a device, for deciding without a Vulkan instance.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Record {
     pub identity: Identity,
     pub driver: Option<Driver>,

@@ -17,6 +17,7 @@ mod enumerate;
 mod instance;
 mod masks;
 mod physical;
+mod pre_instance;
 mod setup;
 mod snapshot;
 mod state;
@@ -31,7 +32,7 @@ use ash::vk;
 use crate::log::Log;
 use state::{ALIAS, CORE, DEVICES, INSTANCES};
 
-/// The library's one export.
+/// The export through which the loader finds every hook of an instance or a device.
 ///
 /// # Safety
 /// `negotiation` points to a `VkNegotiateLayerInterface`.

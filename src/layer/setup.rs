@@ -71,7 +71,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         (application, extensions, text_at(application.p_application_name), text_at(application.p_engine_name))
     };
     let windowed = extensions.iter().any(|name| is_platform_surface(name));
-    let facts = Facts::asking(settings::ask_process)
+    let facts = super::pre_instance::facts()
         .with(Fact::Name, name)
         .with(Fact::Engine, engine)
         .with(Fact::Windowed, [windowed]);

@@ -2,6 +2,7 @@
 
 use ash::vk;
 
+use super::pre_instance::refresh_inventory;
 use super::setup::{Neighbour, Setup};
 use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::device::Device;
@@ -32,6 +33,9 @@ impl Snapshot {
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
             number(&mut decision, &setup.policy, &devices);
         }
+        // SAFETY: as above. They are asked apart, so that the decision's own facts stay as they are.
+        let record = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) }.record();
+        refresh_inventory(&setup.log, || handles.iter().map(record).collect());
         match devices.iter().filter_map(Probed::failure).find(|error| OUT_OF_MEMORY.contains(error)) {
             Some(error) => Err(error),
             None => Ok(Self { devices, decision }),

@@ -12,12 +12,18 @@ use std::path::Path;
 pub use system::host;
 // Facts about GPUs.
 pub use system::{drives_display, find_node, is_boot_device};
+// The machine.
+pub use system::{host_name, is_on_battery, machine_stamp};
+// Keeping the loader from loading drivers.
+pub use system::{CAN_SKIP_DRIVERS, give_loader_filter};
 // Files and folders.
-pub use system::{SYSTEM, is_absent, site_folder, user_folder};
+pub use system::{SYSTEM, cache_folder, is_absent, manifest_places, site_folder, stamp, user_folder};
 // Writes that cannot harm the program.
-pub use system::{append_to_file, write_to_stderr};
+pub use system::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
-pub use system::{arguments, executables, is_privileged, loaded_library, variables_starting_with};
+pub use system::{
+    arguments, executables, is_privileged, loaded_libraries, loaded_library, variables_starting_with,
+};
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {

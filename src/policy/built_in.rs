@@ -51,7 +51,8 @@ pub const SECTIONS: [(Fact, &str, Keys); 7] = [
     (
         Fact::Exe,
         "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
-         gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine",
+         gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine,\
+         gamescope-wl,labwc,river,wayfire,cage,dwl,phoc,monado-service,vrserver",
         PASSTHROUGH,
     ),
 ];
@@ -75,6 +76,7 @@ pub fn top_level() -> Table {
         ("insist", flag(false)),
         ("limit", value(Kind::Number("0".into()))),
         ("spread", flag(false)),
+        ("skip_drivers", flag(false)),
         ("features", list("8bit,16bit")),
         ("extensions", list("")),
         ("instance_extensions", list("")),

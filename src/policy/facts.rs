@@ -7,6 +7,8 @@ use std::cell::OnceCell;
 pub enum Moment {
     /// Before the program starts.
     Launch,
+    /// At its first Vulkan call, before any driver is loaded.
+    Process,
     /// When it creates a Vulkan instance.
     Instance,
 }
@@ -58,6 +60,8 @@ fields! {
     Windowed "windowed" Flag Program Instance "As seen by a program that opens windows";
     Args "args" Glob Program Launch "As seen by a program with this argument";
     Env "env" Variables Surroundings Launch "As seen by a program with this variable";
+    Battery "battery" Flag Surroundings Launch "As seen on battery; with =false, on mains";
+    Library "library" Glob Program Process "As seen by a program that has loaded a library of this file name";
 }
 
 impl Fact {
@@ -96,6 +100,21 @@ impl Facts {
     pub fn with(mut self, fact: Fact, texts: impl IntoIterator<Item = impl ToString>) -> Self {
         self.answers[fact as usize] = Some(texts.into_iter().map(|text| text.to_string()).collect()).into();
         self
+    }
+
+    /// What can be known at that moment.
+    pub fn at(&self, moment: Moment) -> Self {
+        let mut known = self.clone();
+        FACTS
+            .iter()
+            .filter(|fact| fact.field().known_at > moment)
+            .for_each(|fact| known.answers[*fact as usize] = None.into());
+        known
+    }
+
+    /// The facts that were found out so far.
+    pub fn found(&self) -> impl Iterator<Item = (Fact, &[String])> {
+        FACTS.iter().filter_map(|fact| Some((*fact, self.answers[*fact as usize].get()?.as_deref()?)))
     }
 
     /// The same surroundings, around a program with nothing particular about it.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::facts::Moment;
 use super::fault::{Cause, Mistake};
 use super::reader::Reader;
 use super::value::{Value, words};
@@ -31,9 +32,22 @@ pub enum Affects {
     Offers,
     /// What is added to its instance or its devices.
     Requests,
+    /// Which drivers the loader loads, which is before it has a name or an engine.
+    Drivers,
     /// How `vkpick run` starts it, which is before it has a name or an engine.
     Launch,
     Messages,
+}
+
+impl Affects {
+    /// When a key must have its value.
+    pub fn needed_at(self) -> Moment {
+        match self {
+            Self::Launch => Moment::Launch,
+            Self::Drivers => Moment::Process,
+            Self::Devices | Self::Offers | Self::Requests | Self::Messages => Moment::Instance,
+        }
+    }
 }
 
 pub struct Row {
@@ -133,6 +147,8 @@ keys! {
     Limit limit Single Devices "Show at most this many devices; 0 shows all"
         |v, _| v.parsed("a whole number", |text| text.parse().ok());
     Spread spread Flag Devices "Start each rank of a parallel job at its own GPU"
+        |v, _| v.flag();
+    SkipDrivers skip_drivers Flag Drivers "Do not even load drivers that give no visible device"
         |v, _| v.flag();
     Features features List Requests "Enable these features or groups where available"
         |v, _| word::features(v);

@@ -122,6 +122,7 @@ pub struct Policy {
     pub insist: bool,
     pub limit: usize,
     pub spread: bool,
+    pub skip_drivers: bool,
     pub features: Vec<&'static str>,
     pub extensions: Vec<&'static str>,
     pub instance_extensions: Vec<&'static str>,
@@ -149,6 +150,22 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
+    pub fn skips_drivers(&self) -> bool {
+        self.skip_drivers && !(self.passthrough && self.statement(Key::Passthrough).tier() > Tier::BuiltIn)
+    }
+
+    /// The keys that hold selectors.
+    pub fn rules(&self) -> [(Key, &[Rule]); 5] {
+        [
+            (Key::Deny, &self.deny),
+            (Key::Only, &self.only),
+            (Key::Require, &self.require),
+            (Key::Avoid, &self.avoid),
+            (Key::Prefer, &self.prefer),
+        ]
+    }
+
     /// Those of the quirks too.
     pub fn mask_rules(&self) -> impl Iterator<Item = &MaskRule> {
         self.mask.iter().chain(self.quirk.iter().flat_map(|quirk| &quirk.mask))

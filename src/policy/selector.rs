@@ -159,6 +159,17 @@ impl Selector {
         }
     }
 
+    /// Whether it asks for a feature that only programs of a newer Vulkan version can see.
+    pub fn depends_on_version(&self) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::depends_on_version),
+            Self::Features(names) => {
+                names.iter().flat_map(|name| Feature::named(name)).any(|row| row.own().is_none())
+            }
+            _ => false,
+        }
+    }
+
     /// Whether it holds a UUID prefix that fits several of these devices.
     pub fn is_ambiguous<D: Device>(&self, devices: &[D]) -> bool {
         match self {

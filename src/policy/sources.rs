@@ -1,10 +1,10 @@
 //! Combines the sources of a policy, weakest first.
 
 use super::app::{Matches, Section};
-use super::facts::{Fact, Facts, Moment};
+use super::facts::{Fact, Facts};
 use super::fault::{Cause, Fault, Mistake, Source, Tier};
 use super::foreign::Foreign;
-use super::keys::{Affects, KEYS, Key, Shape};
+use super::keys::{KEYS, Key, Shape};
 use super::reader::Reader;
 use super::value::{Kind, Table, Value};
 use super::{DesktopException, Paths, Policy, Variables, built_in, syntax};
@@ -123,9 +123,23 @@ impl Sources {
         let mut faults = self.faults.clone();
         let policy = self.resolve_with(facts, &matching, &mut faults);
         for section in others.into_iter().filter(|section| !section.is_built_in()) {
-            self.apply_section(&mut Policy::default(), section, &|_, _| true, &mut faults);
+            self.section_alone(section, &mut faults);
         }
         (policy, faults)
+    }
+
+    /// Just what this section sets.
+    pub fn section_alone(&self, section: &Section, faults: &mut Vec<Fault>) -> Policy {
+        let mut policy = Policy::default();
+        self.apply_section(&mut policy, section, &|_, _| true, faults);
+        policy
+    }
+
+    /// Whether any source but the built-in one has the key.
+    pub fn mentions(&self, key: Key) -> bool {
+        let top_levels = self.files.iter().skip(1).chain(&self.environment).map(|it| &it.entries);
+        let sections = self.sections.iter().filter(|it| !it.is_built_in()).map(|it| &it.entries);
+        top_levels.chain(sections).flatten().any(|(name, _)| name == key.name())
     }
 
     /// The policy for a program that these sections are for.
@@ -227,12 +241,16 @@ impl Sources {
         let source = &section.origin.source;
         let place = if section.is_built_in() { Place::BuiltIn } else { Place::Section };
         for entry @ (name, value) in &section.entries {
-            let is_for_launch = Key::named(name).is_ok_and(|key| key.row().affects == Affects::Launch);
-            match section.condition.open_at(Moment::Launch).filter(|_| is_for_launch) {
+            // To turn such a key off is always possible: it is then off for whatever might match.
+            let needed_at = Key::named(name)
+                .ok()
+                .filter(|_| !matches!(value.flag(), Ok(false)))
+                .map(|key| key.row().affects.needed_at());
+            match needed_at.and_then(|moment| section.condition.open_at(moment)) {
                 Some(fact) => {
                     let field = fact.field().name;
                     let cause = format!(
-                        "`{name}` is set before the program starts, so its section cannot match by `{field}`"
+                        "`{name}` acts before `{field}` is known, so its section cannot match by `{field}`"
                     );
                     faults.push(value.mistake(cause).within(source));
                 }

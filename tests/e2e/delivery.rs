@@ -8,12 +8,14 @@ use std::process::{Command, Stdio};
 use crate::world::*;
 
 #[test]
-fn the_library_exports_one_name_and_needs_only_the_c_library() {
+fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
     let world = World::with(Stack::System, &[]);
     for library in [plain_library(), world.path(INSTALLED_LAYER)] {
         let exports =
             succeed(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(&library));
-        assert_eq!(exports, "vkNegotiateLoaderLayerInterfaceVersion\n");
+        let others: Vec<&str> =
+            exports.lines().filter(|name| !name.starts_with("vkpick_vkEnumerateInstance")).collect();
+        assert_eq!((others, exports.lines().count()), (vec!["vkNegotiateLoaderLayerInterfaceVersion"], 4));
         let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
         let needed: Vec<&str> = dynamic.lines().filter(|line| line.contains("NEEDED")).collect();
         let is_usual =

@@ -4,20 +4,14 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::world::*;
 
-fn pci_device(world: &World, bus: u8, [class, vendor, device]: [&str; 3]) {
-    for (file, value) in [("class", class), ("vendor", vendor), ("device", device)] {
-        world.write(&format!("root/sys/bus/pci/devices/0000:{bus:02x}:00.0/{file}"), format!("0x{value}\n"));
-    }
-}
-
 /// A laptop with the layer installed, in which the doctor sees nothing of the real machine.
 fn healthy() -> impl Iterator<Item = World> {
     worlds(&["iris@0", "rtx3060@1", "llvmpipe"]).filter(|_| has_namespaces()).map(|mut world| {
         world.replace("/etc").replace("/sys").replace("/dev").write("root/dev/dri/renderD128", "");
-        pci_device(&world, 0, ["030000", "8086", "46a6"]);
-        pci_device(&world, 1, ["030200", "10de", "2520"]);
-        pci_device(&world, 2, ["020000", "8086", "15f3"]);
-        pci_device(&world, 3, ["030000", "1a03", "2000"]);
+        world.pci_device(0, ["030000", "8086", "46a6"]);
+        world.pci_device(1, ["030200", "10de", "2520"]);
+        world.pci_device(2, ["020000", "8086", "15f3"]);
+        world.pci_device(3, ["030000", "1a03", "2000"]);
         world
     })
 }
@@ -78,7 +72,7 @@ fn no_loader() {
 
 #[test]
 fn a_gpu_without_a_vulkan_driver() {
-    let add_card = |world: &mut World| pci_device(world, 4, ["030000", "1002", "744c"]);
+    let add_card = |world: &mut World| _ = world.pci_device(4, ["030000", "1002", "744c"]);
     check(&[], add_card, &[&["amd GPU at 0000:04:00.0", "mesa-vulkan-drivers", "kernel driver"]]);
     let on_arch = |world: &mut World| {
         add_card(world);

@@ -28,4 +28,5 @@ mod real_programs;
 mod recipes;
 mod requests;
 mod skip_drivers;
+mod sleep;
 mod sweeps;

@@ -38,11 +38,16 @@ fn feature_structs(api: Api) -> Vec<Value> {
         .collect()
 }
 
-/// What validation said, without the addresses that differ from run to run.
+/// What validation said, without the addresses and indices that differ from run to run.
 fn complaints(output: &str) -> BTreeSet<String> {
     let lines = output.lines().filter(|line| !line.starts_with("REPORT"));
     lines
-        .map(|line| line.split(' ').filter(|word| !word.contains("0x")).collect::<Vec<_>>().join(" "))
+        .map(|line| {
+            line.split(' ')
+                .filter(|word| !word.contains("0x") && !word.contains("Names["))
+                .collect::<Vec<_>>()
+                .join(" ")
+        })
         .collect()
 }
 
@@ -74,7 +79,7 @@ fn sweep(stack: Stack) {
         let job = json!({
             "api": lavapipe.newest_api,
             "layers": if is_above { vec![] } else { vec![VALIDATION] },
-            "instance_extensions": ["VK_KHR_surface", "VK_KHR_get_surface_capabilities2"],
+            "instance_extensions": ["VK_KHR_surface", "VK_KHR_get_surface_capabilities2", "VK_EXT_debug_report"],
             "takes_all": feature_structs(Api(1, lavapipe.newest_api)),
             "scenario": { "sweep": ["VKPICK_MASK", ([&[""], &names[..]].concat())] },
         });

@@ -3,6 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::masks::{CARD, lost, offers_job};
+use crate::skip_drivers::laptops;
 use crate::world::*;
 
 const PAGE: &str = include_str!("../../docs/recipes.md");
@@ -55,11 +56,37 @@ fn every_recipe_has_a_test() {
 #[test]
 fn hybrid_laptop() {
     let [policy] = steps("Hybrid laptop");
+    for mut world in laptops().filter(|_| has_namespaces()) {
+        world
+            .replace("/sys")
+            .power_supply("BAT0", "type=Battery status=Full")
+            .policy(&policy)
+            .vkpick(&["install"])
+            .ok();
+        let start = |variables: &[&str]| {
+            let outcome =
+                world.job(&[variables, &["LD_DEBUG=files"]].concat(), json!({ "query": "version" }));
+            (outcome.devices().remove(0), outcome.drivers().contains("nvidia"))
+        };
+        world.link(simulated_driver(), "lib/libgtk-4.so.1");
+        assert_eq!(start(&["LD_PRELOAD=libgtk-4.so.1"]), ("iris@0".into(), false));
+        assert_eq!(start(&["LD_PRELOAD=libgtk-4.so.1", "DRI_PRIME=1"]), ("rtx3060@1".into(), true));
+        assert_eq!(start(&[]), ("rtx3060@1".into(), true));
+        world.power_supply("BAT0", "status=Discharging");
+        assert_eq!(start(&[]), ("iris@0".into(), false));
+    }
+}
+
+#[test]
+fn a_driver_that_crashes() {
+    let [policy] = steps("Every Vulkan program crashes");
     for world in worlds(LAPTOP) {
-        assert_eq!(world.policy(&policy).sees(&[]), ["iris@0"]);
-        assert_eq!(as_engine(&world, &[], "GTK"), "iris@0");
-        assert_eq!(world.sees(&["DRI_PRIME=1"])[0], "rtx3060@1");
-        assert_eq!(as_program(&world, "godot4", json!({})).devices()[0], "rtx3060@1");
+        world
+            .driver("mali", "crash = true\ndevice = [{ model = 'mali' }]")
+            .policy(&policy)
+            .vkpick(&["list"])
+            .ok();
+        assert_eq!(world.job(&[], json!({ "query": "layers" })).devices().len(), 2);
     }
 }
 

@@ -5,7 +5,7 @@ use crate::world::*;
 const CACHE: &str = "home/.cache/vkpick";
 
 /// One simulated driver for each vendor, one that finds no device, and the real lavapipe.
-fn laptops() -> impl Iterator<Item = World> {
+pub fn laptops() -> impl Iterator<Item = World> {
     stacks().map(World::bare).inspect(|world| {
         driver(world, "intel", &["iris@0"]);
         driver(world, "nvidia", &["rtx3060@1"]);
@@ -14,7 +14,7 @@ fn laptops() -> impl Iterator<Item = World> {
     })
 }
 
-fn driver(world: &World, name: &str, gpus: &[&str]) {
+pub fn driver(world: &World, name: &str, gpus: &[&str]) {
     world.driver(name, &format!("device = {}", fixture_list(gpus)));
 }
 
@@ -38,7 +38,7 @@ fn skipped(world: &World, variables: &[&str], flags: &[&str]) -> String {
     skipped_for(world, variables, flags, json!({ "api": 1 }))
 }
 
-fn cache_file(world: &World) -> String {
+pub fn cache_file(world: &World) -> String {
     format!("{CACHE}/{}", world.files(CACHE).into_iter().find(|name| name.starts_with("drivers-")).unwrap())
 }
 
@@ -87,7 +87,7 @@ fn sections_that_the_launcher_cannot_judge_keep_their_devices() {
             "amd"
         );
         world.policy("[[app]]\nmatch = { name = 'x' }\nlimit = 1\n".repeat(30));
-        assert_eq!(skipped(&world, &[], &[]), "amd");
+        assert_eq!(skipped(&world, &[], &[]), "amd lvp");
     }
 }
 
@@ -115,10 +115,7 @@ fn the_cache_lapses_when_the_set_of_gpus_changes() {
     for mut world in laptops().filter(|_| has_namespaces()) {
         assert_eq!(skipped(world.replace("/sys"), &[], &[]), "amd lvp");
         world.write("drivers/libamd.so.toml", format!("device = {}", fixture_list(&["rx7900@3"])));
-        assert_eq!(
-            skipped(world.write("root/sys/bus/pci/devices/0000:03:00.0/class", "0x030000"), &[], &[]),
-            "lvp"
-        );
+        assert_eq!(skipped(world.pci_device(3, ["030000", "1002", "744c"]), &[], &[]), "lvp");
     }
 }
 
@@ -126,8 +123,10 @@ fn the_cache_lapses_when_the_set_of_gpus_changes() {
 fn a_damaged_unwritable_or_contended_cache_loses_nothing() {
     for world in laptops() {
         skipped(&world, &[], &[]);
-        let (file, good) = (cache_file(&world), world.read(&cache_file(&world)));
-        for damaged in ["", "\0\n{", &good[..good.len() / 2], &good.replace("Discrete", "Cpu")] {
+        let (file, good) = (cache_file(&world), std::fs::read(world.path(&cache_file(&world))).unwrap());
+        let mut flipped = good.clone();
+        flipped[good.len() / 2] ^= 1;
+        for damaged in [&b""[..], b"\0\n{", &good[..good.len() / 2], &flipped] {
             assert_eq!(skipped(world.write(&file, damaged), &[], &[]), "amd lvp");
         }
         assert_eq!(skipped(&world, &["XDG_CACHE_HOME=/proc/nowhere"], &[]), "");

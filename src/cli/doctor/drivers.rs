@@ -33,10 +33,12 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
                 }
                 libraries.push((library, &manifest.path));
             }
-            Err(Failure::Broken(what)) => {
+            Err(Failure::Broken(what) | Failure::Died(what)) => {
                 found_culprit = true;
                 let name = manifest.path.file_name().unwrap_or_default().display();
-                let fix = format!("update or remove the driver, or set VK_LOADER_DRIVERS_DISABLE={name}");
+                let fix = format!(
+                    "update or remove the driver, or keep it out with skip_drivers = true or VK_LOADER_DRIVERS_DISABLE={name}"
+                );
                 findings.push(finding(format!("the driver of {path} {what}"), fix));
             }
             Err(failure) => findings.push(finding(
@@ -75,15 +77,21 @@ fn mig_mode(devices: &[Record]) -> Option<Finding> {
     })
 }
 
-fn gpu_without_driver(gpu: &PciGpu, devices: &[Record]) -> Option<Finding> {
-    let is_it = |device: &Record| match device.pci() {
-        Some(address) => address == gpu.address,
-        None => (device.identity.vendor_id, device.identity.device_id) == (gpu.vendor_id, gpu.device_id),
-    };
-    // A card on vfio-pci is set aside for a virtual machine.
-    if devices.iter().any(is_it) || gpu.kernel_driver.as_deref() == Some("vfio-pci") {
-        return None;
-    }
+/// The GPUs on the bus that should have a Vulkan device, and have none.
+pub fn gpus_without_device(devices: &[Record]) -> impl Iterator<Item = PciGpu> {
+    host::pci_gpus().into_iter().filter(|gpu| {
+        let is_it = |device: &Record| match device.pci() {
+            Some(address) => address == gpu.address,
+            None => (device.identity.vendor_id, device.identity.device_id) == (gpu.vendor_id, gpu.device_id),
+        };
+        // A card on vfio-pci is set aside for a virtual machine.
+        !devices.iter().any(is_it)
+            && gpu.kernel_driver.as_deref() != Some("vfio-pci")
+            && packages::driver(gpu.vendor_id).is_some()
+    })
+}
+
+fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
     let package = packages::driver(gpu.vendor_id)?;
     let maker = word_for(vendor::WORDS, &gpu.vendor_id)?;
     let problem = format!(
@@ -120,10 +128,8 @@ pub(super) fn findings(manifests: &[Manifest], devices: &Result<Vec<Record>, Fai
     match devices {
         Ok(devices) => {
             let nvidia = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
-            let is_unexplained = |gpu: &&PciGpu| nvidia.is_none() || gpu.vendor_id != vendor::NVIDIA;
-            let gpus = host::pci_gpus();
-            let missing =
-                gpus.iter().filter(is_unexplained).filter_map(|gpu| gpu_without_driver(gpu, devices));
+            let is_unexplained = |gpu: &PciGpu| nvidia.is_none() || gpu.vendor_id != vendor::NVIDIA;
+            let missing = gpus_without_device(devices).filter(is_unexplained).filter_map(gpu_without_driver);
             let is_fault = devices.is_empty() || !overrides::drivers_are_picked();
             findings
                 .extend(missing.chain(only_software(devices)).map(|finding| Finding { is_fault, ..finding }));

@@ -2,11 +2,12 @@
 
 use std::{env, fs};
 
+use vkpick::drivers::IMPLICIT_LAYERS;
 use vkpick::platform::host;
 use vkpick::{LAYER_NAME, settings};
 
 use super::{Finding, finding, note};
-use crate::manifests::{IMPLICIT_LAYERS, Manifest, filter_covers};
+use crate::manifests::{self, Manifest, filter_covers};
 use crate::payload::{ENABLE, VERSION, VERSION_FIELD};
 use crate::site::Site;
 
@@ -70,7 +71,7 @@ fn switched_off(layers: &[Manifest]) -> Option<Finding> {
 }
 
 pub(super) fn is_off_on_purpose() -> bool {
-    switched_off(&IMPLICIT_LAYERS.find()).is_some()
+    switched_off(&manifests::find(&IMPLICIT_LAYERS)).is_some()
 }
 
 fn vendor_layers(layers: &[Manifest], our_place: usize) -> impl Iterator<Item = Finding> {
@@ -88,7 +89,7 @@ fn vendor_layers(layers: &[Manifest], our_place: usize) -> impl Iterator<Item = 
 
 /// `loader` is its version, if it could be asked.
 pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Finding> {
-    let layers = IMPLICIT_LAYERS.find();
+    let layers = manifests::find(&IMPLICIT_LAYERS);
     let Some(our_place) = layers.iter().position(is_ours) else {
         return vec![finding(
             "the vkpick layer is not installed",

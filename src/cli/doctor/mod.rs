@@ -9,14 +9,17 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::device::{Device, Record};
-use vkpick::policy::{Fact, Facts};
+use vkpick::drivers::{DRIVERS, Knowledge};
+use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::text::joined;
 use vkpick::{platform, settings};
 
-use crate::manifests::DRIVERS;
+use crate::manifests::{self};
 use crate::output::{self, Page};
-use crate::survey::{self, Failure};
+use crate::survey::{self, Failure, Survey};
 use crate::view::View;
+
+pub use drivers::gpus_without_device;
 
 struct Finding {
     /// Otherwise it is a note, on something that may well be meant.
@@ -80,10 +83,37 @@ fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
     })
 }
 
+/// Says which drivers a program would load, and mends what only the command can.
+fn skipping(sources: &Sources, facts: &Facts, survey: Option<&Survey>, page: &mut Page) -> Option<Finding> {
+    let is_in_use = sources.mentions(Key::SkipDrivers);
+    let gap = match is_in_use.then(vkpick::drivers::knowledge) {
+        Some(Knowledge::Missing) => Some("the drivers had never been inspected".to_owned()),
+        Some(Knowledge::Lacking(why)) => Some(why),
+        Some(Knowledge::Stale(_)) => Some("a driver or a GPU had changed".to_owned()),
+        Some(Knowledge::Fresh(_)) | None => None,
+    };
+    let inventory = crate::drivers::inventory(survey.map(|it| &it.devices[..]));
+    let finding = match inventory.as_ref().err().filter(|_| is_in_use) {
+        Some(error) => {
+            Some(finding(format!("skip_drivers cannot work: {error:#}"), "mend that, then run `vkpick list`"))
+        }
+        None => gap.map(|why| {
+            note(
+                format!("skip_drivers had no effect: {why}"),
+                "only this command and `vkpick list` can inspect a driver; that is done now",
+            )
+        }),
+    };
+    crate::drivers::explain(&crate::drivers::fates(sources, facts, inventory))
+        .iter()
+        .for_each(|line| page.line(line));
+    finding
+}
+
 pub fn doctor() -> Result<ExitCode> {
     let mut page = Page::default();
     let mut findings = Vec::new();
-    let manifests = DRIVERS.find();
+    let manifests = manifests::find(&DRIVERS);
     let survey = survey::all_devices(None);
     let devices = survey.clone().map(|survey| survey.devices);
     match &devices {
@@ -97,7 +127,9 @@ pub fn doctor() -> Result<ExitCode> {
     let is_listed = devices.is_ok();
     // The real enumeration runs in this same executable.
     let facts = Facts::asking(settings::ask_process).plain().with(Fact::Exe, platform::executables());
-    let view = View::as_if_on(&settings::load(&[]), &facts, survey.unwrap_or_default());
+    let sources = settings::load(&[]);
+    findings.extend(skipping(&sources, &facts, survey.as_ref().ok(), &mut page));
+    let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
     findings.extend(policy_findings(&view));
     if is_listed {
         findings.extend(final_test(&view, !layer::is_off_on_purpose(), &mut page));

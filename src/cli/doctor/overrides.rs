@@ -6,7 +6,6 @@ use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS
 use vkpick::policy::keys::{Affects, KEYS};
 
 use super::{Finding, note};
-use crate::manifests;
 
 const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
 const DRIVER_FILTERS: [&str; 2] = ["VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
@@ -64,7 +63,7 @@ pub(super) fn findings() -> Vec<Finding> {
     let variables = variables.filter_map(|(name, value)| {
         Some(note(format!("{name}={value} {}", effect(&name)?), format!("unset {name}, unless you mean it")))
     });
-    let settings_file = manifests::loader_settings().map(|file| {
+    let settings_file = vkpick::drivers::loader_settings().map(|file| {
         note(
             format!("the loader settings file {} can reorder or drop layers and devices", file.display()),
             "quit vkconfig, or remove the file",

@@ -20,6 +20,29 @@ pub fn user_folder() -> Option<PathBuf> {
     xdg::BaseDirectories::new().get_config_file("vkpick").filter(|path| path.is_absolute())
 }
 
+pub fn cache_folder() -> Option<PathBuf> {
+    xdg::BaseDirectories::new().get_cache_file("vkpick").filter(|folder| folder.is_absolute())
+}
+
+/// The folders that may hold `vulkan/`, in the loader's order.
+fn search_roots() -> Vec<PathBuf> {
+    let folders = xdg::BaseDirectories::new();
+    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
+    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
+}
+
+/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
+pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
+    search_roots().iter().map(|root| root.join("vulkan").join(kind)).collect()
+}
+
+/// Text that changes when a file does, or when the link to it is pointed elsewhere.
+pub fn stamp(path: &Path) -> String {
+    stat(path).map_or(String::new(), |it| {
+        format!("{} {} {}.{}", it.st_ino, it.st_size, it.st_ctime, it.st_ctime_nsec)
+    })
+}
+
 pub fn is_absent(path: &Path) -> bool {
     matches!(stat(path), Err(Errno::NOENT | Errno::NOTDIR))
 }

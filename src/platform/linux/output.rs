@@ -1,11 +1,12 @@
 //! Writes that can neither kill the program nor hang it.
 
 use std::ffi::c_int;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
 use std::mem::zeroed;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::ptr::null_mut;
 
 use rustix::fs::{FileType, fstat};
@@ -29,6 +30,14 @@ pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
         .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
         .open(path)?;
     write_quietly(file.as_fd(), text)
+}
+
+/// By rename, so that no reader sees half of it.
+pub fn replace_small_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let staged = path.with_file_name(format!(".vkpick{}", std::process::id()));
+    let file = File::create_new(&staged)?;
+    let written = write_quietly(file.as_fd(), content).and_then(|()| fs::rename(&staged, path));
+    written.inspect_err(|_| drop(fs::remove_file(&staged)))
 }
 
 fn write_when_ready(fd: BorrowedFd<'_>, mut text: &[u8]) -> io::Result<()> {

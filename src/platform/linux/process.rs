@@ -84,10 +84,16 @@ pub fn arguments() -> Vec<String> {
     words.map_while(Result::ok).skip(1).map(|word| String::from_utf8_lossy(&word).into_owned()).collect()
 }
 
+#[cfg(target_pointer_width = "64")]
+type ProgramHeader = libc::Elf64_Phdr;
+#[cfg(target_pointer_width = "32")]
+type ProgramHeader = libc::Elf32_Phdr;
+
 /// A program or library in memory.
 pub(super) struct Object<'a> {
     pub path: &'a [u8],
     pub addresses: Range<usize>,
+    pub headers: &'a [ProgramHeader],
 }
 
 /// Shows `visit` each loaded object until it says true. The dynamic linker's lock is held meanwhile,
@@ -104,7 +110,7 @@ pub(super) fn find_object(mut visit: &mut dyn FnMut(Object<'_>) -> bool) {
         };
         let size = headers.iter().map(|header| header.p_vaddr + header.p_memsz).max().unwrap_or(0);
         let addresses = info.dlpi_addr as usize..(info.dlpi_addr + size) as usize;
-        visit(Object { path: path.to_bytes(), addresses }).into()
+        visit(Object { path: path.to_bytes(), addresses, headers }).into()
     }
     // SAFETY: `each` uses the pointer as the closure that it is, and only during the call.
     unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
@@ -118,4 +124,15 @@ pub fn loaded_library(part: &str) -> Option<Range<usize>> {
         found.is_some()
     });
     found
+}
+
+/// Their file names.
+pub fn loaded_libraries() -> Vec<String> {
+    let mut names = Vec::new();
+    find_object(&mut |object| {
+        let name = object.path.rsplit(|byte| *byte == b'/').next().filter(|name| !name.is_empty());
+        names.extend(name.map(|name| String::from_utf8_lossy(name).into_owned()));
+        false
+    });
+    names
 }

@@ -12,14 +12,6 @@ pub const LIBRARY_NAME: &str = "vkpick.dll";
 pub const LIST_SEPARATOR: &str = ";";
 pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
 
-pub fn search_roots() -> Vec<PathBuf> {
-    Vec::new()
-}
-
-pub fn manifest_places(_: &str) -> Vec<PathBuf> {
-    Vec::new()
-}
-
 pub fn install_folders(_: bool) -> Option<(PathBuf, PathBuf)> {
     None
 }
@@ -37,10 +29,6 @@ pub fn obstacle_to_loading(_: &Path) -> Option<&'static str> {
 }
 
 pub fn add_layer(_: &mut Command, _: &Path, _: Option<&Path>) {}
-
-pub fn cache_folder() -> Option<PathBuf> {
-    None
-}
 
 pub fn temporary_folder() -> PathBuf {
     std::env::temp_dir().join("vkpick")
@@ -102,18 +90,6 @@ pub fn distribution_ids() -> Vec<String> {
     Vec::new()
 }
 
-pub fn stamp(_: &Path) -> String {
-    String::new()
-}
-
-pub fn machine_stamp() -> String {
-    String::new()
-}
-
-pub fn host_name() -> String {
-    String::new()
-}
-
 pub fn word_size(_: &Path) -> Option<u32> {
     None
 }
@@ -144,4 +120,8 @@ pub fn describe_death(status: ExitStatus) -> String {
 
 pub fn has_mig_instances() -> bool {
     false
+}
+
+pub fn narrow_build_of(_: &str) -> Option<PathBuf> {
+    None
 }

@@ -78,3 +78,43 @@ pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
 pub fn arguments() -> Vec<String> {
     std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
 }
+
+pub fn manifest_places(_: &str) -> Vec<PathBuf> {
+    Vec::new()
+}
+
+pub fn cache_folder() -> Option<PathBuf> {
+    None
+}
+
+pub fn stamp(_: &Path) -> String {
+    String::new()
+}
+
+pub fn machine_stamp() -> String {
+    String::new()
+}
+
+pub fn host_name() -> String {
+    String::new()
+}
+
+pub const CAN_SKIP_DRIVERS: bool = false;
+
+/// # Safety
+/// It has no conditions here.
+pub unsafe fn give_loader_filter(_: usize, _: &str) -> Result<(), &'static str> {
+    Err("the layer cannot do it on Windows")
+}
+
+pub fn is_on_battery() -> Option<bool> {
+    None
+}
+
+pub fn loaded_libraries() -> Vec<String> {
+    Vec::new()
+}
+
+pub fn replace_small_file(_: &Path, _: &[u8]) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

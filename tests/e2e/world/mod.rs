@@ -211,6 +211,24 @@ impl World {
         self.replace("/sys").connector(bus, "enabled")
     }
 
+    pub fn pci_device(&self, bus: u8, [class, vendor, device]: [&str; 3]) -> &Self {
+        for (file, value) in [("class", class), ("vendor", vendor), ("device", device)] {
+            self.write(
+                &format!("root/sys/bus/pci/devices/0000:{bus:02x}:00.0/{file}"),
+                format!("0x{value}\n"),
+            );
+        }
+        self
+    }
+
+    /// Each of `files` is `NAME=VALUE`.
+    pub fn power_supply(&self, name: &str, files: &str) -> &Self {
+        for (file, value) in files.split(' ').map(|pair| pair.split_once('=').unwrap()) {
+            self.write(&format!("root/sys/class/power_supply/{name}/{file}"), format!("{value}\n"));
+        }
+        self
+    }
+
     pub fn connector(&self, bus: u8, state: &str) -> &Self {
         let device = format!("/sys/bus/pci/devices/0000:{bus:02x}:00.0");
         self.link(&device, &format!("root/sys/class/drm/card{bus}/device"));

@@ -90,6 +90,15 @@ impl Outcome {
         );
     }
 
+    /// The drivers that were mapped, sorted, in a program that ran with LD_DEBUG=files.
+    pub fn drivers(&self) -> String {
+        let paths = self.stderr.lines().filter_map(|line| Some(line.split_once("calling init: ")?.1));
+        let simulated = |path: &str| Some(path.split_once("/drivers/lib")?.1.replace(".so", ""));
+        let names =
+            paths.filter_map(|path| simulated(path).or(path.contains("vulkan_lvp").then(|| "lvp".into())));
+        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
+    }
+
     pub fn validation_errors(&self) -> Vec<&str> {
         self.stdout
             .lines()

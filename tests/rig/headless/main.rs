@@ -39,6 +39,10 @@ pub struct Job {
     offers: Option<Vec<offer::Wanted>>,
     /// Make a device with all that is offered.
     takes_all: Option<Vec<offer::Wanted>>,
+    /// The query to make before each instance: `version`, `layers` or `extensions`.
+    query: Option<String>,
+    /// The same as `sets`, between that query and the instance.
+    sets_later: Vec<(String, String)>,
     allocator: bool,
     /// Variables that the program sets for itself, before its first Vulkan call.
     sets: Vec<(String, String)>,

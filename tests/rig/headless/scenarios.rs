@@ -1,6 +1,7 @@
 //! The ways in which programs live and die.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Instant, SystemTime};
 
 use ash::vk;
@@ -30,6 +31,8 @@ pub enum Scenario {
     UnloadThenExitThread,
     /// Holds an instance until a line arrives on stdin, then carries on with it.
     Wait,
+    /// Starts instances and children and reloads the loader, while two threads use the environment.
+    Harassed,
     Time,
 }
 
@@ -97,6 +100,40 @@ unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
     libc::atexit(finish);
 }
 
+unsafe fn harassed(job: &Job) {
+    const FILTER: &std::ffi::CStr = c"VK_LOADER_DRIVERS_DISABLE";
+    // It exists from the start, so that setting it never moves the array, which libc itself cannot survive.
+    libc::setenv(c"CHURN".as_ptr(), c"0".as_ptr(), 1);
+    let before: Vec<_> = std::env::vars_os().collect();
+    let is_done = AtomicBool::new(false);
+    let until_done =
+        |work: fn()| (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).for_each(|_: u64| work());
+    std::thread::scope(|scope| {
+        scope.spawn(|| until_done(|| assert!(libc::getenv(FILTER.as_ptr()).is_null())));
+        scope.spawn(|| {
+            until_done(|| {
+                [c"1", c"0"].iter().for_each(|it| _ = libc::setenv(c"CHURN".as_ptr(), it.as_ptr(), 1))
+            })
+        });
+        for _ in 0..3 {
+            let loader = Loader::open();
+            report(&look(&loader, job));
+            report(&look(&loader, &Job { query: None, ..job.clone() }));
+            let shell = libc::system(c"test -z \"${VK_LOADER_DRIVERS_DISABLE+set}\"".as_ptr());
+            let (child, mut status) = (libc::fork(), -1);
+            if child == 0 {
+                libc::_exit(i32::from(
+                    !libc::getenv(FILTER.as_ptr()).is_null() || look(&loader, job)["result"] != 0,
+                ));
+            }
+            libc::waitpid(child, &mut status, 0);
+            report(&json!({ "children": [shell, status] }));
+        }
+        is_done.store(true, Ordering::Relaxed);
+    });
+    assert!(std::env::vars_os().eq(before));
+}
+
 unsafe fn time(job: &Job) {
     const REPEATS: u32 = 3;
     let loader = Loader::open();
@@ -155,6 +192,7 @@ pub unsafe fn run(job: &Job) {
             std::io::stdin().read_line(&mut String::new()).unwrap();
             report(&json!({ "devices": use_briefly(&session) }));
         }
+        Scenario::Harassed => harassed(job),
         Scenario::Time => time(job),
     }
 }

@@ -40,6 +40,13 @@ fn pointers(names: &[CString]) -> Vec<*const c_char> {
 
 impl Session {
     pub unsafe fn start(loader: &Loader, job: &Job) -> Result<Self, vk::Result> {
+        match job.query.as_deref() {
+            Some("version") => drop(loader.entry.try_enumerate_instance_version()?),
+            Some("layers") => drop(loader.entry.enumerate_instance_layer_properties()?),
+            Some(_) => drop(loader.entry.enumerate_instance_extension_properties(None)?),
+            None => {}
+        }
+        job.sets_later.iter().for_each(|(name, value)| std::env::set_var(name, value));
         let [name, engine] = [&job.name, &job.engine].map(|text| text.as_deref().map(c_string));
         let mut application =
             vk::ApplicationInfo::default().api_version(vk::make_api_version(0, 1, job.api.unwrap_or(0), 0));

@@ -13,10 +13,6 @@ pub const NEEDS_RIGHTS: &str = "--system needs root";
 /// The most that Linux allows for a file's list of attributes, and for one value.
 const MAX_ATTRIBUTE_BYTES: usize = 1 << 16;
 
-pub fn cache_folder() -> Option<PathBuf> {
-    xdg::BaseDirectories::new().get_cache_file("vkpick").filter(|folder| folder.is_absolute())
-}
-
 pub fn temporary_folder() -> PathBuf {
     std::env::temp_dir().join(format!("vkpick-{}", geteuid().as_raw()))
 }

@@ -10,18 +10,6 @@ pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ":";
 
-/// The folders that may hold `vulkan/`, in the loader's order.
-pub fn search_roots() -> Vec<PathBuf> {
-    let folders = xdg::BaseDirectories::new();
-    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
-    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
-}
-
-/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
-pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
-    search_roots().iter().map(|root| root.join("vulkan").join(kind)).collect()
-}
-
 /// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
 /// before the folder of Mesa's layer.
 pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {

@@ -1,0 +1,133 @@
+//! The hooks for the three queries that need no instance. They run before any driver is loaded, which
+//! is the one moment at which `skip_drivers` can act.
+
+use std::ffi::{c_char, c_void};
+use std::sync::OnceLock;
+
+use ash::vk;
+use parking_lot::Mutex;
+
+use super::guarded;
+use crate::device::Record;
+use crate::drivers::{self, Knowledge};
+use crate::log::Log;
+use crate::policy::{Fact, Facts, Key};
+use crate::skip::Reach;
+use crate::skip::inventory::Inventory;
+use crate::{platform, settings};
+
+/// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `next`.
+#[repr(C)]
+pub struct Chain<F> {
+    header: [u32; 3],
+    next: F,
+    link: *const Self,
+}
+
+/// Made once, so that a program's queries and its instances agree.
+struct Skipping {
+    log: Log,
+    filter: String,
+    /// What it rests on. The battery and the libraries may change, but the drivers will not come back.
+    facts: Vec<(Fact, Vec<String>)>,
+}
+
+static SKIPPING: OnceLock<Option<Skipping>> = OnceLock::new();
+/// An inventory that waits for the devices of this program.
+static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
+
+fn decide() -> Option<Skipping> {
+    if platform::is_privileged() || settings::is_disabled() {
+        return None;
+    }
+    let sources = Some(settings::load(&[])).filter(|sources| sources.mentions(Key::SkipDrivers))?;
+    let facts = Facts::asking(settings::ask_process);
+    let (policy, _) = sources.resolve(&facts);
+    if !policy.skips_drivers() {
+        return None;
+    }
+    let log = Log::new(&policy);
+    let fates = match platform::CAN_SKIP_DRIVERS.then(drivers::knowledge) {
+        None => {
+            log.warn(format_args!(
+                "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
+            ));
+            return None;
+        }
+        Some(Knowledge::Missing) => {
+            log.warn(format_args!(
+                "skip_drivers has no effect until `vkpick list` has inspected the drivers"
+            ));
+            return None;
+        }
+        Some(Knowledge::Lacking(why)) => Err(format!("{why}; `vkpick list` mends that")),
+        Some(Knowledge::Stale(inventory)) => {
+            *STALE.lock() = Some(inventory);
+            Err("a driver or a GPU has changed".to_owned())
+        }
+        Some(Knowledge::Fresh(inventory)) => drivers::judge(&sources, &facts, Reach::Process, inventory),
+    };
+    let filter = drivers::filter(
+        &fates.inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}"))).ok()?,
+    )?;
+    log.info(format_args!("skipping the drivers {filter}"));
+    let facts = facts
+        .found()
+        .filter(|(fact, _)| *fact != Fact::Env)
+        .map(|(fact, texts)| (fact, texts.to_vec()))
+        .collect();
+    Some(Skipping { log, filter, facts })
+}
+
+/// The facts about this process, as they were when its drivers were chosen.
+pub fn facts() -> Facts {
+    let settled = SKIPPING.get().into_iter().flatten().flat_map(|skipping| &skipping.facts);
+    settled.fold(Facts::asking(settings::ask_process), |facts, (fact, texts)| facts.with(*fact, texts))
+}
+
+/// To be called with all of an instance's devices, which are asked for only if the inventory is stale.
+pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
+    let stale = STALE.lock().take();
+    if stale.is_some_and(|stale| drivers::refresh(stale, devices())) {
+        log.info(format_args!("refreshed what is known of the drivers"));
+    }
+}
+
+/// # Safety
+/// `chain` is the one that the loader passed to a hook.
+unsafe fn before_query(chain: *const Chain<*const c_void>) {
+    guarded(&Log::default(), "choice of drivers", || {
+        let Some(Skipping { log, filter, .. }) = SKIPPING.get_or_init(decide) else { return };
+        // SAFETY: the caller's promise. The last link leads into the loader, which is calling us.
+        let given = unsafe {
+            let last = std::iter::successors(chain.as_ref(), |chain| chain.link.as_ref()).last();
+            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter)
+        };
+        given.unwrap_or_else(|why| log.warn(format_args!("skipping no driver: {why}")));
+    });
+}
+
+macro_rules! queries {
+    ($($hook:ident($($argument:ident: $type:ty),*);)*) => {$(
+        /// # Safety
+        /// The loader's contract, and Vulkan's for the query.
+        #[unsafe(no_mangle)]
+        unsafe extern "system" fn $hook(
+            chain: *const Chain<unsafe extern "system" fn(*const c_void, $($type),*) -> vk::Result>,
+            $($argument: $type),*
+        ) -> vk::Result {
+            // SAFETY: the caller's promise.
+            unsafe {
+                before_query(chain.cast());
+                ((*chain).next)((*chain).link.cast(), $($argument),*)
+            }
+        }
+    )*};
+}
+
+// A manifest names each as `vkpick_` and its command.
+queries! {
+    vkpick_vkEnumerateInstanceVersion(version: *mut u32);
+    vkpick_vkEnumerateInstanceLayerProperties(count: *mut u32, out: *mut vk::LayerProperties);
+    vkpick_vkEnumerateInstanceExtensionProperties(layer: *const c_char, count: *mut u32, out: *mut vk::ExtensionProperties);
+}

@@ -1,0 +1,103 @@
+//! What we know of the drivers, and its form on disk.
+
+use serde::{Deserialize, Serialize};
+
+use crate::device::{Device, Record};
+use crate::policy::facts::file_name;
+use crate::text::fingerprint;
+
+/// Part of the checksum. Raise it with any change to these types or to `Record`.
+const FORMAT: &[u8] = b"vkpick drivers 2\n";
+
+/// A file, and text that changes when the file does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamped {
+    pub path: String,
+    pub stamp: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Devices(Vec<Record>),
+    /// What it did when it was inspected, as a verb phrase.
+    Broken(String),
+    /// Why it could not be inspected.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub file: Stamped,
+    /// Its `library_path`, as written.
+    pub names: String,
+    pub library: Option<Stamped>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Driver {
+    /// Its own, then that of its 32-bit build if that has another.
+    pub manifests: Vec<Manifest>,
+    /// Whether it is there for programs of the other word size too.
+    pub serves_both_sizes: bool,
+    pub outcome: Outcome,
+}
+
+impl Driver {
+    /// The loader filters by file name, in any case.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.manifests.iter().map(|manifest| file_name(&manifest.file.path).to_lowercase())
+    }
+
+    pub fn devices(&self) -> &[Record] {
+        if let Outcome::Devices(devices) = &self.outcome { devices } else { &[] }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Inventory {
+    pub loader: [u32; 3],
+    /// That of the command that made it.
+    pub word_size: u32,
+    /// The GPUs on the bus, and the rights to them.
+    pub machine: String,
+    /// The variables that steer drivers.
+    pub variables: String,
+    /// Whether a GPU on the bus had no device, so that a driver without one may yet get it.
+    pub has_idle_gpu: bool,
+    pub drivers: Vec<Driver>,
+}
+
+impl Inventory {
+    /// A line with a checksum, then the body. So a damaged file and one of another format fail the same test.
+    pub fn encode(&self) -> Vec<u8> {
+        let body = postcard::to_allocvec(self).unwrap_or_default();
+        [fingerprint(&[FORMAT, &body].concat()).as_bytes(), b"\n", &body].concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (sum, body) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')?);
+        (sum == fingerprint(&[FORMAT, &body[1..]].concat()).as_bytes())
+            .then(|| postcard::from_bytes(&body[1..]).ok())?
+    }
+
+    pub fn devices(&self) -> impl Iterator<Item = &Record> {
+        self.drivers.iter().flat_map(Driver::devices)
+    }
+
+    /// Hands each device that a program sees to the driver that gave its like before. `None` if they are not
+    /// the same GPUs, one for one: a layer may have hidden one, and only the command can place a new one.
+    pub fn with_devices(mut self, mut seen: Vec<Record>) -> Option<Self> {
+        let kind = |it: &Record| (it.driver_id(), it.identity.vendor_id, it.identity.device_id);
+        let kinds: Vec<Vec<_>> =
+            self.drivers.iter().map(|driver| driver.devices().iter().map(kind).collect()).collect();
+        for (driver, own) in self.drivers.iter_mut().zip(&kinds) {
+            let fresh: Vec<Record> = seen.extract_if(.., |device| own.contains(&kind(device))).collect();
+            (fresh.len() == own.len()).then_some(())?;
+            // A driver that was broken has just let a program live.
+            if !matches!(driver.outcome, Outcome::Unknown(_)) {
+                driver.outcome = Outcome::Devices(fresh);
+            }
+        }
+        seen.is_empty().then_some(self)
+    }
+}
