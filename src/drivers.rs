@@ -7,7 +7,7 @@ use crate::device::Record;
 use crate::platform;
 use crate::policy::foreign::LOADER_ID_FILTERS;
 use crate::policy::{Facts, Sources};
-use crate::skip::inventory::{Inventory, Outcome, Stamped};
+use crate::skip::inventory::{Inventory, Manifest, Outcome, Stamped};
 use crate::skip::{Fate, Reach, fates};
 use crate::text::joined;
 
@@ -15,7 +15,7 @@ pub const DISABLE_DRIVERS: &str = "VK_LOADER_DRIVERS_DISABLE";
 const FIRST_LOADER_WITH_FILTERS: [u32; 3] = [1, 3, 234];
 const MAX_FILE_MIB: u64 = 16;
 /// Variables that start like this can change which devices a driver offers.
-const DRIVER_VARIABLES: [&str; 12] = [
+pub const DRIVER_VARIABLES: [&str; 12] = [
     DISABLE_DRIVERS,
     "MESA_VK_VERSION",
     "RADV_FORCE",
@@ -113,6 +113,8 @@ fn compare(known: Inventory) -> Knowledge {
         return lacking("the variables that steer drivers are not those of the last inspection".to_owned());
     }
     let mut now = Inventory { machine: platform::machine_stamp(), ..known.clone() };
+    // A GPU that has just come may get its device only later.
+    now.has_idle_gpu |= now.machine != known.machine;
     let mut manifests: Vec<_> = now.drivers.iter_mut().flat_map(|driver| &mut driver.manifests).collect();
     let paths = DRIVERS.paths();
     if let Some(new) = paths.iter().find(|path| manifests.iter().all(|it| Path::new(&it.file.path) != **path))
@@ -193,10 +195,11 @@ pub fn judge(
         return Err(format!("it takes Vulkan loader {} or newer", joined(FIRST_LOADER_WITH_FILTERS, ".")));
     }
     if inventory.word_size != usize::BITS {
-        if inventory.drivers.iter().any(|driver| matches!(driver.outcome, Outcome::Unknown(_))) {
+        if inventory.drivers.iter().any(|driver| !matches!(driver.outcome, Outcome::Devices(_))) {
             return Err("a driver for this word size could not be inspected".to_owned());
         }
-        inventory.drivers.retain(|driver| driver.serves_both_sizes);
+        let is_there = |it: &Manifest| it.library.as_ref().is_some_and(|library| !library.stamp.is_empty());
+        inventory.drivers.retain(|driver| driver.manifests[1..].iter().any(is_there));
     }
     for driver in &mut inventory.drivers {
         if let Outcome::Devices(devices) = &mut driver.outcome {

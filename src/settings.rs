@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use crate::platform;
 use crate::policy::facts::Answer;
-use crate::policy::{Cause, Fact, Fault, Paths, Source, Sources, Tier, Variables};
+use crate::policy::{Cause, Fact, Fault, Lookups, Source, Sources, Tier, Variables};
 
 /// Any value turns the layer off, because that is how the loader reads it.
 pub const DISABLE: &str = "VKPICK_DISABLE";
 const POLICY: &str = "policy.toml";
+const DROP_INS: &str = "policy.d";
+const MAX_FILES: usize = 100;
 const MAX_POLICY_MIB: u64 = 1;
 
 /// The loader honours the variable only for an implicit layer that nobody names.
@@ -59,14 +61,40 @@ pub fn user_policy() -> Option<PathBuf> {
     named_policy().or_else(|| Some(platform::user_folder()?.join(POLICY)))
 }
 
-/// The policy files in force, weakest first.
-pub fn policy_files() -> Vec<(Tier, PathBuf)> {
-    if let Some(path) = named_policy() {
-        return vec![(Tier::User, path)];
+/// A folder's policy file, then its drop-ins by name.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    if platform::is_absent(folder) {
+        return Vec::new();
     }
-    let site = platform::site_folder().map(|folder| (Tier::Site, folder.join(POLICY)));
-    let candidates = site.into_iter().chain(user_policy().map(|path| (Tier::User, path)));
-    candidates.filter(|(_, path)| !platform::is_absent(path)).collect()
+    // Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
+    let is_drop_in = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        !name.starts_with(b".") && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+    };
+    let drop_ins = folder.join(DROP_INS);
+    let mut files: Vec<PathBuf> = match drop_ins.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_drop_in).collect(),
+        // Reading it as a file will say what is wrong with it.
+        Err(_) => vec![drop_ins],
+    };
+    files.sort();
+    [folder.join(POLICY)].into_iter().chain(files).filter(|path| !platform::is_absent(path)).collect()
+}
+
+/// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
+pub fn policy_files() -> Vec<(Tier, PathBuf)> {
+    let site = platform::site_folder().map(|folder| files_in(&folder)).unwrap_or_default();
+    let user = match named_policy() {
+        Some(path) => vec![path],
+        None => platform::user_folder()
+            .filter(|_| !platform::is_privileged())
+            .map(|folder| files_in(&folder))
+            .unwrap_or_default(),
+    };
+    // A file of the site's is the site's under any name.
+    let tier = |path: &PathBuf| if site.contains(path) { Tier::Site } else { Tier::User };
+    let user: Vec<_> = user.into_iter().map(|path| (tier(&path), path)).collect();
+    site.into_iter().map(|path| (Tier::Site, path)).chain(user).collect()
 }
 
 pub fn source_of(tier: Tier, path: &Path) -> Source {
@@ -84,10 +112,27 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
 }
 
 pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
-    let paths = Paths { find_node: platform::find_node, resolve: platform::resolve_path };
-    let mut sources = Sources::new(variables, paths);
-    for (tier, path) in files {
+    let lookups = Lookups {
+        find_node: platform::find_node,
+        resolve: platform::resolve_path,
+        rocm_gpus: platform::rocm_gpus,
+    };
+    let mut sources = Sources::new(variables, lookups);
+    let named = named_policy();
+    for (place, (tier, path)) in files.iter().enumerate() {
+        if place + 1 == files.len() && named.as_ref() == Some(path) {
+            sources.keep_only_locked();
+        }
         let source = source_of(*tier, path);
+        if files[..place].iter().rev().take_while(|(other, _)| other == tier).take(MAX_FILES).count()
+            == MAX_FILES
+        {
+            sources.skip_file(Fault {
+                origin: source.at(0),
+                cause: format!("its folder has more than {MAX_FILES} policy files").into(),
+            });
+            continue;
+        }
         match read_policy(&source, path) {
             Ok(text) => sources.add_file(source, &text),
             Err(fault) => sources.skip_file(fault),

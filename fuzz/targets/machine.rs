@@ -47,7 +47,7 @@ pub fn exercise(sources: &Sources) {
     let is_explained = |index: &usize| decision.reason(*index, &devices).is_some();
     assert!(listed.iter().all(|index| is_explained(index) != decision.visible.contains(index)));
     let is_strict =
-        policy.follow_cuda || [&policy.deny, &policy.only, &policy.require].iter().any(|it| !it.is_empty());
+        policy.follow_cuda || policy.follow_visible || [&policy.deny, &policy.only, &policy.require].iter().any(|it| !it.is_empty());
     assert!(is_strict || !decision.visible.is_empty());
     unmatched_rules(&policy, &devices);
 }

@@ -6,9 +6,9 @@ mod machine;
 
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
 use vkpick::policy::keys::KEYS;
-use vkpick::policy::{Paths, Sources, Variables};
+use vkpick::policy::{Lookups, Sources, Variables};
 
-const OTHERS: [&str; 4] = [FORCE_DEFAULT, "CUDA_VISIBLE_DEVICES", "LOCAL_RANK", "VK_LOADER_VENDOR_ID_FILTER"];
+const OTHERS: [&str; 7] = [FORCE_DEFAULT, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "CUDA_VISIBLE_DEVICES", "LOCAL_RANK", "VK_LOADER_VENDOR_ID_FILTER"];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let foreign = LAUNCH_VARIABLES.iter().map(|(name, _)| *name).chain(OTHERS);
@@ -17,5 +17,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let mut rest = line.chars();
         Some((names[rest.next()? as usize % names.len()].clone(), rest.as_str().to_owned()))
     };
-    machine::exercise(&Sources::new(Variables::default().with(text.lines().filter_map(variable)), Paths::default()));
+    machine::exercise(&Sources::new(Variables::default().with(text.lines().filter_map(variable)), Lookups::default()));
 });

@@ -76,6 +76,7 @@ Examples:
 Examples:
   vkpick install
   sudo vkpick install --system
+  vkpick install --flatpak org.example.App
   vkpick install --system --libdir /usr/lib/vkpick --destdir ./package")]
     Install(InstallArgs),
     /// Remove the layer; the policy stays
@@ -212,6 +213,9 @@ pub struct RunArgs {
     /// Load the Khronos validation layer too, if it is installed
     #[arg(long)]
     pub validate: bool,
+    /// If no device would be visible, say why and fail, without starting the program
+    #[arg(long)]
+    pub check: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
     pub command: Vec<OsString>,
@@ -297,6 +301,9 @@ pub struct ScopeArgs {
     /// For all users, under /etc/vulkan
     #[arg(long)]
     pub system: bool,
+    /// For this Flatpak application, such as org.example.App
+    #[arg(long, value_name = "APP", conflicts_with_all = ["system", "destdir"])]
+    pub flatpak: Option<String>,
     /// Work under this folder as if it were the root, for packaging
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub destdir: Option<PathBuf>,
@@ -310,6 +317,6 @@ pub struct InstallArgs {
     #[arg(long)]
     pub opt_in: bool,
     /// Put libvkpick.so in this folder
-    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(long, conflicts_with = "flatpak", value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub libdir: Option<PathBuf>,
 }

@@ -1,21 +1,29 @@
 //! `vkpick check` and `vkpick config`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::policy::app::Matches;
 use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Facts, Tier, Variables};
-use vkpick::settings;
+use vkpick::{platform, settings};
 
 use crate::args::{KeyArgs, ProgramArgs};
 use crate::masks;
 use crate::output::{self, Page};
 
+/// A file that is not the user's may be a draft of the site's.
+fn tier_of(file: &Path) -> Tier {
+    let real = |path: &Path| path.canonicalize().ok();
+    let is_the_users =
+        platform::user_folder().and_then(|folder| Some(real(file)?.starts_with(real(&folder)?)));
+    if is_the_users == Some(true) { Tier::User } else { Tier::Site }
+}
+
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     let (files, variables) = match file {
-        Some(file) => (vec![(Tier::Site, file)], Variables::default()),
+        Some(file) => (vec![(tier_of(&file), file)], Variables::default()),
         None => (settings::policy_files(), settings::variables()),
     };
     let sources = settings::load_from(&files, variables);
@@ -26,7 +34,11 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         &sources.sections.iter().collect::<Vec<_>>(),
         &mut Vec::new(),
     );
-    masks::warnings(&everything).iter().for_each(|warning| output::warn(&format_args!("warning: {warning}")));
+    let refusals = everything.ignored.iter().filter(|_| !everything.locks.is_empty());
+    masks::warnings(&everything)
+        .iter()
+        .chain(refusals)
+        .for_each(|warning| output::warn(&format_args!("warning: {warning}")));
     if !faults.is_empty() {
         faults.iter().for_each(|fault| output::warn(fault));
         return Ok(ExitCode::FAILURE);
@@ -44,6 +56,7 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     let (sources, facts) = program.inputs(&KeyArgs::default())?;
     let (policy, faults) = sources.resolve(&facts);
     faults.iter().for_each(|fault| output::warn(fault));
+    policy.ignored.iter().for_each(|sentence| output::warn(sentence));
     let mut page = Page::default();
     for &key in KEYS {
         let stated = policy.statements.iter().filter(|statement| statement.key == key);
@@ -61,9 +74,16 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
             page.line(&format!("{:<60} # {}", format!("{} = {}", key, statement.value), statement.origin));
         }
     }
+    // As comments, so that the output stays a policy for anyone.
+    for (key, lock) in KEYS.iter().filter_map(|key| Some((key, policy.locks.on(*key)?))) {
+        page.line(&format!("# `{key}` is locked by {lock}"));
+    }
     let foreign = &policy.foreign;
-    let cuda = foreign.cuda.iter().filter(|_| policy.follow_cuda).map(|list| &list.statement);
-    for statement in foreign.launches.iter().map(|launch| &launch.statement).chain(cuda) {
+    let lists =
+        foreign.allocations.iter().flat_map(|it| &it.lists).filter(|list| !list.runtime.is_borrowed());
+    for statement in
+        foreign.launches.iter().map(|launch| &launch.statement).chain(lists.map(|list| &list.statement))
+    {
         page.line(&format!("# {} = {} acts as `{}`", statement.origin, statement.value, statement.key));
     }
     let others = sources.sections.iter().filter(|section| section.condition.matches(&facts) != Matches::Yes);

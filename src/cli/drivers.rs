@@ -36,8 +36,8 @@ fn inspect(manifest: &Manifest) -> Result<Driver> {
         Err(failure) => bail!("{}: {failure}", manifest.path.display()),
     };
     let described = describe(manifest, library.or_else(|| manifest.library()));
-    let serves_both_sizes = host::narrow_build_of(&described.names).is_some();
-    Ok(Driver { manifests: vec![described], serves_both_sizes, outcome })
+    let narrow = host::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
+    Ok(Driver { manifests: [described].into_iter().chain(narrow).collect(), outcome })
 }
 
 /// A manifest's path without its mark of word size.
@@ -52,18 +52,14 @@ fn inspect_each() -> Result<Vec<Driver>> {
     let mut drivers: Vec<Driver> = native.iter().map(inspect).collect::<Result<_>>()?;
     // We cannot load a 32-bit build, and take it to have the devices of its twin.
     for manifest in narrow {
-        let described = describe(&manifest, manifest.library());
+        let library = manifest.text("library_path").and_then(host::narrow_build_of).or(manifest.library());
+        let described = describe(&manifest, library);
         match drivers.iter_mut().find(|it| family(&it.manifests[0].file.path) == family(&described.file.path))
         {
-            Some(twin) => {
-                twin.serves_both_sizes |= manifest.library().is_some_and(|library| {
-                    library.exists() || host::narrow_build_of(&described.names).is_some()
-                });
-                twin.manifests.push(described);
-            }
+            Some(twin) => twin.manifests.push(described),
             None => {
                 let outcome = Outcome::Unknown("it is for programs of another word size".to_owned());
-                drivers.push(Driver { manifests: vec![described], serves_both_sizes: false, outcome });
+                drivers.push(Driver { manifests: vec![described], outcome });
             }
         }
     }

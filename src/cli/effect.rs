@@ -20,6 +20,9 @@ fn rival(view: &View, chosen: &[usize]) -> Option<String> {
         let rule = view.policy.statement(Key::Passthrough);
         return Some(format!("{rule} turns the policy off; a section with passthrough = false turns it on"));
     }
+    if let Some(lock) = view.policy.locks.on(Key::Prefer) {
+        return Some(format!("`prefer` is locked ({lock})"));
+    }
     let first = view.decision.visible.first();
     if first.is_some_and(|first| chosen.contains(first)) {
         return None;

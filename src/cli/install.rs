@@ -29,16 +29,18 @@ fn with_advice(site: &Site, error: anyhow::Error) -> anyhow::Error {
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(site: &Site) -> Option<bool> {
-    let manifests = Site::live(!site.is_system).ok().filter(|_| site.destdir.is_none())?.manifests();
+    let manifests = Site::live(!site.is_system).ok().filter(|_| site.is_live())?.manifests();
     (!manifests.is_empty()).then(|| manifests.iter().any(Manifest::is_opt_in))
 }
 
 /// Libraries first, so that no manifest ever names a missing one.
 fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-    let mut places = vec![(&site.root, if opt_in { Activation::OptIn } else { Activation::Always })];
+    // In a sandbox, the runtime's folder for Mesa's layer comes before the data folder.
+    let root = site.flatpak.as_ref().map_or(&site.root, |flatpak| &flatpak.config);
+    let mut places = vec![(root, if opt_in { Activation::OptIn } else { Activation::Always })];
     if opt_in {
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
-        places.insert(0, (&site.root, Activation::ByName));
+        places.insert(0, (root, Activation::ByName));
     } else if other_is_opt_in(site) == Some(true) {
         // Newer loaders take the first manifest of a name, which would be the system's.
         places.extend(site.foremost.iter().map(|root| (root, Activation::Always)));
@@ -126,8 +128,12 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let site = Site::new(&args.scope)?;
     let mut page = Page::default();
     write_install(&site, args, &mut page).map_err(|error| with_advice(&site, error))?;
+    site.flatpak.iter().try_for_each(|flatpak| flatpak.share_policy(&mut page))?;
     if site.destdir.is_none() {
         page.line(&match args.opt_in {
+            false if site.flatpak.is_some() => {
+                "The layer is on in that application from its next start, with your policy.".to_owned()
+            }
             true => format!("The layer is on for programs that start with {ENABLE}=1."),
             false => {
                 "The layer is on for programs that start from now on. `vkpick list` shows what they see."
@@ -135,7 +141,7 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
             }
         });
     }
-    if site.destdir.is_none() && !site.is_system {
+    if site.is_live() && !site.is_system {
         drivers::prepare_for_layer();
     }
     match (args.opt_in, site.is_system, other_is_opt_in(&site)) {
@@ -164,6 +170,7 @@ fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
     if ours.is_empty() && foreign.is_empty() {
         page.line(match site.is_system {
             true => "There is no system install.",
+            false if site.flatpak.is_some() => "There is no install in that application.",
             false => "There is no install for this user; for the system's, add --system.",
         });
     }
@@ -174,7 +181,8 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let site = Site::new(scope)?;
     let mut page = Page::default();
     let foreign = remove_install(&site, &mut page).map_err(|error| with_advice(&site, error))?;
-    if site.destdir.is_none() {
+    site.flatpak.iter().try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
+    if site.is_live() {
         cache::clear()
             .iter()
             .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
 use vkpick::log::Log;
 use vkpick::platform::{self, host};
@@ -19,7 +19,8 @@ use crate::args::RunArgs;
 use crate::files::cannot;
 use crate::manifests::{self};
 use crate::site::Site;
-use crate::{cache, drivers, output, payload};
+use crate::view::View;
+use crate::{cache, drivers, output, payload, survey};
 
 const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 const OLD_VALIDATION: &str = "VK_LAYER_LUNARG_standard_validation";
@@ -102,6 +103,15 @@ fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &L
     }
 }
 
+/// Many programs that find no device run on the CPU, and exit with 0.
+fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
+    let survey = if skips_drivers { drivers::survey_all(None, true)?.0 } else { survey::all_devices(None)? };
+    let view = View::new(sources, facts, survey);
+    ensure!(!view.devices.is_empty(), "Vulkan has no device here; `vkpick doctor` may say why");
+    ensure!(!view.decision.visible.is_empty(), "{}", view.decision.explain_empty(&view.devices));
+    Ok(())
+}
+
 /// The file that this name would start.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     Some(platform::resolve_path(&which::which(program).ok()?.to_string_lossy()).into())
@@ -129,6 +139,11 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     // The layer reports the other faults, in the program.
     let (policy, _) = sources.resolve(&facts);
     let log = Log::new(&policy);
+
+    if args.check {
+        check(&sources, &facts, policy.skips_drivers())
+            .with_context(|| format!("{} was not started", name.display()))?;
+    }
 
     let is_on = !settings::is_disabled();
     if !is_on && !variables.is_empty() {

@@ -9,6 +9,7 @@ use vkpick::platform::host;
 
 use crate::args::ScopeArgs;
 use crate::files::cannot;
+use crate::flatpak::Flatpak;
 use crate::manifests::Manifest;
 use crate::payload::{WORD_SIZES, library_path, manifest_path};
 use crate::receipt::Receipt;
@@ -30,11 +31,12 @@ pub struct Site {
     pub is_system: bool,
     /// The folder that holds `vulkan/`.
     pub root: PathBuf,
-    /// A second such folder, for when the system's manifest would shadow the one in `root`.
+    /// A second such folder, which is searched before any other.
     pub foremost: Option<PathBuf>,
     /// Our own folder: it holds the receipt, and by default the library.
     pub libdir: PathBuf,
     pub destdir: Option<PathBuf>,
+    pub flatpak: Option<Flatpak>,
 }
 
 /// The files that are at a site now, with their paths on disk.
@@ -59,6 +61,17 @@ pub fn is_taken(path: &Path) -> bool {
 
 impl Site {
     pub fn new(scope: &ScopeArgs) -> Result<Self> {
+        if let Some(flatpak) = scope.flatpak.as_deref().map(Flatpak::new).transpose()? {
+            let (root, foremost) = (flatpak.data.clone(), Some(flatpak.config.clone()));
+            return Ok(Self {
+                is_system: false,
+                libdir: root.join("vkpick"),
+                root,
+                foremost,
+                destdir: None,
+                flatpak: Some(flatpak),
+            });
+        }
         let destdir = scope.destdir.as_deref().map(absolute).transpose()?;
         Ok(Self { destdir, ..Self::live(scope.system)? })
     }
@@ -67,7 +80,12 @@ impl Site {
         let (root, libdir) =
             host::install_folders(is_system).context("HOME is not set to an absolute path")?;
         let foremost = host::foremost_root().filter(|foremost| !is_system && *foremost != root);
-        Ok(Self { is_system, root, foremost, libdir, destdir: None })
+        Ok(Self { is_system, root, foremost, libdir, destdir: None, flatpak: None })
+    }
+
+    /// Whether the programs that this command could start would use it.
+    pub fn is_live(&self) -> bool {
+        self.destdir.is_none() && self.flatpak.is_none()
     }
 
     pub fn on_disk(&self, path: &Path) -> PathBuf {

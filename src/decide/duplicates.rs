@@ -66,7 +66,7 @@ pub(super) fn suspects<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<u
 }
 
 /// The hardware GPUs among the `wanted` entries, in PCI order, each as the indices of its entries.
-pub(super) fn distinct_gpus<D: Device>(devices: &[D], wanted: fn(&D) -> bool) -> Vec<Vec<usize>> {
+pub(super) fn distinct_gpus<D: Device>(devices: &[D], wanted: &dyn Fn(&D) -> bool) -> Vec<Vec<usize>> {
     let mut entries: Vec<usize> = (0..devices.len())
         .filter(|index| wanted(&devices[*index]) && !devices[*index].is_software())
         .collect();

@@ -4,25 +4,16 @@ use std::sync::Arc;
 
 use super::{Decision, Reason};
 use crate::device::Device;
-use crate::device::ids::parse_hex;
+use crate::device::ids::parse_c_integer;
 use crate::policy::foreign::LOADER_ID_FILTERS;
 use crate::policy::{Key, Source, Statement, Value, Variables};
 
 /// The first loader that has them.
 pub const SINCE: [u32; 3] = [1, 4, 326];
 
-/// As C's `strtoul` reads it.
-fn number(text: &str) -> u32 {
-    let number = match text.trim().strip_prefix('0') {
-        Some(rest) if rest.starts_with(['x', 'X']) => parse_hex(text.trim()),
-        Some(rest) => u32::from_str_radix(rest, 8).ok(),
-        None => text.trim().parse().ok(),
-    };
-    number.unwrap_or(0)
-}
-
 /// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
 fn admits(filter: &str, id: u32) -> bool {
+    let number = |text| parse_c_integer(text).unwrap_or(0);
     filter.split(',').filter(|item| !item.is_empty()).any(|item| {
         let (first, last) = item.split_once(':').unwrap_or((item, item));
         (number(first)..=number(last)).contains(&id)

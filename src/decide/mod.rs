@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod allocation;
 mod duplicates;
 mod foreign;
 pub mod groups;
@@ -90,7 +91,7 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
     for (position, index) in numbered.iter().chain(others).enumerate() {
         let verdict = &mut decision.verdicts[*index];
         let is_out_of_reach =
-            matches!(verdict.hidden, Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByCuda));
+            matches!(verdict.hidden, Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByScheduler));
         verdict.position = Some(position).filter(|_| !is_out_of_reach);
     }
 }

@@ -26,7 +26,7 @@ pub fn outranks<D: Device>(device: &D, other: &D) -> bool {
     views.iter().any(|type_of| type_rank(type_of(device), false) < type_rank(type_of(other), false))
 }
 
-fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
+pub(super) fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
     match device_type {
         DeviceType::Discrete => u8::from(low_power),
         DeviceType::Integrated => u8::from(!low_power),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::duplicates::{same_gpu, suspects};
 use super::order::{self, known_first};
-use super::{Choice, Decision, Note, Reason, Verdict, foreign};
+use super::{Choice, Decision, Note, Reason, Verdict, allocation, foreign};
 use crate::device::Device;
 use crate::policy::{Key, OrderKey, Policy, Rule, Selector, Statement, Tier};
 
@@ -45,7 +45,7 @@ impl<'a, D: Device> Selection<'a, D> {
     /// Hides and sorts.
     pub fn rank(&mut self, positions: &[usize], is_windowed: bool) {
         let (policy, devices) = (self.policy, self.devices);
-        let cuda = self.follow_cuda();
+        let given = self.follow_scheduler();
         for choice in self.choices(&policy.deny, &[]) {
             self.hide(Reason::Denied, &choice.rule, &|index| choice.entries.binary_search(&index).is_ok());
         }
@@ -75,9 +75,9 @@ impl<'a, D: Device> Selection<'a, D> {
         }
         self.avoid(&mut only.iter().chain(&prefer));
 
-        let (prefer_ranks, cuda_ranks) = (self.ranks(&prefer), self.ranks(&cuda));
+        let (prefer_ranks, given_ranks) = (self.ranks(&prefer), self.ranks(&given));
         let wish =
-            |index: usize| [only_ranks[index], prefer_ranks[index], cuda_ranks[index]].map(known_first);
+            |index: usize| [only_ranks[index], prefer_ranks[index], given_ranks[index]].map(known_first);
         if policy.dedupe {
             self.dedupe(&|a, b| wish(a).cmp(&wish(b)));
         }
@@ -89,7 +89,7 @@ impl<'a, D: Device> Selection<'a, D> {
             wish(a).cmp(&wish(b)).then_with(|| is_fallback(a).cmp(&is_fallback(b))).then_with(by_policy)
         });
         for &index in &self.visible {
-            let lists = [(&only, &only_ranks), (&prefer, &prefer_ranks), (&cuda, &cuda_ranks)];
+            let lists = [(&only, &only_ranks), (&prefer, &prefer_ranks), (&given, &given_ranks)];
             if let Some(choice) = lists.iter().find_map(|(choices, ranks)| choices.get(ranks[index]?)) {
                 self.verdicts[index].rule = choice.rule.clone();
             }
@@ -157,16 +157,26 @@ impl<'a, D: Device> Selection<'a, D> {
         });
     }
 
-    fn follow_cuda(&mut self) -> Vec<Choice> {
-        let Some(list) = self.policy.foreign.cuda.as_ref().filter(|_| self.policy.follow_cuda) else {
-            return Vec::new();
-        };
-        let Some(choices) = foreign::cuda_choices(list, self.devices, &mut self.notes) else {
-            return Vec::new();
-        };
-        let ranks = self.ranks(&choices);
-        self.hide(Reason::LeftOutByCuda, &list.statement, &|index| ranks[index].is_none());
-        choices
+    /// Gives the job's GPUs, in its runtimes' order.
+    fn follow_scheduler(&mut self) -> Vec<Choice> {
+        let (policy, devices) = (self.policy, self.devices);
+        let mut given = Vec::new();
+        for allocation in &policy.foreign.allocations {
+            let Some((choices, lists)) = allocation::choices(allocation, devices, &mut self.notes) else {
+                continue;
+            };
+            let ranks = self.ranks(&choices);
+            let rule = |index: usize| {
+                let own =
+                    lists.iter().rfind(|list| list.runtime.vendor == devices[index].identity().vendor_id);
+                own.unwrap_or(&lists[0]).statement.clone()
+            };
+            self.hide_each(&|index| {
+                ranks[index].is_none().then(|| (Reason::LeftOutByScheduler, rule(index)))
+            });
+            given = choices;
+        }
+        given
     }
 
     /// A wish that matches nothing but avoided devices lifts `avoid` for them.

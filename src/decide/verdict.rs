@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::device::Device;
+use crate::device::names::vendor;
 use crate::policy::{Key, Statement};
 use crate::text::joined;
 
@@ -12,7 +13,7 @@ use crate::text::joined;
 pub enum Reason {
     /// Its driver failed to list its extensions.
     Unreadable,
-    LeftOutByCuda,
+    LeftOutByScheduler,
     Denied,
     Unqualified,
     NotChosen,
@@ -40,10 +41,16 @@ pub struct Verdict {
 /// Something that the user should hear of, although the decision was made.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Note {
-    NoSuchPosition { rule: Arc<Statement>, existing: usize, visible: usize },
+    NoSuchPosition {
+        rule: Arc<Statement>,
+        existing: usize,
+        visible: usize,
+    },
     AmbiguousUuid(Arc<Statement>),
     NothingToPrefer(Arc<Statement>),
-    CudaOrderUnknown,
+    /// The list, and the vendor whose runtime may count otherwise than we do.
+    OrderUnknown(Arc<Statement>, u32),
+    NoGpuForList(Arc<Statement>),
 }
 
 impl fmt::Display for Note {
@@ -59,10 +66,17 @@ impl fmt::Display for Note {
             Self::NothingToPrefer(rule) => {
                 write!(f, "{rule} has no effect: it matches no device that may be shown")
             }
-            Self::CudaOrderUnknown => f.write_str(
-                "CUDA_VISIBLE_DEVICES is read in PCI order, but CUDA may count these unlike cards \
-                 differently; set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+            Self::OrderUnknown(list, vendor::NVIDIA) => write!(
+                f,
+                "{} is read in PCI order, but CUDA may count these unlike cards differently; set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+                list.origin
             ),
+            Self::OrderUnknown(list, _) => {
+                write!(f, "{} is read in PCI order, since the kernel does not show ROCm's", list.origin)
+            }
+            Self::NoGpuForList(list) => {
+                write!(f, "{} is set, but Vulkan has no GPU that it could be about", list.origin)
+            }
         }
     }
 }
@@ -92,7 +106,7 @@ impl Decision {
             Reason::Filtered => {
                 return Some(format!("left out by the loader, for {}={}", rule.origin, rule.value));
             }
-            Reason::LeftOutByCuda | Reason::NotChosen => format!("left out by {rule}"),
+            Reason::LeftOutByScheduler | Reason::NotChosen => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),

@@ -10,6 +10,15 @@ pub fn parse_hex(text: &str) -> Option<u32> {
     u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }
 
+/// As C writes it: decimal, hexadecimal after `0x`, or octal after `0`.
+pub fn parse_c_integer(text: &str) -> Option<u32> {
+    match text.trim().strip_prefix('0') {
+        Some(rest) if rest.starts_with(['x', 'X']) => parse_hex(text.trim()),
+        Some(_) => u32::from_str_radix(text.trim(), 8).ok(),
+        None => text.trim().parse().ok(),
+    }
+}
+
 /// `10de:2684`, or `[10de:2684]` as lspci prints it.
 pub fn parse_vendor_and_device(text: &str) -> Option<(u32, u32)> {
     let (vendor, device) = text.trim_matches(['[', ']']).split_once(':')?;

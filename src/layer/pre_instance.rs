@@ -28,9 +28,27 @@ pub struct Chain<F> {
 struct Skipping {
     log: Log,
     filter: String,
-    /// What it rests on. The battery and the libraries may change, but the drivers will not come back.
-    facts: Vec<(Fact, Vec<String>)>,
+    /// The starts of the names of the variables that it rests on.
+    watched: Vec<&'static str>,
+    /// A plug may be pulled at any time, but the drivers will not come back.
+    battery: Option<Vec<String>>,
 }
+
+/// Variables that start like this can change what the policy or the loader does.
+const POLICY_VARIABLES: [&str; 12] = [
+    "VK_",
+    "VKPICK_",
+    "DRI_PRIME",
+    "MESA_VK_",
+    "MESA_LOADER_",
+    "GALLIUM_DRIVER",
+    "__NV_",
+    "__VK_",
+    "CUDA_",
+    "ROCR_",
+    "HIP_",
+    "ZE_",
+];
 
 static SKIPPING: OnceLock<Option<Skipping>> = OnceLock::new();
 /// An inventory that waits for the devices of this program.
@@ -71,18 +89,20 @@ fn decide() -> Option<Skipping> {
         &fates.inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}"))).ok()?,
     )?;
     log.info(format_args!("skipping the drivers {filter}"));
-    let facts = facts
-        .found()
-        .filter(|(fact, _)| *fact != Fact::Env)
-        .map(|(fact, texts)| (fact, texts.to_vec()))
-        .collect();
-    Some(Skipping { log, filter, facts })
+    let found =
+        |wanted: Fact| facts.found().find(|(fact, _)| *fact == wanted).map(|(_, texts)| texts.to_vec());
+    let watched = if found(Fact::Env).is_some() {
+        vec![""]
+    } else {
+        [&POLICY_VARIABLES[..], &drivers::DRIVER_VARIABLES].concat()
+    };
+    Some(Skipping { log, filter, watched, battery: found(Fact::Battery) })
 }
 
-/// The facts about this process, as they were when its drivers were chosen.
+/// The facts about this process, with the battery as it was when its drivers were chosen.
 pub fn facts() -> Facts {
-    let settled = SKIPPING.get().into_iter().flatten().flat_map(|skipping| &skipping.facts);
-    settled.fold(Facts::asking(settings::ask_process), |facts, (fact, texts)| facts.with(*fact, texts))
+    let battery = SKIPPING.get().into_iter().flatten().flat_map(|skipping| &skipping.battery);
+    battery.fold(Facts::asking(settings::ask_process), |facts, texts| facts.with(Fact::Battery, texts))
 }
 
 /// To be called with all of an instance's devices, which are asked for only if the inventory is stale.
@@ -97,11 +117,11 @@ pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
 /// `chain` is the one that the loader passed to a hook.
 unsafe fn before_query(chain: *const Chain<*const c_void>) {
     guarded(&Log::default(), "choice of drivers", || {
-        let Some(Skipping { log, filter, .. }) = SKIPPING.get_or_init(decide) else { return };
+        let Some(Skipping { log, filter, watched, .. }) = SKIPPING.get_or_init(decide) else { return };
         // SAFETY: the caller's promise. The last link leads into the loader, which is calling us.
         let given = unsafe {
             let last = std::iter::successors(chain.as_ref(), |chain| chain.link.as_ref()).last();
-            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter)
+            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter, watched)
         };
         given.unwrap_or_else(|why| log.warn(format_args!("skipping no driver: {why}")));
     });

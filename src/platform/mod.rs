@@ -11,7 +11,7 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use system::host;
 // Facts about GPUs.
-pub use system::{drives_display, find_node, is_boot_device};
+pub use system::{drives_display, find_node, is_boot_device, rocm_gpus};
 // The machine.
 pub use system::{host_name, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.

@@ -1,6 +1,6 @@
 //! `[[app]]` sections: settings for some programs.
 
-use super::Paths;
+use super::Lookups;
 use super::facts::{FACTS, Fact, Facts, Form, Moment, file_name};
 use super::fault::{Cause, Mistake, Origin, Source};
 use super::keys::Key;
@@ -29,7 +29,7 @@ enum Test {
 }
 
 impl Test {
-    fn parse(form: Form, value: &Value, paths: Paths) -> Result<Self, Mistake> {
+    fn parse(form: Form, value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
         let globs = |value: &Value| value.each(|item| item.text().map(Pattern::whole));
         match form {
             Form::Flag => value.flag().map(Self::Flag),
@@ -43,7 +43,7 @@ impl Test {
                 for item in value.items() {
                     match item.text()? {
                         name if file_name(name) == name => names.push(Pattern::whole(name)),
-                        path => whole.extend(spellings(path, paths).map(|path| Pattern::whole(&path))),
+                        path => whole.extend(spellings(path, lookups).map(|path| Pattern::whole(&path))),
                     }
                 }
                 Ok(Self::Paths { names, whole })
@@ -76,22 +76,22 @@ impl Test {
 }
 
 /// The path as written, as the end of a longer one if it is relative, and as the system will report it.
-fn spellings(path: &str, paths: Paths) -> impl Iterator<Item = String> {
+fn spellings(path: &str, lookups: Lookups) -> impl Iterator<Item = String> {
     let written = path.replace('\\', "/");
     let as_ending = (!written.starts_with('/')).then(|| format!("*/{}", written.trim_start_matches("./")));
-    [written, (paths.resolve)(path).replace('\\', "/")].into_iter().chain(as_ending)
+    [written, (lookups.resolve)(path).replace('\\', "/")].into_iter().chain(as_ending)
 }
 
 #[derive(Clone, Debug)]
 pub struct Match(Vec<(Fact, Test)>);
 
 impl Match {
-    fn parse(value: &Value, paths: Paths) -> Result<Self, Mistake> {
+    fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
         let test = |(name, value): &(String, Value)| {
             let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
             let fact = FACTS.iter().find(|fact| fact.field().name == name);
             let fact = fact.ok_or_else(|| value.mistake(Cause::unknown("match field", name, expected)))?;
-            Ok((*fact, Test::parse(fact.field().form, value, paths)?))
+            Ok((*fact, Test::parse(fact.field().form, value, lookups)?))
         };
         value.table()?.iter().map(test).collect::<Result<_, _>>().map(Self)
     }
@@ -126,14 +126,14 @@ impl Section {
         Self { origin: Origin::default(), condition: Match(vec![(fact, Test::Names(names))]), entries }
     }
 
-    pub(super) fn parse(value: Value, source: &Source, paths: Paths) -> Result<Self, Mistake> {
+    pub(super) fn parse(value: Value, source: &Source, lookups: Lookups) -> Result<Self, Mistake> {
         let Kind::Table(mut entries) = value.kind else {
             return Err(value.expected("an [[app]] section"));
         };
         let Some(index) = entries.iter().position(|(key, _)| key == "match") else {
             return Err(Cause::from("this [[app]] section has no `match`").at(value.line));
         };
-        let condition = Match::parse(&entries.remove(index).1, paths)?;
+        let condition = Match::parse(&entries.remove(index).1, lookups)?;
         Ok(Self { origin: source.at(value.line), condition, entries })
     }
 

@@ -67,6 +67,7 @@ pub fn top_level() -> Table {
         ("only", list("")),
         ("require", table(Vec::new())),
         ("follow_cuda", flag(false)),
+        ("follow_visible", flag(false)),
         ("avoid", list("software")),
         ("prefer", list("")),
         ("order", text("performance")),

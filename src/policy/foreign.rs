@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Key, Policy, Selector, Source, Statement, Tier, Value, Variables};
+use super::runtimes::Allocation;
+use super::{Key, Locks, Lookups, Policy, Selector, Source, Statement, Tier, Value, Variables};
 use crate::device::ids::{Pci, parse_vendor_and_device};
 use crate::device::names::vendor;
 
@@ -26,13 +27,6 @@ pub struct Launch {
     pub statement: Arc<Statement>,
 }
 
-#[derive(Clone, Debug)]
-pub struct CudaList {
-    pub items: String,
-    pub in_pci_order: bool,
-    pub statement: Arc<Statement>,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Foreign {
     /// Strongest first.
@@ -40,7 +34,8 @@ pub struct Foreign {
     /// Whether a launch's choice takes the place of `prefer`.
     pub beats_prefer: bool,
     pub force_default: Option<Arc<Statement>>,
-    pub cuda: Option<CudaList>,
+    /// One for each of `follow_cuda` and `follow_visible` that is on.
+    pub allocations: Vec<Arc<Allocation>>,
     pub rank: Option<usize>,
     /// Whether Mesa's layer, reading the same variables, would pass on only one device.
     pub cuts_mesa_list: bool,
@@ -84,8 +79,17 @@ pub const LOADER_ID_FILTERS: [&str; 3] =
     ["VK_LOADER_DEVICE_ID_FILTER", "VK_LOADER_VENDOR_ID_FILTER", "VK_LOADER_DRIVER_ID_FILTER"];
 
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
-const RANK_VARIABLES: [&str; 4] =
-    ["LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"];
+const RANK_VARIABLES: [&str; 9] = [
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MVP_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "PALS_LOCAL_RANKID",
+    "PMI_LOCAL_RANK",
+    "FLUX_TASK_LOCAL_ID",
+    "SLURM_LOCALID",
+];
 
 /// Makes a key hide nothing.
 type Lift = fn(&mut Policy);
@@ -127,11 +131,7 @@ impl Foreign {
             launches,
             beats_prefer: true,
             force_default,
-            cuda: stated(Key::FollowCuda, "CUDA_VISIBLE_DEVICES").map(|(items, statement)| CudaList {
-                items,
-                in_pci_order: get("CUDA_DEVICE_ORDER").is_some_and(|order| order == "PCI_BUS_ID"),
-                statement,
-            }),
+            allocations: Vec::new(),
             rank: RANK_VARIABLES.iter().find_map(|name| get(name)?.parse().ok()),
             is_filtered_later: LOADER_ID_FILTERS
                 .iter()
@@ -140,13 +140,36 @@ impl Foreign {
     }
 
     /// Settles which has the say, these variables or the policy, so that the decision need not.
-    pub(super) fn settle(mut self, policy: &mut Policy) {
-        let yields = |key: Key| policy.statement(key).tier() < Tier::Variable;
+    pub(super) fn settle(mut self, policy: &mut Policy, variables: &Variables, lookups: Lookups) {
+        let followed = [(Key::FollowCuda, policy.follow_cuda), (Key::FollowVisible, policy.follow_visible)];
+        let followed = followed.into_iter().filter(|(_, is_on)| *is_on);
+        self.allocations =
+            followed.map(|(key, _)| Allocation::read(key, variables, lookups).into()).collect();
+
+        let wishes = self
+            .launches
+            .iter()
+            .filter(|it| it.statement.key == Key::Prefer)
+            .map(|it| (Key::Prefer, &it.statement));
+        let limits =
+            self.launches.iter().filter(|it| it.alone).map(|it| &it.statement).chain(&self.force_default);
+        for (key, attempt) in wishes.chain(limits.map(|it| (Key::Limit, it))) {
+            let attempt = format_args!("{}={}", attempt.origin, attempt.value);
+            policy.ignored.extend(policy.locks.on(key).map(|lock| Locks::refusal(&attempt, key, lock)));
+        }
+        let yields =
+            |key: Key| policy.statement(key).tier() < Tier::Variable && policy.locks.on(key).is_none();
         self.beats_prefer = yields(Key::Prefer);
         if self.is_filtered_later || !yields(Key::Limit) {
             self.lift_limits();
         }
         for (key, lift) in LIFTED_BY_ID_FILTERS.iter().filter(|_| self.is_filtered_later) {
+            if let Some(lock) = policy.locks.on(*key) {
+                policy.ignored.push(format!(
+                    "the loader's ID filters do not lift `{key}`, because it is locked ({lock})"
+                ));
+                continue;
+            }
             lift(policy);
             if policy.flags.contains(key) {
                 policy

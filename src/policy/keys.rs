@@ -130,6 +130,8 @@ keys! {
         |v, r| r.requirement(v);
     FollowCuda follow_cuda Flag Devices "Hide what CUDA_VISIBLE_DEVICES leaves out"
         |v, _| v.flag();
+    FollowVisible follow_visible Flag Devices "Show only the GPUs that the scheduler gave the job, of any vendor"
+        |v, _| v.flag();
     Avoid avoid List Devices "Hide these while another device is left"
         |v, r| r.rule(Key::Avoid, v).map(Some);
     Prefer prefer List Devices "Put these devices first"
@@ -184,9 +186,10 @@ impl Key {
     }
 
     pub fn named(name: &str) -> Result<Self, Cause> {
-        let expected = || KEYS.iter().map(|key| key.name()).chain(["app"]).collect();
+        let expected = || KEYS.iter().map(|key| key.name()).chain(["app", "lock"]).collect();
         KEYS.iter().copied().find(|key| key.name() == name).ok_or_else(|| match name {
             "app" => "[[app]] sections belong at the top level of a file".into(),
+            "lock" => super::locks::MISPLACED.into(),
             _ => Cause::unknown("key", name, expected),
         })
     }

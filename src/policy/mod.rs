@@ -8,12 +8,14 @@ pub mod facts;
 mod fault;
 pub mod foreign;
 pub mod keys;
+mod locks;
 pub mod mask;
 mod order;
 mod pattern;
 mod quirk;
 mod range;
 mod reader;
+pub mod runtimes;
 mod selector;
 mod sources;
 pub mod syntax;
@@ -29,6 +31,7 @@ pub use facts::{Fact, Facts};
 pub use fault::{Cause, Fault, Origin, Source, Tier};
 use foreign::Foreign;
 pub use keys::Key;
+pub use locks::Locks;
 pub use mask::MaskRule;
 pub use order::{Order, OrderKey};
 pub use quirk::Quirk;
@@ -37,18 +40,20 @@ pub use sources::Sources;
 pub use value::{Kind, Value, normal_key};
 pub use variables::Variables;
 
-/// How the paths in a policy are looked up.
+/// How a policy asks the machine, where a rule calls for it.
 #[derive(Clone, Copy)]
-pub struct Paths {
+pub struct Lookups {
     pub find_node: selector::FindNode,
     /// Expands `~/`, and follows links.
     pub resolve: fn(&str) -> String,
+    /// In ROCm's order; `None` if the kernel does not say.
+    pub rocm_gpus: fn() -> Option<Vec<runtimes::RocmGpu>>,
 }
 
 /// With no file system.
-impl Default for Paths {
+impl Default for Lookups {
     fn default() -> Self {
-        Self { find_node: |_| None, resolve: str::to_owned }
+        Self { find_node: |_| None, resolve: str::to_owned, rocm_gpus: || None }
     }
 }
 
@@ -113,6 +118,7 @@ pub struct Policy {
     pub only: Vec<Rule>,
     pub require: Vec<Rule>,
     pub follow_cuda: bool,
+    pub follow_visible: bool,
     pub avoid: Vec<Rule>,
     pub prefer: Vec<Rule>,
     pub order: Order,
@@ -140,6 +146,7 @@ pub struct Policy {
     pub is_windowed: bool,
     /// The keys that flags of `vkpick run` have set.
     pub flags: Vec<Key>,
+    pub locks: Locks,
     /// What the user asked for in vain, each with the reason.
     pub ignored: Vec<String>,
     pub exception: Option<Box<DesktopException>>,

@@ -6,13 +6,14 @@ use super::fault::{Fault, Mistake, Source};
 use super::keys::Key;
 use super::mask::{MaskRule, Masked};
 use super::value::{Kind, Value};
-use super::{Paths, Policy, Rule, Selector, Statement};
+use super::{Locks, Lookups, Policy, Rule, Selector, Statement};
+use crate::text::joined;
 
 /// Reads the values of one source into a policy.
 pub(super) struct Reader<'a> {
     pub source: &'a Source,
     pub faults: &'a mut Vec<Fault>,
-    pub paths: Paths,
+    pub lookups: Lookups,
 }
 
 impl Reader<'_> {
@@ -21,6 +22,13 @@ impl Reader<'_> {
     }
 
     pub fn assign(&mut self, policy: &mut Policy, key: Key, value: &Value) {
+        if let Some(lock) = policy.locks.against(self.source.tier(), key) {
+            let texts = |value: &Value| joined(value.items(), ",").replace('"', "");
+            if texts(value) != texts(&policy.statement(key).value) {
+                policy.ignored.push(Locks::refusal(&self.statement(key, value.clone()), key, lock));
+            }
+            return;
+        }
         let accepted = match key.is_list() {
             true => self.assign_list(policy, key, value),
             false => self.store(policy, key, value).then(|| value.clone()),
@@ -62,7 +70,7 @@ impl Reader<'_> {
     }
 
     pub fn selector(&self, value: &Value) -> Result<Selector, Mistake> {
-        match Selector::parse(value, self.paths.find_node)? {
+        match Selector::parse(value, self.lookups.find_node)? {
             Selector::Position(position) => Err(value.mistake(format!(
                 "a position works only in VKPICK_ONLY, VKPICK_PREFER, their flags and `vkpick use`; \
                  for part of a name, write \"name={position}\""
@@ -78,7 +86,7 @@ impl Reader<'_> {
     pub fn rule_or_position(&self, key: Key, value: &Value) -> Result<Rule, Mistake> {
         let Source::Variable(_) = self.source else { return self.rule(key, value) };
         Ok(Rule {
-            selector: Selector::parse(value, self.paths.find_node)?,
+            selector: Selector::parse(value, self.lookups.find_node)?,
             statement: self.statement(key, value.clone()),
         })
     }

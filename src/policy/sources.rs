@@ -1,13 +1,16 @@
 //! Combines the sources of a policy, weakest first.
 
+use std::sync::Arc;
+
 use super::app::{Matches, Section};
 use super::facts::{Fact, Facts};
 use super::fault::{Cause, Fault, Mistake, Source, Tier};
 use super::foreign::Foreign;
 use super::keys::{KEYS, Key, Shape};
+use super::locks::MISPLACED;
 use super::reader::Reader;
 use super::value::{Kind, Table, Value};
-use super::{DesktopException, Paths, Policy, Variables, built_in, syntax};
+use super::{DesktopException, Locks, Lookups, Policy, Statement, Variables, built_in, syntax};
 use crate::text::nearest;
 
 /// The keys that one source sets outside any section.
@@ -24,9 +27,10 @@ pub struct Sources {
     environment: Vec<TopLevel>,
     pub variables: Variables,
     flags: Vec<Key>,
+    locks: Locks,
     /// Faults in whole files, in variables and in `match` tables.
     pub faults: Vec<Fault>,
-    paths: Paths,
+    lookups: Lookups,
 }
 
 /// Where an assignment stands.
@@ -43,9 +47,14 @@ type Filter<'a> = &'a dyn Fn(Place, Key) -> bool;
 
 /// The keys that a desktop program may ignore.
 const DESKTOP_KEYS: [Key; 4] = [Key::Prefer, Key::Order, Key::Limit, Key::Insist];
+/// The keys that change nothing by themselves.
+const HARMLESS_KEYS: [Key; 4] = [Key::Vendors, Key::Drivers, Key::Log, Key::LogFile];
 
 /// The key and value of a variable; `None` if it sets none.
 fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mistake> {
+    if word == "LOCK" {
+        return Err(Cause::from(MISPLACED).at(0));
+    }
     let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
         // Other names with our prefix may be a script's own; only a near miss is a mistake.
         return match nearest(word, &KEYS.iter().map(|key| key.name()).collect::<Vec<_>>()) {
@@ -66,7 +75,7 @@ fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mist
 
 impl Sources {
     /// The built-in policy and the environment.
-    pub fn new(variables: Variables, paths: Paths) -> Self {
+    pub fn new(variables: Variables, lookups: Lookups) -> Self {
         let (mut environment, mut faults) = (Vec::new(), Vec::new());
         for (name, word, text) in variables.ours() {
             let source = Source::Variable(name.into());
@@ -84,7 +93,7 @@ impl Sources {
             .iter()
             .map(|(fact, names, keys)| Section::built_in(*fact, names, keys()))
             .collect();
-        Self { files, sections, environment, variables, flags, faults, paths }
+        Self { files, sections, environment, variables, flags, locks: Locks::default(), faults, lookups }
     }
 
     /// Adds a file that is stronger than those before it.
@@ -96,6 +105,10 @@ impl Sources {
     }
 
     fn add_table(&mut self, source: Source, mut entries: Table) {
+        for (_, value) in entries.extract_if(.., |(key, _)| key == "lock") {
+            self.locks.add(&value, &source, &mut self.faults);
+        }
+        self.flags.retain(|key| self.locks.against(Tier::Variable, *key).is_none());
         let apps = entries.extract_if(.., |(key, _)| key == "app").flat_map(|(_, value)| match value.kind {
             Kind::List(items) => items,
             _ => vec![value],
@@ -104,12 +117,24 @@ impl Sources {
         // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
         apps.sort_by_key(|section| section.line);
         for value in apps {
-            match Section::parse(value, &source, self.paths) {
+            match Section::parse(value, &source, self.lookups) {
                 Ok(section) => self.sections.push(section),
                 Err(mistake) => self.faults.push(mistake.within(&source)),
             }
         }
         self.files.push(TopLevel { source, entries });
+    }
+
+    /// Keeps of the files so far only what they lock, since another file stands in for them.
+    pub fn keep_only_locked(&mut self) {
+        let is_locked =
+            |(name, _): &(String, Value)| Key::named(name).is_ok_and(|key| self.locks.on(key).is_some());
+        self.files.iter_mut().skip(1).for_each(|file| file.entries.retain(is_locked));
+        self.sections
+            .iter_mut()
+            .filter(|it| !it.is_built_in())
+            .for_each(|section| section.entries.retain(is_locked));
+        self.faults.retain(|fault| fault.origin.source.tier() != Tier::Site || !self.locks.is_empty());
     }
 
     pub fn skip_file(&mut self, fault: Fault) {
@@ -166,7 +191,9 @@ impl Sources {
                 compose(&|place, key| !(is_stronger(place) && DESKTOP_KEYS.contains(&key)), &mut Vec::new());
             trial.foreign.launches.clear();
             let instead = compose(
-                &|place, key| !(place == Place::TopLevel && DESKTOP_KEYS.contains(&key)),
+                &|place, key| {
+                    place != Place::TopLevel || !DESKTOP_KEYS.contains(&key) || self.locks.on(key).is_some()
+                },
                 &mut Vec::new(),
             );
             policy.exception = Some(DesktopException { trial, instead }.into());
@@ -189,13 +216,34 @@ impl Sources {
         (!is_the_same).then(|| self.compose(&general, &counts, &mut Vec::new()))
     }
 
+    /// A user's passthrough turns off everything but the locked keys.
     fn compose(&self, sections: &[&Section], filter: Filter<'_>, faults: &mut Vec<Fault>) -> Policy {
-        let mut policy = Policy { flags: self.flags.clone(), ..Policy::default() };
+        let policy = self.stack_up(sections, filter, faults);
+        let is_the_sites = |it: &&Arc<Statement>| it.key == Key::Passthrough && it.tier() <= Tier::Site;
+        let is_granted = || {
+            policy.statements.iter().rfind(is_the_sites).is_some_and(|it| matches!(it.value.flag(), Ok(true)))
+        };
+        if !policy.passthrough || self.locks.is_empty() || is_granted() {
+            return policy;
+        }
+        let stays = |key: Key| self.locks.on(key).is_some() || HARMLESS_KEYS.contains(&key);
+        let mut locked =
+            self.stack_up(sections, &|place, key| filter(place, key) && stays(key), &mut Vec::new());
+        locked.ignored.push(format!(
+            "{} does not turn off the keys that are locked",
+            policy.statement(Key::Passthrough)
+        ));
+        locked
+    }
+
+    fn stack_up(&self, sections: &[&Section], filter: Filter<'_>, faults: &mut Vec<Fault>) -> Policy {
+        let mut policy = Policy { flags: self.flags.clone(), locks: self.locks.clone(), ..Policy::default() };
         // Built-in sections change our defaults, so they come before the files. Their passthrough
         // comes after, and yields only to a section or to a choice by a flag.
         let (early, late): (Vec<&Section>, Vec<&Section>) =
             sections.iter().partition(|section| section.is_built_in() && !section.is_built_in_passthrough());
-        let has_choice = self.flags.iter().any(|key| key.is_a_choice());
+        let has_choice =
+            self.flags.iter().any(|key| key.is_a_choice()) && self.locks.on(Key::Passthrough).is_none();
         let (built_in, files) = self.files.split_at(1);
         let apply_all = |policy: &mut Policy, all: &[TopLevel], place: Place, faults: &mut Vec<Fault>| {
             all.iter().for_each(|it| {
@@ -203,13 +251,14 @@ impl Sources {
             });
         };
         apply_all(&mut policy, built_in, Place::BuiltIn, faults);
-        early.iter().for_each(|section| self.apply_section(&mut policy, section, filter, faults));
+        let unless_locked = |place, key| filter(place, key) && self.locks.on(key).is_none();
+        early.iter().for_each(|section| self.apply_section(&mut policy, section, &unless_locked, faults));
         apply_all(&mut policy, files, Place::TopLevel, faults);
         for section in late.iter().filter(|section| !(has_choice && section.is_built_in())) {
             self.apply_section(&mut policy, section, filter, faults);
         }
         apply_all(&mut policy, &self.environment, Place::Variable, faults);
-        Foreign::read(&self.variables).settle(&mut policy);
+        Foreign::read(&self.variables).settle(&mut policy, &self.variables, self.lookups);
         policy
     }
 
@@ -221,7 +270,7 @@ impl Sources {
         is_wanted: &dyn Fn(Key) -> bool,
         faults: &mut Vec<Fault>,
     ) {
-        let mut reader = Reader { source, faults, paths: self.paths };
+        let mut reader = Reader { source, faults, lookups: self.lookups };
         for (name, value) in entries {
             match Key::named(name) {
                 Ok(key) if is_wanted(key) => reader.assign(policy, key, value),

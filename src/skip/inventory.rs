@@ -35,17 +35,16 @@ pub struct Manifest {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Driver {
-    /// Its own, then that of its 32-bit build if that has another.
+    /// Its own, then the one for its 32-bit build, which may be the same file.
     pub manifests: Vec<Manifest>,
-    /// Whether it is there for programs of the other word size too.
-    pub serves_both_sizes: bool,
     pub outcome: Outcome,
 }
 
 impl Driver {
     /// The loader filters by file name, in any case.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        self.manifests.iter().map(|manifest| file_name(&manifest.file.path).to_lowercase())
+        let names = self.manifests.iter().map(|manifest| file_name(&manifest.file.path).to_lowercase());
+        names.collect::<std::collections::BTreeSet<String>>().into_iter()
     }
 
     pub fn devices(&self) -> &[Record] {

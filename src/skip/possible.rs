@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::device::Record;
 use crate::policy::app::{Matches, Section};
+use crate::policy::facts::Moment;
 use crate::policy::keys::Affects;
 use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Sources};
 
@@ -74,8 +75,10 @@ fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<(Section, b
     });
     let asks_for_zink =
         ZINK_SWITCHES.iter().any(|name| sources.variables.get(name).is_some_and(|it| it == "zink"));
+    let at_launch = facts.at(Moment::Launch);
     let candidate = |(section, matches): (&Section, Matches)| {
-        let is_open = matches == Matches::Unknown || reach == Reach::Family;
+        // A library that is not loaded yet may be by the time of the instance.
+        let is_open = reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
         // Any program might turn out to be a compositor. Allowing for that would keep every driver.
         let is_waited_for = is_open && !has_spoken && (asks_for_zink || !section.is_built_in_passthrough());
         let mut section = (matches == Matches::Yes || is_waited_for).then(|| section.clone())?;

@@ -8,12 +8,12 @@ mod needs;
 mod random_chain;
 mod registry;
 
-use vkpick::policy::{Facts, Fault, Paths, Policy, Source, Sources, Tier, Variables};
+use vkpick::policy::{Facts, Fault, Lookups, Policy, Source, Sources, Tier, Variables};
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
     let variables = Variables::default()
         .with(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
-    let mut sources = Sources::new(variables, Paths::default());
+    let mut sources = Sources::new(variables, Lookups::default());
     sources.add_file(Source::File(Tier::Site, "test".into()), text);
     sources.resolve(&Facts::default())
 }

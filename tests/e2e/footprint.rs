@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::world::*;
 
 fn system_calls(world: &World, variables: &[&str]) -> BTreeSet<String> {
-    let job = json!({ "api": 3, "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
+    let job = json!({ "api": 3, "query": "version", "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
     let (program, trace) = (headless(), world.text_path("trace"));
     world.run(variables, "strace", &["-o", &trace, program.to_str().unwrap(), &job.to_string()]).ok();
     // Only the calls that are ours can count: the test program and its driver make some of these too.
@@ -35,13 +35,18 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
         "getcwd",
     ];
     const FOR_A_MESSAGE: &[&str] = &["fcntl", "poll", "rt_sigprocmask", "write"];
+    const FOR_SKIPPING: &[&str] = &["uname", "faccessat", "access"];
     for mut world in worlds(&["a100@1", "a100@2"]).filter(|_| has("/usr/bin/strace")) {
         world.set("NODEVICE_SELECT", "1").vacate("drivers/libsim.so.log");
         world.policy("deny = '/dev/dri/renderD200'\nprefer = 'display'");
+        world.driver("idle", "").vkpick(&["list"]).ok();
+        world.vacate("drivers/libidle.so.log");
         let without = system_calls(&world, &["VKPICK_DISABLE=1"]);
-        for (variables, allowed) in
-            [(&[][..], QUIET.to_vec()), (&["VKPICK_LIMIT=x"], [QUIET, FOR_A_MESSAGE].concat())]
-        {
+        for (variables, allowed) in [
+            (&[][..], QUIET.to_vec()),
+            (&["VKPICK_LIMIT=x"], [QUIET, FOR_A_MESSAGE].concat()),
+            (&["VKPICK_SKIP_DRIVERS=1"], [QUIET, FOR_SKIPPING].concat()),
+        ] {
             let with = system_calls(&world, variables);
             let added: BTreeSet<&str> =
                 with.difference(&without).filter_map(|call| call.split(' ').next()).collect();

@@ -118,6 +118,10 @@ fn follow_cuda_reads_the_list_by_cudas_rules() {
         (ON, &["CUDA_VISIBLE_DEVICES=0,2,-1,1"], "a100@1 a100@3"),
         (ON, &["CUDA_VISIBLE_DEVICES=3,4,0"], "a100@4"),
         (ON, &["CUDA_VISIBLE_DEVICES=1,GPU-a,0"], "a100@2"),
+        (ON, &["CUDA_VISIBLE_DEVICES=0,1,0"], ""),
+        (ON, &["CUDA_VISIBLE_DEVICES=1abc,2"], "a100@2 a100@3"),
+        (ON, &["CUDA_VISIBLE_DEVICES=GPU-a2,0"], "a100@2"),
+        (ON, &["CUDA_VISIBLE_DEVICES=MIG-GPU-a3a3/1/0"], "a100@3"),
         (ON, &["CUDA_VISIBLE_DEVICES="], ""),
         (ON, &["CUDA_VISIBLE_DEVICES=1,2", "VKPICK_DENY=01:00.0,03:00.0"], "a100@2"),
         (ON, &["NVIDIA_VISIBLE_DEVICES=1"], "a100@1 a100@2 a100@3 a100@4 iris@0"),
@@ -153,6 +157,10 @@ fn spread_rotates_the_best_devices_by_rank() {
         (ON, &["MPI_LOCALRANKID=3", "VKPICK_LIMIT=1"], "a100@4"),
         (ON, &["SLURM_LOCALID=0", "OMPI_COMM_WORLD_LOCAL_RANK=2", "VKPICK_LIMIT=1"], "a100@3"),
         (ON, &["LOCAL_RANK=1", "VKPICK_FOLLOW_CUDA=1", "CUDA_VISIBLE_DEVICES=3,0"], "a100@1 a100@4"),
+        (ON, &["SLURM_LOCALID=0", "PALS_LOCAL_RANKID=1", "VKPICK_LIMIT=1"], "a100@2"),
+        (ON, &["SLURM_LOCALID=0", "FLUX_TASK_LOCAL_ID=2", "VKPICK_LIMIT=1"], "a100@3"),
+        (ON, &["SLURM_LOCALID=0", "MV2_COMM_WORLD_LOCAL_RANK=3", "VKPICK_LIMIT=1"], "a100@4"),
+        (ON, &["SLURM_LOCALID=0", "MVP_COMM_WORLD_LOCAL_RANK=1", "VKPICK_LIMIT=1"], "a100@2"),
         ("limit = 1", &["LOCAL_RANK=1"], "a100@1"),
     ];
     for world in worlds(NODE) {

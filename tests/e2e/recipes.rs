@@ -44,6 +44,12 @@ fn as_engine(world: &World, variables: &[&str], engine: &str) -> String {
     world.job(variables, json!({ "api": 3, "engine": engine })).devices().join(" ")
 }
 
+#[track_caller]
+fn assert_not_started(outcome: Outcome) {
+    outcome.said_once(&["was not started", "llvmpipe", "deny = \"software\""]);
+    assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""));
+}
+
 #[test]
 fn every_recipe_has_a_test() {
     let headings: Vec<&str> = PAGE.lines().filter_map(|line| line.strip_prefix("## ")).collect();
@@ -166,7 +172,7 @@ fn a_fallback_path() {
 fn llama_on_several_gpus() {
     let [cards, by_position] = steps("llama.cpp on several GPUs");
     for world in worlds(&["iris@0", "rtx3060@1", "nvk3060@1", "rtx4090@2"]) {
-        assert_eq!(gets(&world, &[], &cards), "rtx3060@1 rtx4090@2");
+        assert_eq!(gets(&world, &[], &cards), "rtx3060@1 rtx4090@2 iris@0");
         assert_eq!(gets(&world, &[], &by_position), "rtx3060@1 rtx4090@2");
     }
 }
@@ -179,22 +185,25 @@ fn ci_with_only_llvmpipe() {
             [&pinned, &refused].map(|line| gets(&world, &[], line)),
             ["llvmpipe".to_owned(), DESKTOP_FILTERED.join(" ")]
         );
-        assert_eq!(gets(world.gpus(&["llvmpipe"]), &[], &refused), "");
+        assert_not_started(shell(world.gpus(&["llvmpipe"]), &[], &refused, json!({})));
     }
 }
 
 #[test]
 fn container() {
-    let [policy] = steps("Container");
-    for world in worlds(&["llvmpipe"]) {
-        assert_eq!(world.policy(&policy).job(&[], json!({})).result(), INITIALIZATION_FAILED);
+    let [policy, command] = steps("Container");
+    for mut world in stacks().map(World::bare).filter(|_| has_namespaces()) {
+        assert_not_started(shell(world.site_policy(&policy).gpus(&["llvmpipe"]), &[], &command, json!({})));
+        assert_eq!(gets(world.gpus(&["llvmpipe", "a100@1"]), &[], &command), "a100@1");
     }
 }
 
 #[test]
 fn slurm_and_mpi() {
     let [policy, srun, mpirun] = steps("Slurm and MPI");
-    for world in worlds(&["a100@1", "a100@2", "a100@3", "a100@4"]).filter(|_| has("/usr/bin/mpirun")) {
+    for mut world in worlds(&["a100@1", "a100@2", "a100@3", "a100@4"])
+        .filter(|_| has("/usr/bin/mpirun") && has_namespaces())
+    {
         assert_eq!(gets(&world, &["CUDA_VISIBLE_DEVICES=2"], &srun), "a100@3");
         let allowed = [
             "OMPI_ALLOW_RUN_AS_ROOT=1",
@@ -206,6 +215,12 @@ fn slurm_and_mpi() {
             (1..=4).all(|bus| ranks.stdout.matches(&format!("[\"a100@{bus}\"]")).count() == 2),
             "{ranks:?}"
         );
-        assert_eq!(world.policy(&policy).sees(&["CUDA_VISIBLE_DEVICES=2,3", "SLURM_LOCALID=1"]), ["a100@4"]);
+        assert_eq!(
+            world
+                .site_policy(&policy)
+                .policy("limit = 0")
+                .sees(&["CUDA_VISIBLE_DEVICES=2,3", "SLURM_LOCALID=1"]),
+            ["a100@4"]
+        );
     }
 }

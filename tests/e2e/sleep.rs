@@ -64,6 +64,18 @@ fn every_program_does_unless_it_may_need_the_card() {
         ] {
             assert_eq!(mapped(&world, &[variable]), ALL, "{variable}");
         }
+        let by_variable = format!("{EVERYWHERE}[[app]]\nmatch.env.FAST = '1'\nonly = 'nvidia'");
+        assert_eq!(
+            mapped_by(
+                world.policy(by_variable),
+                &[],
+                json!({ "query": "version", "sets_later": [["FAST", "1"]] })
+            ),
+            ALL
+        );
+        let by_library = format!("{EVERYWHERE}[[app]]\nmatch.library = 'libplugin.so'\nonly = 'nvidia'");
+        assert_eq!(mapped(world.policy(by_library), &[]), "intel nvidia");
+        world.policy(EVERYWHERE);
         assert_eq!(mapped(&world, &["GALLIUM_DRIVER=zink"]), "intel lvp nvidia");
         assert_eq!(
             mapped_by(

@@ -11,8 +11,9 @@ use rustix::io::Errno;
 
 pub const HOME: &str = "HOME";
 
+/// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
 pub fn site_folder() -> Option<PathBuf> {
-    Some("/etc/vkpick".into())
+    ["/etc/vkpick", "/run/host/etc/vkpick"].map(PathBuf::from).into_iter().find(|folder| !is_absent(folder))
 }
 
 /// A relative HOME would make it a folder in the working directory.

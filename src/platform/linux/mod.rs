@@ -4,6 +4,7 @@ mod drm;
 mod files;
 #[cfg(feature = "cli")]
 pub mod host;
+mod kfd;
 mod machine;
 mod output;
 mod process;
@@ -11,6 +12,7 @@ mod redirect;
 
 pub use drm::*;
 pub use files::*;
+pub use kfd::*;
 pub use machine::*;
 pub use output::*;
 pub use process::*;

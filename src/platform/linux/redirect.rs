@@ -15,28 +15,12 @@ use elf::endian::NativeEndian;
 use elf::file::Class;
 use elf::relocation::{RelIterator, RelaIterator};
 use elf::symbol::SymbolTable;
-use parking_lot::Mutex;
 
 use super::process::{Object, find_object, variables_starting_with};
 
 pub const CAN_SKIP_DRIVERS: bool = true;
 
 const VARIABLE: &CStr = c"VK_LOADER_DRIVERS_DISABLE";
-/// If the program changes a variable that starts like this, the filter may be wrong, and is dropped.
-const WATCHED: [&str; 12] = [
-    "VK_",
-    "VKPICK_",
-    "DRI_PRIME",
-    "MESA_VK_",
-    "MESA_LOADER_",
-    "GALLIUM_DRIVER",
-    "__NV_",
-    "__VK_",
-    "CUDA_",
-    "ROCR_",
-    "HIP_",
-    "ZE_",
-];
 const CLASS: Class = if usize::BITS == 64 { Class::ELF64 } else { Class::ELF32 };
 /// The relocations that fill a slot with a function's address: GLOB_DAT and JUMP_SLOT.
 const SLOT_TYPES: &[u32] = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
@@ -48,18 +32,22 @@ const SLOT_TYPES: &[u32] = if cfg!(any(target_arch = "x86_64", target_arch = "x8
 };
 
 type Getenv = unsafe extern "C" fn(*const c_char) -> *mut c_char;
-/// The watched variables, as names and values.
-type Watched = Vec<(String, String)>;
 
-/// The filter, and the variables that it was worked out under.
-static FILTER: OnceLock<(CString, Watched)> = OnceLock::new();
+struct Filter {
+    text: CString,
+    /// If the program changes a variable that starts like one of these, the filter may be wrong, and is dropped.
+    prefixes: Vec<&'static str>,
+    variables: Vec<(String, String)>,
+}
+
+static FILTER: OnceLock<Filter> = OnceLock::new();
 
 unsafe extern "C" {
     fn secure_getenv(name: *const c_char) -> *mut c_char;
 }
 
-fn watched() -> Watched {
-    WATCHED.iter().flat_map(|prefix| variables_starting_with(prefix)).collect()
+fn watched(prefixes: &[&str]) -> Vec<(String, String)> {
+    prefixes.iter().flat_map(|prefix| variables_starting_with(prefix)).collect()
 }
 
 /// # Safety
@@ -69,9 +57,9 @@ unsafe extern "C" fn stand_in<const IS_SECURE: bool>(name: *const c_char) -> *mu
     unsafe {
         match FILTER
             .get()
-            .filter(|(_, variables)| CStr::from_ptr(name) == VARIABLE && *variables == watched())
+            .filter(|it| CStr::from_ptr(name) == VARIABLE && it.variables == watched(&it.prefixes))
         {
-            Some((filter, _)) => filter.as_ptr().cast_mut(),
+            Some(filter) => filter.text.as_ptr().cast_mut(),
             None if IS_SECURE => secure_getenv(name),
             None => libc::getenv(name),
         }
@@ -161,8 +149,13 @@ impl Object<'_> {
     }
 }
 
+fn page_size() -> usize {
+    // SAFETY: getauxval only reads the auxiliary vector.
+    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
+}
+
 fn page_of(address: usize) -> usize {
-    address & !(rustix::param::page_size() - 1)
+    address & !(page_size() - 1)
 }
 
 /// # Safety
@@ -172,8 +165,7 @@ unsafe fn fill(Slot { address, function, is_protected }: &Slot) -> bool {
     // one store changes it, so a thread that calls through it meanwhile gets one function or the other.
     unsafe {
         let protect = |access| {
-            !is_protected
-                || libc::mprotect(page_of(*address) as *mut c_void, rustix::param::page_size(), access) == 0
+            !is_protected || libc::mprotect(page_of(*address) as *mut c_void, page_size(), access) == 0
         };
         if (*address as *const usize).read_volatile() == *function as usize {
             return true;
@@ -185,37 +177,38 @@ unsafe fn fill(Slot { address, function, is_protected }: &Slot) -> bool {
     }
 }
 
-/// The first `filter` holds for the life of the process. Call this at every query, since a program may
+/// The first `filter` holds while the variables with these `prefixes` stay as they are. Call this at every query, since a program may
 /// unload the loader and load it again. The error says why the loader was left alone.
 ///
 /// # Safety
 /// `in_loader` is the address of a function of the loader, which stays loaded during the call.
-pub unsafe fn give_loader_filter(in_loader: usize, filter: &str) -> Result<(), &'static str> {
-    static FILLING: Mutex<()> = Mutex::new(());
-    let filter = CString::new(filter).map_err(|_| "a driver's name has a null in it")?;
-    FILTER.get_or_init(|| (filter, watched()));
-    let mut slots = Err("the Vulkan loader is not a library of its own");
+pub unsafe fn give_loader_filter(
+    in_loader: usize,
+    filter: &str,
+    prefixes: &[&'static str],
+) -> Result<(), &'static str> {
+    let text = CString::new(filter).map_err(|_| "a driver's name has a null in it")?;
+    FILTER.get_or_init(|| Filter { text, prefixes: prefixes.to_vec(), variables: watched(prefixes) });
+    let mut outcome = Err("the Vulkan loader is not a library of its own");
     find_object(&mut |object| {
         let is_it = object.segments(abi::PT_LOAD, abi::PF_X).any(|code| code.contains(&in_loader));
         // Linked into a program or another library, it would share its imports with that.
         if is_it
-            && String::from_utf8_lossy(object.path)
-                .rsplit('/')
+            && object
+                .path
+                .rsplit(|byte| *byte == b'/')
                 .next()
-                .is_some_and(|name| name.starts_with("libvulkan"))
+                .is_some_and(|name| name.starts_with(b"libvulkan"))
         {
-            slots = object
-                .slots()
-                .filter(|slots| !slots.is_empty())
-                .ok_or("the Vulkan loader does not import getenv");
+            outcome = match object.slots().filter(|slots| !slots.is_empty()) {
+                None => Err("the Vulkan loader does not import getenv"),
+                // SAFETY: the caller's promise. The dynamic linker's lock keeps out other threads, and other
+                // copies of this library too.
+                Some(slots) if slots.iter().all(|slot| unsafe { fill(slot) }) => Ok(()),
+                Some(_) => Err("the Vulkan loader's imports cannot be changed"),
+            };
         }
         is_it
     });
-    let _one_at_a_time = FILLING.lock();
-    // SAFETY: the caller's promise, and the lock.
-    slots?
-        .iter()
-        .all(|slot| unsafe { fill(slot) })
-        .then_some(())
-        .ok_or("the Vulkan loader's imports cannot be changed")
+    outcome
 }

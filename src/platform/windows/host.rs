@@ -125,3 +125,7 @@ pub fn has_mig_instances() -> bool {
 pub fn narrow_build_of(_: &str) -> Option<PathBuf> {
     None
 }
+
+pub fn flatpak_folders(_: &str) -> Option<[PathBuf; 3]> {
+    None
+}

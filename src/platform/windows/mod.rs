@@ -103,7 +103,7 @@ pub const CAN_SKIP_DRIVERS: bool = false;
 
 /// # Safety
 /// It has no conditions here.
-pub unsafe fn give_loader_filter(_: usize, _: &str) -> Result<(), &'static str> {
+pub unsafe fn give_loader_filter(_: usize, _: &str, _: &[&'static str]) -> Result<(), &'static str> {
     Err("the layer cannot do it on Windows")
 }
 
@@ -117,4 +117,8 @@ pub fn loaded_libraries() -> Vec<String> {
 
 pub fn replace_small_file(_: &Path, _: &[u8]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+pub fn rocm_gpus() -> Option<Vec<crate::policy::runtimes::RocmGpu>> {
+    None
 }

@@ -21,7 +21,7 @@ pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
 pub const DRIVERS: &str = "share/vulkan/icd.d";
 pub const INSTALLED_LAYER: &str = "home/.local/share/vkpick/libvkpick.so";
-const MESA_MANIFEST: &str = "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
+pub const MESA_MANIFEST: &str = "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
 
 /// The loader's own order puts the 3060 first, and vkpick's puts the 4090 first.
 pub const DESKTOP: &[&str] = &["llvmpipe", "iris@0", "rtx3060@1", "rtx4090@2"];
@@ -159,6 +159,10 @@ impl World {
 
     pub fn policy(&self, text: impl AsRef<[u8]>) -> &Self {
         self.write(POLICY, text)
+    }
+
+    pub fn site_policy(&mut self, text: &str) -> &Self {
+        self.replace("/etc").write("root/etc/vkpick/policy.toml", text)
     }
 
     pub fn mesa(&self, place: Mesa) -> &Self {

@@ -48,3 +48,12 @@ pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
         prepend(command, "VK_IMPLICIT_LAYER_PATH", &first.join("vulkan/implicit_layer.d"), "");
     }
 }
+
+/// The folder of an application's own XDG folders, the user's Flatpak installation, and the system's.
+pub fn flatpak_folders(app: &str) -> Option<[PathBuf; 3]> {
+    let home = env::home_dir().filter(|home| home.is_absolute())?;
+    let user = env::var_os("FLATPAK_USER_DIR")
+        .map(PathBuf::from)
+        .or_else(|| xdg::BaseDirectories::new().get_data_file("flatpak"))?;
+    Some([home.join(".var/app").join(app), user, "/var/lib/flatpak".into()])
+}
