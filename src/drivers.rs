@@ -72,9 +72,13 @@ impl Kind {
 }
 
 pub fn loader_settings() -> Option<PathBuf> {
-    let files = platform::manifest_places("loader_settings.d")
-        .into_iter()
-        .map(|folder| folder.join("vk_loader_settings.json"));
+    let files = platform::manifest_places("loader_settings.d").into_iter().map(|place| {
+        if place.extension().is_some_and(|it| it == "json") {
+            place
+        } else {
+            place.join("vk_loader_settings.json")
+        }
+    });
     files.into_iter().find(|path| !platform::is_absent(path))
 }
 

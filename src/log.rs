@@ -28,8 +28,11 @@ pub struct Log {
 
 impl Log {
     pub fn new(policy: &Policy) -> Self {
-        let file =
-            if platform::is_privileged() { String::new() } else { platform::expand_home(&policy.log_file) };
+        let file = if policy.log_file.is_empty() || !platform::may_write_log() {
+            String::new()
+        } else {
+            platform::expand_home(&policy.log_file)
+        };
         Self { level: policy.log, file }
     }
 

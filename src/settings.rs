@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::platform;
 use crate::policy::facts::Answer;
-use crate::policy::{Cause, Fact, Fault, Lookups, Source, Sources, Tier, Variables};
+use crate::policy::foreign::GRAPHICS_SETTINGS;
+use crate::policy::{Cause, Fact, Facts, Fault, Lookups, Source, Sources, Tier, Variables};
 
 /// Any value turns the layer off, because that is how the loader reads it.
 pub const DISABLE: &str = "VKPICK_DISABLE";
@@ -24,7 +25,11 @@ pub fn variables() -> Variables {
         return Variables::default();
     }
     let ours = platform::variables_starting_with(Variables::PREFIX);
-    Variables::asking(|name| Some(env::var_os(name)?.to_string_lossy().into_owned())).with(ours)
+    let ask = |name: &str| match name {
+        GRAPHICS_SETTINGS => platform::graphics_setting(platform::executables),
+        _ => Some(env::var_os(name)?.to_string_lossy().into_owned()),
+    };
+    Variables::asking(ask).with(ours)
 }
 
 /// Every variable as `NAME=VALUE`, with these set too.
@@ -103,11 +108,21 @@ pub fn source_of(tier: Tier, path: &Path) -> Source {
 
 pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
     let fault = |line, cause: String| Fault { origin: source.at(line), cause: Cause::from(cause) };
+    let is_the_sites = || platform::site_folder().is_some_and(|folder| path.starts_with(folder));
+    if source.tier() == Tier::Site && !platform::is_fit_for_site(path) && is_the_sites() {
+        return Err(fault(0, "ordinary users can write it, so it cannot speak for the site".into()));
+    }
     let bytes =
         platform::read_small_file(path, MAX_POLICY_MIB).map_err(|error| fault(0, error.to_string()))?;
     String::from_utf8(bytes).map_err(|error| {
         let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        fault(good.split(|byte| *byte == b'\n').count(), "not UTF-8 text".into())
+        let cause = match error.as_bytes() {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                "not UTF-8 text but UTF-16, as PowerShell's > writes; save it as UTF-8"
+            }
+            _ => "not UTF-8 text; save it as UTF-8",
+        };
+        fault(good.split(|byte| *byte == b'\n').count(), cause.into())
     })
 }
 
@@ -144,4 +159,11 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
 /// The sources in force, as they would be with these variables set too.
 pub fn load(overrides: &[(String, String)]) -> Sources {
     load_from(&policy_files(), variables().with(overrides.iter().cloned()))
+}
+
+/// The same, as another program will find them. Windows' settings may have an entry for it.
+pub fn load_for(program: &Facts, overrides: &[(String, String)]) -> Sources {
+    let entry = platform::graphics_setting(|| program.get(Fact::Exe).unwrap_or_default().to_vec());
+    let entry = entry.map(|text| (GRAPHICS_SETTINGS.to_owned(), text));
+    load(&overrides.iter().cloned().chain(entry).collect::<Vec<_>>())
 }

@@ -185,7 +185,7 @@ impl ProgramArgs {
     /// What the layer would read in that program, if it were started with these flags.
     pub fn inputs(&self, keys: &KeyArgs) -> anyhow::Result<(Sources, Facts)> {
         let variables = [&self.variables[..], &keys.variables()].concat();
-        let sources = settings::load(&variables);
+        let sources = settings::load_for(&self.facts, &variables);
         keys.check(&sources)?;
         Ok((sources, self.facts.clone().with(Fact::Env, settings::environment(&variables))))
     }

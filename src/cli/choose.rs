@@ -140,9 +140,11 @@ fn save(editor: &mut Editor<'_>, args: &UseArgs, choice: Option<&(Value, String)
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let path = settings::user_policy().context("HOME is not set to an absolute path")?;
     let exe = args.exe.as_deref().map(file_name);
-    let facts = exe
+    let plain = Facts::asking(settings::ask_process).plain();
+    let facts = args
+        .exe
         .iter()
-        .fold(Facts::asking(settings::ask_process).plain(), |facts, exe| facts.with(Fact::Exe, [exe]));
+        .fold(plain, |facts, exe| facts.with(Fact::Exe, crate::run::executables(exe.as_ref())));
     let survey = survey::all_devices(None);
     let choice = args.selector.as_deref().map(|text| resolve(text, &facts, &survey)).transpose()?;
     let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;

@@ -129,7 +129,7 @@ pub fn inventory(seen: Option<&[Record]>) -> Result<Inventory> {
 
 /// Has the inventory ready, if the policy has a use for it.
 pub fn prepare_for_layer() {
-    if settings::load(&[]).mentions(Key::SkipDrivers) {
+    if platform::CAN_SKIP_DRIVERS && settings::load(&[]).mentions(Key::SkipDrivers) {
         inventory(None)
             .err()
             .iter()
@@ -145,6 +145,11 @@ pub fn fates(sources: &Sources, facts: &Facts, inventory: Result<Inventory>) -> 
         return Err(policy
             .statement(if policy.skip_drivers { Key::Passthrough } else { Key::SkipDrivers })
             .to_string());
+    }
+    if !platform::CAN_SKIP_DRIVERS {
+        return Err(
+            "the layer cannot skip drivers on this system; `vkpick run --skip-drivers` can".to_owned()
+        );
     }
     drivers::judge(sources, &facts, Reach::Process, inventory.map_err(|error| format!("{error:#}"))?)
 }

@@ -10,7 +10,7 @@ use vkpick::{LAYER_NAME, settings};
 
 use crate::args::UseArgs;
 use crate::output::{self, Page};
-use crate::run::locate;
+use crate::run::{executables, locate};
 use crate::survey::Survey;
 use crate::view::View;
 
@@ -48,7 +48,9 @@ fn rival_sections<'a>(
     view: &View,
     chosen: &[usize],
 ) -> Vec<&'a Section> {
-    let unknown = exe.iter().fold(Facts::asking(|_| None), |facts, exe| facts.with(Fact::Exe, [exe]));
+    let unknown = exe
+        .iter()
+        .fold(Facts::asking(|_| None), |facts, exe| facts.with(Fact::Exe, executables(exe.as_ref())));
     let applies = |section: &Section| section.condition.matches(facts) == Matches::Yes;
     let wins = |rival: &&Section| {
         let sections: Vec<&Section> =
@@ -87,7 +89,7 @@ pub fn describe(
     selector: Option<&Selector>,
     survey: &Survey,
 ) {
-    let sources = settings::load(&[]);
+    let sources = settings::load_for(facts, &[]);
     let view = View::as_if_on(&sources, facts, survey.clone());
     view.faults.iter().for_each(|fault| output::warn(fault));
     let first = view.decision.visible.first();

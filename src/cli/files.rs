@@ -70,7 +70,14 @@ impl Batch {
     /// In the order added.
     pub fn commit(mut self) -> Result<()> {
         for (file, path) in self.staged.drain(..) {
-            file.persist(&path).map_err(|error| error.error).with_context(|| cannot("write", &path))?;
+            // Windows renames nothing over a library that is loaded.
+            let placed = file.persist(&path).map(drop).or_else(|refusal| match refusal.error.kind() {
+                io::ErrorKind::PermissionDenied if host::remove_file(&path).is_ok() => {
+                    refusal.file.persist(&path).map(drop).map_err(|it| it.error)
+                }
+                _ => Err(refusal.error),
+            });
+            placed.with_context(|| cannot("write", &path))?;
         }
         self.new_folders.clear();
         Ok(())

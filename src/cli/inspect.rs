@@ -82,6 +82,15 @@ unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
     [vk::api_version_major, vk::api_version_minor, vk::api_version_patch].map(|part| part(version))
 }
 
+/// Its version. That query loads no driver, so it is safe in this process.
+pub fn installed_loader() -> Option<[u32; 3]> {
+    let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).ok()?;
+    // SAFETY: that is the type of the symbol.
+    Some(unsafe {
+        loader_version(std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup))
+    })
+}
+
 fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
     let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).map_err(Failure::NoLoader)?;

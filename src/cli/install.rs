@@ -61,7 +61,7 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
 fn refuse_useless_folders(site: &Site, libdir: &Path) -> Result<()> {
     let obstacles = [
         (libdir, host::obstacle_to_loading(libdir), "--libdir"),
-        (&site.root, host::obstacle_to_searching(&site.root), "XDG_DATA_HOME"),
+        (&site.root, host::obstacle_to_installing(&site.root), host::ROOT_VARIABLE),
     ];
     for (folder, obstacle, remedy) in obstacles.into_iter().filter(|_| site.destdir.is_none()) {
         if let Some(obstacle) = obstacle {
@@ -112,6 +112,7 @@ fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()>
     files.iter().try_for_each(|(path, content)| batch.add(path, content))?;
     batch.commit()?;
     ours.iter().filter(|old| !is_among(&needed, old)).try_for_each(|old| site.remove(old))?;
+    site.register(&needed)?;
     if let Some(path) = site.receipt_path() {
         files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
     }
@@ -144,11 +145,19 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     if site.is_live() && !site.is_system {
         drivers::prepare_for_layer();
     }
+    if site.is_live() && !site.is_system && host::loader_ignores_user() {
+        output::warn(
+            &"this terminal is elevated, and programs started from it get no user's layer; --system reaches those",
+        );
+    }
     match (args.opt_in, site.is_system, other_is_opt_in(&site)) {
         (true, false, Some(false)) => output::warn(
             &"the system's install is not opt-in, so the layer may be on without the variable too",
         ),
-        (true, true, _) => {
+        (false, false, Some(true)) if site.foremost.is_none() => {
+            output::warn(&"the system's install is opt-in and is found first, so the layer stays opt-in")
+        }
+        (true, true, _) if host::foremost_root().is_some() => {
             page.line("A user who has an install of their own must run `vkpick install` again to keep it on.")
         }
         _ => {}
@@ -166,6 +175,7 @@ fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
         site.remove(file)?;
         page.line(&format!("removed {}", file.display()));
     }
+    site.register(&[])?;
     unproven.iter().for_each(|path| page.line(&left(path)));
     if ours.is_empty() && foreign.is_empty() {
         page.line(match site.is_system {

@@ -6,13 +6,14 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
 use vkpick::log::Log;
 use vkpick::platform::{self, host};
 use vkpick::policy::facts::Moment;
 use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::skip::Reach;
+use vkpick::text::joined;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::args::RunArgs;
@@ -20,7 +21,7 @@ use crate::files::cannot;
 use crate::manifests::{self};
 use crate::site::Site;
 use crate::view::View;
-use crate::{cache, drivers, output, payload, survey};
+use crate::{cache, drivers, inspect, output, payload, survey};
 
 const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 const OLD_VALIDATION: &str = "VK_LAYER_LUNARG_standard_validation";
@@ -40,6 +41,19 @@ fn enable_layer(command: &mut Command) -> Result<()> {
     let [first, last] = cache::ROOTS.map(|root| folder.join(root));
     let is_installed =
         [false, true].into_iter().flat_map(Site::live).any(|site| !site.manifests().is_empty());
+    let too_old =
+        |oldest: [u32; 3]| Some((inspect::installed_loader().filter(|loader| *loader < oldest)?, oldest));
+    if let Some((loader, oldest)) = host::OLDEST_LOADER_FOR_RUN.filter(|_| !is_installed).and_then(too_old) {
+        let [loader, oldest] = [loader, oldest].map(|version| joined(version, "."));
+        bail!(
+            "without an install, `run` takes Vulkan loader {oldest}, and this is {loader}; use `vkpick install --opt-in` first"
+        );
+    }
+    if host::loader_ignores_user() && !Site::live(true).is_ok_and(|site| !site.manifests().is_empty()) {
+        output::warn(
+            &"this terminal is elevated, so the Vulkan loader may ignore the layer; use an ordinary one, or `vkpick install --system --opt-in`",
+        );
+    }
     host::add_layer(command, &first, is_installed.then_some(&*last));
     if is_installed {
         // An opt-in install may have a 32-bit layer that this binary lacks.
@@ -120,7 +134,7 @@ pub fn locate(program: &OsStr) -> Option<PathBuf> {
 /// What the layer will find as the `exe` of the program that this name starts.
 pub fn executables(program: &OsStr) -> Vec<String> {
     let paths = locate(program).into_iter().chain([program.into()]);
-    paths.map(|path| path.to_string_lossy().into_owned()).collect()
+    paths.flat_map(|path| platform::names_of_program(path.to_string_lossy().into_owned())).collect()
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
@@ -134,7 +148,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         .with(Fact::Exe, executables(name))
         .with(Fact::Args, arguments.iter().map(|argument| argument.to_string_lossy()))
         .with(Fact::Env, settings::environment(&variables));
-    let sources = settings::load(&variables);
+    let sources = settings::load_for(&facts, &variables);
     args.keys.check(&sources)?;
     // The layer reports the other faults, in the program.
     let (policy, _) = sources.resolve(&facts);

@@ -156,6 +156,19 @@ impl Site {
         Holdings { receipt, ours, foreign, unproven }
     }
 
+    /// Tells the system of the manifests among these files, where their place is not enough, and of those that are gone.
+    pub fn register(&self, files: &[PathBuf]) -> Result<()> {
+        let all = ["implicit", "explicit"]
+            .map(|kind| WORD_SIZES.map(|size| (manifest_path(&self.root, kind, size), size)));
+        let manifests: Vec<(PathBuf, u32)> =
+            all.into_iter().flatten().filter(|(path, _)| files.contains(path)).collect();
+        if self.is_live() {
+            host::register(self.is_system, &manifests).context("cannot write to the registry")
+        } else {
+            Ok(())
+        }
+    }
+
     /// Also removes the folders of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
         host::remove_file(file).with_context(|| cannot("remove", file))?;

@@ -47,7 +47,8 @@ pub trait Device {
     fn supports(&self, feature: &Feature) -> bool;
     /// `robustBufferAccessUpdateAfterBind`, the one property that decides which features may be combined.
     fn is_robust_after_bind(&self) -> bool;
-    fn drives_display(&self) -> bool;
+    /// `None` if the system cannot tell.
+    fn display(&self) -> Option<bool>;
     fn is_boot_device(&self) -> bool;
     /// Whether a question so far has needed its extensions, and its driver failed to list them.
     fn has_failed(&self) -> bool;
@@ -96,6 +97,10 @@ pub trait Device {
             || self.name().contains("llvmpipe")
             || self.name().contains("SwiftShader")
             || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER | driver::APE))
+    }
+
+    fn drives_display(&self) -> bool {
+        self.display() == Some(true)
     }
 
     fn is_translated(&self) -> bool {

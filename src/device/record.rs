@@ -18,7 +18,7 @@ pub struct Record {
     /// The first bit of each supported feature.
     pub features: Vec<Bit>,
     pub robust_after_bind: bool,
-    pub display: bool,
+    pub display: Option<bool>,
     pub boot: bool,
     /// Present if its driver fails to list its extensions, and true once a question has needed them.
     /// The layer asks a driver only then, so until then it knows of no failure either.
@@ -73,7 +73,7 @@ impl Device for Record {
         self.robust_after_bind
     }
 
-    fn drives_display(&self) -> bool {
+    fn display(&self) -> Option<bool> {
         self.needs_extensions().display
     }
 

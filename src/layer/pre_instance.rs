@@ -55,7 +55,7 @@ static SKIPPING: OnceLock<Option<Skipping>> = OnceLock::new();
 static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
 
 fn decide() -> Option<Skipping> {
-    if platform::is_privileged() || settings::is_disabled() {
+    if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
         return None;
     }
     let sources = Some(settings::load(&[])).filter(|sources| sources.mentions(Key::SkipDrivers))?;
@@ -65,25 +65,19 @@ fn decide() -> Option<Skipping> {
         return None;
     }
     let log = Log::new(&policy);
-    let fates = match platform::CAN_SKIP_DRIVERS.then(drivers::knowledge) {
-        None => {
-            log.warn(format_args!(
-                "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
-            ));
-            return None;
-        }
-        Some(Knowledge::Missing) => {
+    let fates = match drivers::knowledge() {
+        Knowledge::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"
             ));
             return None;
         }
-        Some(Knowledge::Lacking(why)) => Err(format!("{why}; `vkpick list` mends that")),
-        Some(Knowledge::Stale(inventory)) => {
+        Knowledge::Lacking(why) => Err(format!("{why}; `vkpick list` mends that")),
+        Knowledge::Stale(inventory) => {
             *STALE.lock() = Some(inventory);
             Err("a driver or a GPU has changed".to_owned())
         }
-        Some(Knowledge::Fresh(inventory)) => drivers::judge(&sources, &facts, Reach::Process, inventory),
+        Knowledge::Fresh(inventory) => drivers::judge(&sources, &facts, Reach::Process, inventory),
     };
     let filter = drivers::filter(
         &fates.inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}"))).ok()?,

@@ -79,6 +79,11 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
     let log = Log::new(&policy);
     log.faults(&faults);
     policy.ignored.iter().for_each(|sentence| log.warn(format_args!("{sentence}")));
+    if !platform::CAN_SKIP_DRIVERS && policy.skip_drivers && !policy.flags.contains(&Key::SkipDrivers) {
+        log.warn(format_args!(
+            "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
+        ));
+    }
     if log.shows(LogLevel::Debug) {
         describe(&log, &facts, &policy);
     }

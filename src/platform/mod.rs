@@ -11,18 +11,21 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use system::host;
 // Facts about GPUs.
-pub use system::{drives_display, find_node, is_boot_device, rocm_gpus};
+pub use system::{drives_display, find_node, is_boot_device, pci_address_of, rocm_gpus};
 // The machine.
 pub use system::{host_name, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.
 pub use system::{CAN_SKIP_DRIVERS, give_loader_filter};
 // Files and folders.
-pub use system::{SYSTEM, cache_folder, is_absent, manifest_places, site_folder, stamp, user_folder};
+pub use system::{
+    SYSTEM, cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp, user_folder,
+};
 // Writes that cannot harm the program.
 pub use system::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
 pub use system::{
-    arguments, executables, is_privileged, loaded_libraries, loaded_library, variables_starting_with,
+    arguments, executables, graphics_setting, is_privileged, loaded_libraries, loaded_library, may_write_log,
+    names_of_program, variables_starting_with,
 };
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::runtimes::Allocation;
 use super::{Key, Locks, Lookups, Policy, Selector, Source, Statement, Tier, Value, Variables};
-use crate::device::ids::{Pci, parse_vendor_and_device};
-use crate::device::names::vendor;
+use crate::device::ids::{Pci, parse_hex, parse_vendor_and_device};
+use crate::device::names::{DeviceType, vendor};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -61,11 +61,31 @@ fn by_offload(text: &str, variables: &Variables) -> Option<Target> {
     })
 }
 
-pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 4] = [
+/// Pairs such as `GpuPreference=1;`, where 1 saves power and 2 is for speed. Windows 11 can name one card.
+fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
+    let value = |key: &str| text.split(';').find_map(|pair| pair.trim().strip_prefix(key));
+    let card = || {
+        let mut ids = value("SpecificAdapter=")?.split('&').map(parse_hex);
+        Some(Selector::Id(ids.next()??, ids.next()??))
+    };
+    let selector = match value("GpuPreference=")? {
+        "0" => None,
+        "1" => Some(Selector::Type(DeviceType::Integrated)),
+        "2" => Some(Selector::Type(DeviceType::Discrete)),
+        _ => card(),
+    };
+    selector.map(Target::Selector)
+}
+
+/// No real variable: under this name, `Variables` gives the program's entry in Windows' settings.
+pub const GRAPHICS_SETTINGS: &str = "Graphics settings";
+
+pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 5] = [
     ("MESA_VK_DEVICE_SELECT", by_id),
     ("DRI_PRIME", by_prime),
     ("VK_LOADER_DEVICE_SELECT", by_id),
     (OFFLOAD, by_offload),
+    (GRAPHICS_SETTINGS, by_graphics_setting),
 ];
 
 pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD";

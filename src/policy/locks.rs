@@ -5,7 +5,7 @@ use super::keys::Key;
 use super::value::{Value, normal_key};
 
 pub(super) const MISPLACED: &str =
-    "`lock` is valid only at the top level of the site's files, under /etc/vkpick";
+    "`lock` is valid only at the top level of the site's files, such as /etc/vkpick/policy.toml";
 
 #[derive(Clone, Debug, Default)]
 pub struct Locks(Vec<(Key, Origin)>);

@@ -138,7 +138,7 @@ impl Selector {
             Self::Any(parts) => parts.iter().any(|part| part.matches(device, among)),
             Self::Type(wanted) => identity.device_type == *wanted,
             Self::Software(wanted) => device.is_software() == *wanted,
-            Self::Display(wanted) => device.drives_display() == *wanted,
+            Self::Display(wanted) => device.display() == Some(*wanted),
             Self::Vendor(id) => identity.vendor_id == *id || device.vendor() == *id,
             Self::Driver(id) => device.has_driver(*id),
             Self::Id(vendor, model) => (identity.vendor_id, identity.device_id) == (*vendor, *model),

@@ -24,7 +24,7 @@ pub struct Probed {
     pci: OnceCell<Option<Pci>>,
     nodes: OnceCell<Vec<Node>>,
     memory: OnceCell<u64>,
-    display: OnceCell<bool>,
+    display: OnceCell<Option<bool>>,
     extensions: RefCell<Extensions>,
     /// The booleans of each feature struct asked for so far, by `sType`.
     features: RefCell<Vec<(u32, Vec<u32>)>>,
@@ -62,7 +62,7 @@ impl Probed {
         let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
         identity == self.identity
             && self.failure().is_none()
-            && self.pci.get().is_none_or(|known| known.is_none() || *known == self.ask_pci())
+            && self.pci.get().is_none_or(|known| known.is_none() || *known == self.find_pci())
             && self.nodes.get().is_none_or(|known| known.is_empty() || *known == self.ask_nodes())
     }
 
@@ -87,10 +87,17 @@ impl Probed {
                 .filter_map(|row| row.bits().next())
                 .collect(),
             robust_after_bind: self.is_robust_after_bind(),
-            display: self.drives_display(),
+            display: self.display(),
             boot: self.is_boot_device(),
             unreadable: self.failure().map(|_| Cell::new(false)),
         }
+    }
+
+    fn find_pci(&self) -> Option<Pci> {
+        // Without a LUID, an address that is known came from the driver, and the list need not be searched again.
+        let is_told = self.pci.get().is_some_and(|_| self.identity.luid.is_none())
+            || self.lists_extension("VK_EXT_pci_bus_info");
+        is_told.then(|| self.ask_pci()).flatten().or_else(|| platform::pci_address_of(self.identity.luid?))
     }
 
     fn ask_pci(&self) -> Option<Pci> {
@@ -152,7 +159,7 @@ impl Device for Probed {
     }
 
     fn pci(&self) -> Option<Pci> {
-        *self.pci.get_or_init(|| self.lists_extension("VK_EXT_pci_bus_info").then(|| self.ask_pci())?)
+        *self.pci.get_or_init(|| self.find_pci())
     }
 
     fn nodes(&self) -> &[Node] {
@@ -187,7 +194,7 @@ impl Device for Probed {
         indexing.robust_buffer_access_update_after_bind != 0
     }
 
-    fn drives_display(&self) -> bool {
+    fn display(&self) -> Option<bool> {
         *self.display.get_or_init(|| platform::drives_display(self))
     }
 

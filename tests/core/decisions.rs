@@ -67,7 +67,7 @@ fn machine(rng: &mut Rng) -> Vec<Record> {
                 driver: Some(Driver { id, info: String::new() }),
                 pci,
                 memory,
-                display,
+                display: Some(display),
                 ..Record::default()
             });
         }

@@ -14,17 +14,20 @@ use crate::site::Site;
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 
 /// The start of a layer's name, what it does, and the variable that turns it off.
-const VENDOR_LAYERS: &[(&str, &str, &str)] = &[(
-    "VK_LAYER_AMD_switchable_graphics",
-    "drops or reorders AMD's devices and llvmpipe",
-    "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
-)];
+const VENDOR_LAYERS: &[(&str, &str, &str)] = &[
+    (
+        "VK_LAYER_AMD_switchable_graphics",
+        "drops or reorders devices",
+        "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
+    ),
+    ("VK_LAYER_NV_optimus", "reorders or hides devices", "DISABLE_LAYER_NV_OPTIMUS_1"),
+];
 
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
     let fix = if host::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root)) {
-        "upgrade its package, or run `sudo vkpick install --system` with the flags that it had"
+        "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
     } else {
         "run `vkpick install` with the flags that it had"
     };
@@ -80,8 +83,10 @@ fn vendor_layers(layers: &[Manifest], our_place: usize) -> impl Iterator<Item = 
             |layer: &Manifest| layer.is_native() && !layer.awaits_opt_in() && !is_filtered_out(layer.name());
         let place = layers.iter().position(|layer| layer.name().starts_with(prefix) && is_on(layer));
         let place = place.filter(|_| env::var_os(switch).is_none())?;
-        let is_fault = place < our_place;
-        let when = if is_fault { "after vkpick, so it has the last word" } else { "before vkpick sees them" };
+        let is_above = place < our_place;
+        // It is no fault where the system puts it there, or where the user has switched it on.
+        let is_fault = is_above && !host::VENDOR_LAYERS_COME_FIRST && !layers[place].is_opt_in();
+        let when = if is_above { "after vkpick, so it has the last word" } else { "before vkpick sees them" };
         let problem = format!("{} {effect} {when}", layers[place].name());
         Some(Finding { is_fault, ..finding(problem, format!("set {switch}=1")) })
     })
@@ -128,6 +133,13 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
             ),
         ),
         (
+            host::loader_ignores_user() && Site::live(true).is_ok_and(|site| site.manifests().is_empty()),
+            note(
+                "this terminal is elevated, so its programs get no user's layer",
+                "use an ordinary one, or `vkpick install --system`",
+            ),
+        ),
+        (
             has_32_bits && is_before([1, 2, 169]),
             finding(
                 "this loader keeps only one manifest of a name, so either 32-bit or 64-bit programs lack the layer",
@@ -138,7 +150,7 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
             drivers.iter().any(serves_32_bits) && !has_32_bits,
             note(
                 "there are 32-bit drivers but no 32-bit vkpick layer, so 32-bit games are not covered",
-                "the x86-64 .deb and tarball carry both layers",
+                "the x86-64 .deb, tarball and zip carry both layers",
             ),
         ),
     ];

@@ -5,7 +5,7 @@ use vkpick::platform::host;
 use vkpick::text::joined;
 
 /// The distribution, then its package for the loader, AMD, Intel and NVIDIA.
-const PACKAGES: [(&str, [&str; 4]); 4] = [
+const PACKAGES: [(&str, [&str; 4]); 5] = [
     ("debian", ["libvulkan1", "mesa-vulkan-drivers", "mesa-vulkan-drivers", "nvidia-vulkan-icd"]),
     (
         "ubuntu",
@@ -18,6 +18,7 @@ const PACKAGES: [(&str, [&str; 4]); 4] = [
     ),
     ("fedora", ["vulkan-loader", "mesa-vulkan-drivers", "mesa-vulkan-drivers", "xorg-x11-drv-nvidia-libs"]),
     ("arch", ["vulkan-icd-loader", "vulkan-radeon", "vulkan-intel", "nvidia-utils"]),
+    ("windows", ["the driver from the GPU's maker"; 4]),
 ];
 
 fn package(column: usize) -> String {

@@ -35,7 +35,12 @@ pub fn find_node(path: &str) -> Option<Node> {
     }
 }
 
-pub fn drives_display(device: &impl Device) -> bool {
+/// Every driver for a PCI card gives its address itself.
+pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
+    None
+}
+
+pub fn drives_display(device: &impl Device) -> Option<bool> {
     let address = device.pci();
     let is_ours = |card: &str| {
         let parent = fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
@@ -44,10 +49,10 @@ pub fn drives_display(device: &impl Device) -> bool {
             None => node_named(card).is_some_and(|node| device.nodes().contains(&node)),
         }
     };
-    entries(DRM_CLASS).iter().any(|connector| {
+    Some(entries(DRM_CLASS).iter().any(|connector| {
         let card = name_of(connector).split_once('-');
         card.is_some_and(|(card, _)| holds(&connector.join("enabled"), "enabled") && is_ours(card))
-    })
+    }))
 }
 
 pub fn is_boot_device(address: Option<Pci>) -> bool {

@@ -16,6 +16,11 @@ pub fn site_folder() -> Option<PathBuf> {
     ["/etc/vkpick", "/run/host/etc/vkpick"].map(PathBuf::from).into_iter().find(|folder| !is_absent(folder))
 }
 
+/// Only root can put a file in /etc.
+pub fn is_fit_for_site(_: &Path) -> bool {
+    true
+}
+
 /// A relative HOME would make it a folder in the working directory.
 pub fn user_folder() -> Option<PathBuf> {
     xdg::BaseDirectories::new().get_config_file("vkpick").filter(|path| path.is_absolute())

@@ -63,6 +63,20 @@ pub fn is_privileged() -> bool {
     PRIVILEGED.load(Ordering::Relaxed)
 }
 
+pub fn may_write_log() -> bool {
+    !is_privileged()
+}
+
+/// The names that a program goes by.
+pub fn names_of_program(path: String) -> Vec<String> {
+    vec![path]
+}
+
+/// A desktop makes such a choice through variables here.
+pub fn graphics_setting(_: impl FnOnce() -> Vec<String>) -> Option<String> {
+    None
+}
+
 /// The path of the executable and, unless an untrusted user chose it, `argv[0]`.
 pub fn executables() -> Vec<String> {
     // The kernel marks a program whose file an upgrade has replaced.

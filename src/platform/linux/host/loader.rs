@@ -9,6 +9,11 @@ pub const LOADER: &str = "libvulkan.so.1";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ":";
+/// Every loader searches the XDG folders.
+pub const OLDEST_LOADER_FOR_RUN: Option<[u32; 3]> = None;
+pub const VENDOR_LAYERS_COME_FIRST: bool = false;
+/// The variable that moves a user's install.
+pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";
 
 /// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
 /// before the folder of Mesa's layer.
@@ -30,6 +35,18 @@ pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
     root.to_string_lossy()
         .contains(':')
         .then_some("has a colon, at which the Vulkan loader splits its search path")
+}
+
+pub use obstacle_to_searching as obstacle_to_installing;
+
+/// A manifest's place is all that it needs.
+pub fn register(_: bool, _: &[(PathBuf, u32)]) -> std::io::Result<()> {
+    Ok(())
+}
+
+/// Root's programs read root's folders and variables like anyone's.
+pub fn loader_ignores_user() -> bool {
+    false
 }
 
 fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) {

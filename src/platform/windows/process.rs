@@ -1,0 +1,115 @@
+//! Facts about the process that we are loaded into.
+
+use std::ffi::OsString;
+use std::ops::Range;
+use std::os::windows::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::ptr::null_mut;
+
+use windows_sys::Win32::Foundation::HMODULE;
+use windows_sys::Win32::System::LibraryLoader::{
+    GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
+    GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
+};
+use windows_sys::Win32::System::ProcessStatus::{K32EnumProcessModules, K32GetModuleInformation, MODULEINFO};
+use windows_sys::Win32::System::Threading::GetCurrentProcess;
+
+use crate::policy::facts::file_name;
+
+const MAX_PATH_LENGTH: usize = 1 << 15;
+const MAX_MODULES: usize = 4096;
+const SUFFIX: &str = ".exe";
+
+/// The loader unloads a layer with each instance. Each load of a Rust library takes a thread-local
+/// index for good, and a process that runs out of those aborts.
+#[ctor::ctor(unsafe)]
+fn pin() {
+    module_at((pin as *const ()).addr(), GET_MODULE_HANDLE_EX_FLAG_PIN);
+}
+
+/// The module that holds an address. It stays loaded from now on.
+pub(super) fn module_at(address: usize, flags: u32) -> Option<HMODULE> {
+    let mut module = null_mut();
+    // SAFETY: with this flag the name is only an address to compare.
+    let found = unsafe {
+        GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags, address as _, &mut module)
+    };
+    (found != 0).then_some(module)
+}
+
+pub(super) fn path_of(module: HMODULE) -> Option<PathBuf> {
+    [512, MAX_PATH_LENGTH].into_iter().find_map(|room| {
+        let mut path = vec![0; room];
+        // SAFETY: the buffer has that length, and a handle that is no longer valid only fails.
+        let length = unsafe { GetModuleFileNameW(module, path.as_mut_ptr(), room as u32) } as usize;
+        (1..room).contains(&length).then(|| OsString::from_wide(&path[..length]).into())
+    })
+}
+
+/// Each module, with its file name.
+fn modules() -> impl Iterator<Item = (HMODULE, String)> {
+    let (mut modules, mut bytes) = (vec![null_mut(); MAX_MODULES], 0);
+    // SAFETY: the array has that size.
+    unsafe {
+        K32EnumProcessModules(
+            GetCurrentProcess(),
+            modules.as_mut_ptr(),
+            size_of_val(&modules[..]) as u32,
+            &mut bytes,
+        )
+    };
+    modules.truncate(bytes as usize / size_of::<HMODULE>());
+    modules
+        .into_iter()
+        .filter_map(|module| Some((module, file_name(&path_of(module)?.to_string_lossy()).to_owned())))
+}
+
+/// Their file names.
+pub fn loaded_libraries() -> Vec<String> {
+    modules().map(|(_, name)| name).collect()
+}
+
+/// The addresses of the loaded library of this name.
+pub fn loaded_library(name: &str) -> Option<Range<usize>> {
+    let (mut module, mut facts) = (null_mut(), MODULEINFO::default());
+    // SAFETY: the name is a terminated string, and `facts` has the size that is given.
+    let is_found = unsafe {
+        GetModuleHandleExW(
+            GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
+            super::files::wide(name).as_ptr(),
+            &mut module,
+        ) != 0
+            && K32GetModuleInformation(GetCurrentProcess(), module, &mut facts, size_of_val(&facts) as u32)
+                != 0
+    };
+    is_found.then(|| facts.lpBaseOfDll.addr()..facts.lpBaseOfDll.addr() + facts.SizeOfImage as usize)
+}
+
+/// The names that a program goes by: here, without `.exe` and with it.
+pub fn names_of_program(path: String) -> Vec<String> {
+    let has_suffix = path.to_ascii_lowercase().ends_with(SUFFIX);
+    if has_suffix {
+        vec![path[..path.len() - SUFFIX.len()].to_owned(), path]
+    } else {
+        vec![path.clone(), path + SUFFIX]
+    }
+}
+
+pub fn executables() -> Vec<String> {
+    std::env::current_exe()
+        .iter()
+        .flat_map(|path| names_of_program(path.to_string_lossy().into_owned()))
+        .collect()
+}
+
+pub fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
+/// Names have no case here, so they are given in capitals.
+pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
+    let all = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().to_uppercase(), value));
+    all.filter(|(name, _)| name.starts_with(prefix))
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+        .collect()
+}
