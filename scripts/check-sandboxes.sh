@@ -1,0 +1,171 @@
+#!/usr/bin/env bash
+# The policy inside a real `flatpak run`, and inside an imitation of Steam's container. The GPUs are simulated.
+# BUILT names a folder that already holds vkpick, examples/headless and examples/libsim_driver.so.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+
+need_packages build-essential libvulkan1 mesa-vulkan-drivers flatpak bubblewrap jq
+[ -n "${BUILT:-}" ] || cargo build --locked --release --bins --examples
+BUILT=$(realpath "${BUILT:-$CARGO_TARGET_DIR/release}")
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+app=org.example.Headless platform=org.example.Platform
+libraries=/usr/lib/$(cc -print-multiarch)
+mesa_manifest=/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json
+mesa_library=$libraries/libVkLayer_MESA_device_select.so
+runtime=$scratch/runtime/usr graphics=$scratch/graphics/files
+
+# Mesa's layer moves a GPU ahead of a software device, so this order survives only if ours is nearer the program.
+policy='prefer = ["llvmpipe", "amd", "intel"]
+avoid = []'
+ours='llvmpipe rx7900@2 iris@0 rtx4090@1'
+mesas='rx7900@2 llvmpipe iris@0 rtx4090@1'
+
+# as_user [NAME=VALUE...] COMMAND...: with a scratch home, and away from the machine's Flatpaks and buses.
+as_user() {
+    env -i PATH="$PATH" HOME="$home" XDG_RUNTIME_DIR="$scratch/run" VK_DRIVER_FILES="$graphics/vulkan/icd.d/sim.json" \
+        FLATPAK_SYSTEM_DIR="$scratch/system" FLATPAK_CONFIG_DIR="$scratch/system" \
+        DBUS_SYSTEM_BUS_ADDRESS="unix:path=$scratch/no-bus" DBUS_SESSION_BUS_ADDRESS="unix:path=$scratch/no-bus" "$@"
+}
+
+make_home() {
+    home=$scratch/$1
+    mkdir -p "$home/.config/vkpick"
+    echo "$policy" >"$home/.config/vkpick/policy.toml"
+}
+
+# A /usr with the loader and the libraries that the rest needs, and apart from it the driver and Mesa's layer.
+make_runtime() {
+    local library loader=$libraries/libvulkan.so.1
+    mkdir -p "$runtime/etc" "$graphics"/{lib,vulkan/{icd.d,implicit_layer.d}}
+    mkdir -m 700 "$scratch/run"
+    for library in "$loader" $(ldd "$loader" "$mesa_library" "$BUILT"/{vkpick,examples/headless} | grep -oP '\s\K/\S+' | sort -u); do
+        install -D "$library" "$runtime${library#/usr}"
+    done
+    cp "$mesa_library" "$graphics/lib"
+    cp "$mesa_manifest" "$graphics/vulkan/implicit_layer.d"
+    echo 'device = [{ model = "iris", bus = 0 }, { model = "rtx4090", bus = 1 }, { model = "rx7900", bus = 2 }, { model = "llvmpipe" }]' \
+        >"$scratch/fixture.toml"
+    simulate_driver "$graphics/vulkan/icd.d" "$scratch/fixture.toml" "$BUILT/examples/libsim_driver.so"
+}
+
+# The freedesktop runtime's loader is built to search its GL extension right after /etc. Debian's gets there by a link.
+install_flatpaks() {
+    local arch
+    arch=$(flatpak --default-arch)
+    mkdir -p "$scratch/runtime/files" "$runtime/lib/GL" "$scratch/app/files/bin"
+    ln -s /usr/lib/GL/vulkan "$runtime/etc/vulkan"
+    cp "$BUILT/examples/headless" "$scratch/app/files/bin"
+    cat >"$scratch/runtime/metadata" <<METADATA
+[Runtime]
+name=$platform
+
+[Extension $platform.GL]
+directory=lib/GL
+subdirectories=true
+add-ld-path=lib
+merge-dirs=vulkan/icd.d;vulkan/implicit_layer.d
+METADATA
+    printf '%s\n' '[Runtime]' "name=$platform.GL.default" >"$scratch/graphics/metadata"
+    printf '%s\n' '[Application]' "name=$app" "runtime=$platform/$arch/master" command=headless >"$scratch/app/metadata"
+    mkdir "$scratch/app/export"
+    as_user flatpak build-export --runtime "$scratch/repo" "$scratch/runtime"
+    as_user flatpak build-export --runtime --files=files "$scratch/repo" "$scratch/graphics"
+    as_user flatpak build-export "$scratch/repo" "$scratch/app"
+    as_user flatpak remote-add --user --no-gpg-verify local "$scratch/repo"
+    as_user flatpak install --user --noninteractive local $platform $app
+}
+
+in_flatpak() { as_user env -u VK_DRIVER_FILES VK_LOADER_DEBUG=layer flatpak run $app; }
+
+# import_layers MANIFEST...: as pressure-vessel does, but with the first nearest the program.
+import_layers() {
+    local folder=$scratch/overrides/share/vulkan/implicit_layer.d number name
+    mkdir -p "$folder"
+    for ((number = 0; number < $#; number++)); do
+        touch "$folder/$number.json"
+    done
+    # The loader takes a folder in the file system's order, whatever the names are.
+    while read -r name; do
+        cp "$1" "$name"
+        shift
+    done < <(find "$folder" -type f)
+}
+
+in_steam() {
+    as_user bwrap --unshare-pid --die-with-parent --proc /proc --dev /dev --ro-bind /sys /sys \
+        --ro-bind "$runtime" /usr --symlink usr/lib /lib --symlink usr/lib64 /lib64 --dir /etc \
+        --ro-bind "$scratch/etc" /run/host/etc --ro-bind /usr /run/host/usr \
+        --bind "$home" "$home" --tmpfs "$home/.local/share/vulkan/implicit_layer.d" \
+        --ro-bind "$scratch/overrides" /overrides --ro-bind "$graphics" "$graphics" --ro-bind "$BUILT/examples/headless" /game \
+        --setenv XDG_DATA_DIRS /overrides/share:/usr/local/share:/usr/share --setenv LD_LIBRARY_PATH "$graphics/lib" \
+        --setenv container pressure-vessel --setenv VK_LOADER_DEBUG layer /game
+}
+
+# look SANDBOX: the layers from the program down, the devices, and whether our layer warned of Mesa's.
+look() {
+    local layers devices warning=
+    "$1" >"$scratch/output" 2>"$scratch/errors" || echo "status $?"
+    layers=$(sed -nE 's/.*Insert instance layer "?VK_LAYER_([A-Z]+).*/\1/p' "$scratch/errors" | tac | xargs)
+    devices=$(sed -n 's/^REPORT //p' "$scratch/output" | jq -r '.devices | join(" ")')
+    ! grep -q "Mesa's device-select layer is nearer the program" "$scratch/errors" || warning=', with a warning'
+    echo "$layers: $devices$warning"
+}
+
+# expect CASE WANTED GOT
+expect() {
+    printf '%-38s %s\n' "$1" "$3"
+    [ "$2" != "$3" ] || return 0
+    grep -vE '^(LAYER|INFO|DEBUG)' "$scratch/errors" | tail -n 20 >&2 || true
+    echo "FAILED: wanted $2" >&2
+    failures=$((failures + 1))
+}
+
+overrides() { as_user flatpak override --user --show $app | xargs; }
+
+check_flatpak() {
+    local untouched own_overrides
+    say "$(flatpak --version)"
+    make_home flatpak-user
+    install_flatpaks >/dev/null
+    as_user flatpak override --user --filesystem=xdg-music:ro --env=KEPT=1 $app
+    own_overrides=$(overrides)
+    untouched='MESA: rtx4090@1 rx7900@2 iris@0 llvmpipe'
+    expect 'before the install' "$untouched" "$(look in_flatpak)"
+
+    as_user "$BUILT/vkpick" install --flatpak $app >/dev/null
+    expect 'install --flatpak' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    as_user "$BUILT/vkpick" use intel >/dev/null
+    expect 'use intel, which hides the cards' 'VKPICK MESA: iris@0 llvmpipe' "$(look in_flatpak)"
+
+    as_user "$BUILT/vkpick" uninstall --flatpak $app >/dev/null
+    expect 'uninstall --flatpak' "$untouched" "$(look in_flatpak)"
+    expect "the user's overrides" "$own_overrides" "$(overrides)"
+    expect 'files left' '' "$(find "$home/.var/app/$app"/{config,data} -ipath "$home/*vkpick*" -not -type d)"
+}
+
+check_steam() {
+    local manifest site=$scratch/etc/vkpick
+    say "Steam's layout, in $(bwrap --version)"
+    make_home steam-user
+    as_user "$BUILT/vkpick" install >/dev/null
+    manifest=$home/.local/share/vulkan/implicit_layer.d/VkLayer_vkpick_$(getconf LONG_BIT).json
+    mkdir -p "$site/policy.d"
+    echo 'deny = ["nvidia"]' >"$site/policy.toml"
+
+    import_layers "$manifest" "$mesa_manifest"
+    expect 'our manifest first' "VKPICK MESA: ${ours% *}" "$(look in_steam)"
+    import_layers "$mesa_manifest" "$manifest"
+    expect "Mesa's manifest first" "MESA VKPICK: ${mesas% *}, with a warning" "$(look in_steam)"
+
+    printf '%s\n' 'limit = 1' 'lock = ["limit"]' >"$site/policy.d/10-limit.toml"
+    echo 'limit = 3' >>"$home/.config/vkpick/policy.toml"
+    expect "the same, and the site locks limit" "MESA VKPICK: ${ours%% *}" "$(look in_steam)"
+}
+
+failures=0
+make_runtime
+check_flatpak
+check_steam
+[ $failures = 0 ]
