@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
+use vkpick::decide::Note;
 use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
 use vkpick::log::Log;
 use vkpick::platform::{self, host};
@@ -123,6 +124,10 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
     let view = View::new(sources, facts, survey);
     ensure!(!view.devices.is_empty(), "Vulkan has no device here; `vkpick doctor` may say why");
     ensure!(!view.decision.visible.is_empty(), "{}", view.decision.explain_empty(&view.devices));
+    // Whatever is visible then, it is not what the job was given.
+    if let Some(note) = view.decision.notes.iter().find(|note| matches!(note, Note::NoGpuForList(_))) {
+        bail!("{note}");
+    }
     Ok(())
 }
 

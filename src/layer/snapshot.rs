@@ -74,7 +74,7 @@ impl Snapshot {
         if *mesa == Neighbour::Above && decision.visible.len() > 1 {
             log.warn(format_args!(
                 "Mesa's device-select layer is nearer the program and may change the order; \
-                 set NODEVICE_SELECT=1, or start the program with `vkpick run`"
+                 set NODEVICE_SELECT=1 or, outside a container, start the program with `vkpick run`"
             ));
         }
     }

@@ -92,6 +92,12 @@ fn two_arcs_are_counted_before_the_igpu() {
         world
             .job(&["VKPICK_FOLLOW_VISIBLE=1", "CUDA_VISIBLE_DEVICES=0"], json!({}))
             .said_once(&["no GPU that it could be about"]);
+        let checked = world.run(
+            &["ROCR_VISIBLE_DEVICES=0"],
+            VKPICK,
+            &["run", "--check", "--follow-visible", "--", "true"],
+        );
+        checked.said_once(&["was not started", "ROCR_VISIBLE_DEVICES"]);
     }
 }
 
