@@ -9,13 +9,16 @@ use crate::policy::foreign::LOADER_ID_FILTERS;
 use crate::policy::{Facts, Sources};
 use crate::skip::inventory::{Inventory, Manifest, Outcome, Stamped};
 use crate::skip::{Fate, Reach, fates};
-use crate::text::joined;
+use crate::text::{fingerprint, joined};
 
 pub const DISABLE_DRIVERS: &str = "VK_LOADER_DRIVERS_DISABLE";
 const FIRST_LOADER_WITH_FILTERS: [u32; 3] = [1, 3, 234];
 const MAX_FILE_MIB: u64 = 16;
 /// Variables that start like this can change which devices a driver offers.
-pub const DRIVER_VARIABLES: [&str; 12] = [
+pub const DRIVER_VARIABLES: [&str; 15] = [
+    "VK_DRIVER_FILES",
+    "VK_ICD_FILENAMES",
+    "VK_ADD_DRIVER_FILES",
     DISABLE_DRIVERS,
     "MESA_VK_VERSION",
     "RADV_FORCE",
@@ -82,16 +85,20 @@ pub fn loader_settings() -> Option<PathBuf> {
     files.into_iter().find(|path| !platform::is_absent(path))
 }
 
-/// By host, since cluster nodes share a home.
+/// By host, since cluster nodes share a home. Each setting of the variables that steer drivers has its
+/// own, so that one command with other variables does not end the skipping for the desktop.
 pub fn inventory_file() -> Option<PathBuf> {
-    Some(platform::cache_folder()?.join(format!("drivers-{}", platform::host_name())))
+    let variables = Some(driver_variables()).filter(|variables| !variables.is_empty());
+    let suffix =
+        variables.map(|variables| format!("-{}", fingerprint(variables.as_bytes()))).unwrap_or_default();
+    Some(platform::cache_folder()?.join(format!("drivers-{}{suffix}", platform::host_name())))
 }
 
 pub fn stamped(path: &Path) -> Stamped {
     Stamped { path: path.to_string_lossy().into_owned(), stamp: platform::stamp(path) }
 }
 
-pub fn driver_variables() -> String {
+fn driver_variables() -> String {
     let mut found: Vec<String> = DRIVER_VARIABLES
         .iter()
         .flat_map(|prefix| platform::variables_starting_with(prefix))
@@ -112,10 +119,6 @@ pub enum Knowledge {
 }
 
 fn compare(known: Inventory) -> Knowledge {
-    let lacking = |why: String| Knowledge::Lacking(why);
-    if known.variables != driver_variables() {
-        return lacking("the variables that steer drivers are not those of the last inspection".to_owned());
-    }
     let mut now = Inventory { machine: platform::machine_stamp(), ..known.clone() };
     // A GPU that has just come may get its device only later.
     now.has_idle_gpu |= now.machine != known.machine;
@@ -123,7 +126,7 @@ fn compare(known: Inventory) -> Knowledge {
     let paths = DRIVERS.paths();
     if let Some(new) = paths.iter().find(|path| manifests.iter().all(|it| Path::new(&it.file.path) != **path))
     {
-        return lacking(format!("the driver {} is new", new.display()));
+        return Knowledge::Lacking(format!("the driver {} is new", new.display()));
     }
     for manifest in &mut manifests {
         let path = PathBuf::from(&manifest.file.path);
@@ -133,7 +136,10 @@ fn compare(known: Inventory) -> Knowledge {
         };
         let file = stamped(&path);
         if !paths.contains(&path) || (file != manifest.file && !names_its_library()) {
-            return lacking(format!("the driver {} is gone, or has another library", path.display()));
+            return Knowledge::Lacking(format!(
+                "the driver {} is gone, or has another library",
+                path.display()
+            ));
         }
         (manifest.file, manifest.library) =
             (file, manifest.library.as_ref().map(|it| stamped(it.path.as_ref())));
@@ -144,7 +150,7 @@ fn compare(known: Inventory) -> Knowledge {
     match now == known {
         true => Knowledge::Fresh(now),
         false if unknown.any(is_changed_and_unknown) => {
-            lacking("a driver that could not be inspected has changed".to_owned())
+            Knowledge::Lacking("a driver that could not be inspected has changed".to_owned())
         }
         false => Knowledge::Stale(now),
     }
@@ -153,7 +159,12 @@ fn compare(known: Inventory) -> Knowledge {
 /// It starts no process and opens no GPU.
 pub fn knowledge() -> Knowledge {
     let Some(file) = inventory_file().filter(|file| !platform::is_absent(file)) else {
-        return Knowledge::Missing;
+        return match driver_variables().is_empty() {
+            true => Knowledge::Missing,
+            false => {
+                Knowledge::Lacking("the drivers have not been inspected under these variables".to_owned())
+            }
+        };
     };
     let inventory =
         platform::read_small_file(&file, MAX_FILE_MIB).ok().and_then(|bytes| Inventory::decode(&bytes));

@@ -9,7 +9,7 @@ use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Facts, Tier, Variables};
 use vkpick::{platform, settings};
 
-use crate::args::{KeyArgs, ProgramArgs};
+use crate::flags::{KeyArgs, ProgramArgs};
 use crate::masks;
 use crate::output::{self, Page};
 

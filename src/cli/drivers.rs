@@ -92,14 +92,7 @@ fn take_inventory(file: &Path) -> Result<Inventory> {
         "the drivers give other devices one by one than together"
     );
     let has_idle_gpu = crate::doctor::gpus_without_device(&devices).next().is_some();
-    let inventory = Inventory {
-        loader,
-        word_size: usize::BITS,
-        machine,
-        variables: drivers::driver_variables(),
-        has_idle_gpu,
-        drivers,
-    };
+    let inventory = Inventory { loader, word_size: usize::BITS, machine, has_idle_gpu, drivers };
     files::replace(file, &inventory.encode())?;
     Ok(inventory)
 }

@@ -11,6 +11,7 @@ mod drivers;
 mod edit;
 mod effect;
 mod files;
+mod flags;
 mod flatpak;
 #[allow(unsafe_code)]
 mod inspect;

@@ -11,7 +11,7 @@ use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::policy::facts::{FACTS, Form, is_platform_surface};
 use crate::policy::{Debug, Fact, Facts, Key, LogLevel, Policy};
-use crate::registry::Api;
+use crate::registry::{Api, System};
 use crate::text::{joined, quoted};
 use crate::{platform, settings};
 
@@ -83,6 +83,10 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         log.warn(format_args!(
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
         ));
+    }
+    let rules = policy.rules().into_iter().flat_map(|(_, rules)| rules);
+    for rule in rules.filter(|rule| platform::SYSTEM != System::Linux && rule.selector.names_a_node()) {
+        log.warn(format_args!("{} cannot work on this system, which has no DRM nodes", rule.statement));
     }
     if log.shows(LogLevel::Debug) {
         describe(&log, &facts, &policy);

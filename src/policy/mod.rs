@@ -15,6 +15,7 @@ mod pattern;
 mod quirk;
 mod range;
 mod reader;
+mod resolve;
 pub mod runtimes;
 mod selector;
 mod sources;

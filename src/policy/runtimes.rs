@@ -54,8 +54,7 @@ fn uuid(digits: &str) -> Option<Item> {
 
 /// The first item decides between indices, GPUs and MIG instances.
 fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
-    let tag_of =
-        |item: &str| ["GPU-", "MIG-"].into_iter().find(|tag| strip_prefix_in_any_case(item, tag).is_some());
+    let tag_of = |item: &str| ["GPU-", "MIG-"].into_iter().find(|tag| item.starts_with(tag));
     let item = Some(item.trim()).filter(|item| tag_of(item) == tag_of(first.trim()))?;
     let Some(tag) = tag_of(item) else {
         let digits = item.strip_prefix('+').unwrap_or(item).split(|c: char| !c.is_ascii_digit()).next()?;
@@ -63,7 +62,7 @@ fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
     };
     // The older form of an instance is MIG-GPU-<its GPU's UUID>/<number>/<number>.
     let rest = item[tag.len()..].split('/').next()?;
-    uuid(strip_prefix_in_any_case(rest, "GPU-").unwrap_or(rest))
+    uuid(rest.strip_prefix("GPU-").unwrap_or(rest))
 }
 
 fn rocr_item(item: &str, _: &str, _: &Variables) -> Option<Item> {

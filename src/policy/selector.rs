@@ -159,26 +159,27 @@ impl Selector {
         }
     }
 
+    fn has_part(&self, test: &dyn Fn(&Self) -> bool) -> bool {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().any(|part| part.has_part(test)),
+            _ => test(self),
+        }
+    }
+
     /// Whether it asks for a feature that only programs of a newer Vulkan version can see.
     pub fn depends_on_version(&self) -> bool {
-        match self {
-            Self::All(parts) | Self::Any(parts) => parts.iter().any(Self::depends_on_version),
-            Self::Features(names) => {
-                names.iter().flat_map(|name| Feature::named(name)).any(|row| row.own().is_none())
-            }
-            _ => false,
-        }
+        let is_only_in_aggregate = |name: &&str| Feature::named(name).iter().any(|row| row.own().is_none());
+        self.has_part(&|part| matches!(part, Self::Features(names) if names.iter().any(is_only_in_aggregate)))
+    }
+
+    pub fn names_a_node(&self) -> bool {
+        self.has_part(&|part| matches!(part, Self::Node(_)))
     }
 
     /// Whether it holds a UUID prefix that fits several of these devices.
     pub fn is_ambiguous<D: Device>(&self, devices: &[D]) -> bool {
-        match self {
-            Self::All(parts) | Self::Any(parts) => parts.iter().any(|part| part.is_ambiguous(devices)),
-            Self::Uuid(prefix) => {
-                prefix.is_ambiguous(devices.iter().filter_map(|device| device.identity().uuid))
-            }
-            _ => false,
-        }
+        let uuids = || devices.iter().filter_map(|device| device.identity().uuid);
+        self.has_part(&|part| matches!(part, Self::Uuid(prefix) if prefix.is_ambiguous(uuids())))
     }
 }
 

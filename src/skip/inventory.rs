@@ -59,8 +59,6 @@ pub struct Inventory {
     pub word_size: u32,
     /// The GPUs on the bus, and the rights to them.
     pub machine: String,
-    /// The variables that steer drivers.
-    pub variables: String,
     /// Whether a GPU on the bus had no device, so that a driver without one may yet get it.
     pub has_idle_gpu: bool,
     pub drivers: Vec<Driver>,

@@ -76,6 +76,14 @@ fn every_program_does_unless_it_may_need_the_card() {
         let by_library = format!("{EVERYWHERE}[[app]]\nmatch.library = 'libplugin.so'\nonly = 'nvidia'");
         assert_eq!(mapped(world.policy(by_library), &[]), "intel nvidia");
         world.policy(EVERYWHERE);
+        world
+            .run(
+                &[&format!("VK_DRIVER_FILES={}", world.text_path(&format!("{DRIVERS}/amd.json")))],
+                VKPICK,
+                &["list"],
+            )
+            .ok();
+        assert_eq!(mapped(&world, &[]), "intel");
         assert_eq!(mapped(&world, &["GALLIUM_DRIVER=zink"]), "intel lvp nvidia");
         assert_eq!(
             mapped_by(

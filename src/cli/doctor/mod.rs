@@ -123,13 +123,13 @@ pub fn doctor() -> Result<ExitCode> {
         _ => findings.extend(drivers::findings(&manifests, &devices)),
     }
     findings.extend(layer::findings(&manifests, survey.as_ref().ok().map(|survey| survey.loader)));
-    findings.extend(overrides::findings());
     let is_listed = devices.is_ok();
     // The real enumeration runs in this same executable.
     let facts = Facts::asking(settings::ask_process).plain().with(Fact::Exe, platform::executables());
     let sources = settings::load(&[]);
     findings.extend(skipping(&sources, &facts, survey.as_ref().ok(), &mut page));
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
+    findings.extend(overrides::findings(&view.policy.locks));
     findings.extend(policy_findings(&view));
     if is_listed {
         findings.extend(final_test(&view, !layer::is_off_on_purpose(), &mut page));

@@ -4,6 +4,7 @@ use std::env;
 
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE};
 use vkpick::policy::keys::{Affects, KEYS};
+use vkpick::policy::{Key, Locks, Tier};
 
 use super::{Finding, note};
 
@@ -41,27 +42,36 @@ fn bypass() -> Option<Finding> {
     })
 }
 
-fn effect(name: &str) -> Option<String> {
+fn effect(name: &str, locks: &Locks) -> Option<String> {
     if let Some(key) =
         KEYS.iter().find(|key| key.row().affects != Affects::Messages && key.variable() == name)
     {
-        return Some(format!("overrides the policy's `{key}`"));
+        return locks
+            .against(Tier::Variable, *key)
+            .is_none()
+            .then(|| format!("overrides the policy's `{key}`"));
     }
     if name == OPTIMUS_MODE {
         let is_read = value(OFFLOAD).is_some_and(|text| text == "1");
         return is_read.then(|| "hides devices whatever the policy says".to_owned());
     }
     if LAUNCH_VARIABLES.iter().any(|(known, _)| *known == name) {
-        return Some("overrides the policy's `prefer` and `order`".to_owned());
+        return locks
+            .on(Key::Prefer)
+            .is_none()
+            .then(|| "overrides the policy's `prefer` and `order`".to_owned());
     }
     OVERRIDES.iter().find(|(_, names)| names.contains(&name)).map(|(effect, _)| (*effect).to_owned())
 }
 
-pub(super) fn findings() -> Vec<Finding> {
+pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
     let variables =
         vkpick::platform::variables_starting_with("").into_iter().filter(|(_, value)| !value.is_empty());
     let variables = variables.filter_map(|(name, value)| {
-        Some(note(format!("{name}={value} {}", effect(&name)?), format!("unset {name}, unless you mean it")))
+        Some(note(
+            format!("{name}={value} {}", effect(&name, locks)?),
+            format!("unset {name}, unless you mean it"),
+        ))
     });
     let settings_file = vkpick::drivers::loader_settings().map(|file| {
         note(
