@@ -78,7 +78,7 @@ class Bench:
 
     def layer_folders(self) -> dict[str, Path]:
         manifests = {"no layer": None, "Mesa's": MESA_MANIFEST.read_text()}
-        libraries = {"empty": "examples/libempty_layer.so", "0.1.0": "examples/libbaseline.so", "vkpick": "libvkpick.so"}
+        libraries = {"empty": "examples/libempty_layer.so", "0.1.0": "examples/libbaseline.so", "vkpick": "examples/libinstalled.so"}
         for name, library in libraries.items():
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)

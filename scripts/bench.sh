@@ -17,4 +17,6 @@ if [ ! -e "$baseline/target/release/libvkpick.so" ]; then
     (cd "$baseline" && CARGO_TARGET_DIR=target cargo build --locked --release)
 fi
 cp "$baseline/target/release/libvkpick.so" "$built/examples/libbaseline.so"
+# A file that the linker wrote sits otherwise in the page cache than an installed copy.
+cp "$built/libvkpick.so" "$built/examples/libinstalled.so"
 python3 scripts/bench.py "$built" "$RIG/new-stack" "$@"

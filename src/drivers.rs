@@ -104,7 +104,7 @@ fn driver_variables() -> String {
         .flat_map(|prefix| platform::variables_starting_with(prefix))
         .map(|(name, value)| format!("{name}={value}"))
         .collect();
-    found.sort();
+    found.sort_unstable();
     found.join("\n")
 }
 

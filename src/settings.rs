@@ -82,7 +82,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
         // Reading it as a file will say what is wrong with it.
         Err(_) => vec![drop_ins],
     };
-    files.sort();
+    files.sort_unstable();
     [folder.join(POLICY)].into_iter().chain(files).filter(|path| !platform::is_absent(path)).collect()
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::policy::app::Matches;
 use vkpick::policy::keys::{KEYS, Shape};
-use vkpick::policy::{Facts, Tier, Variables};
+use vkpick::policy::{Facts, Policy, Tier, Variables};
 use vkpick::{platform, settings};
 
 use crate::flags::{KeyArgs, ProgramArgs};
@@ -59,7 +59,9 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     policy.ignored.iter().for_each(|sentence| output::warn(sentence));
     let mut page = Page::default();
     for &key in KEYS {
-        let stated = policy.statements.iter().filter(|statement| statement.key == key);
+        let default = Policy::default().statement(key);
+        let stated =
+            [&default].into_iter().chain(policy.statements.iter().filter(|statement| statement.key == key));
         let items: Vec<_> = stated
             .flat_map(|it| it.value.items().iter().map(|item| (item, it.origin.source.at(item.line))))
             .collect();

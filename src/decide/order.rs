@@ -76,5 +76,5 @@ pub(super) fn by_policy<D: Device>(policy: &Policy, is_windowed: bool, a: &D, b:
 
 /// Sorts indices, lowest first among equals.
 pub(super) fn sort(indices: &mut [usize], compare: &dyn Fn(usize, usize) -> Ordering) {
-    indices.sort_by(|a, b| compare(*a, *b).then(a.cmp(b)));
+    indices.sort_unstable_by(|a, b| compare(*a, *b).then(a.cmp(b)));
 }

@@ -82,7 +82,7 @@ impl<'a, D: Device> Selection<'a, D> {
             self.dedupe(&|a, b| wish(a).cmp(&wish(b)));
         }
         // Where a built-in section shows the software device, it does so only as a fallback.
-        let has_fallback = policy.avoid.is_empty() && policy.statement(Key::Avoid).tier() == Tier::BuiltIn;
+        let has_fallback = policy.avoid.is_empty() && policy.tier_of(Key::Avoid) == Tier::BuiltIn;
         let is_fallback = |index: usize| has_fallback && devices[index].is_software();
         order::sort(&mut self.visible, &|a, b| {
             let by_policy = || order::by_policy(policy, is_windowed, &devices[a], &devices[b]);

@@ -49,6 +49,9 @@ pub mod vendor {
 }
 
 pub mod driver {
+    pub const AMD_PRO: u32 = 1;
+    pub const AMDVLK: u32 = 2;
+    pub const RADV: u32 = 3;
     pub const NVIDIA: u32 = 4;
     pub const INTEL_WINDOWS: u32 = 5;
     pub const ANV: u32 = 6;
@@ -57,6 +60,7 @@ pub mod driver {
     pub const MOLTENVK: u32 = 14;
     pub const VENUS: u32 = 22;
     pub const DOZEN: u32 = 23;
+    pub const NVK: u32 = 24;
     pub const HONEYKRISP: u32 = 26;
     pub const KOSMICKRISP: u32 = 28;
     pub const GFXSTREAM: u32 = 29;
@@ -85,9 +89,9 @@ pub mod driver {
 
     /// By `VkDriverId`; the first word for a number is the one that is printed.
     pub const WORDS: &[(&str, u32)] = &[
-        ("amd-pro", 1),
-        ("amdvlk", 2),
-        ("radv", 3),
+        ("amd-pro", AMD_PRO),
+        ("amdvlk", AMDVLK),
+        ("radv", RADV),
         ("nvidia", NVIDIA),
         ("intel-windows", INTEL_WINDOWS),
         ("anv", ANV),
@@ -109,7 +113,7 @@ pub mod driver {
         ("samsung", 21),
         ("venus", VENUS),
         ("dozen", DOZEN),
-        ("nvk", 24),
+        ("nvk", NVK),
         ("pvr", 25),
         ("honeykrisp", HONEYKRISP),
         ("vulkan-sc", 27),

@@ -1,7 +1,11 @@
 //! manifest/policy.toml as data, so that no program pays for parsing it. A test keeps the two equal.
 
 use super::facts::Fact;
+use super::order::PERFORMANCE;
 use super::value::{Kind, Table, Value};
+use super::{Key, Order, Origin, Policy, Quirk, Rule, Selector, Statement};
+use crate::device::names::{driver, vendor};
+use crate::registry::rules::{EIGHT_BIT, SIXTEEN_BIT};
 
 fn value(kind: Kind) -> Value {
     Value { line: 0, kind }
@@ -57,37 +61,51 @@ pub const SECTIONS: [(Fact, &str, Keys); 7] = [
     ),
 ];
 
-pub fn top_level() -> Table {
-    let dozen = table(vec![
-        ("device", text("dozen")),
-        ("skip", list("shaderFloat16,shaderInt16,VK_KHR_shader_float16_int8")),
-    ]);
-    entries(vec![
-        ("deny", list("")),
-        ("only", list("")),
-        ("require", table(Vec::new())),
-        ("follow_cuda", flag(false)),
-        ("follow_visible", flag(false)),
-        ("avoid", list("software")),
-        ("prefer", list("")),
-        ("order", text("performance")),
-        ("vendors", list("amd,nvidia,apple,intel")),
-        ("drivers", list("radv,amdvlk,amd-pro,nvidia,nvk")),
-        ("dedupe", flag(true)),
-        ("insist", flag(false)),
-        ("limit", value(Kind::Number("0".into()))),
-        ("spread", flag(false)),
-        ("skip_drivers", flag(false)),
-        ("features", list("8bit,16bit")),
-        ("extensions", list("")),
-        ("instance_extensions", list("")),
-        ("mask", list("")),
-        ("layers", list("")),
-        ("debug", text("off")),
-        ("desktop", flag(false)),
-        ("passthrough", flag(false)),
-        ("log", text("warn")),
-        ("log_file", text("")),
-        ("quirk", value(Kind::List(vec![dozen]))),
-    ])
+const DOZEN_SKIPS: [&str; 3] = ["shaderFloat16", "shaderInt16", "VK_KHR_shader_float16_int8"];
+
+/// A key's default as the file writes it, for explaining a verdict.
+pub fn written(key: Key) -> Value {
+    use Key::*;
+    match key {
+        Deny | Only | Prefer | Extensions | InstanceExtensions | Mask | Layers => list(""),
+        FollowCuda | FollowVisible | Insist | Spread | SkipDrivers | Desktop | Passthrough => flag(false),
+        Require => table(Vec::new()),
+        Avoid => list("software"),
+        Order => text("performance"),
+        Vendors => list("amd,nvidia,apple,intel"),
+        Drivers => list("radv,amdvlk,amd-pro,nvidia,nvk"),
+        Dedupe => flag(true),
+        Limit => value(Kind::Number("0".into())),
+        Features => list("8bit,16bit"),
+        Debug => text("off"),
+        Log => text("warn"),
+        LogFile => text(""),
+        Quirk => value(Kind::List(vec![table(vec![
+            ("device", text("dozen")),
+            ("skip", list(&DOZEN_SKIPS.join(","))),
+        ])])),
+    }
+}
+
+/// What those defaults come to.
+pub fn policy() -> Policy {
+    let statement = Statement { key: Key::Avoid, value: text("software"), origin: Origin::default() }.into();
+    let dozen = Quirk {
+        origin: Origin::default(),
+        device: Selector::Driver(driver::DOZEN),
+        skip: DOZEN_SKIPS.into(),
+        features: Vec::new(),
+        extensions: Vec::new(),
+        mask: Vec::new(),
+    };
+    Policy {
+        avoid: vec![Rule { selector: Selector::Software(true), statement }],
+        order: Order::By(PERFORMANCE.into()),
+        vendors: vec![vendor::AMD, vendor::NVIDIA, vendor::APPLE, vendor::INTEL],
+        drivers: vec![driver::RADV, driver::AMDVLK, driver::AMD_PRO, driver::NVIDIA, driver::NVK],
+        dedupe: true,
+        features: [EIGHT_BIT, SIXTEEN_BIT].concat(),
+        quirk: vec![dozen],
+        ..Policy::default()
+    }
 }

@@ -177,8 +177,7 @@ impl Foreign {
             let attempt = format_args!("{}={}", attempt.origin, attempt.value);
             policy.ignored.extend(policy.locks.on(key).map(|lock| Locks::refusal(&attempt, key, lock)));
         }
-        let yields =
-            |key: Key| policy.statement(key).tier() < Tier::Variable && policy.locks.on(key).is_none();
+        let yields = |key: Key| policy.tier_of(key) < Tier::Variable && policy.locks.on(key).is_none();
         self.beats_prefer = yields(Key::Prefer);
         if self.is_filtered_later || !yields(Key::Limit) {
             self.lift_limits();

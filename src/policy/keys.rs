@@ -57,7 +57,7 @@ pub struct Row {
     pub help: &'static str,
     /// Takes the value; for a list, one item.
     pub(super) store: fn(&mut Policy, &Value, &mut Reader<'_>) -> Result<(), Mistake>,
-    /// Replaces a list, or adds to a sum, with the one in the second policy.
+    /// Takes the second policy's value in place of the first's or, for a sum, besides it.
     pub(super) adopt: fn(&mut Policy, &mut Policy),
 }
 

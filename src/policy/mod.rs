@@ -153,14 +153,14 @@ pub struct Policy {
     pub exception: Option<Box<DesktopException>>,
     /// The policy under which positions are counted, where it is not this one.
     pub numbering: Option<Box<Policy>>,
-    /// Every accepted assignment, weakest first.
+    /// Every accepted assignment but the built-in defaults, weakest first.
     pub statements: Vec<Arc<Statement>>,
 }
 
 impl Policy {
     /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
     pub fn skips_drivers(&self) -> bool {
-        self.skip_drivers && !(self.passthrough && self.statement(Key::Passthrough).tier() > Tier::BuiltIn)
+        self.skip_drivers && !(self.passthrough && self.tier_of(Key::Passthrough) > Tier::BuiltIn)
     }
 
     /// The keys that hold selectors.
@@ -184,9 +184,15 @@ impl Policy {
         self.flags.iter().find(|key| key.is_a_choice()).map(|key| self.statement(*key))
     }
 
+    /// Who gave a key its value.
+    pub fn tier_of(&self, key: Key) -> Tier {
+        self.statements.iter().rfind(|statement| statement.key == key).map_or(Tier::BuiltIn, |it| it.tier())
+    }
+
     /// The assignment that gave a key its value.
     pub fn statement(&self, key: Key) -> Arc<Statement> {
-        let unstated = || Arc::new(Statement { key, value: Value::default(), origin: Origin::default() });
+        let unstated =
+            || Arc::new(Statement { key, value: built_in::written(key), origin: Origin::default() });
         self.statements.iter().rfind(|statement| statement.key == key).cloned().unwrap_or_else(unstated)
     }
 }

@@ -27,10 +27,15 @@ pub enum Order {
     By(Vec<OrderKey>),
 }
 
+pub(super) const PERFORMANCE: &[OrderKey] = {
+    use OrderKey::{Api, Display, Memory, Native, Screen, Type, Vendor};
+    &[Type, Native, Screen, Memory, Api, Vendor, Display]
+};
+
 const WORDS: &[(&str, &[OrderKey])] = {
     use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
     &[
-        ("performance", &[Type, Native, Screen, Memory, Api, Vendor, Display]),
+        ("performance", PERFORMANCE),
         ("power", &[LowPower, Native, Screen, Memory, Api, Vendor, Display]),
         ("vendor-first", &[Type, Vendor, Api, Memory]),
         ("keep", &[]),

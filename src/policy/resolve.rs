@@ -6,11 +6,11 @@ use super::app::{Matches, Section};
 use super::facts::{Fact, Facts};
 use super::fault::{Fault, Source, Tier};
 use super::foreign::Foreign;
-use super::keys::Key;
+use super::keys::{KEYS, Key};
 use super::reader::Reader;
 use super::sources::{Sources, TopLevel};
 use super::value::Value;
-use super::{DesktopException, Policy, Statement};
+use super::{DesktopException, Policy, Statement, built_in};
 
 /// Where an assignment stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,9 +64,8 @@ impl Sources {
             );
             return policy;
         }
-        let top_level_keys = || {
-            self.files.iter().skip(1).flat_map(|file| &file.entries).flat_map(|(name, _)| Key::named(name))
-        };
+        let top_level_keys =
+            || self.files.iter().flat_map(|file| &file.entries).flat_map(|(name, _)| Key::named(name));
         if policy.desktop && top_level_keys().any(|key| DESKTOP_KEYS.contains(&key)) {
             let is_stronger = |place| matches!(place, Place::Section | Place::Variable);
             let mut trial =
@@ -94,7 +93,7 @@ impl Sources {
         let general: Vec<&Section> = self.sections.iter().filter(is_for_all).collect();
         let is_the_same = sections.is_empty()
             && general.is_empty()
-            && [Key::Only, Key::Prefer].iter().all(|key| policy.statement(*key).tier() < Tier::Variable);
+            && [Key::Only, Key::Prefer].iter().all(|key| policy.tier_of(*key) < Tier::Variable);
         (!is_the_same).then(|| self.compose(&general, &counts, &mut Vec::new()))
     }
 
@@ -126,16 +125,18 @@ impl Sources {
             sections.iter().partition(|section| section.is_built_in() && !section.is_built_in_passthrough());
         let has_choice =
             self.flags.iter().any(|key| key.is_a_choice()) && self.locks.on(Key::Passthrough).is_none();
-        let (built_in, files) = self.files.split_at(1);
         let apply_all = |policy: &mut Policy, all: &[TopLevel], place: Place, faults: &mut Vec<Fault>| {
             all.iter().for_each(|it| {
                 self.apply(policy, &it.source, &it.entries, &|key| filter(place, key), faults)
             });
         };
-        apply_all(&mut policy, built_in, Place::BuiltIn, faults);
+        let mut defaults = built_in::policy();
+        for key in KEYS.iter().filter(|key| filter(Place::BuiltIn, **key)) {
+            (key.row().adopt)(&mut policy, &mut defaults);
+        }
         let unless_locked = |place, key| filter(place, key) && self.locks.on(key).is_none();
         early.iter().for_each(|section| self.apply_section(&mut policy, section, &unless_locked, faults));
-        apply_all(&mut policy, files, Place::TopLevel, faults);
+        apply_all(&mut policy, &self.files, Place::TopLevel, faults);
         for section in late.iter().filter(|section| !(has_choice && section.is_built_in())) {
             self.apply_section(&mut policy, section, filter, faults);
         }

@@ -66,12 +66,20 @@ impl Sources {
         let is_set =
             |key: &Key| environment.iter().flat_map(|it| &it.entries).any(|(name, _)| name == key.name());
         let flags = flags.split_terminator(',').flat_map(Key::named).filter(is_set).collect();
-        let files = vec![TopLevel { source: Source::BuiltIn, entries: built_in::top_level() }];
         let sections = built_in::SECTIONS
             .iter()
             .map(|(fact, names, keys)| Section::built_in(*fact, names, keys()))
             .collect();
-        Self { files, sections, environment, variables, flags, locks: Locks::default(), faults, lookups }
+        Self {
+            files: Vec::new(),
+            sections,
+            environment,
+            variables,
+            flags,
+            locks: Locks::default(),
+            faults,
+            lookups,
+        }
     }
 
     /// Adds a file that is stronger than those before it.
@@ -107,7 +115,7 @@ impl Sources {
     pub fn keep_only_locked(&mut self) {
         let is_locked =
             |(name, _): &(String, Value)| Key::named(name).is_ok_and(|key| self.locks.on(key).is_some());
-        self.files.iter_mut().skip(1).for_each(|file| file.entries.retain(is_locked));
+        self.files.iter_mut().for_each(|file| file.entries.retain(is_locked));
         self.sections
             .iter_mut()
             .filter(|it| !it.is_built_in())
@@ -121,7 +129,7 @@ impl Sources {
 
     /// Whether any source but the built-in one has the key.
     pub fn mentions(&self, key: Key) -> bool {
-        let top_levels = self.files.iter().skip(1).chain(&self.environment).map(|it| &it.entries);
+        let top_levels = self.files.iter().chain(&self.environment).map(|it| &it.entries);
         let sections = self.sections.iter().filter(|it| !it.is_built_in()).map(|it| &it.entries);
         top_levels.chain(sections).flatten().any(|(name, _)| name == key.name())
     }

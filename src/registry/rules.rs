@@ -1,27 +1,20 @@
 //! Our feature groups, and the rules that the specification states only in prose.
 //! Numbers in comments are those of the valid-usage IDs.
 
+pub const EIGHT_BIT: &[&str] =
+    &["shaderInt8", "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "storagePushConstant8"];
+pub const SIXTEEN_BIT: &[&str] = &[
+    "shaderInt16",
+    "shaderFloat16",
+    "storageBuffer16BitAccess",
+    "uniformAndStorageBuffer16BitAccess",
+    "storagePushConstant16",
+    "storageInputOutput16",
+];
+
 pub const GROUPS: &[(&str, &[&str])] = &[
-    (
-        "8bit",
-        &[
-            "shaderInt8",
-            "storageBuffer8BitAccess",
-            "uniformAndStorageBuffer8BitAccess",
-            "storagePushConstant8",
-        ],
-    ),
-    (
-        "16bit",
-        &[
-            "shaderInt16",
-            "shaderFloat16",
-            "storageBuffer16BitAccess",
-            "uniformAndStorageBuffer16BitAccess",
-            "storagePushConstant16",
-            "storageInputOutput16",
-        ],
-    ),
+    ("8bit", EIGHT_BIT),
+    ("16bit", SIXTEEN_BIT),
     ("bfloat16", &["shaderBFloat16Type"]),
     ("float8", &["shaderFloat8"]),
 ];

@@ -130,7 +130,7 @@ pub fn fates(
     let is_broken = |index: &usize| matches!(drivers[*index].outcome, Outcome::Broken(_));
     // The loader's filter has little room, so what matters most comes first.
     let mut turns: Vec<usize> = (0..drivers.len()).collect();
-    turns.sort_by_key(|index| (!is_broken(index), drivers[*index].devices().is_empty()));
+    turns.sort_unstable_by_key(|index| (!is_broken(index), drivers[*index].devices().is_empty(), *index));
     for index in turns {
         // Manifests that share a file name stand or fall together.
         let namesakes: Vec<usize> = (0..drivers.len())

@@ -123,7 +123,7 @@ pub fn possible_policies(
         (choices.len() <= MAX_EFFECTS).then_some(())?;
     }
     let mut choices: Vec<Vec<usize>> = choices.into_values().collect();
-    choices.sort_by_key(Vec::len);
+    choices.sort_unstable_by_key(Vec::len);
     let mut possible = Vec::new();
     for chosen in choices {
         let applying = candidates

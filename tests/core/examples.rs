@@ -2,8 +2,9 @@
 
 use std::fs;
 
+use vkpick::device::{Driver, Record};
 use vkpick::policy::keys::KEYS;
-use vkpick::policy::{Value, built_in, syntax};
+use vkpick::policy::{Policy, Value, built_in, syntax};
 
 use crate::needs::CHECKOUT;
 use crate::policy;
@@ -38,13 +39,28 @@ fn the_built_in_policy_is_valid_and_states_every_key() {
     };
     let (apps, top_level): (Vec<_>, Vec<_>) =
         syntax::parse_file(text).unwrap().into_iter().partition(|(key, _)| key == "app");
-    assert_eq!(print(built_in::top_level()), print(top_level));
+    let [mut ours, mut files] =
+        [KEYS.iter().map(|key| (key.to_string(), built_in::written(*key))).collect(), top_level].map(print);
+    ours.sort();
+    files.sort();
+    assert_eq!(ours, files);
+    // The same meaning, wherever each rule came from.
+    let meaning = |mut policy: Policy| {
+        let (avoid, quirk) = (policy.avoid.remove(0).selector, policy.quirk.pop().unwrap());
+        let dozen = Record { driver: Some(Driver { id: 23, info: String::new() }), ..Record::default() };
+        assert_eq!(quirk.device.select(&[Record::default(), dozen]), [1]);
+        format!(
+            "{avoid:?} {:?} {:?}",
+            quirk.skip,
+            Policy { statements: Vec::new(), quirk: Vec::new(), ..policy }
+        )
+    };
+    assert_eq!(meaning(policy("", &[])), meaning(policy(text, &[])));
     let sections = built_in::SECTIONS.map(|(fact, names, keys)| {
         let names: Vec<&str> = names.split(',').collect();
         format!("{{ match = {{ {} = {names:?} }}, {} }}", fact.field().name, print(keys()).join(", "))
     });
     assert_eq!(apps[0].1.items().iter().map(Value::to_string).collect::<Vec<_>>(), sections);
-    assert!(KEYS.iter().all(|key| built_in::top_level().iter().any(|(name, _)| name == key.name())));
 }
 
 #[test]

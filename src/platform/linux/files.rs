@@ -23,7 +23,10 @@ pub fn is_fit_for_site(_: &Path) -> bool {
 
 /// A relative HOME would make it a folder in the working directory.
 pub fn user_folder() -> Option<PathBuf> {
-    xdg::BaseDirectories::new().get_config_file("vkpick").filter(|path| path.is_absolute())
+    // Not through the xdg crate, which works out every folder, at a cost to every program.
+    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let in_home = || Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(".config"));
+    Some(absolute("XDG_CONFIG_HOME").or_else(in_home)?.join("vkpick"))
 }
 
 pub fn cache_folder() -> Option<PathBuf> {
@@ -73,7 +76,7 @@ pub(super) fn attribute(path: impl AsRef<Path>) -> Option<String> {
 pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
     let found = folder.as_ref().read_dir().into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
-    paths.sort();
+    paths.sort_unstable();
     paths
 }
 
