@@ -1,7 +1,10 @@
 #!/usr/bin/env bash
 # Builds a .deb and a tarball in target/packages for each processor named: x86_64, aarch64, or by default both.
+# `windows` gives a zip for x86_64, with the 32-bit layer.
 # shellcheck source=scripts/cross.sh
 source "$(dirname "$0")/cross.sh"
+# shellcheck source=scripts/windows.sh
+source scripts/windows.sh
 
 declare -A DEBIAN_NAMES=([x86_64]=amd64 [aarch64]=arm64)
 declare -A COMPLETIONS=(
@@ -58,8 +61,26 @@ package() {
     dpkg-deb --root-owner-group -Zxz --build "$root" "$PACKAGES/vkpick_${VERSION}_$architecture.deb"
 }
 
+package_windows() (
+    local name=vkpick-$VERSION-windows
+    need_packages zip
+    need_windows_target i686
+    cargo build --locked --release --target i686-pc-windows-gnu --package vkpick-layer
+    need_windows_target x86_64
+    VKPICK_BUILD_LAYER32=$CARGO_TARGET_DIR/i686-pc-windows-gnu/release/vkpick.dll \
+        cargo build --locked --release --target x86_64-pc-windows-gnu --package vkpick
+    install -D -t "$scratch/$name" "$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/release/vkpick.exe"
+    install -m 644 -t "$scratch/$name" README.md manifest/policy.toml LICENSE-*
+    install -D -m 644 -t "$scratch/$name/docs" docs/*.md
+    rm -f "$PACKAGES/$name.zip"
+    cd "$scratch"
+    zip --quiet -9 -X --recurse-paths "$PACKAGES/$name.zip" "$name"
+)
+
 need_packages build-essential
 mkdir -p "$PACKAGES"
 [ $# -gt 0 ] || set -- x86_64 aarch64
-for processor; do package "$processor"; done
+for kind; do
+    if [ "$kind" = windows ]; then package_windows; else package "$kind"; fi
+done
 ls -l "$PACKAGES"

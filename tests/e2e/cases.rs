@@ -67,7 +67,9 @@ fn check(case: &Case) {
         for api in
             [None, Some(0), Some(1), Some(3)].into_iter().filter(|api| api.is_some() || case.engine.is_none())
         {
-            for sorting in ["VK_LOADER_DISABLE_SELECT=1", "VK_LOADER_DISABLE_SELECT=0"] {
+            // Only Linux's loader sorts.
+            let sortings = ["VK_LOADER_DISABLE_SELECT=1", "VK_LOADER_DISABLE_SELECT=0"];
+            for sorting in sortings.into_iter().take(if ON_WINE { 1 } else { 2 }) {
                 let outcome = world.job(
                     &[case.variables, &[sorting]].concat(),
                     json!({ "api": api, "engine": case.engine, "thorough": true }),

@@ -4,6 +4,8 @@
 mod needs;
 mod world;
 
+const ON_WINE: bool = false;
+
 mod activation;
 mod additions;
 mod cases;

@@ -3,6 +3,8 @@
 mod outcome;
 pub mod rendering;
 mod tools;
+#[allow(dead_code, reason = "some of it serves only the `wine` tests")]
+pub mod wine;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -15,7 +17,11 @@ pub use outcome::*;
 pub use serde_json::{Value, json};
 pub use tools::*;
 
-pub const POLICY: &str = "home/.config/vkpick/policy.toml";
+pub const POLICY: &str = if ON_WINE {
+    "users/tester/AppData/Roaming/vkpick/policy.toml"
+} else {
+    "home/.config/vkpick/policy.toml"
+};
 /// Searched first and last of all layer folders. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
@@ -62,14 +68,16 @@ pub fn worlds(gpus: &[&str]) -> impl Iterator<Item = World> {
 }
 
 impl World {
+    fn empty(stack: Stack) -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), stack, variables: BTreeMap::new(), mounts: Vec::new() }
+    }
+
     /// No driver and no vkpick. Mesa's layer is where distributions put it.
     pub fn bare(stack: Stack) -> Self {
-        let mut world = Self {
-            folder: tempfile::tempdir().unwrap(),
-            stack,
-            variables: BTreeMap::new(),
-            mounts: Vec::new(),
-        };
+        if stack == Stack::Wine {
+            return Self::windows_for("tester");
+        }
+        let mut world = Self::empty(stack);
         for (name, folder) in [
             ("HOME", "home"),
             ("XDG_CONFIG_DIRS", "xdg"),
@@ -117,7 +125,11 @@ impl World {
         self.folder.path().join(relative)
     }
 
+    /// As this world's programs write it.
     pub fn text_path(&self, relative: &str) -> String {
+        if self.stack == Stack::Wine {
+            return format!("C:\\{}", relative.replace('/', "\\"));
+        }
         self.path(relative).to_str().unwrap().to_owned()
     }
 
@@ -253,7 +265,10 @@ impl World {
             _ => drop(fs::copy(simulated_driver(), self.vacate(&library)).unwrap()),
         }
         self.write(&format!("{library}.toml"), fixture).write(&format!("{library}.log"), "");
-        self.driver_manifest(name, self.path(&library))
+        if self.stack == Stack::Wine {
+            self.add_narrow_driver(name, fixture);
+        }
+        self.driver_manifest(name, self.text_path(&library))
     }
 
     pub fn gpus(&self, gpus: &[&str]) -> &Self {
@@ -283,6 +298,9 @@ impl World {
 
     /// A command with this world's environment and folders, and nothing of the real ones.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        if self.stack == Stack::Wine {
+            return self.windows_command(program.as_ref());
+        }
         let mut command = Command::new(if self.mounts.is_empty() {
             program.as_ref()
         } else {
@@ -308,6 +326,10 @@ impl World {
     /// Each of `variables` is `NAME=VALUE`.
     pub fn run(&self, variables: &[&str], program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
         let variables = variables.iter().map(|pair| pair.split_once('=').unwrap());
+        // Wine drops Vulkan's variables, unless their names start with its own.
+        let prefix =
+            |name: &str| if self.stack == Stack::Wine && name.starts_with("VK_") { "WINE" } else { "" };
+        let variables = variables.map(|(name, value)| (format!("{}{name}", prefix(name)), value));
         self.command(program).args(arguments).envs(variables).output().unwrap().into()
     }
 

@@ -129,7 +129,7 @@ fn display() -> &'static str {
 fn loader(stack: Stack) -> PathBuf {
     match stack {
         Stack::System => succeed(Command::new("cc").arg("-print-file-name=libvulkan.so.1")).trim().into(),
-        Stack::New => stack.prefix().join("lib/libvulkan.so.1"),
+        _ => stack.prefix().join("lib/libvulkan.so.1"),
     }
 }
 

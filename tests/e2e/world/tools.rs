@@ -4,7 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use super::wine;
 pub use crate::needs::*;
+
+pub const ON_WINE: bool = crate::ON_WINE;
 
 pub const VKPICK: &str = env!("CARGO_BIN_EXE_vkpick");
 pub const LAYER: &str = "VK_LAYER_VKPICK_select";
@@ -17,6 +20,8 @@ pub enum Stack {
     System,
     /// 1.4.341, from conda-forge.
     New,
+    /// 1.4.309 for Windows, with no other layer. Only the `wine` tests use it, and they use no other.
+    Wine,
 }
 
 impl Stack {
@@ -31,9 +36,8 @@ impl Stack {
 
 /// Never empty: no opt-out covers the system's stack.
 pub fn stacks() -> impl Iterator<Item = Stack> {
-    [Stack::System, Stack::New]
-        .into_iter()
-        .filter(|stack| *stack == Stack::System || has(stack.program("vulkaninfo")))
+    let all: &[Stack] = if ON_WINE { &[Stack::Wine] } else { &[Stack::System, Stack::New] };
+    all.iter().copied().filter(|stack| *stack != Stack::New || has(stack.program("vulkaninfo")))
 }
 
 pub fn is_root() -> bool {
@@ -75,11 +79,11 @@ pub fn plain_library() -> PathBuf {
 }
 
 pub fn headless() -> PathBuf {
-    EXAMPLES.join("headless")
+    if ON_WINE { wine::program("examples/headless.exe") } else { EXAMPLES.join("headless") }
 }
 
 pub fn simulated_driver() -> PathBuf {
-    EXAMPLES.join("libsim_driver.so")
+    if ON_WINE { wine::wide_program("examples/sim_driver.dll") } else { EXAMPLES.join("libsim_driver.so") }
 }
 
 /// A build of the layer with overflow checks, symbols and INJECT_PANIC.

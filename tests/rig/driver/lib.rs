@@ -10,6 +10,8 @@ mod create;
 mod debug;
 mod features;
 mod machine;
+#[path = "../platform.rs"]
+mod platform;
 mod queries;
 
 use std::ffi::{CStr, c_char};

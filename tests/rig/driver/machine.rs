@@ -1,6 +1,5 @@
 //! The fixture: which devices there are, and which faults to inject.
 
-use std::ffi::CStr;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,6 +8,7 @@ use ash::vk;
 use serde::Deserialize;
 
 use crate::features::{BASIC_EXTENSIONS, FEATURES, Offer};
+use crate::platform;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -130,19 +130,12 @@ pub fn fill(text: &mut [std::ffi::c_char], bytes: &[u8]) {
 }
 
 fn own_path() -> String {
-    // SAFETY: the address is in this library, so dladdr succeeds and gives a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        libc::dladdr(own_path as *const _, &mut info);
-        CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned()
-    }
+    platform::library_at(own_path as *const _)
 }
 
 fn load() -> Machine {
     // Unloading would leak the fixture, and reset the count of calls.
-    let path = std::ffi::CString::new(own_path()).unwrap();
-    // SAFETY: the library is loaded already, so this runs nothing.
-    unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_NOW | libc::RTLD_NODELETE) };
+    platform::pin(&own_path());
     let models: toml::Table = include_str!("../../fixtures/models.toml").parse().unwrap();
     let mut fixture: toml::Table = std::fs::read_to_string(own_path() + ".toml").unwrap().parse().unwrap();
     let lists = fixture.iter_mut().filter(|(key, _)| matches!(key.as_str(), "device" | "replugged"));

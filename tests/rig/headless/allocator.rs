@@ -4,27 +4,29 @@ use std::ffi::c_void;
 
 use ash::vk;
 
+use crate::platform;
+
 unsafe extern "system" fn allocate(
     _: *mut c_void,
     size: usize,
     alignment: usize,
     _: vk::SystemAllocationScope,
 ) -> *mut c_void {
-    libc::memalign(alignment, size)
+    platform::allocate(size, alignment)
 }
 
 unsafe extern "system" fn reallocate(
     _: *mut c_void,
     old: *mut c_void,
     size: usize,
-    _: usize,
+    alignment: usize,
     _: vk::SystemAllocationScope,
 ) -> *mut c_void {
-    libc::realloc(old, size)
+    platform::reallocate(old, size, alignment)
 }
 
 unsafe extern "system" fn free(_: *mut c_void, memory: *mut c_void) {
-    libc::free(memory);
+    platform::free(memory);
 }
 
 pub fn callbacks() -> vk::AllocationCallbacks<'static> {

@@ -87,9 +87,7 @@ unsafe fn tools(session: &Session, device: vk::PhysicalDevice) -> Value {
 
 /// The file name of the library that a command lies in.
 unsafe fn home_of(command: vk::PFN_vkVoidFunction) -> Option<String> {
-    let mut info: libc::Dl_info = std::mem::zeroed();
-    libc::dladdr(command? as *const _, &mut info);
-    Some(CStr::from_ptr(info.dli_fname).to_string_lossy().rsplit('/').next()?.to_owned())
+    Some(crate::platform::library_at(command? as *const _).rsplit(['/', '\\']).next()?.to_owned())
 }
 
 unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result<(), vk::Result> {

@@ -10,6 +10,8 @@ mod allocator;
 mod compute;
 mod look;
 mod offer;
+#[path = "../platform.rs"]
+mod platform;
 mod request;
 mod scenarios;
 mod session;
@@ -50,10 +52,8 @@ pub struct Job {
 }
 
 fn main() {
-    // Rust ignores this signal; a C program dies of it.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     // A hang fails its test, not the whole run.
-    unsafe { libc::alarm(400) };
+    unsafe { platform::start_program(400) };
     let job: Job = serde_json::from_str(&std::env::args().nth(1).unwrap_or("{}".into())).unwrap();
     job.sets.iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
     unsafe { scenarios::run(&job) };

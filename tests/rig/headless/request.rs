@@ -1,11 +1,12 @@
 //! Builds a `VkDeviceCreateInfo` of any shape, in read-only memory.
 
 use std::ffi::c_void;
-use std::ptr::{null, null_mut};
+use std::ptr::null;
 
 use ash::vk;
 use serde::Deserialize;
 
+use crate::platform;
 use crate::session::{Session, c_string};
 
 #[derive(Clone, Default, Deserialize)]
@@ -29,12 +30,7 @@ struct Arena {
 
 impl Arena {
     unsafe fn new() -> Self {
-        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        Self {
-            start: libc::mmap(null_mut(), ARENA_BYTES, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0)
-                .cast(),
-            used: 0,
-        }
+        Self { start: platform::map(ARENA_BYTES), used: 0 }
     }
 
     /// Directly after what was put last, if that keeps it aligned.
@@ -94,10 +90,10 @@ impl Request {
             ..Default::default()
         };
         let info = arena.put(&[info]);
-        assert_eq!(libc::mprotect(arena.start.cast(), ARENA_BYTES, libc::PROT_READ), 0);
+        assert!(platform::make_read_only(arena.start, ARENA_BYTES));
         let (create, mut device) = (session.instance.fp_v1_0().create_device, vk::Device::null());
         let result = create(devices[index], info, session.raw_allocator(), &mut device);
-        libc::munmap(arena.start.cast(), ARENA_BYTES);
+        platform::unmap(arena.start, ARENA_BYTES);
         result.result_with_success(device)
     }
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::look::look;
+use crate::platform::{self, resident_memory};
 use crate::request::Request;
 use crate::session::{Loader, Session};
 use crate::{Job, report};
@@ -24,9 +25,13 @@ pub enum Scenario {
     Replug,
     /// A thread for each application name, each making this many instances with a device.
     Threads(Vec<String>, usize),
+    /// This many instances with a device, one after another, so that the loader unloads all in between.
+    Repeat(usize),
     Fork,
     /// Closes stderr, and perhaps opens a file that takes its number.
     CloseStderr(Option<String>),
+    /// Gives up its console and standard streams, as a GUI program has none, and reports to this file.
+    Detached(String),
     DestroyAtExit,
     UnloadThenExitThread,
     /// Holds an instance until a line arrives on stdin, then carries on with it.
@@ -34,15 +39,6 @@ pub enum Scenario {
     /// Starts instances and children and reloads the loader, while two threads use the environment.
     Harassed,
     Time,
-}
-
-/// In KiB.
-fn resident_memory() -> i64 {
-    let totals = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap();
-    totals
-        .lines()
-        .find_map(|line| line.strip_prefix("Rss:")?.trim().strip_suffix(" kB")?.parse().ok())
-        .unwrap()
 }
 
 unsafe fn use_briefly(session: &Session) -> Vec<String> {
@@ -65,8 +61,7 @@ unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
                 });
             }
         });
-        // What malloc merely keeps for later, in each thread's arena, is no leak.
-        libc::malloc_trim(0);
+        platform::trim_heap();
         resident_memory()
     };
     let warm = churn(rounds / 5);
@@ -76,12 +71,7 @@ unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
 unsafe fn fork(loader: &Loader, job: &Job) {
     let session = Session::start(loader, job).unwrap();
     session.labels();
-    let child = libc::fork();
-    if child != 0 {
-        let mut status = -1;
-        libc::waitpid(child, &mut status, 0);
-        assert_eq!(status, 0);
-    }
+    assert!(platform::fork().is_none_or(|status| status == 0));
     report(&json!({ "devices": use_briefly(&session) }));
     report(&look(loader, job));
 }
@@ -97,36 +87,32 @@ unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
     let session = Session::start(&loader, job).unwrap();
     let device = Request::default().create(&session, &session.devices().unwrap(), 0).unwrap();
     *LEFT.lock().unwrap() = Some((session, device, loader, job.clone()));
-    libc::atexit(finish);
+    platform::atexit(finish);
 }
 
 unsafe fn harassed(job: &Job) {
     const FILTER: &std::ffi::CStr = c"VK_LOADER_DRIVERS_DISABLE";
+    fn is_set() -> bool {
+        unsafe { !platform::getenv(FILTER.as_ptr()).is_null() }
+    }
     // It exists from the start, so that setting it never moves the array, which libc itself cannot survive.
-    libc::setenv(c"CHURN".as_ptr(), c"0".as_ptr(), 1);
+    platform::set_variable(c"CHURN", c"0");
     let before: Vec<_> = std::env::vars_os().collect();
     let is_done = AtomicBool::new(false);
     let until_done =
         |work: fn()| (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).for_each(|_: u64| work());
     std::thread::scope(|scope| {
-        scope.spawn(|| until_done(|| assert!(libc::getenv(FILTER.as_ptr()).is_null())));
-        scope.spawn(|| {
-            until_done(|| {
-                [c"1", c"0"].iter().for_each(|it| _ = libc::setenv(c"CHURN".as_ptr(), it.as_ptr(), 1))
-            })
-        });
+        scope.spawn(|| until_done(|| assert!(!is_set())));
+        scope
+            .spawn(|| until_done(|| [c"1", c"0"].iter().for_each(|it| platform::set_variable(c"CHURN", it))));
         for _ in 0..3 {
             let loader = Loader::open();
             report(&look(&loader, job));
             report(&look(&loader, &Job { query: None, ..job.clone() }));
-            let shell = libc::system(c"test -z \"${VK_LOADER_DRIVERS_DISABLE+set}\"".as_ptr());
-            let (child, mut status) = (libc::fork(), -1);
-            if child == 0 {
-                libc::_exit(i32::from(
-                    !libc::getenv(FILTER.as_ptr()).is_null() || look(&loader, job)["result"] != 0,
-                ));
-            }
-            libc::waitpid(child, &mut status, 0);
+            let shell = platform::system(c"test -z \"${VK_LOADER_DRIVERS_DISABLE+set}\"".as_ptr());
+            let Some(status) = platform::fork() else {
+                platform::_exit(i32::from(is_set() || look(&loader, job)["result"] != 0));
+            };
             report(&json!({ "children": [shell, status] }));
         }
         is_done.store(true, Ordering::Relaxed);
@@ -174,10 +160,18 @@ pub unsafe fn run(job: &Job) {
             report(&json!({ "devices": use_briefly(&session) }));
         }
         Scenario::Threads(names, rounds) => threads(&Loader::open(), job, names, *rounds),
+        Scenario::Repeat(rounds) => {
+            let loader = Loader::open();
+            (0..*rounds).for_each(|_| report(&look(&loader, job)));
+        }
         Scenario::CloseStderr(successor) => {
-            libc::close(libc::STDERR_FILENO);
+            platform::close_stderr();
             let _file = successor.as_ref().map(|path| std::fs::File::create(path).unwrap());
             report(&look(&Loader::open(), job));
+        }
+        Scenario::Detached(file) => {
+            platform::detach();
+            std::fs::write(file, look(&Loader::open(), job).to_string()).unwrap();
         }
         Scenario::Fork => fork(&Loader::open(), job),
         Scenario::DestroyAtExit => destroy_at_exit(Loader::open(), job),

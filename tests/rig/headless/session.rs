@@ -14,7 +14,7 @@ pub struct Loader {
 
 impl Loader {
     pub unsafe fn open() -> Self {
-        let library = libloading::Library::new("libvulkan.so.1").unwrap();
+        let library = libloading::Library::new(crate::platform::LOADER).unwrap();
         let get_instance_proc_addr = *library.get("vkGetInstanceProcAddr").unwrap();
         Self {
             entry: ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }),
