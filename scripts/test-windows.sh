@@ -10,14 +10,10 @@ LINUX_ONLY=(
 )
 skips=("${LINUX_ONLY[@]/#/--skip=}")
 
-need_windows_target x86_64
 need_new_stack
 need_wine x86_64
+build_for_tests --test core
 
-# One set of features throughout, so that everything is compiled once. The command finds the layer beside itself.
-for_windows=(--locked --target x86_64-pc-windows-gnu --target-dir "$CARGO_TARGET_DIR/windows" --config profile.dev.debug=false
-    --config profile.dev.strip=true --workspace --no-default-features --features vkpick/cli)
-cargo build "${for_windows[@]}" --lib --bins --examples --test core
 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$WINELOADER WINEDLLOVERRIDES=wineboot.exe=d \
-    cargo test "${for_windows[@]}" --test core -- "${skips[@]}"
-WINDOWS_BUILD=$CARGO_TARGET_DIR/windows/x86_64-pc-windows-gnu/debug cargo test --locked --test wine -- "${skips[@]}" "$@"
+    cargo test "${FOR_TESTS[@]}" --target x86_64-pc-windows-gnu --test core -- "${skips[@]}"
+cargo test --locked --test wine -- "${skips[@]}" "$@"

@@ -118,3 +118,14 @@ need_wine() {
         done
     done
 }
+
+# One set of features throughout, so that everything is compiled once. The command finds the layer beside itself.
+FOR_TESTS=(--locked --target-dir "$CARGO_TARGET_DIR/windows" --workspace --no-default-features --features vkpick/cli
+    --config profile.dev.debug=false --config profile.dev.strip=true)
+
+# build_for_tests ARGUMENT...: the 64-bit layer, command and rig.
+build_for_tests() {
+    need_windows_target x86_64
+    cargo build "${FOR_TESTS[@]}" --target x86_64-pc-windows-gnu --lib --bins --examples "$@"
+    export WINDOWS_BUILD=$CARGO_TARGET_DIR/windows/x86_64-pc-windows-gnu/debug
+}

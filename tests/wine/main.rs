@@ -22,3 +22,7 @@ mod masks;
 mod policy;
 #[path = "../e2e/requests.rs"]
 mod requests;
+
+mod delivery;
+mod habits;
+mod real;

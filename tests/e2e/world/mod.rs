@@ -347,8 +347,8 @@ impl World {
     #[track_caller]
     pub fn launch(&self, variables: &[&str], flags: &[&str], job: Value) -> Outcome {
         let (program, job) = (headless(), job.to_string());
-        self.run(variables, VKPICK, &[&["run"], flags, &["--", program.to_str().unwrap(), &job]].concat())
-            .ok()
+        let program = if ON_WINE { wine::windows_path(&program) } else { program.display().to_string() };
+        self.run(variables, VKPICK, &[&["run"], flags, &["--", &program, &job]].concat()).ok()
     }
 
     /// What a Vulkan 1.3 program sees.

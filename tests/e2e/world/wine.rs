@@ -2,10 +2,10 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use super::{DRIVERS, Stack, VKPICK, World};
+use super::{DRIVERS, Stack, VKPICK, World, succeed};
 
 /// Folders of Cargo's results for Windows. With the second, the Vulkan programs are 32-bit ones.
 const WIDE: &str = "WINDOWS_BUILD";
@@ -24,6 +24,15 @@ pub fn wide_program(name: &str) -> PathBuf {
 
 pub fn program(name: &str) -> PathBuf {
     std::env::var_os(NARROW).map_or_else(|| setting(WIDE), PathBuf::from).join(name)
+}
+
+pub fn command_file() -> PathBuf {
+    std::env::var_os(COMMAND).map_or_else(|| wide_program("vkpick.exe"), PathBuf::from)
+}
+
+/// A file outside the world, as Windows programs name it.
+pub fn windows_path(path: &Path) -> String {
+    format!("Z:{}", path.canonicalize().unwrap().display()).replace('/', "\\")
 }
 
 impl World {
@@ -69,9 +78,8 @@ impl World {
     }
 
     pub(super) fn windows_command(&self, program: &OsStr) -> Command {
-        let vkpick = std::env::var_os(COMMAND).unwrap_or_else(|| wide_program("vkpick.exe").into());
         let mut command = Command::new(&self.variables["WINELOADER"]);
-        command.arg(if program == VKPICK { &vkpick } else { program });
+        command.arg(if program == VKPICK { command_file().into() } else { program.to_owned() });
         command.env_clear().envs(&self.variables).current_dir(self.path("home"));
         command
     }
@@ -83,6 +91,16 @@ impl World {
             self.write(&format!("{library}.toml"), fixture);
             self.driver_manifest(&format!("{name}32"), self.text_path(&library));
         }
+    }
+
+    /// Every file on drive C:, and every folder that is named after us.
+    pub fn windows_files(&self) -> Vec<String> {
+        let mut find = Command::new("find");
+        find.arg(self.path(""))
+            .args("-name wine -prune -o ( -type f -o -iname *vkpick* ) -printf %P\\n".split(' '));
+        let mut files: Vec<String> = succeed(&mut find).lines().map(str::to_owned).collect();
+        files.sort();
+        files
     }
 
     /// The lines of the whole registry that name us. Wine saves it when its server ends.

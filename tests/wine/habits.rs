@@ -1,0 +1,176 @@
+//! What Windows and its users do differently.
+
+use crate::world::*;
+
+/// Wine calls every process elevated, so the layer, the command and the tests' loader go by this.
+const ELEVATED: &str = "VKPICK_ASSUME_ELEVATED=1";
+const CARD_FIRST: [&str; 2] = ["rtx3060@1", "iris@0"];
+const SITE_POLICY: &str = "ProgramData/vkpick/policy.toml";
+
+fn laptop() -> World {
+    World::with(Stack::Wine, LAPTOP)
+}
+
+fn set_value(world: &World, key: &str, name: &str, kind: &str, value: &str) {
+    world.run(&[], "reg", &["add", key, "/v", name, "/t", kind, "/d", value, "/f"]).ok();
+}
+
+#[test]
+fn run_ends_with_the_programs_status() {
+    let world = laptop();
+    for status in [0, 1, 42] {
+        let outcome = world.vkpick(&["run", "--", "cmd", "/c", &format!("exit {status}")]);
+        assert_eq!((outcome.code, outcome.stderr.as_str()), (Some(status), ""));
+    }
+    // Linux would see only the low byte, so a Windows shell reads it.
+    let vkpick = wine::windows_path(&wine::command_file());
+    world.write(
+        "home/try.bat",
+        format!("@\"{vkpick}\" run -- cmd /c exit 70000\r\n@echo status %ERRORLEVEL%\r\n"),
+    );
+    world.run(&[], "cmd", &["/c", "try.bat"]).printed(&["status 70000"]);
+    let missing = world.vkpick(&["run", "--", "nothing"]);
+    missing.said_once(&["nothing"]);
+    assert_eq!(missing.code, Some(127));
+}
+
+#[test]
+fn a_program_is_named_with_or_without_exe() {
+    let world = laptop();
+    for (name, count) in [("headless", 1), ("HeadLess.EXE", 1), ("head*", 1), ("headless.com", 2), ("exe", 2)]
+    {
+        world.policy(format!("[[app]]\nmatch.exe = '{name}'\nonly = 'intel'"));
+        assert_eq!(world.sees(&[]).len(), count, "{name}");
+    }
+    for name in ["headless", "headless.exe"] {
+        world.policy("").vkpick(&["use", "intel", "--exe", name]).ok();
+        assert_eq!(world.sees(&[]), ["iris@0"]);
+    }
+    // A built-in section keeps a browser's order.
+    world.policy("").link(headless(), "chrome.exe");
+    assert_eq!(world.run(&[], world.text_path("chrome.exe"), &[]).devices(), LAPTOP);
+}
+
+#[test]
+fn variables_are_named_in_any_case() {
+    let world = laptop();
+    for variable in ["vkpick_only=intel", "VkPick_Only=intel"] {
+        assert_eq!(world.sees(&[variable]), ["iris@0"]);
+    }
+    assert_eq!(
+        world.launch(&["vkpick_only=intel"], &["--only", "nvidia"], json!({})).devices(),
+        ["rtx3060@1"]
+    );
+    assert_eq!(world.sees(&["vkpick_disable=1"]), LAPTOP);
+    assert_eq!(
+        world.policy("[[app]]\nmatch.env.SteamAppId = '620'\nonly = 'intel'").sees(&["STEAMAPPID=620"]),
+        ["iris@0"]
+    );
+}
+
+#[test]
+fn a_policy_in_utf_16_is_named_with_its_fix() {
+    let world = laptop();
+    for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
+        world.policy("\u{feff}only = 'intel'\r\n".encode_utf16().flat_map(bytes_of).collect::<Vec<_>>());
+        let outcome = world.job(&[], json!({}));
+        assert_eq!(outcome.devices(), CARD_FIRST);
+        for outcome in [outcome, world.vkpick(&["check"])] {
+            outcome.said(&[&world.text_path(POLICY), "UTF-16", "save it as UTF-8"]);
+        }
+    }
+}
+
+#[test]
+fn an_entry_in_graphics_settings_beats_our_default() {
+    let world = laptop();
+    let prefer = |program: &str, entry: &str| {
+        set_value(&world, r"HKCU\Software\Microsoft\DirectX\UserGpuPreferences", program, "REG_SZ", entry);
+    };
+    prefer(r"C:\Games\headless.exe", "GpuPreference=1;");
+    assert_eq!(world.sees(&[]), CARD_FIRST);
+    for (entry, policy, first) in [
+        ("GpuPreference=1;", "", "iris@0"),
+        ("SwapEffectUpgradeEnable=1;GpuPreference=1;", "", "iris@0"),
+        ("GpuPreference=2;", "order = 'power'", "rtx3060@1"),
+        ("GpuPreference=0;", "order = 'power'", "iris@0"),
+        ("GpuPreference=1;", "only = 'nvidia'", "rtx3060@1"),
+    ] {
+        prefer(&wine::windows_path(&headless()), entry);
+        assert_eq!(world.policy(policy).sees(&[])[0], first, "{entry} {policy}");
+    }
+}
+
+#[test]
+fn an_elevated_terminal_is_warned_and_carries_on() {
+    let world = World::bare(Stack::Wine);
+    let outcome = world.gpus(LAPTOP).launch(&[ELEVATED], &[], json!({}));
+    outcome.said_once(&["elevated", "install --system"]);
+    assert_eq!(outcome.devices(), LAPTOP);
+    world.run(&[ELEVATED], VKPICK, &["install"]).ok().said_once(&["elevated", "--system"]);
+    assert_eq!(world.sees(&[ELEVATED]), LAPTOP);
+    assert_eq!(world.sees(&[]), CARD_FIRST);
+    world.run(&[ELEVATED], VKPICK, &["doctor"]).printed(&["elevated"]);
+}
+
+#[test]
+fn an_elevated_program_obeys_its_user_but_writes_no_log_file() {
+    let world = World::bare(Stack::Wine);
+    assert_eq!(world.gpus(LAPTOP).run(&[ELEVATED], VKPICK, &["install", "--system"]).ok().stderr, "");
+    world.policy("only = 'intel'\nlog = 'info'\nlog_file = '~/log'");
+    assert_eq!(world.sees(&[ELEVATED]), ["iris@0"]);
+    let outcome = world.launch(&[ELEVATED], &["--only", "nvidia"], json!({}));
+    assert_eq!(outcome.devices(), ["rtx3060@1"]);
+    assert!(!world.path("home/log").exists() && !outcome.stderr.contains("ELEVATED"), "{outcome:?}");
+    assert_eq!(world.sees(&[]), ["iris@0"]);
+    assert!(world.path("home/log").exists());
+}
+
+#[test]
+fn the_sites_policy_counts_only_if_ordinary_users_cannot_write_it() {
+    let world = laptop();
+    // Wine derives a file's access list from its mode.
+    let give_mode =
+        |mode| succeed(std::process::Command::new("chmod").arg(mode).arg(world.path(SITE_POLICY)));
+    world.write(SITE_POLICY, "deny = 'nvidia'");
+    give_mode("644");
+    assert_eq!(world.sees(&[]), ["iris@0"]);
+    give_mode("666");
+    let outcome = world.job(&[], json!({}));
+    outcome.said_once(&[&world.text_path(SITE_POLICY), "ordinary users can write it"]);
+    assert_eq!(outcome.devices(), CARD_FIRST);
+}
+
+#[test]
+fn skip_drivers_says_once_that_it_cannot_work() {
+    let world = laptop();
+    let job = json!({ "query": "version", "scenario": { "repeat": 3 } });
+    let outcome = world.policy("skip_drivers = true").job(&[], job);
+    outcome.said_once(&["skip_drivers cannot work", "vkpick run --skip-drivers"]);
+    assert_eq!(outcome.devices(), CARD_FIRST);
+    assert_eq!(world.launch(&[], &["--skip-drivers"], json!({})).stderr, "");
+}
+
+#[test]
+fn the_other_commands_work() {
+    let world = laptop();
+    world.vkpick(&["list"]).ok().printed(&["RTX 3060", "Iris"]);
+    world.policy("limit = 1").vkpick(&["check"]).ok();
+    world.vkpick(&["config"]).ok().printed(&[&world.text_path(POLICY)]);
+    world.vkpick(&["doctor"]).ok();
+    world.vkpick(&["completions", "powershell"]).ok().printed(&["Register-ArgumentCompleter"]);
+}
+
+#[test]
+fn doctor_names_a_vendors_layer_that_has_the_last_word() {
+    const ADAPTER: &str =
+        r"HKLM\System\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}\0042";
+    let world = laptop();
+    let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
+    manifest["layer"]["name"] = json!("VK_LAYER_NV_optimus");
+    manifest["layer"]["library_path"] = json!(world.text_path("optimus.dll"));
+    manifest["layer"]["disable_environment"] = json!({ "DISABLE_LAYER_NV_OPTIMUS_1": "1" });
+    world.write("optimus.json", manifest.to_string());
+    set_value(&world, ADAPTER, "VulkanImplicitLayers", "REG_SZ", &world.text_path("optimus.json"));
+    world.vkpick(&["doctor"]).printed(&["VK_LAYER_NV_optimus", "last word", "DISABLE_LAYER_NV_OPTIMUS_1"]);
+}
