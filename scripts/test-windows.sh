@@ -3,10 +3,20 @@
 # shellcheck source=scripts/wine.sh
 source "$(dirname "$0")/wine.sh"
 
-# Of the shared tests, those that are about Linux or that need its other layers and tools.
+# The shared tests that cannot run here.
 LINUX_ONLY=(
+    # They start a C compiler or Python.
     sizes_and_offsets_agree_with_the_c_compiler
     the_table_is_what_the_generator_prints
+    # They need the validation layer, or the tests' own.
+    our_messenger_prints_what_lower_layers_say
+    run_adds_optional_layers
+    without_a_mask_its_hooks_are_not_in_the_chain
+    # They are about /sys, XDG's folders or Linux's process numbers.
+    a_window_goes_to_the_card_with_the_screen
+    the_card_with_a_screen_breaks_a_tie
+    the_working_directory_is_never_read
+    the_log_records_each_device_in_a_file_of_its_process
 )
 skips=("${LINUX_ONLY[@]/#/--skip=}")
 

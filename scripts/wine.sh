@@ -52,15 +52,14 @@ prepare_loader_source() {
 
 # build_loader PROCESSOR
 build_loader() {
-    local gcc=$1-w64-mingw32-gcc has_assembly=ON
+    local has_assembly=ON
     # MinGW cannot link the 32-bit assembly, which only commands unknown to the loader need.
     [ "$1" != i686 ] || has_assembly=OFF
-    "$gcc" -Wall -Werror -c "$HELPERS/ordinary-user.c"
     cmake -G Ninja -S ../loader-source -B build -DCMAKE_PREFIX_PATH="$WINDOWS/loader-source/headers" \
-        -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR="$1" -DCMAKE_C_COMPILER="$gcc" \
+        -DCMAKE_SYSTEM_NAME=Windows -DCMAKE_SYSTEM_PROCESSOR="$1" -DCMAKE_C_COMPILER="$1-w64-mingw32-gcc" \
         -DCMAKE_RC_COMPILER="$1-w64-mingw32-windres" -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-DNDEBUG \
         -DUSE_MASM=OFF -DUSE_GAS="$has_assembly" \
-        -DCMAKE_SHARED_LINKER_FLAGS="$PWD/ordinary-user.o -static-libgcc -Wl,--enable-stdcall-fixup"
+        -DCMAKE_SHARED_LINKER_FLAGS="-static-libgcc -Wl,--enable-stdcall-fixup"
     cmake --build build
     cp build/loader/vulkan-1.dll .
 }
@@ -113,8 +112,10 @@ need_wine() {
         folder=$WINEPREFIX/drive_c/windows/system32
         [ "$processor" != i686 ] || folder=${folder/%system32/syswow64}
         cp "$WINDOWS/loader-$processor/vulkan-1.dll" "$folder"
+        # Every Rust program loads the first, and the loader loads the second.
         for library in bcryptprimitives dxgi; do
-            "$processor-w64-mingw32-gcc" -Wall -Werror -shared -Wl,--kill-at "$HELPERS/$library.c" -o "$folder/$library.dll"
+            "$processor-w64-mingw32-gcc" -Wall -Werror -shared -static-libgcc -Wl,--kill-at \
+                "$HELPERS"/{"$library",ordinary-user}.c -o "$folder/$library.dll"
         done
     done
 }

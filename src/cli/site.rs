@@ -172,8 +172,9 @@ impl Site {
     /// Also removes the folders of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
         host::remove_file(file).with_context(|| cannot("remove", file))?;
-        // For the system, the loader's package owns the manifest folders.
-        let mut roots = [&self.root].into_iter().chain(&self.foremost).filter(|_| !self.is_system);
+        // For the system, the loader's package owns the manifest folders, unless they lie in our own.
+        let may_prune = !self.is_system || self.root == self.libdir;
+        let mut roots = [&self.root].into_iter().chain(&self.foremost).filter(|_| may_prune);
         let vulkan =
             roots.find_map(|root| Some(self.on_disk(&root.join("vulkan"))).filter(|it| file.starts_with(it)));
         let is_ours = |folder: &&Path| {

@@ -97,8 +97,9 @@ fn instance_extensions_are_added_only_where_they_are_needed_and_possible_llp_17(
         let outcome = world.job(&[wanted, "VKPICK_LOG=info"], json!({ "api": 1 }));
         let mut arrived = strings(&world.events("instance")[0]["extensions"]);
         arrived.retain(|name| name.contains("surface") || name.contains("external_memory"));
-        assert_eq!(arrived, ["VK_KHR_surface", "VK_KHR_xcb_surface"]);
-        outcome.said(&["skipped VK_KHR_win32_surface", "another operating system"]);
+        assert_eq!(arrived, ["VK_KHR_surface", WINDOW_SURFACE]);
+        let foreign = if ON_WINE { "VK_KHR_xcb_surface" } else { "VK_KHR_win32_surface" };
+        outcome.said(&[&format!("skipped {foreign}"), "another operating system"]);
         outcome.said(&["skipped VK_KHR_portability_enumeration", "before any layer"]);
 
         world.job(&["VKPICK_PASSTHROUGH=1", wanted], json!({}));
@@ -166,6 +167,9 @@ fn the_layer_reports_itself_as_a_tool() {
         };
         assert_eq!(tools(&[]), json!([["vkpick", LAYER, MODIFYING_FEATURES], ["simulator", "", 0]]));
         assert_eq!(tools(&["VKPICK_PASSTHROUGH=1"]), json!([["simulator", "", 0]]));
+        if ON_WINE {
+            continue;
+        }
         // The program tries every array length, and validation below us overruns an empty one.
         let validated = tools(&["VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation"]);
         let lists_validation = validated.to_string().contains("Validation");

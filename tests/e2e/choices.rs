@@ -4,7 +4,8 @@ use crate::world::*;
 
 const IGPU: [&str; 1] = ["iris@0"];
 const CARD: [&str; 1] = ["rtx3060@1"];
-const BOTH: [&str; 2] = ["rtx3060@1", "iris@0"];
+/// In the loader's own order.
+const BOTH: [&str; 2] = if ON_WINE { ["iris@0", "rtx3060@1"] } else { ["rtx3060@1", "iris@0"] };
 
 fn engine(name: &str) -> Value {
     json!({ "api": 3, "engine": name })

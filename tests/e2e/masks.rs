@@ -122,7 +122,7 @@ fn a_flag_masks_even_for_a_compositor() {
 
 #[test]
 fn list_and_check_explain_a_mask() {
-    let world = World::with(Stack::System, &[CARD]);
+    let world = worlds(&[CARD]).next().unwrap();
     world.policy("mask = ['VK_KHR_present_id', 'shaderInt8', 'VK_KHR_present_wiat', '*radeon*']");
     world.vkpick(&["list", "-v"]).ok().printed(&[
         "masks VK_KHR_present_wait, which goes with VK_KHR_present_id, by mask = \"VK_KHR_present_id\"",

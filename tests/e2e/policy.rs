@@ -48,17 +48,22 @@ fn every_selector_finds_its_devices() {
         ("{ extensions = ['VK_EXT_physical_device_drm', 'VK_KHR_maintenance5'] }", "rtx4090@1 iris@0"),
     ];
     for world in worlds(ZOO) {
-        for (selector, seen) in selectors {
+        // Device nodes are Linux's.
+        for (selector, seen) in
+            selectors.iter().filter(|(selector, _)| !(ON_WINE && selector.contains("/dev/")))
+        {
             let outcome =
                 world.policy(format!("avoid = []\nonly = [{selector}]")).job(&[], json!({ "api": 0 }));
             assert_eq!(
                 (outcome.devices().join(" ").as_str(), outcome.stderr.as_str()),
-                (seen, ""),
+                (*seen, ""),
                 "{selector}"
             );
         }
-        world.link("/dev/dri/renderD128", "by-path");
-        assert_eq!(world.sees(&[&format!("VKPICK_ONLY={}", world.text_path("by-path"))]), ["iris@0"]);
+        if !ON_WINE {
+            world.link("/dev/dri/renderD128", "by-path");
+            assert_eq!(world.sees(&[&format!("VKPICK_ONLY={}", world.text_path("by-path"))]), ["iris@0"]);
+        }
     }
 }
 
@@ -145,7 +150,7 @@ fn sections_match_by_name_engine_exe_and_window() {
             "rtx3060@1 rtx4090@2 iris@0"
         );
         assert_eq!(
-            sees(json!({ "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] })),
+            sees(json!({ "instance_extensions": ["VK_KHR_surface", WINDOW_SURFACE] })),
             "rtx4090@2 iris@0"
         );
         assert_eq!(sees(json!({ "instance_extensions": ["VK_KHR_surface"] })), "rtx3060@1 rtx4090@2 iris@0");
@@ -154,9 +159,12 @@ fn sections_match_by_name_engine_exe_and_window() {
             world.job(&["VKPICK_LIMIT=1"], json!({ "api": 1, "name": "twice" })).devices(),
             ["rtx3060@1"]
         );
-        let as_wine =
-            world.run(&[], "bash", &["-c", r"exec -a 'C:\Games\game.exe' $0", headless().to_str().unwrap()]);
-        assert_eq!(as_wine.devices(), ["rtx3060@1"]);
+        let as_game = if ON_WINE {
+            world.run(&[], world.headless_named("game"), &[])
+        } else {
+            world.run(&[], "bash", &["-c", r"exec -a 'C:\Games\game.exe' $0", headless().to_str().unwrap()])
+        };
+        assert_eq!(as_game.devices(), ["rtx3060@1"]);
     }
 }
 
@@ -173,12 +181,13 @@ fn built_in_sections_leave_the_desktop_alone() {
                 (DESKTOP_UNFILTERED.map(String::from).into(), &json!([]))
             );
         }
+        let mut software_last = DESKTOP_UNFILTERED;
+        software_last.sort_by_key(|label| *label == "llvmpipe");
         for (field, name) in [("engine", "GTK"), ("name", "Chromium")] {
-            assert_eq!(as_program(field, name).0.devices(), DESKTOP_UNFILTERED);
+            assert_eq!(as_program(field, name).0.devices(), software_last);
         }
         for (exe, count) in [("Xwayland", 4), ("mpv", 4), ("ffmpeg", 1)] {
-            world.link(headless(), exe);
-            assert_eq!(world.run(&[], world.path(exe), &[]).devices().len(), count);
+            assert_eq!(world.run(&[], world.headless_named(exe), &[]).devices().len(), count);
         }
         world.policy("[[app]]\nmatch = { engine = 'mesa zink' }\npassthrough = false");
         assert_eq!(as_program("engine", "mesa zink").0.devices(), DESKTOP_FILTERED);
@@ -261,7 +270,7 @@ fn a_mistake_names_its_place_and_costs_only_itself() {
             ("VKPICK_PREFERS=intel", ["VKPICK_PREFERS: ", "did you mean VKPICK_PREFER?"]),
             ("VKPICK_PREFER=7", ["VKPICK_PREFER", "of 6 devices 5 are visible"]),
             ("VKPICK_PREFER=GPU-a", ["VKPICK_PREFER", "fits several GPUs"]),
-            ("VKPICK_CONFIG=/nowhere.toml", ["/nowhere.toml: ", "No such file"]),
+            ("VKPICK_CONFIG=/nowhere.toml", ["/nowhere.toml: ", "(os error 2)"]),
         ] {
             let outcome = world.policy("").job(&[variable], json!({}));
             outcome.said_once(&parts);

@@ -170,7 +170,8 @@ fn a_refusal_is_retried_once_with_the_programs_own_request() {
         ] {
             world.gpus(&[&format!("rx7900@3, {refusal}")]);
             // With a layer below, which consumes the loader's link on the first try.
-            let job = json!({ "api": 1, "layers": [VALIDATION], "requests": [{ "base": [0] }] });
+            let layers: &[&str] = if ON_WINE { &[] } else { &[VALIDATION] };
+            let job = json!({ "api": 1, "layers": layers, "requests": [{ "base": [0] }] });
             let (outcome, calls) = world.create(&[], job);
             assert_eq!(outcome.result(), 0);
             assert_eq!(calls.iter().map(|call| &call["refused"]).collect::<Vec<_>>(), [true, false]);

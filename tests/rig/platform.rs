@@ -20,6 +20,7 @@ mod os {
     use super::*;
 
     pub const LOADER: &str = "libvulkan.so.1";
+    pub const WINDOW_SURFACE: &str = "VK_KHR_xcb_surface";
 
     pub unsafe fn start_program(seconds_to_live: u32) {
         // Rust ignores this signal; a C program dies of it.
@@ -109,6 +110,7 @@ mod os {
     use super::*;
 
     pub const LOADER: &str = "vulkan-1.dll";
+    pub const WINDOW_SURFACE: &str = "VK_KHR_win32_surface";
 
     unsafe extern "C" {
         #[link_name = "_aligned_malloc"]

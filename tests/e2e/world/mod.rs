@@ -26,12 +26,15 @@ pub const POLICY: &str = if ON_WINE {
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
 pub const DRIVERS: &str = "share/vulkan/icd.d";
+pub const WINDOW_SURFACE: &str = if ON_WINE { "VK_KHR_win32_surface" } else { "VK_KHR_xcb_surface" };
 pub const INSTALLED_LAYER: &str = "home/.local/share/vkpick/libvkpick.so";
 pub const MESA_MANIFEST: &str = "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
 
 /// The loader's own order puts the 3060 first, and vkpick's puts the 4090 first.
 pub const DESKTOP: &[&str] = &["llvmpipe", "iris@0", "rtx3060@1", "rtx4090@2"];
-pub const DESKTOP_UNFILTERED: [&str; 4] = ["rtx3060@1", "rtx4090@2", "iris@0", "llvmpipe"];
+/// The loader for Windows keeps a driver's order.
+pub const DESKTOP_UNFILTERED: [&str; 4] =
+    if ON_WINE { *DESKTOP.first_chunk().unwrap() } else { ["rtx3060@1", "rtx4090@2", "iris@0", "llvmpipe"] };
 pub const LAPTOP: &[&str] = &["iris@0", "rtx3060@1"];
 pub const DESKTOP_FILTERED: [&str; 3] = ["rtx4090@2", "rtx3060@1", "iris@0"];
 
@@ -341,6 +344,12 @@ impl World {
     #[track_caller]
     pub fn job(&self, variables: &[&str], job: Value) -> Outcome {
         self.run(variables, headless(), &[&job.to_string()]).ok()
+    }
+
+    pub fn headless_named(&self, name: &str) -> String {
+        let file = format!("{name}{}", if ON_WINE { ".exe" } else { "" });
+        self.link(headless(), &file);
+        self.text_path(&file)
     }
 
     /// The headless program under `vkpick run`.

@@ -46,7 +46,7 @@ pub unsafe extern "system" fn instance_extensions(
         "VK_EXT_debug_utils",
         "VK_EXT_debug_report",
         "VK_KHR_surface",
-        "VK_KHR_xcb_surface",
+        crate::platform::WINDOW_SURFACE,
     ];
     let is_missing = |name: &&str| machine().missing.iter().any(|missing| missing == name);
     copy(
