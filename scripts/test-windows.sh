@@ -22,7 +22,7 @@ skips=("${LINUX_ONLY[@]/#/--skip=}")
 
 need_new_stack
 need_wine x86_64
-build_for_tests --test core
+build_for_tests
 
 CARGO_TARGET_X86_64_PC_WINDOWS_GNU_RUNNER=$WINELOADER WINEDLLOVERRIDES=wineboot.exe=d \
     cargo test "${FOR_TESTS[@]}" --target x86_64-pc-windows-gnu --test core -- "${skips[@]}"

@@ -75,7 +75,7 @@ need_loader() {
 unpack_wine() {
     local package half
     from_debian bookworm amd64 download wine64 libwine
-    from_debian bookworm i386 download wine32 libwine zlib1g
+    from_debian bookworm i386 download wine32 libwine lib{freetype6,png16-16,brotli1,fontconfig1,expat1} zlib1g
     for package in *.deb; do dpkg -x "$package" . && rm "$package"; done
     # As the package's own script would.
     for half in x86_64 i386; do
@@ -103,6 +103,7 @@ need_wine() {
         once wine-with-32-bits unpack_wine
         wine=$WINDOWS/wine-with-32-bits$wine
         WINELOADER=$wine/wine
+        export LD_LIBRARY_PATH=${wine%/wine}/i386-linux-gnu:${wine%/usr/*}/lib/i386-linux-gnu
     fi
     export WINESERVER=$wine/wineserver64
     unset DISPLAY WAYLAND_DISPLAY
@@ -124,9 +125,9 @@ need_wine() {
 FOR_TESTS=(--locked --target-dir "$CARGO_TARGET_DIR/windows" --workspace --no-default-features --features vkpick/cli
     --config profile.dev.debug=false --config profile.dev.strip=true)
 
-# build_for_tests ARGUMENT...: the 64-bit layer, command and rig.
+# The 64-bit layer, command, rig and core tests.
 build_for_tests() {
     need_windows_target x86_64
-    cargo build "${FOR_TESTS[@]}" --target x86_64-pc-windows-gnu --lib --bins --examples "$@"
+    cargo build "${FOR_TESTS[@]}" --target x86_64-pc-windows-gnu --lib --bins --examples --test core
     export WINDOWS_BUILD=$CARGO_TARGET_DIR/windows/x86_64-pc-windows-gnu/debug
 }

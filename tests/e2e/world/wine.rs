@@ -64,6 +64,8 @@ impl World {
         for name in ["WINELOADER", "WINESERVER"] {
             world.set(name, setting(name).to_str().unwrap());
         }
+        // The 32-bit half of Wine is not installed, and neither are its libraries.
+        world.set("LD_LIBRARY_PATH", &std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
         world.set("USER", user).set("LC_ALL", "C.UTF-8").set("WINEDEBUG", "-all");
         // Booting starts services, which take a second and which nothing here needs.
         world.set("WINEDLLOVERRIDES", "wineboot.exe,winedbg.exe=d;vulkan-1,dxgi=n");
