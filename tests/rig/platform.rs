@@ -66,9 +66,10 @@ mod os {
         libc::munmap(start.cast(), size);
     }
 
-    /// What malloc merely keeps for later, in each thread's arena, is no leak.
-    pub unsafe fn trim_heap() {
-        libc::malloc_trim(0);
+    /// In KiB. Resident memory would also count what malloc merely keeps for later.
+    pub unsafe fn memory_in_use() -> i64 {
+        let heap = libc::mallinfo();
+        i64::from(heap.uordblks + heap.hblkhd) / 1024
     }
 
     /// In KiB.
@@ -173,7 +174,9 @@ mod os {
         VirtualFree(start, 0, RELEASE);
     }
 
-    pub unsafe fn trim_heap() {}
+    pub unsafe fn memory_in_use() -> i64 {
+        resident_memory()
+    }
 
     /// In KiB.
     pub fn resident_memory() -> i64 {

@@ -390,9 +390,8 @@ impl World {
     }
 
     pub fn shader(&self) -> String {
-        let (source, output) =
-            (format!("{CHECKOUT}/tests/fixtures/small-types.comp"), self.text_path("small-types.spv"));
-        succeed(Command::new("glslangValidator").args(["-V", &source, "-o", &output]));
-        output
+        let (source, output) = (format!("{CHECKOUT}/tests/fixtures/small-types.comp"), "small-types.spv");
+        succeed(Command::new("glslangValidator").args(["-V", &source, "-o"]).arg(self.path(output)));
+        self.text_path(output)
     }
 }

@@ -61,8 +61,7 @@ unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
                 });
             }
         });
-        platform::trim_heap();
-        resident_memory()
+        platform::memory_in_use()
     };
     let warm = churn(rounds / 5);
     report(&json!({ "lists": expected, "growth_kib": churn(rounds) - warm }));
