@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import operator
 import resource
 import shutil
 import statistics
@@ -37,8 +38,9 @@ class Contender:
     def values(self, figure: str) -> list[float]:
         return [sample[figure] for sample in self.samples[WARM_UP:]]
 
-    def median(self, figure: str) -> float:
-        return statistics.median(self.values(figure))
+    def against(self, base: "Contender", figure: str, compare: Callable[[float, float], float]) -> float:
+        """The median of the comparisons within each round, which cancels drift."""
+        return statistics.median(map(compare, self.values(figure), base.values(figure)))
 
     def cell(self, figure: str, digits: int = 0) -> str:
         """The median, and half the distance between the quartiles."""
@@ -121,9 +123,7 @@ class Bench:
                 results[f"{stack}, {machine}"] = self.race(contenders, max(self.rounds // (1 + len(models) // 16), 7))
 
         def added(case: str, name: str, figure: str) -> float:
-            """The median of the differences within each round, which cancels drift."""
-            pairs = zip(results[case][name].values(figure), results[case]["no layer"].values(figure))
-            return statistics.median(with_layer - without for with_layer, without in pairs)
+            return results[case][name].against(results[case]["no layer"], figure, operator.sub)
 
         def table(title: str, figure: str, digits: int, derived: dict[str, Callable[[str], str]]) -> None:
             layers = list(folders)[1:]
@@ -177,7 +177,7 @@ class Bench:
                 base, *ours = self.race(contenders, max(self.rounds // 5, 9)).values()
                 row = [f"{stack}, {kept or 'none'}", base.cell("launch_ms", 1), base.cell("resident_kib")]
                 figures = [(ours[0], "start_up_us"), (ours[0], "resident_kib"), (ours[1], "launch_ms")]
-                rows.append(row + [f"{it.median(figure) / base.median(figure):.2f}" for it, figure in figures])
+                rows.append(row + [f"{it.against(base, figure, operator.truediv):.2f}" for it, figure in figures])
         header = ["stack, driver kept", "no vkpick: ms", "KiB", "layer: start-up", "resident", "`run`: launch"]
         print_table("The distribution's drivers and Mesa's layer, beside 4 simulated GPUs", header, rows)
 
