@@ -66,7 +66,7 @@ impl World {
         }
         // The 32-bit half of Wine is not installed, and neither are its libraries.
         world.set("LD_LIBRARY_PATH", &std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
-        world.set("USER", user).set("LC_ALL", "C.UTF-8").set("WINEDEBUG", "-all");
+        world.set("USER", user).set("LC_ALL", "C.UTF-8").set("WINEDEBUG", "-all,err+virtual");
         // Booting starts services, which take a second and which nothing here needs.
         world.set("WINEDLLOVERRIDES", "wineboot.exe,winedbg.exe=d;vulkan-1,dxgi=n");
         assert!(world.tell_server("--persistent=600"));
