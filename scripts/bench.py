@@ -16,6 +16,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 MESA_MANIFEST = Path("/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json")
 JOB = json.dumps({"api": 3, "scenario": "time"})
+QUERYING_JOB = json.dumps(json.loads(JOB) | {"query": "extensions"})
 WARM_UP = 3
 
 # Twins are the dear case: only their extension lists lead to the addresses that order them.
@@ -105,7 +106,7 @@ class Bench:
                 contender.samples.append(sample | {"launch_ms": (sample["ready_ns"] - start) / 1e6})
         return contenders
 
-    def layers(self) -> None:
+    def layers(self, job: str = JOB) -> None:
         folders = self.layer_folders()
         results: dict[str, dict[str, Contender]] = {}
         for stack, prefix in self.prefixes.items():
@@ -117,7 +118,7 @@ class Bench:
                     "LD_PRELOAD": "libvulkan_lvp.so",
                 }
                 contenders = {
-                    name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, **variables))
+                    name: Contender(self.environment(stack, XDG_DATA_DIRS=folder, **variables), job=job)
                     for name, folder in folders.items()
                 }
                 results[f"{stack}, {machine}"] = self.race(contenders, max(self.rounds // (1 + len(models) // 16), 7))
@@ -155,9 +156,13 @@ class Bench:
             rows = [[stack, growth(stack)] for stack in self.prefixes]
             print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
 
+    def query_first(self) -> None:
+        print("\nThe same for a program that first asks for the instance's extensions")
+        self.layers(QUERYING_JOB)
+
     def skip_drivers(self) -> None:
         vkpick = str(self.built / "vkpick")
-        job = json.dumps(json.loads(JOB) | {"query": "extensions"})
+        job = QUERYING_JOB
         driver = self.simulated_driver(MACHINES["4 unlike"])
         rows = []
         for stack in self.prefixes:
@@ -207,7 +212,12 @@ class Bench:
 
 
 def main() -> None:
-    parts = {"layers": Bench.layers, "skip-drivers": Bench.skip_drivers, "policies": Bench.policies}
+    parts = {
+        "layers": Bench.layers,
+        "query-first": Bench.query_first,
+        "skip-drivers": Bench.skip_drivers,
+        "policies": Bench.policies,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("built", type=Path, help="given by bench.sh")
     parser.add_argument("new_stack", type=Path, help="given by bench.sh")
