@@ -17,7 +17,14 @@ fn variable(name: &str) -> io::Result<String> {
 fn build_layer(target_dir: &Path) -> io::Result<Vec<u8>> {
     let target = variable("TARGET")?;
     let status = Command::new(variable("CARGO")?)
-        .args(["rustc", "--locked", "--release", "--package=vkpick", "--lib", "--crate-type=cdylib"])
+        .args([
+            "rustc",
+            "--locked",
+            "--release",
+            "--package=vkpick",
+            "--lib",
+            "--crate-type=cdylib",
+        ])
         .args(["--no-default-features", "--target", &target, "--target-dir"])
         .arg(target_dir)
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
@@ -27,7 +34,11 @@ fn build_layer(target_dir: &Path) -> io::Result<Vec<u8>> {
     if !status.success() {
         return Err(io::Error::other("building the layer failed"));
     }
-    let library = if target.contains("windows") { "vkpick.dll" } else { "libvkpick.so" };
+    let library = if target.contains("windows") {
+        "vkpick.dll"
+    } else {
+        "libvkpick.so"
+    };
     fs::read(target_dir.join(target).join("release").join(library))
 }
 
@@ -39,7 +50,9 @@ fn main() -> io::Result<()> {
     let out_dir = PathBuf::from(variable("OUT_DIR")?);
     // Clippy makes no binary, so there is nothing to carry the layer in.
     if cfg!(clippy) {
-        return ["layer", "layer32"].iter().try_for_each(|name| fs::write(out_dir.join(name), []));
+        return ["layer", "layer32"]
+            .iter()
+            .try_for_each(|name| fs::write(out_dir.join(name), []));
     }
     for input in ["src", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={input}");

@@ -41,29 +41,54 @@ pub struct Kind {
     add: &'static str,
 }
 
-pub const DRIVERS: Kind =
-    Kind { folder: "icd.d", replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"], add: "VK_ADD_DRIVER_FILES" };
+pub const DRIVERS: Kind = Kind {
+    folder: "icd.d",
+    replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
+    add: "VK_ADD_DRIVER_FILES",
+};
 pub const IMPLICIT_LAYERS: Kind = Kind {
     folder: "implicit_layer.d",
     replace: &["VK_IMPLICIT_LAYER_PATH"],
     add: "VK_ADD_IMPLICIT_LAYER_PATH",
 };
-pub const EXPLICIT_LAYERS: Kind =
-    Kind { folder: "explicit_layer.d", replace: &["VK_LAYER_PATH"], add: "VK_ADD_LAYER_PATH" };
+pub const EXPLICIT_LAYERS: Kind = Kind {
+    folder: "explicit_layer.d",
+    replace: &["VK_LAYER_PATH"],
+    add: "VK_ADD_LAYER_PATH",
+};
 
 impl Kind {
     /// In the loader's order, which inside one folder is the file system's.
     pub fn paths(&self) -> Vec<PathBuf> {
         let listed = |name: &str| {
-            Some(env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?).collect::<Vec<_>>())
+            Some(
+                env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?)
+                    .collect::<Vec<_>>(),
+            )
         };
-        let places = self.replace.iter().find_map(|name| listed(name)).unwrap_or_else(|| {
-            listed(self.add).into_iter().flatten().chain(platform::manifest_places(self.folder)).collect()
-        });
-        let is_manifest = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "json");
+        let places = self
+            .replace
+            .iter()
+            .find_map(|name| listed(name))
+            .unwrap_or_else(|| {
+                listed(self.add)
+                    .into_iter()
+                    .flatten()
+                    .chain(platform::manifest_places(self.folder))
+                    .collect()
+            });
+        let is_manifest = |path: &PathBuf| {
+            path.extension()
+                .is_some_and(|extension| extension == "json")
+        };
         let mut paths = Vec::new();
         for place in places {
-            let inside = place.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            let inside = place
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path());
             for path in inside.chain([place.clone()]).filter(is_manifest) {
                 if !paths.contains(&path) {
                     paths.push(path);
@@ -75,13 +100,15 @@ impl Kind {
 }
 
 pub fn loader_settings() -> Option<PathBuf> {
-    let files = platform::manifest_places("loader_settings.d").into_iter().map(|place| {
-        if place.extension().is_some_and(|it| it == "json") {
-            place
-        } else {
-            place.join("vk_loader_settings.json")
-        }
-    });
+    let files = platform::manifest_places("loader_settings.d")
+        .into_iter()
+        .map(|place| {
+            if place.extension().is_some_and(|it| it == "json") {
+                place
+            } else {
+                place.join("vk_loader_settings.json")
+            }
+        });
     files.into_iter().find(|path| !platform::is_absent(path))
 }
 
@@ -89,13 +116,17 @@ pub fn loader_settings() -> Option<PathBuf> {
 /// own, so that one command with other variables does not end the skipping for the desktop.
 pub fn inventory_file() -> Option<PathBuf> {
     let variables = Some(driver_variables()).filter(|variables| !variables.is_empty());
-    let suffix =
-        variables.map(|variables| format!("-{}", fingerprint(variables.as_bytes()))).unwrap_or_default();
+    let suffix = variables
+        .map(|variables| format!("-{}", fingerprint(variables.as_bytes())))
+        .unwrap_or_default();
     Some(platform::cache_folder()?.join(format!("drivers-{}{suffix}", platform::host_name())))
 }
 
 pub fn stamped(path: &Path) -> Stamped {
-    Stamped { path: path.to_string_lossy().into_owned(), stamp: platform::stamp(path) }
+    Stamped {
+        path: path.to_string_lossy().into_owned(),
+        stamp: platform::stamp(path),
+    }
 }
 
 fn driver_variables() -> String {
@@ -119,13 +150,23 @@ pub enum Knowledge {
 }
 
 fn compare(known: Inventory) -> Knowledge {
-    let mut now = Inventory { machine: platform::machine_stamp(), ..known.clone() };
+    let mut now = Inventory {
+        machine: platform::machine_stamp(),
+        ..known.clone()
+    };
     // A GPU that has just come may get its device only later.
     now.has_idle_gpu |= now.machine != known.machine;
-    let mut manifests: Vec<_> = now.drivers.iter_mut().flat_map(|driver| &mut driver.manifests).collect();
+    let mut manifests: Vec<_> = now
+        .drivers
+        .iter_mut()
+        .flat_map(|driver| &mut driver.manifests)
+        .collect();
     let paths = DRIVERS.paths();
-    if let Some(new) = paths.iter().find(|path| manifests.iter().all(|it| Path::new(&it.file.path) != **path))
-    {
+    if let Some(new) = paths.iter().find(|path| {
+        manifests
+            .iter()
+            .all(|it| Path::new(&it.file.path) != **path)
+    }) {
         return Knowledge::Lacking(format!("the driver {} is new", new.display()));
     }
     for manifest in &mut manifests {
@@ -141,12 +182,20 @@ fn compare(known: Inventory) -> Knowledge {
                 path.display()
             ));
         }
-        (manifest.file, manifest.library) =
-            (file, manifest.library.as_ref().map(|it| stamped(it.path.as_ref())));
+        (manifest.file, manifest.library) = (
+            file,
+            manifest
+                .library
+                .as_ref()
+                .map(|it| stamped(it.path.as_ref())),
+        );
     }
     let is_changed_and_unknown = |(old, new): (_, _)| old != new;
-    let mut unknown =
-        known.drivers.iter().zip(&now.drivers).filter(|(old, _)| matches!(old.outcome, Outcome::Unknown(_)));
+    let mut unknown = known
+        .drivers
+        .iter()
+        .zip(&now.drivers)
+        .filter(|(old, _)| matches!(old.outcome, Outcome::Unknown(_)));
     match now == known {
         true => Knowledge::Fresh(now),
         false if unknown.any(is_changed_and_unknown) => {
@@ -161,22 +210,30 @@ pub fn knowledge() -> Knowledge {
     let Some(file) = inventory_file().filter(|file| !platform::is_absent(file)) else {
         return match driver_variables().is_empty() {
             true => Knowledge::Missing,
-            false => {
-                Knowledge::Lacking("the drivers have not been inspected under these variables".to_owned())
-            }
+            false => Knowledge::Lacking(
+                "the drivers have not been inspected under these variables".to_owned(),
+            ),
         };
     };
-    let inventory =
-        platform::read_small_file(&file, MAX_FILE_MIB).ok().and_then(|bytes| Inventory::decode(&bytes));
+    let inventory = platform::read_small_file(&file, MAX_FILE_MIB)
+        .ok()
+        .and_then(|bytes| Inventory::decode(&bytes));
     inventory.map_or_else(
-        || Knowledge::Lacking(format!("{} is damaged, or from another release", file.display())),
+        || {
+            Knowledge::Lacking(format!(
+                "{} is damaged, or from another release",
+                file.display()
+            ))
+        },
         compare,
     )
 }
 
 /// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
 pub fn refresh(stale: Inventory, seen: Vec<Record>) -> bool {
-    let fresh = Some(stale).filter(|it| it.word_size == usize::BITS).and_then(|it| it.with_devices(seen));
+    let fresh = Some(stale)
+        .filter(|it| it.word_size == usize::BITS)
+        .and_then(|it| it.with_devices(seen));
     fresh
         .zip(inventory_file())
         .is_some_and(|(fresh, file)| platform::replace_small_file(&file, &fresh.encode()).is_ok())
@@ -199,7 +256,9 @@ pub fn judge(
     mut inventory: Inventory,
 ) -> Result<Vec<Fate>, String> {
     // The loader's own ways to pick drivers and devices, which we do not model.
-    let mut filters = LOADER_ID_FILTERS.iter().chain(&["VK_LOADER_DRIVERS_SELECT"]);
+    let mut filters = LOADER_ID_FILTERS
+        .iter()
+        .chain(&["VK_LOADER_DRIVERS_SELECT"]);
     if let Some(filter) = filters.find(|name| sources.variables.get(name).is_some()) {
         return Err(format!("{filter} is set"));
     }
@@ -207,19 +266,34 @@ pub fn judge(
         return Err(format!("{} may choose the drivers", file.display()));
     }
     if inventory.loader < FIRST_LOADER_WITH_FILTERS {
-        return Err(format!("it takes Vulkan loader {} or newer", joined(FIRST_LOADER_WITH_FILTERS, ".")));
+        return Err(format!(
+            "it takes Vulkan loader {} or newer",
+            joined(FIRST_LOADER_WITH_FILTERS, ".")
+        ));
     }
     if inventory.word_size != usize::BITS {
-        if inventory.drivers.iter().any(|driver| !matches!(driver.outcome, Outcome::Devices(_))) {
+        if inventory
+            .drivers
+            .iter()
+            .any(|driver| !matches!(driver.outcome, Outcome::Devices(_)))
+        {
             return Err("a driver for this word size could not be inspected".to_owned());
         }
-        let is_there = |it: &Manifest| it.library.as_ref().is_some_and(|library| !library.stamp.is_empty());
-        inventory.drivers.retain(|driver| driver.manifests[1..].iter().any(is_there));
+        let is_there = |it: &Manifest| {
+            it.library
+                .as_ref()
+                .is_some_and(|library| !library.stamp.is_empty())
+        };
+        inventory
+            .drivers
+            .retain(|driver| driver.manifests[1..].iter().any(is_there));
     }
     for driver in &mut inventory.drivers {
         if let Outcome::Devices(devices) = &mut driver.outcome {
             // A screen can be plugged in at any time.
-            devices.iter_mut().for_each(|device| device.display = platform::drives_display(device));
+            devices
+                .iter_mut()
+                .for_each(|device| device.display = platform::drives_display(device));
         }
     }
     fates(sources, facts, reach, &inventory, users_names().len())
@@ -229,7 +303,11 @@ pub fn judge(
 pub fn filter(fates: &[Fate]) -> Option<String> {
     let mut names = users_names();
     let theirs = names.len();
-    for name in fates.iter().filter(|fate| fate.is_skipped).flat_map(|fate| &fate.names) {
+    for name in fates
+        .iter()
+        .filter(|fate| fate.is_skipped)
+        .flat_map(|fate| &fate.names)
+    {
         names.extend((!names.contains(name)).then(|| name.clone()));
     }
     (names.len() > theirs).then(|| names.join(","))

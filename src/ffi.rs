@@ -94,7 +94,11 @@ pub fn text_of(text: &[c_char]) -> String {
 /// `text` is null or a C string.
 pub unsafe fn text_at(text: *const c_char) -> Option<String> {
     // SAFETY: the caller's promise, and it is not null.
-    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+    (!text.is_null()).then(|| {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    })
 }
 
 /// # Safety
@@ -161,10 +165,18 @@ pub unsafe fn answer<T, Out>(
     let items = list.as_deref().unwrap_or_default();
     // SAFETY: the caller's promise; no more items are written than there is room for.
     let written = unsafe {
-        let room = if out.is_null() { usize::MAX } else { *count as usize };
+        let room = if out.is_null() {
+            usize::MAX
+        } else {
+            *count as usize
+        };
         let written = items.len().min(room);
         if !out.is_null() {
-            items.iter().take(written).enumerate().for_each(|(index, item)| write(item, out.add(index)));
+            items
+                .iter()
+                .take(written)
+                .enumerate()
+                .for_each(|(index, item)| write(item, out.add(index)));
         }
         *count = written as u32;
         written

@@ -3,7 +3,12 @@
 //! This Rust interface serves the command, the tests and the fuzzers; it is not stable.
 
 #![deny(unsafe_code)]
-#![deny(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout, clippy::print_stderr)]
+#![deny(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::print_stdout,
+    clippy::print_stderr
+)]
 
 // The pure core: no pointers, files, environment or logging.
 #[doc(hidden)]

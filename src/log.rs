@@ -33,7 +33,10 @@ impl Log {
         } else {
             platform::expand_home(&policy.log_file)
         };
-        Self { level: policy.log, file }
+        Self {
+            level: policy.log,
+            file,
+        }
     }
 
     pub fn shows(&self, level: LogLevel) -> bool {
@@ -63,9 +66,15 @@ impl Log {
     }
 
     pub fn faults(&self, faults: &[Fault]) {
-        faults.iter().take(MAX_FAULTS_SHOWN).for_each(|fault| self.error(format_args!("{fault}")));
+        faults
+            .iter()
+            .take(MAX_FAULTS_SHOWN)
+            .for_each(|fault| self.error(format_args!("{fault}")));
         if faults.len() > MAX_FAULTS_SHOWN {
-            self.error(format_args!("and {} more; see `vkpick check`", faults.len() - MAX_FAULTS_SHOWN));
+            self.error(format_args!(
+                "and {} more; see `vkpick check`",
+                faults.len() - MAX_FAULTS_SHOWN
+            ));
         }
     }
 
@@ -93,10 +102,15 @@ impl Log {
         // apart from any that a Rust program has.
         static SUBSCRIBE: Once = Once::new();
         SUBSCRIBE.call_once(|| {
-            drop(tracing::subscriber::set_global_default(tracing_subscriber::registry().with(Writer)))
+            drop(tracing::subscriber::set_global_default(
+                tracing_subscriber::registry().with(Writer),
+            ))
         });
         // Only now, since a child of `fork` keeps its parent's instance.
-        let file = self.file.contains("%p").then(|| self.file.replace("%p", &std::process::id().to_string()));
+        let file = self
+            .file
+            .contains("%p")
+            .then(|| self.file.replace("%p", &std::process::id().to_string()));
         tracing::info!(file = file.as_ref().unwrap_or(&self.file), "{text}");
     }
 }
@@ -126,9 +140,14 @@ impl<S: Subscriber> Layer<S> for Writer {
         event.record(&mut fields);
         let line = format!("vkpick: {}\n", printable(&fields.message));
         if !fields.file.is_empty() {
-            let Err(error) = platform::append_to_file(&fields.file, line.as_bytes()) else { return };
+            let Err(error) = platform::append_to_file(&fields.file, line.as_bytes()) else {
+                return;
+            };
             static COMPLAIN: Once = Once::new();
-            let complaint = format!("vkpick: cannot write log_file {}: {error}\n", printable(&fields.file));
+            let complaint = format!(
+                "vkpick: cannot write log_file {}: {error}\n",
+                printable(&fields.file)
+            );
             COMPLAIN.call_once(|| platform::write_to_stderr(complaint.as_bytes()));
         }
         platform::write_to_stderr(line.as_bytes());

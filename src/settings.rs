@@ -36,7 +36,10 @@ pub fn variables() -> Variables {
 pub fn environment(overrides: &[(String, String)]) -> Vec<String> {
     let mut all = platform::variables_starting_with("");
     all.retain(|(name, _)| overrides.iter().all(|(other, _)| other != name));
-    all.iter().chain(overrides).map(|(name, value)| format!("{name}={value}")).collect()
+    all.iter()
+        .chain(overrides)
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect()
 }
 
 /// What this process can tell about itself, at any time.
@@ -74,21 +77,34 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     // Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
     let is_drop_in = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        !name.starts_with(b".") && path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml"))
+        !name.starts_with(b".")
+            && path
+                .extension()
+                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
     };
     let drop_ins = folder.join(DROP_INS);
     let mut files: Vec<PathBuf> = match drop_ins.read_dir() {
-        Ok(entries) => entries.flatten().map(|entry| entry.path()).filter(is_drop_in).collect(),
+        Ok(entries) => entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_drop_in)
+            .collect(),
         // Reading it as a file will say what is wrong with it.
         Err(_) => vec![drop_ins],
     };
     files.sort_unstable();
-    [folder.join(POLICY)].into_iter().chain(files).filter(|path| !platform::is_absent(path)).collect()
+    [folder.join(POLICY)]
+        .into_iter()
+        .chain(files)
+        .filter(|path| !platform::is_absent(path))
+        .collect()
 }
 
 /// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
 pub fn policy_files() -> Vec<(Tier, PathBuf)> {
-    let site = platform::site_folder().map(|folder| files_in(&folder)).unwrap_or_default();
+    let site = platform::site_folder()
+        .map(|folder| files_in(&folder))
+        .unwrap_or_default();
     let user = match named_policy() {
         Some(path) => vec![path],
         None => platform::user_folder()
@@ -97,9 +113,18 @@ pub fn policy_files() -> Vec<(Tier, PathBuf)> {
             .unwrap_or_default(),
     };
     // A file of the site's is the site's under any name.
-    let tier = |path: &PathBuf| if site.contains(path) { Tier::Site } else { Tier::User };
+    let tier = |path: &PathBuf| {
+        if site.contains(path) {
+            Tier::Site
+        } else {
+            Tier::User
+        }
+    };
     let user: Vec<_> = user.into_iter().map(|path| (tier(&path), path)).collect();
-    site.into_iter().map(|path| (Tier::Site, path)).chain(user).collect()
+    site.into_iter()
+        .map(|path| (Tier::Site, path))
+        .chain(user)
+        .collect()
 }
 
 pub fn source_of(tier: Tier, path: &Path) -> Source {
@@ -107,13 +132,19 @@ pub fn source_of(tier: Tier, path: &Path) -> Source {
 }
 
 pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
-    let fault = |line, cause: String| Fault { origin: source.at(line), cause: Cause::from(cause) };
+    let fault = |line, cause: String| Fault {
+        origin: source.at(line),
+        cause: Cause::from(cause),
+    };
     let is_the_sites = || platform::site_folder().is_some_and(|folder| path.starts_with(folder));
     if source.tier() == Tier::Site && !platform::is_fit_for_site(path) && is_the_sites() {
-        return Err(fault(0, "ordinary users can write it, so it cannot speak for the site".into()));
+        return Err(fault(
+            0,
+            "ordinary users can write it, so it cannot speak for the site".into(),
+        ));
     }
-    let bytes =
-        platform::read_small_file(path, MAX_POLICY_MIB).map_err(|error| fault(0, error.to_string()))?;
+    let bytes = platform::read_small_file(path, MAX_POLICY_MIB)
+        .map_err(|error| fault(0, error.to_string()))?;
     String::from_utf8(bytes).map_err(|error| {
         let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let cause = match error.as_bytes() {
@@ -139,7 +170,12 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
             sources.keep_only_locked();
         }
         let source = source_of(*tier, path);
-        if files[..place].iter().rev().take_while(|(other, _)| other == tier).take(MAX_FILES).count()
+        if files[..place]
+            .iter()
+            .rev()
+            .take_while(|(other, _)| other == tier)
+            .take(MAX_FILES)
+            .count()
             == MAX_FILES
         {
             sources.skip_file(Fault {

@@ -26,7 +26,10 @@ pub fn printable(text: &str) -> String {
 
 /// The text as a TOML string.
 pub fn quoted(text: &str) -> String {
-    format!("\"{}\"", printable(&text.replace('\\', "\\\\").replace('"', "\\\"")))
+    format!(
+        "\"{}\"",
+        printable(&text.replace('\\', "\\\\").replace('"', "\\\""))
+    )
 }
 
 /// At most the first `limit` characters, for quoting input of any size in a message.
@@ -55,18 +58,33 @@ fn letters_apart(left: &str, right: &str) -> usize {
         return 2 * gap;
     }
     let mut balance = [0_i16; 32];
-    left.bytes().for_each(|byte| balance[usize::from(byte % 32)] += 1);
-    right.bytes().for_each(|byte| balance[usize::from(byte % 32)] -= 1);
-    balance.iter().map(|count| usize::from(count.unsigned_abs())).sum()
+    left.bytes()
+        .for_each(|byte| balance[usize::from(byte % 32)] += 1);
+    right
+        .bytes()
+        .for_each(|byte| balance[usize::from(byte % 32)] -= 1);
+    balance
+        .iter()
+        .map(|count| usize::from(count.unsigned_abs()))
+        .sum()
 }
 
 /// The candidate that `word` is most like, in any case, and the number of edits between them.
 pub fn nearest(word: &str, candidates: &[&'static str]) -> Option<(usize, &'static str)> {
     let word = shortened(word, 80).to_ascii_lowercase();
-    let mut likeliest: BinaryHeap<_> =
-        candidates.iter().map(|name| Reverse((letters_apart(&word, name), *name))).collect();
+    let mut likeliest: BinaryHeap<_> = candidates
+        .iter()
+        .map(|name| Reverse((letters_apart(&word, name), *name)))
+        .collect();
     let finalists = std::iter::from_fn(|| likeliest.pop()).take(FINALISTS);
-    finalists.map(|Reverse((_, name))| (strsim::osa_distance(&word, &name.to_ascii_lowercase()), name)).min()
+    finalists
+        .map(|Reverse((_, name))| {
+            (
+                strsim::osa_distance(&word, &name.to_ascii_lowercase()),
+                name,
+            )
+        })
+        .min()
 }
 
 /// The value of a word in a table of words, in any case and with `-` or `_`.
@@ -78,12 +96,18 @@ pub fn look_up<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
                 .zip(word.bytes())
                 .all(|(a, b)| a.eq_ignore_ascii_case(&b) || (a, b) == (b'-', b'_'))
     };
-    table.iter().find(|(name, _)| is_it(name)).map(|(_, value)| *value)
+    table
+        .iter()
+        .find(|(name, _)| is_it(name))
+        .map(|(_, value)| *value)
 }
 
 /// The first word for a value in a table of words.
 pub fn word_for<T: PartialEq>(table: &[(&'static str, T)], value: &T) -> Option<&'static str> {
-    table.iter().find(|(_, known)| known == value).map(|(name, _)| *name)
+    table
+        .iter()
+        .find(|(_, known)| known == value)
+        .map(|(name, _)| *name)
 }
 
 pub fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {

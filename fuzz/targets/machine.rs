@@ -7,7 +7,13 @@ use vkpick::device::{Driver, Identity, Record};
 use vkpick::policy::{Fact, Facts, Sources, Value, syntax};
 
 const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
-    ("llvmpipe (LLVM 15, 256 bits)", DeviceType::Cpu, 0x10005, 13, 0),
+    (
+        "llvmpipe (LLVM 15, 256 bits)",
+        DeviceType::Cpu,
+        0x10005,
+        13,
+        0,
+    ),
     ("Intel(R) Iris(R) Xe", DeviceType::Integrated, 0x8086, 6, 1),
     ("NVIDIA RTX 4090", DeviceType::Discrete, 0x10de, 4, 2),
     ("NVIDIA RTX 4090 (NVK)", DeviceType::Discrete, 0x10de, 24, 2),
@@ -17,9 +23,23 @@ const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
 fn record((name, device_type, vendor_id, driver, bus): (&str, DeviceType, u32, u32, u8)) -> Record {
     let uuid = Some(Uuid([0xa0 + bus; 16]));
     Record {
-        identity: Identity { name: name.into(), device_type, vendor_id, uuid, ..Identity::default() },
-        driver: Some(Driver { id: driver, info: "535.183.01".into() }),
-        pci: Some(Pci { domain: 0, bus: bus.into(), device: 0, function: 0 }),
+        identity: Identity {
+            name: name.into(),
+            device_type,
+            vendor_id,
+            uuid,
+            ..Identity::default()
+        },
+        driver: Some(Driver {
+            id: driver,
+            info: "535.183.01".into(),
+        }),
+        pci: Some(Pci {
+            domain: 0,
+            bus: bus.into(),
+            device: 0,
+            function: 0,
+        }),
         memory: u64::from(bus) << 32,
         ..Record::default()
     }
@@ -34,10 +54,20 @@ fn check_round_trip(value: &Value) {
 
 pub fn exercise(sources: &Sources) {
     let devices = DEVICES.map(record);
-    let program = Facts::default().with(Fact::Exe, ["game"]).with(Fact::Name, ["a"]);
+    let program = Facts::default()
+        .with(Fact::Exe, ["game"])
+        .with(Fact::Name, ["a"]);
     let (policy, faults) = sources.resolve(&program);
-    assert!(faults.iter().take(3).all(|fault| !fault.to_string().is_empty()));
-    let stated = policy.statements.iter().filter(|it| it.origin.source != Default::default());
+    assert!(
+        faults
+            .iter()
+            .take(3)
+            .all(|fault| !fault.to_string().is_empty())
+    );
+    let stated = policy
+        .statements
+        .iter()
+        .filter(|it| it.origin.source != Default::default());
     stated.for_each(|statement| check_round_trip(&statement.value));
 
     let decision = decide(&policy, &devices);
@@ -45,9 +75,16 @@ pub fn exercise(sources: &Sources) {
     listed.sort_unstable();
     assert_eq!(listed, [0, 1, 2, 3, 4]);
     let is_explained = |index: &usize| decision.reason(*index, &devices).is_some();
-    assert!(listed.iter().all(|index| is_explained(index) != decision.visible.contains(index)));
-    let is_strict =
-        policy.follow_cuda || policy.follow_visible || [&policy.deny, &policy.only, &policy.require].iter().any(|it| !it.is_empty());
+    assert!(
+        listed
+            .iter()
+            .all(|index| is_explained(index) != decision.visible.contains(index))
+    );
+    let is_strict = policy.follow_cuda
+        || policy.follow_visible
+        || [&policy.deny, &policy.only, &policy.require]
+            .iter()
+            .any(|it| !it.is_empty());
     assert!(is_strict || !decision.visible.is_empty());
     unmatched_rules(&policy, &devices);
 }

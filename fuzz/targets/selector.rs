@@ -8,7 +8,11 @@ use vkpick::policy::{Lookups, Source, Sources, Tier, Variables};
 use vkpick::text::quoted;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    for file in [&format!("deny = {}", quoted(text)), &format!("only = {{ {text} }}"), text] {
+    for file in [
+        &format!("deny = {}", quoted(text)),
+        &format!("only = {{ {text} }}"),
+        text,
+    ] {
         let mut sources = Sources::new(Variables::default(), Lookups::default());
         sources.add_file(Source::File(Tier::Site, "fuzz".into()), file);
         machine::exercise(&sources);

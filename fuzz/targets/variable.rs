@@ -8,14 +8,32 @@ use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
 use vkpick::policy::keys::KEYS;
 use vkpick::policy::{Lookups, Sources, Variables};
 
-const OTHERS: [&str; 7] = [FORCE_DEFAULT, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "CUDA_VISIBLE_DEVICES", "LOCAL_RANK", "VK_LOADER_VENDOR_ID_FILTER"];
+const OTHERS: [&str; 7] = [
+    FORCE_DEFAULT,
+    "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES",
+    "ZE_AFFINITY_MASK",
+    "CUDA_VISIBLE_DEVICES",
+    "LOCAL_RANK",
+    "VK_LOADER_VENDOR_ID_FILTER",
+];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let foreign = LAUNCH_VARIABLES.iter().map(|(name, _)| *name).chain(OTHERS);
-    let names: Vec<String> = KEYS.iter().map(|key| key.variable()).chain(foreign.map(str::to_owned)).collect();
+    let names: Vec<String> = KEYS
+        .iter()
+        .map(|key| key.variable())
+        .chain(foreign.map(str::to_owned))
+        .collect();
     let variable = |line: &str| {
         let mut rest = line.chars();
-        Some((names[rest.next()? as usize % names.len()].clone(), rest.as_str().to_owned()))
+        Some((
+            names[rest.next()? as usize % names.len()].clone(),
+            rest.as_str().to_owned(),
+        ))
     };
-    machine::exercise(&Sources::new(Variables::default().with(text.lines().filter_map(variable)), Lookups::default()));
+    machine::exercise(&Sources::new(
+        Variables::default().with(text.lines().filter_map(variable)),
+        Lookups::default(),
+    ));
 });

@@ -96,7 +96,12 @@ Examples:
 }
 
 fn parse_api(text: &str) -> Result<Api, &'static str> {
-    match text.split('.').map(str::parse).collect::<Result<Vec<u32>, _>>().as_deref() {
+    match text
+        .split('.')
+        .map(str::parse)
+        .collect::<Result<Vec<u32>, _>>()
+        .as_deref()
+    {
         Ok([1, minor @ ..1024] | [1, minor @ ..1024, _]) => Ok(Api(1, *minor)),
         _ => Err("expected a Vulkan version like 1.2"),
     }

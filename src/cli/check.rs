@@ -18,7 +18,11 @@ fn tier_of(file: &Path) -> Tier {
     let real = |path: &Path| path.canonicalize().ok();
     let is_the_users =
         platform::user_folder().and_then(|folder| Some(real(file)?.starts_with(real(&folder)?)));
-    if is_the_users == Some(true) { Tier::User } else { Tier::Site }
+    if is_the_users == Some(true) {
+        Tier::User
+    } else {
+        Tier::Site
+    }
 }
 
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
@@ -34,7 +38,10 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         &sources.sections.iter().collect::<Vec<_>>(),
         &mut Vec::new(),
     );
-    let refusals = everything.ignored.iter().filter(|_| !everything.locks.is_empty());
+    let refusals = everything
+        .ignored
+        .iter()
+        .filter(|_| !everything.locks.is_empty());
     masks::warnings(&everything)
         .iter()
         .chain(refusals)
@@ -44,7 +51,9 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
     let mut page = Page::default();
-    files.iter().for_each(|(_, file)| page.line(&format!("{}: ok", file.display())));
+    files
+        .iter()
+        .for_each(|(_, file)| page.line(&format!("{}: ok", file.display())));
     if files.is_empty() {
         page.line("There is no policy file; the built-in policy applies.");
     }
@@ -56,39 +65,70 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     let (sources, facts) = program.inputs(&KeyArgs::default())?;
     let (policy, faults) = sources.resolve(&facts);
     faults.iter().for_each(|fault| output::warn(fault));
-    policy.ignored.iter().for_each(|sentence| output::warn(sentence));
+    policy
+        .ignored
+        .iter()
+        .for_each(|sentence| output::warn(sentence));
     let mut page = Page::default();
     for &key in KEYS {
         let default = Policy::default().statement(key);
-        let stated =
-            [&default].into_iter().chain(policy.statements.iter().filter(|statement| statement.key == key));
+        let stated = [&default].into_iter().chain(
+            policy
+                .statements
+                .iter()
+                .filter(|statement| statement.key == key),
+        );
         let items: Vec<_> = stated
-            .flat_map(|it| it.value.items().iter().map(|item| (item, it.origin.source.at(item.line))))
+            .flat_map(|it| {
+                it.value
+                    .items()
+                    .iter()
+                    .map(|item| (item, it.origin.source.at(item.line)))
+            })
             .collect();
         if key.row().shape == Shape::Sum && !items.is_empty() {
             page.line(&format!("{} = [", key));
-            items
-                .iter()
-                .for_each(|(item, origin)| page.line(&format!("{:<60} # {origin}", format!("    {item},"))));
+            items.iter().for_each(|(item, origin)| {
+                page.line(&format!("{:<60} # {origin}", format!("    {item},")))
+            });
             page.line("]");
         } else {
             let statement = policy.statement(key);
-            page.line(&format!("{:<60} # {}", format!("{} = {}", key, statement.value), statement.origin));
+            page.line(&format!(
+                "{:<60} # {}",
+                format!("{} = {}", key, statement.value),
+                statement.origin
+            ));
         }
     }
     // As comments, so that the output stays a policy for anyone.
-    for (key, lock) in KEYS.iter().filter_map(|key| Some((key, policy.locks.on(*key)?))) {
+    for (key, lock) in KEYS
+        .iter()
+        .filter_map(|key| Some((key, policy.locks.on(*key)?)))
+    {
         page.line(&format!("# `{key}` is locked by {lock}"));
     }
     let foreign = &policy.foreign;
-    let lists =
-        foreign.allocations.iter().flat_map(|it| &it.lists).filter(|list| !list.runtime.is_borrowed());
-    for statement in
-        foreign.launches.iter().map(|launch| &launch.statement).chain(lists.map(|list| &list.statement))
+    let lists = foreign
+        .allocations
+        .iter()
+        .flat_map(|it| &it.lists)
+        .filter(|list| !list.runtime.is_borrowed());
+    for statement in foreign
+        .launches
+        .iter()
+        .map(|launch| &launch.statement)
+        .chain(lists.map(|list| &list.statement))
     {
-        page.line(&format!("# {} = {} acts as `{}`", statement.origin, statement.value, statement.key));
+        page.line(&format!(
+            "# {} = {} acts as `{}`",
+            statement.origin, statement.value, statement.key
+        ));
     }
-    let others = sources.sections.iter().filter(|section| section.condition.matches(&facts) != Matches::Yes);
+    let others = sources
+        .sections
+        .iter()
+        .filter(|section| section.condition.matches(&facts) != Matches::Yes);
     page.line(&format!(
         "# {} [[app]] sections are for other programs; see --exe, --name and --engine",
         others.count()

@@ -28,8 +28,9 @@ fn parse(text: &str) -> Result<(Value, Selector)> {
     } else {
         Ok(Value::from_text(text, 0))
     };
-    let parsed = value
-        .and_then(|value| Selector::parse(&value, platform::find_node).map(|selector| (value, selector)));
+    let parsed = value.and_then(|value| {
+        Selector::parse(&value, platform::find_node).map(|selector| (value, selector))
+    });
     parsed.map_err(|mistake| anyhow!("{}", mistake.cause))
 }
 
@@ -38,22 +39,31 @@ fn parse(text: &str) -> Result<(Value, Selector)> {
 fn identity(view: &View, index: usize) -> Result<String> {
     let device = &view.devices[index];
     let facts = &device.identity;
-    let by_driver = device.driver_id().map(|id| format!("driver={}", driver::word(id)));
+    let by_driver = device
+        .driver_id()
+        .map(|id| format!("driver={}", driver::word(id)));
     let candidates = [
         by_driver.filter(|_| device.is_software()),
-        Some(format!("{:04x}:{:04x}", facts.vendor_id, facts.device_id)).filter(|_| facts.device_id != 0),
+        Some(format!("{:04x}:{:04x}", facts.vendor_id, facts.device_id))
+            .filter(|_| facts.device_id != 0),
         facts.uuid.map(|uuid| uuid.to_string()),
         device.pci().map(|address| address.to_string()),
         Some(format!("name={}", facts.name)),
         device.driver_id().zip(device.pci()).map(|(id, address)| {
-            format!("{{ pci = \"{address}\", driver = {} }}", quoted(&driver::word(id)))
+            format!(
+                "{{ pci = \"{address}\", driver = {} }}",
+                quoted(&driver::word(id))
+            )
         }),
     ];
     // A duplicate entry may match too, as long as dedupe will hide it.
-    let is_same =
-        |other: &usize| *other == index || (view.policy.dedupe && same_gpu(device, &view.devices[*other]));
+    let is_same = |other: &usize| {
+        *other == index || (view.policy.dedupe && same_gpu(device, &view.devices[*other]))
+    };
     let picks_it = |text: &String| {
-        let matched = parse(text).map(|(_, selector)| selector.select(&view.devices)).unwrap_or_default();
+        let matched = parse(text)
+            .map(|(_, selector)| selector.select(&view.devices))
+            .unwrap_or_default();
         matched.contains(&index) && matched.iter().all(is_same)
     };
     candidates
@@ -67,22 +77,39 @@ fn identity(view: &View, index: usize) -> Result<String> {
 fn resolve(text: &str, facts: &Facts, survey: &Result<Survey, Failure>) -> Result<(Value, String)> {
     let (value, selector) = parse(text)?;
     let Selector::Position(position) = selector else {
-        if survey.as_ref().is_ok_and(|survey| selector.select(&survey.devices).is_empty()) {
-            output::warn(&format!("{value} matches nothing now; it is saved, and is skipped until it does"));
+        if survey
+            .as_ref()
+            .is_ok_and(|survey| selector.select(&survey.devices).is_empty())
+        {
+            output::warn(&format!(
+                "{value} matches nothing now; it is saved, and is skipped until it does"
+            ));
         }
         return Ok((value, String::new()));
     };
     let view = View::as_if_on(&settings::load(&[]), facts, survey.clone()?);
-    let positions = || view.decision.verdicts.iter().map(|verdict| verdict.position);
+    let positions = || {
+        view.decision
+            .verdicts
+            .iter()
+            .map(|verdict| verdict.position)
+    };
     let index = positions().position(|place| place == Some(position)).with_context(|| {
         let (existing, visible) = (view.devices.len(), positions().flatten().count());
         format!("no position {position}; they count from 0, and of {existing} devices {visible} are visible")
     })?;
-    Ok((parse(&identity(&view, index)?)?.0, format!(": {}", view.devices[index].name())))
+    Ok((
+        parse(&identity(&view, index)?)?.0,
+        format!(": {}", view.devices[index].name()),
+    ))
 }
 
 /// Applies `change` to the file under a lock, and says whether anything changed.
-fn rewrite(path: &Path, exe: Option<&str>, change: impl Fn(&mut Editor<'_>) -> Result<()>) -> Result<bool> {
+fn rewrite(
+    path: &Path,
+    exe: Option<&str>,
+    change: impl Fn(&mut Editor<'_>) -> Result<()>,
+) -> Result<bool> {
     // Through any link, which a dotfile manager may have put there.
     let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
     let path = &path
@@ -101,8 +128,9 @@ fn rewrite(path: &Path, exe: Option<&str>, change: impl Fn(&mut Editor<'_>) -> R
             true => settings::read_policy(&source, path).map_err(|fault| anyhow!("{fault}"))?,
             false => String::new(),
         };
-        let check =
-            |text: &str| syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(&source)));
+        let check = |text: &str| {
+            syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(&source)))
+        };
         check(&before)?;
         let mut editor = Editor::new(&before, exe).with_context(|| cannot("edit", path))?;
         change(&mut editor)?;
@@ -121,7 +149,11 @@ fn rewrite(path: &Path, exe: Option<&str>, change: impl Fn(&mut Editor<'_>) -> R
 const COMPANIONS: [&str; 2] = ["insist", "limit"];
 
 fn save(editor: &mut Editor<'_>, args: &UseArgs, choice: Option<&(Value, String)>) -> Result<()> {
-    let ours: Vec<&str> = COMPANIONS.into_iter().filter(|key| editor.wrote(key)).chain(["prefer"]).collect();
+    let ours: Vec<&str> = COMPANIONS
+        .into_iter()
+        .filter(|key| editor.wrote(key))
+        .chain(["prefer"])
+        .collect();
     let Some((value, note)) = choice else {
         ours.iter().for_each(|key| editor.remove(key));
         return Ok(());
@@ -141,12 +173,15 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let path = settings::user_policy().context("HOME is not set to an absolute path")?;
     let exe = args.exe.as_deref().map(file_name);
     let plain = Facts::asking(settings::ask_process).plain();
-    let facts = args
-        .exe
-        .iter()
-        .fold(plain, |facts, exe| facts.with(Fact::Exe, crate::run::executables(exe.as_ref())));
+    let facts = args.exe.iter().fold(plain, |facts, exe| {
+        facts.with(Fact::Exe, crate::run::executables(exe.as_ref()))
+    });
     let survey = survey::all_devices(None);
-    let choice = args.selector.as_deref().map(|text| resolve(text, &facts, &survey)).transpose()?;
+    let choice = args
+        .selector
+        .as_deref()
+        .map(|text| resolve(text, &facts, &survey))
+        .transpose()?;
     let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;
 
     crate::drivers::prepare_for_layer();
@@ -155,14 +190,19 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     page.line(&match (&choice, changed) {
         (Some((value, _)), _) => {
             let limit = if args.only { ", limit = 1" } else { "" };
-            format!("Saved prefer = [{value}], insist = {}{limit} in {}", !args.no_insist, path.display())
+            format!(
+                "Saved prefer = [{value}], insist = {}{limit} in {}",
+                !args.no_insist,
+                path.display()
+            )
         }
         (None, true) => format!("Removed the choice from {}", path.display()),
         (None, false) => format!("No choice is saved in {}", path.display()),
     });
     match survey {
         Ok(survey) => {
-            let selector = choice.and_then(|(value, _)| Selector::parse(&value, platform::find_node).ok());
+            let selector =
+                choice.and_then(|(value, _)| Selector::parse(&value, platform::find_node).ok());
             effect::describe(&mut page, args, &facts, selector.as_ref(), &survey);
         }
         Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),

@@ -22,44 +22,68 @@ const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"]
 
 fn describe(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifest {
     let names = manifest.text("library_path").unwrap_or_default().to_owned();
-    inventory::Manifest { file: stamped(&manifest.path), names, library: library.as_deref().map(stamped) }
+    inventory::Manifest {
+        file: stamped(&manifest.path),
+        names,
+        library: library.as_deref().map(stamped),
+    }
 }
 
 fn inspect(manifest: &Manifest) -> Result<Driver> {
     let (library, outcome) = match survey::one_driver(manifest) {
-        _ if manifest.is_portability_driver() => {
-            (None, Outcome::Unknown("only programs that ask for it get it".to_owned()))
-        }
+        _ if manifest.is_portability_driver() => (
+            None,
+            Outcome::Unknown("only programs that ask for it get it".to_owned()),
+        ),
         Ok(survey) => (survey.library, Outcome::Devices(survey.devices)),
         Err(Failure::BadLibrary(cause)) => (None, Outcome::Unknown(cause)),
         Err(Failure::Died(what)) => (survey::locate_library(manifest), Outcome::Broken(what)),
         Err(failure) => bail!("{}: {failure}", manifest.path.display()),
     };
     let described = describe(manifest, library.or_else(|| manifest.library()));
-    let narrow = host::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
-    Ok(Driver { manifests: [described].into_iter().chain(narrow).collect(), outcome })
+    let narrow =
+        host::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
+    Ok(Driver {
+        manifests: [described].into_iter().chain(narrow).collect(),
+        outcome,
+    })
 }
 
 /// A manifest's path without its mark of word size.
 fn family(path: &str) -> Option<&str> {
     let stem = path.strip_suffix(".json")?;
-    Some(SIZE_MARKS.iter().find_map(|mark| stem.strip_suffix(mark)).unwrap_or(stem))
+    Some(
+        SIZE_MARKS
+            .iter()
+            .find_map(|mark| stem.strip_suffix(mark))
+            .unwrap_or(stem),
+    )
 }
 
 fn inspect_each() -> Result<Vec<Driver>> {
-    let (native, narrow): (Vec<Manifest>, Vec<Manifest>) =
-        manifests::find(&DRIVERS).into_iter().partition(Manifest::is_native);
+    let (native, narrow): (Vec<Manifest>, Vec<Manifest>) = manifests::find(&DRIVERS)
+        .into_iter()
+        .partition(Manifest::is_native);
     let mut drivers: Vec<Driver> = native.iter().map(inspect).collect::<Result<_>>()?;
     // We cannot load a 32-bit build, and take it to have the devices of its twin.
     for manifest in narrow {
-        let library = manifest.text("library_path").and_then(host::narrow_build_of).or(manifest.library());
+        let library = manifest
+            .text("library_path")
+            .and_then(host::narrow_build_of)
+            .or(manifest.library());
         let described = describe(&manifest, library);
-        match drivers.iter_mut().find(|it| family(&it.manifests[0].file.path) == family(&described.file.path))
+        match drivers
+            .iter_mut()
+            .find(|it| family(&it.manifests[0].file.path) == family(&described.file.path))
         {
             Some(twin) => twin.manifests.push(described),
             None => {
-                let outcome = Outcome::Unknown("it is for programs of another word size".to_owned());
-                drivers.push(Driver { manifests: vec![described], outcome });
+                let outcome =
+                    Outcome::Unknown("it is for programs of another word size".to_owned());
+                drivers.push(Driver {
+                    manifests: vec![described],
+                    outcome,
+                });
             }
         }
     }
@@ -76,8 +100,16 @@ fn broken_names(drivers: &[Driver]) -> Vec<String> {
 
 /// Whether two lists hold the same devices, wherever the screens are now.
 fn agree<'a>(ours: impl Iterator<Item = &'a Record>, theirs: &[Record]) -> bool {
-    let key = |it: &Record| (it.identity.clone(), it.pci(), it.memory, it.extensions.clone());
-    let (ours, theirs): (Vec<_>, Vec<_>) = (ours.map(key).collect(), theirs.iter().map(key).collect());
+    let key = |it: &Record| {
+        (
+            it.identity.clone(),
+            it.pci(),
+            it.memory,
+            it.extensions.clone(),
+        )
+    };
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        (ours.map(key).collect(), theirs.iter().map(key).collect());
     ours.iter().all(|it| theirs.contains(it)) && theirs.iter().all(|it| ours.contains(it))
 }
 
@@ -85,14 +117,24 @@ fn take_inventory(file: &Path) -> Result<Inventory> {
     // Before the inspection, which is worth its time only if the result can be kept.
     files::replace(file, b"")?;
     let (machine, drivers) = (platform::machine_stamp(), inspect_each()?);
-    let Survey { loader, devices, .. } = survey::without_drivers(None, &broken_names(&drivers))?;
+    let Survey {
+        loader, devices, ..
+    } = survey::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
         agree(drivers.iter().flat_map(Driver::devices), &devices),
         "the drivers give other devices one by one than together"
     );
-    let has_idle_gpu = crate::doctor::gpus_without_device(&devices).next().is_some();
-    let inventory = Inventory { loader, word_size: usize::BITS, machine, has_idle_gpu, drivers };
+    let has_idle_gpu = crate::doctor::gpus_without_device(&devices)
+        .next()
+        .is_some();
+    let inventory = Inventory {
+        loader,
+        word_size: usize::BITS,
+        machine,
+        has_idle_gpu,
+        drivers,
+    };
     files::replace(file, &inventory.encode())?;
     Ok(inventory)
 }
@@ -131,20 +173,34 @@ pub fn prepare_for_layer() {
 }
 
 /// What the installed layer would do with each driver; the error says why it would skip none.
-pub fn fates(sources: &Sources, facts: &Facts, inventory: Result<Inventory>) -> Result<Vec<Fate>, String> {
+pub fn fates(
+    sources: &Sources,
+    facts: &Facts,
+    inventory: Result<Inventory>,
+) -> Result<Vec<Fate>, String> {
     let facts = facts.at(Moment::Process);
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
         return Err(policy
-            .statement(if policy.skip_drivers { Key::Passthrough } else { Key::SkipDrivers })
+            .statement(if policy.skip_drivers {
+                Key::Passthrough
+            } else {
+                Key::SkipDrivers
+            })
             .to_string());
     }
     if !platform::CAN_SKIP_DRIVERS {
         return Err(
-            "the layer cannot skip drivers on this system; `vkpick run --skip-drivers` can".to_owned()
+            "the layer cannot skip drivers on this system; `vkpick run --skip-drivers` can"
+                .to_owned(),
         );
     }
-    drivers::judge(sources, &facts, Reach::Process, inventory.map_err(|error| format!("{error:#}"))?)
+    drivers::judge(
+        sources,
+        &facts,
+        Reach::Process,
+        inventory.map_err(|error| format!("{error:#}"))?,
+    )
 }
 
 pub fn explain(fates: &Result<Vec<Fate>, String>) -> Vec<String> {
@@ -152,7 +208,11 @@ pub fn explain(fates: &Result<Vec<Fate>, String>) -> Vec<String> {
         format!(
             "driver {} {}: {}",
             fate.names.join(", "),
-            if fate.is_skipped { "is skipped" } else { "loads" },
+            if fate.is_skipped {
+                "is skipped"
+            } else {
+                "loads"
+            },
             fate.reason
         )
     };
@@ -167,14 +227,26 @@ pub fn explain(fates: &Result<Vec<Fate>, String>) -> Vec<String> {
 pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Result<Inventory>)> {
     let failure = match survey::all_devices(api) {
         // Another version may see other facts than the inventory has.
-        Ok(survey) => return Ok((survey.clone(), inventory(api.is_none().then_some(&survey.devices)))),
+        Ok(survey) => {
+            return Ok((
+                survey.clone(),
+                inventory(api.is_none().then_some(&survey.devices)),
+            ));
+        }
         Err(failure @ Failure::Died(_)) => failure,
         Err(failure) => return Err(failure.into()),
     };
-    let known = inventory(None).ok().filter(|known| !broken_names(&known.drivers).is_empty());
-    let known =
-        known.map_or_else(|| take_inventory(&drivers::inventory_file().context("HOME is not set")?), Ok);
-    let broken = known.as_ref().map(|known| broken_names(&known.drivers)).unwrap_or_default();
+    let known = inventory(None)
+        .ok()
+        .filter(|known| !broken_names(&known.drivers).is_empty());
+    let known = known.map_or_else(
+        || take_inventory(&drivers::inventory_file().context("HOME is not set")?),
+        Ok,
+    );
+    let broken = known
+        .as_ref()
+        .map(|known| broken_names(&known.drivers))
+        .unwrap_or_default();
     let names = broken.join(", ");
     match (broken.is_empty(), skips_drivers) {
         (true, _) => Err(failure.into()),
@@ -182,7 +254,9 @@ pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Resu
             "{failure}, in the driver {names}; skip_drivers = true keeps it out of programs, and `vkpick doctor` says more"
         ),
         (false, true) => {
-            output::warn(&format_args!("{failure}, in the driver {names}, which is left out"));
+            output::warn(&format_args!(
+                "{failure}, in the driver {names}, which is left out"
+            ));
             Ok((survey::without_drivers(api, &broken)?, known))
         }
     }

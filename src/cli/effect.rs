@@ -18,7 +18,9 @@ use crate::view::View;
 fn rival(view: &View, chosen: &[usize]) -> Option<String> {
     if view.policy.passthrough {
         let rule = view.policy.statement(Key::Passthrough);
-        return Some(format!("{rule} turns the policy off; a section with passthrough = false turns it on"));
+        return Some(format!(
+            "{rule} turns the policy off; a section with passthrough = false turns it on"
+        ));
     }
     if let Some(lock) = view.policy.locks.on(Key::Prefer) {
         return Some(format!("`prefer` is locked ({lock})"));
@@ -48,20 +50,32 @@ fn rival_sections<'a>(
     view: &View,
     chosen: &[usize],
 ) -> Vec<&'a Section> {
-    let unknown = exe
-        .iter()
-        .fold(Facts::asking(|_| None), |facts, exe| facts.with(Fact::Exe, executables(exe.as_ref())));
+    let unknown = exe.iter().fold(Facts::asking(|_| None), |facts, exe| {
+        facts.with(Fact::Exe, executables(exe.as_ref()))
+    });
     let applies = |section: &Section| section.condition.matches(facts) == Matches::Yes;
     let wins = |rival: &&Section| {
-        let sections: Vec<&Section> =
-            sources.sections.iter().filter(|it| applies(it) || std::ptr::eq(*it, *rival)).collect();
+        let sections: Vec<&Section> = sources
+            .sections
+            .iter()
+            .filter(|it| applies(it) || std::ptr::eq(*it, *rival))
+            .collect();
         let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
         policy.passthrough
-            || !decide(&policy, &view.devices).visible.first().is_some_and(|first| chosen.contains(first))
+            || !decide(&policy, &view.devices)
+                .visible
+                .first()
+                .is_some_and(|first| chosen.contains(first))
     };
-    let is_open =
-        |it: &&Section| !it.is_built_in() && !applies(it) && it.condition.matches(&unknown) != Matches::No;
-    sources.sections.iter().filter(is_open).filter(wins).collect()
+    let is_open = |it: &&Section| {
+        !it.is_built_in() && !applies(it) && it.condition.matches(&unknown) != Matches::No
+    };
+    sources
+        .sections
+        .iter()
+        .filter(is_open)
+        .filter(wins)
+        .collect()
 }
 
 fn as_a_word(text: &str) -> String {
@@ -106,15 +120,23 @@ pub fn describe(
         }
     }
     let Some(selector) = selector else { return };
-    let (chosen, exe) = (selector.select(&view.devices), args.exe.as_deref().map(file_name));
+    let (chosen, exe) = (
+        selector.select(&view.devices),
+        args.exe.as_deref().map(file_name),
+    );
     let mut remarks: Vec<String> = view.policy.ignored.clone();
     if let Some(rival) = rival(&view, &chosen) {
         output::warn(&format_args!("the choice has no effect: {rival}"));
     } else if let Some(&first) = first.filter(|_| !chosen.is_empty()) {
-        let better = view.visible().find(|device| outranks(*device, &view.devices[first]));
-        remarks.extend(
-            better.map(|device| format!("Programs that sort by type will still take {}.", device.name())),
-        );
+        let better = view
+            .visible()
+            .find(|device| outranks(*device, &view.devices[first]));
+        remarks.extend(better.map(|device| {
+            format!(
+                "Programs that sort by type will still take {}.",
+                device.name()
+            )
+        }));
         for section in rival_sections(&sources, facts, exe, &view, &chosen) {
             remarks.push(format!(
                 "The section at {} beats this choice, for the programs that it matches.",
@@ -134,6 +156,7 @@ pub fn describe(
     args.exe.iter().for_each(|exe| advice_on_program(page, exe));
     page.line(&format!(
         "To undo it: vkpick use --reset{}",
-        exe.map(|exe| format!(" --exe {}", as_a_word(exe))).unwrap_or_default()
+        exe.map(|exe| format!(" --exe {}", as_a_word(exe)))
+            .unwrap_or_default()
     ));
 }

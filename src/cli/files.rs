@@ -19,7 +19,8 @@ pub fn holds(path: &Path, content: &[u8]) -> bool {
 fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     // The kind alone, since the error names a temporary file that the user never asked for.
-    let mut file = NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
+    let mut file =
+        NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
@@ -37,15 +38,23 @@ pub struct Batch {
 
 impl Batch {
     pub fn new(is_public: bool) -> Self {
-        Self { is_public, staged: Vec::new(), new_folders: Vec::new() }
+        Self {
+            is_public,
+            staged: Vec::new(),
+            new_folders: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, path: &Path, content: &[u8]) -> Result<()> {
-        self.stage(path, content).with_context(|| cannot("write", path))
+        self.stage(path, content)
+            .with_context(|| cannot("write", path))
     }
 
     pub fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
-        let missing: Vec<&Path> = folder.ancestors().take_while(|ancestor| !ancestor.exists()).collect();
+        let missing: Vec<&Path> = folder
+            .ancestors()
+            .take_while(|ancestor| !ancestor.exists())
+            .collect();
         for folder in missing.into_iter().rev() {
             fs::create_dir_all(folder)?;
             self.new_folders.push(folder.to_owned());
@@ -71,12 +80,15 @@ impl Batch {
     pub fn commit(mut self) -> Result<()> {
         for (file, path) in self.staged.drain(..) {
             // Windows renames nothing over a library that is loaded.
-            let placed = file.persist(&path).map(drop).or_else(|refusal| match refusal.error.kind() {
-                io::ErrorKind::PermissionDenied if host::remove_file(&path).is_ok() => {
-                    refusal.file.persist(&path).map(drop).map_err(|it| it.error)
-                }
-                _ => Err(refusal.error),
-            });
+            let placed =
+                file.persist(&path)
+                    .map(drop)
+                    .or_else(|refusal| match refusal.error.kind() {
+                        io::ErrorKind::PermissionDenied if host::remove_file(&path).is_ok() => {
+                            refusal.file.persist(&path).map(drop).map_err(|it| it.error)
+                        }
+                        _ => Err(refusal.error),
+                    });
             placed.with_context(|| cannot("write", &path))?;
         }
         self.new_folders.clear();
@@ -87,7 +99,10 @@ impl Batch {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.staged.clear();
-        self.new_folders.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+        self.new_folders
+            .iter()
+            .rev()
+            .for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 
@@ -102,9 +117,18 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 /// can be made like the old one, and otherwise in place.
 pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
     if host::is_read_only(path) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "it is read-only",
+        ));
     }
-    let open = || File::options().write(true).create(true).truncate(false).open(path);
+    let open = || {
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path)
+    };
     // This also makes a missing file, with the rights that the umask gives.
     drop(open()?);
     match written_beside(path, after) {

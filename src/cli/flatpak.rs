@@ -26,12 +26,19 @@ pub struct Flatpak {
 /// entry out again, so the file is edited here, as other tools do.
 fn with_grant(text: &str, is_granted: bool) -> String {
     let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
-    let group = lines.iter().position(|line| line.trim() == GROUP).unwrap_or_else(|| {
-        lines.push(GROUP.to_owned());
-        lines.len() - 1
-    });
-    let length = lines[group + 1..].iter().take_while(|line| !line.starts_with('[')).count();
-    let place = (group + 1..=group + length).find(|at| lines[*at].replace(' ', "").starts_with(KEY));
+    let group = lines
+        .iter()
+        .position(|line| line.trim() == GROUP)
+        .unwrap_or_else(|| {
+            lines.push(GROUP.to_owned());
+            lines.len() - 1
+        });
+    let length = lines[group + 1..]
+        .iter()
+        .take_while(|line| !line.starts_with('['))
+        .count();
+    let place =
+        (group + 1..=group + length).find(|at| lines[*at].replace(' ', "").starts_with(KEY));
     let before = place.map(|at| lines.remove(at)).unwrap_or_default();
     let theirs = before
         .split_once('=')
@@ -40,7 +47,10 @@ fn with_grant(text: &str, is_granted: bool) -> String {
         .trim()
         .split_terminator(';')
         .filter(|entry| *entry != GRANT);
-    let entries: String = theirs.chain(is_granted.then_some(GRANT)).flat_map(|entry| [entry, ";"]).collect();
+    let entries: String = theirs
+        .chain(is_granted.then_some(GRANT))
+        .flat_map(|entry| [entry, ";"])
+        .collect();
     if !entries.is_empty() {
         lines.insert(place.unwrap_or(group + 1), format!("{KEY}{entries}"));
     } else if length == usize::from(place.is_some()) {
@@ -52,7 +62,10 @@ fn with_grant(text: &str, is_granted: bool) -> String {
 impl Flatpak {
     pub fn new(app: &str) -> Result<Self> {
         let is_part = |part: &str| {
-            !part.is_empty() && part.bytes().all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
+            !part.is_empty()
+                && part
+                    .bytes()
+                    .all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
         };
         ensure!(
             app.split('.').count() > 2 && app.split('.').all(is_part),
@@ -61,7 +74,9 @@ impl Flatpak {
         let [own, user, system] =
             host::flatpak_folders(app).context("there is no home folder for Flatpak here")?;
         let is_known = own.exists()
-            || [&user, &system].iter().any(|installation| installation.join("app").join(app).exists());
+            || [&user, &system]
+                .iter()
+                .any(|installation| installation.join("app").join(app).exists());
         Ok(Self {
             config: own.join("config"),
             data: own.join("data"),

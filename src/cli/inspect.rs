@@ -29,29 +29,50 @@ fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
     // SAFETY: this runs the library's constructors, as the loader would, in a process made for it.
     let library = Box::leak(Box::new(unsafe { Library::new(library) }.map_err(cause)?));
     // SAFETY: the symbol is taken only as an address.
-    let found = names.iter().find_map(|name| unsafe { library.get::<*const c_void>(*name) }.ok());
-    found.map(|address| *address).ok_or_else(|| format!("it has no {}", names[0]))
+    let found = names
+        .iter()
+        .find_map(|name| unsafe { library.get::<*const c_void>(*name) }.ok());
+    found
+        .map(|address| *address)
+        .ok_or_else(|| format!("it has no {}", names[0]))
 }
 
 fn locate_driver(library: &Path) -> Result<PathBuf, Failure> {
     let entry = symbol(
         library,
-        &["vk_icdGetInstanceProcAddr", "vk_icdNegotiateLoaderICDInterfaceVersion", "vkGetInstanceProcAddr"],
+        &[
+            "vk_icdGetInstanceProcAddr",
+            "vk_icdNegotiateLoaderICDInterfaceVersion",
+            "vkGetInstanceProcAddr",
+        ],
     );
-    Ok(host::library_at(entry.map_err(Failure::BadLibrary)?.addr()).unwrap_or_else(|| library.to_owned()))
+    Ok(host::library_at(entry.map_err(Failure::BadLibrary)?.addr())
+        .unwrap_or_else(|| library.to_owned()))
 }
 
 /// # Safety
 /// `lookup` is the loader's vkGetInstanceProcAddr.
-unsafe fn records(lookup: vk::PFN_vkGetInstanceProcAddr, api: Api) -> Result<Vec<Record>, vk::Result> {
+unsafe fn records(
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    api: Api,
+) -> Result<Vec<Record>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
     let (terms, _) = InstanceTerms::planned(&Policy::default(), api, Vec::new());
-    let names: Vec<CString> = terms.extensions.iter().flat_map(|name| CString::new(name.as_str())).collect();
+    let names: Vec<CString> = terms
+        .extensions
+        .iter()
+        .flat_map(|name| CString::new(name.as_str()))
+        .collect();
     let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-    let application =
-        vk::ApplicationInfo::default().api_version(vk::make_api_version(0, terms.api.0, terms.api.1, 0));
-    let info =
-        vk::InstanceCreateInfo::default().application_info(&application).enabled_extension_names(&names);
+    let application = vk::ApplicationInfo::default().api_version(vk::make_api_version(
+        0,
+        terms.api.0,
+        terms.api.1,
+        0,
+    ));
+    let info = vk::InstanceCreateInfo::default()
+        .application_info(&application)
+        .enabled_extension_names(&names);
     let mut instance = vk::Instance::null();
     // SAFETY: each name is that of its type, and the instance is never destroyed.
     unsafe {
@@ -62,7 +83,10 @@ unsafe fn records(lookup: vk::PFN_vkGetInstanceProcAddr, api: Api) -> Result<Vec
         let list: vk::PFN_vkEnumeratePhysicalDevices =
             command(lookup, instance, c"vkEnumeratePhysicalDevices").ok_or(MISSING)?;
         let handles = fetch_all(0, |count, items| list(instance, count, items))?;
-        Ok(handles.into_iter().map(|handle| Probed::new(&queries, handle).record()).collect())
+        Ok(handles
+            .into_iter()
+            .map(|handle| Probed::new(&queries, handle).record())
+            .collect())
     }
 }
 
@@ -79,7 +103,12 @@ unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
         );
         let _ = ask.map(|ask| ask(&mut version));
     }
-    [vk::api_version_major, vk::api_version_minor, vk::api_version_patch].map(|part| part(version))
+    [
+        vk::api_version_major,
+        vk::api_version_minor,
+        vk::api_version_patch,
+    ]
+    .map(|part| part(version))
 }
 
 /// Its version. That query loads no driver, so it is safe in this process.
@@ -87,13 +116,17 @@ pub fn installed_loader() -> Option<[u32; 3]> {
     let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).ok()?;
     // SAFETY: that is the type of the symbol.
     Some(unsafe {
-        loader_version(std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup))
+        loader_version(std::mem::transmute::<
+            *const c_void,
+            vk::PFN_vkGetInstanceProcAddr,
+        >(lookup))
     })
 }
 
 fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
-    let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).map_err(Failure::NoLoader)?;
+    let lookup =
+        symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).map_err(Failure::NoLoader)?;
     // SAFETY: that is the type of the symbol.
     let (loader, listed) = unsafe {
         let lookup = std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup);
@@ -102,10 +135,16 @@ fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let devices = match listed {
         Ok(devices) => devices,
         // How the loader says "no driver" and "no device".
-        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => {
+            Vec::new()
+        }
         Err(error) => return Err(Failure::Broken(format!("failed: {error}"))),
     };
-    Ok(Survey { loader, devices, library })
+    Ok(Survey {
+        loader,
+        devices,
+        library,
+    })
 }
 
 /// `driver` is a driver's library, to load and locate first.

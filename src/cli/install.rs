@@ -19,8 +19,9 @@ use crate::{cache, drivers};
 const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
 fn with_advice(site: &Site, error: anyhow::Error) -> anyhow::Error {
-    let is_denied =
-        error.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
+    let is_denied = error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
     match is_denied && site.is_system && site.destdir.is_none() {
         true => anyhow!("{error:#}; {}", host::NEEDS_RIGHTS),
         false => error,
@@ -29,15 +30,28 @@ fn with_advice(site: &Site, error: anyhow::Error) -> anyhow::Error {
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(site: &Site) -> Option<bool> {
-    let manifests = Site::live(!site.is_system).ok().filter(|_| site.is_live())?.manifests();
+    let manifests = Site::live(!site.is_system)
+        .ok()
+        .filter(|_| site.is_live())?
+        .manifests();
     (!manifests.is_empty()).then(|| manifests.iter().any(Manifest::is_opt_in))
 }
 
 /// Libraries first, so that no manifest ever names a missing one.
 fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     // In a sandbox, the runtime's folder for Mesa's layer comes before the data folder.
-    let root = site.flatpak.as_ref().map_or(&site.root, |flatpak| &flatpak.config);
-    let mut places = vec![(root, if opt_in { Activation::OptIn } else { Activation::Always })];
+    let root = site
+        .flatpak
+        .as_ref()
+        .map_or(&site.root, |flatpak| &flatpak.config);
+    let mut places = vec![(
+        root,
+        if opt_in {
+            Activation::OptIn
+        } else {
+            Activation::Always
+        },
+    )];
     if opt_in {
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
         places.insert(0, (root, Activation::ByName));
@@ -50,9 +64,16 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
         let path = library_path(libdir, library.word_size);
         files.insert(0, (site.on_disk(&path), library.bytes.into_owned()));
         for (root, activation) in &places {
-            let kind = if *activation == Activation::ByName { "explicit" } else { "implicit" };
+            let kind = if *activation == Activation::ByName {
+                "explicit"
+            } else {
+                "implicit"
+            };
             let manifest = payload::manifest(&path, library.word_size, *activation)?;
-            files.push((site.on_disk(&manifest_path(root, kind, library.word_size)), manifest.into()));
+            files.push((
+                site.on_disk(&manifest_path(root, kind, library.word_size)),
+                manifest.into(),
+            ));
         }
     }
     Ok(files)
@@ -61,7 +82,11 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
 fn refuse_useless_folders(site: &Site, libdir: &Path) -> Result<()> {
     let obstacles = [
         (libdir, host::obstacle_to_loading(libdir), "--libdir"),
-        (&site.root, host::obstacle_to_installing(&site.root), host::ROOT_VARIABLE),
+        (
+            &site.root,
+            host::obstacle_to_installing(&site.root),
+            host::ROOT_VARIABLE,
+        ),
     ];
     for (folder, obstacle, remedy) in obstacles.into_iter().filter(|_| site.destdir.is_none()) {
         if let Some(obstacle) = obstacle {
@@ -75,15 +100,21 @@ fn refuse_useless_folders(site: &Site, libdir: &Path) -> Result<()> {
 }
 
 fn is_same_file(a: &Path, b: &Path) -> bool {
-    a == b || a.canonicalize().is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
+    a == b
+        || a.canonicalize()
+            .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
 fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()> {
-    let libdir = args.libdir.as_deref().map_or(Ok(site.libdir.clone()), absolute)?;
+    let libdir = args
+        .libdir
+        .as_deref()
+        .map_or(Ok(site.libdir.clone()), absolute)?;
     refuse_useless_folders(site, &libdir)?;
     let mut files = files_to_write(site, &libdir, args.opt_in)?;
     let needed: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
-    let is_among = |paths: &[PathBuf], path: &Path| paths.iter().any(|known| is_same_file(known, path));
+    let is_among =
+        |paths: &[PathBuf], path: &Path| paths.iter().any(|known| is_same_file(known, path));
 
     let mut batch = Batch::new(site.is_system || site.destdir.is_some());
     let root = site.on_disk(&site.root);
@@ -91,45 +122,78 @@ fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()>
         .make_folder(&root)
         .and_then(|()| host::lock_folder(&root))
         .with_context(|| cannot("write", &root))?;
-    let Holdings { receipt, ours, foreign, unproven } = site.holdings();
+    let Holdings {
+        receipt,
+        ours,
+        foreign,
+        unproven,
+    } = site.holdings();
     // An earlier install's library may be replaced where the user asks for the same folder again.
-    let is_replaceable = |path: &Path| !is_taken(path) || is_among(&ours, path) || is_among(&unproven, path);
+    let is_replaceable =
+        |path: &Path| !is_taken(path) || is_among(&ours, path) || is_among(&unproven, path);
     // Somebody else's copy of this very library serves as it is, and stays theirs.
     files.retain(|(path, content)| is_replaceable(path) || !files::holds(path, content));
-    if let Some(path) =
-        foreign.iter().chain(files.iter().map(|(path, _)| path).filter(|path| !is_replaceable(path))).next()
+    if let Some(path) = foreign
+        .iter()
+        .chain(
+            files
+                .iter()
+                .map(|(path, _)| path)
+                .filter(|path| !is_replaceable(path)),
+        )
+        .next()
     {
-        bail!("{} is in the way: {NOT_OURS}; remove it first. Nothing was changed", path.display());
+        bail!(
+            "{} is in the way: {NOT_OURS}; remove it first. Nothing was changed",
+            path.display()
+        );
     }
 
     // The receipt covers the old files and the new ones until the change is whole.
     if let Some(path) = site.receipt_path() {
         if is_taken(&path) && Receipt::read(&path).is_none() {
-            bail!("{} is damaged, or is no receipt of vkpick's; remove it first", path.display());
+            bail!(
+                "{} is damaged, or is no receipt of vkpick's; remove it first",
+                path.display()
+            );
         }
         batch.add(&path, &receipt.with(&files).to_json()?)?;
     }
-    files.iter().try_for_each(|(path, content)| batch.add(path, content))?;
+    files
+        .iter()
+        .try_for_each(|(path, content)| batch.add(path, content))?;
     batch.commit()?;
-    ours.iter().filter(|old| !is_among(&needed, old)).try_for_each(|old| site.remove(old))?;
+    ours.iter()
+        .filter(|old| !is_among(&needed, old))
+        .try_for_each(|old| site.remove(old))?;
     site.register(&needed)?;
     if let Some(path) = site.receipt_path() {
         files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
     }
-    files.iter().for_each(|(path, _)| page.line(&format!("wrote {}", path.display())));
-    unproven.iter().filter(|old| !is_among(&needed, old)).for_each(|path| page.line(&left(path)));
+    files
+        .iter()
+        .for_each(|(path, _)| page.line(&format!("wrote {}", path.display())));
+    unproven
+        .iter()
+        .filter(|old| !is_among(&needed, old))
+        .for_each(|path| page.line(&left(path)));
     Ok(())
 }
 
 fn left(library: &Path) -> String {
-    format!("left {}, since nothing shows that vkpick wrote it", library.display())
+    format!(
+        "left {}, since nothing shows that vkpick wrote it",
+        library.display()
+    )
 }
 
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let site = Site::new(&args.scope)?;
     let mut page = Page::default();
     write_install(&site, args, &mut page).map_err(|error| with_advice(&site, error))?;
-    site.flatpak.iter().try_for_each(|flatpak| flatpak.share_policy(&mut page))?;
+    site.flatpak
+        .iter()
+        .try_for_each(|flatpak| flatpak.share_policy(&mut page))?;
     if site.destdir.is_none() {
         page.line(&match args.opt_in {
             false if site.flatpak.is_some() => {
@@ -154,12 +218,12 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         (true, false, Some(false)) => output::warn(
             &"the system's install is not opt-in, so the layer may be on without the variable too",
         ),
-        (false, false, Some(true)) if site.foremost.is_none() => {
-            output::warn(&"the system's install is opt-in and is found first, so the layer stays opt-in")
-        }
-        (true, true, _) if host::foremost_root().is_some() => {
-            page.line("A user who has an install of their own must run `vkpick install` again to keep it on.")
-        }
+        (false, false, Some(true)) if site.foremost.is_none() => output::warn(
+            &"the system's install is opt-in and is found first, so the layer stays opt-in",
+        ),
+        (true, true, _) if host::foremost_root().is_some() => page.line(
+            "A user who has an install of their own must run `vkpick install` again to keep it on.",
+        ),
         _ => {}
     }
     page.print()
@@ -168,9 +232,16 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
 /// Gives the manifests that had to stay.
 fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
     let _lock = host::lock_folder(&site.on_disk(&site.root));
-    let Holdings { ours, foreign, unproven, .. } = site.holdings();
+    let Holdings {
+        ours,
+        foreign,
+        unproven,
+        ..
+    } = site.holdings();
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    let receipt = site.receipt_path().filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
+    let receipt = site
+        .receipt_path()
+        .filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
     for file in ours.iter().chain(&receipt) {
         site.remove(file)?;
         page.line(&format!("removed {}", file.display()));
@@ -191,13 +262,21 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let site = Site::new(scope)?;
     let mut page = Page::default();
     let foreign = remove_install(&site, &mut page).map_err(|error| with_advice(&site, error))?;
-    site.flatpak.iter().try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
+    site.flatpak
+        .iter()
+        .try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
     if site.is_live() {
         cache::clear()
             .iter()
             .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));
     }
     page.print()?;
-    foreign.iter().for_each(|path| output::warn(&format_args!("left {}: {NOT_OURS}", path.display())));
-    Ok(if foreign.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    foreign
+        .iter()
+        .for_each(|path| output::warn(&format_args!("left {}: {NOT_OURS}", path.display())));
+    Ok(if foreign.is_empty() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

@@ -25,7 +25,11 @@ fn row(view: &View, index: usize) -> [String; 7] {
         device.identity.device_type.word().to_owned(),
         format!("{} GiB", device.memory_gib()),
         device.api().to_string(),
-        format!("{} {}", device.driver_id().map_or("?".to_owned(), driver::word), device.driver_version()),
+        format!(
+            "{} {}",
+            device.driver_id().map_or("?".to_owned(), driver::word),
+            device.driver_version()
+        ),
         or_dash(device.pci()),
     ]
 }
@@ -45,9 +49,17 @@ fn details(view: &View, index: usize) -> Vec<String> {
         lines.push(format!("placed by {}", verdict.rule));
         lines.push(format!(
             "enables {}",
-            if additions.is_empty() { "nothing".to_owned() } else { joined(additions.names(), ", ") }
+            if additions.is_empty() {
+                "nothing".to_owned()
+            } else {
+                joined(additions.names(), ", ")
+            }
         ));
-        lines.extend(view.mask(device).hidden().map(|removal| format!("masks {removal}")));
+        lines.extend(
+            view.mask(device)
+                .hidden()
+                .map(|removal| format!("masks {removal}")),
+        );
     }
     lines
 }
@@ -71,17 +83,25 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
             (None, _) => output::PLAIN,
         };
         page.styled(style, line.trim_end());
-        reason.iter().for_each(|reason| page.styled(output::NOTABLE, &format!("     hidden: {reason}")));
+        reason
+            .iter()
+            .for_each(|reason| page.styled(output::NOTABLE, &format!("     hidden: {reason}")));
         if verbose {
-            details(view, index).iter().for_each(|line| page.styled(output::MINOR, &format!("     {line}")));
+            details(view, index)
+                .iter()
+                .for_each(|line| page.styled(output::MINOR, &format!("     {line}")));
         }
     }
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
-    let (survey, inventory) = drivers::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
-    let view = View { api: args.api, ..View::new(&sources, &facts, survey) };
+    let (survey, inventory) =
+        drivers::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
+    let view = View {
+        api: args.api,
+        ..View::new(&sources, &facts, survey)
+    };
     view.faults.iter().for_each(|fault| output::warn(fault));
     if args.json {
         return output::print_json(&json::describe(&view));

@@ -54,11 +54,23 @@ fn write_manual(out: &mut Vec<u8>) -> std::io::Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
-    for subcommand in command.get_subcommands().filter(|subcommand| !subcommand.is_hide_set()) {
-        let help = subcommand.clone().render_long_help().to_string().replace('\\', "\\e").replace('-', "\\-");
+    for subcommand in command
+        .get_subcommands()
+        .filter(|subcommand| !subcommand.is_hide_set())
+    {
+        let help = subcommand
+            .clone()
+            .render_long_help()
+            .to_string()
+            .replace('\\', "\\e")
+            .replace('-', "\\-");
         let lines: String = help.lines().map(|line| format!("\\&{line}\n")).collect();
         out.extend(
-            format!(".SH \"VKPICK {}\"\n.nf\n{lines}.fi\n", subcommand.get_name().to_uppercase()).bytes(),
+            format!(
+                ".SH \"VKPICK {}\"\n.nf\n{lines}.fi\n",
+                subcommand.get_name().to_uppercase()
+            )
+            .bytes(),
         );
     }
     page.render_version_section(out)

@@ -14,7 +14,10 @@ pub struct Manifest {
 }
 
 pub fn find(kind: &Kind) -> Vec<Manifest> {
-    kind.paths().iter().flat_map(|path| Manifest::read(path)).collect()
+    kind.paths()
+        .iter()
+        .flat_map(|path| Manifest::read(path))
+        .collect()
 }
 
 impl Manifest {
@@ -22,10 +25,19 @@ impl Manifest {
     pub fn read(path: &Path) -> Vec<Self> {
         let bytes = platform::read_small_file(path, 16).unwrap_or_default();
         let file: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let body =
-            ["ICD", "layer", "layers"].iter().find_map(|key| file.get(key)).cloned().unwrap_or_default();
+        let body = ["ICD", "layer", "layers"]
+            .iter()
+            .find_map(|key| file.get(key))
+            .cloned()
+            .unwrap_or_default();
         let bodies = body.as_array().cloned().unwrap_or(vec![body]);
-        bodies.into_iter().map(|body| Self { path: path.to_owned(), body }).collect()
+        bodies
+            .into_iter()
+            .map(|body| Self {
+                path: path.to_owned(),
+                body,
+            })
+            .collect()
     }
 
     pub fn name(&self) -> &str {
@@ -33,7 +45,11 @@ impl Manifest {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &str> {
-        self.body.as_object().into_iter().flat_map(|body| body.keys()).map(String::as_str)
+        self.body
+            .as_object()
+            .into_iter()
+            .flat_map(|body| body.keys())
+            .map(String::as_str)
     }
 
     pub fn text(&self, field: &str) -> Option<&str> {
@@ -60,7 +76,9 @@ impl Manifest {
     }
 
     pub fn word_size(&self) -> Option<u32> {
-        let stated = self.body["library_arch"].as_str().and_then(|size| size.parse().ok());
+        let stated = self.body["library_arch"]
+            .as_str()
+            .and_then(|size| size.parse().ok());
         let by_file = || host::word_size(&self.library().filter(|library| library.is_absolute())?);
         let by_name = || self.path.to_str()?.ends_with(".i686.json").then_some(32);
         stated.or_else(by_file).or_else(by_name)
@@ -73,7 +91,9 @@ impl Manifest {
 
     /// Whether it is an implicit layer that waits for a variable which is not set.
     pub fn awaits_opt_in(&self) -> bool {
-        let switch = self.body["enable_environment"].as_object().and_then(|names| names.iter().next());
+        let switch = self.body["enable_environment"]
+            .as_object()
+            .and_then(|names| names.iter().next());
         switch.is_some_and(|(name, value)| env::var(name).ok().as_deref() != value.as_str())
     }
 }

@@ -13,8 +13,13 @@ const UNASKED: &str = "so programs may use it without asking, and a request for 
 
 /// For a rule that names no extension of the registry.
 fn suggestion(rule: &MaskRule) -> Option<String> {
-    let Masked::Extensions(pattern) = &rule.what else { return None };
-    let names: Vec<&str> = EXTENSIONS.iter().map(|extension| extension.name()).collect();
+    let Masked::Extensions(pattern) = &rule.what else {
+        return None;
+    };
+    let names: Vec<&str> = EXTENSIONS
+        .iter()
+        .map(|extension| extension.name())
+        .collect();
     (!names.iter().any(|name| pattern.matches(name))).then_some(())?;
     Some(match nearest(rule.statement.value.text().ok()?, &names)? {
         (0..=3, name) => format!("did you mean `{name}`?"),
@@ -30,40 +35,60 @@ pub fn warnings(policy: &Policy) -> Vec<String> {
             suggestion(rule)
                 .map(|hint| format!("{statement} matches no extension that vkpick knows; {hint}")),
         );
-        let Masked::Features(names) = what else { continue };
+        let Masked::Features(names) = what else {
+            continue;
+        };
         for row in names.iter().flat_map(|name| Feature::named(name)) {
             let name = row.name();
-            warnings.extend(
-                row.mandatory_since()
-                    .map(|since| format!("{statement}: {name} is mandatory from Vulkan {since}, {UNASKED}")),
-            );
+            warnings.extend(row.mandatory_since().map(|since| {
+                format!("{statement}: {name} is mandatory from Vulkan {since}, {UNASKED}")
+            }));
         }
     }
     warnings
 }
 
 pub fn remarks(view: &View) -> Vec<String> {
-    let masks: Vec<(_, Mask)> = view.visible().map(|device| (device, view.mask(device))).collect();
-    let is_idle = |rule: &&MaskRule| !masks.iter().any(|(_, mask)| mask.effective.contains(&rule.statement));
-    let idle = view.policy.mask_rules().filter(|_| !view.policy.passthrough).filter(is_idle).map(|rule| {
-        let as_selector = Selector::parse(&rule.statement.value, |_| None);
-        let names_a_device = as_selector.is_ok_and(|selector| !selector.select(&view.devices).is_empty());
-        let hint = if names_a_device { Some(POINTER_TO_DENY.to_owned()) } else { suggestion(rule) };
-        format!(
-            "{} masks nothing{}",
-            rule.statement,
-            hint.map(|hint| format!("; {hint}")).unwrap_or_default()
-        )
-    });
-    let mandatory = masks.iter().flat_map(|(device, mask)| {
-        mask.hidden().filter(|removal| removal.is_mandatory).map(|removal| {
+    let masks: Vec<(_, Mask)> = view
+        .visible()
+        .map(|device| (device, view.mask(device)))
+        .collect();
+    let is_idle = |rule: &&MaskRule| {
+        !masks
+            .iter()
+            .any(|(_, mask)| mask.effective.contains(&rule.statement))
+    };
+    let idle = view
+        .policy
+        .mask_rules()
+        .filter(|_| !view.policy.passthrough)
+        .filter(is_idle)
+        .map(|rule| {
+            let as_selector = Selector::parse(&rule.statement.value, |_| None);
+            let names_a_device =
+                as_selector.is_ok_and(|selector| !selector.select(&view.devices).is_empty());
+            let hint = if names_a_device {
+                Some(POINTER_TO_DENY.to_owned())
+            } else {
+                suggestion(rule)
+            };
             format!(
-                "{} is masked, but mandatory on {} with its Vulkan {}, {UNASKED}",
-                removal.item.name(),
-                device.name(),
-                device.api()
+                "{} masks nothing{}",
+                rule.statement,
+                hint.map(|hint| format!("; {hint}")).unwrap_or_default()
             )
-        })
+        });
+    let mandatory = masks.iter().flat_map(|(device, mask)| {
+        mask.hidden()
+            .filter(|removal| removal.is_mandatory)
+            .map(|removal| {
+                format!(
+                    "{} is masked, but mandatory on {} with its Vulkan {}, {UNASKED}",
+                    removal.item.name(),
+                    device.name(),
+                    device.api()
+                )
+            })
     });
     idle.chain(mandatory).collect()
 }

@@ -33,14 +33,21 @@ impl Page {
 
 pub fn print(text: &str) -> Result<ExitCode> {
     match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to stdout"),
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(error).context("cannot write to stdout")
+        }
         _ => Ok(ExitCode::SUCCESS),
     }
 }
 
 /// JSON lets C1 controls and their kin stand raw in a string, where a terminal would obey them.
 pub fn print_json(value: &serde_json::Value) -> Result<ExitCode> {
-    print(&format!("{value:#}").lines().map(|line| printable(line) + "\n").collect::<String>())
+    print(
+        &format!("{value:#}")
+            .lines()
+            .map(|line| printable(line) + "\n")
+            .collect::<String>(),
+    )
 }
 
 pub fn warn(message: &dyn std::fmt::Display) {

@@ -29,11 +29,19 @@ pub struct Library {
 #[cfg(feature = "embed")]
 pub fn libraries() -> Result<Vec<Library>> {
     static CARRIED: [(u32, &[u8]); 2] = [
-        (usize::BITS, include_bytes!(concat!(env!("OUT_DIR"), "/layer"))),
+        (
+            usize::BITS,
+            include_bytes!(concat!(env!("OUT_DIR"), "/layer")),
+        ),
         (32, include_bytes!(concat!(env!("OUT_DIR"), "/layer32"))),
     ];
     let carried = CARRIED.iter().filter(|(_, bytes)| !bytes.is_empty());
-    Ok(carried.map(|(word_size, bytes)| Library { word_size: *word_size, bytes: (*bytes).into() }).collect())
+    Ok(carried
+        .map(|(word_size, bytes)| Library {
+            word_size: *word_size,
+            bytes: (*bytes).into(),
+        })
+        .collect())
 }
 
 /// From the first folder near the command that has the layer.
@@ -41,26 +49,37 @@ pub fn libraries() -> Result<Vec<Library>> {
 pub fn libraries() -> Result<Vec<Library>> {
     let command = std::env::current_exe().context("cannot tell where this command is")?;
     let multiarch = format!("../lib/{}-linux-gnu/vkpick", std::env::consts::ARCH);
-    let folders =
-        [".", "../lib/vkpick", "../lib64/vkpick", &multiarch].map(|near| command.with_file_name(near));
-    let folder = folders.iter().find(|folder| folder.join(LIBRARY_NAME).is_file()).with_context(|| {
-        let searched = vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
-        format!("this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}")
-    })?;
+    let folders = [".", "../lib/vkpick", "../lib64/vkpick", &multiarch]
+        .map(|near| command.with_file_name(near));
+    let folder = folders
+        .iter()
+        .find(|folder| folder.join(LIBRARY_NAME).is_file())
+        .with_context(|| {
+            let searched =
+                vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
+            format!(
+                "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
+            )
+        })?;
     let present = WORD_SIZES
         .map(|size| (size, library_path(folder, size)))
         .into_iter()
         .filter(|(_, path)| path.exists());
     let read = |(word_size, path): (u32, PathBuf)| {
         let bytes = std::fs::read(&path).with_context(|| crate::files::cannot("read", &path))?;
-        Ok(Library { word_size, bytes: bytes.into() })
+        Ok(Library {
+            word_size,
+            bytes: bytes.into(),
+        })
     };
     present.map(read).collect()
 }
 
 /// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`.
 pub fn manifest_path(root: &Path, kind: &str, word_size: u32) -> PathBuf {
-    root.join("vulkan").join(format!("{kind}_layer.d")).join(format!("VkLayer_vkpick_{word_size}.json"))
+    root.join("vulkan")
+        .join(format!("{kind}_layer.d"))
+        .join(format!("VkLayer_vkpick_{word_size}.json"))
 }
 
 pub fn library_path(folder: &Path, word_size: u32) -> PathBuf {

@@ -25,9 +25,10 @@ impl Receipt {
     }
 
     pub fn with(mut self, written: &[(PathBuf, Vec<u8>)]) -> Self {
-        let entries = written
-            .iter()
-            .map(|(path, content)| Entry { path: path.clone(), fingerprint: fingerprint(content) });
+        let entries = written.iter().map(|(path, content)| Entry {
+            path: path.clone(),
+            fingerprint: fingerprint(content),
+        });
         self.files.extend(entries);
         self
     }
@@ -42,9 +43,14 @@ impl Receipt {
 
     /// Whether the file is still what was written there.
     pub fn vouches_for(&self, path: &Path) -> bool {
-        let found =
-            path.is_file().then(|| fs::read(path).ok()).flatten().map(|content| fingerprint(&content));
-        self.files.iter().any(|entry| entry.path == path && Some(&entry.fingerprint) == found.as_ref())
+        let found = path
+            .is_file()
+            .then(|| fs::read(path).ok())
+            .flatten()
+            .map(|content| fingerprint(&content));
+        self.files
+            .iter()
+            .any(|entry| entry.path == path && Some(&entry.fingerprint) == found.as_ref())
     }
 
     pub fn to_json(&self) -> Result<Vec<u8>> {

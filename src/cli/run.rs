@@ -40,17 +40,28 @@ fn listed(variable: &str, separator: &str) -> Vec<String> {
 fn enable_layer(command: &mut Command) -> Result<()> {
     let folder = cache::unpack()?;
     let [first, last] = cache::ROOTS.map(|root| folder.join(root));
-    let is_installed =
-        [false, true].into_iter().flat_map(Site::live).any(|site| !site.manifests().is_empty());
-    let too_old =
-        |oldest: [u32; 3]| Some((inspect::installed_loader().filter(|loader| *loader < oldest)?, oldest));
-    if let Some((loader, oldest)) = host::OLDEST_LOADER_FOR_RUN.filter(|_| !is_installed).and_then(too_old) {
+    let is_installed = [false, true]
+        .into_iter()
+        .flat_map(Site::live)
+        .any(|site| !site.manifests().is_empty());
+    let too_old = |oldest: [u32; 3]| {
+        Some((
+            inspect::installed_loader().filter(|loader| *loader < oldest)?,
+            oldest,
+        ))
+    };
+    if let Some((loader, oldest)) = host::OLDEST_LOADER_FOR_RUN
+        .filter(|_| !is_installed)
+        .and_then(too_old)
+    {
         let [loader, oldest] = [loader, oldest].map(|version| joined(version, "."));
         bail!(
             "without an install, `run` takes Vulkan loader {oldest}, and this is {loader}; use `vkpick install --opt-in` first"
         );
     }
-    if host::loader_ignores_user() && !Site::live(true).is_ok_and(|site| !site.manifests().is_empty()) {
+    if host::loader_ignores_user()
+        && !Site::live(true).is_ok_and(|site| !site.manifests().is_empty())
+    {
         output::warn(
             &"this terminal is elevated, so the Vulkan loader may ignore the layer; use an ordinary one, or `vkpick install --system --opt-in`",
         );
@@ -61,12 +72,15 @@ fn enable_layer(command: &mut Command) -> Result<()> {
         command.env(payload::ENABLE, "1");
     }
     // Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
-    let (ours, others): (Vec<_>, Vec<_>) =
-        manifests::find(&EXPLICIT_LAYERS).into_iter().partition(|layer| layer.name() == LAYER_NAME);
+    let (ours, others): (Vec<_>, Vec<_>) = manifests::find(&EXPLICIT_LAYERS)
+        .into_iter()
+        .partition(|layer| layer.name() == LAYER_NAME);
     if !ours.is_empty() {
         // With `first`, which holds no manifest itself, the list is never empty.
-        command
-            .env("VK_LAYER_PATH", env::join_paths(others.iter().map(|layer| &layer.path).chain([&first]))?);
+        command.env(
+            "VK_LAYER_PATH",
+            env::join_paths(others.iter().map(|layer| &layer.path).chain([&first]))?,
+        );
     }
     Ok(())
 }
@@ -82,23 +96,33 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
         forced.push(LAYER_NAME.to_owned());
     }
     for name in wanted {
-        let name = if name.eq_ignore_ascii_case(OLD_VALIDATION) { VALIDATION } else { name };
-        let installed = [(IMPLICIT_LAYERS, &mut forced), (EXPLICIT_LAYERS, &mut named)].into_iter().find_map(
-            |(kind, list)| {
-                manifests::find(&kind)
-                    .iter()
-                    .find(|layer| layer.name().eq_ignore_ascii_case(name))
-                    .map(|layer| (layer.name().to_owned(), list))
-            },
-        );
+        let name = if name.eq_ignore_ascii_case(OLD_VALIDATION) {
+            VALIDATION
+        } else {
+            name
+        };
+        let installed = [
+            (IMPLICIT_LAYERS, &mut forced),
+            (EXPLICIT_LAYERS, &mut named),
+        ]
+        .into_iter()
+        .find_map(|(kind, list)| {
+            manifests::find(&kind)
+                .iter()
+                .find(|layer| layer.name().eq_ignore_ascii_case(name))
+                .map(|layer| (layer.name().to_owned(), list))
+        });
         match installed {
             Some((name, list)) => list.extend(Some(name).filter(|name| !list.contains(name))),
-            None => log.warn(format_args!("the layer {name} is not installed; running without it")),
+            None => log.warn(format_args!(
+                "the layer {name} is not installed; running without it"
+            )),
         }
     }
-    for (variable, names, separator) in
-        [("VK_INSTANCE_LAYERS", named, host::LIST_SEPARATOR), ("VK_LOADER_LAYERS_ENABLE", forced, ",")]
-    {
+    for (variable, names, separator) in [
+        ("VK_INSTANCE_LAYERS", named, host::LIST_SEPARATOR),
+        ("VK_LOADER_LAYERS_ENABLE", forced, ","),
+    ] {
         match names.is_empty() {
             true => command.env_remove(variable),
             false => command.env(variable, names.join(separator)),
@@ -120,12 +144,28 @@ fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &L
 
 /// Many programs that find no device run on the CPU, and exit with 0.
 fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
-    let survey = if skips_drivers { drivers::survey_all(None, true)?.0 } else { survey::all_devices(None)? };
+    let survey = if skips_drivers {
+        drivers::survey_all(None, true)?.0
+    } else {
+        survey::all_devices(None)?
+    };
     let view = View::new(sources, facts, survey);
-    ensure!(!view.devices.is_empty(), "Vulkan has no device here; `vkpick doctor` may say why");
-    ensure!(!view.decision.visible.is_empty(), "{}", view.decision.explain_empty(&view.devices));
+    ensure!(
+        !view.devices.is_empty(),
+        "Vulkan has no device here; `vkpick doctor` may say why"
+    );
+    ensure!(
+        !view.decision.visible.is_empty(),
+        "{}",
+        view.decision.explain_empty(&view.devices)
+    );
     // Whatever is visible then, it is not what the job was given.
-    if let Some(note) = view.decision.notes.iter().find(|note| matches!(note, Note::NoGpuForList(_))) {
+    if let Some(note) = view
+        .decision
+        .notes
+        .iter()
+        .find(|note| matches!(note, Note::NoGpuForList(_)))
+    {
         bail!("{note}");
     }
     Ok(())
@@ -139,7 +179,9 @@ pub fn locate(program: &OsStr) -> Option<PathBuf> {
 /// What the layer will find as the `exe` of the program that this name starts.
 pub fn executables(program: &OsStr) -> Vec<String> {
     let paths = locate(program).into_iter().chain([program.into()]);
-    paths.flat_map(|path| platform::names_of_program(path.to_string_lossy().into_owned())).collect()
+    paths
+        .flat_map(|path| platform::names_of_program(path.to_string_lossy().into_owned()))
+        .collect()
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
@@ -151,7 +193,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let facts = Facts::asking(settings::ask_process)
         .at(Moment::Launch)
         .with(Fact::Exe, executables(name))
-        .with(Fact::Args, arguments.iter().map(|argument| argument.to_string_lossy()))
+        .with(
+            Fact::Args,
+            arguments.iter().map(|argument| argument.to_string_lossy()),
+        )
         .with(Fact::Env, settings::environment(&variables));
     let sources = settings::load_for(&facts, &variables);
     args.keys.check(&sources)?;
@@ -166,10 +211,17 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
 
     let is_on = !settings::is_disabled();
     if !is_on && !variables.is_empty() {
-        log.warn(format_args!("the flags have no effect, because {} is set", settings::DISABLE));
+        log.warn(format_args!(
+            "the flags have no effect, because {} is set",
+            settings::DISABLE
+        ));
     }
-    let mut layers: Vec<&str> =
-        policy.layers.iter().map(String::as_str).filter(|_| is_on && !policy.passthrough).collect();
+    let mut layers: Vec<&str> = policy
+        .layers
+        .iter()
+        .map(String::as_str)
+        .filter(|_| is_on && !policy.passthrough)
+        .collect();
     layers.extend(args.validate.then_some(VALIDATION));
     enable_other_layers(&mut command, &layers, &log);
     if is_on {
@@ -178,13 +230,21 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     if is_on && policy.skip_drivers && args.keys.0.iter().any(|(key, _)| *key == Key::SkipDrivers) {
         // A script may start anything.
         let is_binary = locate(name).as_deref().and_then(host::word_size).is_some();
-        let facts = if is_binary { facts } else { Facts::asking(|_| None) };
+        let facts = if is_binary {
+            facts
+        } else {
+            Facts::asking(|_| None)
+        };
         skip_drivers(&mut command, &sources, &facts, &log);
     }
 
     host::become_program(&mut command).or_else(|error| {
         output::warn(&format_args!("{}: {error}", cannot("run", Path::new(name))));
         // The shell's codes.
-        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }))
+        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
+            127
+        } else {
+            126
+        }))
     })
 }

@@ -73,14 +73,24 @@ impl Site {
             });
         }
         let destdir = scope.destdir.as_deref().map(absolute).transpose()?;
-        Ok(Self { destdir, ..Self::live(scope.system)? })
+        Ok(Self {
+            destdir,
+            ..Self::live(scope.system)?
+        })
     }
 
     pub fn live(is_system: bool) -> Result<Self> {
         let (root, libdir) =
             host::install_folders(is_system).context("HOME is not set to an absolute path")?;
         let foremost = host::foremost_root().filter(|foremost| !is_system && *foremost != root);
-        Ok(Self { is_system, root, foremost, libdir, destdir: None, flatpak: None })
+        Ok(Self {
+            is_system,
+            root,
+            foremost,
+            libdir,
+            destdir: None,
+            flatpak: None,
+        })
     }
 
     /// Whether the programs that this command could start would use it.
@@ -89,34 +99,52 @@ impl Site {
     }
 
     pub fn on_disk(&self, path: &Path) -> PathBuf {
-        let below_root = path
-            .components()
-            .filter(|part| matches!(part, path::Component::Normal(_) | path::Component::ParentDir));
-        self.destdir.as_ref().map_or(path.to_owned(), |destdir| destdir.join(below_root.collect::<PathBuf>()))
+        let below_root = path.components().filter(|part| {
+            matches!(
+                part,
+                path::Component::Normal(_) | path::Component::ParentDir
+            )
+        });
+        self.destdir.as_ref().map_or(path.to_owned(), |destdir| {
+            destdir.join(below_root.collect::<PathBuf>())
+        })
     }
 
     /// Staged files belong to a package, so they get none.
     pub fn receipt_path(&self) -> Option<PathBuf> {
-        self.destdir.is_none().then(|| self.libdir.join("receipt.json"))
+        self.destdir
+            .is_none()
+            .then(|| self.libdir.join("receipt.json"))
     }
 
     /// The manifests with our file names under one root, whoever wrote them.
     fn manifests_in(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
-        let names =
-            ["implicit", "explicit"].map(|kind| WORD_SIZES.map(|size| manifest_path(root, kind, size)));
-        names.into_iter().flatten().map(|path| self.on_disk(&path)).filter(|path| is_taken(path))
+        let names = ["implicit", "explicit"]
+            .map(|kind| WORD_SIZES.map(|size| manifest_path(root, kind, size)));
+        names
+            .into_iter()
+            .flatten()
+            .map(|path| self.on_disk(&path))
+            .filter(|path| is_taken(path))
     }
 
     pub fn manifests(&self) -> Vec<Manifest> {
-        self.manifests_in(&self.root).flat_map(|path| Manifest::read(&path)).collect()
+        self.manifests_in(&self.root)
+            .flat_map(|path| Manifest::read(&path))
+            .collect()
     }
 
     /// Whether a manifest that no receipt lists is ours all the same: one that we staged, or one of
     /// release 0.1.0, which wrote no receipts.
     fn is_unreceipted_install(&self, manifest: &Manifest) -> bool {
-        let is_packaged =
-            || manifest.library().is_none_or(|it| !it.is_absolute() || host::belongs_to_packages(&it));
-        let is_format_1 = manifest.fields().all(|field| FORMAT_1_FIELDS.contains(&field));
+        let is_packaged = || {
+            manifest
+                .library()
+                .is_none_or(|it| !it.is_absolute() || host::belongs_to_packages(&it))
+        };
+        let is_format_1 = manifest
+            .fields()
+            .all(|field| FORMAT_1_FIELDS.contains(&field));
         let may_be_a_package = self.is_system && self.destdir.is_none();
         manifest.name() == LAYER_NAME
             && !manifest.path.is_symlink()
@@ -124,18 +152,30 @@ impl Site {
     }
 
     pub fn holdings(&self) -> Holdings {
-        let receipt = self.receipt_path().and_then(|path| Receipt::read(&path)).unwrap_or_default();
+        let receipt = self
+            .receipt_path()
+            .and_then(|path| Receipt::read(&path))
+            .unwrap_or_default();
         let is_ours = |path: &PathBuf| match receipt.lists(path) {
             true => receipt.vouches_for(path),
-            false => matches!(&Manifest::read(path)[..], [manifest] if self.is_unreceipted_install(manifest)),
+            false => {
+                matches!(&Manifest::read(path)[..], [manifest] if self.is_unreceipted_install(manifest))
+            }
         };
-        let foremost =
-            self.foremost.iter().flat_map(|root| self.manifests_in(root)).filter(|path| receipt.lists(path));
-        let (mut ours, foreign): (Vec<PathBuf>, Vec<PathBuf>) =
-            self.manifests_in(&self.root).chain(foremost).partition(is_ours);
+        let foremost = self
+            .foremost
+            .iter()
+            .flat_map(|root| self.manifests_in(root))
+            .filter(|path| receipt.lists(path));
+        let (mut ours, foreign): (Vec<PathBuf>, Vec<PathBuf>) = self
+            .manifests_in(&self.root)
+            .chain(foremost)
+            .partition(is_ours);
         let named_by = |manifests: &[PathBuf]| -> Vec<PathBuf> {
             let manifests = manifests.iter().flat_map(|path| Manifest::read(path));
-            manifests.filter_map(|manifest| Some(self.on_disk(&manifest.library()?))).collect()
+            manifests
+                .filter_map(|manifest| Some(self.on_disk(&manifest.library()?)))
+                .collect()
         };
         let (named, still_needed) = (named_by(&ours), named_by(&foreign));
         // In our own folder a library may have been stripped or damaged since, and is still ours.
@@ -146,22 +186,41 @@ impl Site {
                     && (receipt.lists(path) || named.iter().any(|it| it == path)))
         };
         let mut unproven = Vec::new();
-        let listed = receipt.paths().filter(|path| path.ends_with(host::LIBRARY_NAME));
-        for library in named.iter().map(PathBuf::as_path).chain(listed).map(Path::to_owned) {
-            let list = if is_our_library(&library) { &mut ours } else { &mut unproven };
+        let listed = receipt
+            .paths()
+            .filter(|path| path.ends_with(host::LIBRARY_NAME));
+        for library in named
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(listed)
+            .map(Path::to_owned)
+        {
+            let list = if is_our_library(&library) {
+                &mut ours
+            } else {
+                &mut unproven
+            };
             if is_taken(&library) && !list.contains(&library) && !still_needed.contains(&library) {
                 list.push(library);
             }
         }
-        Holdings { receipt, ours, foreign, unproven }
+        Holdings {
+            receipt,
+            ours,
+            foreign,
+            unproven,
+        }
     }
 
     /// Tells the system of the manifests among these files, where their place is not enough, and of those that are gone.
     pub fn register(&self, files: &[PathBuf]) -> Result<()> {
         let all = ["implicit", "explicit"]
             .map(|kind| WORD_SIZES.map(|size| (manifest_path(&self.root, kind, size), size)));
-        let manifests: Vec<(PathBuf, u32)> =
-            all.into_iter().flatten().filter(|(path, _)| files.contains(path)).collect();
+        let manifests: Vec<(PathBuf, u32)> = all
+            .into_iter()
+            .flatten()
+            .filter(|(path, _)| files.contains(path))
+            .collect();
         if self.is_live() {
             host::register(self.is_system, &manifests).context("cannot write to the registry")
         } else {
@@ -174,14 +233,25 @@ impl Site {
         host::remove_file(file).with_context(|| cannot("remove", file))?;
         // For the system, the loader's package owns the manifest folders, unless they lie in our own.
         let may_prune = !self.is_system || self.root == self.libdir;
-        let mut roots = [&self.root].into_iter().chain(&self.foremost).filter(|_| may_prune);
-        let vulkan =
-            roots.find_map(|root| Some(self.on_disk(&root.join("vulkan"))).filter(|it| file.starts_with(it)));
+        let mut roots = [&self.root]
+            .into_iter()
+            .chain(&self.foremost)
+            .filter(|_| may_prune);
+        let vulkan = roots.find_map(|root| {
+            Some(self.on_disk(&root.join("vulkan"))).filter(|it| file.starts_with(it))
+        });
         let is_ours = |folder: &&Path| {
-            ["vkpick", "vkpick/lib32"].iter().any(|name| folder.ends_with(name))
-                || vulkan.as_ref().is_some_and(|vulkan| folder.starts_with(vulkan))
+            ["vkpick", "vkpick/lib32"]
+                .iter()
+                .any(|name| folder.ends_with(name))
+                || vulkan
+                    .as_ref()
+                    .is_some_and(|vulkan| folder.starts_with(vulkan))
         };
-        file.ancestors().skip(1).take_while(is_ours).for_each(|folder| drop(fs::remove_dir(folder)));
+        file.ancestors()
+            .skip(1)
+            .take_while(is_ours)
+            .for_each(|folder| drop(fs::remove_dir(folder)));
         Ok(())
     }
 }

@@ -52,7 +52,11 @@ impl From<Failure> for anyhow::Error {
 fn ask(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Survey, Failure> {
     let cannot_start = |error: std::io::Error| Failure::Broken(format!("could not start: {error}"));
     let mut child = Command::new(env::current_exe().map_err(cannot_start)?);
-    child.arg("inspect").stdin(Stdio::null()).stderr(Stdio::null()).env("VKPICK_LOG", "off");
+    child
+        .arg("inspect")
+        .stdin(Stdio::null())
+        .stderr(Stdio::null())
+        .env("VKPICK_LOG", "off");
     prepare(&mut child);
     let output = child.output().map_err(cannot_start)?;
     serde_json::from_slice(&output.stdout)
@@ -67,7 +71,9 @@ fn unfiltered(child: &mut Command) -> &mut Command {
             _ => child.env_remove(name),
         };
     }
-    LOADER_ID_FILTERS.iter().for_each(|name| _ = child.env_remove(name));
+    LOADER_ID_FILTERS
+        .iter()
+        .for_each(|name| _ = child.env_remove(name));
     child.env_remove(FORCE_DEFAULT).env(settings::DISABLE, "1")
 }
 
@@ -82,7 +88,12 @@ pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Fai
         if !names.is_empty() {
             child.env(
                 DISABLE_DRIVERS,
-                names.iter().cloned().chain(env::var(DISABLE_DRIVERS)).collect::<Vec<_>>().join(","),
+                names
+                    .iter()
+                    .cloned()
+                    .chain(env::var(DISABLE_DRIVERS))
+                    .collect::<Vec<_>>()
+                    .join(","),
             );
         }
         unfiltered(child).args(api.map(|api| format!("--api={api}")))
@@ -92,7 +103,14 @@ pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Fai
 /// Where the dynamic linker finds a driver that cannot be asked for its devices.
 pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
     let library = manifest.library()?;
-    ask(|child| unfiltered(child).arg("--").arg(library).env(DISABLE_DRIVERS, "*")).ok()?.library
+    ask(|child| {
+        unfiltered(child)
+            .arg("--")
+            .arg(library)
+            .env(DISABLE_DRIVERS, "*")
+    })
+    .ok()?
+    .library
 }
 
 /// What a program started from here really gets.
@@ -101,8 +119,9 @@ pub fn as_a_program() -> Result<Vec<Record>, Failure> {
 }
 
 pub fn one_driver(manifest: &Manifest) -> Result<Survey, Failure> {
-    let library =
-        manifest.library().ok_or(Failure::BadLibrary("the manifest is unreadable, or names none".into()))?;
+    let library = manifest.library().ok_or(Failure::BadLibrary(
+        "the manifest is unreadable, or names none".into(),
+    ))?;
     ask(|child| {
         unfiltered(child)
             .arg("--")

@@ -31,10 +31,23 @@ impl View {
     pub fn new(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
         let (mut policy, faults) = sources.resolve(facts);
         if settings::is_disabled() {
-            let (value, origin) =
-                (Value::from_text("true", 0), Source::Variable(settings::DISABLE.into()).at(0));
-            let statements = vec![Statement { key: Key::Passthrough, value, origin }.into()];
-            policy = Policy { passthrough: true, statements, ..Policy::default() };
+            let (value, origin) = (
+                Value::from_text("true", 0),
+                Source::Variable(settings::DISABLE.into()).at(0),
+            );
+            let statements = vec![
+                Statement {
+                    key: Key::Passthrough,
+                    value,
+                    origin,
+                }
+                .into(),
+            ];
+            policy = Policy {
+                passthrough: true,
+                statements,
+                ..Policy::default()
+            };
         }
         Self::under(policy, faults, sources, survey)
     }
@@ -43,18 +56,29 @@ impl View {
         policy: Policy,
         faults: Vec<Fault>,
         sources: &Sources,
-        Survey { loader, devices, .. }: Survey,
+        Survey {
+            loader, devices, ..
+        }: Survey,
     ) -> Self {
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         if loader >= loader_filters::SINCE {
             loader_filters::apply(&mut decision, &devices, &sources.variables);
         }
-        Self { policy, faults, devices, decision, api: None }
+        Self {
+            policy,
+            faults,
+            devices,
+            decision,
+            api: None,
+        }
     }
 
     pub fn visible(&self) -> impl Iterator<Item = &Record> {
-        self.decision.visible.iter().map(|index| &self.devices[*index])
+        self.decision
+            .visible
+            .iter()
+            .map(|index| &self.devices[*index])
     }
 
     /// The number to show for a device.
@@ -69,7 +93,8 @@ impl View {
 
     /// What is added for a program that asks for nothing.
     pub fn additions(&self, device: &Record) -> Additions {
-        let (terms, _) = InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
+        let (terms, _) =
+            InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
         let plan = plan(
             &self.policy,
             &terms,
@@ -77,7 +102,11 @@ impl View {
             &[&self.mask(device)],
             &Request::default(),
         );
-        if device.has_failed() { Additions::default() } else { plan.additions }
+        if device.has_failed() {
+            Additions::default()
+        } else {
+            plan.additions
+        }
     }
 
     /// Sentences on rules that do not do what they seem to.
@@ -112,7 +141,9 @@ impl View {
                 "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`.",
             )
         } else if ours.iter().all(Manifest::awaits_opt_in) {
-            Some("The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1.")
+            Some(
+                "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1.",
+            )
         } else {
             None
         }
@@ -120,11 +151,17 @@ impl View {
 
     /// All that the reader of this list should know.
     pub fn remarks(&self) -> Vec<String> {
-        let exception = is_excepted(&self.policy, &self.devices)
-            .then_some("This is a desktop program, so it ignores the saved choice of a discrete card.");
+        let exception = is_excepted(&self.policy, &self.devices).then_some(
+            "This is a desktop program, so it ignores the saved choice of a discrete card.",
+        );
         self.idle_rules()
             .into_iter()
-            .chain(exception.into_iter().chain(self.obstacle()).map(str::to_owned))
+            .chain(
+                exception
+                    .into_iter()
+                    .chain(self.obstacle())
+                    .map(str::to_owned),
+            )
             .collect()
     }
 }

@@ -18,43 +18,79 @@ struct Gpu {
 
 /// By render node, else by address. Partitions of a card differ in the function number.
 fn rocm_gpu(node: &RocmGpu, gpus: &[Vec<usize>], devices: &[impl Device]) -> Gpu {
-    let has_node = |entry: &usize| devices[*entry].nodes().iter().any(|it| it.minor == node.render_minor);
+    let has_node = |entry: &usize| {
+        devices[*entry]
+            .nodes()
+            .iter()
+            .any(|it| it.minor == node.render_minor)
+    };
     let at = |entry: &usize, function: u32| {
-        devices[*entry].pci().is_some_and(|it| it == Pci { function, ..node.pci })
+        devices[*entry].pci().is_some_and(|it| {
+            it == Pci {
+                function,
+                ..node.pci
+            }
+        })
     };
     let tests: [&dyn Fn(&usize) -> bool; 3] =
-        [&has_node, &|entry| at(entry, node.pci.function), &|entry| at(entry, 0)];
-    let entries = tests.iter().find_map(|test| gpus.iter().find(|gpu| gpu.iter().any(test)));
+        [&has_node, &|entry| at(entry, node.pci.function), &|entry| {
+            at(entry, 0)
+        }];
+    let entries = tests
+        .iter()
+        .find_map(|test| gpus.iter().find(|gpu| gpu.iter().any(test)));
     let uuids = (node.unique_id != 0).then(|| format!("{:016x}", node.unique_id));
-    Gpu { entries: entries.cloned().unwrap_or_default(), uuids: uuids.into_iter().collect() }
+    Gpu {
+        entries: entries.cloned().unwrap_or_default(),
+        uuids: uuids.into_iter().collect(),
+    }
 }
 
 /// A vendor's GPUs in its runtime's order, and whether that order is certain.
 fn numbered<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> (Vec<Gpu>, bool) {
     let mut gpus = distinct_gpus(devices, &|device| device.identity().vendor_id == maker);
     if let (vendor::AMD, Some(nodes)) = (maker, &allocation.rocm_gpus) {
-        return (nodes.iter().map(|node| rocm_gpu(node, &gpus, devices)).collect(), true);
+        return (
+            nodes
+                .iter()
+                .map(|node| rocm_gpu(node, &gpus, devices))
+                .collect(),
+            true,
+        );
     }
     let identity = |gpu: &Vec<usize>| devices[gpu[0]].identity();
     let is_certain = match maker {
         _ if allocation.in_pci_order.contains(&maker) => true,
         vendor::INTEL => {
-            let (cards, others): (Vec<_>, Vec<_>) =
-                gpus.into_iter().partition(|it| identity(it).device_type == DeviceType::Discrete);
+            let (cards, others): (Vec<_>, Vec<_>) = gpus
+                .into_iter()
+                .partition(|it| identity(it).device_type == DeviceType::Discrete);
             gpus = [cards, others].concat();
             true
         }
         // CUDA puts the fastest first.
-        vendor::NVIDIA => gpus.iter().all(|gpu| identity(gpu).device_id == identity(&gpus[0]).device_id),
+        vendor::NVIDIA => gpus
+            .iter()
+            .all(|gpu| identity(gpu).device_id == identity(&gpus[0]).device_id),
         _ => gpus.len() < 2,
     };
     // ROCm's UUID is not Vulkan's.
     let uuid = |entry: &usize| {
-        Some(devices[*entry].identity().uuid.filter(|_| maker != vendor::AMD)?.to_string().replace('-', ""))
+        Some(
+            devices[*entry]
+                .identity()
+                .uuid
+                .filter(|_| maker != vendor::AMD)?
+                .to_string()
+                .replace('-', ""),
+        )
     };
     (
         gpus.into_iter()
-            .map(|entries| Gpu { uuids: entries.iter().filter_map(uuid).collect(), entries })
+            .map(|entries| Gpu {
+                uuids: entries.iter().filter_map(uuid).collect(),
+                entries,
+            })
             .collect(),
         is_certain,
     )
@@ -64,9 +100,15 @@ fn filtered(gpus: &[Gpu], List { runtime, items, .. }: &List) -> Vec<Gpu> {
     let find = |item: &Item| match item {
         Item::Index(index) => Some(*index).filter(|index| *index < gpus.len()),
         Item::Uuid(prefix) => {
-            let mut fitting = (0..gpus.len())
-                .filter(|index| gpus[*index].uuids.iter().any(|uuid| uuid.starts_with(prefix)));
-            fitting.next().filter(|_| runtime.takes_first_match || fitting.next().is_none())
+            let mut fitting = (0..gpus.len()).filter(|index| {
+                gpus[*index]
+                    .uuids
+                    .iter()
+                    .any(|uuid| uuid.starts_with(prefix))
+            });
+            fitting
+                .next()
+                .filter(|_| runtime.takes_first_match || fitting.next().is_none())
         }
     };
     let mut chosen: Vec<usize> = Vec::new();
@@ -85,9 +127,15 @@ fn filtered(gpus: &[Gpu], List { runtime, items, .. }: &List) -> Vec<Gpu> {
             Slip::EmptiesIt => return Vec::new(),
         }
     }
-    let places: Vec<usize> =
-        if runtime.reorders { chosen } else { (0..gpus.len()).filter(|it| chosen.contains(it)).collect() };
-    places.into_iter().map(|index| gpus[index].clone()).collect()
+    let places: Vec<usize> = if runtime.reorders {
+        chosen
+    } else {
+        (0..gpus.len()).filter(|it| chosen.contains(it)).collect()
+    };
+    places
+        .into_iter()
+        .map(|index| gpus[index].clone())
+        .collect()
 }
 
 /// The lists that are about GPUs of this machine.
@@ -97,9 +145,11 @@ fn applying<'a, D: Device>(
     notes: &mut Vec<Note>,
 ) -> Vec<&'a List> {
     let best_type = |maker: u32| {
-        let own =
-            devices.iter().filter(|device| device.identity().vendor_id == maker && !device.is_software());
-        own.map(|device| order::type_rank(order::class(device), false)).min()
+        let own = devices
+            .iter()
+            .filter(|device| device.identity().vendor_id == maker && !device.is_software());
+        own.map(|device| order::type_rank(order::class(device), false))
+            .min()
     };
     let is_present = |list: &&List| {
         best_type(list.runtime.vendor).is_some()
@@ -107,7 +157,9 @@ fn applying<'a, D: Device>(
     };
     let present: Vec<&List> = allocation.lists.iter().filter(is_present).collect();
     let are_twins = |a: &List, b: &List| {
-        a.runtime.is_set_blindly && b.runtime.is_set_blindly && a.statement.value == b.statement.value
+        a.runtime.is_set_blindly
+            && b.runtime.is_set_blindly
+            && a.statement.value == b.statement.value
     };
     // One value in several variables is one allocation, which is of the best GPUs.
     let yields_to = |place: usize, other: usize| {
@@ -123,15 +175,22 @@ fn applying<'a, D: Device>(
         };
         are_twins(present[place], present[other])
             && match best_type(theirs).cmp(&best_type(own)) {
-                std::cmp::Ordering::Equal => other < place && (own == theirs || names_every_vendor()),
+                std::cmp::Ordering::Equal => {
+                    other < place && (own == theirs || names_every_vendor())
+                }
                 order => order.is_lt(),
             }
     };
-    let kept = (0..present.len()).filter(|place| !(0..present.len()).any(|other| yields_to(*place, other)));
+    let kept = (0..present.len())
+        .filter(|place| !(0..present.len()).any(|other| yields_to(*place, other)));
     let kept: Vec<&List> = kept.map(|place| present[place]).collect();
-    if let (Some(list), []) =
-        (allocation.lists.first().filter(|it| it.statement.key == Key::FollowVisible), &kept[..])
-    {
+    if let (Some(list), []) = (
+        allocation
+            .lists
+            .first()
+            .filter(|it| it.statement.key == Key::FollowVisible),
+        &kept[..],
+    ) {
         notes.push(Note::NoGpuForList(list.statement.clone()));
     }
     kept
@@ -150,12 +209,21 @@ pub(super) fn choices<'a, D: Device>(
         let given = own.iter().fold(all, |gpus, list| filtered(&gpus, list));
         if !is_certain
             && !given.is_empty()
-            && own[0].items.iter().any(|item| matches!(item, Some(Item::Index(_))))
+            && own[0]
+                .items
+                .iter()
+                .any(|item| matches!(item, Some(Item::Index(_))))
         {
-            notes.push(Note::OrderUnknown(own[0].statement.clone(), own[0].runtime.vendor));
+            notes.push(Note::OrderUnknown(
+                own[0].statement.clone(),
+                own[0].runtime.vendor,
+            ));
         }
         let rule = &own[own.len() - 1].statement;
-        choices.extend(given.into_iter().map(|gpu| Choice { entries: gpu.entries, rule: rule.clone() }));
+        choices.extend(given.into_iter().map(|gpu| Choice {
+            entries: gpu.entries,
+            rule: rule.clone(),
+        }));
     }
     Some((choices, lists))
 }

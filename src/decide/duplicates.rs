@@ -14,7 +14,8 @@ pub fn same_gpu<D: Device>(a: &D, b: &D) -> bool {
         return false;
     }
     let same_address = || agree(a.pci(), b.pci());
-    let same_uuid = || agree(first.uuid, second.uuid) == Some(true) && same_address() != Some(false);
+    let same_uuid =
+        || agree(first.uuid, second.uuid) == Some(true) && same_address() != Some(false);
     match (a.driver_id(), b.driver_id()) {
         (Some(one), Some(other)) if one != other => {
             same_address() == Some(true) || agree(first.luid, second.luid) == Some(true)
@@ -34,8 +35,18 @@ type Mark<D> = fn(&D) -> Option<u128>;
 /// comparing every pair would stall a program on a node with hundreds of partitions.
 pub(super) fn suspects<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<usize>> {
     let marks: [Mark<D>; 3] = [
-        |device| device.identity().uuid.map(|uuid| u128::from_be_bytes(uuid.0)),
-        |device| device.identity().luid.map(|luid| u64::from_be_bytes(luid).into()),
+        |device| {
+            device
+                .identity()
+                .uuid
+                .map(|uuid| u128::from_be_bytes(uuid.0))
+        },
+        |device| {
+            device
+                .identity()
+                .luid
+                .map(|luid| u64::from_be_bytes(luid).into())
+        },
         |device| {
             let pci = device.pci()?;
             Some(
@@ -45,13 +56,23 @@ pub(super) fn suspects<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<u
             )
         },
     ];
-    let model = |entry: usize| (devices[entry].identity().vendor_id, devices[entry].identity().device_id);
+    let model = |entry: usize| {
+        (
+            devices[entry].identity().vendor_id,
+            devices[entry].identity().device_id,
+        )
+    };
     let mut entries = entries.to_vec();
     sort(&mut entries, &|a, b| model(a).cmp(&model(b)));
     let mut suspects = vec![Vec::new(); devices.len()];
-    for twins in entries.chunk_by_mut(|a, b| model(*a) == model(*b)).filter(|twins| twins.len() > 1) {
+    for twins in entries
+        .chunk_by_mut(|a, b| model(*a) == model(*b))
+        .filter(|twins| twins.len() > 1)
+    {
         // Under one driver only the UUID counts, and an address is dear to ask for.
-        let has_one_driver = twins.iter().all(|it| devices[*it].driver_id() == devices[twins[0]].driver_id());
+        let has_one_driver = twins
+            .iter()
+            .all(|it| devices[*it].driver_id() == devices[twins[0]].driver_id());
         for mark in &marks[..if has_one_driver { 1 } else { marks.len() }] {
             let mark = |entry: usize| mark(&devices[entry]);
             sort(twins, &|a, b| mark(a).cmp(&mark(b)));
@@ -66,7 +87,10 @@ pub(super) fn suspects<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<u
 }
 
 /// The hardware GPUs among the `wanted` entries, in PCI order, each as the indices of its entries.
-pub(super) fn distinct_gpus<D: Device>(devices: &[D], wanted: &dyn Fn(&D) -> bool) -> Vec<Vec<usize>> {
+pub(super) fn distinct_gpus<D: Device>(
+    devices: &[D],
+    wanted: &dyn Fn(&D) -> bool,
+) -> Vec<Vec<usize>> {
     let mut entries: Vec<usize> = (0..devices.len())
         .filter(|index| wanted(&devices[*index]) && !devices[*index].is_software())
         .collect();
@@ -75,8 +99,16 @@ pub(super) fn distinct_gpus<D: Device>(devices: &[D], wanted: &dyn Fn(&D) -> boo
     let mut gpu_of: Vec<Option<usize>> = vec![None; devices.len()];
     let mut gpus: Vec<Vec<usize>> = Vec::new();
     for entry in entries {
-        let is_it = |gpu: &usize| gpus[*gpu].iter().all(|known| same_gpu(&devices[*known], &devices[entry]));
-        let gpu = suspects[entry].iter().filter_map(|other| gpu_of[*other]).filter(is_it).min();
+        let is_it = |gpu: &usize| {
+            gpus[*gpu]
+                .iter()
+                .all(|known| same_gpu(&devices[*known], &devices[entry]))
+        };
+        let gpu = suspects[entry]
+            .iter()
+            .filter_map(|other| gpu_of[*other])
+            .filter(is_it)
+            .min();
         let gpu = *gpu_of[entry].insert(gpu.unwrap_or(gpus.len()));
         gpus.resize(gpus.len().max(gpu + 1), Vec::new());
         gpus[gpu].push(entry);

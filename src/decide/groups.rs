@@ -12,9 +12,15 @@ pub fn regroup<H: Copy + PartialEq>(visible: &[H], system: &[&[H]]) -> Vec<Group
     let mut groups: Vec<Group<H>> = Vec::new();
     for device in visible {
         let source = system.iter().position(|members| members.contains(device));
-        match groups.iter_mut().find(|group| source.is_some() && group.source == source) {
+        match groups
+            .iter_mut()
+            .find(|group| source.is_some() && group.source == source)
+        {
             Some(group) => group.members.push(*device),
-            None => groups.push(Group { source, members: vec![*device] }),
+            None => groups.push(Group {
+                source,
+                members: vec![*device],
+            }),
         }
     }
     groups

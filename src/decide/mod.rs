@@ -57,24 +57,55 @@ fn ranked<'a, D: Device>(
 
 /// The devices in the order of their numbers in plain `vkpick list`.
 fn positions<D: Device>(policy: &Policy, devices: &[D], unreadable: &[bool]) -> Vec<usize> {
-    ranked(policy.numbering.as_deref().unwrap_or(policy), devices, unreadable, &[], false).visible
+    ranked(
+        policy.numbering.as_deref().unwrap_or(policy),
+        devices,
+        unreadable,
+        &[],
+        false,
+    )
+    .visible
 }
 
-fn excepted<'a, D: Device>(policy: &'a Policy, devices: &[D], unreadable: &[bool]) -> Option<&'a Policy> {
+fn excepted<'a, D: Device>(
+    policy: &'a Policy,
+    devices: &[D],
+    unreadable: &[bool],
+) -> Option<&'a Policy> {
     let exception = policy.exception.as_deref()?;
-    let first = *ranked(&exception.trial, devices, unreadable, &[], policy.is_windowed).visible.first()?;
+    let first = *ranked(
+        &exception.trial,
+        devices,
+        unreadable,
+        &[],
+        policy.is_windowed,
+    )
+    .visible
+    .first()?;
     (order::class(&devices[first]) == DeviceType::Discrete).then_some(&exception.instead)
 }
 
 /// Whether this is a desktop program that ignores the files' top-level choice.
 pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
-    excepted(policy, devices, &devices.iter().map(D::has_failed).collect::<Vec<_>>()).is_some()
+    excepted(
+        policy,
+        devices,
+        &devices.iter().map(D::has_failed).collect::<Vec<_>>(),
+    )
+    .is_some()
 }
 
 fn decide_without<D: Device>(policy: &Policy, devices: &[D], unreadable: &[bool]) -> Decision {
-    let has_position =
-        policy.only.iter().chain(&policy.prefer).any(|rule| matches!(rule.selector, Selector::Position(_)));
-    let positions = if has_position { positions(policy, devices, unreadable) } else { Vec::new() };
+    let has_position = policy
+        .only
+        .iter()
+        .chain(&policy.prefer)
+        .any(|rule| matches!(rule.selector, Selector::Position(_)));
+    let positions = if has_position {
+        positions(policy, devices, unreadable)
+    } else {
+        Vec::new()
+    };
     let policy = excepted(policy, devices, unreadable).unwrap_or(policy);
     let mut selection = ranked(policy, devices, unreadable, &positions, policy.is_windowed);
     selection.narrow();
@@ -83,26 +114,41 @@ fn decide_without<D: Device>(policy: &Policy, devices: &[D], unreadable: &[bool]
 
 /// Gives the verdicts their positions, which only an explanation needs.
 pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]) {
-    let unreadable: Vec<bool> =
-        decision.verdicts.iter().map(|it| it.hidden == Some(Reason::Unreadable)).collect();
-    let numbered = if policy.passthrough { Vec::new() } else { positions(policy, devices, &unreadable) };
+    let unreadable: Vec<bool> = decision
+        .verdicts
+        .iter()
+        .map(|it| it.hidden == Some(Reason::Unreadable))
+        .collect();
+    let numbered = if policy.passthrough {
+        Vec::new()
+    } else {
+        positions(policy, devices, &unreadable)
+    };
     // What only this program sees is counted last.
-    let others = decision.visible.iter().filter(|index| !numbered.contains(index));
+    let others = decision
+        .visible
+        .iter()
+        .filter(|index| !numbered.contains(index));
     for (position, index) in numbered.iter().chain(others).enumerate() {
         let verdict = &mut decision.verdicts[*index];
-        let is_out_of_reach =
-            matches!(verdict.hidden, Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByScheduler));
+        let is_out_of_reach = matches!(
+            verdict.hidden,
+            Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByScheduler)
+        );
         verdict.position = Some(position).filter(|_| !is_out_of_reach);
     }
 }
 
 /// The user's rules that match no device: often a name that a driver update changed.
 pub fn unmatched_rules<'a>(policy: &'a Policy, devices: &[impl Device]) -> Vec<&'a Statement> {
-    let rules = [&policy.deny, &policy.only, &policy.avoid, &policy.prefer].into_iter().flatten();
+    let rules = [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
+        .into_iter()
+        .flatten();
     rules
         .filter(|rule| rule.statement.origin.source != Source::BuiltIn)
         .filter(|rule| {
-            !matches!(rule.selector, Selector::Position(_)) && rule.selector.select(devices).is_empty()
+            !matches!(rule.selector, Selector::Position(_))
+                && rule.selector.select(devices).is_empty()
         })
         .map(|rule| &*rule.statement)
         .collect()

@@ -8,7 +8,11 @@ use crate::policy::{Order, OrderKey, Policy};
 
 /// The device's type, with software last whatever type it claims.
 pub(super) fn class(device: &impl Device) -> DeviceType {
-    if device.is_software() { DeviceType::Cpu } else { device.identity().device_type }
+    if device.is_software() {
+        DeviceType::Cpu
+    } else {
+        device.identity().device_type
+    }
 }
 
 /// `None` sorts last.
@@ -17,13 +21,17 @@ pub(super) fn known_first<T: Ord>(value: Option<T>) -> (bool, Option<T>) {
 }
 
 fn rank_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
-    list.iter().position(|listed| is_it(*listed)).unwrap_or(list.len())
+    list.iter()
+        .position(|listed| is_it(*listed))
+        .unwrap_or(list.len())
 }
 
 /// Whether a program that sorts by type would take `device` before `other`.
 pub fn outranks<D: Device>(device: &D, other: &D) -> bool {
     let views: [fn(&D) -> DeviceType; 2] = [class, |device| device.identity().device_type];
-    views.iter().any(|type_of| type_rank(type_of(device), false) < type_rank(type_of(other), false))
+    views
+        .iter()
+        .any(|type_of| type_rank(type_of(device), false) < type_rank(type_of(other), false))
 }
 
 pub(super) fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
@@ -37,12 +45,20 @@ pub(super) fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
 }
 
 pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) -> Ordering {
-    let driver_rank =
-        |device: &D| (rank_in(&policy.drivers, |id| device.has_driver(id)), device.is_translated());
+    let driver_rank = |device: &D| {
+        (
+            rank_in(&policy.drivers, |id| device.has_driver(id)),
+            device.is_translated(),
+        )
+    };
     let vendor_rank = |device: &D| rank_in(&policy.vendors, |id| id == device.vendor());
     // NVIDIA's driver may show no connectors. The card that the machine booted on then has the screen.
-    let screen_rank =
-        |device: &D| (!device.drives_display(), !device.drives_display() && !device.is_boot_device());
+    let screen_rank = |device: &D| {
+        (
+            !device.drives_display(),
+            !device.drives_display() && !device.is_boot_device(),
+        )
+    };
     match key {
         OrderKey::Type => type_rank(class(a), false).cmp(&type_rank(class(b), false)),
         OrderKey::LowPower => type_rank(class(a), true).cmp(&type_rank(class(b), true)),
@@ -59,7 +75,12 @@ pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) ->
 
 /// By PCI address, then UUID.
 pub(super) fn by_place<D: Device>(a: &D, b: &D) -> Ordering {
-    let place = |device: &D| (known_first(device.pci()), known_first(device.identity().uuid));
+    let place = |device: &D| {
+        (
+            known_first(device.pci()),
+            known_first(device.identity().uuid),
+        )
+    };
     place(a).cmp(&place(b))
 }
 
@@ -67,8 +88,12 @@ pub(super) fn by_policy<D: Device>(policy: &Policy, is_windowed: bool, a: &D, b:
     match &policy.order {
         Order::Keep => Ordering::Equal,
         Order::By(keys) => {
-            let keys = keys.iter().filter(|key| is_windowed || **key != OrderKey::Screen);
-            let deciding = keys.map(|key| by_key(policy, *key, a, b)).find(|order| order.is_ne());
+            let keys = keys
+                .iter()
+                .filter(|key| is_windowed || **key != OrderKey::Screen);
+            let deciding = keys
+                .map(|key| by_key(policy, *key, a, b))
+                .find(|order| order.is_ne());
             deciding.unwrap_or_else(|| by_place(a, b))
         }
     }

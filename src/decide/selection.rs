@@ -24,8 +24,12 @@ pub(super) struct Selection<'a, D> {
 impl<'a, D: Device> Selection<'a, D> {
     /// Everything visible, as the system gave it, by the rule of `key`.
     pub fn new(policy: &'a Policy, devices: &'a [D], key: Key) -> Self {
-        let verdict =
-            Verdict { hidden: None, rule: policy.statement(key), position: None, last_resort: None };
+        let verdict = Verdict {
+            hidden: None,
+            rule: policy.statement(key),
+            position: None,
+            last_resort: None,
+        };
         let verdicts = vec![verdict; devices.len()];
         Self {
             policy,
@@ -39,7 +43,11 @@ impl<'a, D: Device> Selection<'a, D> {
     }
 
     pub fn hide_unreadable(&mut self, unreadable: &[bool]) {
-        self.hide(Reason::Unreadable, &self.policy.statement(Key::Order), &|index| unreadable[index]);
+        self.hide(
+            Reason::Unreadable,
+            &self.policy.statement(Key::Order),
+            &|index| unreadable[index],
+        );
     }
 
     /// Hides and sorts.
@@ -47,7 +55,9 @@ impl<'a, D: Device> Selection<'a, D> {
         let (policy, devices) = (self.policy, self.devices);
         let given = self.follow_scheduler();
         for choice in self.choices(&policy.deny, &[]) {
-            self.hide(Reason::Denied, &choice.rule, &|index| choice.entries.binary_search(&index).is_ok());
+            self.hide(Reason::Denied, &choice.rule, &|index| {
+                choice.entries.binary_search(&index).is_ok()
+            });
         }
         for choice in self.choices(&policy.require, &[]) {
             self.hide(Reason::Unqualified, &choice.rule, &|index| {
@@ -57,27 +67,40 @@ impl<'a, D: Device> Selection<'a, D> {
         let only = self.choices(&policy.only, positions);
         let only_ranks = self.ranks(&only);
         if !only.is_empty() {
-            self.hide(Reason::NotChosen, &policy.statement(Key::Only), &|index| only_ranks[index].is_none());
+            self.hide(Reason::NotChosen, &policy.statement(Key::Only), &|index| {
+                only_ranks[index].is_none()
+            });
         }
 
-        let mut launches =
-            policy.foreign.launches.iter().map(|launch| (launch, foreign::launch_choice(launch, devices)));
-        let (launch, launched) = launches.find(|(_, choice)| self.survivors(choice).next().is_some()).unzip();
-        self.alone = launch.filter(|launch| launch.alone).map(|launch| launch.statement.clone());
+        let mut launches = policy
+            .foreign
+            .launches
+            .iter()
+            .map(|launch| (launch, foreign::launch_choice(launch, devices)));
+        let (launch, launched) = launches
+            .find(|(_, choice)| self.survivors(choice).next().is_some())
+            .unzip();
+        self.alone = launch
+            .filter(|launch| launch.alone)
+            .map(|launch| launch.statement.clone());
         let prefer = match launched.filter(|_| policy.foreign.beats_prefer) {
             Some(choice) => vec![choice],
             None => self.choices(&policy.prefer, positions),
         };
-        self.is_disappointed =
-            !prefer.is_empty() && prefer.iter().all(|choice| self.survivors(choice).next().is_none());
+        self.is_disappointed = !prefer.is_empty()
+            && prefer
+                .iter()
+                .all(|choice| self.survivors(choice).next().is_none());
         if self.is_disappointed && policy.flags.contains(&Key::Prefer) && self.notes.is_empty() {
-            self.notes.push(Note::NothingToPrefer(policy.statement(Key::Prefer)));
+            self.notes
+                .push(Note::NothingToPrefer(policy.statement(Key::Prefer)));
         }
         self.avoid(&mut only.iter().chain(&prefer));
 
         let (prefer_ranks, given_ranks) = (self.ranks(&prefer), self.ranks(&given));
-        let wish =
-            |index: usize| [only_ranks[index], prefer_ranks[index], given_ranks[index]].map(known_first);
+        let wish = |index: usize| {
+            [only_ranks[index], prefer_ranks[index], given_ranks[index]].map(known_first)
+        };
         if policy.dedupe {
             self.dedupe(&|a, b| wish(a).cmp(&wish(b)));
         }
@@ -86,11 +109,21 @@ impl<'a, D: Device> Selection<'a, D> {
         let is_fallback = |index: usize| has_fallback && devices[index].is_software();
         order::sort(&mut self.visible, &|a, b| {
             let by_policy = || order::by_policy(policy, is_windowed, &devices[a], &devices[b]);
-            wish(a).cmp(&wish(b)).then_with(|| is_fallback(a).cmp(&is_fallback(b))).then_with(by_policy)
+            wish(a)
+                .cmp(&wish(b))
+                .then_with(|| is_fallback(a).cmp(&is_fallback(b)))
+                .then_with(by_policy)
         });
         for &index in &self.visible {
-            let lists = [(&only, &only_ranks), (&prefer, &prefer_ranks), (&given, &given_ranks)];
-            if let Some(choice) = lists.iter().find_map(|(choices, ranks)| choices.get(ranks[index]?)) {
+            let lists = [
+                (&only, &only_ranks),
+                (&prefer, &prefer_ranks),
+                (&given, &given_ranks),
+            ];
+            if let Some(choice) = lists
+                .iter()
+                .find_map(|(choices, ranks)| choices.get(ranks[index]?))
+            {
                 self.verdicts[index].rule = choice.rule.clone();
             }
         }
@@ -99,9 +132,17 @@ impl<'a, D: Device> Selection<'a, D> {
     /// The steps that come after positions are counted.
     pub fn narrow(&mut self) {
         let (policy, devices) = (self.policy, self.devices);
-        if let Some(&first) = self.visible.first().filter(|_| policy.insist && !self.is_disappointed) {
+        if let Some(&first) = self
+            .visible
+            .first()
+            .filter(|_| policy.insist && !self.is_disappointed)
+        {
             let outranks = |index: usize| order::outranks(&devices[index], &devices[first]);
-            self.hide(Reason::Outranks(first), &policy.statement(Key::Insist), &outranks);
+            self.hide(
+                Reason::Outranks(first),
+                &policy.statement(Key::Insist),
+                &outranks,
+            );
         }
         if let (true, Some(rank)) = (policy.spread, policy.foreign.rank) {
             self.spread(rank);
@@ -115,18 +156,34 @@ impl<'a, D: Device> Selection<'a, D> {
     fn choices(&mut self, rules: &[Rule], positions: &[usize]) -> Vec<Choice> {
         rules
             .iter()
-            .map(|rule| Choice { entries: self.matching(rule, positions), rule: rule.statement.clone() })
+            .map(|rule| Choice {
+                entries: self.matching(rule, positions),
+                rule: rule.statement.clone(),
+            })
             .collect()
     }
 
-    fn matching(&mut self, Rule { selector, statement }: &Rule, positions: &[usize]) -> Vec<usize> {
+    fn matching(
+        &mut self,
+        Rule {
+            selector,
+            statement,
+        }: &Rule,
+        positions: &[usize],
+    ) -> Vec<usize> {
         if selector.is_ambiguous(self.devices) {
             self.notes.push(Note::AmbiguousUuid(statement.clone()));
         }
-        let Selector::Position(position) = selector else { return selector.select(self.devices) };
+        let Selector::Position(position) = selector else {
+            return selector.select(self.devices);
+        };
         if *position >= positions.len() {
             let (existing, visible) = (self.devices.len(), positions.len());
-            self.notes.push(Note::NoSuchPosition { rule: statement.clone(), existing, visible });
+            self.notes.push(Note::NoSuchPosition {
+                rule: statement.clone(),
+                existing,
+                visible,
+            });
         }
         positions.get(*position).copied().into_iter().collect()
     }
@@ -135,13 +192,20 @@ impl<'a, D: Device> Selection<'a, D> {
     fn ranks(&self, choices: &[Choice]) -> Vec<Option<usize>> {
         let mut ranks = vec![None; self.devices.len()];
         for (rank, choice) in choices.iter().enumerate().rev() {
-            choice.entries.iter().for_each(|index| ranks[*index] = Some(rank));
+            choice
+                .entries
+                .iter()
+                .for_each(|index| ranks[*index] = Some(rank));
         }
         ranks
     }
 
     fn survivors(&self, choice: &Choice) -> impl Iterator<Item = usize> + Clone {
-        choice.entries.iter().copied().filter(|index| self.verdicts[*index].hidden.is_none())
+        choice
+            .entries
+            .iter()
+            .copied()
+            .filter(|index| self.verdicts[*index].hidden.is_none())
     }
 
     /// Hides the visible devices that `unwanted` picks; one that is hidden already keeps its reason.
@@ -151,7 +215,9 @@ impl<'a, D: Device> Selection<'a, D> {
 
     fn hide_each(&mut self, judge: &dyn Fn(usize) -> Option<(Reason, Arc<Statement>)>) {
         self.visible.retain(|index| {
-            let Some((reason, rule)) = judge(*index) else { return true };
+            let Some((reason, rule)) = judge(*index) else {
+                return true;
+            };
             (self.verdicts[*index].hidden, self.verdicts[*index].rule) = (Some(reason), rule);
             false
         });
@@ -162,17 +228,21 @@ impl<'a, D: Device> Selection<'a, D> {
         let (policy, devices) = (self.policy, self.devices);
         let mut given = Vec::new();
         for allocation in &policy.foreign.allocations {
-            let Some((choices, lists)) = allocation::choices(allocation, devices, &mut self.notes) else {
+            let Some((choices, lists)) = allocation::choices(allocation, devices, &mut self.notes)
+            else {
                 continue;
             };
             let ranks = self.ranks(&choices);
             let rule = |index: usize| {
-                let own =
-                    lists.iter().rfind(|list| list.runtime.vendor == devices[index].identity().vendor_id);
+                let own = lists
+                    .iter()
+                    .rfind(|list| list.runtime.vendor == devices[index].identity().vendor_id);
                 own.unwrap_or(&lists[0]).statement.clone()
             };
             self.hide_each(&|index| {
-                ranks[index].is_none().then(|| (Reason::LeftOutByScheduler, rule(index)))
+                ranks[index]
+                    .is_none()
+                    .then(|| (Reason::LeftOutByScheduler, rule(index)))
             });
             given = choices;
         }
@@ -186,14 +256,17 @@ impl<'a, D: Device> Selection<'a, D> {
         let mut in_force = avoided.clone();
         for wish in wishes {
             if self.survivors(wish).all(|index| avoided[index].is_some()) {
-                self.survivors(wish).for_each(|index| in_force[index] = None);
+                self.survivors(wish)
+                    .for_each(|index| in_force[index] = None);
             }
         }
         let rule_for = |index: usize| in_force[index].map(|rank| rules[rank].rule.clone());
         if self.visible.iter().any(|index| avoided[*index].is_none()) {
             self.hide_each(&|index| Some((Reason::Avoided, rule_for(index)?)));
         } else {
-            self.visible.iter().for_each(|index| self.verdicts[*index].last_resort = rule_for(*index));
+            self.visible
+                .iter()
+                .for_each(|index| self.verdicts[*index].last_resort = rule_for(*index));
         }
     }
 
@@ -203,19 +276,27 @@ impl<'a, D: Device> Selection<'a, D> {
         for (entry, others) in namesakes.iter_mut().enumerate() {
             others.retain(|other| same_gpu(&devices[entry], &devices[*other]));
         }
-        let mut contenders: Vec<usize> = (0..devices.len()).filter(|at| !namesakes[*at].is_empty()).collect();
+        let mut contenders: Vec<usize> = (0..devices.len())
+            .filter(|at| !namesakes[*at].is_empty())
+            .collect();
         order::sort(&mut contenders, &|first, second| {
             let (a, b) = (&devices[first], &devices[second]);
             by_wish(first, second)
                 .then_with(|| order::by_key(policy, OrderKey::Driver, a, b))
                 .then_with(|| a.driver_id().cmp(&b.driver_id()))
-                .then_with(|| b.identity().driver_version.cmp(&a.identity().driver_version))
+                .then_with(|| {
+                    b.identity()
+                        .driver_version
+                        .cmp(&a.identity().driver_version)
+                })
                 .then_with(|| order::by_place(a, b))
         });
         let mut stand_in: Vec<Option<usize>> = vec![None; devices.len()];
         for entry in contenders {
             if stand_in[entry].is_none() {
-                namesakes[entry].iter().for_each(|other| _ = stand_in[*other].get_or_insert(entry));
+                namesakes[entry]
+                    .iter()
+                    .for_each(|other| _ = stand_in[*other].get_or_insert(entry));
             }
         }
         let rule = policy.statement(Key::Dedupe);
@@ -226,8 +307,9 @@ impl<'a, D: Device> Selection<'a, D> {
     fn spread(&mut self, rank: usize) {
         let class = |index: usize| order::class(&self.devices[index]);
         let before = self.visible.clone();
-        let places: Vec<usize> =
-            (0..before.len()).filter(|place| class(before[*place]) == class(before[0])).collect();
+        let places: Vec<usize> = (0..before.len())
+            .filter(|place| class(before[*place]) == class(before[0]))
+            .collect();
         for (nth, place) in places.iter().enumerate() {
             self.visible[*place] = before[places[(nth + rank % places.len()) % places.len()]];
         }
@@ -236,12 +318,18 @@ impl<'a, D: Device> Selection<'a, D> {
     fn limit(&mut self, limit: usize, rule: &Arc<Statement>) {
         if limit > 0 && limit < self.visible.len() {
             let mut is_kept = vec![false; self.devices.len()];
-            self.visible[..limit].iter().for_each(|index| is_kept[*index] = true);
+            self.visible[..limit]
+                .iter()
+                .for_each(|index| is_kept[*index] = true);
             self.hide(Reason::OverLimit, rule, &|index| !is_kept[index]);
         }
     }
 
     pub fn finish(self) -> Decision {
-        Decision { visible: self.visible, verdicts: self.verdicts, notes: self.notes }
+        Decision {
+            visible: self.visible,
+            verdicts: self.verdicts,
+            notes: self.notes,
+        }
     }
 }

@@ -56,15 +56,25 @@ pub enum Note {
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NoSuchPosition { rule, existing, visible } => write!(
+            Self::NoSuchPosition {
+                rule,
+                existing,
+                visible,
+            } => write!(
                 f,
                 "{rule}: no such position; they count from 0, and of {existing} devices {visible} are visible"
             ),
             Self::AmbiguousUuid(rule) => {
-                write!(f, "{rule}: the UUID prefix fits several GPUs, so it matches none")
+                write!(
+                    f,
+                    "{rule}: the UUID prefix fits several GPUs, so it matches none"
+                )
             }
             Self::NothingToPrefer(rule) => {
-                write!(f, "{rule} has no effect: it matches no device that may be shown")
+                write!(
+                    f,
+                    "{rule} has no effect: it matches no device that may be shown"
+                )
             }
             Self::OrderUnknown(list, vendor::NVIDIA) => write!(
                 f,
@@ -72,10 +82,18 @@ impl fmt::Display for Note {
                 list.origin
             ),
             Self::OrderUnknown(list, _) => {
-                write!(f, "{} is read in PCI order, since the kernel does not show ROCm's", list.origin)
+                write!(
+                    f,
+                    "{} is read in PCI order, since the kernel does not show ROCm's",
+                    list.origin
+                )
             }
             Self::NoGpuForList(list) => {
-                write!(f, "{} is set, but Vulkan has no GPU that it could be about", list.origin)
+                write!(
+                    f,
+                    "{} is set, but Vulkan has no GPU that it could be about",
+                    list.origin
+                )
             }
         }
     }
@@ -93,7 +111,8 @@ pub struct Decision {
 impl Decision {
     /// The visible devices in order, then the hidden ones.
     pub fn listing(&self) -> impl Iterator<Item = usize> {
-        let hidden = (0..self.verdicts.len()).filter(|index| self.verdicts[*index].hidden.is_some());
+        let hidden =
+            (0..self.verdicts.len()).filter(|index| self.verdicts[*index].hidden.is_some());
         self.visible.iter().copied().chain(hidden)
     }
 
@@ -104,14 +123,20 @@ impl Decision {
         let reason = match verdict.hidden? {
             Reason::Unreadable => "its driver fails to list its extensions".to_owned(),
             Reason::Filtered => {
-                return Some(format!("left out by the loader, for {}={}", rule.origin, rule.value));
+                return Some(format!(
+                    "left out by the loader, for {}={}",
+                    rule.origin, rule.value
+                ));
             }
             Reason::LeftOutByScheduler | Reason::NotChosen => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
             Reason::Outranks(first) => {
-                format!("programs would take it before {}, so {rule} hides it", devices[first].name())
+                format!(
+                    "programs would take it before {}, so {rule} hides it",
+                    devices[first].name()
+                )
             }
             Reason::OverLimit if rule.key == Key::Limit => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
@@ -124,8 +149,16 @@ impl Decision {
 
     /// One line that says which rule hid what.
     pub fn explain_empty(&self, devices: &[impl Device]) -> String {
-        let hidden =
-            |index: usize| Some(format!("{}: {}", devices[index].name(), self.reason(index, devices)?));
-        format!("every device is hidden. {}", joined(self.listing().filter_map(hidden), ". "))
+        let hidden = |index: usize| {
+            Some(format!(
+                "{}: {}",
+                devices[index].name(),
+                self.reason(index, devices)?
+            ))
+        };
+        format!(
+            "every device is hidden. {}",
+            joined(self.listing().filter_map(hidden), ". ")
+        )
     }
 }

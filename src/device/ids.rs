@@ -7,7 +7,9 @@ use crate::text::strip_prefix_in_any_case;
 /// Hexadecimal, with or without `0x`.
 pub fn parse_hex(text: &str) -> Option<u32> {
     let digits = strip_prefix_in_any_case(text, "0x").unwrap_or(text);
-    u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+    u32::from_str_radix(digits, 16)
+        .ok()
+        .filter(|_| !digits.starts_with('+'))
 }
 
 /// As C writes it: decimal, hexadecimal after `0x`, or octal after `0`.
@@ -25,7 +27,9 @@ pub fn parse_vendor_and_device(text: &str) -> Option<(u32, u32)> {
     Some((parse_hex(vendor.trim())?, parse_hex(device.trim())?))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Pci {
     pub domain: u32,
     pub bus: u32,
@@ -48,25 +52,47 @@ impl Pci {
             _ => return None,
         };
         let function = parse_hex(function)?;
-        (bus <= 0xff && device <= 0x1f && function <= 7).then_some(Self { domain, bus, device, function })
+        (bus <= 0xff && device <= 0x1f && function <= 7).then_some(Self {
+            domain,
+            bus,
+            device,
+            function,
+        })
     }
 }
 
 impl fmt::Display for Pci {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:04x}:{:02x}:{:02x}.{:x}", self.domain, self.bus, self.device, self.function)
+        write!(
+            f,
+            "{:04x}:{:02x}:{:02x}.{:x}",
+            self.domain, self.bus, self.device, self.function
+        )
     }
 }
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
 )]
 pub struct Uuid(pub [u8; 16]);
 
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, byte) in self.0.iter().enumerate() {
-            let dash = if matches!(index, 4 | 6 | 8 | 10) { "-" } else { "" };
+            let dash = if matches!(index, 4 | 6 | 8 | 10) {
+                "-"
+            } else {
+                ""
+            };
             write!(f, "{dash}{byte:02x}")?;
         }
         Ok(())
@@ -83,8 +109,13 @@ pub struct UuidPrefix {
 impl UuidPrefix {
     /// All 32 digits, or NVIDIA's `GPU-` or `MIG-` and at least one.
     pub fn parse(text: &str) -> Option<Self> {
-        let tagged = ["GPU-", "MIG-"].iter().find_map(|tag| strip_prefix_in_any_case(text, tag));
-        let mut prefix = Self { value: 0, digits: 0 };
+        let tagged = ["GPU-", "MIG-"]
+            .iter()
+            .find_map(|tag| strip_prefix_in_any_case(text, tag));
+        let mut prefix = Self {
+            value: 0,
+            digits: 0,
+        };
         for c in tagged.unwrap_or(text).chars().filter(|c| *c != '-') {
             prefix.value = prefix.value << 4 | u128::from(c.to_digit(16)?);
             prefix.digits += 1;
@@ -100,7 +131,9 @@ impl UuidPrefix {
     /// Whether it fits more than one of these UUIDs.
     pub fn is_ambiguous(self, uuids: impl Iterator<Item = Uuid>) -> bool {
         let mut fitting = uuids.filter(|uuid| self.matches(*uuid));
-        fitting.next().is_some_and(|first| fitting.any(|other| other != first))
+        fitting
+            .next()
+            .is_some_and(|first| fitting.any(|other| other != first))
     }
 }
 

@@ -71,8 +71,11 @@ pub trait Device {
     }
 
     fn has_driver(&self, id: u32) -> bool {
-        let is_old_intel =
-            || driver::HASVK_DEVICES.iter().any(|ids| ids.contains(&self.identity().device_id));
+        let is_old_intel = || {
+            driver::HASVK_DEVICES
+                .iter()
+                .any(|ids| ids.contains(&self.identity().device_id))
+        };
         match id {
             driver::HASVK => self.driver_id() == Some(driver::ANV) && is_old_intel(),
             _ => self.driver_id() == Some(id),
@@ -96,7 +99,10 @@ pub trait Device {
         self.identity().device_type == DeviceType::Cpu
             || self.name().contains("llvmpipe")
             || self.name().contains("SwiftShader")
-            || matches!(self.driver_id(), Some(driver::LAVAPIPE | driver::SWIFTSHADER | driver::APE))
+            || matches!(
+                self.driver_id(),
+                Some(driver::LAVAPIPE | driver::SWIFTSHADER | driver::APE)
+            )
     }
 
     fn drives_display(&self) -> bool {
@@ -104,7 +110,8 @@ pub trait Device {
     }
 
     fn is_translated(&self) -> bool {
-        self.driver_id().is_some_and(|id| driver::TRANSLATING.contains(&id))
+        self.driver_id()
+            .is_some_and(|id| driver::TRANSLATING.contains(&id))
     }
 
     /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
@@ -113,6 +120,7 @@ pub trait Device {
     }
 
     fn has_extension(&self, name: &str) -> bool {
-        Extension::named(name).is_some_and(|known| known.is_core_in(self.api())) || self.lists_extension(name)
+        Extension::named(name).is_some_and(|known| known.is_core_in(self.api()))
+            || self.lists_extension(name)
     }
 }

@@ -84,8 +84,9 @@ pub mod driver {
     pub const TRANSLATING: [u32; 5] = [MOLTENVK, VENUS, DOZEN, KOSMICKRISP, GFXSTREAM];
 
     /// The words that are selectors on their own. This list is closed.
-    pub const BARE_WORDS: [&str; 8] =
-        ["radv", "amdvlk", "amd-pro", "nvk", "anv", "dozen", "venus", "lavapipe"];
+    pub const BARE_WORDS: [&str; 8] = [
+        "radv", "amdvlk", "amd-pro", "nvk", "anv", "dozen", "venus", "lavapipe",
+    ];
 
     /// By `VkDriverId`; the first word for a number is the one that is printed.
     pub const WORDS: &[(&str, u32)] = &[

@@ -27,7 +27,9 @@ pub struct Record {
 
 impl Record {
     fn needs_extensions(&self) -> &Self {
-        self.unreadable.iter().for_each(|is_noticed| is_noticed.set(true));
+        self.unreadable
+            .iter()
+            .for_each(|is_noticed| is_noticed.set(true));
         self
     }
 }
@@ -39,7 +41,13 @@ impl Device for Record {
 
     fn driver(&self) -> Option<&Driver> {
         let is_core = self.api() >= Api(1, 2);
-        if is_core { self } else { self.needs_extensions() }.driver.as_ref()
+        if is_core {
+            self
+        } else {
+            self.needs_extensions()
+        }
+        .driver
+        .as_ref()
     }
 
     fn pci(&self) -> Option<Pci> {
@@ -59,13 +67,21 @@ impl Device for Record {
     }
 
     fn lists_extension(&self, name: &str) -> bool {
-        self.needs_extensions().extensions.iter().any(|listed| listed.eq_ignore_ascii_case(name))
+        self.needs_extensions()
+            .extensions
+            .iter()
+            .any(|listed| listed.eq_ignore_ascii_case(name))
     }
 
     fn supports(&self, feature: &Feature) -> bool {
         let own = feature.own().and_then(|bit| Structure::find(bit.stype));
         let is_core = own.is_some_and(|structure| structure.needs.are_met(self.api(), |_| false));
-        let features = &if is_core { self } else { self.needs_extensions() }.features;
+        let features = &if is_core {
+            self
+        } else {
+            self.needs_extensions()
+        }
+        .features;
         feature.bits().any(|bit| features.contains(&bit))
     }
 

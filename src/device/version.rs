@@ -19,8 +19,13 @@ pub(super) fn unpack(version: u32) -> [u32; 3] {
 }
 
 fn leading_numbers(text: &str) -> Vec<u32> {
-    let end = text.find(|c: char| c != '.' && !c.is_ascii_digit()).unwrap_or(text.len());
-    text[..end].split('.').map_while(|number| number.parse().ok()).collect()
+    let end = text
+        .find(|c: char| c != '.' && !c.is_ascii_digit())
+        .unwrap_or(text.len());
+    text[..end]
+        .split('.')
+        .map_while(|number| number.parse().ok())
+        .collect()
 }
 
 fn unpack_nvidia(packed: u32, info: &str) -> Vec<u32> {
@@ -49,13 +54,21 @@ impl DriverVersion {
             (_, Some(release)) if packed == 1 => leading_numbers(release),
             _ => unpack(packed).into(),
         };
-        Self { numbers, padded: id == Some(driver::NVIDIA) }
+        Self {
+            numbers,
+            padded: id == Some(driver::NVIDIA),
+        }
     }
 }
 
 impl fmt::Display for DriverVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let width = if self.padded { 2 } else { 1 };
-        f.write_str(&joined(self.numbers.iter().map(|number| format!("{number:0width$}")), "."))
+        f.write_str(&joined(
+            self.numbers
+                .iter()
+                .map(|number| format!("{number:0width$}")),
+            ".",
+        ))
     }
 }

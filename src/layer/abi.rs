@@ -46,7 +46,9 @@ const _: () = {
 ///
 /// # Safety
 /// `head` is null or a valid chain that outlives the iterator.
-pub unsafe fn walk(head: *const c_void) -> impl Iterator<Item = (vk::StructureType, *const c_void)> {
+pub unsafe fn walk(
+    head: *const c_void,
+) -> impl Iterator<Item = (vk::StructureType, *const c_void)> {
     let mut next = head.cast::<vk::BaseInStructure<'_>>();
     std::iter::from_fn(move || {
         let node = next;
@@ -80,7 +82,13 @@ impl Cursor {
             let slot = &raw mut (*nodes.find(|node| (**node).function == LINK_INFO)?).link;
             let link = (*slot).as_ref()?;
             *slot = link.next;
-            Some((Self { slot, rest: link.next }, link))
+            Some((
+                Self {
+                    slot,
+                    rest: link.next,
+                },
+                link,
+            ))
         }
     }
 

@@ -15,18 +15,42 @@ type ReportFlags = vk::DebugReportFlagsEXT;
 /// Errors and warnings are shown at any log level: our messenger stops validation's own printing.
 const SEVERITIES: [(&str, LogLevel, Severity, ReportFlags); 5] = [
     ("error", LogLevel::Off, Severity::ERROR, ReportFlags::ERROR),
-    ("warning", LogLevel::Off, Severity::WARNING, ReportFlags::WARNING),
-    ("warning", LogLevel::Off, Severity::WARNING, ReportFlags::PERFORMANCE_WARNING),
-    ("info", LogLevel::Info, Severity::INFO, ReportFlags::INFORMATION),
-    ("verbose", LogLevel::Debug, Severity::VERBOSE, ReportFlags::DEBUG),
+    (
+        "warning",
+        LogLevel::Off,
+        Severity::WARNING,
+        ReportFlags::WARNING,
+    ),
+    (
+        "warning",
+        LogLevel::Off,
+        Severity::WARNING,
+        ReportFlags::PERFORMANCE_WARNING,
+    ),
+    (
+        "info",
+        LogLevel::Info,
+        Severity::INFO,
+        ReportFlags::INFORMATION,
+    ),
+    (
+        "verbose",
+        LogLevel::Debug,
+        Severity::VERBOSE,
+        ReportFlags::DEBUG,
+    ),
 ];
 
 /// # Safety
 /// `log` is the one given to `Listener::new`, and `texts` are null or C strings.
 unsafe fn relay(log: *mut c_void, severity: Option<&str>, texts: [*const c_char; 2]) -> vk::Bool32 {
     // SAFETY: the caller's promise.
-    let (log, [source, message]) =
-        unsafe { (&*log.cast::<Log>(), texts.map(|text| text_at(text).unwrap_or_default())) };
+    let (log, [source, message]) = unsafe {
+        (
+            &*log.cast::<Log>(),
+            texts.map(|text| text_at(text).unwrap_or_default()),
+        )
+    };
     guarded(log, "messenger", || {
         let text = format!("{} [{source}] {message}", severity.unwrap_or("message"));
         text.lines().for_each(|line| log.line(line));
@@ -41,7 +65,10 @@ unsafe extern "system" fn on_message(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    let word = SEVERITIES.iter().find(|row| severity.contains(row.2)).map(|row| row.0);
+    let word = SEVERITIES
+        .iter()
+        .find(|row| severity.contains(row.2))
+        .map(|row| row.0);
     // SAFETY: Vulkan's contract.
     unsafe { relay(log, word, [(*data).p_message_id_name, (*data).p_message]) }
 }
@@ -56,7 +83,10 @@ unsafe extern "system" fn on_report(
     message: *const c_char,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    let word = SEVERITIES.iter().find(|row| flags.contains(row.3)).map(|row| row.0);
+    let word = SEVERITIES
+        .iter()
+        .find(|row| flags.contains(row.3))
+        .map(|row| row.0);
     // SAFETY: Vulkan's contract.
     unsafe { relay(log, word, [source, message]) }
 }
@@ -69,16 +99,24 @@ pub enum Listener {
 }
 
 pub enum Messenger {
-    Utils(vk::DebugUtilsMessengerEXT, vk::PFN_vkDestroyDebugUtilsMessengerEXT),
-    Report(vk::DebugReportCallbackEXT, vk::PFN_vkDestroyDebugReportCallbackEXT),
+    Utils(
+        vk::DebugUtilsMessengerEXT,
+        vk::PFN_vkDestroyDebugUtilsMessengerEXT,
+    ),
+    Report(
+        vk::DebugReportCallbackEXT,
+        vk::PFN_vkDestroyDebugReportCallbackEXT,
+    ),
 }
 
 impl Listener {
     /// `log` must stay where it is until the instance is destroyed.
     pub fn new(mode: Debug, log: &Log) -> Option<Self> {
         let shown = SEVERITIES.iter().filter(|row| log.shows(row.1));
-        let (severities, flags) =
-            shown.fold((Severity::empty(), ReportFlags::empty()), |sum, row| (sum.0 | row.2, sum.1 | row.3));
+        let (severities, flags) = shown
+            .fold((Severity::empty(), ReportFlags::empty()), |sum, row| {
+                (sum.0 | row.2, sum.1 | row.3)
+            });
         let log = std::ptr::from_ref(log).cast_mut().cast();
         type Kind = vk::DebugUtilsMessageTypeFlagsEXT;
         match mode {
@@ -130,7 +168,9 @@ impl Listener {
                         command(lookup, instance, c"vkCreateDebugUtilsMessengerEXT")?;
                     let destroy = command(lookup, instance, c"vkDestroyDebugUtilsMessengerEXT")?;
                     let mut handle = vk::DebugUtilsMessengerEXT::null();
-                    create(instance, &info, allocator, &mut handle).result().ok()?;
+                    create(instance, &info, allocator, &mut handle)
+                        .result()
+                        .ok()?;
                     Some(Messenger::Utils(handle, destroy))
                 }
                 Self::Report(info) => {
@@ -138,7 +178,9 @@ impl Listener {
                         command(lookup, instance, c"vkCreateDebugReportCallbackEXT")?;
                     let destroy = command(lookup, instance, c"vkDestroyDebugReportCallbackEXT")?;
                     let mut handle = vk::DebugReportCallbackEXT::null();
-                    create(instance, &info, allocator, &mut handle).result().ok()?;
+                    create(instance, &info, allocator, &mut handle)
+                        .result()
+                        .ok()?;
                     Some(Messenger::Report(handle, destroy))
                 }
             }
@@ -149,7 +191,11 @@ impl Listener {
 impl Messenger {
     /// # Safety
     /// It is called once, with the instance and a compatible allocator of `attach`.
-    pub unsafe fn detach(&self, instance: vk::Instance, allocator: *const vk::AllocationCallbacks<'_>) {
+    pub unsafe fn detach(
+        &self,
+        instance: vk::Instance,
+        allocator: *const vk::AllocationCallbacks<'_>,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             match self {

@@ -38,12 +38,16 @@ unsafe fn member_handles(
 ) -> Vec<vk::PhysicalDevice> {
     // SAFETY: the caller's promise; the loader has unwrapped the group's handles to our level.
     let group = unsafe {
-        let node =
-            walk(info.p_next).find(|(stype, _)| *stype == vk::StructureType::DEVICE_GROUP_DEVICE_CREATE_INFO);
+        let node = walk(info.p_next)
+            .find(|(stype, _)| *stype == vk::StructureType::DEVICE_GROUP_DEVICE_CREATE_INFO);
         let group = node.map(|(_, node)| &*node.cast::<vk::DeviceGroupDeviceCreateInfo<'_>>());
-        group.map_or(&[][..], |group| slice_at(group.p_physical_devices, group.physical_device_count))
+        group.map_or(&[][..], |group| {
+            slice_at(group.p_physical_devices, group.physical_device_count)
+        })
     };
-    std::iter::once(physical).chain(group.iter().copied().filter(|member| *member != physical)).collect()
+    std::iter::once(physical)
+        .chain(group.iter().copied().filter(|member| *member != physical))
+        .collect()
 }
 
 /// A copy of the request with our additions; `None` if there are none.
@@ -60,7 +64,9 @@ unsafe fn improve<'a>(
     let (handles, request) = unsafe { (member_handles(physical, info), read_request(info)) };
     let snapshot = instance.snapshot.lock().take();
     // The facts from the enumeration save listing a device's extensions again.
-    let known = snapshot.as_ref().and_then(|snapshot| snapshot.find(physical));
+    let known = snapshot
+        .as_ref()
+        .and_then(|snapshot| snapshot.find(physical));
     // SAFETY: the handles of a valid request are current.
     let known = known.filter(|(device, _)| handles.len() == 1 && unsafe { device.is_current() });
     let fresh: Vec<Probed>;
@@ -68,7 +74,10 @@ unsafe fn improve<'a>(
         Some((device, _)) => std::slice::from_ref(device),
         None => {
             // SAFETY: as above, and they are used only in this call.
-            fresh = handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
+            fresh = handles
+                .iter()
+                .map(|handle| unsafe { Probed::new(queries, *handle) })
+                .collect();
             &fresh
         }
     };
@@ -78,7 +87,11 @@ unsafe fn improve<'a>(
             "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
         ));
     }
-    let is_ordered_by_flag = setup.policy.flags.iter().any(|key| matches!(key, Key::Prefer | Key::Order));
+    let is_ordered_by_flag = setup
+        .policy
+        .flags
+        .iter()
+        .any(|key| matches!(key, Key::Prefer | Key::Order));
     if let (true, Some(snapshot), Some((device, _))) = (is_ordered_by_flag, &snapshot, known)
         && let Some(first) = snapshot.passed_over_for(device)
     {
@@ -88,7 +101,10 @@ unsafe fn improve<'a>(
         ));
     }
     // SAFETY: as above.
-    let masks: Vec<_> = handles.iter().map(|handle| unsafe { mask_of(instance, *handle) }).collect();
+    let masks: Vec<_> = handles
+        .iter()
+        .map(|handle| unsafe { mask_of(instance, *handle) })
+        .collect();
     let plan = plan(
         &setup.policy,
         &setup.terms,
@@ -96,7 +112,9 @@ unsafe fn improve<'a>(
         &masks.iter().map(|mask| &**mask).collect::<Vec<_>>(),
         &request,
     );
-    plan.skipped.iter().for_each(|(what, why)| log.info(format_args!("skipped {what} on {name}: {why}")));
+    plan.skipped
+        .iter()
+        .for_each(|(what, why)| log.info(format_args!("skipped {what} on {name}: {why}")));
     // After a failed query, a quirk that should have matched may not have.
     let is_sound = members.iter().all(|member| member.failure().is_none());
     *instance.snapshot.lock() = snapshot;
@@ -129,11 +147,21 @@ unsafe fn is_forbidden(
     };
     let removal = masks.iter().find_map(|mask| mask.forbids(&request));
     removal
-        .inspect(|removal| log.error(format_args!("the program asks for a masked feature: {removal}")))
+        .inspect(|removal| {
+            log.error(format_args!(
+                "the program asks for a masked feature: {removal}"
+            ))
+        })
         .is_some()
 }
 
-fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal: Option<vk::Result>) {
+fn report(
+    Setup {
+        log, validation, ..
+    }: &Setup,
+    additions: &Additions,
+    refusal: Option<vk::Result>,
+) {
     let names = joined(additions.names(), ", ");
     match refusal {
         Some(error) => log.warn(format_args!(
@@ -142,7 +170,10 @@ fn report(Setup { log, validation, .. }: &Setup, additions: &Additions, refusal:
         )),
         None => log.info(format_args!("enabled {names}")),
     }
-    if refusal.is_none() && matches!(validation, Neighbour::Below(_)) && !additions.features.is_empty() {
+    if refusal.is_none()
+        && matches!(validation, Neighbour::Below(_))
+        && !additions.features.is_empty()
+    {
         log.warn(format_args!(
             "features were added above the validation layer, so it cannot tell if the program forgot one; \
              to test that, set VKPICK_FEATURES to nothing"
@@ -158,7 +189,9 @@ fn record(log: &Log, device: &Probed) {
         std::process::id(),
         file_name(&program),
         device.name(),
-        device.pci().map_or("unknown".to_owned(), |address| address.to_string()),
+        device
+            .pci()
+            .map_or("unknown".to_owned(), |address| address.to_string()),
     ));
 }
 
@@ -184,9 +217,20 @@ pub unsafe extern "system" fn create(
     let Some((instance, cursor, create_below, lookup)) = below else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
-    if let Some((Setup { log, has_masks: true, .. }, _)) = instance.active() {
+    if let Some((
+        Setup {
+            log,
+            has_masks: true,
+            ..
+        },
+        _,
+    )) = instance.active()
+    {
         // SAFETY: Vulkan's contract.
-        if guarded(log, "mask", || unsafe { is_forbidden(&instance, log, physical, &*info) }) == Some(true) {
+        if guarded(log, "mask", || unsafe {
+            is_forbidden(&instance, log, physical, &*info)
+        }) == Some(true)
+        {
             return vk::Result::ERROR_FEATURE_NOT_PRESENT;
         }
     }
@@ -194,7 +238,9 @@ pub unsafe extern "system" fn create(
         // SAFETY: Vulkan's contract.
         Some((
             active.0,
-            guarded(&active.0.log, "plan", || unsafe { improve(&instance, active, physical, &*info) })??,
+            guarded(&active.0.log, "plan", || unsafe {
+                improve(&instance, active, physical, &*info)
+            })??,
         ))
     });
 
@@ -203,13 +249,16 @@ pub unsafe extern "system" fn create(
         let inward = *out;
         let mut result = create_below(
             physical,
-            improved.as_ref().map_or(info, |(_, (rebuilt, _))| &rebuilt.info),
+            improved
+                .as_ref()
+                .map_or(info, |(_, (rebuilt, _))| &rebuilt.info),
             allocator,
             out,
         );
         if let Some((setup, (_, additions))) = &improved {
             // If `out` changed, a lower layer failed after the driver said yes, and may have freed that data.
-            let refusal = Some(result).filter(|result| !NOT_A_REFUSAL.contains(result) && *out == inward);
+            let refusal =
+                Some(result).filter(|result| !NOT_A_REFUSAL.contains(result) && *out == inward);
             if refusal.is_some() {
                 cursor.rewind();
                 result = create_below(physical, info, allocator, out);
@@ -220,20 +269,28 @@ pub unsafe extern "system" fn create(
         }
         if result == vk::Result::SUCCESS {
             let destroy = lookup(*out, c"vkDestroyDevice".as_ptr());
-            let destroy =
-                std::mem::transmute::<vk::PFN_vkVoidFunction, Option<vk::PFN_vkDestroyDevice>>(destroy);
+            let destroy = std::mem::transmute::<
+                vk::PFN_vkVoidFunction,
+                Option<vk::PFN_vkDestroyDevice>,
+            >(destroy);
             DEVICES.insert(*out, NextDevice { lookup, destroy });
-            if let Some((setup, queries)) =
-                instance.watching().filter(|(setup, _)| setup.log.shows(LogLevel::Info))
+            if let Some((setup, queries)) = instance
+                .watching()
+                .filter(|(setup, _)| setup.log.shows(LogLevel::Info))
             {
-                guarded(&setup.log, "record", || record(&setup.log, &Probed::new(queries, physical)));
+                guarded(&setup.log, "record", || {
+                    record(&setup.log, &Probed::new(queries, physical))
+                });
             }
         }
         result
     }
 }
 
-pub unsafe extern "system" fn destroy(handle: vk::Device, allocator: *const vk::AllocationCallbacks<'_>) {
+pub unsafe extern "system" fn destroy(
+    handle: vk::Device,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) {
     // SAFETY: Vulkan's contract. The entry goes first, because its key may be reused at once.
     unsafe {
         if let Some(destroy_below) = DEVICES.remove(handle).and_then(|next| next.destroy) {

@@ -18,7 +18,10 @@ const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 const DEVICES_GUESS: u32 = 1024;
 
 fn members(group: &GroupProperties) -> &[vk::PhysicalDevice] {
-    &group.physical_devices[..group.physical_devices.len().min(group.physical_device_count as usize)]
+    &group.physical_devices[..group
+        .physical_devices
+        .len()
+        .min(group.physical_device_count as usize)]
 }
 
 impl Instance {
@@ -28,7 +31,10 @@ impl Instance {
         fetch_all(0, |count, items| unsafe { call(self.handle, count, items) })
     }
 
-    fn fetch_devices(&self, call: vk::PFN_vkEnumeratePhysicalDevices) -> Listed<vk::PhysicalDevice> {
+    fn fetch_devices(
+        &self,
+        call: vk::PFN_vkEnumeratePhysicalDevices,
+    ) -> Listed<vk::PhysicalDevice> {
         fetch_all(DEVICES_GUESS, |count, items| {
             let room = *count;
             // SAFETY: as in `system_groups`.
@@ -76,9 +82,13 @@ impl Instance {
             Ok(visible)
         });
         // As the loader does with no GPU. An empty list with VK_SUCCESS crashes Mesa's layer.
-        chosen
-            .unwrap_or(Ok(handles))
-            .and_then(|visible| if visible.is_empty() { Err(FAILED) } else { Ok(visible) })
+        chosen.unwrap_or(Ok(handles)).and_then(|visible| {
+            if visible.is_empty() {
+                Err(FAILED)
+            } else {
+                Ok(visible)
+            }
+        })
     }
 
     fn visible_groups(&self, spelling: usize) -> Listed<(Vec<vk::PhysicalDevice>, bool)> {
@@ -87,9 +97,14 @@ impl Instance {
         let system = self.system_groups(spelling)?;
         let groups = regroup(&visible, &system.iter().map(members).collect::<Vec<_>>());
         let allows_subsets = |source: Option<usize>| {
-            source.and_then(|index| system.get(index)).is_some_and(|it| it.subset_allocation != 0)
+            source
+                .and_then(|index| system.get(index))
+                .is_some_and(|it| it.subset_allocation != 0)
         };
-        Ok(groups.into_iter().map(|group| (group.members, allows_subsets(group.source))).collect())
+        Ok(groups
+            .into_iter()
+            .map(|group| (group.members, allows_subsets(group.source)))
+            .collect())
     }
 }
 
@@ -100,7 +115,10 @@ pub unsafe extern "system" fn devices(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract.
     unsafe {
-        let list = INSTANCES.get(handle).ok_or(FAILED).and_then(|instance| instance.visible_devices());
+        let list = INSTANCES
+            .get(handle)
+            .ok_or(FAILED)
+            .and_then(|instance| instance.visible_devices());
         answer(list, count, out, |device, slot| slot.write(*device))
     }
 }
@@ -112,7 +130,10 @@ pub unsafe extern "system" fn groups<const SPELLING: usize>(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract. Each slot keeps the header that the caller gave it.
     unsafe {
-        let list = INSTANCES.get(handle).ok_or(FAILED).and_then(|instance| instance.visible_groups(SPELLING));
+        let list = INSTANCES
+            .get(handle)
+            .ok_or(FAILED)
+            .and_then(|instance| instance.visible_groups(SPELLING));
         answer(list, count, out, |(members, allows_subsets), slot| {
             (*slot).physical_device_count = members.len() as u32;
             (*slot).physical_devices =

@@ -25,26 +25,49 @@ pub unsafe extern "system" fn create(
     let mut info = unsafe { *info };
     // SAFETY: the loader's contract. Of a null instance, only this one command may be asked.
     let below = unsafe {
-        Cursor::advance(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).and_then(|(_, link)| {
-            let lookup = link.get_instance_proc_addr?;
-            Some((
-                link,
-                lookup,
-                command::<vk::PFN_vkCreateInstance>(lookup, vk::Instance::null(), c"vkCreateInstance")?,
-            ))
-        })
+        Cursor::advance(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).and_then(
+            |(_, link)| {
+                let lookup = link.get_instance_proc_addr?;
+                Some((
+                    link,
+                    lookup,
+                    command::<vk::PFN_vkCreateInstance>(
+                        lookup,
+                        vk::Instance::null(),
+                        c"vkCreateInstance",
+                    )?,
+                ))
+            },
+        )
     };
-    let Some((link, lookup, create_below)) = below else { return vk::Result::ERROR_INITIALIZATION_FAILED };
+    let Some((link, lookup, create_below)) = below else {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    };
 
     // SAFETY: Vulkan's contract.
-    let setup = guarded(&Log::default(), "policy", || unsafe { prepare(&info, link) }).flatten();
-    let added = setup.as_ref().map_or(&[][..], |setup| &setup.added_extensions);
+    let setup = guarded(&Log::default(), "policy", || unsafe {
+        prepare(&info, link)
+    })
+    .flatten();
+    let added = setup
+        .as_ref()
+        .map_or(&[][..], |setup| &setup.added_extensions);
     // SAFETY: Vulkan's contract.
-    let names =
-        unsafe { Names::extended(info.pp_enabled_extension_names, info.enabled_extension_count, added) };
-    (info.pp_enabled_extension_names, info.enabled_extension_count) = names.as_raw();
+    let names = unsafe {
+        Names::extended(
+            info.pp_enabled_extension_names,
+            info.enabled_extension_count,
+            added,
+        )
+    };
+    (
+        info.pp_enabled_extension_names,
+        info.enabled_extension_count,
+    ) = names.as_raw();
     // Chained here, it also hears what is said while the instance is created and destroyed.
-    let mut listener = setup.as_ref().and_then(|setup| Listener::new(setup.policy.debug, &setup.log));
+    let mut listener = setup
+        .as_ref()
+        .and_then(|setup| Listener::new(setup.policy.debug, &setup.log));
     if let Some(listener) = &mut listener {
         info.p_next = listener.chain_before(info.p_next);
     }
@@ -58,24 +81,35 @@ pub unsafe extern "system" fn create(
     unsafe {
         let handle = *out;
         // Only then: a layer in between would be handed devices that it has never seen.
-        let is_mesa_next = setup.as_ref().is_some_and(|setup| setup.mesa == Neighbour::Below(0));
+        let is_mesa_next = setup
+            .as_ref()
+            .is_some_and(|setup| setup.mesa == Neighbour::Below(0));
         let past_mesa = link.lower_layers().nth(1).filter(|_| is_mesa_next);
         let next = Next {
             lookup,
             destroy: command(lookup, handle, c"vkDestroyInstance"),
             devices: command(lookup, handle, c"vkEnumeratePhysicalDevices"),
-            devices_past_mesa: past_mesa.and_then(|it| command(it, handle, c"vkEnumeratePhysicalDevices")),
-            groups: [c"vkEnumeratePhysicalDeviceGroups", c"vkEnumeratePhysicalDeviceGroupsKHR"]
-                .map(|name| command(lookup, handle, name)),
-            tools: [c"vkGetPhysicalDeviceToolProperties", c"vkGetPhysicalDeviceToolPropertiesEXT"]
-                .map(|name| command(lookup, handle, name)),
+            devices_past_mesa: past_mesa
+                .and_then(|it| command(it, handle, c"vkEnumeratePhysicalDevices")),
+            groups: [
+                c"vkEnumeratePhysicalDeviceGroups",
+                c"vkEnumeratePhysicalDeviceGroupsKHR",
+            ]
+            .map(|name| command(lookup, handle, name)),
+            tools: [
+                c"vkGetPhysicalDeviceToolProperties",
+                c"vkGetPhysicalDeviceToolPropertiesEXT",
+            ]
+            .map(|name| command(lookup, handle, name)),
             queries: setup
                 .as_ref()
                 .filter(|setup| setup.has_masks)
                 .map(|_| NextQueries::load(lookup, handle))
                 .unwrap_or_default(),
         };
-        let queries = setup.as_ref().and_then(|setup| Queries::load(lookup, handle, &setup.terms));
+        let queries = setup
+            .as_ref()
+            .and_then(|setup| Queries::load(lookup, handle, &setup.terms));
         let messenger = listener.and_then(|listener| listener.attach(lookup, handle, allocator));
         INSTANCES.insert(
             handle,
@@ -93,10 +127,15 @@ pub unsafe extern "system" fn create(
     result
 }
 
-pub unsafe extern "system" fn destroy(handle: vk::Instance, allocator: *const vk::AllocationCallbacks<'_>) {
+pub unsafe extern "system" fn destroy(
+    handle: vk::Instance,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) {
     // SAFETY: Vulkan's contract. The entry goes first, because its key may be reused at once.
     unsafe {
-        let Some(instance) = INSTANCES.remove(handle) else { return };
+        let Some(instance) = INSTANCES.remove(handle) else {
+            return;
+        };
         if let Some(messenger) = &instance.messenger {
             messenger.detach(handle, allocator);
         }

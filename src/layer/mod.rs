@@ -41,7 +41,8 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     negotiation: *mut abi::Negotiation,
 ) -> vk::Result {
     // SAFETY: the loader's contract.
-    let Some(negotiation) = unsafe { negotiation.as_mut() }.filter(|it| it.version >= abi::INTERFACE_VERSION)
+    let Some(negotiation) =
+        unsafe { negotiation.as_mut() }.filter(|it| it.version >= abi::INTERFACE_VERSION)
     else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
@@ -59,12 +60,17 @@ fn guarded<T>(log: &Log, step: &str, work: impl FnOnce() -> T) -> Option<T> {
     let attempt = catch_unwind(AssertUnwindSafe(|| {
         SILENCE_PANICS.call_once(|| std::panic::set_hook(Box::new(|_| {})));
         #[cfg(feature = "inject-panics")]
-        assert!(!std::env::var("INJECT_PANIC").is_ok_and(|place| place == step), "injected");
+        assert!(
+            !std::env::var("INJECT_PANIC").is_ok_and(|place| place == step),
+            "injected"
+        );
         work()
     }));
     let report = |panic: Box<dyn std::any::Any + Send>| {
-        let cause =
-            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
         let message = format_args!(
             "internal error in the {step} ({}); the call goes through unchanged",
             cause.unwrap_or("?")
@@ -106,10 +112,16 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     match name {
         b"vkEnumeratePhysicalDevices" => hook!(enumerate::devices, PFN_vkEnumeratePhysicalDevices),
         b"vkEnumeratePhysicalDeviceGroups" => {
-            hook!(enumerate::groups::<CORE>, PFN_vkEnumeratePhysicalDeviceGroups)
+            hook!(
+                enumerate::groups::<CORE>,
+                PFN_vkEnumeratePhysicalDeviceGroups
+            )
         }
         b"vkEnumeratePhysicalDeviceGroupsKHR" => {
-            hook!(enumerate::groups::<ALIAS>, PFN_vkEnumeratePhysicalDeviceGroups)
+            hook!(
+                enumerate::groups::<ALIAS>,
+                PFN_vkEnumeratePhysicalDeviceGroups
+            )
         }
         b"vkGetPhysicalDeviceToolProperties" => {
             hook!(tools::list::<CORE>, PFN_vkGetPhysicalDeviceToolProperties)
@@ -125,14 +137,25 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
 fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     match name {
         b"vkEnumerateDeviceExtensionProperties" => {
-            hook!(physical::extensions, PFN_vkEnumerateDeviceExtensionProperties)
+            hook!(
+                physical::extensions,
+                PFN_vkEnumerateDeviceExtensionProperties
+            )
         }
-        b"vkGetPhysicalDeviceFeatures" => hook!(physical::features, PFN_vkGetPhysicalDeviceFeatures),
+        b"vkGetPhysicalDeviceFeatures" => {
+            hook!(physical::features, PFN_vkGetPhysicalDeviceFeatures)
+        }
         b"vkGetPhysicalDeviceFeatures2" => {
-            hook!(physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2)
+            hook!(
+                physical::features2::<CORE>,
+                PFN_vkGetPhysicalDeviceFeatures2
+            )
         }
         b"vkGetPhysicalDeviceFeatures2KHR" => {
-            hook!(physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2)
+            hook!(
+                physical::features2::<ALIAS>,
+                PFN_vkGetPhysicalDeviceFeatures2
+            )
         }
         _ => None,
     }
@@ -163,6 +186,7 @@ unsafe extern "system" fn get_device_proc_addr(
 ) -> vk::PFN_vkVoidFunction {
     // SAFETY: Vulkan's contract, for the name and the handle.
     unsafe {
-        device_hook(CStr::from_ptr(name).to_bytes()).or_else(|| (DEVICES.get(handle)?.lookup)(handle, name))
+        device_hook(CStr::from_ptr(name).to_bytes())
+            .or_else(|| (DEVICES.get(handle)?.lookup)(handle, name))
     }
 }

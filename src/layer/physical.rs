@@ -31,8 +31,11 @@ impl NextQueries {
             Self {
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties"),
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures"),
-                features2: [c"vkGetPhysicalDeviceFeatures2", c"vkGetPhysicalDeviceFeatures2KHR"]
-                    .map(|name| command(lookup, instance, name)),
+                features2: [
+                    c"vkGetPhysicalDeviceFeatures2",
+                    c"vkGetPhysicalDeviceFeatures2KHR",
+                ]
+                .map(|name| command(lookup, instance, name)),
             }
         }
     }
@@ -46,7 +49,11 @@ pub unsafe fn mask_of(instance: &Instance, physical: vk::PhysicalDevice) -> Arc<
     let active = instance.active().filter(|(setup, _)| setup.has_masks);
     // SAFETY: the caller's promise.
     active
-        .and_then(|active| guarded(&active.0.log, "mask", || unsafe { instance.masks.of(active, physical) }))
+        .and_then(|active| {
+            guarded(&active.0.log, "mask", || unsafe {
+                instance.masks.of(active, physical)
+            })
+        })
         .unwrap_or_default()
 }
 
@@ -59,11 +66,20 @@ unsafe fn clear(mask: &Mask, stype: u32, bits: *mut vk::Bool32) {
     }
 }
 
-pub unsafe extern "system" fn features(physical: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) {
+pub unsafe extern "system" fn features(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceFeatures,
+) {
     // SAFETY: Vulkan's contract.
     unsafe {
-        let Some(instance) = INSTANCES.get(physical) else { return };
-        instance.next.queries.features.inspect(|below| below(physical, out));
+        let Some(instance) = INSTANCES.get(physical) else {
+            return;
+        };
+        instance
+            .next
+            .queries
+            .features
+            .inspect(|below| below(physical, out));
         clear(&mask_of(&instance, physical), BASE_FEATURES, out.cast());
     }
 }
@@ -74,7 +90,9 @@ pub unsafe extern "system" fn features2<const SPELLING: usize>(
 ) {
     // SAFETY: Vulkan's contract. The whole chain is output, and a feature struct's booleans follow its header.
     unsafe {
-        let Some(instance) = INSTANCES.get(physical) else { return };
+        let Some(instance) = INSTANCES.get(physical) else {
+            return;
+        };
         instance.next.queries.features2[SPELLING].inspect(|below| below(physical, out));
         let mask = mask_of(&instance, physical);
         // The head is known by its place, since drivers forgive a program that left its type unset.
@@ -83,7 +101,10 @@ pub unsafe extern "system" fn features2<const SPELLING: usize>(
             clear(
                 &mask,
                 stype.as_raw().cast_unsigned(),
-                node.cast::<vk::BaseOutStructure<'_>>().add(1).cast_mut().cast(),
+                node.cast::<vk::BaseOutStructure<'_>>()
+                    .add(1)
+                    .cast_mut()
+                    .cast(),
             );
         }
     }
@@ -97,21 +118,26 @@ pub unsafe extern "system" fn extensions(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract; `fetch_all` sizes its array.
     unsafe {
-        let below =
-            INSTANCES.get(physical).and_then(|instance| Some((instance.next.queries.extensions?, instance)));
-        let Some((list_below, instance)) = below else { return vk::Result::ERROR_OUT_OF_HOST_MEMORY };
+        let below = INSTANCES
+            .get(physical)
+            .and_then(|instance| Some((instance.next.queries.extensions?, instance)));
+        let Some((list_below, instance)) = below else {
+            return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+        };
         // With a name, the question is about that layer and not about the device.
         if layer.as_ref().is_some_and(|first| *first != 0) {
             return list_below(physical, layer, count, out);
         }
         let mask = mask_of(&instance, physical);
-        let listed = fetch_all(EXTENSIONS_GUESS, |count, items| list_below(physical, layer, count, items))
-            .map(|mut listed| {
-                listed.retain(|it: &vk::ExtensionProperties| {
-                    mask.extension(&text_of(&it.extension_name)).is_none()
-                });
-                listed
+        let listed = fetch_all(EXTENSIONS_GUESS, |count, items| {
+            list_below(physical, layer, count, items)
+        })
+        .map(|mut listed| {
+            listed.retain(|it: &vk::ExtensionProperties| {
+                mask.extension(&text_of(&it.extension_name)).is_none()
             });
+            listed
+        });
         answer(listed, count, out, |extension, slot| slot.write(*extension))
     }
 }

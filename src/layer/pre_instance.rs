@@ -80,23 +80,40 @@ fn decide() -> Option<Skipping> {
         Knowledge::Fresh(inventory) => drivers::judge(&sources, &facts, Reach::Process, inventory),
     };
     let filter = drivers::filter(
-        &fates.inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}"))).ok()?,
+        &fates
+            .inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}")))
+            .ok()?,
     )?;
     log.info(format_args!("skipping the drivers {filter}"));
-    let found =
-        |wanted: Fact| facts.found().find(|(fact, _)| *fact == wanted).map(|(_, texts)| texts.to_vec());
+    let found = |wanted: Fact| {
+        facts
+            .found()
+            .find(|(fact, _)| *fact == wanted)
+            .map(|(_, texts)| texts.to_vec())
+    };
     let watched = if found(Fact::Env).is_some() {
         vec![""]
     } else {
         [&POLICY_VARIABLES[..], &drivers::DRIVER_VARIABLES].concat()
     };
-    Some(Skipping { log, filter, watched, battery: found(Fact::Battery) })
+    Some(Skipping {
+        log,
+        filter,
+        watched,
+        battery: found(Fact::Battery),
+    })
 }
 
 /// The facts about this process, with the battery as it was when its drivers were chosen.
 pub fn facts() -> Facts {
-    let battery = SKIPPING.get().into_iter().flatten().flat_map(|skipping| &skipping.battery);
-    battery.fold(Facts::asking(settings::ask_process), |facts, texts| facts.with(Fact::Battery, texts))
+    let battery = SKIPPING
+        .get()
+        .into_iter()
+        .flatten()
+        .flat_map(|skipping| &skipping.battery);
+    battery.fold(Facts::asking(settings::ask_process), |facts, texts| {
+        facts.with(Fact::Battery, texts)
+    })
 }
 
 /// To be called with all of an instance's devices, which are asked for only if the inventory is stale.
@@ -111,7 +128,15 @@ pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
 /// `chain` is the one that the loader passed to a hook.
 unsafe fn before_query(chain: *const Chain<*const c_void>) {
     guarded(&Log::default(), "choice of drivers", || {
-        let Some(Skipping { log, filter, watched, .. }) = SKIPPING.get_or_init(decide) else { return };
+        let Some(Skipping {
+            log,
+            filter,
+            watched,
+            ..
+        }) = SKIPPING.get_or_init(decide)
+        else {
+            return;
+        };
         // SAFETY: the caller's promise. The last link leads into the loader, which is calling us.
         let given = unsafe {
             let last = std::iter::successors(chain.as_ref(), |chain| chain.link.as_ref()).last();

@@ -37,15 +37,26 @@ pub enum Neighbour {
 
 /// The links name only the layers below us, so one that is loaded and not among them is above.
 fn locate(link: &Link, library: &str) -> Neighbour {
-    let Some(addresses) = platform::loaded_library(library) else { return Neighbour::Absent };
-    let depth = link.lower_layers().position(|entry| addresses.contains(&(entry as usize)));
+    let Some(addresses) = platform::loaded_library(library) else {
+        return Neighbour::Absent;
+    };
+    let depth = link
+        .lower_layers()
+        .position(|entry| addresses.contains(&(entry as usize)));
     depth.map_or(Neighbour::Above, Neighbour::Below)
 }
 
 fn describe(log: &Log, facts: &Facts, policy: &Policy) {
     // The environment is long, and may hold secrets.
-    for fact in FACTS.iter().filter(|fact| fact.field().form != Form::Variables) {
-        let texts = facts.get(*fact).unwrap_or_default().iter().map(|text| quoted(text));
+    for fact in FACTS
+        .iter()
+        .filter(|fact| fact.field().form != Form::Variables)
+    {
+        let texts = facts
+            .get(*fact)
+            .unwrap_or_default()
+            .iter()
+            .map(|text| quoted(text));
         let texts = Some(joined(texts, ", ")).filter(|texts| !texts.is_empty());
         log.debug(format_args!(
             "this program's {}: {}",
@@ -53,7 +64,10 @@ fn describe(log: &Log, facts: &Facts, policy: &Policy) {
             texts.as_deref().unwrap_or("none")
         ));
     }
-    policy.statements.iter().for_each(|statement| log.debug(format_args!("{statement}")));
+    policy
+        .statements
+        .iter()
+        .for_each(|statement| log.debug(format_args!("{statement}")));
 }
 
 /// Reads the policy for this program; `None` if there is nothing to do.
@@ -66,9 +80,21 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
     }
     // SAFETY: the caller's promise.
     let (application, extensions, name, engine) = unsafe {
-        let application = info.p_application_info.as_ref().copied().unwrap_or_default();
-        let extensions = read_names(info.pp_enabled_extension_names, info.enabled_extension_count);
-        (application, extensions, text_at(application.p_application_name), text_at(application.p_engine_name))
+        let application = info
+            .p_application_info
+            .as_ref()
+            .copied()
+            .unwrap_or_default();
+        let extensions = read_names(
+            info.pp_enabled_extension_names,
+            info.enabled_extension_count,
+        );
+        (
+            application,
+            extensions,
+            text_at(application.p_application_name),
+            text_at(application.p_engine_name),
+        )
     };
     let windowed = extensions.iter().any(|name| is_platform_surface(name));
     let facts = super::pre_instance::facts()
@@ -78,26 +104,45 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
     let (mut policy, faults) = settings::load(&[]).resolve(&facts);
     let log = Log::new(&policy);
     log.faults(&faults);
-    policy.ignored.iter().for_each(|sentence| log.warn(format_args!("{sentence}")));
-    if !platform::CAN_SKIP_DRIVERS && policy.skip_drivers && !policy.flags.contains(&Key::SkipDrivers) {
+    policy
+        .ignored
+        .iter()
+        .for_each(|sentence| log.warn(format_args!("{sentence}")));
+    if !platform::CAN_SKIP_DRIVERS
+        && policy.skip_drivers
+        && !policy.flags.contains(&Key::SkipDrivers)
+    {
         log.warn(format_args!(
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
         ));
     }
     let rules = policy.rules().into_iter().flat_map(|(_, rules)| rules);
-    for rule in rules.filter(|rule| platform::SYSTEM != System::Linux && rule.selector.names_a_node()) {
-        log.warn(format_args!("{} cannot work on this system, which has no DRM nodes", rule.statement));
+    for rule in
+        rules.filter(|rule| platform::SYSTEM != System::Linux && rule.selector.names_a_node())
+    {
+        log.warn(format_args!(
+            "{} cannot work on this system, which has no DRM nodes",
+            rule.statement
+        ));
     }
     if log.shows(LogLevel::Debug) {
         describe(&log, &facts, &policy);
     }
     let api = Api::from_packed(application.api_version);
     if policy.passthrough {
-        log.info(format_args!("changing nothing: {}", policy.statement(Key::Passthrough)));
+        log.info(format_args!(
+            "changing nothing: {}",
+            policy.statement(Key::Passthrough)
+        ));
         // All that is left to do is to record its devices.
         return log.shows(LogLevel::Info).then(|| {
-            let (policy, terms) =
-                (Policy { passthrough: true, ..Policy::default() }, InstanceTerms { api, extensions });
+            let (policy, terms) = (
+                Policy {
+                    passthrough: true,
+                    ..Policy::default()
+                },
+                InstanceTerms { api, extensions },
+            );
             Setup {
                 policy,
                 log,
@@ -119,8 +164,12 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         policy.debug = Debug::Utils;
     }
     let (terms, plan) = InstanceTerms::planned(&policy, api, extensions);
-    plan.extensions.iter().for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
-    plan.skipped.iter().for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
+    plan.extensions
+        .iter()
+        .for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
+    plan.skipped
+        .iter()
+        .for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
     let has_masks = policy.mask_rules().next().is_some();
     Some(Arc::new(Setup {
         has_masks,

@@ -9,8 +9,10 @@ use crate::device::Device;
 use crate::policy::LogLevel;
 use crate::probe::{Probed, Queries};
 
-const OUT_OF_MEMORY: [vk::Result; 2] =
-    [vk::Result::ERROR_OUT_OF_HOST_MEMORY, vk::Result::ERROR_OUT_OF_DEVICE_MEMORY];
+const OUT_OF_MEMORY: [vk::Result; 2] = [
+    vk::Result::ERROR_OUT_OF_HOST_MEMORY,
+    vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+];
 
 /// The last decision, with the facts that it rests on.
 pub struct Snapshot {
@@ -27,42 +29,63 @@ impl Snapshot {
         handles: &[vk::PhysicalDevice],
     ) -> Result<Self, vk::Result> {
         // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
-        let devices: Vec<Probed> =
-            handles.iter().map(|handle| unsafe { Probed::new(queries, *handle) }).collect();
+        let devices: Vec<Probed> = handles
+            .iter()
+            .map(|handle| unsafe { Probed::new(queries, *handle) })
+            .collect();
         let mut decision = decide(&setup.policy, &devices);
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
             number(&mut decision, &setup.policy, &devices);
         }
         // SAFETY: as above. They are asked apart, so that the decision's own facts stay as they are.
-        let record = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) }.record();
+        let record =
+            |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) }.record();
         refresh_inventory(&setup.log, || handles.iter().map(record).collect());
-        match devices.iter().filter_map(Probed::failure).find(|error| OUT_OF_MEMORY.contains(error)) {
+        match devices
+            .iter()
+            .filter_map(Probed::failure)
+            .find(|error| OUT_OF_MEMORY.contains(error))
+        {
             Some(error) => Err(error),
             None => Ok(Self { devices, decision }),
         }
     }
 
     pub fn visible_devices(&self) -> impl Iterator<Item = &Probed> {
-        self.decision.visible.iter().map(|index| &self.devices[*index])
+        self.decision
+            .visible
+            .iter()
+            .map(|index| &self.devices[*index])
     }
 
     /// # Safety
     /// `handles` is the instance's current list.
     pub unsafe fn describes(&self, handles: &[vk::PhysicalDevice]) -> bool {
         // SAFETY: the first test shows that each handle is in the current list.
-        self.devices.iter().map(Probed::handle).eq(handles.iter().copied())
-            && self.devices.iter().all(|device| unsafe { device.is_current() })
+        self.devices
+            .iter()
+            .map(Probed::handle)
+            .eq(handles.iter().copied())
+            && self
+                .devices
+                .iter()
+                .all(|device| unsafe { device.is_current() })
     }
 
     pub fn report(&self, Setup { log, mesa, .. }: &Setup) {
         let Self { devices, decision } = self;
-        decision.notes.iter().for_each(|note| log.warn(format_args!("{note}")));
+        decision
+            .notes
+            .iter()
+            .for_each(|note| log.warn(format_args!("{note}")));
         for (place, index) in decision.listing().enumerate() {
             let (name, verdict) = (devices[index].name(), &decision.verdicts[index]);
             let is_unreadable = verdict.hidden == Some(Reason::Unreadable);
             if is_unreadable || log.shows(LogLevel::Info) {
                 match decision.reason(index, devices) {
-                    Some(reason) if is_unreadable => log.warn(format_args!("hidden: {name}: {reason}")),
+                    Some(reason) if is_unreadable => {
+                        log.warn(format_args!("hidden: {name}: {reason}"))
+                    }
                     Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
                     None => log.info(format_args!("device {place}: {name}, by {}", verdict.rule)),
                 }
@@ -85,6 +108,9 @@ impl Snapshot {
     }
 
     pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {
-        self.devices.iter().zip(&self.decision.verdicts).find(|(device, _)| device.handle() == handle)
+        self.devices
+            .iter()
+            .zip(&self.decision.verdicts)
+            .find(|(device, _)| device.handle() == handle)
     }
 }

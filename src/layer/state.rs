@@ -28,12 +28,18 @@ impl<T: Clone> Map<T> {
     pub unsafe fn get(&self, handle: impl Handle) -> Option<T> {
         // SAFETY: the caller's promise.
         let key = unsafe { key(handle) }?;
-        self.0.lock().iter().rfind(|(known, _)| *known == key).map(|(_, value)| value.clone())
+        self.0
+            .lock()
+            .iter()
+            .rfind(|(known, _)| *known == key)
+            .map(|(_, value)| value.clone())
     }
 
     pub unsafe fn insert(&self, handle: impl Handle, value: T) {
         // SAFETY: the caller's promise.
-        self.0.lock().extend(unsafe { key(handle) }.map(|key| (key, value)));
+        self.0
+            .lock()
+            .extend(unsafe { key(handle) }.map(|key| (key, value)));
     }
 
     pub unsafe fn remove(&self, handle: impl Handle) -> Option<T> {
@@ -88,7 +94,8 @@ pub struct Instance {
 impl Instance {
     /// `None` if every call is to pass through.
     pub fn active(&self) -> Option<(&Setup, &Queries)> {
-        self.watching().filter(|(setup, _)| !setup.policy.passthrough)
+        self.watching()
+            .filter(|(setup, _)| !setup.policy.passthrough)
     }
 
     /// The same, but also where we only record.

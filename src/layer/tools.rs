@@ -20,7 +20,9 @@ pub unsafe extern "system" fn list<const SPELLING: usize>(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract; the array has room for `*count` entries, whose headers stay as given.
     unsafe {
-        let Some(list_below) = INSTANCES.get(physical).and_then(|instance| instance.next.tools[SPELLING])
+        let Some(list_below) = INSTANCES
+            .get(physical)
+            .and_then(|instance| instance.next.tools[SPELLING])
         else {
             return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
         };
@@ -30,16 +32,27 @@ pub unsafe extern "system" fn list<const SPELLING: usize>(
             *count = lower.saturating_add(1);
             return result;
         }
-        let Some(room) = (*count).checked_sub(1) else { return vk::Result::INCOMPLETE };
+        let Some(room) = (*count).checked_sub(1) else {
+            return vk::Result::INCOMPLETE;
+        };
         (*out).name = fixed("vkpick");
         (*out).version = fixed(env!("CARGO_PKG_VERSION"));
-        (*out).description = fixed("Hides and orders devices by policy, and enables their features");
+        (*out).description =
+            fixed("Hides and orders devices by policy, and enables their features");
         (*out).layer = fixed(LAYER_NAME);
         (*out).purposes = vk::ToolPurposeFlags::MODIFYING_FEATURES;
         // The validation layer writes past an array of length 0, so with no room left we only count.
         lower = room;
-        let result = list_below(physical, &mut lower, if room == 0 { null_mut() } else { out.add(1) });
+        let result = list_below(
+            physical,
+            &mut lower,
+            if room == 0 { null_mut() } else { out.add(1) },
+        );
         *count = lower.min(room) + 1;
-        if result == vk::Result::SUCCESS && lower > room { vk::Result::INCOMPLETE } else { result }
+        if result == vk::Result::SUCCESS && lower > room {
+            vk::Result::INCOMPLETE
+        } else {
+            result
+        }
     }
 }

@@ -45,20 +45,52 @@ pub fn plan<D: Device>(
     if policy.passthrough || members.is_empty() {
         return Plan::default();
     }
-    let applies = |quirk: &&Quirk| members.iter().any(|member| quirk.device.matches(member, members));
+    let applies = |quirk: &&Quirk| {
+        members
+            .iter()
+            .any(|member| quirk.device.matches(member, members))
+    };
     let quirks: Vec<&Quirk> = policy.quirk.iter().filter(applies).collect();
     let api = members.iter().map(D::api).fold(instance.api, Api::min);
-    let mut planner =
-        Planner { instance, members, masks, request, quirks: &quirks, api, added: Additions::default() };
+    let mut planner = Planner {
+        instance,
+        members,
+        masks,
+        request,
+        quirks: &quirks,
+        api,
+        added: Additions::default(),
+    };
 
     let mut skipped = Vec::new();
-    for name in policy.features.iter().chain(quirks.iter().flat_map(|quirk| &quirk.features)) {
-        skipped.extend(planner.attempt(&|planner| planner.add_feature(name)).err().map(|why| (*name, why)));
+    for name in policy
+        .features
+        .iter()
+        .chain(quirks.iter().flat_map(|quirk| &quirk.features))
+    {
+        skipped.extend(
+            planner
+                .attempt(&|planner| planner.add_feature(name))
+                .err()
+                .map(|why| (*name, why)),
+        );
     }
-    for name in policy.extensions.iter().chain(quirks.iter().flat_map(|quirk| &quirk.extensions)) {
-        skipped.extend(planner.attempt(&|planner| planner.add_extension(name)).err().map(|why| (*name, why)));
+    for name in policy
+        .extensions
+        .iter()
+        .chain(quirks.iter().flat_map(|quirk| &quirk.extensions))
+    {
+        skipped.extend(
+            planner
+                .attempt(&|planner| planner.add_extension(name))
+                .err()
+                .map(|why| (*name, why)),
+        );
     }
-    Plan { additions: planner.added, skipped }
+    Plan {
+        additions: planner.added,
+        skipped,
+    }
 }
 
 type Outcome = Result<(), Obstacle>;
@@ -85,7 +117,11 @@ struct Planner<'a, D> {
 impl<D: Device> Planner<'_, D> {
     /// Keeps a step's additions only if all of it works.
     fn attempt(&mut self, step: &dyn Fn(&mut Self) -> Outcome) -> Outcome {
-        let Additions { bits, features, extensions } = &self.added;
+        let Additions {
+            bits,
+            features,
+            extensions,
+        } = &self.added;
         let before = [bits.len(), features.len(), extensions.len()];
         step(self).inspect_err(|_| {
             self.added.bits.truncate(before[0]);
@@ -95,11 +131,14 @@ impl<D: Device> Planner<'_, D> {
     }
 
     fn has_bit(&self, feature: &Feature) -> bool {
-        feature.bits().any(|bit| self.request.has(bit) || self.added.bits.contains(&bit))
+        feature
+            .bits()
+            .any(|bit| self.request.has(bit) || self.added.bits.contains(&bit))
     }
 
     fn has_extension(&self, name: &str) -> bool {
-        self.request.extensions.iter().any(|asked| asked == name) || self.added.extensions.contains(&name)
+        self.request.extensions.iter().any(|asked| asked == name)
+            || self.added.extensions.contains(&name)
     }
 
     fn check_quirks(&self, name: &str) -> Outcome {
@@ -109,19 +148,29 @@ impl<D: Device> Planner<'_, D> {
 
     fn check_masks(&self, find: impl Fn(&Mask) -> Option<&Removal>) -> Outcome {
         let removal = self.masks.iter().find_map(|mask| find(mask));
-        removal.map_or(Ok(()), |removal| Err(Obstacle::Masked(removal.rule.origin.clone())))
+        removal.map_or(Ok(()), |removal| {
+            Err(Obstacle::Masked(removal.rule.origin.clone()))
+        })
     }
 
     fn check_conflicts(&self, name: &str) -> Outcome {
         let is_on = |other: &&&str| {
-            self.has_extension(other) || Feature::named(other).first().is_some_and(|row| self.has_bit(row))
+            self.has_extension(other)
+                || Feature::named(other)
+                    .first()
+                    .is_some_and(|row| self.has_bit(row))
         };
         let rival = |(left, right): &(&'static [&'static str], &'static [&'static str])| {
-            let others = [(left, right), (right, left)].into_iter().find(|(side, _)| side.contains(&name))?.1;
+            let others = [(left, right), (right, left)]
+                .into_iter()
+                .find(|(side, _)| side.contains(&name))?
+                .1;
             others.iter().find(is_on).copied()
         };
-        let robustness =
-            || rival(&ROBUSTNESS_CONFLICT).filter(|_| !self.members.iter().all(D::is_robust_after_bind));
+        let robustness = || {
+            rival(&ROBUSTNESS_CONFLICT)
+                .filter(|_| !self.members.iter().all(D::is_robust_after_bind))
+        };
         CONFLICTS
             .iter()
             .find_map(rival)
@@ -131,7 +180,9 @@ impl<D: Device> Planner<'_, D> {
 
     /// The feature's bit in an aggregate that the program chains. We never add an aggregate.
     fn chained_aggregate(&self, feature: &Feature) -> Option<Bit> {
-        feature.aggregate().filter(|bit| self.request.find(bit.stype).is_some())
+        feature
+            .aggregate()
+            .filter(|bit| self.request.find(bit.stype).is_some())
     }
 
     fn add_feature(&mut self, name: &'static str) -> Outcome {
@@ -144,7 +195,8 @@ impl<D: Device> Planner<'_, D> {
         let in_use = |row: &&Feature| {
             let structure = row.own().and_then(|bit| Structure::find(bit.stype));
             rows.len() > 1
-                && structure.is_some_and(|it| it.needs.are_met(Api(1, 0), |name| self.has_extension(name)))
+                && structure
+                    .is_some_and(|it| it.needs.are_met(Api(1, 0), |name| self.has_extension(name)))
         };
         let mut obstacle = Obstacle::Unsupported;
         for row in rows.iter().find(in_use).map_or(rows, std::slice::from_ref) {
@@ -166,8 +218,12 @@ impl<D: Device> Planner<'_, D> {
         if is_standard {
             self.check_conflicts(feature.name())?;
         }
-        for (_, needed) in PREREQUISITES.iter().filter(|(name, _)| *name == feature.name()) {
-            self.add_feature(needed).map_err(|why| Obstacle::Prerequisite(needed, why.into()))?;
+        for (_, needed) in PREREQUISITES
+            .iter()
+            .filter(|(name, _)| *name == feature.name())
+        {
+            self.add_feature(needed)
+                .map_err(|why| Obstacle::Prerequisite(needed, why.into()))?;
         }
         let by_struct = self.attempt(&|planner| planner.set_bit(feature));
         match (by_struct, tied_extension(feature.name())) {
@@ -181,7 +237,10 @@ impl<D: Device> Planner<'_, D> {
     }
 
     fn set_bit(&mut self, feature: &Feature) -> Outcome {
-        let bit = self.chained_aggregate(feature).or(feature.own()).ok_or(Obstacle::NeedsAggregate)?;
+        let bit = self
+            .chained_aggregate(feature)
+            .or(feature.own())
+            .ok_or(Obstacle::NeedsAggregate)?;
         if let Some(unknown) = self.request.obstacle_before(bit.stype) {
             return Err(Obstacle::BehindUnknown(unknown));
         }
@@ -191,7 +250,12 @@ impl<D: Device> Planner<'_, D> {
         if let Some(unknown) = self.request.unknown_core_struct().filter(|_| absorbable) {
             return Err(Obstacle::MaybeAbsorbed(unknown));
         }
-        self.meet(Structure::find(bit.stype).ok_or(Obstacle::Unsupported)?.needs, Dependent::Structure)?;
+        self.meet(
+            Structure::find(bit.stype)
+                .ok_or(Obstacle::Unsupported)?
+                .needs,
+            Dependent::Structure,
+        )?;
         self.added.bits.push(bit);
         Ok(())
     }
@@ -202,30 +266,45 @@ impl<D: Device> Planner<'_, D> {
         }
         self.check_quirks(name)?;
         self.check_masks(|mask| mask.extension(name))?;
-        let offered = |_: &&Extension| self.members.iter().all(|member| member.lists_extension(name));
-        let extension = Extension::named(name).filter(offered).ok_or(Obstacle::Unsupported)?;
-        if name == NEGATIVE_VIEWPORT && self.members.iter().any(|member| member.api() >= Api(1, 1)) {
+        let offered = |_: &&Extension| {
+            self.members
+                .iter()
+                .all(|member| member.lists_extension(name))
+        };
+        let extension = Extension::named(name)
+            .filter(offered)
+            .ok_or(Obstacle::Unsupported)?;
+        if name == NEGATIVE_VIEWPORT && self.members.iter().any(|member| member.api() >= Api(1, 1))
+        {
             return Err(Obstacle::Conflict("Vulkan 1.1"));
         }
         self.check_conflicts(name)?;
         self.meet(extension.needs, Dependent::Extension)?;
         self.added.extensions.push(name);
         for (_, tied) in TIES.iter().filter(|(extension, _)| *extension == name) {
-            if Feature::named(tied).iter().any(|row| self.chained_aggregate(row).is_some()) {
-                self.add_feature(tied).map_err(|why| Obstacle::Prerequisite(tied, why.into()))?;
+            if Feature::named(tied)
+                .iter()
+                .any(|row| self.chained_aggregate(row).is_some())
+            {
+                self.add_feature(tied)
+                    .map_err(|why| Obstacle::Prerequisite(tied, why.into()))?;
             }
         }
         Ok(())
     }
 
     fn meet(&mut self, needs: Needs, dependent: Dependent) -> Outcome {
-        if needs.are_met(self.api, |name| self.has_extension(name) || self.instance.enables(name)) {
+        if needs.are_met(self.api, |name| {
+            self.has_extension(name) || self.instance.enables(name)
+        }) {
             return Ok(());
         }
         let mut outcome = Ok(());
         for alternative in needs.alternatives() {
             outcome = self.attempt(&|planner| {
-                alternative.clone().try_for_each(|need| planner.meet_one(need, dependent))
+                alternative
+                    .clone()
+                    .try_for_each(|need| planner.meet_one(need, dependent))
             });
             if outcome.is_ok() {
                 break;
@@ -242,7 +321,11 @@ impl<D: Device> Planner<'_, D> {
         let extension = Extension::named(name).ok_or(Obstacle::Unsupported)?;
         if extension.level == Level::Instance {
             let present = extension.is_core_in(self.instance.api) || self.instance.enables(name);
-            return if present { Ok(()) } else { Err(Obstacle::NeedsInstanceExtension(name)) };
+            return if present {
+                Ok(())
+            } else {
+                Err(Obstacle::NeedsInstanceExtension(name))
+            };
         }
         let core_stands_in = dependent == Dependent::Extension && extension.is_core_in(self.api);
         match self.attempt(&|planner| planner.add_extension(name)) {

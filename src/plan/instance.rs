@@ -18,7 +18,11 @@ pub struct InstancePlan {
 /// Availability is not checked: the loader hands each driver only the extensions that it has, and
 /// a layer cannot safely ask for the list.
 pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
-    let mut planner = Planner { asked, prepared: Vec::new(), extensions: Vec::new() };
+    let mut planner = Planner {
+        asked,
+        prepared: Vec::new(),
+        extensions: Vec::new(),
+    };
     let for_us = [
         Some(PROPERTIES2),
         Some(EXTERNAL_MEMORY),
@@ -26,12 +30,20 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
         (policy.debug == Debug::Report).then_some("VK_EXT_debug_report"),
     ];
     let mut skipped = Vec::new();
-    for name in for_us.into_iter().flatten().chain(policy.instance_extensions.iter().copied()) {
+    for name in for_us
+        .into_iter()
+        .flatten()
+        .chain(policy.instance_extensions.iter().copied())
+    {
         skipped.extend(planner.add(name).err().map(|obstacle| (name, obstacle)));
     }
     // What the device will need of the instance. Its own plan reports whatever is still missing.
     let quirks = policy.quirk.iter();
-    for name in policy.extensions.iter().chain(quirks.clone().flat_map(|quirk| &quirk.extensions)) {
+    for name in policy
+        .extensions
+        .iter()
+        .chain(quirks.clone().flat_map(|quirk| &quirk.extensions))
+    {
         let _ = planner.add(name);
     }
     policy
@@ -39,7 +51,10 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
         .iter()
         .chain(quirks.flat_map(|quirk| &quirk.features))
         .for_each(|name| planner.prepare(name));
-    InstancePlan { extensions: planner.extensions, skipped }
+    InstancePlan {
+        extensions: planner.extensions,
+        skipped,
+    }
 }
 
 impl InstanceTerms {
@@ -47,7 +62,9 @@ impl InstanceTerms {
     pub fn planned(policy: &Policy, api: Api, extensions: Vec<String>) -> (Self, InstancePlan) {
         let mut terms = Self { api, extensions };
         let plan = plan_instance(policy, &terms);
-        terms.extensions.extend(plan.extensions.iter().map(|name| (*name).to_owned()));
+        terms
+            .extensions
+            .extend(plan.extensions.iter().map(|name| (*name).to_owned()));
         (terms, plan)
     }
 }
@@ -77,7 +94,8 @@ impl Planner<'_> {
             return Err(Obstacle::ReadByLoader);
         }
         self.meet(extension.needs)?;
-        self.extensions.extend((extension.level == Level::Instance).then_some(extension.name()));
+        self.extensions
+            .extend((extension.level == Level::Instance).then_some(extension.name()));
         Ok(())
     }
 
@@ -99,7 +117,9 @@ impl Planner<'_> {
 
     /// The device is not known yet, so this serves every extension that could provide the feature.
     fn prepare(&mut self, feature: &str) {
-        let structures = Feature::named(feature).iter().filter_map(|row| Structure::find(row.own()?.stype));
+        let structures = Feature::named(feature)
+            .iter()
+            .filter_map(|row| Structure::find(row.own()?.stype));
         for structure in structures {
             if self.prepared.contains(&structure.stype) {
                 continue;
@@ -115,5 +135,9 @@ impl Planner<'_> {
 }
 
 pub(super) fn require_version(actual: Api, needed: Api) -> Result<(), Obstacle> {
-    if actual >= needed { Ok(()) } else { Err(Obstacle::NeedsVersion(needed)) }
+    if actual >= needed {
+        Ok(())
+    } else {
+        Err(Obstacle::NeedsVersion(needed))
+    }
 }

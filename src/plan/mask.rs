@@ -42,7 +42,9 @@ pub struct Removal {
 impl fmt::Display for Removal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.item.name())?;
-        self.follows.iter().try_for_each(|cause| write!(f, ", which goes with {cause}"))?;
+        self.follows
+            .iter()
+            .try_for_each(|cause| write!(f, ", which goes with {cause}"))?;
         write!(f, ", by {}", self.rule)
     }
 }
@@ -59,8 +61,15 @@ impl Mask {
     /// `api` is the program's Vulkan version: what is core for it needs no extension.
     pub fn new<D: Device>(policy: &Policy, api: Api, device: &D) -> Self {
         let among = std::slice::from_ref(device);
-        let quirks = policy.quirk.iter().filter(|it| !it.mask.is_empty() && it.device.matches(device, among));
-        let rules: Vec<_> = policy.mask.iter().chain(quirks.flat_map(|quirk| &quirk.mask)).collect();
+        let quirks = policy
+            .quirk
+            .iter()
+            .filter(|it| !it.mask.is_empty() && it.device.matches(device, among));
+        let rules: Vec<_> = policy
+            .mask
+            .iter()
+            .chain(quirks.flat_map(|quirk| &quirk.mask))
+            .collect();
         if rules.is_empty() || policy.passthrough {
             return Self::default();
         }
@@ -79,14 +88,18 @@ impl Mask {
                     .cloned()
                     .map(Item::Extension)
                     .collect(),
-                Masked::Features(names) => {
-                    names.iter().flat_map(|name| Feature::named(name)).map(Item::Feature).collect()
-                }
+                Masked::Features(names) => names
+                    .iter()
+                    .flat_map(|name| Feature::named(name))
+                    .map(Item::Feature)
+                    .collect(),
             };
             if items.iter().any(|item| closure.was_offered(item)) {
                 closure.mask.effective.push(rule.statement.clone());
             }
-            items.into_iter().for_each(|item| closure.remove(item, &rule.statement, None));
+            items
+                .into_iter()
+                .for_each(|item| closure.remove(item, &rule.statement, None));
         }
         // The list grows as it is walked.
         let mut done = 0;
@@ -105,7 +118,9 @@ impl Mask {
     }
 
     pub fn extension(&self, name: &str) -> Option<&Removal> {
-        self.removals.iter().find(|it| matches!(&it.item, Item::Extension(masked) if masked == name))
+        self.removals
+            .iter()
+            .find(|it| matches!(&it.item, Item::Extension(masked) if masked == name))
     }
 
     pub fn feature(&self, feature: &'static Feature) -> Option<&Removal> {
@@ -116,10 +131,13 @@ impl Mask {
 
     /// Every copy of every masked bit.
     pub fn bits(&self) -> impl Iterator<Item = (Bit, &Removal)> {
-        let features = self.removals.iter().filter_map(|removal| match removal.item {
-            Item::Feature(feature) => Some((feature, removal)),
-            Item::Extension(_) => None,
-        });
+        let features = self
+            .removals
+            .iter()
+            .filter_map(|removal| match removal.item {
+                Item::Feature(feature) => Some((feature, removal)),
+                Item::Extension(_) => None,
+            });
         features.flat_map(|(feature, removal)| feature.bits().map(move |bit| (bit, removal)))
     }
 
@@ -139,7 +157,10 @@ struct Closure<'a, D> {
 }
 
 fn mentions(needs: Needs, extension: &str) -> bool {
-    needs.alternatives().flatten().any(|need| matches!(need, Need::Extension(name) if name == extension))
+    needs
+        .alternatives()
+        .flatten()
+        .any(|need| matches!(need, Need::Extension(name) if name == extension))
 }
 
 impl<D: Device> Closure<'_, D> {
@@ -159,11 +180,26 @@ impl<D: Device> Closure<'_, D> {
     }
 
     fn remove(&mut self, item: Item, rule: &Arc<Statement>, follows: Option<&str>) {
-        if self.mask.removals.iter().all(|removal| removal.item != item) {
-            let since = if let Item::Feature(feature) = item { feature.mandatory_since() } else { None };
+        if self
+            .mask
+            .removals
+            .iter()
+            .all(|removal| removal.item != item)
+        {
+            let since = if let Item::Feature(feature) = item {
+                feature.mandatory_since()
+            } else {
+                None
+            };
             let is_mandatory = since.is_some_and(|since| self.device.api() >= since);
             let (was_offered, follows) = (self.was_offered(&item), follows.map(str::to_owned));
-            self.mask.removals.push(Removal { item, rule: rule.clone(), follows, was_offered, is_mandatory });
+            self.mask.removals.push(Removal {
+                item,
+                rule: rule.clone(),
+                follows,
+                was_offered,
+                is_mandatory,
+            });
         }
     }
 
@@ -187,15 +223,24 @@ impl<D: Device> Closure<'_, D> {
     /// The extensions that cannot be enabled without this one, and the features that only it gives.
     fn dependents(&self, name: &str) -> Vec<Item> {
         let is_lost = |needs: Needs| mentions(needs, name) && !self.can_meet(needs);
-        let extensions =
-            self.listed.iter().filter(|listed| Extension::named(listed).is_some_and(|it| is_lost(it.needs)));
+        let extensions = self
+            .listed
+            .iter()
+            .filter(|listed| Extension::named(listed).is_some_and(|it| is_lost(it.needs)));
         let has_lost_its_struct = |row: &&Feature| {
-            row.own().and_then(|bit| Structure::find(bit.stype)).is_some_and(|it| is_lost(it.needs))
+            row.own()
+                .and_then(|bit| Structure::find(bit.stype))
+                .is_some_and(|it| is_lost(it.needs))
         };
         extensions
             .cloned()
             .map(Item::Extension)
-            .chain(FEATURES.iter().filter(has_lost_its_struct).map(Item::Feature))
+            .chain(
+                FEATURES
+                    .iter()
+                    .filter(has_lost_its_struct)
+                    .map(Item::Feature),
+            )
             .collect()
     }
 
@@ -206,25 +251,39 @@ impl<D: Device> Closure<'_, D> {
             Need::Version(version) => self.device.api() >= version,
             Need::Extension(name) => self.lists(name) && self.mask.extension(name).is_none(),
         };
-        let applies = demand.needs().all(holds) && demand.given().all(|feature| self.still_has(feature));
+        let applies =
+            demand.needs().all(holds) && demand.given().all(|feature| self.still_has(feature));
         (applies && !demand.any_of().any(|feature| self.still_has(feature))).then_some(())?;
         let extension = || {
-            demand.needs().find_map(|need| if let Need::Extension(name) = need { Some(name) } else { None })
+            demand.needs().find_map(|need| {
+                if let Need::Extension(name) = need {
+                    Some(name)
+                } else {
+                    None
+                }
+            })
         };
-        demand.given().next().map(Item::Feature).or_else(|| Some(Item::Extension(extension()?.to_owned())))
+        demand
+            .given()
+            .next()
+            .map(Item::Feature)
+            .or_else(|| Some(Item::Extension(extension()?.to_owned())))
     }
 
     /// The extensions and features that promise this feature.
     fn demanders(&self, feature: &'static Feature) -> Vec<Item> {
-        let demands =
-            DEMANDS.iter().filter(|demand| demand.any_of().any(|wanted| std::ptr::eq(wanted, feature)));
+        let demands = DEMANDS
+            .iter()
+            .filter(|demand| demand.any_of().any(|wanted| std::ptr::eq(wanted, feature)));
         // The rules in prose are about the standard row of a name.
         let is_it = |name: &str| Feature::named(name).first() == Some(feature);
         let features = PREREQUISITES
             .iter()
             .filter(|(_, needed)| is_it(needed))
             .flat_map(|(name, _)| Feature::named(name));
-        let tied = TIES.iter().filter(|(extension, tied)| is_it(tied) && self.lists(extension));
+        let tied = TIES
+            .iter()
+            .filter(|(extension, tied)| is_it(tied) && self.lists(extension));
         let tied = tied.map(|(extension, _)| Item::Extension((*extension).to_owned()));
         demands
             .filter_map(|demand| self.breach(demand))

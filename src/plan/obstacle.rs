@@ -31,13 +31,19 @@ impl fmt::Display for Obstacle {
             Self::Masked(origin) => write!(f, "it is masked ({origin})"),
             Self::Conflict(other) => write!(f, "it cannot be enabled together with {other}"),
             Self::NeedsVersion(api) => write!(f, "it needs Vulkan {api}"),
-            Self::NeedsInstanceExtension(name) => write!(f, "it needs the instance extension {name}"),
-            Self::Prerequisite(name, obstacle) => write!(f, "it needs {name}, and {obstacle}"),
-            Self::BehindUnknown(stype) => write!(f, "its struct lies behind one of unknown sType {stype}"),
-            Self::MaybeAbsorbed(stype) => write!(f, "the struct of unknown sType {stype} may hold it"),
-            Self::NeedsAggregate => {
-                f.write_str("it exists only in a VulkanXYFeatures struct that the program does not use")
+            Self::NeedsInstanceExtension(name) => {
+                write!(f, "it needs the instance extension {name}")
             }
+            Self::Prerequisite(name, obstacle) => write!(f, "it needs {name}, and {obstacle}"),
+            Self::BehindUnknown(stype) => {
+                write!(f, "its struct lies behind one of unknown sType {stype}")
+            }
+            Self::MaybeAbsorbed(stype) => {
+                write!(f, "the struct of unknown sType {stype} may hold it")
+            }
+            Self::NeedsAggregate => f.write_str(
+                "it exists only in a VulkanXYFeatures struct that the program does not use",
+            ),
             Self::OtherSystem => f.write_str("it belongs to another operating system"),
             Self::ReadByLoader => f.write_str("the loader reads it before any layer runs"),
         }

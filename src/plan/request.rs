@@ -41,12 +41,18 @@ impl Request {
     pub fn has(&self, bit: Bit) -> bool {
         let is_set = |bits: &[bool]| bits.get(bit.index) == Some(&true);
         (bit.stype == BASE_FEATURES && is_set(&self.base_features))
-            || self.chain.iter().any(|link| link.stype == bit.stype && is_set(&link.bits))
+            || self
+                .chain
+                .iter()
+                .any(|link| link.stype == bit.stype && is_set(&link.bits))
     }
 
     /// The first struct of unknown size that lies before the struct `stype`.
     pub fn obstacle_before(&self, stype: u32) -> Option<u32> {
-        self.chain[..self.find(stype)?].iter().find(|link| link.size.is_none()).map(|link| link.stype)
+        self.chain[..self.find(stype)?]
+            .iter()
+            .find(|link| link.size.is_none())
+            .map(|link| link.stype)
     }
 
     /// A struct from a future core version, which may be an aggregate.

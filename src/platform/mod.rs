@@ -18,14 +18,15 @@ pub use system::{host_name, is_on_battery, machine_stamp};
 pub use system::{CAN_SKIP_DRIVERS, give_loader_filter};
 // Files and folders.
 pub use system::{
-    SYSTEM, cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp, user_folder,
+    SYSTEM, cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp,
+    user_folder,
 };
 // Writes that cannot harm the program.
 pub use system::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
 pub use system::{
-    arguments, executables, graphics_setting, is_privileged, loaded_libraries, loaded_library, may_write_log,
-    names_of_program, variables_starting_with,
+    arguments, executables, graphics_setting, is_privileged, loaded_libraries, loaded_library,
+    may_write_log, names_of_program, variables_starting_with,
 };
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
@@ -38,7 +39,8 @@ pub struct PciGpu {
 
 /// Reads a regular file of at most `mebibytes`, and never waits for a FIFO or opens a device.
 pub fn read_small_file(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
-    let file = system::open_regular_file(path)?.ok_or_else(|| io::Error::other("not a regular file"))?;
+    let file =
+        system::open_regular_file(path)?.ok_or_else(|| io::Error::other("not a regular file"))?;
     let limit = mebibytes << 20;
     let mut bytes = Vec::with_capacity(1024);
     if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
@@ -49,13 +51,25 @@ pub fn read_small_file(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
 
 /// Puts the home folder in place of a leading `~/`.
 pub fn expand_home(path: &str) -> String {
-    let in_home = || Some(format!("{}/{}", std::env::var(system::HOME).ok()?, path.strip_prefix("~/")?));
-    (path.starts_with('~') && !is_privileged()).then(in_home).flatten().unwrap_or_else(|| path.to_owned())
+    let in_home = || {
+        Some(format!(
+            "{}/{}",
+            std::env::var(system::HOME).ok()?,
+            path.strip_prefix("~/")?
+        ))
+    };
+    (path.starts_with('~') && !is_privileged())
+        .then(in_home)
+        .flatten()
+        .unwrap_or_else(|| path.to_owned())
 }
 
 /// The path as the system would report it of a running program. The working directory has no part in it.
 pub fn resolve_path(path: &str) -> String {
     let path = expand_home(path);
-    let real = Path::new(&path).is_absolute().then(|| system::real_path(Path::new(&path))).flatten();
+    let real = Path::new(&path)
+        .is_absolute()
+        .then(|| system::real_path(Path::new(&path)))
+        .flatten();
     real.map_or(path, |real| real.to_string_lossy().into_owned())
 }

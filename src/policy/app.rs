@@ -35,7 +35,10 @@ impl Test {
             Form::Flag => value.flag().map(Self::Flag),
             Form::Glob => globs(value).map(Self::Globs),
             Form::Variables => {
-                let variables = value.table()?.iter().map(|(name, value)| Ok((name.clone(), globs(value)?)));
+                let variables = value
+                    .table()?
+                    .iter()
+                    .map(|(name, value)| Ok((name.clone(), globs(value)?)));
                 variables.collect::<Result<_, _>>().map(Self::Variables)
             }
             Form::Path => {
@@ -43,7 +46,9 @@ impl Test {
                 for item in value.items() {
                     match item.text()? {
                         name if file_name(name) == name => names.push(Pattern::whole(name)),
-                        path => whole.extend(spellings(path, lookups).map(|path| Pattern::whole(&path))),
+                        path => {
+                            whole.extend(spellings(path, lookups).map(|path| Pattern::whole(&path)))
+                        }
                     }
                 }
                 Ok(Self::Paths { names, whole })
@@ -57,7 +62,11 @@ impl Test {
         Some(match self {
             Self::Flag(wanted) => facts.is(fact)? == *wanted,
             Self::Names(names) => texts.any(|text| {
-                let text = if fact.field().form == Form::Path { file_name(text) } else { text.trim() };
+                let text = if fact.field().form == Form::Path {
+                    file_name(text)
+                } else {
+                    text.trim()
+                };
                 names
                     .as_bytes()
                     .split(|byte| *byte == b',')
@@ -68,9 +77,8 @@ impl Test {
                 let mut variables = texts.clone().filter_map(|text| text.split_once('='));
                 variables.any(|(name, value)| normal_key(name) == *wanted && any(patterns, value))
             }),
-            Self::Paths { names, whole } => {
-                texts.any(|path| any(names, file_name(path)) || any(whole, &path.replace('\\', "/")))
-            }
+            Self::Paths { names, whole } => texts
+                .any(|path| any(names, file_name(path)) || any(whole, &path.replace('\\', "/"))),
         })
     }
 }
@@ -78,8 +86,11 @@ impl Test {
 /// The path as written, as the end of a longer one if it is relative, and as the system will report it.
 fn spellings(path: &str, lookups: Lookups) -> impl Iterator<Item = String> {
     let written = path.replace('\\', "/");
-    let as_ending = (!written.starts_with('/')).then(|| format!("*/{}", written.trim_start_matches("./")));
-    [written, (lookups.resolve)(path).replace('\\', "/")].into_iter().chain(as_ending)
+    let as_ending =
+        (!written.starts_with('/')).then(|| format!("*/{}", written.trim_start_matches("./")));
+    [written, (lookups.resolve)(path).replace('\\', "/")]
+        .into_iter()
+        .chain(as_ending)
 }
 
 #[derive(Clone, Debug)]
@@ -90,10 +101,16 @@ impl Match {
         let test = |(name, value): &(String, Value)| {
             let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
             let fact = FACTS.iter().find(|fact| fact.field().name == name);
-            let fact = fact.ok_or_else(|| value.mistake(Cause::unknown("match field", name, expected)))?;
+            let fact =
+                fact.ok_or_else(|| value.mistake(Cause::unknown("match field", name, expected)))?;
             Ok((*fact, Test::parse(fact.field().form, value, lookups)?))
         };
-        value.table()?.iter().map(test).collect::<Result<_, _>>().map(Self)
+        value
+            .table()?
+            .iter()
+            .map(test)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     pub fn matches(&self, facts: &Facts) -> Matches {
@@ -110,7 +127,10 @@ impl Match {
 
     /// A field that cannot be judged yet at that moment.
     pub fn open_at(&self, moment: Moment) -> Option<Fact> {
-        self.0.iter().map(|(fact, _)| *fact).find(|fact| fact.field().known_at > moment)
+        self.0
+            .iter()
+            .map(|(fact, _)| *fact)
+            .find(|fact| fact.field().known_at > moment)
     }
 }
 
@@ -123,7 +143,11 @@ pub struct Section {
 
 impl Section {
     pub(super) fn built_in(fact: Fact, names: &'static str, entries: Table) -> Self {
-        Self { origin: Origin::default(), condition: Match(vec![(fact, Test::Names(names))]), entries }
+        Self {
+            origin: Origin::default(),
+            condition: Match(vec![(fact, Test::Names(names))]),
+            entries,
+        }
     }
 
     pub(super) fn parse(value: Value, source: &Source, lookups: Lookups) -> Result<Self, Mistake> {
@@ -134,11 +158,17 @@ impl Section {
             return Err(Cause::from("this [[app]] section has no `match`").at(value.line));
         };
         let condition = Match::parse(&entries.remove(index).1, lookups)?;
-        Ok(Self { origin: source.at(value.line), condition, entries })
+        Ok(Self {
+            origin: source.at(value.line),
+            condition,
+            entries,
+        })
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.entries.iter().filter_map(|(name, _)| Key::named(name).ok())
+        self.entries
+            .iter()
+            .filter_map(|(name, _)| Key::named(name).ok())
     }
 
     /// Whether it is one of those for compositors and their kin.

@@ -21,11 +21,18 @@ fn text(text: &str) -> Value {
 
 /// One string, split here, since the dynamic linker would have to fill in an array of them.
 fn list(items: &str) -> Value {
-    value(Kind::List(if items.is_empty() { Vec::new() } else { items.split(',').map(text).collect() }))
+    value(Kind::List(if items.is_empty() {
+        Vec::new()
+    } else {
+        items.split(',').map(text).collect()
+    }))
 }
 
 fn entries(entries: Vec<(&str, Value)>) -> Table {
-    entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+    entries
+        .into_iter()
+        .map(|(key, value)| (key.to_owned(), value))
+        .collect()
 }
 
 fn table(fields: Vec<(&str, Value)>) -> Value {
@@ -35,7 +42,13 @@ fn table(fields: Vec<(&str, Value)>) -> Value {
 /// The keys that a kind of built-in section sets.
 type Keys = fn() -> Table;
 
-const DESKTOP: Keys = || entries(vec![("desktop", flag(true)), ("order", text("keep")), ("avoid", list(""))]);
+const DESKTOP: Keys = || {
+    entries(vec![
+        ("desktop", flag(true)),
+        ("order", text("keep")),
+        ("avoid", list("")),
+    ])
+};
 const WEBGPU: Keys = || entries(vec![("avoid", list(""))]);
 const PASSTHROUGH: Keys = || entries(vec![("passthrough", flag(true))]);
 
@@ -50,8 +63,16 @@ pub const SECTIONS: [(Fact, &str, Keys); 7] = [
         DESKTOP,
     ),
     (Fact::Engine, "wgpu-hal,Dawn", WEBGPU),
-    (Fact::Engine, "mesa zink,wlroots,Smithay,Monado,kwin_wayland,WiVRn", PASSTHROUGH),
-    (Fact::Name, "gamescope,weston,WiVRn server,ALVR,OBS vkcapture", PASSTHROUGH),
+    (
+        Fact::Engine,
+        "mesa zink,wlroots,Smithay,Monado,kwin_wayland,WiVRn",
+        PASSTHROUGH,
+    ),
+    (
+        Fact::Name,
+        "gamescope,weston,WiVRn server,ALVR,OBS vkcapture",
+        PASSTHROUGH,
+    ),
     (
         Fact::Exe,
         "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
@@ -68,7 +89,9 @@ pub fn written(key: Key) -> Value {
     use Key::*;
     match key {
         Deny | Only | Prefer | Extensions | InstanceExtensions | Mask | Layers => list(""),
-        FollowCuda | FollowVisible | Insist | Spread | SkipDrivers | Desktop | Passthrough => flag(false),
+        FollowCuda | FollowVisible | Insist | Spread | SkipDrivers | Desktop | Passthrough => {
+            flag(false)
+        }
         Require => table(Vec::new()),
         Avoid => list("software"),
         Order => text("performance"),
@@ -89,7 +112,12 @@ pub fn written(key: Key) -> Value {
 
 /// What those defaults come to.
 pub fn policy() -> Policy {
-    let statement = Statement { key: Key::Avoid, value: text("software"), origin: Origin::default() }.into();
+    let statement = Statement {
+        key: Key::Avoid,
+        value: text("software"),
+        origin: Origin::default(),
+    }
+    .into();
     let dozen = Quirk {
         origin: Origin::default(),
         device: Selector::Driver(driver::DOZEN),
@@ -99,10 +127,19 @@ pub fn policy() -> Policy {
         mask: Vec::new(),
     };
     Policy {
-        avoid: vec![Rule { selector: Selector::Software(true), statement }],
+        avoid: vec![Rule {
+            selector: Selector::Software(true),
+            statement,
+        }],
         order: Order::By(PERFORMANCE.into()),
         vendors: vec![vendor::AMD, vendor::NVIDIA, vendor::APPLE, vendor::INTEL],
-        drivers: vec![driver::RADV, driver::AMDVLK, driver::AMD_PRO, driver::NVIDIA, driver::NVK],
+        drivers: vec![
+            driver::RADV,
+            driver::AMDVLK,
+            driver::AMD_PRO,
+            driver::NVIDIA,
+            driver::NVK,
+        ],
         dedupe: true,
         features: [EIGHT_BIT, SIXTEEN_BIT].concat(),
         quirk: vec![dozen],

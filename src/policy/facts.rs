@@ -94,11 +94,15 @@ impl Default for Facts {
 
 impl Facts {
     pub fn asking(ask: fn(Fact) -> Answer) -> Self {
-        Self { answers: Default::default(), ask }
+        Self {
+            answers: Default::default(),
+            ask,
+        }
     }
 
     pub fn with(mut self, fact: Fact, texts: impl IntoIterator<Item = impl ToString>) -> Self {
-        self.answers[fact as usize] = Some(texts.into_iter().map(|text| text.to_string()).collect()).into();
+        self.answers[fact as usize] =
+            Some(texts.into_iter().map(|text| text.to_string()).collect()).into();
         self
     }
 
@@ -114,20 +118,27 @@ impl Facts {
 
     /// The facts that were found out so far.
     pub fn found(&self) -> impl Iterator<Item = (Fact, &[String])> {
-        FACTS.iter().filter_map(|fact| Some((*fact, self.answers[*fact as usize].get()?.as_deref()?)))
+        FACTS
+            .iter()
+            .filter_map(|fact| Some((*fact, self.answers[*fact as usize].get()?.as_deref()?)))
     }
 
     /// The same surroundings, around a program with nothing particular about it.
     pub fn plain(&self) -> Self {
         let mut plain = self.clone();
-        for fact in FACTS.iter().filter(|fact| fact.field().subject == Subject::Program) {
+        for fact in FACTS
+            .iter()
+            .filter(|fact| fact.field().subject == Subject::Program)
+        {
             plain.answers[*fact as usize] = (Self::default().ask)(*fact).into();
         }
         plain
     }
 
     pub fn get(&self, fact: Fact) -> Option<&[String]> {
-        self.answers[fact as usize].get_or_init(|| (self.ask)(fact)).as_deref()
+        self.answers[fact as usize]
+            .get_or_init(|| (self.ask)(fact))
+            .as_deref()
     }
 
     pub fn is(&self, fact: Fact) -> Option<bool> {
@@ -142,5 +153,6 @@ pub fn file_name(path: &str) -> &str {
 
 /// Whether an instance extension makes surfaces for a window system.
 pub fn is_platform_surface(extension: &str) -> bool {
-    extension.ends_with("_surface") && !matches!(extension, "VK_KHR_surface" | "VK_EXT_headless_surface")
+    extension.ends_with("_surface")
+        && !matches!(extension, "VK_KHR_surface" | "VK_EXT_headless_surface")
 }

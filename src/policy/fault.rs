@@ -32,7 +32,10 @@ impl Source {
     }
 
     pub fn at(&self, line: usize) -> Origin {
-        Origin { source: self.clone(), line }
+        Origin {
+            source: self.clone(),
+            line,
+        }
     }
 }
 
@@ -70,7 +73,11 @@ pub enum Cause {
 
 impl Cause {
     pub fn unknown(what: &'static str, word: &str, expected: Vocabulary) -> Self {
-        Self::Unknown { what, word: shortened(word, 80), expected }
+        Self::Unknown {
+            what,
+            word: shortened(word, 80),
+            expected,
+        }
     }
 
     pub fn at(self, line: usize) -> Mistake {
@@ -95,7 +102,11 @@ impl fmt::Display for Cause {
         match self {
             Self::Plain(text) => f.write_str(text),
             Self::Advised(cause, advice) => write!(f, "{cause} ({advice})"),
-            Self::Unknown { what, word, expected } => {
+            Self::Unknown {
+                what,
+                word,
+                expected,
+            } => {
                 let expected = expected();
                 write!(f, "unknown {what} `{word}`; ")?;
                 match nearest(word, &expected) {
@@ -118,7 +129,10 @@ pub struct Mistake {
 
 impl Mistake {
     pub fn within(self, source: &Source) -> Fault {
-        Fault { origin: source.at(self.line), cause: self.cause }
+        Fault {
+            origin: source.at(self.line),
+            cause: self.cause,
+        }
     }
 }
 

@@ -46,12 +46,15 @@ pub struct Foreign {
 type ReadTarget = fn(&str, &Variables) -> Option<Target>;
 
 fn by_id(text: &str, _: &Variables) -> Option<Target> {
-    parse_vendor_and_device(text).map(|(vendor, device)| Target::Selector(Selector::Id(vendor, device)))
+    parse_vendor_and_device(text)
+        .map(|(vendor, device)| Target::Selector(Selector::Id(vendor, device)))
 }
 
 fn by_prime(text: &str, variables: &Variables) -> Option<Target> {
     let by_address = || Pci::parse(text).map(|address| Target::Selector(Selector::Pci(address)));
-    by_id(text, variables).or_else(by_address).or_else(|| text.parse().ok().map(Target::Prime))
+    by_id(text, variables)
+        .or_else(by_address)
+        .or_else(|| text.parse().ok().map(Target::Prime))
 }
 
 fn by_offload(text: &str, variables: &Variables) -> Option<Target> {
@@ -63,7 +66,10 @@ fn by_offload(text: &str, variables: &Variables) -> Option<Target> {
 
 /// Pairs such as `GpuPreference=1;`, where 1 saves power and 2 is for speed. Windows 11 can name one card.
 fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
-    let value = |key: &str| text.split(';').find_map(|pair| pair.trim().strip_prefix(key));
+    let value = |key: &str| {
+        text.split(';')
+            .find_map(|pair| pair.trim().strip_prefix(key))
+    };
     let card = || {
         let mut ids = value("SpecificAdapter=")?.split('&').map(parse_hex);
         Some(Selector::Id(ids.next()??, ids.next()??))
@@ -95,8 +101,11 @@ pub const OPTIMUS_MODE: &str = "__VK_LAYER_NV_optimus";
 const MESA_TRUTHS: [&str; 5] = ["1", "y", "yes", "t", "true"];
 pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
 
-pub const LOADER_ID_FILTERS: [&str; 3] =
-    ["VK_LOADER_DEVICE_ID_FILTER", "VK_LOADER_VENDOR_ID_FILTER", "VK_LOADER_DRIVER_ID_FILTER"];
+pub const LOADER_ID_FILTERS: [&str; 3] = [
+    "VK_LOADER_DEVICE_ID_FILTER",
+    "VK_LOADER_VENDOR_ID_FILTER",
+    "VK_LOADER_DRIVER_ID_FILTER",
+];
 
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
 const RANK_VARIABLES: [&str; 9] = [
@@ -126,7 +135,10 @@ impl Foreign {
         let get = |name: &str| variables.get(name).map(|text| text.trim().to_owned());
         let stated = |key, name: &str| {
             let text = get(name)?;
-            let (value, origin) = (Value::from_text(&text, 0), Source::Variable(name.into()).at(0));
+            let (value, origin) = (
+                Value::from_text(&text, 0),
+                Source::Variable(name.into()).at(0),
+            );
             Some((text, Arc::new(Statement { key, value, origin })))
         };
         let launch = |(name, read): (&str, ReadTarget)| {
@@ -152,7 +164,9 @@ impl Foreign {
             beats_prefer: true,
             force_default,
             allocations: Vec::new(),
-            rank: RANK_VARIABLES.iter().find_map(|name| get(name)?.parse().ok()),
+            rank: RANK_VARIABLES
+                .iter()
+                .find_map(|name| get(name)?.parse().ok()),
             is_filtered_later: LOADER_ID_FILTERS
                 .iter()
                 .any(|name| get(name).is_some_and(|ids| !ids.is_empty())),
@@ -161,28 +175,45 @@ impl Foreign {
 
     /// Settles which has the say, these variables or the policy, so that the decision need not.
     pub(super) fn settle(mut self, policy: &mut Policy, variables: &Variables, lookups: Lookups) {
-        let followed = [(Key::FollowCuda, policy.follow_cuda), (Key::FollowVisible, policy.follow_visible)];
+        let followed = [
+            (Key::FollowCuda, policy.follow_cuda),
+            (Key::FollowVisible, policy.follow_visible),
+        ];
         let followed = followed.into_iter().filter(|(_, is_on)| *is_on);
-        self.allocations =
-            followed.map(|(key, _)| Allocation::read(key, variables, lookups).into()).collect();
+        self.allocations = followed
+            .map(|(key, _)| Allocation::read(key, variables, lookups).into())
+            .collect();
 
         let wishes = self
             .launches
             .iter()
             .filter(|it| it.statement.key == Key::Prefer)
             .map(|it| (Key::Prefer, &it.statement));
-        let limits =
-            self.launches.iter().filter(|it| it.alone).map(|it| &it.statement).chain(&self.force_default);
+        let limits = self
+            .launches
+            .iter()
+            .filter(|it| it.alone)
+            .map(|it| &it.statement)
+            .chain(&self.force_default);
         for (key, attempt) in wishes.chain(limits.map(|it| (Key::Limit, it))) {
             let attempt = format_args!("{}={}", attempt.origin, attempt.value);
-            policy.ignored.extend(policy.locks.on(key).map(|lock| Locks::refusal(&attempt, key, lock)));
+            policy.ignored.extend(
+                policy
+                    .locks
+                    .on(key)
+                    .map(|lock| Locks::refusal(&attempt, key, lock)),
+            );
         }
-        let yields = |key: Key| policy.tier_of(key) < Tier::Variable && policy.locks.on(key).is_none();
+        let yields =
+            |key: Key| policy.tier_of(key) < Tier::Variable && policy.locks.on(key).is_none();
         self.beats_prefer = yields(Key::Prefer);
         if self.is_filtered_later || !yields(Key::Limit) {
             self.lift_limits();
         }
-        for (key, lift) in LIFTED_BY_ID_FILTERS.iter().filter(|_| self.is_filtered_later) {
+        for (key, lift) in LIFTED_BY_ID_FILTERS
+            .iter()
+            .filter(|_| self.is_filtered_later)
+        {
             if let Some(lock) = policy.locks.on(*key) {
                 policy.ignored.push(format!(
                     "the loader's ID filters do not lift `{key}`, because it is locked ({lock})"
@@ -191,9 +222,10 @@ impl Foreign {
             }
             lift(policy);
             if policy.flags.contains(key) {
-                policy
-                    .ignored
-                    .push(format!("{} has no effect beside the loader's ID filters", policy.statement(*key)));
+                policy.ignored.push(format!(
+                    "{} has no effect beside the loader's ID filters",
+                    policy.statement(*key)
+                ));
             }
         }
         policy.foreign = self;
@@ -201,6 +233,8 @@ impl Foreign {
 
     pub fn lift_limits(&mut self) {
         self.force_default = None;
-        self.launches.iter_mut().for_each(|launch| launch.alone = false);
+        self.launches
+            .iter_mut()
+            .for_each(|launch| launch.alone = false);
     }
 }

@@ -110,8 +110,11 @@ fn read<T>(
     read(value, reader)
 }
 
-const DEBUG_MODES: &[(&str, Debug)] =
-    &[("off", Debug::Off), ("utils", Debug::Utils), ("report", Debug::Report)];
+const DEBUG_MODES: &[(&str, Debug)] = &[
+    ("off", Debug::Off),
+    ("utils", Debug::Utils),
+    ("report", Debug::Report),
+];
 
 const LOG_LEVELS: &[(&str, LogLevel)] = &[
     ("off", LogLevel::Off),
@@ -186,21 +189,34 @@ impl Key {
     }
 
     pub fn named(name: &str) -> Result<Self, Cause> {
-        let expected = || KEYS.iter().map(|key| key.name()).chain(["app", "lock"]).collect();
-        KEYS.iter().copied().find(|key| key.name() == name).ok_or_else(|| match name {
-            "app" => "[[app]] sections belong at the top level of a file".into(),
-            "lock" => super::locks::MISPLACED.into(),
-            _ => Cause::unknown("key", name, expected),
-        })
+        let expected = || {
+            KEYS.iter()
+                .map(|key| key.name())
+                .chain(["app", "lock"])
+                .collect()
+        };
+        KEYS.iter()
+            .copied()
+            .find(|key| key.name() == name)
+            .ok_or_else(|| match name {
+                "app" => "[[app]] sections belong at the top level of a file".into(),
+                "lock" => super::locks::MISPLACED.into(),
+                _ => Cause::unknown("key", name, expected),
+            })
     }
 
     pub fn variable(self) -> String {
-        format!("{}{}", super::Variables::PREFIX, self.name().to_ascii_uppercase())
+        format!(
+            "{}{}",
+            super::Variables::PREFIX,
+            self.name().to_ascii_uppercase()
+        )
     }
 
     /// Whether its flag is a choice that beats built-in passthrough.
     pub fn is_a_choice(self) -> bool {
-        self != Self::Passthrough && matches!(self.row().affects, Affects::Devices | Affects::Offers)
+        self != Self::Passthrough
+            && matches!(self.row().affects, Affects::Devices | Affects::Offers)
     }
 
     pub fn is_list(self) -> bool {

@@ -15,9 +15,9 @@ impl Locks {
     pub(super) fn add(&mut self, value: &Value, source: &Source, faults: &mut Vec<Fault>) {
         for item in value.items() {
             let key = match source.tier() {
-                Tier::Site => item
-                    .text()
-                    .and_then(|name| Key::named(&normal_key(name)).map_err(|cause| item.mistake(cause))),
+                Tier::Site => item.text().and_then(|name| {
+                    Key::named(&normal_key(name)).map_err(|cause| item.mistake(cause))
+                }),
                 _ => Err(item.mistake(MISPLACED)),
             };
             match key {
@@ -33,12 +33,16 @@ impl Locks {
 
     /// Where the key is locked.
     pub fn on(&self, key: Key) -> Option<&Origin> {
-        self.0.iter().find(|(locked, _)| *locked == key).map(|(_, origin)| origin)
+        self.0
+            .iter()
+            .find(|(locked, _)| *locked == key)
+            .map(|(_, origin)| origin)
     }
 
     /// The same, unless this tier may set it all the same. To add to `deny` or `mask` only takes more away.
     pub fn against(&self, tier: Tier, key: Key) -> Option<&Origin> {
-        self.on(key).filter(|_| tier > Tier::Site && !matches!(key, Key::Deny | Key::Mask))
+        self.on(key)
+            .filter(|_| tier > Tier::Site && !matches!(key, Key::Deny | Key::Mask))
     }
 
     /// What to tell someone who has tried.

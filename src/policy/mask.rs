@@ -26,23 +26,33 @@ pub struct MaskRule {
 
 impl Masked {
     pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
-        let for_a_device = || value.mistake(format!("{value} is no extension or feature; {POINTER_TO_DENY}"));
+        let for_a_device = || {
+            value.mistake(format!(
+                "{value} is no extension or feature; {POINTER_TO_DENY}"
+            ))
+        };
         let text = value.text().map_err(|_| for_a_device())?;
         if let Some(extension) = Extension::named(text).filter(|it| it.level == Level::Instance) {
-            return Err(value
-                .mistake(format!("{} is an instance extension, which cannot be masked", extension.name())));
+            return Err(value.mistake(format!(
+                "{} is an instance extension, which cannot be masked",
+                extension.name()
+            )));
         }
         if text.starts_with(['*', '?']) || strip_prefix_in_any_case(text, "VK").is_some() {
             return Ok(Self::Extensions(Pattern::whole(text)));
         }
-        words::features(value).map(Self::Features).map_err(|mistake| {
-            let is_like_a_feature = text.bytes().all(|byte| byte.is_ascii_alphanumeric());
-            match Selector::parse(value, |_| None) {
-                Ok(Selector::Any(parts)) if is_like_a_feature && matches!(parts[..], [Selector::Name(_)]) => {
-                    Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
+        words::features(value)
+            .map(Self::Features)
+            .map_err(|mistake| {
+                let is_like_a_feature = text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+                match Selector::parse(value, |_| None) {
+                    Ok(Selector::Any(parts))
+                        if is_like_a_feature && matches!(parts[..], [Selector::Name(_)]) =>
+                    {
+                        Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
+                    }
+                    _ => for_a_device(),
                 }
-                _ => for_a_device(),
-            }
-        })
+            })
     }
 }

@@ -54,7 +54,11 @@ pub struct Lookups {
 /// With no file system.
 impl Default for Lookups {
     fn default() -> Self {
-        Self { find_node: |_| None, resolve: str::to_owned, rocm_gpus: || None }
+        Self {
+            find_node: |_| None,
+            resolve: str::to_owned,
+            rocm_gpus: || None,
+        }
     }
 }
 
@@ -74,7 +78,13 @@ impl Statement {
 
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = {} ({})", self.key, shortened(&self.value.to_string(), 200), self.origin)
+        write!(
+            f,
+            "{} = {} ({})",
+            self.key,
+            shortened(&self.value.to_string(), 200),
+            self.origin
+        )
     }
 }
 
@@ -176,23 +186,40 @@ impl Policy {
 
     /// Those of the quirks too.
     pub fn mask_rules(&self) -> impl Iterator<Item = &MaskRule> {
-        self.mask.iter().chain(self.quirk.iter().flat_map(|quirk| &quirk.mask))
+        self.mask
+            .iter()
+            .chain(self.quirk.iter().flat_map(|quirk| &quirk.mask))
     }
 
     /// The first flag that chooses devices or masks.
     pub fn choice_by_flag(&self) -> Option<Arc<Statement>> {
-        self.flags.iter().find(|key| key.is_a_choice()).map(|key| self.statement(*key))
+        self.flags
+            .iter()
+            .find(|key| key.is_a_choice())
+            .map(|key| self.statement(*key))
     }
 
     /// Who gave a key its value.
     pub fn tier_of(&self, key: Key) -> Tier {
-        self.statements.iter().rfind(|statement| statement.key == key).map_or(Tier::BuiltIn, |it| it.tier())
+        self.statements
+            .iter()
+            .rfind(|statement| statement.key == key)
+            .map_or(Tier::BuiltIn, |it| it.tier())
     }
 
     /// The assignment that gave a key its value.
     pub fn statement(&self, key: Key) -> Arc<Statement> {
-        let unstated =
-            || Arc::new(Statement { key, value: built_in::written(key), origin: Origin::default() });
-        self.statements.iter().rfind(|statement| statement.key == key).cloned().unwrap_or_else(unstated)
+        let unstated = || {
+            Arc::new(Statement {
+                key,
+                value: built_in::written(key),
+                origin: Origin::default(),
+            })
+        };
+        self.statements
+            .iter()
+            .rfind(|statement| statement.key == key)
+            .cloned()
+            .unwrap_or_else(unstated)
     }
 }

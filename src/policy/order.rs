@@ -36,7 +36,10 @@ const WORDS: &[(&str, &[OrderKey])] = {
     use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
     &[
         ("performance", PERFORMANCE),
-        ("power", &[LowPower, Native, Screen, Memory, Api, Vendor, Display]),
+        (
+            "power",
+            &[LowPower, Native, Screen, Memory, Api, Vendor, Display],
+        ),
         ("vendor-first", &[Type, Vendor, Api, Memory]),
         ("keep", &[]),
         ("type", &[Type]),
@@ -53,7 +56,8 @@ const WORDS: &[(&str, &[OrderKey])] = {
 
 impl Order {
     pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
-        let parts = value.each(|item| item.word("order", || words(WORDS), |text| look_up(WORDS, text)))?;
+        let parts =
+            value.each(|item| item.word("order", || words(WORDS), |text| look_up(WORDS, text)))?;
         match parts[..] {
             [[]] => Ok(Self::Keep),
             _ if parts.iter().any(|keys| keys.is_empty()) => {

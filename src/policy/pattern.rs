@@ -24,7 +24,11 @@ impl Pattern {
 
     fn new(text: &str, plain: fn(String) -> Self) -> Self {
         let text = fold(text);
-        if text.contains(['*', '?']) { Self::Glob(WildMatch::new(&text)) } else { plain(text) }
+        if text.contains(['*', '?']) {
+            Self::Glob(WildMatch::new(&text))
+        } else {
+            plain(text)
+        }
     }
 
     pub fn matches(&self, name: &str) -> bool {
@@ -46,5 +50,8 @@ fn fold(text: &str) -> String {
     if text.bytes().all(|byte| byte.is_ascii_graphic()) {
         return text.to_ascii_lowercase();
     }
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    text.split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
+        .to_lowercase()
 }

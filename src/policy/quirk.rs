@@ -28,11 +28,18 @@ impl Quirk {
             match key.as_str() {
                 "device" => device = Some(Selector::Any(value.each(|item| reader.selector(item))?)),
                 "skip" => {
-                    skip = reader.good_items(value, |_, item| words::features_or_extension(item)).concat()
+                    skip = reader
+                        .good_items(value, |_, item| words::features_or_extension(item))
+                        .concat()
                 }
-                "features" => features = reader.good_items(value, |_, item| words::features(item)).concat(),
+                "features" => {
+                    features = reader
+                        .good_items(value, |_, item| words::features(item))
+                        .concat()
+                }
                 "extensions" => {
-                    extensions = reader.good_items(value, |_, item| words::extension_at(Level::Device, item))
+                    extensions =
+                        reader.good_items(value, |_, item| words::extension_at(Level::Device, item))
                 }
                 "mask" => mask = reader.good_items(value, Reader::mask_rule),
                 _ => {
@@ -41,7 +48,15 @@ impl Quirk {
                 }
             }
         }
-        let device = device.ok_or_else(|| section.mistake("this [[quirk]] section has no `device`"))?;
-        Ok(Self { origin: reader.source.at(section.line), device, skip, features, extensions, mask })
+        let device =
+            device.ok_or_else(|| section.mistake("this [[quirk]] section has no `device`"))?;
+        Ok(Self {
+            origin: reader.source.at(section.line),
+            device,
+            skip,
+            features,
+            extensions,
+            mask,
+        })
     }
 }

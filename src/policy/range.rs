@@ -18,12 +18,18 @@ const OPERATORS: [(&str, Accepted); 6] = [
 
 /// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
 fn bytes_in(size: &str) -> Option<u64> {
-    let has_unit = size.to_ascii_uppercase().contains(['K', 'M', 'G', 'T', 'P']);
+    let has_unit = size
+        .to_ascii_uppercase()
+        .contains(['K', 'M', 'G', 'T', 'P']);
     let size = size
         .strip_prefix('.')
         .filter(|rest| rest.starts_with(char::is_numeric))
         .map_or(size.to_owned(), |fraction| format!("0.{fraction}"));
-    parse_size::Config::new().with_binary().parse_size(size).ok().filter(|_| has_unit)
+    parse_size::Config::new()
+        .with_binary()
+        .parse_size(size)
+        .ok()
+        .filter(|_| has_unit)
 }
 
 /// Bounds that must all hold. A bound compares only as many parts as it has, so 535.183 equals 535.
@@ -32,7 +38,9 @@ pub struct Range(Vec<(Accepted, Vec<u64>)>);
 
 impl Range {
     pub fn of_versions(text: &str, bare: Accepted) -> Option<Self> {
-        Self::parse(text, bare, |version| version.split('.').map(|part| part.parse().ok()).collect())
+        Self::parse(text, bare, |version| {
+            version.split('.').map(|part| part.parse().ok()).collect()
+        })
     }
 
     pub fn of_sizes(text: &str) -> Option<Self> {
@@ -42,8 +50,9 @@ impl Range {
     fn parse(text: &str, bare: Accepted, parts: fn(&str) -> Option<Vec<u64>>) -> Option<Self> {
         let bound = |text: &str| {
             let text = text.trim();
-            let stated =
-                OPERATORS.iter().find_map(|(sign, accepted)| Some((*accepted, text.strip_prefix(sign)?)));
+            let stated = OPERATORS
+                .iter()
+                .find_map(|(sign, accepted)| Some((*accepted, text.strip_prefix(sign)?)));
             let (accepted, operand) = stated.unwrap_or((bare, text));
             Some((accepted, parts(operand.trim())?))
         };
@@ -52,7 +61,10 @@ impl Range {
 
     pub fn contains(&self, actual: &[impl Copy + Into<u64>]) -> bool {
         self.0.iter().all(|(accepted, bound)| {
-            let padded = actual.iter().map(|part| (*part).into()).chain(std::iter::repeat(0));
+            let padded = actual
+                .iter()
+                .map(|part| (*part).into())
+                .chain(std::iter::repeat(0));
             accepted.contains(&padded.take(bound.len()).cmp(bound.iter().copied()))
         })
     }

@@ -25,7 +25,11 @@ impl Reader<'_> {
         if let Some(lock) = policy.locks.against(self.source.tier(), key) {
             let texts = |value: &Value| joined(value.items(), ",").replace('"', "");
             if texts(value) != texts(&policy.statement(key).value) {
-                policy.ignored.push(Locks::refusal(&self.statement(key, value.clone()), key, lock));
+                policy.ignored.push(Locks::refusal(
+                    &self.statement(key, value.clone()),
+                    key,
+                    lock,
+                ));
             }
             return;
         }
@@ -33,24 +37,35 @@ impl Reader<'_> {
             true => self.assign_list(policy, key, value),
             false => self.store(policy, key, value).then(|| value.clone()),
         };
-        policy.statements.extend(accepted.map(|value| self.statement(key, value)));
+        policy
+            .statements
+            .extend(accepted.map(|value| self.statement(key, value)));
     }
 
     fn store(&mut self, policy: &mut Policy, key: Key, value: &Value) -> bool {
-        (key.row().store)(policy, value, self).map_err(|mistake| self.report(mistake)).is_ok()
+        (key.row().store)(policy, value, self)
+            .map_err(|mistake| self.report(mistake))
+            .is_ok()
     }
 
     /// Returns the good items. If all are bad the key keeps its earlier value, so that one typo
     /// neither hides every device nor lifts a rule.
     fn assign_list(&mut self, policy: &mut Policy, key: Key, value: &Value) -> Option<Value> {
         let mut scratch = Policy::default();
-        let good: Vec<Value> =
-            value.items().iter().filter(|item| self.store(&mut scratch, key, item)).cloned().collect();
+        let good: Vec<Value> = value
+            .items()
+            .iter()
+            .filter(|item| self.store(&mut scratch, key, item))
+            .cloned()
+            .collect();
         if good.is_empty() && !value.items().is_empty() {
             return None;
         }
         (key.row().adopt)(policy, &mut scratch);
-        Some(Value { line: value.line, kind: Kind::List(good) })
+        Some(Value {
+            line: value.line,
+            kind: Kind::List(good),
+        })
     }
 
     pub fn good_items<T>(
@@ -61,12 +76,20 @@ impl Reader<'_> {
         value
             .items()
             .iter()
-            .filter_map(|item| parse(self, item).map_err(|mistake| self.report(mistake)).ok())
+            .filter_map(|item| {
+                parse(self, item)
+                    .map_err(|mistake| self.report(mistake))
+                    .ok()
+            })
             .collect()
     }
 
     fn statement(&self, key: Key, value: Value) -> Arc<Statement> {
-        Arc::new(Statement { key, origin: self.source.at(value.line), value })
+        Arc::new(Statement {
+            key,
+            origin: self.source.at(value.line),
+            value,
+        })
     }
 
     pub fn selector(&self, value: &Value) -> Result<Selector, Mistake> {
@@ -80,11 +103,16 @@ impl Reader<'_> {
     }
 
     pub fn rule(&self, key: Key, value: &Value) -> Result<Rule, Mistake> {
-        Ok(Rule { selector: self.selector(value)?, statement: self.statement(key, value.clone()) })
+        Ok(Rule {
+            selector: self.selector(value)?,
+            statement: self.statement(key, value.clone()),
+        })
     }
 
     pub fn rule_or_position(&self, key: Key, value: &Value) -> Result<Rule, Mistake> {
-        let Source::Variable(_) = self.source else { return self.rule(key, value) };
+        let Source::Variable(_) = self.source else {
+            return self.rule(key, value);
+        };
         Ok(Rule {
             selector: Selector::parse(value, self.lookups.find_node)?,
             statement: self.statement(key, value.clone()),
@@ -92,7 +120,10 @@ impl Reader<'_> {
     }
 
     pub fn mask_rule(&self, value: &Value) -> Result<MaskRule, Mistake> {
-        Ok(MaskRule { what: Masked::parse(value)?, statement: self.statement(Key::Mask, value.clone()) })
+        Ok(MaskRule {
+            what: Masked::parse(value)?,
+            statement: self.statement(Key::Mask, value.clone()),
+        })
     }
 
     pub fn requirement(&self, value: &Value) -> Result<Vec<Rule>, Mistake> {

@@ -54,10 +54,18 @@ fn uuid(digits: &str) -> Option<Item> {
 
 /// The first item decides between indices, GPUs and MIG instances.
 fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
-    let tag_of = |item: &str| ["GPU-", "MIG-"].into_iter().find(|tag| item.starts_with(tag));
+    let tag_of = |item: &str| {
+        ["GPU-", "MIG-"]
+            .into_iter()
+            .find(|tag| item.starts_with(tag))
+    };
     let item = Some(item.trim()).filter(|item| tag_of(item) == tag_of(first.trim()))?;
     let Some(tag) = tag_of(item) else {
-        let digits = item.strip_prefix('+').unwrap_or(item).split(|c: char| !c.is_ascii_digit()).next()?;
+        let digits = item
+            .strip_prefix('+')
+            .unwrap_or(item)
+            .split(|c: char| !c.is_ascii_digit())
+            .next()?;
         return digits.parse().ok().map(Item::Index);
     };
     // The older form of an instance is MIG-GPU-<its GPU's UUID>/<number>/<number>.
@@ -75,13 +83,19 @@ fn rocr_item(item: &str, _: &str, _: &Variables) -> Option<Item> {
 fn hip_item(item: &str, _: &str, _: &Variables) -> Option<Item> {
     match item.strip_prefix("GPU-") {
         Some(digits) => Some(Item::Uuid(digits.to_owned())),
-        None => item.parse().ok().filter(|index: &usize| index.to_string() == item).map(Item::Index),
+        None => item
+            .parse()
+            .ok()
+            .filter(|index: &usize| index.to_string() == item)
+            .map(Item::Index),
     }
 }
 
 /// Vulkan shows a card whole, so a tile stands for its card.
 fn level_zero_item(item: &str, _: &str, variables: &Variables) -> Option<Item> {
-    let counts_tiles = variables.get("ZE_FLAT_DEVICE_HIERARCHY").is_some_and(|mode| mode != "COMPOSITE");
+    let counts_tiles = variables
+        .get("ZE_FLAT_DEVICE_HIERARCHY")
+        .is_some_and(|mode| mode != "COMPOSITE");
     let card = match item.split_once('.') {
         Some(_) if counts_tiles => return None,
         Some((card, _)) => card,
@@ -124,7 +138,11 @@ pub static RUNTIMES: [Runtime; 5] = [
     },
     HIP,
     // HIP reads CUDA's variable when its own is not set.
-    Runtime { variable: CUDA.variable, is_set_blindly: true, ..HIP },
+    Runtime {
+        variable: CUDA.variable,
+        is_set_blindly: true,
+        ..HIP
+    },
     Runtime {
         variable: "ZE_AFFINITY_MASK",
         vendor: vendor::INTEL,
@@ -163,7 +181,9 @@ pub struct Allocation {
 
 impl std::fmt::Debug for Allocation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_list().entries(self.lists.iter().map(|list| &list.statement)).finish()
+        f.debug_list()
+            .entries(self.lists.iter().map(|list| &list.statement))
+            .finish()
     }
 }
 
@@ -180,15 +200,29 @@ impl Allocation {
             _ => !runtime.is_borrowed() || variables.get(HIP.variable).is_none(),
         };
         let list = |runtime: &'static Runtime| {
-            let text =
-                variables.get(runtime.variable).filter(|text| !runtime.neutral.contains(&text.trim()))?;
+            let text = variables
+                .get(runtime.variable)
+                .filter(|text| !runtime.neutral.contains(&text.trim()))?;
             let first = text.split(',').next()?;
-            let items = text.split(',').map(|item| (runtime.read)(item, first, variables)).collect();
-            let (value, origin) =
-                (Value::from_text(&text, 0), Source::Variable(runtime.variable.into()).at(0));
-            Some(List { runtime, items, statement: Arc::new(Statement { key, value, origin }) })
+            let items = text
+                .split(',')
+                .map(|item| (runtime.read)(item, first, variables))
+                .collect();
+            let (value, origin) = (
+                Value::from_text(&text, 0),
+                Source::Variable(runtime.variable.into()).at(0),
+            );
+            Some(List {
+                runtime,
+                items,
+                statement: Arc::new(Statement { key, value, origin }),
+            })
         };
-        let lists: Vec<List> = RUNTIMES.iter().filter(is_followed).filter_map(list).collect();
+        let lists: Vec<List> = RUNTIMES
+            .iter()
+            .filter(is_followed)
+            .filter_map(list)
+            .collect();
         let switches = PCI_ORDER_SWITCHES
             .iter()
             .filter(|(_, name, on)| variables.get(name).is_some_and(|it| it.trim() == *on));

@@ -40,34 +40,58 @@ pub enum Selector {
 type ReadField = fn(&Value, FindNode) -> Result<Selector, Mistake>;
 
 const FIELDS: &[(&str, ReadField)] = &[
-    ("type", |v, _| v.word("type", || words(TYPES), |text| look_up(TYPES, text)).map(Selector::Type)),
+    ("type", |v, _| {
+        v.word("type", || words(TYPES), |text| look_up(TYPES, text))
+            .map(Selector::Type)
+    }),
     ("software", |v, _| v.flag().map(Selector::Software)),
     ("display", |v, _| v.flag().map(Selector::Display)),
     ("vendor", |v, _| word::vendor(v).map(Selector::Vendor)),
     ("driver", |v, _| word::driver(v).map(Selector::Driver)),
     ("id", |v, _| {
-        v.parsed("IDs like \"10de:2684\"", parse_vendor_and_device).map(|(v, d)| Selector::Id(v, d))
+        v.parsed("IDs like \"10de:2684\"", parse_vendor_and_device)
+            .map(|(v, d)| Selector::Id(v, d))
     }),
-    ("pci", |v, _| v.parsed("a PCI address like \"01:00.0\"", Pci::parse).map(Selector::Pci)),
+    ("pci", |v, _| {
+        v.parsed("a PCI address like \"01:00.0\"", Pci::parse)
+            .map(Selector::Pci)
+    }),
     ("uuid", |v, _| {
-        v.parsed("32 hex digits, or \"GPU-\" and a prefix", UuidPrefix::parse).map(Selector::Uuid)
+        v.parsed("32 hex digits, or \"GPU-\" and a prefix", UuidPrefix::parse)
+            .map(Selector::Uuid)
     }),
     ("node", |v, find| {
-        v.parsed("an absolute path", |path| path.starts_with('/').then(|| find(path))).map(Selector::Node)
+        v.parsed("an absolute path", |path| {
+            path.starts_with('/').then(|| find(path))
+        })
+        .map(Selector::Node)
     }),
     ("name", |v, _| {
-        v.parsed("a name", |name| (!name.is_empty()).then(|| Pattern::anywhere(name))).map(Selector::Name)
+        v.parsed("a name", |name| {
+            (!name.is_empty()).then(|| Pattern::anywhere(name))
+        })
+        .map(Selector::Name)
     }),
     ("api", |v, _| {
-        v.parsed("a version like \"1.2\"", |text| Range::of_versions(text, AT_LEAST)).map(Selector::Api)
+        v.parsed("a version like \"1.2\"", |text| {
+            Range::of_versions(text, AT_LEAST)
+        })
+        .map(Selector::Api)
     }),
-    ("memory", |v, _| v.parsed("a size with its unit, like \"8GiB\"", Range::of_sizes).map(Selector::Memory)),
+    ("memory", |v, _| {
+        v.parsed("a size with its unit, like \"8GiB\"", Range::of_sizes)
+            .map(Selector::Memory)
+    }),
     ("driver_version", |v, _| {
-        v.parsed("a version like \"535\"", |text| Range::of_versions(text, SERIES))
-            .map(Selector::DriverVersion)
+        v.parsed("a version like \"535\"", |text| {
+            Range::of_versions(text, SERIES)
+        })
+        .map(Selector::DriverVersion)
     }),
     ("features", |v, _| word::features(v).map(Selector::Features)),
-    ("extensions", |v, _| word::extension_to_match(v).map(Selector::Extension)),
+    ("extensions", |v, _| {
+        word::extension_to_match(v).map(Selector::Extension)
+    }),
 ];
 
 /// Fields as vulkaninfo labels them, for pasted lines.
@@ -79,8 +103,16 @@ type Recognise = fn(&str) -> bool;
 const SHORT_FORMS: &[(&str, Recognise)] = &[
     ("type", |text| look_up(TYPES, text).is_some()),
     ("vendor", |text| look_up(vendor::WORDS, text).is_some()),
-    ("vendor", |text| strip_prefix_in_any_case(text, "0x").and(parse_hex(text)).is_some()),
-    ("driver", |text| driver::BARE_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))),
+    ("vendor", |text| {
+        strip_prefix_in_any_case(text, "0x")
+            .and(parse_hex(text))
+            .is_some()
+    }),
+    ("driver", |text| {
+        driver::BARE_WORDS
+            .iter()
+            .any(|word| word.eq_ignore_ascii_case(text))
+    }),
     ("pci", |text| Pci::parse(text).is_some()),
     ("id", |text| parse_vendor_and_device(text).is_some()),
     ("uuid", |text| UuidPrefix::parse(text).is_some()),
@@ -91,10 +123,14 @@ impl Selector {
     pub fn parse(value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
         match &value.kind {
             Kind::Table(fields) if !fields.is_empty() => {
-                let fields = fields.iter().map(|(name, value)| Self::field(name, value, find_node));
+                let fields = fields
+                    .iter()
+                    .map(|(name, value)| Self::field(name, value, find_node));
                 fields.collect::<Result<_, _>>().map(Self::All)
             }
-            Kind::Text(text) | Kind::Number(text) if !text.is_empty() => Self::short(text, value, find_node),
+            Kind::Text(text) | Kind::Number(text) if !text.is_empty() => {
+                Self::short(text, value, find_node)
+            }
             _ => Err(value.expected("a selector")),
         }
     }
@@ -105,7 +141,11 @@ impl Selector {
             return Err(value.mistake(Cause::unknown("selector field", name, || words(FIELDS))));
         };
         let items = value.each(|item| read(item, find_node))?;
-        Ok(if matches!(name, "features" | "extensions") { Self::All(items) } else { Self::Any(items) })
+        Ok(if matches!(name, "features" | "extensions") {
+            Self::All(items)
+        } else {
+            Self::Any(items)
+        })
     }
 
     fn short(text: &str, value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
@@ -127,7 +167,9 @@ impl Selector {
 
     /// The indices of the devices that match.
     pub fn select<D: Device>(&self, devices: &[D]) -> Vec<usize> {
-        (0..devices.len()).filter(|index| self.matches(&devices[*index], devices)).collect()
+        (0..devices.len())
+            .filter(|index| self.matches(&devices[*index], devices))
+            .collect()
     }
 
     /// A UUID prefix that fits several GPUs `among` them matches none.
@@ -141,7 +183,9 @@ impl Selector {
             Self::Display(wanted) => device.display() == Some(*wanted),
             Self::Vendor(id) => identity.vendor_id == *id || device.vendor() == *id,
             Self::Driver(id) => device.has_driver(*id),
-            Self::Id(vendor, model) => (identity.vendor_id, identity.device_id) == (*vendor, *model),
+            Self::Id(vendor, model) => {
+                (identity.vendor_id, identity.device_id) == (*vendor, *model)
+            }
             Self::Pci(address) => device.pci() == Some(*address),
             Self::Uuid(prefix) => {
                 identity.uuid.is_some_and(|uuid| prefix.matches(uuid)) && !self.is_ambiguous(among)
@@ -151,9 +195,11 @@ impl Selector {
             Self::Api(range) => range.contains(&device.api_numbers()),
             Self::Memory(range) => range.contains(&[device.memory_gib() << 30]),
             Self::DriverVersion(range) => range.contains(&device.driver_version().numbers),
-            Self::Features(names) => {
-                names.iter().all(|name| Feature::named(name).iter().any(|feature| device.supports(feature)))
-            }
+            Self::Features(names) => names.iter().all(|name| {
+                Feature::named(name)
+                    .iter()
+                    .any(|feature| device.supports(feature))
+            }),
             Self::Extension(name) => device.has_extension(name),
             Self::Position(_) => false,
         }
@@ -168,8 +214,11 @@ impl Selector {
 
     /// Whether it asks for a feature that only programs of a newer Vulkan version can see.
     pub fn depends_on_version(&self) -> bool {
-        let is_only_in_aggregate = |name: &&str| Feature::named(name).iter().any(|row| row.own().is_none());
-        self.has_part(&|part| matches!(part, Self::Features(names) if names.iter().any(is_only_in_aggregate)))
+        let is_only_in_aggregate =
+            |name: &&str| Feature::named(name).iter().any(|row| row.own().is_none());
+        self.has_part(
+            &|part| matches!(part, Self::Features(names) if names.iter().any(is_only_in_aggregate)),
+        )
     }
 
     pub fn names_a_node(&self) -> bool {
@@ -187,7 +236,10 @@ impl Selector {
 fn split_field(text: &str) -> Option<(String, &str)> {
     let (field, rest) = text.split_at(text.find(['=', '<', '>'])?);
     let field = normal_key(field);
-    let is_word = !field.is_empty() && field.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    let is_word = !field.is_empty()
+        && field
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte == b'_');
     let compares = matches!(field.as_str(), "api" | "memory" | "driver_version");
     match rest.strip_prefix('=') {
         Some(operand) => is_word.then_some((field, operand)),

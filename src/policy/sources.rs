@@ -47,7 +47,10 @@ fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mist
     if text.trim().is_empty() && !key.is_list() {
         return Ok(None);
     }
-    let value = syntax::parse_variable(text, !matches!(key.row().shape, Shape::Flag | Shape::Single))?;
+    let value = syntax::parse_variable(
+        text,
+        !matches!(key.row().shape, Shape::Flag | Shape::Single),
+    )?;
     Ok(Some((key.name().to_owned(), value)))
 }
 
@@ -58,14 +61,25 @@ impl Sources {
         for (name, word, text) in variables.ours() {
             let source = Source::Variable(name.into());
             match read_variable(word, text) {
-                Ok(entry) => environment.push(TopLevel { source, entries: entry.into_iter().collect() }),
+                Ok(entry) => environment.push(TopLevel {
+                    source,
+                    entries: entry.into_iter().collect(),
+                }),
                 Err(mistake) => faults.push(mistake.within(&source)),
             }
         }
         let flags = variables.get(Variables::FLAGS).unwrap_or_default();
-        let is_set =
-            |key: &Key| environment.iter().flat_map(|it| &it.entries).any(|(name, _)| name == key.name());
-        let flags = flags.split_terminator(',').flat_map(Key::named).filter(is_set).collect();
+        let is_set = |key: &Key| {
+            environment
+                .iter()
+                .flat_map(|it| &it.entries)
+                .any(|(name, _)| name == key.name())
+        };
+        let flags = flags
+            .split_terminator(',')
+            .flat_map(Key::named)
+            .filter(is_set)
+            .collect();
         let sections = built_in::SECTIONS
             .iter()
             .map(|(fact, names, keys)| Section::built_in(*fact, names, keys()))
@@ -94,11 +108,15 @@ impl Sources {
         for (_, value) in entries.extract_if(.., |(key, _)| key == "lock") {
             self.locks.add(&value, &source, &mut self.faults);
         }
-        self.flags.retain(|key| self.locks.against(Tier::Variable, *key).is_none());
-        let apps = entries.extract_if(.., |(key, _)| key == "app").flat_map(|(_, value)| match value.kind {
-            Kind::List(items) => items,
-            _ => vec![value],
-        });
+        self.flags
+            .retain(|key| self.locks.against(Tier::Variable, *key).is_none());
+        let apps =
+            entries
+                .extract_if(.., |(key, _)| key == "app")
+                .flat_map(|(_, value)| match value.kind {
+                    Kind::List(items) => items,
+                    _ => vec![value],
+                });
         let mut apps: Vec<Value> = apps.collect();
         // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
         apps.sort_by_key(|section| section.line);
@@ -113,24 +131,42 @@ impl Sources {
 
     /// Keeps of the files so far only what they lock, since another file stands in for them.
     pub fn keep_only_locked(&mut self) {
-        let is_locked =
-            |(name, _): &(String, Value)| Key::named(name).is_ok_and(|key| self.locks.on(key).is_some());
-        self.files.iter_mut().for_each(|file| file.entries.retain(is_locked));
+        let is_locked = |(name, _): &(String, Value)| {
+            Key::named(name).is_ok_and(|key| self.locks.on(key).is_some())
+        };
+        self.files
+            .iter_mut()
+            .for_each(|file| file.entries.retain(is_locked));
         self.sections
             .iter_mut()
             .filter(|it| !it.is_built_in())
             .for_each(|section| section.entries.retain(is_locked));
-        self.faults.retain(|fault| fault.origin.source.tier() != Tier::Site || !self.locks.is_empty());
+        self.faults
+            .retain(|fault| fault.origin.source.tier() != Tier::Site || !self.locks.is_empty());
     }
 
     pub fn skip_file(&mut self, fault: Fault) {
-        self.faults.push(Fault { cause: format!("{}; the file is skipped", fault.cause).into(), ..fault });
+        self.faults.push(Fault {
+            cause: format!("{}; the file is skipped", fault.cause).into(),
+            ..fault
+        });
     }
 
     /// Whether any source but the built-in one has the key.
     pub fn mentions(&self, key: Key) -> bool {
-        let top_levels = self.files.iter().chain(&self.environment).map(|it| &it.entries);
-        let sections = self.sections.iter().filter(|it| !it.is_built_in()).map(|it| &it.entries);
-        top_levels.chain(sections).flatten().any(|(name, _)| name == key.name())
+        let top_levels = self
+            .files
+            .iter()
+            .chain(&self.environment)
+            .map(|it| &it.entries);
+        let sections = self
+            .sections
+            .iter()
+            .filter(|it| !it.is_built_in())
+            .map(|it| &it.entries);
+        top_levels
+            .chain(sections)
+            .flatten()
+            .any(|(name, _)| name == key.name())
     }
 }

@@ -14,7 +14,10 @@ const MAX_ITEMS: usize = 100_000;
 
 /// What text pasted from a web page may hold, and its author cannot see.
 const LOOK_ALIKES: [(&[char], &str); 2] = [
-    (&['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}'], "a Unicode space"),
+    (
+        &['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}'],
+        "a Unicode space",
+    ),
     (&['“', '”', '‘', '’'], "curly quotes"),
 ];
 
@@ -32,8 +35,12 @@ impl Lines {
     fn not_toml(&self, text: &str, error: &toml::de::Error) -> Mistake {
         let line = error.span().map_or(0, |span| self.at(span.start));
         let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        let pasted = LOOK_ALIKES.iter().find(|(characters, _)| written.contains(*characters));
-        let hint = pasted.map(|(_, name)| format!(" (the line has {name})")).unwrap_or_default();
+        let pasted = LOOK_ALIKES
+            .iter()
+            .find(|(characters, _)| written.contains(*characters));
+        let hint = pasted
+            .map(|(_, name)| format!(" (the line has {name})"))
+            .unwrap_or_default();
         Cause::from(format!("not valid TOML: {}{hint}", error.message())).at(line)
     }
 
@@ -48,8 +55,12 @@ impl Lines {
                     depth += 1;
                     enclosing.push(depth);
                 }
-                TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => drop(enclosing.pop()),
-                TokenKind::Comma | TokenKind::Newline => depth = enclosing.last().copied().unwrap_or(0),
+                TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
+                    drop(enclosing.pop())
+                }
+                TokenKind::Comma | TokenKind::Newline => {
+                    depth = enclosing.last().copied().unwrap_or(0)
+                }
                 _ => {}
             }
             items += usize::from(matches!(
@@ -67,8 +78,10 @@ impl Lines {
     }
 
     fn table(&self, table: &DeTable<'_>) -> Table {
-        let mut entries: Table =
-            table.iter().map(|(key, value)| (normal_key(key.get_ref()), self.value(value))).collect();
+        let mut entries: Table = table
+            .iter()
+            .map(|(key, value)| (normal_key(key.get_ref()), self.value(value)))
+            .collect();
         entries.sort_by_key(|(_, value)| value.line);
         entries
     }
@@ -80,10 +93,15 @@ impl Lines {
             DeValue::Float(number) => Kind::Number(number.to_string()),
             DeValue::String(text) => Kind::Text(text.trim().to_owned()),
             DeValue::Datetime(time) => Kind::Text(time.to_string()),
-            DeValue::Array(items) => Kind::List(items.iter().map(|item| self.value(item)).collect()),
+            DeValue::Array(items) => {
+                Kind::List(items.iter().map(|item| self.value(item)).collect())
+            }
             DeValue::Table(table) => Kind::Table(self.table(table)),
         };
-        Value { line: self.at(value.span().start), kind }
+        Value {
+            line: self.at(value.span().start),
+            kind,
+        }
     }
 }
 
@@ -100,13 +118,20 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);
         lines.refuse_excess(text)?;
-        return Ok(lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?));
+        return Ok(
+            lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?)
+        );
     }
     if !is_list {
         return Ok(Value::from_text(text, 0));
     }
-    let items = split_list(text).filter(|item| !item.trim().is_empty()).map(|item| Value::from_text(item, 0));
-    Ok(Value { line: 0, kind: Kind::List(items.collect()) })
+    let items = split_list(text)
+        .filter(|item| !item.trim().is_empty())
+        .map(|item| Value::from_text(item, 0));
+    Ok(Value {
+        line: 0,
+        kind: Kind::List(items.collect()),
+    })
 }
 
 /// Commas inside `llvmpipe (LLVM 15, 256 bits)` and `api=>=1.1, <1.3` do not split.

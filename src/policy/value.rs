@@ -47,7 +47,10 @@ const FLAGS: &[(&str, bool)] = &[
 
 impl Value {
     pub fn from_text(text: &str, line: usize) -> Self {
-        Self { line, kind: Kind::Text(text.trim().to_owned()) }
+        Self {
+            line,
+            kind: Kind::Text(text.trim().to_owned()),
+        }
     }
 
     pub fn mistake(&self, cause: impl Into<Cause>) -> Mistake {
@@ -55,7 +58,10 @@ impl Value {
     }
 
     pub fn expected(&self, what: &str) -> Mistake {
-        self.mistake(format!("expected {what}, found {}", shortened(&self.to_string(), 80)))
+        self.mistake(format!(
+            "expected {what}, found {}",
+            shortened(&self.to_string(), 80)
+        ))
     }
 
     /// One value stands for a list of one.
@@ -86,7 +92,10 @@ impl Value {
 
     /// Reads the text with `parse`, or says that `what` was expected.
     pub fn parsed<T>(&self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Mistake> {
-        self.text().ok().and_then(parse).ok_or_else(|| self.expected(what))
+        self.text()
+            .ok()
+            .and_then(parse)
+            .ok_or_else(|| self.expected(what))
     }
 
     pub fn flag(&self) -> Result<bool, Mistake> {
@@ -127,7 +136,14 @@ impl fmt::Display for Value {
                     !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
                 };
                 let entry = |(key, value): &(String, Self)| {
-                    format!("{} = {value}", if is_bare(key) { key.clone() } else { quoted(key) })
+                    format!(
+                        "{} = {value}",
+                        if is_bare(key) {
+                            key.clone()
+                        } else {
+                            quoted(key)
+                        }
+                    )
                 };
                 write!(f, "{{ {} }}", joined(table.iter().map(entry), ", "))
             }

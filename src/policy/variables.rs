@@ -22,7 +22,10 @@ impl Variables {
     pub const FLAGS: &str = "VKPICK_FLAGS";
 
     pub fn asking(outside: fn(&str) -> Option<String>) -> Self {
-        Self { given: Vec::new(), outside }
+        Self {
+            given: Vec::new(),
+            outside,
+        }
     }
 
     pub fn with(mut self, variables: impl IntoIterator<Item = (String, String)>) -> Self {
@@ -35,7 +38,9 @@ impl Variables {
 
     pub fn get(&self, name: &str) -> Option<String> {
         let given = self.given.iter().find(|(known, _)| known == name);
-        given.map(|(_, value)| value.clone()).or_else(|| (self.outside)(name))
+        given
+            .map(|(_, value)| value.clone())
+            .or_else(|| (self.outside)(name))
     }
 
     /// The name, the name without its prefix, and the value of each variable of ours.

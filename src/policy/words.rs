@@ -21,19 +21,36 @@ pub fn vendor(value: &Value) -> Result<u32, Mistake> {
 }
 
 pub fn driver(value: &Value) -> Result<u32, Mistake> {
-    value.word("driver", || words(driver::WORDS), |text| look_up(driver::WORDS, text).or(text.parse().ok()))
+    value.word(
+        "driver",
+        || words(driver::WORDS),
+        |text| look_up(driver::WORDS, text).or(text.parse().ok()),
+    )
 }
 
 /// The registry's spelling of a feature, or of each feature in a group.
 pub fn features(value: &Value) -> Result<Vec<&'static str>, Mistake> {
-    let expected =
-        || GROUPS.iter().map(|(group, _)| *group).chain(FEATURES.iter().map(|row| row.name())).collect();
+    let expected = || {
+        GROUPS
+            .iter()
+            .map(|(group, _)| *group)
+            .chain(FEATURES.iter().map(|row| row.name()))
+            .collect()
+    };
     let single = |text: &str| Feature::named(text).first().map(|row| vec![row.name()]);
-    value.word("feature", expected, |text| look_up(GROUPS, text).map(<[_]>::to_vec).or_else(|| single(text)))
+    value.word("feature", expected, |text| {
+        look_up(GROUPS, text)
+            .map(<[_]>::to_vec)
+            .or_else(|| single(text))
+    })
 }
 
 pub fn extension(value: &Value) -> Result<&'static Extension, Mistake> {
-    value.word("extension", || EXTENSIONS.iter().map(|row| row.name()).collect(), Extension::named)
+    value.word(
+        "extension",
+        || EXTENSIONS.iter().map(|row| row.name()).collect(),
+        Extension::named,
+    )
 }
 
 /// An extension to enable at this level. It must be in the registry, or its dependencies are unknown.
@@ -51,7 +68,10 @@ pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, Mistake
 /// An extension to look for on a device. It may be newer than the registry.
 pub fn extension_to_match(value: &Value) -> Result<String, Mistake> {
     let text = value.text()?;
-    match (Extension::named(text), strip_prefix_in_any_case(text, "VK_")) {
+    match (
+        Extension::named(text),
+        strip_prefix_in_any_case(text, "VK_"),
+    ) {
         (None, Some(_)) => Ok(text.to_owned()),
         _ => extension_at(Level::Device, value).map(str::to_owned),
     }

@@ -54,7 +54,9 @@ impl Extensions {
             let end = start + usize::from(names[start - 1]);
             // Names start alike, so the last letter is the quickest to differ.
             let may_be_it = end - start == name.len()
-                && name.last().is_some_and(|last| last.eq_ignore_ascii_case(&names[end - 1]));
+                && name
+                    .last()
+                    .is_some_and(|last| last.eq_ignore_ascii_case(&names[end - 1]));
             if may_be_it && names[start..end].eq_ignore_ascii_case(name) {
                 return true;
             }
@@ -81,7 +83,9 @@ impl Extensions {
         while self.outcome.is_none() {
             self.fetch_more(target);
         }
-        self.known().map(|name| String::from_utf8_lossy(name).into_owned()).collect()
+        self.known()
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .collect()
     }
 
     pub fn failure(&self) -> Option<vk::Result> {

@@ -62,8 +62,14 @@ impl Probed {
         let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
         identity == self.identity
             && self.failure().is_none()
-            && self.pci.get().is_none_or(|known| known.is_none() || *known == self.find_pci())
-            && self.nodes.get().is_none_or(|known| known.is_empty() || *known == self.ask_nodes())
+            && self
+                .pci
+                .get()
+                .is_none_or(|known| known.is_none() || *known == self.find_pci())
+            && self
+                .nodes
+                .get()
+                .is_none_or(|known| known.is_empty() || *known == self.ask_nodes())
     }
 
     /// The error of a query that failed, after which the facts given may be wrong.
@@ -97,25 +103,39 @@ impl Probed {
         // Without a LUID, an address that is known came from the driver, and the list need not be searched again.
         let is_told = self.pci.get().is_some_and(|_| self.identity.luid.is_none())
             || self.lists_extension("VK_EXT_pci_bus_info");
-        is_told.then(|| self.ask_pci()).flatten().or_else(|| platform::pci_address_of(self.identity.luid?))
+        is_told
+            .then(|| self.ask_pci())
+            .flatten()
+            .or_else(|| platform::pci_address_of(self.identity.luid?))
     }
 
     fn ask_pci(&self) -> Option<Pci> {
         // An impossible function number shows whether the driver filled the struct in.
         let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default().pci_function(u32::MAX);
-        self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut pci));
+        self.target
+            .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut pci));
         let function = Some(pci.pci_function).filter(|function| *function != u32::MAX)?;
-        Some(Pci { domain: pci.pci_domain, bus: pci.pci_bus, device: pci.pci_device, function })
+        Some(Pci {
+            domain: pci.pci_domain,
+            bus: pci.pci_bus,
+            device: pci.pci_device,
+            function,
+        })
     }
 
     fn ask_nodes(&self) -> Vec<Node> {
         let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
-        self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut drm));
+        self.target
+            .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut drm));
         let nodes = [
             (drm.has_primary, drm.primary_major, drm.primary_minor),
             (drm.has_render, drm.render_major, drm.render_minor),
         ];
-        nodes.into_iter().filter(|node| node.0 != 0).map(|(_, major, minor)| Node { major, minor }).collect()
+        nodes
+            .into_iter()
+            .filter(|node| node.0 != 0)
+            .map(|(_, major, minor)| Node { major, minor })
+            .collect()
     }
 
     fn ask_features(&self, structure: &Structure) -> Vec<u32> {
@@ -133,10 +153,13 @@ impl Probed {
         let structure = Structure::find(bit.stype)
             .filter(|it| it.needs.are_met(api, |name| self.lists_extension(name)))?;
         let mut known = self.features.borrow_mut();
-        let index = known.iter().position(|(stype, _)| *stype == bit.stype).unwrap_or_else(|| {
-            known.push((bit.stype, self.ask_features(structure)));
-            known.len() - 1
-        });
+        let index = known
+            .iter()
+            .position(|(stype, _)| *stype == bit.stype)
+            .unwrap_or_else(|| {
+                known.push((bit.stype, self.ask_features(structure)));
+                known.len() - 1
+            });
         Some(*known[index].1.get(bit.index)? != 0)
     }
 }
@@ -150,10 +173,16 @@ impl Device for Probed {
         let ask = || {
             let mut driver = vk::PhysicalDeviceDriverProperties::default();
             if self.has_extension("VK_KHR_driver_properties") {
-                self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut driver));
+                self.target
+                    .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut driver));
             }
-            let id = u32::try_from(driver.driver_id.as_raw()).ok().filter(|id| *id != 0)?;
-            Some(Driver { id, info: text_of(&driver.driver_info) })
+            let id = u32::try_from(driver.driver_id.as_raw())
+                .ok()
+                .filter(|id| *id != 0)?;
+            Some(Driver {
+                id,
+                info: text_of(&driver.driver_info),
+            })
         };
         self.driver.get_or_init(ask).as_ref()
     }
@@ -163,7 +192,10 @@ impl Device for Probed {
     }
 
     fn nodes(&self) -> &[Node] {
-        let ask = || self.lists_extension("VK_EXT_physical_device_drm").then(|| self.ask_nodes());
+        let ask = || {
+            self.lists_extension("VK_EXT_physical_device_drm")
+                .then(|| self.ask_nodes())
+        };
         self.nodes.get_or_init(|| ask().unwrap_or_default())
     }
 
@@ -181,15 +213,22 @@ impl Device for Probed {
 
     fn supports(&self, feature: &Feature) -> bool {
         let own = feature.own().and_then(|bit| self.bit(bit, self.api()));
-        let aggregate = || self.bit(feature.aggregate()?, self.api().min(self.target.queries.instance_api));
-        own.or_else(aggregate)
-            .unwrap_or_else(|| tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name)))
+        let aggregate = || {
+            self.bit(
+                feature.aggregate()?,
+                self.api().min(self.target.queries.instance_api),
+            )
+        };
+        own.or_else(aggregate).unwrap_or_else(|| {
+            tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name))
+        })
     }
 
     fn is_robust_after_bind(&self) -> bool {
         let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
         if self.has_extension("VK_EXT_descriptor_indexing") {
-            self.target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut indexing));
+            self.target
+                .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut indexing));
         }
         indexing.robust_buffer_access_update_after_bind != 0
     }

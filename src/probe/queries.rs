@@ -81,7 +81,10 @@ pub(super) struct Target {
 
 const TYPES: [(vk::PhysicalDeviceType, DeviceType); 4] = [
     (vk::PhysicalDeviceType::DISCRETE_GPU, DeviceType::Discrete),
-    (vk::PhysicalDeviceType::INTEGRATED_GPU, DeviceType::Integrated),
+    (
+        vk::PhysicalDeviceType::INTEGRATED_GPU,
+        DeviceType::Integrated,
+    ),
     (vk::PhysicalDeviceType::VIRTUAL_GPU, DeviceType::Virtual),
     (vk::PhysicalDeviceType::CPU, DeviceType::Cpu),
 ];
@@ -96,8 +99,11 @@ impl Target {
         // SAFETY: the caller's promise.
         unsafe { (queries.properties)(handle, &mut basics) };
         let is_modern = Api::from_packed(basics.api_version) >= Api(1, 1);
-        let target =
-            Self { queries: *queries, handle, extended: queries.core.filter(|_| is_modern).or(queries.khr) };
+        let target = Self {
+            queries: *queries,
+            handle,
+            extended: queries.core.filter(|_| is_modern).or(queries.khr),
+        };
         let mut ids = vk::PhysicalDeviceIDProperties::default();
         if is_modern || queries.khr_has_ids {
             target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut ids));
@@ -112,7 +118,8 @@ impl Target {
             driver_version: basics.driver_version,
             pipeline_cache_uuid: Uuid(basics.pipeline_cache_uuid),
             uuid: Some(Uuid(ids.device_uuid)).filter(|uuid| *uuid != Uuid::default()),
-            luid: Some(ids.device_luid).filter(|luid| ids.device_luid_valid != 0 && *luid != [0; 8]),
+            luid: Some(ids.device_luid)
+                .filter(|luid| ids.device_luid_valid != 0 && *luid != [0; 8]),
         };
         (target, identity)
     }
@@ -129,7 +136,10 @@ impl Target {
     /// `features` points to a feature struct with its header set.
     pub unsafe fn chained_features(&self, features: *mut c_void) {
         if let Some(extended) = self.extended {
-            let mut head = vk::PhysicalDeviceFeatures2 { p_next: features, ..Default::default() };
+            let mut head = vk::PhysicalDeviceFeatures2 {
+                p_next: features,
+                ..Default::default()
+            };
             // SAFETY: the caller's promise, and the one made to `identify`.
             unsafe { (extended.features)(self.handle, &mut head) };
         }
@@ -148,7 +158,10 @@ impl Target {
         let mut memory = vk::PhysicalDeviceMemoryProperties::default();
         // SAFETY: the promise made to `identify`.
         unsafe { (self.queries.memory)(self.handle, &mut memory) };
-        let heaps = memory.memory_heaps.iter().take(memory.memory_heap_count as usize);
+        let heaps = memory
+            .memory_heaps
+            .iter()
+            .take(memory.memory_heap_count as usize);
         let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
         local.fold(0, |sum, heap| sum.saturating_add(heap.size))
     }

@@ -51,7 +51,9 @@ pub enum Need {
 impl Need {
     fn read(name: &'static str) -> Self {
         match *name.as_bytes() {
-            [major, b'.', minor] => Self::Version(Api((major - b'0').into(), (minor - b'0').into())),
+            [major, b'.', minor] => {
+                Self::Version(Api((major - b'0').into(), (minor - b'0').into()))
+            }
             _ => Self::Extension(name),
         }
     }
@@ -65,13 +67,19 @@ pub struct Demand {
 }
 
 fn features_in(text: Text) -> impl Iterator<Item = &'static Feature> + Clone {
-    text.get().split('+').filter_map(|term| FEATURES.get(term.strip_prefix('#')?.parse::<usize>().ok()?))
+    text.get()
+        .split('+')
+        .filter_map(|term| FEATURES.get(term.strip_prefix('#')?.parse::<usize>().ok()?))
 }
 
 impl Demand {
     /// The conditions that are versions and extensions.
     pub fn needs(&self) -> impl Iterator<Item = Need> + Clone + use<> {
-        self.conditions.get().split('+').filter(|term| !term.starts_with('#')).map(Need::read)
+        self.conditions
+            .get()
+            .split('+')
+            .filter(|term| !term.starts_with('#'))
+            .map(Need::read)
     }
 
     /// The conditions that are features.
@@ -98,7 +106,10 @@ pub struct Needs(Text);
 
 impl Needs {
     pub fn alternatives(self) -> impl Iterator<Item = impl Iterator<Item = Need> + Clone> {
-        self.0.get().split('|').map(|names| names.split_terminator('+').map(Need::read))
+        self.0
+            .get()
+            .split('|')
+            .map(|names| names.split_terminator('+').map(Need::read))
     }
 
     pub fn are_met(self, api: Api, has_extension: impl Fn(&str) -> bool) -> bool {
@@ -129,12 +140,18 @@ impl Structure {
     }
 
     pub fn size(&self) -> usize {
-        usize::from(if usize::BITS == 64 { self.size64 } else { self.size32 })
+        usize::from(if usize::BITS == 64 {
+            self.size64
+        } else {
+            self.size32
+        })
     }
 }
 
 /// One boolean of one feature struct.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct Bit {
     pub stype: u32,
     pub index: usize,
@@ -157,22 +174,34 @@ impl Feature {
     pub fn named(name: &str) -> &'static [Self] {
         let start = FEATURES.partition_point(|row| compare_names(row.name(), name).is_lt());
         let rows = &FEATURES[start..];
-        &rows[..rows.iter().take_while(|row| compare_names(row.name(), name).is_eq()).count()]
+        &rows[..rows
+            .iter()
+            .take_while(|row| compare_names(row.name(), name).is_eq())
+            .count()]
     }
 
     /// Its bit in the struct that introduced it.
     pub fn own(&self) -> Option<Bit> {
-        self.own.map(|(stype, index)| Bit { stype, index: index.into() })
+        self.own.map(|(stype, index)| Bit {
+            stype,
+            index: index.into(),
+        })
     }
 
     /// Its bit in a `VkPhysicalDeviceVulkan1xFeatures`.
     pub fn aggregate(&self) -> Option<Bit> {
-        self.aggregate.map(|(stype, index)| Bit { stype, index: index.into() })
+        self.aggregate.map(|(stype, index)| Bit {
+            stype,
+            index: index.into(),
+        })
     }
 
     /// The version from which every device must have it.
     pub fn mandatory_since(&self) -> Option<Api> {
-        DEMANDS.iter().filter_map(|demand| demand.version().filter(|_| demand.any_of().eq([self]))).min()
+        DEMANDS
+            .iter()
+            .filter_map(|demand| demand.version().filter(|_| demand.any_of().eq([self])))
+            .min()
     }
 
     pub fn bits(&self) -> impl Iterator<Item = Bit> {
@@ -227,14 +256,22 @@ fn compare_names(left: &str, right: &str) -> Ordering {
     let (left, right) = (left.as_bytes(), right.as_bytes());
     for index in 0..left.len().min(right.len()) {
         if left[index] != right[index] && !left[index].eq_ignore_ascii_case(&right[index]) {
-            return left[index].to_ascii_lowercase().cmp(&right[index].to_ascii_lowercase());
+            return left[index]
+                .to_ascii_lowercase()
+                .cmp(&right[index].to_ascii_lowercase());
         }
     }
     left.len().cmp(&right.len())
 }
 
 const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: Text) -> Structure {
-    Structure { stype, size32, size64, bits, needs: Needs(needs) }
+    Structure {
+        stype,
+        size32,
+        size64,
+        bits,
+        needs: Needs(needs),
+    }
 }
 
 const fn at(stype: u32, index: u16) -> Option<(u32, u16)> {
@@ -242,11 +279,27 @@ const fn at(stype: u32, index: u16) -> Option<(u32, u16)> {
 }
 
 const fn feature(name: Text, own: Option<(u32, u16)>, aggregate: Option<(u32, u16)>) -> Feature {
-    Feature { name, own, aggregate }
+    Feature {
+        name,
+        own,
+        aggregate,
+    }
 }
 
-const fn extension(name: Text, level: Level, system: System, core: Option<Api>, needs: Text) -> Extension {
-    Extension { name, level, system, core, needs: Needs(needs) }
+const fn extension(
+    name: Text,
+    level: Level,
+    system: System,
+    core: Option<Api>,
+    needs: Text,
+) -> Extension {
+    Extension {
+        name,
+        level,
+        system,
+        core,
+        needs: Needs(needs),
+    }
 }
 
 const fn demand(conditions: Text, any_of: Text) -> Demand {

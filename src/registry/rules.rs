@@ -1,8 +1,12 @@
 //! Our feature groups, and the rules that the specification states only in prose.
 //! Numbers in comments are those of the valid-usage IDs.
 
-pub const EIGHT_BIT: &[&str] =
-    &["shaderInt8", "storageBuffer8BitAccess", "uniformAndStorageBuffer8BitAccess", "storagePushConstant8"];
+pub const EIGHT_BIT: &[&str] = &[
+    "shaderInt8",
+    "storageBuffer8BitAccess",
+    "uniformAndStorageBuffer8BitAccess",
+    "storagePushConstant8",
+];
 pub const SIXTEEN_BIT: &[&str] = &[
     "shaderInt16",
     "shaderFloat16",
@@ -24,16 +28,24 @@ pub const GROUPS: &[(&str, &[&str])] = &[
 pub const TIES: &[(&str, &str)] = &[
     ("VK_KHR_shader_draw_parameters", "shaderDrawParameters"),
     ("VK_KHR_draw_indirect_count", "drawIndirectCount"),
-    ("VK_KHR_sampler_mirror_clamp_to_edge", "samplerMirrorClampToEdge"),
+    (
+        "VK_KHR_sampler_mirror_clamp_to_edge",
+        "samplerMirrorClampToEdge",
+    ),
     ("VK_EXT_descriptor_indexing", "descriptorIndexing"),
     ("VK_EXT_sampler_filter_minmax", "samplerFilterMinmax"),
-    ("VK_EXT_shader_viewport_index_layer", "shaderOutputViewportIndex"),
+    (
+        "VK_EXT_shader_viewport_index_layer",
+        "shaderOutputViewportIndex",
+    ),
     ("VK_EXT_shader_viewport_index_layer", "shaderOutputLayer"),
     ("VK_KHR_push_descriptor", "pushDescriptor"),
 ];
 
 pub fn tied_extension(feature: &str) -> Option<&'static str> {
-    TIES.iter().find(|(_, tied)| *tied == feature).map(|(extension, _)| *extension)
+    TIES.iter()
+        .find(|(_, tied)| *tied == feature)
+        .map(|(extension, _)| *extension)
 }
 
 /// The first feature needs the second.
@@ -43,7 +55,10 @@ pub const PREREQUISITES: &[(&str, &str)] = &[
     ("multiviewGeometryShader", "multiview"),
     ("multiviewTessellationShader", "multiview"),
     ("multiviewMeshShader", "multiview"),
-    ("primitiveFragmentShadingRateMeshShader", "primitiveFragmentShadingRate"),
+    (
+        "primitiveFragmentShadingRateMeshShader",
+        "primitiveFragmentShadingRate",
+    ),
     (
         "rayTracingPipelineShaderGroupHandleCaptureReplayMixed",
         "rayTracingPipelineShaderGroupHandleCaptureReplay",
@@ -52,10 +67,19 @@ pub const PREREQUISITES: &[(&str, &str)] = &[
     ("sparseImageInt64Atomics", "shaderImageInt64Atomics"),
     ("sparseImageFloat32Atomics", "shaderImageFloat32Atomics"),
     ("sparseImageFloat32AtomicAdd", "shaderImageFloat32AtomicAdd"),
-    ("sparseImageFloat32AtomicMinMax", "shaderImageFloat32AtomicMinMax"),
+    (
+        "sparseImageFloat32AtomicMinMax",
+        "shaderImageFloat32AtomicMinMax",
+    ),
     // Legal alone, but of no use.
-    ("workgroupMemoryExplicitLayout8BitAccess", "workgroupMemoryExplicitLayout"),
-    ("workgroupMemoryExplicitLayout16BitAccess", "workgroupMemoryExplicitLayout"),
+    (
+        "workgroupMemoryExplicitLayout8BitAccess",
+        "workgroupMemoryExplicitLayout",
+    ),
+    (
+        "workgroupMemoryExplicitLayout16BitAccess",
+        "workgroupMemoryExplicitLayout",
+    ),
     ("shaderBFloat16DotProduct", "shaderBFloat16Type"),
     ("shaderBFloat16CooperativeMatrix", "shaderBFloat16Type"),
     ("shaderBFloat16CooperativeMatrix", "cooperativeMatrix"),
@@ -68,13 +92,20 @@ pub const CONFLICTS: &[(&[&str], &[&str])] = &[
     // 00374
     (&[NEGATIVE_VIEWPORT], &["VK_KHR_maintenance1"]),
     // 03328, 04748
-    (&["VK_EXT_buffer_device_address"], &["VK_KHR_buffer_device_address", "bufferDeviceAddress"]),
+    (
+        &["VK_EXT_buffer_device_address"],
+        &["VK_KHR_buffer_device_address", "bufferDeviceAddress"],
+    ),
     // 08095
     (&["VK_AMD_shader_fragment_mask"], &["descriptorBuffer"]),
     // 04478 to 04483
     (
         &["shadingRateImage", "fragmentDensityMap"],
-        &["pipelineFragmentShadingRate", "primitiveFragmentShadingRate", "attachmentFragmentShadingRate"],
+        &[
+            "pipelineFragmentShadingRate",
+            "primitiveFragmentShadingRate",
+            "attachmentFragmentShadingRate",
+        ],
     ),
 ];
 
@@ -93,4 +124,7 @@ pub const ROBUSTNESS_CONFLICT: (&[&str], &[&str]) = (
 pub const NEGATIVE_VIEWPORT: &str = "VK_AMD_negative_viewport_height";
 
 /// The loader acts on these before any layer runs.
-pub const LOADER_EXTENSIONS: &[&str] = &["VK_KHR_portability_enumeration", "VK_LUNARG_direct_driver_loading"];
+pub const LOADER_EXTENSIONS: &[&str] = &[
+    "VK_KHR_portability_enumeration",
+    "VK_LUNARG_direct_driver_loading",
+];

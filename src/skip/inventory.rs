@@ -43,12 +43,21 @@ pub struct Driver {
 impl Driver {
     /// The loader filters by file name, in any case.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        let names = self.manifests.iter().map(|manifest| file_name(&manifest.file.path).to_lowercase());
-        names.collect::<std::collections::BTreeSet<String>>().into_iter()
+        let names = self
+            .manifests
+            .iter()
+            .map(|manifest| file_name(&manifest.file.path).to_lowercase());
+        names
+            .collect::<std::collections::BTreeSet<String>>()
+            .into_iter()
     }
 
     pub fn devices(&self) -> &[Record] {
-        if let Outcome::Devices(devices) = &self.outcome { devices } else { &[] }
+        if let Outcome::Devices(devices) = &self.outcome {
+            devices
+        } else {
+            &[]
+        }
     }
 }
 
@@ -68,7 +77,12 @@ impl Inventory {
     /// A line with a checksum, then the body. So a damaged file and one of another format fail the same test.
     pub fn encode(&self) -> Vec<u8> {
         let body = postcard::to_allocvec(self).unwrap_or_default();
-        [fingerprint(&[FORMAT, &body].concat()).as_bytes(), b"\n", &body].concat()
+        [
+            fingerprint(&[FORMAT, &body].concat()).as_bytes(),
+            b"\n",
+            &body,
+        ]
+        .concat()
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
@@ -85,10 +99,15 @@ impl Inventory {
     /// the same GPUs, one for one: a layer may have hidden one, and only the command can place a new one.
     pub fn with_devices(mut self, mut seen: Vec<Record>) -> Option<Self> {
         let kind = |it: &Record| (it.driver_id(), it.identity.vendor_id, it.identity.device_id);
-        let kinds: Vec<Vec<_>> =
-            self.drivers.iter().map(|driver| driver.devices().iter().map(kind).collect()).collect();
+        let kinds: Vec<Vec<_>> = self
+            .drivers
+            .iter()
+            .map(|driver| driver.devices().iter().map(kind).collect())
+            .collect();
         for (driver, own) in self.drivers.iter_mut().zip(&kinds) {
-            let fresh: Vec<Record> = seen.extract_if(.., |device| own.contains(&kind(device))).collect();
+            let fresh: Vec<Record> = seen
+                .extract_if(.., |device| own.contains(&kind(device)))
+                .collect();
             (fresh.len() == own.len()).then_some(())?;
             // A driver that was broken has just let a program live.
             if !matches!(driver.outcome, Outcome::Unknown(_)) {

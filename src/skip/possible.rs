@@ -44,18 +44,33 @@ fn effects_of(sources: &Sources, section: &Section, devices: &[Record]) -> Effec
         .iter()
         .filter(|it| matches!(it.key.row().affects, Affects::Devices | Affects::Drivers));
     let effect = |key: Key| match alone.rules().into_iter().find(|(known, _)| *known == key) {
-        Some((_, rules)) => Effect::Devices(rules.iter().map(|rule| rule.selector.select(devices)).collect()),
+        Some((_, rules)) => Effect::Devices(
+            rules
+                .iter()
+                .map(|rule| rule.selector.select(devices))
+                .collect(),
+        ),
         None => Effect::Text(alone.statement(key).value.to_string()),
     };
-    relevant.map(|statement| ((section.is_built_in(), statement.key), effect(statement.key))).collect()
+    relevant
+        .map(|statement| {
+            (
+                (section.is_built_in(), statement.key),
+                effect(statement.key),
+            )
+        })
+        .collect()
 }
 
 fn combined(mut earlier: Effects, later: &Effects) -> Effects {
     for (slot, effect) in later {
         let sum = match (slot.1, earlier.get(slot), effect) {
             (Key::Deny, known, Effect::Devices(more)) => {
-                let known =
-                    if let Some(Effect::Devices(known)) = known { known.concat() } else { Vec::new() };
+                let known = if let Some(Effect::Devices(known)) = known {
+                    known.concat()
+                } else {
+                    Vec::new()
+                };
                 let denied: std::collections::BTreeSet<usize> =
                     known.into_iter().chain(more.concat()).collect();
                 Effect::Devices(vec![denied.into_iter().collect()])
@@ -69,18 +84,26 @@ fn combined(mut earlier: Effects, later: &Effects) -> Effects {
 
 /// The sections that apply or may apply, each with whether that is certain.
 fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<(Section, bool)> {
-    let judged = || sources.sections.iter().map(|section| (section, section.condition.matches(facts)));
+    let judged = || {
+        sources
+            .sections
+            .iter()
+            .map(|section| (section, section.condition.matches(facts)))
+    };
     let has_spoken = judged().any(|(section, matches)| {
         matches == Matches::Yes && section.keys().any(|key| key == Key::SkipDrivers)
     });
-    let asks_for_zink =
-        ZINK_SWITCHES.iter().any(|name| sources.variables.get(name).is_some_and(|it| it == "zink"));
+    let asks_for_zink = ZINK_SWITCHES
+        .iter()
+        .any(|name| sources.variables.get(name).is_some_and(|it| it == "zink"));
     let at_launch = facts.at(Moment::Launch);
     let candidate = |(section, matches): (&Section, Matches)| {
         // A library that is not loaded yet may be by the time of the instance.
-        let is_open = reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
+        let is_open =
+            reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
         // Any program might turn out to be a compositor. Allowing for that would keep every driver.
-        let is_waited_for = is_open && !has_spoken && (asks_for_zink || !section.is_built_in_passthrough());
+        let is_waited_for =
+            is_open && !has_spoken && (asks_for_zink || !section.is_built_in_passthrough());
         let mut section = (matches == Matches::Yes || is_waited_for).then(|| section.clone())?;
         // Nor is a software fallback that may not even apply a reason to load LLVM everywhere.
         if matches != Matches::Yes && section.is_built_in() {
@@ -97,7 +120,10 @@ fn lift_doubtful_limits(policy: &mut Policy) {
         policy.limit = 0;
         policy.foreign.lift_limits();
     }
-    policy.exception.iter_mut().for_each(|exception| lift_doubtful_limits(&mut exception.instead));
+    policy
+        .exception
+        .iter_mut()
+        .for_each(|exception| lift_doubtful_limits(&mut exception.instead));
 }
 
 /// The first is the one in which no open section applies. `None` if there are too many.
@@ -112,10 +138,16 @@ pub fn possible_policies(
     let mut choices: BTreeMap<Effects, Vec<usize>> = BTreeMap::from([Default::default()]);
     for (index, (section, is_certain)) in candidates.iter().enumerate() {
         let effects = effects_of(sources, section, devices);
-        let before = if *is_certain { std::mem::take(&mut choices) } else { choices.clone() };
+        let before = if *is_certain {
+            std::mem::take(&mut choices)
+        } else {
+            choices.clone()
+        };
         for (earlier, mut chosen) in before {
             chosen.extend((!is_certain).then_some(index));
-            let known = choices.entry(combined(earlier, &effects)).or_insert_with(|| chosen.clone());
+            let known = choices
+                .entry(combined(earlier, &effects))
+                .or_insert_with(|| chosen.clone());
             if chosen.len() < known.len() {
                 *known = chosen;
             }
@@ -140,7 +172,9 @@ pub fn possible_policies(
             lift_doubtful_limits(&mut policy);
             possible.push(Possible {
                 policy,
-                assumes: chosen.last().map(|index| candidates[*index].0.origin.clone()),
+                assumes: chosen
+                    .last()
+                    .map(|index| candidates[*index].0.origin.clone()),
             });
         }
     }

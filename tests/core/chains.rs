@@ -13,9 +13,15 @@ fn any_chain_stays_valid_and_whole() {
     let added = std::sync::atomic::AtomicUsize::new(0);
     crate::for_seeds(3000, |rng| {
         let bytes: Vec<u8> = (0..400).map(|_| rng.u8(..)).collect();
-        added.fetch_add(random_chain::check(&bytes), std::sync::atomic::Ordering::Relaxed);
+        added.fetch_add(
+            random_chain::check(&bytes),
+            std::sync::atomic::Ordering::Relaxed,
+        );
     });
-    assert!(added.into_inner() > 10_000, "the requests leave too little to add");
+    assert!(
+        added.into_inner() > 10_000,
+        "the requests leave too little to add"
+    );
 }
 
 /// Some structs stayed with their extension when the rest of it became core.
@@ -23,16 +29,37 @@ fn any_chain_stays_valid_and_whole() {
 fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
     for minor in 0..=4 {
         let device = Record {
-            identity: Identity { api_version: vk::make_api_version(0, 1, minor, 0), ..Identity::default() },
+            identity: Identity {
+                api_version: vk::make_api_version(0, 1, minor, 0),
+                ..Identity::default()
+            },
             features: FEATURES.iter().flat_map(Feature::bits).collect(),
             ..Record::default()
         };
-        let instance = InstanceTerms { api: Api(1, minor), extensions: Vec::new() };
-        let policy = Policy { features: FEATURES.iter().map(Feature::name).collect(), ..Policy::default() };
+        let instance = InstanceTerms {
+            api: Api(1, minor),
+            extensions: Vec::new(),
+        };
+        let policy = Policy {
+            features: FEATURES.iter().map(Feature::name).collect(),
+            ..Policy::default()
+        };
         let added = plan(&policy, &instance, &[device], &[], &Request::default()).additions;
-        let is_core = |stype| Structure::find(stype).unwrap().needs.are_met(instance.api, |_| false);
-        let strays: Vec<_> = added.bits.iter().filter(|bit| !is_core(bit.stype)).collect();
-        assert!(strays.is_empty(), "Vulkan 1.{minor} without extensions has no {strays:?}");
+        let is_core = |stype| {
+            Structure::find(stype)
+                .unwrap()
+                .needs
+                .are_met(instance.api, |_| false)
+        };
+        let strays: Vec<_> = added
+            .bits
+            .iter()
+            .filter(|bit| !is_core(bit.stype))
+            .collect();
+        assert!(
+            strays.is_empty(),
+            "Vulkan 1.{minor} without extensions has no {strays:?}"
+        );
         assert_eq!(added.features.contains(&"shaderInt8"), minor >= 2);
     }
 }

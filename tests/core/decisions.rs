@@ -29,8 +29,17 @@ const SELECTORS: [&str; 14] = [
     "display",
     "absent",
 ];
-const ORDERS: [&str; 9] =
-    ["performance", "power", "vendor-first", "type", "memory", "api", "driver", "display", "native"];
+const ORDERS: [&str; 9] = [
+    "performance",
+    "power",
+    "vendor-first",
+    "type",
+    "memory",
+    "api",
+    "driver",
+    "display",
+    "native",
+];
 
 fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())]
@@ -40,16 +49,35 @@ fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
 fn machine(rng: &mut Rng) -> Vec<Record> {
     let mut entries = Vec::new();
     for gpu in 0..rng.u8(1..7) {
-        let (vendor_id, drivers) =
-            pick(rng, &[(0x1002, &[1, 2, 3, 23][..]), (0x10de, &[4, 24]), (0x8086, &[6]), (0x10005, &[13])]);
+        let (vendor_id, drivers) = pick(
+            rng,
+            &[
+                (0x1002, &[1, 2, 3, 23][..]),
+                (0x10de, &[4, 24]),
+                (0x8086, &[6]),
+                (0x10005, &[13]),
+            ],
+        );
         let is_software = vendor_id == 0x10005;
         let device_type = if is_software {
             DeviceType::Cpu
         } else {
-            pick(rng, &[DeviceType::Discrete, DeviceType::Integrated, DeviceType::Virtual])
+            pick(
+                rng,
+                &[
+                    DeviceType::Discrete,
+                    DeviceType::Integrated,
+                    DeviceType::Virtual,
+                ],
+            )
         };
         let (memory, display, device_id) = (rng.u64(1..4) << 32, rng.bool(), rng.u32(..2));
-        let pci = (!is_software).then_some(Pci { domain: 0, bus: gpu.into(), device: 0, function: 0 });
+        let pci = (!is_software).then_some(Pci {
+            domain: 0,
+            bus: gpu.into(),
+            device: 0,
+            function: 0,
+        });
         for _ in 0..rng.u8(1..4) {
             let id = pick(rng, drivers);
             let uuid = Some(Uuid([gpu * 32 + id as u8; 16]));
@@ -64,7 +92,10 @@ fn machine(rng: &mut Rng) -> Vec<Record> {
                     uuid,
                     ..Identity::default()
                 },
-                driver: Some(Driver { id, info: String::new() }),
+                driver: Some(Driver {
+                    id,
+                    info: String::new(),
+                }),
                 pci,
                 memory,
                 display: Some(display),
@@ -76,7 +107,12 @@ fn machine(rng: &mut Rng) -> Vec<Record> {
 }
 
 fn selectors(rng: &mut Rng, most: usize) -> String {
-    format!("{:?}", (0..rng.usize(..=most)).map(|_| pick(rng, &SELECTORS)).collect::<Vec<_>>())
+    format!(
+        "{:?}",
+        (0..rng.usize(..=most))
+            .map(|_| pick(rng, &SELECTORS))
+            .collect::<Vec<_>>()
+    )
 }
 
 fn soft_keys(rng: &mut Rng) -> String {
@@ -101,13 +137,22 @@ fn launch(rng: &mut Rng) -> Vec<(&'static str, &'static str)> {
 }
 
 fn seen(policy: &Policy, devices: &[Record]) -> Vec<Record> {
-    decide(policy, devices).visible.iter().map(|index| devices[*index].clone()).collect()
+    decide(policy, devices)
+        .visible
+        .iter()
+        .map(|index| devices[*index].clone())
+        .collect()
 }
 
 #[test]
 fn the_order_is_total_and_ignores_the_incoming_order() {
     for_seeds(SEEDS, |rng| {
-        let text = format!("{}deny = {}\nonly = {}", soft_keys(rng), selectors(rng, 1), selectors(rng, 2));
+        let text = format!(
+            "{}deny = {}\nonly = {}",
+            soft_keys(rng),
+            selectors(rng, 1),
+            selectors(rng, 2)
+        );
         let (policy, mut devices) = (policy(&text, &launch(rng)), machine(rng));
         let expected = seen(&policy, &devices);
         for _ in 0..4 {
@@ -119,7 +164,10 @@ fn the_order_is_total_and_ignores_the_incoming_order() {
 
 #[test]
 fn a_size_is_read_in_any_unit_and_only_with_one() {
-    let cards = [7, 8, 1024].map(|gib| Record { memory: gib << 30, ..Record::default() });
+    let cards = [7, 8, 1024].map(|gib| Record {
+        memory: gib << 30,
+        ..Record::default()
+    });
     let rule = |size| format!("dedupe = false\norder = 'keep'\nonly = {{ memory = '{size}' }}");
     for (size, expected) in [
         ("==8GiB", &[1][..]),
@@ -132,11 +180,29 @@ fn a_size_is_read_in_any_unit_and_only_with_one() {
         ("<7.001GiB", &[0]),
         (">.5T", &[2]),
     ] {
-        assert_eq!(decide(&policy(&rule(size), &[]), &cards).visible, expected, "{size}");
+        assert_eq!(
+            decide(&policy(&rule(size), &[]), &cards).visible,
+            expected,
+            "{size}"
+        );
     }
-    for size in ["8", "8B", "GiB", ".G", "-1G", "1.2.3G", "8 G G", "8é", "99999999T", ".+5G"] {
+    for size in [
+        "8",
+        "8B",
+        "GiB",
+        ".G",
+        "-1G",
+        "1.2.3G",
+        "8 G G",
+        "8é",
+        "99999999T",
+        ".+5G",
+    ] {
         let faults = parse(&rule(size), &[]).1;
-        assert!(faults.len() == 1 && faults[0].to_string().contains("a size with its unit"), "{size}");
+        assert!(
+            faults.len() == 1 && faults[0].to_string().contains("a size with its unit"),
+            "{size}"
+        );
     }
 }
 
@@ -145,19 +211,26 @@ fn keep_keeps_the_incoming_order() {
     for_seeds(SEEDS, |rng| {
         let mut devices = machine(rng);
         rng.shuffle(&mut devices);
-        assert!(decide(&policy("order = 'keep'", &[]), &devices).visible.is_sorted());
+        assert!(
+            decide(&policy("order = 'keep'", &[]), &devices)
+                .visible
+                .is_sorted()
+        );
     });
 }
 
 #[test]
 fn soft_keys_never_empty_a_list() {
-    for_seeds(SEEDS, |rng| assert!(!seen(&policy(&soft_keys(rng), &launch(rng)), &machine(rng)).is_empty()));
+    for_seeds(SEEDS, |rng| {
+        assert!(!seen(&policy(&soft_keys(rng), &launch(rng)), &machine(rng)).is_empty())
+    });
 }
 
 #[test]
 fn what_a_strict_key_hides_is_never_visible() {
     for_seeds(SEEDS, |rng| {
-        let strict = "deny = 'radv'\nonly = ['discrete', 'software']\nrequire = { memory = '8GiB' }";
+        let strict =
+            "deny = 'radv'\nonly = ['discrete', 'software']\nrequire = { memory = '8GiB' }";
         let devices = machine(rng);
         let decision = decide(&policy(&(soft_keys(rng) + strict), &launch(rng)), &devices);
         for (index, (device, verdict)) in devices.iter().zip(&decision.verdicts).enumerate() {
@@ -165,18 +238,28 @@ fn what_a_strict_key_hides_is_never_visible() {
                 (device.driver.as_ref().unwrap().id == 3, Reason::Denied),
                 (device.memory < 8 << 30, Reason::Unqualified),
                 (
-                    !matches!(device.identity.device_type, DeviceType::Discrete | DeviceType::Cpu),
+                    !matches!(
+                        device.identity.device_type,
+                        DeviceType::Discrete | DeviceType::Cpu
+                    ),
                     Reason::NotChosen,
                 ),
             ];
             if let Some((_, reason)) = strict_reason.into_iter().find(|(applies, _)| *applies) {
                 assert_eq!(
-                    (verdict.hidden, verdict.rule.origin.to_string().starts_with("test:")),
+                    (
+                        verdict.hidden,
+                        verdict.rule.origin.to_string().starts_with("test:")
+                    ),
                     (Some(reason), true)
                 );
             }
             assert_eq!(
-                decision.visible.iter().filter(|visible| **visible == index).count(),
+                decision
+                    .visible
+                    .iter()
+                    .filter(|visible| **visible == index)
+                    .count(),
                 usize::from(verdict.hidden.is_none())
             );
         }
@@ -187,9 +270,18 @@ fn what_a_strict_key_hides_is_never_visible() {
 fn dedupe_leaves_each_gpu_exactly_once() {
     for_seeds(SEEDS, |rng| {
         let devices = machine(rng);
-        let gpus: BTreeSet<&str> = devices.iter().map(|device| device.identity.name.as_str()).collect();
-        let visible = seen(&policy(&format!("avoid = []\nprefer = {}", selectors(rng, 3)), &[]), &devices);
-        let mut names: Vec<&str> = visible.iter().map(|device| device.identity.name.as_str()).collect();
+        let gpus: BTreeSet<&str> = devices
+            .iter()
+            .map(|device| device.identity.name.as_str())
+            .collect();
+        let visible = seen(
+            &policy(&format!("avoid = []\nprefer = {}", selectors(rng, 3)), &[]),
+            &devices,
+        );
+        let mut names: Vec<&str> = visible
+            .iter()
+            .map(|device| device.identity.name.as_str())
+            .collect();
         names.sort_unstable();
         assert_eq!(names, Vec::from_iter(gpus));
     });
@@ -201,11 +293,19 @@ fn each_visible_device_is_in_exactly_one_group() {
         let mut visible: Vec<u8> = (0..12).filter(|_| rng.bool()).collect();
         rng.shuffle(&mut visible);
         // Some devices are in no group of the system's, and some in two.
-        let system: Vec<Vec<u8>> =
-            (0..rng.u8(..6)).map(|_| (0..12).filter(|_| rng.u8(..4) == 0).collect()).collect();
-        let groups = regroup(&visible, &system.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let system: Vec<Vec<u8>> = (0..rng.u8(..6))
+            .map(|_| (0..12).filter(|_| rng.u8(..4) == 0).collect())
+            .collect();
+        let groups = regroup(
+            &visible,
+            &system.iter().map(Vec::as_slice).collect::<Vec<_>>(),
+        );
         let place = |device: &u8| visible.iter().position(|known| known == device).unwrap();
-        let mut places: Vec<usize> = groups.iter().flat_map(|group| &group.members).map(place).collect();
+        let mut places: Vec<usize> = groups
+            .iter()
+            .flat_map(|group| &group.members)
+            .map(place)
+            .collect();
         places.sort_unstable();
         assert_eq!(places, Vec::from_iter(0..visible.len()));
         assert!(groups.is_sorted_by_key(|group| place(&group.members[0])));
@@ -213,7 +313,10 @@ fn each_visible_device_is_in_exactly_one_group() {
             assert!(group.members.is_sorted_by_key(place));
             assert!(
                 group.members.len() == 1
-                    || group.members.iter().all(|member| system[group.source.unwrap()].contains(member))
+                    || group
+                        .members
+                        .iter()
+                        .all(|member| system[group.source.unwrap()].contains(member))
             );
         }
     });
@@ -223,8 +326,12 @@ fn each_visible_device_is_in_exactly_one_group() {
 fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
     for_seeds(SEEDS, |rng| {
         let (keys, variables, devices) = (soft_keys(rng), launch(rng), machine(rng));
-        let [loose, firm] = ["false", "true"]
-            .map(|insist| policy(&keys, &[&variables[..], &[("VKPICK_INSIST", insist)]].concat()));
+        let [loose, firm] = ["false", "true"].map(|insist| {
+            policy(
+                &keys,
+                &[&variables[..], &[("VKPICK_INSIST", insist)]].concat(),
+            )
+        });
         let mut insisted = seen(&firm, &devices);
         let first = insisted[0].clone();
         assert_eq!(first, seen(&loose, &devices)[0]);

@@ -10,11 +10,21 @@ use crate::needs::CHECKOUT;
 use crate::policy;
 
 /// Our variables, and flags of `run`, that are no keys.
-const NOT_KEYS: &[&str] =
-    &["CONFIG", "DISABLE", "ENABLE", "BUILD_LAYER32", "TESTS_WITHOUT", "VALIDATE", "SKIP_DRIVERS", "CHECK"];
+const NOT_KEYS: &[&str] = &[
+    "CONFIG",
+    "DISABLE",
+    "ENABLE",
+    "BUILD_LAYER32",
+    "TESTS_WITHOUT",
+    "VALIDATE",
+    "SKIP_DRIVERS",
+    "CHECK",
+];
 
 fn pages() -> Vec<String> {
-    let docs = fs::read_dir(format!("{CHECKOUT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs = fs::read_dir(format!("{CHECKOUT}/docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     docs.chain([format!("{CHECKOUT}/README.md").into()])
         .map(|path| fs::read_to_string(path).unwrap())
         .collect()
@@ -35,39 +45,73 @@ fn the_built_in_policy_is_valid_and_states_every_key() {
     // As a user's file, so that every section is checked.
     policy(text, &[]);
     let print = |table: Vec<(String, Value)>| {
-        table.iter().map(|(key, value)| format!("{key} = {value}")).collect::<Vec<_>>()
+        table
+            .iter()
+            .map(|(key, value)| format!("{key} = {value}"))
+            .collect::<Vec<_>>()
     };
-    let (apps, top_level): (Vec<_>, Vec<_>) =
-        syntax::parse_file(text).unwrap().into_iter().partition(|(key, _)| key == "app");
-    let [mut ours, mut files] =
-        [KEYS.iter().map(|key| (key.to_string(), built_in::written(*key))).collect(), top_level].map(print);
+    let (apps, top_level): (Vec<_>, Vec<_>) = syntax::parse_file(text)
+        .unwrap()
+        .into_iter()
+        .partition(|(key, _)| key == "app");
+    let [mut ours, mut files] = [
+        KEYS.iter()
+            .map(|key| (key.to_string(), built_in::written(*key)))
+            .collect(),
+        top_level,
+    ]
+    .map(print);
     ours.sort();
     files.sort();
     assert_eq!(ours, files);
     // The same meaning, wherever each rule came from.
     let meaning = |mut policy: Policy| {
         let (avoid, quirk) = (policy.avoid.remove(0).selector, policy.quirk.pop().unwrap());
-        let dozen = Record { driver: Some(Driver { id: 23, info: String::new() }), ..Record::default() };
+        let dozen = Record {
+            driver: Some(Driver {
+                id: 23,
+                info: String::new(),
+            }),
+            ..Record::default()
+        };
         assert_eq!(quirk.device.select(&[Record::default(), dozen]), [1]);
         format!(
             "{avoid:?} {:?} {:?}",
             quirk.skip,
-            Policy { statements: Vec::new(), quirk: Vec::new(), ..policy }
+            Policy {
+                statements: Vec::new(),
+                quirk: Vec::new(),
+                ..policy
+            }
         )
     };
     assert_eq!(meaning(policy("", &[])), meaning(policy(text, &[])));
     let sections = built_in::SECTIONS.map(|(fact, names, keys)| {
         let names: Vec<&str> = names.split(',').collect();
-        format!("{{ match = {{ {} = {names:?} }}, {} }}", fact.field().name, print(keys()).join(", "))
+        format!(
+            "{{ match = {{ {} = {names:?} }}, {} }}",
+            fact.field().name,
+            print(keys()).join(", ")
+        )
     });
-    assert_eq!(apps[0].1.items().iter().map(Value::to_string).collect::<Vec<_>>(), sections);
+    assert_eq!(
+        apps[0]
+            .1
+            .items()
+            .iter()
+            .map(Value::to_string)
+            .collect::<Vec<_>>(),
+        sections
+    );
 }
 
 #[test]
 fn every_toml_example_is_valid() {
     let examples = blocks("toml");
     assert!(examples.len() >= 8);
-    examples.iter().for_each(|example| drop(policy(example, &[])));
+    examples
+        .iter()
+        .for_each(|example| drop(policy(example, &[])));
 }
 
 #[test]
@@ -84,10 +128,15 @@ fn every_variable_and_flag_in_a_shell_example_is_valid() {
             .split_whitespace()
             .map(|word| word.trim_matches('\''))
             .collect();
-        let flags = words.windows(2).filter(|pair| line.contains("vkpick run") && !pair[1].starts_with("--"));
+        let flags = words
+            .windows(2)
+            .filter(|pair| line.contains("vkpick run") && !pair[1].starts_with("--"));
         let flags = flags.filter_map(|pair| {
             Some((
-                format!("VKPICK_{}", pair[0].strip_prefix("--")?.replace('-', "_").to_uppercase()),
+                format!(
+                    "VKPICK_{}",
+                    pair[0].strip_prefix("--")?.replace('-', "_").to_uppercase()
+                ),
                 pair[1],
             ))
         });
@@ -95,9 +144,15 @@ fn every_variable_and_flag_in_a_shell_example_is_valid() {
             .iter()
             .filter_map(|word| word.split_once('='))
             .map(|(name, value)| (name.to_owned(), value.trim_matches('\'')));
-        for (name, value) in flags.chain(variables).filter(|(name, _)| name.starts_with("VKPICK_")) {
+        for (name, value) in flags
+            .chain(variables)
+            .filter(|(name, _)| name.starts_with("VKPICK_"))
+        {
             let is_key = KEYS.iter().any(|key| key.variable() == name);
-            assert!(is_key || NOT_KEYS.contains(&&name["VKPICK_".len()..]), "{name} in {line}");
+            assert!(
+                is_key || NOT_KEYS.contains(&&name["VKPICK_".len()..]),
+                "{name} in {line}"
+            );
             policy("", &[(&name, value)]);
             checked += usize::from(is_key);
         }
@@ -116,14 +171,22 @@ fn the_reference_describes_every_key() {
 #[test]
 fn every_test_that_the_safety_page_cites_exists() {
     let page = fs::read_to_string(format!("{CHECKOUT}/docs/safety.md")).unwrap();
-    let sources = ["core", "e2e"].map(|folder| fs::read_dir(format!("{CHECKOUT}/tests/{folder}")).unwrap());
+    let sources =
+        ["core", "e2e"].map(|folder| fs::read_dir(format!("{CHECKOUT}/tests/{folder}")).unwrap());
     let code: String = sources
         .into_iter()
         .flatten()
         .filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok())
         .collect();
     let is_test_name = |word: &&str| word.contains('_') && word.starts_with(char::is_lowercase);
-    let cited: Vec<&str> = page.split('`').skip(1).step_by(2).filter(is_test_name).collect();
+    let cited: Vec<&str> = page
+        .split('`')
+        .skip(1)
+        .step_by(2)
+        .filter(is_test_name)
+        .collect();
     assert!(cited.len() > 30);
-    cited.iter().for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));
+    cited
+        .iter()
+        .for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));
 }

@@ -11,8 +11,11 @@ mod registry;
 use vkpick::policy::{Facts, Fault, Lookups, Policy, Source, Sources, Tier, Variables};
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
-    let variables = Variables::default()
-        .with(variables.iter().map(|(name, value)| (name.to_string(), value.to_string())));
+    let variables = Variables::default().with(
+        variables
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string())),
+    );
     let mut sources = Sources::new(variables, Lookups::default());
     sources.add_file(Source::File(Tier::Site, "test".into()), text);
     sources.resolve(&Facts::default())

@@ -20,7 +20,10 @@ const PRELUDE: &str = "#define VK_ENABLE_BETA_EXTENSIONS
 const REGISTRY: &str = "new-stack/share/vulkan/registry/vk.xml";
 
 fn struct_name(stype: u32) -> &'static str {
-    let row = TABLE.lines().find(|line| line.contains(&format!("structure({stype},"))).unwrap();
+    let row = TABLE
+        .lines()
+        .find(|line| line.contains(&format!("structure({stype},")))
+        .unwrap();
     row.split_once("// ").unwrap().1.split(' ').next().unwrap()
 }
 
@@ -39,14 +42,29 @@ fn sizes_and_offsets_agree_with_the_c_compiler() {
         )
         .unwrap();
     }
-    for (row, bit) in FEATURES.iter().flat_map(|row| row.bits().map(move |bit| (row, bit))) {
-        let member = format!("{}{}", if bit.stype == BASE_FEATURES { "features." } else { "" }, row.name());
+    for (row, bit) in FEATURES
+        .iter()
+        .flat_map(|row| row.bits().map(move |bit| (row, bit)))
+    {
+        let member = format!(
+            "{}{}",
+            if bit.stype == BASE_FEATURES {
+                "features."
+            } else {
+                ""
+            },
+            row.name()
+        );
         let (name, offset) = (struct_name(bit.stype), 4 * bit.index);
         writeln!(source, "_Static_assert(offsetof({name}, {member}) == sizeof(VkBaseInStructure) + {offset}, \"{member}\");").unwrap();
     }
     let file = tempfile::NamedTempFile::with_suffix(".c").unwrap();
     std::fs::write(&file, source).unwrap();
-    let word_sizes: &[&[&str]] = if cfg!(target_arch = "x86_64") { &[&["-m64"], &["-m32"]] } else { &[&[]] };
+    let word_sizes: &[&[&str]] = if cfg!(target_arch = "x86_64") {
+        &[&["-m64"], &["-m32"]]
+    } else {
+        &[&[]]
+    };
     for flags in word_sizes {
         succeed(
             Command::new("cc")
@@ -79,14 +97,19 @@ fn every_driver_in_the_registry_has_a_word() {
             .filter(|line| line.contains("<enum value=") && line.contains("name=\"VK_DRIVER_ID_"))
             .count();
         assert!(
-            count > 20 && (1..=count as u32).all(|id| driver::WORDS.iter().any(|(_, known)| *known == id))
+            count > 20
+                && (1..=count as u32).all(|id| driver::WORDS.iter().any(|(_, known)| *known == id))
         );
     }
 }
 
 #[test]
 fn every_name_is_found_in_any_case() {
-    assert!(FEATURES.iter().all(|row| Feature::named(&row.name().to_uppercase()).contains(row)));
+    assert!(
+        FEATURES
+            .iter()
+            .all(|row| Feature::named(&row.name().to_uppercase()).contains(row))
+    );
     assert!(EXTENSIONS.iter().all(|row| {
         Extension::named(&row.name().to_lowercase()).is_some_and(|found| found.name() == row.name())
     }));
@@ -94,10 +117,18 @@ fn every_name_is_found_in_any_case() {
 
 #[test]
 fn the_rules_spell_their_names_as_the_registry_does() {
-    let pairs = TIES.iter().chain(PREREQUISITES).flat_map(|(left, right)| [left, right]);
-    let sides =
-        CONFLICTS.iter().chain([&ROBUSTNESS_CONFLICT]).flat_map(|(left, right)| left.iter().chain(*right));
-    for name in pairs.chain(sides).chain(GROUPS.iter().flat_map(|(_, names)| *names)).chain(LOADER_EXTENSIONS)
+    let pairs = TIES
+        .iter()
+        .chain(PREREQUISITES)
+        .flat_map(|(left, right)| [left, right]);
+    let sides = CONFLICTS
+        .iter()
+        .chain([&ROBUSTNESS_CONFLICT])
+        .flat_map(|(left, right)| left.iter().chain(*right));
+    for name in pairs
+        .chain(sides)
+        .chain(GROUPS.iter().flat_map(|(_, names)| *names))
+        .chain(LOADER_EXTENSIONS)
     {
         assert!(
             FEATURES.iter().any(|row| row.name() == *name)

@@ -5,7 +5,9 @@ use crate::world::*;
 const BY_NAME: &str = "VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select";
 
 fn desktops() -> impl Iterator<Item = World> {
-    stacks().map(World::bare).inspect(|world| assert_eq!(world.gpus(DESKTOP).sees(&[]), DESKTOP_UNFILTERED))
+    stacks()
+        .map(World::bare)
+        .inspect(|world| assert_eq!(world.gpus(DESKTOP).sees(&[]), DESKTOP_UNFILTERED))
 }
 
 fn job() -> Value {
@@ -15,7 +17,9 @@ fn job() -> Value {
 /// Hiding and features hold in every arrangement. Order holds unless Mesa's layer is above, which gets a warning.
 #[track_caller]
 fn assert_hides_and_enables(world: &World, outcome: &Outcome) {
-    assert!(strings(&world.events("device").pop().unwrap()["features"]).contains(&"shaderInt8".into()));
+    assert!(
+        strings(&world.events("device").pop().unwrap()["features"]).contains(&"shaderInt8".into())
+    );
     let mut seen = outcome.devices();
     if !outcome.stderr.is_empty() {
         outcome.said_once(&["NODEVICE_SELECT=1", "vkpick run"]);
@@ -73,9 +77,13 @@ fn run_beside_an_install_uses_its_own_layer() {
             world.vkpick(install).ok();
             assert_on_and_above_mesa(&world, |variables| world.launch(variables, &[], job()));
             let loaded = world.launch(&["LD_DEBUG=files"], &[], job()).stderr;
-            let is_run = |line: &&str| line.contains("calling init:") && line.ends_with("libvkpick.so");
+            let is_run =
+                |line: &&str| line.contains("calling init:") && line.ends_with("libvkpick.so");
             let copies: Vec<&str> = loaded.lines().filter(is_run).collect();
-            assert!(copies.len() == 1 && copies[0].contains("/.cache/vkpick/"), "{copies:?}");
+            assert!(
+                copies.len() == 1 && copies[0].contains("/.cache/vkpick/"),
+                "{copies:?}"
+            );
         }
     }
 }
@@ -94,13 +102,26 @@ fn a_user_install_serves_every_program_until_it_is_removed_llp_9_20() {
 #[test]
 fn a_system_install_comes_before_mesa_and_reads_etc() {
     for mut world in desktops().filter(|_| has_namespaces()) {
-        world.replace("/etc").replace("/usr/local/lib").vkpick(&["install", "--system"]).ok();
-        assert!(world.path("root/etc/vulkan/implicit_layer.d/VkLayer_vkpick_64.json").exists());
+        world
+            .replace("/etc")
+            .replace("/usr/local/lib")
+            .vkpick(&["install", "--system"])
+            .ok();
+        assert!(
+            world
+                .path("root/etc/vulkan/implicit_layer.d/VkLayer_vkpick_64.json")
+                .exists()
+        );
         assert_on_and_above_mesa(&world, |variables| world.job(variables, job()));
         assert_hides_and_enables(&world, &world.job(&[BY_NAME], job()));
         assert_disable_wins(&world, &[]);
 
-        world.write("root/etc/vkpick/policy.toml", "deny = 'intel'\nprefer = '3060'").policy("prefer = []");
+        world
+            .write(
+                "root/etc/vkpick/policy.toml",
+                "deny = 'intel'\nprefer = '3060'",
+            )
+            .policy("prefer = []");
         assert_eq!(world.sees(&[]), ["rtx4090@2", "rtx3060@1"]);
         assert_eq!(
             world
@@ -154,9 +175,17 @@ fn layer_json_works_from_a_built_checkout_llp_3_to_6() {
         below_mesa.said_once(&["NODEVICE_SELECT=1", "vkpick run"]);
         assert_hides_and_enables(&world, &below_mesa);
         assert_on_and_above_mesa(&world, |variables| {
-            world.job(&[variables, &[BY_NAME, &checkout, "NODEVICE_SELECT=1"]].concat(), job())
+            world.job(
+                &[variables, &[BY_NAME, &checkout, "NODEVICE_SELECT=1"]].concat(),
+                job(),
+            )
         });
-        assert_eq!(world.job(&[BY_NAME, &checkout, "VKPICK_LIMIT=1"], job()).stderr, "");
+        assert_eq!(
+            world
+                .job(&[BY_NAME, &checkout, "VKPICK_LIMIT=1"], job())
+                .stderr,
+            ""
+        );
         assert_disable_wins(&world, &[BY_NAME, &checkout]);
     }
 }

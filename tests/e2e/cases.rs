@@ -10,8 +10,15 @@ pub struct Case {
     pub seen: &'static [&'static str],
 }
 
-const PLAIN: Case = Case { gpus: &[], policy: "", variables: &[], engine: None, seen: &[] };
-const DXVK_ON_IGPU: &str = "[[app]]\nmatch = { engine = 'DXVK' }\nprefer = ['integrated']\nlimit = 1";
+const PLAIN: Case = Case {
+    gpus: &[],
+    policy: "",
+    variables: &[],
+    engine: None,
+    seen: &[],
+};
+const DXVK_ON_IGPU: &str =
+    "[[app]]\nmatch = { engine = 'DXVK' }\nprefer = ['integrated']\nlimit = 1";
 const STEAM_GAME: &str = "[[app]]\nmatch.env = { SteamAppId = '620' }\nonly = 'intel'";
 const OLD_CARD_FIRST: &[&str] = &["rx580@1", "rtx4090@2"];
 
@@ -64,8 +71,9 @@ cases! {
 fn check(case: &Case) {
     for world in worlds(case.gpus) {
         world.policy(case.policy);
-        for api in
-            [None, Some(0), Some(1), Some(3)].into_iter().filter(|api| api.is_some() || case.engine.is_none())
+        for api in [None, Some(0), Some(1), Some(3)]
+            .into_iter()
+            .filter(|api| api.is_some() || case.engine.is_none())
         {
             // Only Linux's loader sorts.
             let sortings = ["VK_LOADER_DISABLE_SELECT=1", "VK_LOADER_DISABLE_SELECT=0"];
@@ -77,9 +85,15 @@ fn check(case: &Case) {
                 assert_eq!(outcome.devices(), case.seen, "{:?} {api:?}", world.stack);
                 assert_eq!(
                     outcome.report()["groups"],
-                    case.seen.iter().map(|label| json!([label])).collect::<Value>()
+                    case.seen
+                        .iter()
+                        .map(|label| json!([label]))
+                        .collect::<Value>()
                 );
-                assert_eq!((outcome.stderr.as_str(), outcome.stdout.lines().count()), ("", 1));
+                assert_eq!(
+                    (outcome.stderr.as_str(), outcome.stdout.lines().count()),
+                    ("", 1)
+                );
             }
         }
     }
@@ -88,7 +102,10 @@ fn check(case: &Case) {
 #[test]
 fn nothing_left_is_an_error_with_one_message() {
     for world in worlds(&["llvmpipe"]) {
-        for place in [Mesa::Absent, Mesa::Above, Mesa::Below].into_iter().take(if ON_WINE { 1 } else { 3 }) {
+        for place in [Mesa::Absent, Mesa::Above, Mesa::Below]
+            .into_iter()
+            .take(if ON_WINE { 1 } else { 3 })
+        {
             let outcome = world
                 .mesa(place)
                 .policy("\ndeny = ['llvmpipe*']")
@@ -107,17 +124,29 @@ fn nothing_left_is_an_error_with_one_message() {
 
 #[test]
 fn groups_shrink_and_follow_the_order() {
-    for world in
-        worlds(&["iris@0", "a100@1, group = 1", "a100@2, group = 1", "a100@3, group = 1", "llvmpipe"])
-    {
+    for world in worlds(&[
+        "iris@0",
+        "a100@1, group = 1",
+        "a100@2, group = 1",
+        "a100@3, group = 1",
+        "llvmpipe",
+    ]) {
         for (variable, groups) in [
-            ("VKPICK_DENY=02:00.0", json!([["a100@1", "a100@3"], ["iris@0"]])),
-            ("VKPICK_PREFER=intel,03:00.0", json!([["iris@0"], ["a100@3", "a100@1", "a100@2"]])),
+            (
+                "VKPICK_DENY=02:00.0",
+                json!([["a100@1", "a100@3"], ["iris@0"]]),
+            ),
+            (
+                "VKPICK_PREFER=intel,03:00.0",
+                json!([["iris@0"], ["a100@3", "a100@1", "a100@2"]]),
+            ),
             ("VKPICK_LIMIT=1", json!([["a100@1"]])),
         ] {
             for api in [0, 1] {
                 assert_eq!(
-                    world.job(&[variable], json!({ "api": api, "thorough": true })).report()["groups"],
+                    world
+                        .job(&[variable], json!({ "api": api, "thorough": true }))
+                        .report()["groups"],
                     groups
                 );
             }
@@ -129,7 +158,9 @@ fn groups_shrink_and_follow_the_order() {
 fn a_last_resort_warns_once_and_only_when_it_is_used() {
     for world in worlds(&["llvmpipe"]) {
         let job = json!({ "requests": [{}, {}], "scenario": { "sweep": ["ROUND", ["1", "2"]] } });
-        world.job(&[], job.clone()).said_once(&["llvmpipe", "vkpick doctor"]);
+        world
+            .job(&[], job.clone())
+            .said_once(&["llvmpipe", "vkpick doctor"]);
         assert_eq!(world.job(&["VKPICK_PREFER=llvmpipe"], job).stderr, "");
     }
 }
@@ -142,6 +173,9 @@ fn a_broken_policy_gives_one_message_and_the_program_runs() {
             json!({ "thorough": true, "requests": [{}], "scenario": { "sweep": ["ROUND", ["1", "2"]] } }),
         );
         outcome.said_once(&[&format!("{}:2: not valid TOML", world.text_path(POLICY))]);
-        assert_eq!((outcome.devices(), outcome.result()), (DESKTOP_FILTERED.map(String::from).into(), 0));
+        assert_eq!(
+            (outcome.devices(), outcome.result()),
+            (DESKTOP_FILTERED.map(String::from).into(), 0)
+        );
     }
 }

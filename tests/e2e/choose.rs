@@ -11,12 +11,18 @@ fn desktop() -> World {
 #[test]
 fn a_position_is_saved_as_a_lasting_identity() {
     let world = desktop();
-    world.vkpick(&["use", "1"]).ok().printed(&["First now: NVIDIA GeForce RTX 3060"]);
+    world
+        .vkpick(&["use", "1"])
+        .ok()
+        .printed(&["First now: NVIDIA GeForce RTX 3060"]);
     assert_eq!(
         world.read(POLICY),
         "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true  # vkpick use\n"
     );
-    assert_eq!(world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]), ["rtx3060@7", "rx7900@1"]);
+    assert_eq!(
+        world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]),
+        ["rtx3060@7", "rx7900@1"]
+    );
 
     for (gpus, seen) in [
         (["a100@1", "a100@2"], "a100@2"),
@@ -27,9 +33,16 @@ fn a_position_is_saved_as_a_lasting_identity() {
         world
             .gpus(&gpus)
             .policy("avoid = []\ndedupe = false\norder = ['type', 'api']")
-            .vkpick(&["use", if seen.starts_with("radv") { "0" } else { "1" }, "--only"])
+            .vkpick(&[
+                "use",
+                if seen.starts_with("radv") { "0" } else { "1" },
+                "--only",
+            ])
             .ok();
-        assert_eq!(world.sees(&["VKPICK_ORDER=driver", "VKPICK_DRIVERS=amdvlk"]), [seen]);
+        assert_eq!(
+            world.sees(&["VKPICK_ORDER=driver", "VKPICK_DRIVERS=amdvlk"]),
+            [seen]
+        );
     }
     let outcome = world.vkpick(&["use", "5"]);
     outcome.said_once(&["no position 5", "of 2 devices 2 are visible"]);
@@ -43,23 +56,35 @@ fn only_and_exe_can_be_changed_and_reset() {
     assert_eq!(world.sees(&[]), ["iris@0"]);
     world.vkpick(&["use", "1"]).ok();
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
-    world.vkpick(&["use", "igpu", "--only", "--exe", "headless"]).ok();
-    world.vkpick(&["use", "3060", "--only", "--exe", "/usr/bin/headless"]).ok();
+    world
+        .vkpick(&["use", "igpu", "--only", "--exe", "headless"])
+        .ok();
+    world
+        .vkpick(&["use", "3060", "--only", "--exe", "/usr/bin/headless"])
+        .ok();
     assert_eq!(
-        (world.sees(&[]), world.read(POLICY).matches("[[app]]").count()),
+        (
+            world.sees(&[]),
+            world.read(POLICY).matches("[[app]]").count()
+        ),
         (vec!["rtx3060@1".into()], 1)
     );
     world.vkpick(&["use", "--reset", "--exe", "headless"]).ok();
     world.vkpick(&["use", "--reset"]).ok();
     assert_eq!(world.read(POLICY).trim(), "");
-    world.vkpick(&["use", "absent card"]).ok().said_once(&["matches nothing"]);
+    world
+        .vkpick(&["use", "absent card"])
+        .ok()
+        .said_once(&["matches nothing"]);
 }
 
 #[test]
 fn everything_else_in_the_file_stays() {
     let world = desktop();
     let before = "\u{feff}# My laptop\r\n\r\n# why\r\nPrefer = [ # inside\r\n  'amd#1',\r\n] # after\r\nlimit = 2 # mine\r\n\r\n[[app]]\r\nmatch.name = 'x'\r\nprefer = 'amd'";
-    world.write("dotfiles/policy.toml", before).link(world.path("dotfiles/policy.toml"), POLICY);
+    world
+        .write("dotfiles/policy.toml", before)
+        .link(world.path("dotfiles/policy.toml"), POLICY);
     std::fs::set_permissions(world.path(POLICY), PermissionsExt::from_mode(0o600)).unwrap();
     world.vkpick(&["use", "intel"]).ok();
     let with = |choice: &str| {
@@ -77,11 +102,21 @@ fn everything_else_in_the_file_stays() {
     world.vkpick(&["use", "--reset"]).ok();
     assert_eq!(world.read(POLICY), with(""));
     assert!(world.path(POLICY).is_symlink());
-    assert_eq!(world.path(POLICY).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        world.path(POLICY).metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 
-    for start in ["# only a comment", "\u{feff}[[app]]\nmatch = { exe = 'x' }\nlimit = 1"] {
+    for start in [
+        "# only a comment",
+        "\u{feff}[[app]]\nmatch = { exe = 'x' }\nlimit = 1",
+    ] {
         world.policy(start).vkpick(&["use", "intel"]).ok();
-        assert!(world.read(POLICY).contains(start.trim_start_matches('\u{feff}')));
+        assert!(
+            world
+                .read(POLICY)
+                .contains(start.trim_start_matches('\u{feff}'))
+        );
         assert_eq!(world.sees(&[])[0], "iris@0");
     }
 }
@@ -90,14 +125,29 @@ fn everything_else_in_the_file_stays() {
 fn a_file_that_cannot_be_edited_safely_is_left_alone() {
     let world = desktop();
     for (text, arguments, cause) in [
-        (&b"limit = 1\nprefer = [intel"[..], &["use", "intel"][..], "policy.toml:2: not valid TOML"),
-        (b"# caf\xe9", &["use", "--reset"], "policy.toml:1: not UTF-8"),
-        (b"app = 3", &["use", "intel", "--exe", "x"], "other than sections"),
+        (
+            &b"limit = 1\nprefer = [intel"[..],
+            &["use", "intel"][..],
+            "policy.toml:2: not valid TOML",
+        ),
+        (
+            b"# caf\xe9",
+            &["use", "--reset"],
+            "policy.toml:1: not UTF-8",
+        ),
+        (
+            b"app = 3",
+            &["use", "intel", "--exe", "x"],
+            "other than sections",
+        ),
         (b"limit = 1", &["use", "vendr=amd"], "did you mean `vendor`"),
     ] {
         let outcome = world.policy(text).vkpick(arguments);
         outcome.said_once(&[cause]);
-        assert_eq!((outcome.code, std::fs::read(world.path(POLICY)).unwrap()), (Some(1), text.to_vec()));
+        assert_eq!(
+            (outcome.code, std::fs::read(world.path(POLICY)).unwrap()),
+            (Some(1), text.to_vec())
+        );
     }
 }
 
@@ -117,13 +167,22 @@ fn every_layout_that_the_layer_reads_can_be_edited() {
         "prefer.vendor = 'amd' # note\n[[app]]\nmatch.exe = 'EXE'\ndeny = '3060'\n[[app.prefer]]\nvendor = 'amd'",
     ] {
         for (exe, is_denied) in [("headless", true), ("other", false)] {
-            world.policy(layout.replace("EXE", exe)).vkpick(&["use", "nvidia"]).ok();
-            world.vkpick(&["use", "intel", "--only", "--exe", "headless"]).ok();
+            world
+                .policy(layout.replace("EXE", exe))
+                .vkpick(&["use", "nvidia"])
+                .ok();
+            world
+                .vkpick(&["use", "intel", "--only", "--exe", "headless"])
+                .ok();
             assert_eq!(world.sees(&[]), ["iris@0"], "{}", world.read(POLICY));
             world.vkpick(&["use", "--reset", "--exe", "headless"]).ok();
             world.vkpick(&["check"]).ok();
             let text = world.read(POLICY);
-            assert_eq!(world.sees(&[]).len(), if is_denied { 2 } else { 3 }, "{text}");
+            assert_eq!(
+                world.sees(&[]).len(),
+                if is_denied { 2 } else { 3 },
+                "{text}"
+            );
             assert!(text.contains("# note") && text.contains("3060"), "{text}");
         }
     }
@@ -132,20 +191,31 @@ fn every_layout_that_the_layer_reads_can_be_edited() {
 #[test]
 fn the_file_keeps_its_owner_links_and_protection() {
     let world = desktop();
-    let (path, mode) = (world.path(POLICY), |path: &str| world.path(path).metadata().unwrap().mode() & 0o777);
-    world.run(&[], "sh", &["-c", "umask 077; $0 use intel", VKPICK]).ok();
+    let (path, mode) = (world.path(POLICY), |path: &str| {
+        world.path(path).metadata().unwrap().mode() & 0o777
+    });
+    world
+        .run(&[], "sh", &["-c", "umask 077; $0 use intel", VKPICK])
+        .ok();
     assert_eq!(["home/.config/vkpick", POLICY].map(mode), [0o700, 0o600]);
 
     if can_run(is_root(), "root, to give a file away") {
         std::os::unix::fs::chown(&path, Some(1234), Some(4321)).unwrap();
         world.vkpick(&["use", "4090"]).ok();
-        assert_eq!(path.metadata().map(|file| (file.uid(), file.gid())).unwrap(), (1234, 4321));
+        assert_eq!(
+            path.metadata()
+                .map(|file| (file.uid(), file.gid()))
+                .unwrap(),
+            (1234, 4321)
+        );
     }
     std::fs::hard_link(&path, world.path("twin")).unwrap();
     world.vkpick(&["use", "3060"]).ok();
     assert!(world.read("twin").contains("3060") && world.read("twin") == world.read(POLICY));
 
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o444)).unwrap();
-    world.vkpick(&["use", "intel"]).said_once(&["read-only", "nothing was changed"]);
+    world
+        .vkpick(&["use", "intel"])
+        .said_once(&["read-only", "nothing was changed"]);
     assert!(world.read(POLICY).contains("3060"));
 }

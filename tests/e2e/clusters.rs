@@ -8,12 +8,20 @@ const NODES: &str = "root/sys/class/kfd/kfd/topology/nodes";
 #[track_caller]
 fn check(world: &World, cases: &[(&str, &str)]) {
     for (variables, expected) in cases {
-        let variables = variables.replace('*', "_VISIBLE_DEVICES").replace("ZE=", "ZE_AFFINITY_MASK=");
-        let variables: Vec<&str> =
-            variables.split(' ').chain(["VKPICK_FOLLOW_VISIBLE=1", "VKPICK_AVOID="]).collect();
+        let variables = variables
+            .replace('*', "_VISIBLE_DEVICES")
+            .replace("ZE=", "ZE_AFFINITY_MASK=");
+        let variables: Vec<&str> = variables
+            .split(' ')
+            .chain(["VKPICK_FOLLOW_VISIBLE=1", "VKPICK_AVOID="])
+            .collect();
         assert_eq!(world.sees(&variables).join(" "), *expected, "{variables:?}");
         let checked = world.run(&variables, VKPICK, &["run", "--check", "--", "true"]);
-        assert_eq!(checked.code, Some(expected.is_empty().into()), "{variables:?}");
+        assert_eq!(
+            checked.code,
+            Some(expected.is_empty().into()),
+            "{variables:?}"
+        );
     }
 }
 
@@ -30,12 +38,20 @@ fn rocm_node(world: &World, number: u32, bus: u32, unique_id: u64) {
 
 #[test]
 fn three_radeons_are_counted_as_rocm_counts_them() {
-    let gpus = ["rx7900@1, card = 1", "rx7900@2", "rx7900@3, card = 3", "llvmpipe"];
+    let gpus = [
+        "rx7900@1, card = 1",
+        "rx7900@2",
+        "rx7900@3, card = 3",
+        "llvmpipe",
+    ];
     for mut world in worlds(&gpus).filter(|_| has_namespaces()) {
         world
             .replace("/sys")
             .replace("/dev")
-            .job(&["VKPICK_FOLLOW_VISIBLE=1", "HIP_VISIBLE_DEVICES=0"], json!({}))
+            .job(
+                &["VKPICK_FOLLOW_VISIBLE=1", "HIP_VISIBLE_DEVICES=0"],
+                json!({}),
+            )
             .said_once(&["PCI order"]);
         world
             .write(&format!("{NODES}/0/gpu_id"), "0\n")
@@ -68,13 +84,20 @@ fn three_radeons_are_counted_as_rocm_counts_them() {
         check(&world, &[("ROCR*=1", "rx7900@3"), ("ROCR*=0", "")]);
         world.vacate(&format!("{NODES}/1/gpu_id"));
         check(&world, &[("ROCR*=0", "rx7900@3")]);
-        check(world.write("root/dev/dri/renderD130", ""), &[("ROCR*=0", "rx7900@2")]);
+        check(
+            world.write("root/dev/dri/renderD130", ""),
+            &[("ROCR*=0", "rx7900@2")],
+        );
     }
 }
 
 #[test]
 fn two_arcs_are_counted_before_the_igpu() {
-    for world in worlds(&["iris@0", "iris@1, type = 'discrete'", "iris@2, type = 'discrete'"]) {
+    for world in worlds(&[
+        "iris@0",
+        "iris@1, type = 'discrete'",
+        "iris@2, type = 'discrete'",
+    ]) {
         check(
             &world,
             &[
@@ -90,7 +113,10 @@ fn two_arcs_are_counted_before_the_igpu() {
             ],
         );
         world
-            .job(&["VKPICK_FOLLOW_VISIBLE=1", "CUDA_VISIBLE_DEVICES=0"], json!({}))
+            .job(
+                &["VKPICK_FOLLOW_VISIBLE=1", "CUDA_VISIBLE_DEVICES=0"],
+                json!({}),
+            )
             .said_once(&["no GPU that it could be about"]);
         let checked = world.run(
             &["ROCR_VISIBLE_DEVICES=0"],
@@ -115,6 +141,9 @@ fn each_variable_is_about_its_own_vendor() {
                 ("CUDA*=-1", ""),
             ],
         );
-        check(world.gpus(&["780m@0", "a100@1"]), &[("CUDA*=0 ROCR*=0", "a100@1")]);
+        check(
+            world.gpus(&["780m@0", "a100@1"]),
+            &[("CUDA*=0 ROCR*=0", "a100@1")],
+        );
     }
 }

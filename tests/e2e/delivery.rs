@@ -11,16 +11,33 @@ use crate::world::*;
 fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
     let world = World::with(Stack::System, &[]);
     for library in [plain_library(), world.path(INSTALLED_LAYER)] {
-        let exports =
-            succeed(Command::new("nm").args(["-D", "--defined-only", "--format=just-symbols"]).arg(&library));
-        let others: Vec<&str> =
-            exports.lines().filter(|name| !name.starts_with("vkpick_vkEnumerateInstance")).collect();
-        assert_eq!((others, exports.lines().count()), (vec!["vkNegotiateLoaderLayerInterfaceVersion"], 4));
+        let exports = succeed(
+            Command::new("nm")
+                .args(["-D", "--defined-only", "--format=just-symbols"])
+                .arg(&library),
+        );
+        let others: Vec<&str> = exports
+            .lines()
+            .filter(|name| !name.starts_with("vkpick_vkEnumerateInstance"))
+            .collect();
+        assert_eq!(
+            (others, exports.lines().count()),
+            (vec!["vkNegotiateLoaderLayerInterfaceVersion"], 4)
+        );
         let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
-        let needed: Vec<&str> = dynamic.lines().filter(|line| line.contains("NEEDED")).collect();
-        let is_usual =
-            |line: &&str| ["libc.so", "libgcc_s.so", "ld-linux"].iter().any(|name| line.contains(name));
-        assert!(!needed.is_empty() && needed.iter().all(is_usual), "{needed:?}");
+        let needed: Vec<&str> = dynamic
+            .lines()
+            .filter(|line| line.contains("NEEDED"))
+            .collect();
+        let is_usual = |line: &&str| {
+            ["libc.so", "libgcc_s.so", "ld-linux"]
+                .iter()
+                .any(|name| line.contains(name))
+        };
+        assert!(
+            !needed.is_empty() && needed.iter().all(is_usual),
+            "{needed:?}"
+        );
     }
 }
 
@@ -28,8 +45,13 @@ fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
 fn the_library_is_never_unloaded_however_it_was_linked() {
     for world in worlds(DESKTOP) {
         for library in [None, Some(plain_library()), Some(DEBUG_LAYER.clone())] {
-            library.iter().for_each(|library| world.link(library, INSTALLED_LAYER));
-            let outcome = world.job(&["LD_DEBUG=files"], json!({ "scenario": "unload_then_exit_thread" }));
+            library
+                .iter()
+                .for_each(|library| world.link(library, INSTALLED_LAYER));
+            let outcome = world.job(
+                &["LD_DEBUG=files"],
+                json!({ "scenario": "unload_then_exit_thread" }),
+            );
             let loads = outcome
                 .stderr
                 .lines()
@@ -49,23 +71,32 @@ fn installing_over_a_running_program_does_not_crash_it() {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut output, mut first, mut second) =
-            (BufReader::new(program.stdout.take().unwrap()), String::new(), String::new());
+        let (mut output, mut first, mut second) = (
+            BufReader::new(program.stdout.take().unwrap()),
+            String::new(),
+            String::new(),
+        );
         output.read_line(&mut first).unwrap();
         for command in ["install", "uninstall", "install"] {
             world.vkpick(&[command]).ok();
         }
         writeln!(program.stdin.take().unwrap()).unwrap();
         output.read_to_string(&mut second).unwrap();
-        assert!(program.wait().unwrap().success() && first == second && !first.contains("llvmpipe"));
+        assert!(
+            program.wait().unwrap().success() && first == second && !first.contains("llvmpipe")
+        );
     }
 }
 
 #[test]
 fn uninstall_leaves_only_the_policy() {
     let world = World::with(Stack::System, DESKTOP);
-    world.policy("limit = 1").launch(&[], &["--skip-drivers"], json!({}));
-    world.vkpick(&["install", "--opt-in", "--libdir", "elsewhere"]).ok();
+    world
+        .policy("limit = 1")
+        .launch(&[], &["--skip-drivers"], json!({}));
+    world
+        .vkpick(&["install", "--opt-in", "--libdir", "elsewhere"])
+        .ok();
     assert_eq!(
         world.files("home/.local"),
         [
@@ -87,20 +118,40 @@ fn destdir_stages_a_package_that_everyone_can_read() {
         .run(
             &[],
             "sh",
-            &["-c", "umask 077; $0 install --system --libdir /usr/lib/vkpick --destdir stage", VKPICK],
+            &[
+                "-c",
+                "umask 077; $0 install --system --libdir /usr/lib/vkpick --destdir stage",
+                VKPICK,
+            ],
         )
         .ok();
-    let files = ["etc/vulkan/implicit_layer.d/VkLayer_vkpick_64.json", "usr/lib/vkpick/libvkpick.so"];
+    let files = [
+        "etc/vulkan/implicit_layer.d/VkLayer_vkpick_64.json",
+        "usr/lib/vkpick/libvkpick.so",
+    ];
     assert_eq!(world.files("home/stage"), files);
-    let manifest: Value = serde_json::from_str(&world.read(&format!("home/stage/{}", files[0]))).unwrap();
+    let manifest: Value =
+        serde_json::from_str(&world.read(&format!("home/stage/{}", files[0]))).unwrap();
     assert_eq!(
-        (&manifest["layer"]["library_path"], &manifest["layer"]["library_arch"]),
+        (
+            &manifest["layer"]["library_path"],
+            &manifest["layer"]["library_arch"]
+        ),
         (&json!("/usr/lib/vkpick/libvkpick.so"), &json!("64"))
     );
     let mode = |path: &str| {
-        world.path(&format!("home/stage/{path}")).metadata().unwrap().permissions().mode() & 0o777
+        world
+            .path(&format!("home/stage/{path}"))
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o777
     };
-    assert_eq!([files[0], files[1], "usr/lib/vkpick"].map(mode), [0o644, 0o644, 0o755]);
+    assert_eq!(
+        [files[0], files[1], "usr/lib/vkpick"].map(mode),
+        [0o644, 0o644, 0o755]
+    );
 }
 
 #[test]
@@ -109,11 +160,24 @@ fn a_read_only_target_gives_an_error_and_no_half_install() {
     world.write("home/.local/share/vulkan/implicit_layer.d/other.json", "{}");
     let install = "mount -n --bind -o ro $1 $1 && exec $0 install";
     if has_namespaces() {
-        let outcome =
-            world.run(&[], "unshare", &[unshare_flag(), "sh", "-c", install, VKPICK, ".local/share/vulkan"]);
+        let outcome = world.run(
+            &[],
+            "unshare",
+            &[
+                unshare_flag(),
+                "sh",
+                "-c",
+                install,
+                VKPICK,
+                ".local/share/vulkan",
+            ],
+        );
         outcome.said_once(&["cannot write", "VkLayer_vkpick_64.json", "read-only"]);
         assert_eq!(outcome.code, Some(1));
-        assert_eq!(world.files("home"), [".local/share/vulkan/implicit_layer.d/other.json"]);
+        assert_eq!(
+            world.files("home"),
+            [".local/share/vulkan/implicit_layer.d/other.json"]
+        );
         assert!(!world.path("home/.local/share/vkpick").exists());
     }
 }
@@ -121,12 +185,25 @@ fn a_read_only_target_gives_an_error_and_no_half_install() {
 #[test]
 fn run_becomes_the_program() {
     let world = World::bare(Stack::System);
-    assert_eq!(world.vkpick(&["run", "--", "sh", "-c", "exit 7"]).code, Some(7));
     assert_eq!(
-        world.command(VKPICK).args(["run", "sh", "-c", "kill -PIPE $$"]).status().unwrap().signal(),
+        world.vkpick(&["run", "--", "sh", "-c", "exit 7"]).code,
+        Some(7)
+    );
+    assert_eq!(
+        world
+            .command(VKPICK)
+            .args(["run", "sh", "-c", "kill -PIPE $$"])
+            .status()
+            .unwrap()
+            .signal(),
         Some(libc::SIGPIPE)
     );
-    assert_eq!(world.vkpick(&["run", "printf", "%s|", "--only", "a b", "$x"]).stdout, "--only|a b|$x|");
+    assert_eq!(
+        world
+            .vkpick(&["run", "printf", "%s|", "--only", "a b", "$x"])
+            .stdout,
+        "--only|a b|$x|"
+    );
     let missing = world.vkpick(&["run", "no-such-program"]);
     missing.said_once(&["cannot run no-such-program"]);
     assert_eq!(missing.code, Some(127));
@@ -160,7 +237,10 @@ fn each_flag_of_run_sets_its_variable() {
 fn run_works_without_a_writable_home_and_mends_its_cache() {
     let world = World::bare(Stack::System);
     assert_eq!(
-        world.gpus(DESKTOP).launch(&["HOME=/proc/nowhere"], &[], json!({})).devices(),
+        world
+            .gpus(DESKTOP)
+            .launch(&["HOME=/proc/nowhere"], &[], json!({}))
+            .devices(),
         DESKTOP_FILTERED
     );
     world.launch(&[], &[], json!({}));
@@ -172,23 +252,42 @@ fn run_works_without_a_writable_home_and_mends_its_cache() {
         bytes[spared..].fill(0xcc);
         world.write(&file, bytes);
     }
-    assert_eq!(world.launch(&[], &[], json!({})).devices(), DESKTOP_FILTERED);
+    assert_eq!(
+        world.launch(&[], &[], json!({})).devices(),
+        DESKTOP_FILTERED
+    );
 }
 
 #[test]
 fn run_uses_the_temporary_folder_if_the_home_cannot_serve() {
     for world in stacks().map(World::bare).filter(|_| has_namespaces()) {
         let with_colon = format!("HOME={}", world.text_path("home/a:b"));
-        assert_eq!(world.gpus(DESKTOP).launch(&[&with_colon], &[], json!({})).devices(), DESKTOP_FILTERED);
-        world.run(&[&with_colon], VKPICK, &["install"]).said_once(&["colon", "XDG_DATA_HOME"]);
+        assert_eq!(
+            world
+                .gpus(DESKTOP)
+                .launch(&[&with_colon], &[], json!({}))
+                .devices(),
+            DESKTOP_FILTERED
+        );
+        world
+            .run(&[&with_colon], VKPICK, &["install"])
+            .said_once(&["colon", "XDG_DATA_HOME"]);
 
         let noexec = |folders: &str, command: &str| {
-            let script =
-                format!("for it in {folders}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}");
+            let script = format!(
+                "for it in {folders}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}"
+            );
             world.run(
                 &[],
                 "unshare",
-                &[unshare_flag(), "sh", "-ec", &script, VKPICK, headless().to_str().unwrap()],
+                &[
+                    unshare_flag(),
+                    "sh",
+                    "-ec",
+                    &script,
+                    VKPICK,
+                    headless().to_str().unwrap(),
+                ],
             )
         };
         assert_eq!(noexec("$HOME", "run $1").ok().devices(), DESKTOP_FILTERED);
@@ -205,7 +304,8 @@ fn run_hands_on_the_signals_that_it_inherited() {
     let world = World::bare(Stack::System);
     for traps in ["true", "trap '' PIPE", "trap '' INT HUP TTOU"] {
         let state = |launcher: &str| {
-            let script = format!("{traps}; exec {launcher} grep -E '^Sig(Ign|Blk)' /proc/self/status");
+            let script =
+                format!("{traps}; exec {launcher} grep -E '^Sig(Ign|Blk)' /proc/self/status");
             world.run(&[], "sh", &["-c", &script, VKPICK]).ok().stdout
         };
         assert_eq!(state("$0 run"), state(""), "{traps}");
@@ -215,15 +315,31 @@ fn run_hands_on_the_signals_that_it_inherited() {
 #[test]
 fn a_users_install_is_on_beside_an_opt_in_one_of_the_systems() {
     for mut world in stacks().map(World::bare).filter(|_| has_namespaces()) {
-        world.replace("/etc").replace("/usr/local").gpus(DESKTOP).vkpick(&["install"]).ok();
-        world.vkpick(&["install", "--system", "--opt-in"]).ok().printed(&["`vkpick install` again"]);
+        world
+            .replace("/etc")
+            .replace("/usr/local")
+            .gpus(DESKTOP)
+            .vkpick(&["install"])
+            .ok();
+        world
+            .vkpick(&["install", "--system", "--opt-in"])
+            .ok()
+            .printed(&["`vkpick install` again"]);
         world.vkpick(&["doctor"]).printed(&["found before yours"]);
         world.vkpick(&["install"]).ok();
         assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
-        assert!(!world.vkpick(&["doctor"]).stdout.contains("found before yours"));
+        assert!(
+            !world
+                .vkpick(&["doctor"])
+                .stdout
+                .contains("found before yours")
+        );
         world.vkpick(&["uninstall"]).ok();
         assert_eq!(world.files("home"), [""; 0]);
         world.vkpick(&["install", "--system"]).ok();
-        world.vkpick(&["install", "--opt-in"]).ok().said_once(&["not opt-in"]);
+        world
+            .vkpick(&["install", "--opt-in"])
+            .ok()
+            .said_once(&["not opt-in"]);
     }
 }

@@ -6,14 +6,20 @@ use crate::world::*;
 
 /// A laptop with the layer installed, in which the doctor sees nothing of the real machine.
 fn healthy() -> impl Iterator<Item = World> {
-    worlds(&["iris@0", "rtx3060@1", "llvmpipe"]).filter(|_| has_namespaces()).map(|mut world| {
-        world.replace("/etc").replace("/sys").replace("/dev").write("root/dev/dri/renderD128", "");
-        world.pci_device(0, ["030000", "8086", "46a6"]);
-        world.pci_device(1, ["030200", "10de", "2520"]);
-        world.pci_device(2, ["020000", "8086", "15f3"]);
-        world.pci_device(3, ["030000", "1a03", "2000"]);
-        world
-    })
+    worlds(&["iris@0", "rtx3060@1", "llvmpipe"])
+        .filter(|_| has_namespaces())
+        .map(|mut world| {
+            world
+                .replace("/etc")
+                .replace("/sys")
+                .replace("/dev")
+                .write("root/dev/dri/renderD128", "");
+            world.pci_device(0, ["030000", "8086", "46a6"]);
+            world.pci_device(1, ["030200", "10de", "2520"]);
+            world.pci_device(2, ["020000", "8086", "15f3"]);
+            world.pci_device(3, ["030000", "1a03", "2000"]);
+            world
+        })
 }
 
 /// Each item of `expected` is the parts of one finding, with its fix. A note's first part is `NOTE`.
@@ -56,7 +62,10 @@ const DIFFERS: &[&str] = &["differs from that of `vkpick list`"];
 fn a_healthy_machine_has_no_finding() {
     check(&[], |_| {}, &[]);
     check(
-        &["NVIDIA_DRIVER_CAPABILITIES=compute,graphics", "VKPICK_LOG=info"],
+        &[
+            "NVIDIA_DRIVER_CAPABILITIES=compute,graphics",
+            "VKPICK_LOG=info",
+        ],
         |world| drop(world.vkpick(&["use", "intel"]).ok()),
         &[],
     );
@@ -67,13 +76,25 @@ fn no_loader() {
     let remove = |world: &mut World| {
         world.write("lib/libvulkan.so.1", "");
     };
-    check(&[], remove, &[&["loader cannot be loaded", "install libvulkan1"]]);
+    check(
+        &[],
+        remove,
+        &[&["loader cannot be loaded", "install libvulkan1"]],
+    );
 }
 
 #[test]
 fn a_gpu_without_a_vulkan_driver() {
     let add_card = |world: &mut World| _ = world.pci_device(4, ["030000", "1002", "744c"]);
-    check(&[], add_card, &[&["amd GPU at 0000:04:00.0", "mesa-vulkan-drivers", "kernel driver"]]);
+    check(
+        &[],
+        add_card,
+        &[&[
+            "amd GPU at 0000:04:00.0",
+            "mesa-vulkan-drivers",
+            "kernel driver",
+        ]],
+    );
     let on_arch = |world: &mut World| {
         add_card(world);
         world
@@ -83,7 +104,10 @@ fn a_gpu_without_a_vulkan_driver() {
     check(&[], on_arch, &[&["install vulkan-radeon;"]]);
     let passed_through = |world: &mut World| {
         add_card(world);
-        world.link("../vfio-pci", "root/sys/bus/pci/devices/0000:04:00.0/driver");
+        world.link(
+            "../vfio-pci",
+            "root/sys/bus/pci/devices/0000:04:00.0/driver",
+        );
     };
     check(&[], passed_through, &[]);
 }
@@ -102,19 +126,34 @@ fn a_manifest_whose_library_is_missing() {
 #[test]
 fn no_permission_on_a_render_node() {
     for world in healthy() {
-        std::fs::set_permissions(world.path("root/dev/dri/renderD128"), PermissionsExt::from_mode(0o400))
-            .unwrap();
-        let outcome =
-            world.run(&[], "setpriv", &["--bounding-set=-all", "--inh-caps=-all", VKPICK, "doctor"]);
-        assert_findings(outcome, &[&["no permission to use /dev/dri/renderD128", "usermod"]]);
+        std::fs::set_permissions(
+            world.path("root/dev/dri/renderD128"),
+            PermissionsExt::from_mode(0o400),
+        )
+        .unwrap();
+        let outcome = world.run(
+            &[],
+            "setpriv",
+            &["--bounding-set=-all", "--inh-caps=-all", VKPICK, "doctor"],
+        );
+        assert_findings(
+            outcome,
+            &[&["no permission to use /dev/dri/renderD128", "usermod"]],
+        );
     }
 }
 
 #[test]
 fn an_nvidia_container_without_graphics() {
-    let expected: &[&str] =
-        &["lacks the graphics capability", "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics"];
-    check(&["NVIDIA_DRIVER_CAPABILITIES=compute,utility"], |world| _ = world.gpus(&["iris@0"]), &[expected]);
+    let expected: &[&str] = &[
+        "lacks the graphics capability",
+        "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
+    ];
+    check(
+        &["NVIDIA_DRIVER_CAPABILITIES=compute,utility"],
+        |world| _ = world.gpus(&["iris@0"]),
+        &[expected],
+    );
     let by_default = |world: &mut World| {
         world
             .replace("/run")
@@ -136,8 +175,9 @@ fn duplicate_manifests() {
 
 #[test]
 fn only_software_devices_or_none() {
-    let without_gpus =
-        |world: &mut World| std::fs::remove_dir_all(world.gpus(&["llvmpipe"]).path("root/sys/bus")).unwrap();
+    let without_gpus = |world: &mut World| {
+        std::fs::remove_dir_all(world.gpus(&["llvmpipe"]).path("root/sys/bus")).unwrap()
+    };
     check(&[], without_gpus, &[&["only software devices", "llvmpipe"]]);
     let without_drivers = |world: &mut World| {
         without_gpus(world);
@@ -148,18 +188,47 @@ fn only_software_devices_or_none() {
 
 #[test]
 fn our_layer_absent_stale_or_disabled() {
-    check(&[], |world| drop(world.vkpick(&["uninstall"])), &[&["not installed", "vkpick install"], DIFFERS]);
-    check(&[], |world| drop(world.vacate(INSTALLED_LAYER)), &[&["stale", "cannot be read"], DIFFERS]);
-    check(&[], |world| _ = world.write(INSTALLED_LAYER, "junk"), &[&["stale", "damaged"], DIFFERS]);
+    check(
+        &[],
+        |world| drop(world.vkpick(&["uninstall"])),
+        &[&["not installed", "vkpick install"], DIFFERS],
+    );
+    check(
+        &[],
+        |world| drop(world.vacate(INSTALLED_LAYER)),
+        &[&["stale", "cannot be read"], DIFFERS],
+    );
+    check(
+        &[],
+        |world| _ = world.write(INSTALLED_LAYER, "junk"),
+        &[&["stale", "damaged"], DIFFERS],
+    );
     // As a distribution's own build, or a library that it stripped again.
     check(&[], |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER), &[]);
     let make_older = |world: &mut World| {
         let manifest = "home/.local/share/vulkan/implicit_layer.d/VkLayer_vkpick_64.json";
-        world.write(manifest, world.read(manifest).replace(env!("CARGO_PKG_VERSION"), "0.0.9"));
+        world.write(
+            manifest,
+            world
+                .read(manifest)
+                .replace(env!("CARGO_PKG_VERSION"), "0.0.9"),
+        );
     };
-    check(&[], make_older, &[&["stale", "version 0.0.9", "vkpick install"]]);
-    check(&["VKPICK_DISABLE=0"], |_| {}, &[&[NOTE, "disabled by VKPICK_DISABLE"]]);
-    check(&["VK_LOADER_LAYERS_DISABLE=*vkpick*"], |_| {}, &[&[NOTE, "disabled by VK_LOADER_LAYERS_DISABLE"]]);
+    check(
+        &[],
+        make_older,
+        &[&["stale", "version 0.0.9", "vkpick install"]],
+    );
+    check(
+        &["VKPICK_DISABLE=0"],
+        |_| {},
+        &[&[NOTE, "disabled by VKPICK_DISABLE"]],
+    );
+    check(
+        &["VK_LOADER_LAYERS_DISABLE=*vkpick*"],
+        |_| {},
+        &[&[NOTE, "disabled by VK_LOADER_LAYERS_DISABLE"]],
+    );
     let opt_in = |world: &mut World| drop(world.vkpick(&["install", "--opt-in"]));
     check(&[], opt_in, &[&[NOTE, "opt-in", "VKPICK_ENABLE=1"]]);
     check(&["VKPICK_ENABLE=1"], opt_in, &[]);
@@ -167,9 +236,21 @@ fn our_layer_absent_stale_or_disabled() {
 
 #[test]
 fn our_layer_below_mesas() {
-    check(&[], |world| _ = world.mesa(Mesa::Above), &[&["below Mesa's", "NODEVICE_SELECT=1"]]);
-    check(&["NODEVICE_SELECT=1"], |world| _ = world.mesa(Mesa::Above), &[]);
-    check(&["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"], |_| {}, &[&["VK_INSTANCE_LAYERS", "below Mesa's"]]);
+    check(
+        &[],
+        |world| _ = world.mesa(Mesa::Above),
+        &[&["below Mesa's", "NODEVICE_SELECT=1"]],
+    );
+    check(
+        &["NODEVICE_SELECT=1"],
+        |world| _ = world.mesa(Mesa::Above),
+        &[],
+    );
+    check(
+        &["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"],
+        |_| {},
+        &[&["VK_INSTANCE_LAYERS", "below Mesa's"]],
+    );
 }
 
 #[test]
@@ -179,7 +260,11 @@ fn drivers_for_32_bit_programs_without_our_32_bit_layer() {
             .write("drivers/lib32.so", b"\x7fELF\x01")
             .driver_manifest("narrow", world.path("drivers/lib32.so"));
     };
-    check(&[], add, &[&[NOTE, "32-bit drivers but no 32-bit vkpick layer", ".deb"]]);
+    check(
+        &[],
+        add,
+        &[&[NOTE, "32-bit drivers but no 32-bit vkpick layer", ".deb"]],
+    );
 }
 
 #[test]
@@ -213,7 +298,11 @@ fn policy_errors_and_stale_rules() {
         |world| _ = world.policy("prefer = ['AMD VANGOGH']\nlimit = 1"),
         &[&[NOTE, "AMD VANGOGH", "matches nothing"]],
     );
-    check(&[], |world| _ = world.policy("deny = '*'"), &[&["every device is hidden"]]);
+    check(
+        &[],
+        |world| _ = world.policy("deny = '*'"),
+        &[&["every device is hidden"]],
+    );
 }
 
 #[test]
@@ -222,19 +311,31 @@ fn a_driver_that_crashes_is_named() {
         world.driver("broken", "crash = true\ndevice = [{ model = 'mali' }]");
         assert_findings(
             world.vkpick(&["doctor"]),
-            &[&["broken.json crashed", "VK_LOADER_DRIVERS_DISABLE=broken.json"]],
+            &[&[
+                "broken.json crashed",
+                "VK_LOADER_DRIVERS_DISABLE=broken.json",
+            ]],
         );
-        world.vkpick(&["list"]).said_once(&["crashed", "vkpick doctor"]);
+        world
+            .vkpick(&["list"])
+            .said_once(&["crashed", "vkpick doctor"]);
     }
 }
 
 #[test]
 fn a_deliberate_choice_of_drivers_is_no_fault() {
     for world in healthy() {
-        let file =
-            format!("VK_DRIVER_FILES={}", world.gpus(&["iris@0"]).text_path(&format!("{DRIVERS}/sim.json")));
-        let expected: [&[&str]; 3] =
-            [&[NOTE, "nvidia GPU"], &[NOTE, "decides which drivers"], &[NOTE, "ncnn"]];
+        let file = format!(
+            "VK_DRIVER_FILES={}",
+            world
+                .gpus(&["iris@0"])
+                .text_path(&format!("{DRIVERS}/sim.json"))
+        );
+        let expected: [&[&str]; 3] = [
+            &[NOTE, "nvidia GPU"],
+            &[NOTE, "decides which drivers"],
+            &[NOTE, "ncnn"],
+        ];
         assert_findings(world.run(&[&file], VKPICK, &["doctor"]), &expected);
     }
     check(&["__VK_LAYER_NV_optimus=NVIDIA_only"], |_| {}, &[]);
@@ -254,12 +355,20 @@ fn amds_switchable_graphics_layer() {
     const SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1";
     let put_in = |folder: &'static str| {
         move |world: &mut World| {
-            let manifest =
-                include_str!("../../layer.json").replace(LAYER, "VK_LAYER_AMD_switchable_graphics_64");
+            let manifest = include_str!("../../layer.json")
+                .replace(LAYER, "VK_LAYER_AMD_switchable_graphics_64");
             world.write(&format!("{folder}/amd.json"), manifest);
         }
     };
-    check(&[], put_in(UPPER_LAYERS), &[&["switchable_graphics_64", "last word", SWITCH]]);
-    check(&[], put_in(LOWER_LAYERS), &[&[NOTE, "before vkpick sees them", SWITCH]]);
+    check(
+        &[],
+        put_in(UPPER_LAYERS),
+        &[&["switchable_graphics_64", "last word", SWITCH]],
+    );
+    check(
+        &[],
+        put_in(LOWER_LAYERS),
+        &[&[NOTE, "before vkpick sees them", SWITCH]],
+    );
     check(&[SWITCH], put_in(UPPER_LAYERS), &[]);
 }

@@ -32,16 +32,26 @@ fn any_one_call_may_fail() {
                 (INCOMPLETE, false),
                 (INCOMPLETE, true),
             ] {
-                for nth in (1..).take_while(|_| result != INCOMPLETE || call.contains("Enumerate")) {
+                for nth in (1..).take_while(|_| result != INCOMPLETE || call.contains("Enumerate"))
+                {
                     world.faulty_gpus(GPUS, &format!("fail = {{ call = '{call}', nth = {nth}, result = {result}, forever = {forever} }}"));
                     let outcome = world.job(&ONLY_OURS, job());
-                    let context = format!("{:?} {call} {nth} {result} {forever}: {outcome:?}", world.stack);
+                    let context = format!(
+                        "{:?} {call} {nth} {result} {forever}: {outcome:?}",
+                        world.stack
+                    );
                     let dropped = outcome.stderr.contains("fails to list its extensions");
                     let is_right = outcome.devices() == RIGHT
                         || (dropped
                             && !outcome.devices().is_empty()
-                            && outcome.devices().iter().all(|label| RIGHT.contains(&label.as_str())));
-                    assert!(is_right || (outcome.devices().is_empty() && outcome.result() < 0), "{context}");
+                            && outcome
+                                .devices()
+                                .iter()
+                                .all(|label| RIGHT.contains(&label.as_str())));
+                    assert!(
+                        is_right || (outcome.devices().is_empty() && outcome.result() < 0),
+                        "{context}"
+                    );
                     // The loader lists the extensions once more itself, and passes that call's result on.
                     let is_loaders = is_right && outcome.result() == result;
                     assert!(
@@ -72,8 +82,11 @@ fn listing_groups_may_fail() {
                 .faulty_gpus(GPUS, &fault)
                 .policy(DENY_ONE)
                 .job(&ONLY_OURS, json!({ "api": 1, "thorough": true }));
-            let acceptable =
-                [json!(RIGHT.map(|label| [label])), json!(OUT_OF_HOST_MEMORY), json!(INITIALIZATION_FAILED)];
+            let acceptable = [
+                json!(RIGHT.map(|label| [label])),
+                json!(OUT_OF_HOST_MEMORY),
+                json!(INITIALIZATION_FAILED),
+            ];
             assert!(
                 outcome.devices() == RIGHT && acceptable.contains(&outcome.report()["groups"]),
                 "{outcome:?}"
@@ -85,9 +98,17 @@ fn listing_groups_may_fail() {
 
 #[test]
 fn a_device_that_cannot_be_asked_costs_only_itself() {
-    for world in worlds(&["iris@0", "rx7900@1", "rx7900@2", "rx7900@3, extensions_error = -13"]) {
+    for world in worlds(&[
+        "iris@0",
+        "rx7900@1",
+        "rx7900@2",
+        "rx7900@3, extensions_error = -13",
+    ]) {
         let outcome = world.policy(DENY_ONE).job(&ONLY_OURS, job());
-        assert_eq!((outcome.devices().join(" ").as_str(), outcome.result()), ("rx7900@1 iris@0", 0));
+        assert_eq!(
+            (outcome.devices().join(" ").as_str(), outcome.result()),
+            ("rx7900@1 iris@0", 0)
+        );
         outcome.said_once(&["hidden: AMD", "fails to list its extensions"]);
     }
 }
@@ -95,7 +116,10 @@ fn a_device_that_cannot_be_asked_costs_only_itself() {
 #[test]
 fn a_lower_layer_may_misbehave() {
     for world in worlds(DESKTOP).filter(|_| has(rig("new-stack/include"))) {
-        assert_eq!(world.test_layer().sees(&["TEST_LAYER_FAULT=incomplete"]), DESKTOP_FILTERED);
+        assert_eq!(
+            world.test_layer().sees(&["TEST_LAYER_FAULT=incomplete"]),
+            DESKTOP_FILTERED
+        );
         let (outcome, calls) = world.create(&["TEST_LAYER_FAULT=late-failure"], job());
         assert_eq!((outcome.result(), calls.len()), (INITIALIZATION_FAILED, 1));
     }
@@ -105,11 +129,15 @@ fn a_lower_layer_may_misbehave() {
 fn a_count_may_change_between_calls() {
     for world in worlds(GPUS) {
         for times in 1..=3 {
-            world.faulty_gpus(GPUS, &format!("undercounts = {times}")).policy(DENY_ONE);
+            world
+                .faulty_gpus(GPUS, &format!("undercounts = {times}"))
+                .policy(DENY_ONE);
             let outcome = world.job(&ONLY_OURS, job());
             // Newer loaders drop a driver whose count changes, with or without us.
-            let loader_gives_up =
-                world.job(&["VKPICK_DISABLE=1", ONLY_OURS[1]], job()).result() == INITIALIZATION_FAILED;
+            let loader_gives_up = world
+                .job(&["VKPICK_DISABLE=1", ONLY_OURS[1]], job())
+                .result()
+                == INITIALIZATION_FAILED;
             assert!(
                 (outcome.devices() == RIGHT && outcome.result() == 0)
                     || (loader_gives_up && outcome.result() == INITIALIZATION_FAILED),
@@ -122,21 +150,56 @@ fn a_count_may_change_between_calls() {
 #[test]
 fn a_hot_plug_that_reuses_handles_leaves_no_stale_facts() {
     let changes: [(&[&str], &[&str], &str, &str); 5] = [
-        (&["rtx4090@1", "llvmpipe"], &["llvmpipe"], "rtx4090@1", "llvmpipe"),
-        (&["iris@0"], &["iris@0", "rtx4090@1"], "iris@0", "rtx4090@1 iris@0"),
-        (&["rx7900@1", "iris@0"], &["hd4600@0", "rx580@1"], "rx7900@1 iris@0", "rx580@1 hd4600@0"),
-        (&["a100@1", "a100@3"], &["a100@4", "a100@2"], "a100@1 a100@3", "a100@4"),
-        (&["a100@1, uuid = 9", "iris@0"], &["a100@2, uuid = 9", "iris@0"], "a100@1 iris@0", "iris@0"),
+        (
+            &["rtx4090@1", "llvmpipe"],
+            &["llvmpipe"],
+            "rtx4090@1",
+            "llvmpipe",
+        ),
+        (
+            &["iris@0"],
+            &["iris@0", "rtx4090@1"],
+            "iris@0",
+            "rtx4090@1 iris@0",
+        ),
+        (
+            &["rx7900@1", "iris@0"],
+            &["hd4600@0", "rx580@1"],
+            "rx7900@1 iris@0",
+            "rx580@1 hd4600@0",
+        ),
+        (
+            &["a100@1", "a100@3"],
+            &["a100@4", "a100@2"],
+            "a100@1 a100@3",
+            "a100@4",
+        ),
+        (
+            &["a100@1, uuid = 9", "iris@0"],
+            &["a100@2, uuid = 9", "iris@0"],
+            "a100@1 iris@0",
+            "iris@0",
+        ),
     ];
     for world in worlds(&[]) {
         for (before, after, seen_before, seen_after) in changes {
-            world.faulty_gpus(before, &format!("replugged = {}", fixture_list(after))).policy(DENY_ONE);
-            let (outcome, calls) =
-                world.create(&["VK_LOADER_DISABLE_SELECT=1"], json!({ "api": 1, "scenario": "replug" }));
-            let lists: Vec<String> =
-                outcome.reports().iter().map(|report| strings(&report["devices"]).join(" ")).collect();
+            world
+                .faulty_gpus(before, &format!("replugged = {}", fixture_list(after)))
+                .policy(DENY_ONE);
+            let (outcome, calls) = world.create(
+                &["VK_LOADER_DISABLE_SELECT=1"],
+                json!({ "api": 1, "scenario": "replug" }),
+            );
+            let lists: Vec<String> = outcome
+                .reports()
+                .iter()
+                .map(|report| strings(&report["devices"]).join(" "))
+                .collect();
             assert_eq!(lists, [seen_before, seen_after, seen_before]);
-            assert!(calls.len() == 3 && calls.iter().all(|call| call["refused"] == false), "{calls:?}");
+            assert!(
+                calls.len() == 3 && calls.iter().all(|call| call["refused"] == false),
+                "{calls:?}"
+            );
         }
     }
 }
@@ -147,15 +210,23 @@ fn entry_points_may_be_missing() {
     for world in worlds(&[]) {
         for missing in all.split(", ").chain([all]) {
             for api in [0, 3] {
-                world.faulty_gpus(&["llvmpipe", "iris@0", "rx7900@1"], &format!("missing = [{missing}]"));
-                let outcome =
-                    world.job(&ONLY_OURS, json!({ "api": api, "thorough": true, "requests": [{}] }));
+                world.faulty_gpus(
+                    &["llvmpipe", "iris@0", "rx7900@1"],
+                    &format!("missing = [{missing}]"),
+                );
+                let outcome = world.job(
+                    &ONLY_OURS,
+                    json!({ "api": api, "thorough": true, "requests": [{}] }),
+                );
                 assert_eq!(
                     (outcome.devices().join(" ").as_str(), outcome.result()),
                     ("rx7900@1 iris@0", 0),
                     "{missing}"
                 );
-                assert_eq!(outcome.report()["groups"], json!([["rx7900@1"], ["iris@0"]]));
+                assert_eq!(
+                    outcome.report()["groups"],
+                    json!([["rx7900@1"], ["iris@0"]])
+                );
             }
         }
     }
@@ -164,7 +235,10 @@ fn entry_points_may_be_missing() {
 fn absurd_gpus() -> [String; 3] {
     [
         format!("rx7900@1, name_bytes = {:?}", [b'x'; 256]),
-        format!("rx7900@2, heap_count = 4000000000, heaps = {:?}", [i64::MAX; 16]),
+        format!(
+            "rx7900@2, heap_count = 4000000000, heaps = {:?}",
+            [i64::MAX; 16]
+        ),
         "rx7900@3, heap_count = 0, extension_count = 2000".to_owned(),
     ]
 }
@@ -172,10 +246,15 @@ fn absurd_gpus() -> [String; 3] {
 #[test]
 fn absurd_facts_are_survived() {
     for world in worlds(&absurd_gpus().each_ref().map(String::as_str)) {
-        assert_eq!(world.job(&ONLY_OURS, job()).devices(), ["rx7900@2", "rx7900@1", "rx7900@3"]);
+        assert_eq!(
+            world.job(&ONLY_OURS, job()).devices(),
+            ["rx7900@2", "rx7900@1", "rx7900@3"]
+        );
         let exact_name = format!("VKPICK_ONLY={}?,03:00.0", "x".repeat(255));
         assert_eq!(
-            world.job(&[ONLY_OURS[0], ONLY_OURS[1], &exact_name], job()).devices(),
+            world
+                .job(&[ONLY_OURS[0], ONLY_OURS[1], &exact_name], job())
+                .devices(),
             ["rx7900@1", "rx7900@3"]
         );
     }
@@ -194,7 +273,12 @@ fn an_extension_is_found_wherever_the_list_is_cut() {
                 "require = { extensions = 'VK_EXT_simulated_119' }\ndeny = 'extensions=VK_EXT_simulated_390'",
             )
             .job(&ONLY_OURS, job());
-        assert_eq!(seen.devices(), (0..=90).map(|bus| format!("a100@{bus}")).collect::<Vec<_>>());
+        assert_eq!(
+            seen.devices(),
+            (0..=90)
+                .map(|bus| format!("a100@{bus}"))
+                .collect::<Vec<_>>()
+        );
     }
 }
 
@@ -204,7 +288,9 @@ fn a_machine_may_have_256_devices() {
     for world in worlds(&labels.iter().rev().map(String::as_str).collect::<Vec<_>>()) {
         assert_eq!(world.job(&ONLY_OURS, job()).devices(), labels);
         assert_eq!(
-            world.job(&["VKPICK_LIMIT=2"], json!({ "api": 1, "thorough": true })).report()["groups"],
+            world
+                .job(&["VKPICK_LIMIT=2"], json!({ "api": 1, "thorough": true }))
+                .report()["groups"],
             json!([["a100@0"], ["a100@1"]])
         );
     }
@@ -229,14 +315,28 @@ fn a_panic_passes_the_call_through_exactly_once() {
                 (outcome.devices(), outcome.result()),
                 (devices.iter().map(|label| label.to_string()).collect(), 0)
             );
-            assert_eq!(world.read("drivers/libsim.so.log").matches(r#""event":"instance""#).count(), 1);
+            assert_eq!(
+                world
+                    .read("drivers/libsim.so.log")
+                    .matches(r#""event":"instance""#)
+                    .count(),
+                1
+            );
             let calls = world.events("device");
-            assert_eq!((calls.len(), calls[0]["features"] != json!([])), (1, is_enabled));
+            assert_eq!(
+                (calls.len(), calls[0]["features"] != json!([])),
+                (1, is_enabled)
+            );
         }
         // Two calls by the program, each a count and a fill by the loader: the fifth never comes.
-        world.faulty_gpus(DESKTOP, "fail = { call = 'vkEnumeratePhysicalDevices', nth = 5, result = -1 }");
+        world.faulty_gpus(
+            DESKTOP,
+            "fail = { call = 'vkEnumeratePhysicalDevices', nth = 5, result = -1 }",
+        );
         assert_eq!(
-            world.job(&["INJECT_PANIC=decision", "NODEVICE_SELECT=1"], json!({})).devices(),
+            world
+                .job(&["INJECT_PANIC=decision", "NODEVICE_SELECT=1"], json!({}))
+                .devices(),
             DESKTOP_UNFILTERED
         );
         assert!(world.events("fault").is_empty());
@@ -257,18 +357,32 @@ fn valgrind(world: &World, variables: &[&str], job: Value) -> Outcome {
         program.to_str().unwrap(),
         &job,
     ];
-    world.run(&[variables, &["NODEVICE_SELECT=1"]].concat(), "valgrind", &arguments).ok()
+    world
+        .run(
+            &[variables, &["NODEVICE_SELECT=1"]].concat(),
+            "valgrind",
+            &arguments,
+        )
+        .ok()
 }
 
 #[test]
 fn request_shapes_are_clean_under_valgrind() {
-    for world in worlds(&["rx7900@1, group = 1", "rx7900@2, group = 1"]).filter(|_| has("/usr/bin/valgrind"))
+    for world in
+        worlds(&["rx7900@1, group = 1", "rx7900@2, group = 1"]).filter(|_| has("/usr/bin/valgrind"))
     {
         for api in [0, 4] {
-            let mut requests: Vec<Value> = shapes(api).into_iter().map(|(request, _)| request).collect();
+            let mut requests: Vec<Value> = shapes(api)
+                .into_iter()
+                .map(|(request, _)| request)
+                .collect();
             requests.push(json!({ "chain": [[1_000_999_000, 4, []], [1_000_059_000, 55, []]] }));
             requests.push(json!({ "group": true }));
-            let debug = if api == 0 { "VKPICK_DEBUG=report" } else { "VKPICK_DEBUG=utils" };
+            let debug = if api == 0 {
+                "VKPICK_DEBUG=report"
+            } else {
+                "VKPICK_DEBUG=utils"
+            };
             assert_eq!(
                 valgrind(
                     &world,
@@ -278,7 +392,10 @@ fn request_shapes_are_clean_under_valgrind() {
                 .result(),
                 0
             );
-            assert_eq!(world.events("device").pop().unwrap()["features"], json!(SMALL_TYPES));
+            assert_eq!(
+                world.events("device").pop().unwrap()["features"],
+                json!(SMALL_TYPES)
+            );
         }
     }
 }
@@ -288,15 +405,27 @@ fn faults_are_clean_under_valgrind() {
     let absurd = absurd_gpus();
     let replugged = format!("replugged = {}", fixture_list(&["iris@0"]));
     let cases: [(&[&str], &str, Value); 8] = [
-        (GPUS, "fail = { call = 'vkEnumerateDeviceExtensionProperties', nth = 2, result = -1 }", job()),
+        (
+            GPUS,
+            "fail = { call = 'vkEnumerateDeviceExtensionProperties', nth = 2, result = -1 }",
+            job(),
+        ),
         (
             GPUS,
             "fail = { call = 'vkEnumerateDeviceExtensionProperties', nth = 2, result = 5, forever = true }",
             job(),
         ),
-        (GPUS, "fail = { call = 'vkEnumeratePhysicalDevices', nth = 3, result = -1 }", job()),
+        (
+            GPUS,
+            "fail = { call = 'vkEnumeratePhysicalDevices', nth = 3, result = -1 }",
+            job(),
+        ),
         (GPUS, "undercounts = 2", job()),
-        (GPUS, "missing = ['vkGetPhysicalDeviceProperties2', 'vkGetPhysicalDeviceFeatures2']", job()),
+        (
+            GPUS,
+            "missing = ['vkGetPhysicalDeviceProperties2', 'vkGetPhysicalDeviceFeatures2']",
+            job(),
+        ),
         (GPUS, &replugged, json!({ "api": 1, "scenario": "replug" })),
         (&["rx7900@1, refuses = ['shaderInt8']"], "", job()),
         (&absurd.each_ref().map(String::as_str), "", job()),
@@ -304,9 +433,13 @@ fn faults_are_clean_under_valgrind() {
     for world in worlds(&[]).filter(|_| has("/usr/bin/valgrind")) {
         for (gpus, fault, job) in &cases {
             assert!(
-                !valgrind(world.faulty_gpus(gpus, fault).policy(DENY_ONE), &ONLY_OURS, job.clone())
-                    .reports()
-                    .is_empty()
+                !valgrind(
+                    world.faulty_gpus(gpus, fault).policy(DENY_ONE),
+                    &ONLY_OURS,
+                    job.clone()
+                )
+                .reports()
+                .is_empty()
             );
         }
         world.gpus(GPUS).link(&*DEBUG_LAYER, INSTALLED_LAYER);

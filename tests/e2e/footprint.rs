@@ -7,13 +7,28 @@ use crate::world::*;
 fn system_calls(world: &World, variables: &[&str]) -> BTreeSet<String> {
     let job = json!({ "api": 3, "query": "version", "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
     let (program, trace) = (headless(), world.text_path("trace"));
-    world.run(variables, "strace", &["-o", &trace, program.to_str().unwrap(), &job.to_string()]).ok();
+    world
+        .run(
+            variables,
+            "strace",
+            &["-o", &trace, program.to_str().unwrap(), &job.to_string()],
+        )
+        .ok();
     // Only the calls that are ours can count: the test program and its driver make some of these too.
     let text = world.read("trace");
-    let names = text.lines().filter_map(|line| Some(line.split_once('(')?.0));
+    let names = text
+        .lines()
+        .filter_map(|line| Some(line.split_once('(')?.0));
     let mut seen = std::collections::BTreeMap::new();
     names
-        .map(|name| format!("{name} {}", seen.entry(name).and_modify(|count| *count += 1).or_insert(1)))
+        .map(|name| {
+            format!(
+                "{name} {}",
+                seen.entry(name)
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1)
+            )
+        })
         .collect()
 }
 
@@ -37,7 +52,9 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
     const FOR_A_MESSAGE: &[&str] = &["fcntl", "poll", "rt_sigprocmask", "write"];
     const FOR_SKIPPING: &[&str] = &["uname", "faccessat", "access"];
     for mut world in worlds(&["a100@1", "a100@2"]).filter(|_| has("/usr/bin/strace")) {
-        world.set("NODEVICE_SELECT", "1").vacate("drivers/libsim.so.log");
+        world
+            .set("NODEVICE_SELECT", "1")
+            .vacate("drivers/libsim.so.log");
         world.policy("deny = '/dev/dri/renderD200'\nprefer = 'display'");
         world.driver("idle", "").vkpick(&["list"]).ok();
         world.vacate("drivers/libidle.so.log");
@@ -48,9 +65,14 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
             (&["VKPICK_SKIP_DRIVERS=1"], [QUIET, FOR_SKIPPING].concat()),
         ] {
             let with = system_calls(&world, variables);
-            let added: BTreeSet<&str> =
-                with.difference(&without).filter_map(|call| call.split(' ').next()).collect();
-            assert!(added.contains("openat") && added.iter().all(|call| allowed.contains(call)), "{added:?}");
+            let added: BTreeSet<&str> = with
+                .difference(&without)
+                .filter_map(|call| call.split(' ').next())
+                .collect();
+            assert!(
+                added.contains("openat") && added.iter().all(|call| allowed.contains(call)),
+                "{added:?}"
+            );
         }
     }
 }
@@ -58,7 +80,10 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
 #[test]
 fn a_warning_does_not_stop_a_background_job() {
     for world in worlds(DESKTOP) {
-        let job = format!("stty tostop; set -m; {} >out & wait $!; echo status $?", headless().display());
+        let job = format!(
+            "stty tostop; set -m; {} >out & wait $!; echo status $?",
+            headless().display()
+        );
         let outcome = world.write("home/job", job).run(
             &["VKPICK_LIMIT=x"],
             "script",
@@ -70,8 +95,16 @@ fn a_warning_does_not_stop_a_background_job() {
 
 /// What the program executes inside the layer.
 fn instructions(world: &World) -> u64 {
-    let (program, counts) = (headless(), format!("--callgrind-out-file={}", world.text_path("counts")));
-    let flags = ["--tool=callgrind", "--compress-strings=no", "--compress-pos=no", &counts];
+    let (program, counts) = (
+        headless(),
+        format!("--callgrind-out-file={}", world.text_path("counts")),
+    );
+    let flags = [
+        "--tool=callgrind",
+        "--compress-strings=no",
+        "--compress-pos=no",
+        &counts,
+    ];
     world
         .run(
             &["NODEVICE_SELECT=1"],
@@ -84,7 +117,10 @@ fn instructions(world: &World) -> u64 {
         if let Some(object) = line.strip_prefix("ob=") {
             is_ours = object.ends_with("libvkpick.so");
         } else if is_ours && !is_call && line.starts_with(|c: char| c.is_ascii_digit()) {
-            total += line.split(' ').nth(1).map_or(0, |count| count.parse().unwrap());
+            total += line
+                .split(' ')
+                .nth(1)
+                .map_or(0, |count| count.parse().unwrap());
         }
         is_call = line.starts_with("calls=");
     }
@@ -100,8 +136,8 @@ fn a_misspelt_feature_costs_at_most_ten_times_a_misspelt_key() {
         // The first message also pays for setting up the log.
         let with = |text: &str| instructions(world.policy(format!("limt = 1\n{text}")));
         let base = with("features = []");
-        let feature =
-            with("features = ['shaderInt8', 'storageBufer16BitAccess']") - with("features = 'shaderInt8'");
+        let feature = with("features = ['shaderInt8', 'storageBufer16BitAccess']")
+            - with("features = 'shaderInt8'");
         let key = with("features = []\nstorageBufer16BitAccess = 1") - base;
         assert!(feature < 10 * key, "{feature} {key}");
     }
@@ -113,7 +149,9 @@ fn ten_times_the_devices_are_at_most_twelve_times_the_work() {
         let world = World::with(Stack::System, &[]);
         let [few, many] = [64, 640].map(|count| {
             let gpus: Vec<String> = (0..count).map(|bus| format!("a100@{bus}")).collect();
-            world.gpus(&gpus.iter().map(String::as_str).collect::<Vec<_>>()).vacate("drivers/libsim.so.log");
+            world
+                .gpus(&gpus.iter().map(String::as_str).collect::<Vec<_>>())
+                .vacate("drivers/libsim.so.log");
             instructions(&world)
         });
         assert!(many <= 12 * few, "{few} {many}");

@@ -4,16 +4,22 @@ use crate::world::rendering::*;
 use crate::world::*;
 
 fn laptops(program: &Program) -> impl Iterator<Item = World> {
-    stacks().filter(|stack| program.is_installed(*stack)).map(World::rendering_laptop)
+    stacks()
+        .filter(|stack| program.is_installed(*stack))
+        .map(World::rendering_laptop)
 }
 
 fn follows_each_choice(program: &Program) {
     for world in laptops(program) {
-        world.land_with_flags(program, &[], &["--only", "integrated"]).is_on(Gpu::Intel);
+        world
+            .land_with_flags(program, &[], &["--only", "integrated"])
+            .is_on(Gpu::Intel);
 
         world.vkpick(&["use", "intel"]).ok();
         world.land(program, &[]).is_on(Gpu::Intel);
-        world.land(program, &["__NV_PRIME_RENDER_OFFLOAD=1"]).is_on(Gpu::Nvidia);
+        world
+            .land(program, &["__NV_PRIME_RENDER_OFFLOAD=1"])
+            .is_on(Gpu::Nvidia);
 
         world.vkpick(&["use", "intel", "--only"]).ok();
         world.land(program, &[]).is_on(Gpu::Intel);
@@ -24,7 +30,10 @@ fn follows_each_choice(program: &Program) {
 #[test]
 fn without_the_layer_each_program_loads_both_drivers_and_takes_the_card() {
     for world in stacks().map(World::rendering_laptop) {
-        for program in PROGRAMS.iter().filter(|program| program.is_installed(world.stack)) {
+        for program in PROGRAMS
+            .iter()
+            .filter(|program| program.is_installed(world.stack))
+        {
             let landing = world.land(program, &["VKPICK_DISABLE=1"]);
             landing.is_on(Gpu::Nvidia);
             assert_eq!(landing.loaded, Gpu::BOTH.into(), "{}", landing.story);
@@ -60,7 +69,11 @@ fn gtk() {
 #[test]
 fn zink_obeys_a_flag() {
     for world in laptops(&ZINK) {
-        world.land_with_flags(&ZINK, &[], &["--only", "integrated"]).is_on(Gpu::Intel);
-        world.land_with_flags(&ZINK, &[], &["--only", "discrete"]).is_on(Gpu::Nvidia);
+        world
+            .land_with_flags(&ZINK, &[], &["--only", "integrated"])
+            .is_on(Gpu::Intel);
+        world
+            .land_with_flags(&ZINK, &[], &["--only", "discrete"])
+            .is_on(Gpu::Nvidia);
     }
 }

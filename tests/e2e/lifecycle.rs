@@ -16,12 +16,24 @@ fn eight_threads_with_different_policies_neither_mix_nor_leak() {
     let policy: String = ["intel", "3060", "4090", "llvmpipe"]
         .map(|name| format!("[[app]]\nmatch = {{ name = '{name}*' }}\nonly = '{name}'\n"))
         .concat();
-    let names = ["intel", "3060", "4090", "llvmpipe", "intel 2", "3060 2", "4090 2", "llvmpipe 2"];
+    let names = [
+        "intel",
+        "3060",
+        "4090",
+        "llvmpipe",
+        "intel 2",
+        "3060 2",
+        "4090 2",
+        "llvmpipe 2",
+    ];
     for world in worlds(DESKTOP) {
         world.policy(&policy).vacate("drivers/libsim.so.log");
         // 5,000 instances and 5,000 devices after the warm-up.
         let report = world
-            .job(&["NODEVICE_SELECT=1"], json!({ "api": 1, "scenario": { "threads": [names, 625] } }))
+            .job(
+                &["NODEVICE_SELECT=1"],
+                json!({ "api": 1, "scenario": { "threads": [names, 625] } }),
+            )
             .report();
         assert_eq!(
             report["lists"],
@@ -35,10 +47,21 @@ fn eight_threads_with_different_policies_neither_mix_nor_leak() {
 #[test]
 fn fork_atexit_and_unloading_are_survived() {
     for world in worlds(DESKTOP) {
-        for (scenario, reports) in [("fork", 4), ("destroy_at_exit", 1), ("unload_then_exit_thread", 3)] {
-            let outcome = world.job(&TALKATIVE, json!({ "api": 1, "requests": [{}], "scenario": scenario }));
+        for (scenario, reports) in [
+            ("fork", 4),
+            ("destroy_at_exit", 1),
+            ("unload_then_exit_thread", 3),
+        ] {
+            let outcome = world.job(
+                &TALKATIVE,
+                json!({ "api": 1, "requests": [{}], "scenario": scenario }),
+            );
             assert_eq!(
-                outcome.reports().iter().map(|report| strings(&report["devices"])).collect::<Vec<_>>(),
+                outcome
+                    .reports()
+                    .iter()
+                    .map(|report| strings(&report["devices"]))
+                    .collect::<Vec<_>>(),
                 vec![DESKTOP_FILTERED; reports]
             );
             assert!(
@@ -55,9 +78,13 @@ fn lookups_are_safe_last_in_the_chain_and_above_mesa() {
     for world in worlds(DESKTOP) {
         for place in [Mesa::Absent, Mesa::Below] {
             for api in [0, 3] {
-                let job = json!({ "api": api, "thorough": true, "tools": api == 3, "requests": [{}] });
+                let job =
+                    json!({ "api": api, "thorough": true, "tools": api == 3, "requests": [{}] });
                 let outcome = world.mesa(place).job(&["VKPICK_DEBUG=utils"], job);
-                assert_eq!((outcome.devices(), outcome.result()), (strings(&json!(DESKTOP_FILTERED)), 0));
+                assert_eq!(
+                    (outcome.devices(), outcome.result()),
+                    (strings(&json!(DESKTOP_FILTERED)), 0)
+                );
             }
         }
     }
@@ -76,12 +103,18 @@ fn an_unwritable_stderr_costs_only_the_message() {
     for world in worlds(DESKTOP) {
         let check = |command: &mut Command| {
             assert_eq!(
-                Outcome::from(command.env("VKPICK_LIMIT", "x").output().unwrap()).ok().devices(),
+                Outcome::from(command.env("VKPICK_LIMIT", "x").output().unwrap())
+                    .ok()
+                    .devices(),
                 DESKTOP_FILTERED
             )
         };
         let (_unread, full) = full_pipe();
-        for stderr in [File::create("/dev/full").unwrap().into(), std::io::pipe().unwrap().1.into(), full] {
+        for stderr in [
+            File::create("/dev/full").unwrap().into(),
+            std::io::pipe().unwrap().1.into(),
+            full,
+        ] {
             check(world.command(headless()).stderr(stderr));
         }
         check(
@@ -95,7 +128,10 @@ fn an_unwritable_stderr_costs_only_the_message() {
         check(world.command(headless()).env("VKPICK_LOG_FILE", "fifo"));
 
         for successor in [None, Some("data")] {
-            let outcome = world.job(&TALKATIVE, json!({ "scenario": { "close_stderr": successor } }));
+            let outcome = world.job(
+                &TALKATIVE,
+                json!({ "scenario": { "close_stderr": successor } }),
+            );
             assert_eq!(outcome.devices(), DESKTOP_FILTERED);
         }
         assert_eq!(world.read("home/data"), "");
@@ -113,7 +149,10 @@ fn the_programs_allocator_reaches_the_driver_llp_14() {
     for world in worlds(&["rx7900@1, refuses = ['shaderInt8']"]) {
         world.job(&[], json!({ "allocator": true, "requests": [{}] }));
         let log = world.read("drivers/libsim.so.log");
-        let calls: Vec<&str> = log.lines().filter(|line| line.contains("allocator")).collect();
+        let calls: Vec<&str> = log
+            .lines()
+            .filter(|line| line.contains("allocator"))
+            .collect();
         assert!(
             calls.len() == 5 && calls.iter().all(|call| call.contains("\"allocator\":4242")),
             "{calls:#?}"
@@ -124,15 +163,30 @@ fn the_programs_allocator_reaches_the_driver_llp_14() {
 #[test]
 fn per_frame_commands_resolve_into_the_driver_and_unknown_ones_to_null_llp_18() {
     let per_frame = ["vkCmdDraw", "vkCmdDispatch", "vkQueueSubmit"];
-    let others = ["vkEnumeratePhysicalDeviceGroupsKHR", "vkCreateSwapchainKHR", "vkNoSuchCommand"];
+    let others = [
+        "vkEnumeratePhysicalDeviceGroupsKHR",
+        "vkCreateSwapchainKHR",
+        "vkNoSuchCommand",
+    ];
     for world in worlds(&[]) {
         let job = json!({ "api": 1, "requests": [{}], "resolve": ([per_frame, others].concat()) });
         let outcome = world.lavapipe().job(&["VKPICK_LOG=info"], job.clone());
         outcome.said(&["enabled shaderInt8"]);
         let resolved = &outcome.report()["resolved"];
-        assert!(per_frame.iter().all(|name| resolved[name]["device"] == "libvulkan_lvp.so"), "{resolved}");
-        assert_eq!(resolved["vkNoSuchCommand"], json!({ "instance": null, "device": null }));
-        assert_eq!(*resolved, world.job(&["VKPICK_DISABLE=1"], job).report()["resolved"]);
+        assert!(
+            per_frame
+                .iter()
+                .all(|name| resolved[name]["device"] == "libvulkan_lvp.so"),
+            "{resolved}"
+        );
+        assert_eq!(
+            resolved["vkNoSuchCommand"],
+            json!({ "instance": null, "device": null })
+        );
+        assert_eq!(
+            *resolved,
+            world.job(&["VKPICK_DISABLE=1"], job).report()["resolved"]
+        );
     }
 }
 
@@ -143,10 +197,18 @@ fn a_setuid_program_obeys_only_etc() {
         return;
     }
     let mut world = World::bare(Stack::System);
-    world.replace("/etc").replace("/usr/local/lib").gpus(DESKTOP).vkpick(&["install", "--system"]).ok();
+    world
+        .replace("/etc")
+        .replace("/usr/local/lib")
+        .gpus(DESKTOP)
+        .vkpick(&["install", "--system"])
+        .ok();
     // In a privileged process the loader ignores the XDG variables too.
-    std::fs::copy(world.path(&format!("{DRIVERS}/sim.json")), world.vacate("root/etc/vulkan/icd.d/sim.json"))
-        .unwrap();
+    std::fs::copy(
+        world.path(&format!("{DRIVERS}/sim.json")),
+        world.vacate("root/etc/vulkan/icd.d/sim.json"),
+    )
+    .unwrap();
     std::fs::copy(simulated_driver(), world.vacate("drivers/libsim.so")).unwrap();
     world.vacate(&format!("{DRIVERS}/sim.json"));
     world.vacate("drivers/libsim.so.log");
@@ -154,9 +216,15 @@ fn a_setuid_program_obeys_only_etc() {
     let system_policy = format!(
         "deny = '3060'\nlog = 'info'\nlog_file = '{log}'\n[[app]]\nmatch = {{ exe = 'trusted' }}\ndeny = 'amd'\npassthrough = true"
     );
-    world.write("root/etc/vkpick/policy.toml", system_policy).policy("deny = '4090'");
+    world
+        .write("root/etc/vkpick/policy.toml", system_policy)
+        .policy("deny = '4090'");
     std::fs::copy(headless(), world.path("program")).unwrap();
-    succeed(Command::new("chmod").args(["-R", "a+rwX"]).arg(world.path("")));
+    succeed(
+        Command::new("chmod")
+            .args(["-R", "a+rwX"])
+            .arg(world.path("")),
+    );
 
     let run = |mode: u32, name: &str| {
         std::fs::set_permissions(world.path("program"), PermissionsExt::from_mode(mode)).unwrap();
@@ -171,7 +239,11 @@ fn a_setuid_program_obeys_only_etc() {
             name,
         ]);
         Outcome::from(
-            command.env("VKPICK_PREFER", "llvmpipe*20*").env("VKPICK_LOG_FILE", &log).output().unwrap(),
+            command
+                .env("VKPICK_PREFER", "llvmpipe*20*")
+                .env("VKPICK_LOG_FILE", &log)
+                .output()
+                .unwrap(),
         )
         .ok()
     };

@@ -5,37 +5,66 @@ use crate::requests::SMALL_TYPES;
 use crate::world::*;
 
 fn listed(world: &World, variables: &[&str], flags: &[&str]) -> Vec<Value> {
-    let output = world.run(variables, VKPICK, &[&["list", "--json"], flags].concat()).ok().stdout;
-    serde_json::from_str::<Value>(&output).unwrap()["devices"].as_array().unwrap().clone()
+    let output = world
+        .run(variables, VKPICK, &[&["list", "--json"], flags].concat())
+        .ok()
+        .stdout;
+    serde_json::from_str::<Value>(&output).unwrap()["devices"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// The simulated driver keeps its label in the cache UUID.
 fn label(device: &Value) -> String {
-    let digits = device["pipeline_cache_uuid"].as_str().unwrap().replace('-', "");
+    let digits = device["pipeline_cache_uuid"]
+        .as_str()
+        .unwrap()
+        .replace('-', "");
     let bytes = u128::from_str_radix(&digits, 16).unwrap().to_be_bytes();
-    String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
+    String::from_utf8_lossy(&bytes)
+        .trim_end_matches('\0')
+        .to_owned()
 }
 
 #[test]
 fn the_json_equals_what_a_program_sees_and_gets() {
     let models: toml::Table = include_str!("../fixtures/models.toml").parse().unwrap();
     let all_models: Vec<&str> = models.keys().map(String::as_str).collect();
-    let cases = CASES.iter().map(|case| (case.gpus, case.policy, case.variables, case.engine));
+    let cases = CASES
+        .iter()
+        .map(|case| (case.gpus, case.policy, case.variables, case.engine));
     let more = [
         (&all_models[..], "", &[][..], None),
-        (DESKTOP, "", &["MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1"], None),
+        (
+            DESKTOP,
+            "",
+            &["MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1"],
+            None,
+        ),
         (DESKTOP, "", &[], Some("mesa zink")),
     ];
     for (gpus, policy, variables, engine) in cases.chain(more) {
         for world in worlds(gpus) {
-            let flags: Vec<&str> = engine.into_iter().flat_map(|engine| ["--engine", engine]).collect();
+            let flags: Vec<&str> = engine
+                .into_iter()
+                .flat_map(|engine| ["--engine", engine])
+                .collect();
             let devices = listed(world.policy(policy), variables, &flags);
             assert_eq!(devices.len(), gpus.len());
-            let seen =
-                world.job(variables, json!({ "api": 4, "engine": engine, "requests": [{}] })).devices();
+            let seen = world
+                .job(
+                    variables,
+                    json!({ "api": 4, "engine": engine, "requests": [{}] }),
+                )
+                .devices();
             let (visible, hidden) = devices.split_at(seen.len());
             assert_eq!(visible.iter().map(label).collect::<Vec<_>>(), seen);
-            assert!(visible.iter().all(|device| device["visible"] == true && device["reason"].is_null()));
+            assert!(
+                visible
+                    .iter()
+                    .all(|device| device["visible"] == true && device["reason"].is_null())
+            );
             assert!(hidden.iter().all(|device| device["visible"] == false
                 && device["reason"].is_string()
                 && device["position"].is_null()));
@@ -61,21 +90,52 @@ fn list_and_the_layer_have_the_same_inputs() {
         (UNREADABLE, "", "A=", 4, [2, 2]),
         (UNREADABLE, "deny = '07:00.0'", "A=", 4, [1, 1]),
         (TWINS, "", "A=", 4, [2, 2]),
-        (DESKTOP, "only = 'nvidia'", "VK_LOADER_DEVICE_ID_FILTER=0x2500:0x2530,0x46a6", 4, [2, 1]),
+        (
+            DESKTOP,
+            "only = 'nvidia'",
+            "VK_LOADER_DEVICE_ID_FILTER=0x2500:0x2530,0x46a6",
+            4,
+            [2, 1],
+        ),
         (DESKTOP, "", "VK_LOADER_VENDOR_ID_FILTER=65541", 4, [4, 1]),
         (DESKTOP, "", "VK_LOADER_DRIVER_ID_FILTER=4", 4, [4, 2]),
-        (&["iris@0, has = ['subgroupBroadcastDynamicId']"], ONLY_IN_1_2, "A=", 1, [0, 0]),
-        (&["iris@0, has = ['subgroupBroadcastDynamicId']"], ONLY_IN_1_2, "A=", 2, [1, 1]),
+        (
+            &["iris@0, has = ['subgroupBroadcastDynamicId']"],
+            ONLY_IN_1_2,
+            "A=",
+            1,
+            [0, 0],
+        ),
+        (
+            &["iris@0, has = ['subgroupBroadcastDynamicId']"],
+            ONLY_IN_1_2,
+            "A=",
+            2,
+            [1, 1],
+        ),
         (DESKTOP, "only = '02:00.0'", "A=", 0, [1, 1]),
-        (DESKTOP, "[[app]]\nmatch.exe = '*'\nlimit = 1", "A=", 4, [1, 1]),
+        (
+            DESKTOP,
+            "[[app]]\nmatch.exe = '*'\nlimit = 1",
+            "A=",
+            4,
+            [1, 1],
+        ),
         (DESKTOP, "limit = 1", "VKPICK_DISABLE=1", 4, [4, 4]),
     ] {
         for world in worlds(gpus) {
             // Loader 1.3.239 crashes while it sorts a device that cannot list its extensions.
             let variables = [variable, "NODEVICE_SELECT=1", "VK_LOADER_DISABLE_SELECT=1"];
-            let devices = listed(world.policy(policy), &variables, &["--api", &format!("1.{api}")]);
-            let visible: Vec<String> =
-                devices.iter().filter(|device| device["visible"] == true).map(label).collect();
+            let devices = listed(
+                world.policy(policy),
+                &variables,
+                &["--api", &format!("1.{api}")],
+            );
+            let visible: Vec<String> = devices
+                .iter()
+                .filter(|device| device["visible"] == true)
+                .map(label)
+                .collect();
             assert_eq!(
                 visible,
                 world.job(&variables, json!({ "api": api })).devices(),
@@ -89,7 +149,9 @@ fn list_and_the_layer_have_the_same_inputs() {
         }
     }
     let world = World::with(Stack::System, DESKTOP);
-    world.run(&["VKPICK_DISABLE=1"], VKPICK, &["list", "--json"]).printed(&["VKPICK_DISABLE is set"]);
+    world
+        .run(&["VKPICK_DISABLE=1"], VKPICK, &["list", "--json"])
+        .printed(&["VKPICK_DISABLE is set"]);
 }
 
 #[test]
@@ -106,9 +168,14 @@ fn a_section_may_name_its_program_by_path() {
         ("/opt/headless", 3),
     ] {
         world.policy(format!("[[app]]\nmatch.exe = '{exe}'\nlimit = 1"));
-        let visible =
-            listed(&world, &[], &["--exe", real]).into_iter().filter(|device| device["visible"] == true);
-        assert_eq!((world.sees(&[]).len(), visible.count()), (count, count), "{exe}");
+        let visible = listed(&world, &[], &["--exe", real])
+            .into_iter()
+            .filter(|device| device["visible"] == true);
+        assert_eq!(
+            (world.sees(&[]).len(), visible.count()),
+            (count, count),
+            "{exe}"
+        );
     }
 }
 
@@ -120,7 +187,10 @@ fn the_json_fields_are_fixed() {
             (&devices[0]["position"], &devices[0]["driver_version"]),
             (&json!(1), &json!("470.256.02"))
         );
-        devices[1]["enables"].as_array_mut().unwrap().sort_by_key(Value::to_string);
+        devices[1]["enables"]
+            .as_array_mut()
+            .unwrap()
+            .sort_by_key(Value::to_string);
         let expected = json!({
             "name": "AMD Radeon RX 7900 XTX (RADV NAVI31)", "visible": true, "position": 0, "reason": null,
             "rule": { "key": "order", "value": "\"performance\"", "origin": "built-in" },
@@ -136,15 +206,21 @@ fn the_json_fields_are_fixed() {
 #[test]
 fn the_readme_shows_real_output() {
     let world = World::with(Stack::System, &[]);
-    let table = world.driver("sim", include_str!("../fixtures/hybrid-laptop.toml")).vkpick(&[]).ok().stdout;
+    let table = world
+        .driver("sim", include_str!("../fixtures/hybrid-laptop.toml"))
+        .vkpick(&[])
+        .ok()
+        .stdout;
     assert!(include_str!("../../README.md").contains(&table), "{table}");
 }
 
 #[test]
 fn the_table_gives_reasons_and_rules_that_match_nothing() {
     let world = World::with(Stack::System, &["deck@4", "llvmpipe"]);
-    let outcome =
-        world.policy("deny = 'cpu'\nprefer = ['AMD VANGOGH']\nlimit = 1").vkpick(&["list", "-v"]).ok();
+    let outcome = world
+        .policy("deny = 'cpu'\nprefer = ['AMD VANGOGH']\nlimit = 1")
+        .vkpick(&["list", "-v"])
+        .ok();
     let policy = world.text_path(POLICY);
     outcome.printed(&[
         &format!("hidden: matches deny = \"cpu\" ({policy}:1)"),
@@ -162,7 +238,11 @@ fn colour_is_only_for_a_terminal_that_wants_it() {
     let world = World::with(Stack::System, DESKTOP);
     let on_terminal = |variables: &[&str]| {
         world
-            .run(&[&["TERM=xterm"], variables].concat(), "script", &["-qec", VKPICK, "/dev/null"])
+            .run(
+                &[&["TERM=xterm"], variables].concat(),
+                "script",
+                &["-qec", VKPICK, "/dev/null"],
+            )
             .ok()
             .stdout
     };
@@ -178,13 +258,30 @@ fn hostile_names_stay_text() {
         "llvmpipe, id = [0, 0], uuid = 0, driver = [0, 0, ''], type = 'virtual', name_bytes = {name:?}"
     );
     let world = World::with(Stack::System, &["iris@0", &gpu]);
-    assert_eq!(listed(&world, &[], &[])[1]["name"], String::from_utf8_lossy(name).as_ref());
-    assert!(!world.vkpick(&["--json"]).stdout.contains(['\x1b', '\u{9b}']));
+    assert_eq!(
+        listed(&world, &[], &[])[1]["name"],
+        String::from_utf8_lossy(name).as_ref()
+    );
+    assert!(
+        !world
+            .vkpick(&["--json"])
+            .stdout
+            .contains(['\x1b', '\u{9b}'])
+    );
     let table = world.vkpick(&["-v"]).ok().stdout;
     let saved = world.vkpick(&["use", "1", "--no-insist"]).ok().stdout;
     let logged = world.job(&["VKPICK_LOG=info"], json!({}));
-    for text in [&table, &saved, &logged.stderr, &world.read(POLICY), &world.vkpick(&["config"]).stdout] {
-        assert!(text.contains(r"\u001B[2J\u000A") && !text.contains(['\x1b', '\u{9b}']), "{text}");
+    for text in [
+        &table,
+        &saved,
+        &logged.stderr,
+        &world.read(POLICY),
+        &world.vkpick(&["config"]).stdout,
+    ] {
+        assert!(
+            text.contains(r"\u001B[2J\u000A") && !text.contains(['\x1b', '\u{9b}']),
+            "{text}"
+        );
     }
     assert_eq!(logged.devices(), ["llvmpipe", "iris@0"]);
     assert_eq!(world.read(POLICY).parse::<toml::Table>().unwrap().len(), 2);
@@ -194,21 +291,35 @@ fn hostile_names_stay_text() {
 fn check_reports_every_mistake_and_fails() {
     let world = World::bare(Stack::System);
     world.vkpick(&["check"]).ok();
-    world.policy("limit = 1").vkpick(&["check"]).ok().printed(&["policy.toml: ok"]);
-    assert_eq!(world.run(&["VKPICK_LIMIT=x"], VKPICK, &["check"]).code, Some(1));
+    world
+        .policy("limit = 1")
+        .vkpick(&["check"])
+        .ok()
+        .printed(&["policy.toml: ok"]);
+    assert_eq!(
+        world.run(&["VKPICK_LIMIT=x"], VKPICK, &["check"]).code,
+        Some(1)
+    );
     let outcome = world
-        .write("home/other.toml", "limt = 1\n[[app]]\nmatch = { exe = 'x' }\norder = 3")
+        .write(
+            "home/other.toml",
+            "limt = 1\n[[app]]\nmatch = { exe = 'x' }\norder = 3",
+        )
         .vkpick(&["check", "other.toml"]);
     assert_eq!((outcome.code, outcome.messages().len()), (Some(1), 2));
     outcome.said(&["other.toml:4: unknown order `3`"]);
-    world.vkpick(&["check", "absent.toml"]).said_once(&["absent.toml", "No such file"]);
+    world
+        .vkpick(&["check", "absent.toml"])
+        .said_once(&["absent.toml", "No such file"]);
 }
 
 #[test]
 fn config_prints_origins_and_is_itself_a_policy() {
     let world = World::with(Stack::System, DESKTOP);
     world.policy("deny = 'amd'\n[[app]]\nmatch = { exe = 'game' }\nprefer = { type = 'igpu' }");
-    let outcome = world.run(&["VKPICK_DENY=3060"], VKPICK, &["config", "--exe", "game"]).ok();
+    let outcome = world
+        .run(&["VKPICK_DENY=3060"], VKPICK, &["config", "--exe", "game"])
+        .ok();
     for (start, origin) in [
         ("    \"amd\",", "policy.toml:1"),
         ("    \"3060\",", "VKPICK_DENY"),
@@ -216,7 +327,10 @@ fn config_prints_origins_and_is_itself_a_policy() {
         ("limit = 0", "built-in"),
     ] {
         assert!(
-            outcome.stdout.lines().any(|line| line.starts_with(start) && line.ends_with(origin)),
+            outcome
+                .stdout
+                .lines()
+                .any(|line| line.starts_with(start) && line.ends_with(origin)),
             "{start}\n{}",
             outcome.stdout
         );
@@ -229,7 +343,11 @@ fn config_prints_origins_and_is_itself_a_policy() {
 fn completions_and_the_man_page_know_every_flag() {
     let world = World::bare(Stack::System);
     for shell in ["bash", "zsh", "fish"] {
-        world.vkpick(&["completions", shell]).ok().printed(&["skip-drivers", "follow-cuda", "doctor"]);
+        world.vkpick(&["completions", shell]).ok().printed(&[
+            "skip-drivers",
+            "follow-cuda",
+            "doctor",
+        ]);
     }
     world.vkpick(&["man"]).ok().printed(&[
         ".TH vkpick 1",

@@ -12,9 +12,13 @@ const MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation
 /// The feature structs that may be chained together, each with the extensions that provide it.
 fn feature_structs(api: Api) -> Vec<Value> {
     let is_absorbed = |stype: u32| {
-        let rows = FEATURES.iter().filter(|row| row.own().is_some_and(|bit| bit.stype == stype));
+        let rows = FEATURES
+            .iter()
+            .filter(|row| row.own().is_some_and(|bit| bit.stype == stype));
         let mut aggregates = rows.filter_map(|row| {
-            STRUCTURES.iter().find(|it| Some(it.stype) == row.aggregate().map(|bit| bit.stype))
+            STRUCTURES
+                .iter()
+                .find(|it| Some(it.stype) == row.aggregate().map(|bit| bit.stype))
         });
         aggregates.any(|aggregate| aggregate.needs.are_met(api, |_| false))
     };
@@ -23,16 +27,26 @@ fn feature_structs(api: Api) -> Vec<Value> {
             Need::Version(version) => (api >= version).then_some(None),
             Need::Extension(name) => Some(Some(name)),
         });
-        Some(names.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+        Some(
+            names
+                .collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect(),
+        )
     };
-    let structs =
-        STRUCTURES.iter().filter(|it| it.bits > 0 && it.stype != BASE_FEATURES && !is_absorbed(it.stype));
+    let structs = STRUCTURES
+        .iter()
+        .filter(|it| it.bits > 0 && it.stype != BASE_FEATURES && !is_absorbed(it.stype));
     structs
         .map(|it| {
             json!([
                 it.stype,
                 it.bits,
-                it.needs.alternatives().filter_map(|mut needs| extensions_of(&mut needs)).collect::<Vec<_>>()
+                it.needs
+                    .alternatives()
+                    .filter_map(|mut needs| extensions_of(&mut needs))
+                    .collect::<Vec<_>>()
             ])
         })
         .collect()
@@ -56,9 +70,17 @@ fn sweep(stack: Stack) {
         return;
     }
     let mut world = World::with(stack, &[]);
-    world.set("NODEVICE_SELECT", "1").set("VKPICK_LOG", "error").lavapipe();
+    world
+        .set("NODEVICE_SELECT", "1")
+        .set("VKPICK_LOG", "error")
+        .lavapipe();
     let lavapipe = survey_with(&world, "VKPICK_DISABLE=1");
-    let names: Vec<&str> = lavapipe.extensions.iter().chain(&lavapipe.features).map(String::as_str).collect();
+    let names: Vec<&str> = lavapipe
+        .extensions
+        .iter()
+        .chain(&lavapipe.features)
+        .map(String::as_str)
+        .collect();
     assert!(names.len() > 140);
     for name in &names {
         let left = survey_with(&world, &format!("VKPICK_MASK={name}"));
@@ -74,7 +96,10 @@ fn sweep(stack: Stack) {
             let mut manifest: Value = serde_json::from_str(&validation).unwrap();
             manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
             world.vacate(MANIFEST);
-            world.write(&format!("{UPPER_LAYERS}/validation.json"), manifest.to_string());
+            world.write(
+                &format!("{UPPER_LAYERS}/validation.json"),
+                manifest.to_string(),
+            );
         }
         let job = json!({
             "api": lavapipe.newest_api,
@@ -86,7 +111,13 @@ fn sweep(stack: Stack) {
         let outcome = world.job(&["LD_DEBUG=files"], job);
         assert!(outcome.stderr.contains("libVkLayer_khronos_validation.so"));
         let reports = outcome.reports();
-        assert_eq!(reports.iter().filter(|report| report["result"] == 0).count(), names.len() + 1);
+        assert_eq!(
+            reports
+                .iter()
+                .filter(|report| report["result"] == 0)
+                .count(),
+            names.len() + 1
+        );
         let rounds: Vec<&str> = outcome
             .stdout
             .split("REPORT")
@@ -95,7 +126,10 @@ fn sweep(stack: Stack) {
         let usual = complaints(outcome.stdout.split("REPORT").next().unwrap());
         for ((name, output), report) in names.iter().zip(&rounds[1..]).zip(&reports[1..]) {
             let new: Vec<String> = complaints(output).difference(&usual).cloned().collect();
-            assert!(new.is_empty(), "{name}, validation above: {is_above}: {new:#?}");
+            assert!(
+                new.is_empty(),
+                "{name}, validation above: {is_above}: {new:#?}"
+            );
             assert!(!strings(&report["taken"]["extensions"]).contains(&(*name).to_owned()));
         }
     }

@@ -14,14 +14,23 @@ const FEATURE_NOT_PRESENT: i64 = -8;
 
 /// Asks for each struct whether or not its extension is listed, as a careless program would.
 pub fn offers_job() -> Value {
-    let structs = [(49, 12), (51, 47), (1_000_083_000, 4), (1_000_082_000, 2), (1_000_141_000, 3)];
+    let structs = [
+        (49, 12),
+        (51, 47),
+        (1_000_083_000, 4),
+        (1_000_082_000, 2),
+        (1_000_141_000, 3),
+    ];
     let offers = structs.map(|(stype, words)| json!([stype, words, [[]]]));
     json!({ "api": 3, "instance_extensions": ["VK_KHR_get_physical_device_properties2"], "offers": offers })
 }
 
 fn offer(world: &World, variables: &[&str], device: usize) -> Value {
     let offer = world.job(variables, offers_job()).report()["offers"][device].clone();
-    assert_eq!((&offer["core"], &offer["core"][FEATURES2]), (&offer["alias"], &offer["base"]));
+    assert_eq!(
+        (&offer["core"], &offer["core"][FEATURES2]),
+        (&offer["alias"], &offer["base"])
+    );
     offer
 }
 
@@ -37,16 +46,32 @@ pub fn lost(world: &World, variables: &[&str], device: usize) -> String {
 fn an_extension_takes_what_depends_on_it() {
     for world in worlds(&[CARD]) {
         for (mask, expected) in [
-            ("VK_KHR_present_id", "VK_KHR_present_id VK_KHR_present_wait VK_NV_low_latency2"),
-            ("vk_nv_*", "VK_NV_low_latency2 VK_NV_newer_than_us VK_NV_cooperative_matrix2"),
+            (
+                "VK_KHR_present_id",
+                "VK_KHR_present_id VK_KHR_present_wait VK_NV_low_latency2",
+            ),
+            (
+                "vk_nv_*",
+                "VK_NV_low_latency2 VK_NV_newer_than_us VK_NV_cooperative_matrix2",
+            ),
             ("shaderBFloat16Type", "VK_KHR_shader_bfloat16"),
             ("shaderFloat16", ""),
         ] {
-            assert_eq!(lost(world.policy(format!("mask = '{mask}'")), &[], 0), expected);
+            assert_eq!(
+                lost(world.policy(format!("mask = '{mask}'")), &[], 0),
+                expected
+            );
         }
         // A masked extension's features go, unless they are core.
-        let left = offer(world.policy("mask = ['*bfloat16', 'VK_KHR_shader_float16_int8']"), &[], 0);
-        assert_eq!((&left["core"][BFLOAT16], &left["core"][FLOAT16_INT8]), (&json!([]), &json!([0, 1])));
+        let left = offer(
+            world.policy("mask = ['*bfloat16', 'VK_KHR_shader_float16_int8']"),
+            &[],
+            0,
+        );
+        assert_eq!(
+            (&left["core"][BFLOAT16], &left["core"][FLOAT16_INT8]),
+            (&json!([]), &json!([0, 1]))
+        );
     }
 }
 
@@ -60,14 +85,25 @@ fn a_group_is_cleared_in_every_struct_and_never_enabled() {
         );
         let left = offer(world.policy("mask = '16bit'"), &[], 0);
         let expected = json!({ FEATURES2: [0, 40], "49": [], "51": [2, 3, 4, 8, 37], STORAGE16: [], FLOAT16_INT8: [1], BFLOAT16: [0] });
-        assert_eq!((&left["core"], lost(&world, &[], 0).as_str()), (&expected, "VK_KHR_16bit_storage"));
+        assert_eq!(
+            (&left["core"], lost(&world, &[], 0).as_str()),
+            (&expected, "VK_KHR_16bit_storage")
+        );
         for api in [0, 3] {
-            let (_, calls) = world
-                .create(&["VKPICK_EXTENSIONS=VK_KHR_16bit_storage"], json!({ "api": api, "requests": [{}] }));
-            let enabled = [strings(&calls[0]["features"]), strings(&calls[0]["extensions"])].concat();
+            let (_, calls) = world.create(
+                &["VKPICK_EXTENSIONS=VK_KHR_16bit_storage"],
+                json!({ "api": api, "requests": [{}] }),
+            );
+            let enabled = [
+                strings(&calls[0]["features"]),
+                strings(&calls[0]["extensions"]),
+            ]
+            .concat();
             assert!(enabled.contains(&"shaderInt8".into()), "{enabled:?}");
             assert!(
-                enabled.iter().all(|name| !name.contains("16") || name == "VK_KHR_shader_float16_int8"),
+                enabled
+                    .iter()
+                    .all(|name| !name.contains("16") || name == "VK_KHR_shader_float16_int8"),
                 "{enabled:?}"
             );
         }
@@ -78,14 +114,23 @@ fn a_group_is_cleared_in_every_struct_and_never_enabled() {
 fn masks_add_up_and_a_quirk_masks_on_its_device_only() {
     for world in worlds(&[CARD, &CARD.replace("@1", "@2")]) {
         world.policy("[[quirk]]\ndevice = '02:00.0'\nmask = 'VK_KHR_present_wait'");
-        assert_eq!([0, 1].map(|device| lost(&world, &[], device)), ["", "VK_KHR_present_wait"]);
+        assert_eq!(
+            [0, 1].map(|device| lost(&world, &[], device)),
+            ["", "VK_KHR_present_wait"]
+        );
         world.policy("mask = 'VK_NVX_*'\n[[app]]\nmatch.exe = 'headless'\nmask = '*_wait'");
         assert_eq!(
             lost(&world, &["VKPICK_MASK=*newer*"], 0),
             "VK_KHR_present_wait VK_NV_newer_than_us VK_NVX_binary_import"
         );
         // Selectors judge what the device really has.
-        assert_eq!(world.policy("mask = '16bit'\nrequire = { features = '16bit' }").sees(&[]).len(), 2);
+        assert_eq!(
+            world
+                .policy("mask = '16bit'\nrequire = { features = '16bit' }")
+                .sees(&[])
+                .len(),
+            2
+        );
     }
 }
 
@@ -99,9 +144,16 @@ fn a_request_for_what_is_masked_fails_unless_it_is_mandatory() {
             assert_eq!((outcome.result(), calls.len()), (FEATURE_NOT_PRESENT, 0));
             outcome.said_once(&["shaderFloat16", "mask = \"16bit\"", "policy.toml:2"]);
         }
-        assert_eq!(ask(json!({ "extensions": ["VK_KHR_present_wait"] })).0.result(), EXTENSION_NOT_PRESENT);
+        assert_eq!(
+            ask(json!({ "extensions": ["VK_KHR_present_wait"] }))
+                .0
+                .result(),
+            EXTENSION_NOT_PRESENT
+        );
         // shaderInt16 is mandatory in Vulkan 1.4, and not in 1.3.
-        assert!(strings(&ask(json!({ "base": [41] })).1[0]["features"]).contains(&"shaderInt16".into()));
+        assert!(
+            strings(&ask(json!({ "base": [41] })).1[0]["features"]).contains(&"shaderInt16".into())
+        );
         world.gpus(&["rx7900@1, api = [1, 3, 0]"]);
         assert_eq!(ask(json!({ "base": [41] })).0.result(), FEATURE_NOT_PRESENT);
     }
@@ -110,12 +162,14 @@ fn a_request_for_what_is_masked_fails_unless_it_is_mandatory() {
 #[test]
 fn a_flag_masks_even_for_a_compositor() {
     for world in worlds(&[CARD]) {
-        let job =
-            json!({ "api": 3, "engine": "wlroots", "requests": [{ "extensions": ["VK_KHR_present_id"] }] });
+        let job = json!({ "api": 3, "engine": "wlroots", "requests": [{ "extensions": ["VK_KHR_present_id"] }] });
         assert_eq!(world.job(&["VKPICK_MASK=*_id"], job.clone()).result(), 0);
         let outcome = world.launch(&[], &["--mask", "*_id,VK_AMD_*", "--log", "info"], job);
         assert_eq!(outcome.result(), EXTENSION_NOT_PRESENT);
-        outcome.said(&["masked on AMD", "VK_KHR_present_wait, which goes with VK_KHR_present_id"]);
+        outcome.said(&[
+            "masked on AMD",
+            "VK_KHR_present_wait, which goes with VK_KHR_present_id",
+        ]);
         outcome.said(&["VK_AMD_*", "masks nothing"]);
     }
 }
@@ -132,22 +186,42 @@ fn list_and_check_explain_a_mask() {
     ]);
     let listed: Value = serde_json::from_str(&world.vkpick(&["--json"]).stdout).unwrap();
     let masked = listed["devices"][0]["masked"].as_array().unwrap();
-    let wait = masked.iter().find(|it| it["name"] == "VK_KHR_present_wait").unwrap();
-    assert_eq!((&wait["goes_with"], &wait["rule"]["key"]), (&json!("VK_KHR_present_id"), &json!("mask")));
-    world.vkpick(&["check"]).ok().said(&["shaderInt8 is mandatory from Vulkan 1.4", "without asking"]);
+    let wait = masked
+        .iter()
+        .find(|it| it["name"] == "VK_KHR_present_wait")
+        .unwrap();
+    assert_eq!(
+        (&wait["goes_with"], &wait["rule"]["key"]),
+        (&json!("VK_KHR_present_id"), &json!("mask"))
+    );
+    world
+        .vkpick(&["check"])
+        .ok()
+        .said(&["shaderInt8 is mandatory from Vulkan 1.4", "without asking"]);
     for name in ["nvidia", "llvmpipe", "RTX 4090", "01:00.0", "llvmpipe*"] {
-        world.policy(format!("mask = '{name}'")).vkpick(&["check"]).said_once(&["`deny` hides a device"]);
+        world
+            .policy(format!("mask = '{name}'"))
+            .vkpick(&["check"])
+            .said_once(&["`deny` hides a device"]);
     }
-    world.policy("mask = 'shaderFlaot16'").vkpick(&["check"]).said_once(&["did you mean `shaderFloat16`"]);
-    world.policy("mask = 'VK_KHR_surface'").vkpick(&["check"]).said_once(&["instance extension"]);
+    world
+        .policy("mask = 'shaderFlaot16'")
+        .vkpick(&["check"])
+        .said_once(&["did you mean `shaderFloat16`"]);
+    world
+        .policy("mask = 'VK_KHR_surface'")
+        .vkpick(&["check"])
+        .said_once(&["instance extension"]);
 }
 
 #[test]
 fn without_a_mask_its_hooks_are_not_in_the_chain() {
     for world in worlds(&[CARD]) {
         let hooked = |variable| {
-            let outcome =
-                world.test_layer_above().job(&[variable, "TEST_LAYER_FAULT=tell-next"], json!({ "api": 3 }));
+            let outcome = world.test_layer_above().job(
+                &[variable, "TEST_LAYER_FAULT=tell-next"],
+                json!({ "api": 3 }),
+            );
             outcome
                 .stdout
                 .lines()

@@ -8,29 +8,52 @@ use crate::world::*;
 fn check(path: PathBuf, package: &str) {
     for mut world in worlds(&["iris@0"]).filter(|_| has(&path)) {
         let mut layer: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-        let libraries = rig(&format!("{package}/usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+        let libraries = rig(&format!(
+            "{package}/usr/lib/{}-linux-gnu",
+            std::env::consts::ARCH
+        ));
         let library = layer["layer"]["library_path"]
             .as_str()
             .unwrap()
             .replace("/usr/$LIB", libraries.to_str().unwrap());
         layer["layer"]["library_path"] = json!(library);
         layer["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-        layer["layer"].as_object_mut().unwrap().remove("enable_environment");
-        world.set("LD_LIBRARY_PATH", &format!("{}:{}", world.text_path("lib"), libraries.display()));
+        layer["layer"]
+            .as_object_mut()
+            .unwrap()
+            .remove("enable_environment");
+        world.set(
+            "LD_LIBRARY_PATH",
+            &format!("{}:{}", world.text_path("lib"), libraries.display()),
+        );
         let job = json!({ "api": 3, "requests": [{}], "shader": world.lavapipe().shader() });
 
         let mut orders = Vec::new();
         for folder in [UPPER_LAYERS, LOWER_LAYERS] {
             let installed = format!("{folder}/other.json");
-            let outcome = world
-                .write(&installed, layer.to_string())
-                .job(&["VKPICK_DENY=intel", "VKPICK_LOG=info", "VK_LOADER_DEBUG=layer"], job.clone());
+            let outcome = world.write(&installed, layer.to_string()).job(
+                &[
+                    "VKPICK_DENY=intel",
+                    "VKPICK_LOG=info",
+                    "VK_LOADER_DEBUG=layer",
+                ],
+                job.clone(),
+            );
             assert!(outcome.devices().len() == 1 && outcome.devices()[0].starts_with("llvmpipe"));
-            assert_eq!(outcome.report()["numbers"]["int8"], json!([101, 127, -128, 0]));
+            assert_eq!(
+                outcome.report()["numbers"]["int8"],
+                json!([101, 127, -128, 0])
+            );
             outcome.said(&["enabled shaderInt8"]);
-            let (_, chain) = outcome.stderr.split_once("vkCreateDevice layer callstack").unwrap();
+            let (_, chain) = outcome
+                .stderr
+                .split_once("vkCreateDevice layer callstack")
+                .unwrap();
             orders.push(
-                chain.find(layer["layer"]["name"].as_str().unwrap()).unwrap() < chain.find(LAYER).unwrap(),
+                chain
+                    .find(layer["layer"]["name"].as_str().unwrap())
+                    .unwrap()
+                    < chain.find(LAYER).unwrap(),
             );
             world.vacate(&installed);
         }
@@ -40,7 +63,10 @@ fn check(path: PathBuf, package: &str) {
 
 #[test]
 fn mesas_overlay() {
-    check("/usr/share/vulkan/explicit_layer.d/VkLayer_MESA_overlay.json".into(), "none");
+    check(
+        "/usr/share/vulkan/explicit_layer.d/VkLayer_MESA_overlay.json".into(),
+        "none",
+    );
 }
 
 /// Above us it cannot see our additions, so it still reports what the program forgot.
@@ -55,8 +81,13 @@ fn validation() {
         let job = json!({ "api": 3, "requests": [{}], "shader": world.lavapipe().shader() });
         for (folder, is_above) in [(UPPER_LAYERS, true), (LOWER_LAYERS, false)] {
             let installed = format!("{folder}/validation.json");
-            let outcome = world.write(&installed, layer.to_string()).job(&[], job.clone());
-            assert_eq!(outcome.report()["numbers"]["int8"], json!([101, 127, -128, 0]));
+            let outcome = world
+                .write(&installed, layer.to_string())
+                .job(&[], job.clone());
+            assert_eq!(
+                outcome.report()["numbers"]["int8"],
+                json!([101, 127, -128, 0])
+            );
             assert_eq!(
                 (
                     outcome.validation_errors().is_empty(),
@@ -71,10 +102,16 @@ fn validation() {
 
 #[test]
 fn mangohud() {
-    check(rig("mangohud/usr/share/vulkan/implicit_layer.d/MangoHud.json"), "mangohud");
+    check(
+        rig("mangohud/usr/share/vulkan/implicit_layer.d/MangoHud.json"),
+        "mangohud",
+    );
 }
 
 #[test]
 fn vkbasalt() {
-    check(rig("vkbasalt/usr/share/vulkan/implicit_layer.d/vkBasalt.json"), "vkbasalt");
+    check(
+        rig("vkbasalt/usr/share/vulkan/implicit_layer.d/vkBasalt.json"),
+        "vkbasalt",
+    );
 }

@@ -13,17 +13,32 @@ fn old_manifest(library: &str) -> String {
 #[test]
 fn uninstall_takes_only_our_files_from_a_cache_folder() {
     let mut world = World::bare(Stack::System);
-    let theirs =
-        ["0123456789abcdef/notes", "Cargo.toml", "drivers-list.txt", "policy.toml", "src/libvkpick.so"];
+    let theirs = [
+        "0123456789abcdef/notes",
+        "Cargo.toml",
+        "drivers-list.txt",
+        "policy.toml",
+        "src/libvkpick.so",
+    ];
     let shared = world.text_path("scratch");
-    world.set("XDG_CACHE_HOME", &shared).set("XDG_CONFIG_HOME", &shared).gpus(DESKTOP);
-    theirs.iter().for_each(|file| _ = world.write(&format!("scratch/vkpick/{file}"), "# mine"));
-    world.write("kept/libvkpick.so", "mine").link(world.path("kept"), "scratch/vkpick/fedcba9876543210");
+    world
+        .set("XDG_CACHE_HOME", &shared)
+        .set("XDG_CONFIG_HOME", &shared)
+        .gpus(DESKTOP);
+    theirs
+        .iter()
+        .for_each(|file| _ = world.write(&format!("scratch/vkpick/{file}"), "# mine"));
+    world
+        .write("kept/libvkpick.so", "mine")
+        .link(world.path("kept"), "scratch/vkpick/fedcba9876543210");
     let before = world.files("scratch");
     world.launch(&[], &["--skip-drivers"], json!({}));
     assert!(world.files("scratch").len() > before.len());
     world.vkpick(&["uninstall"]).ok();
-    assert_eq!((world.files("scratch"), world.read("kept/libvkpick.so")), (before, "mine".into()));
+    assert_eq!(
+        (world.files("scratch"), world.read("kept/libvkpick.so")),
+        (before, "mine".into())
+    );
 
     world
         .write("home/scratch/vkpick/Cargo.toml", "mine")
@@ -34,14 +49,19 @@ fn uninstall_takes_only_our_files_from_a_cache_folder() {
 
 #[test]
 fn a_library_that_the_user_named_in_the_manifest_stays() {
-    for (command, has_receipt) in
-        [("install", true), ("uninstall", true), ("install", false), ("uninstall", false)]
-    {
+    for (command, has_receipt) in [
+        ("install", true),
+        ("uninstall", true),
+        ("install", false),
+        ("uninstall", false),
+    ] {
         let world = World::bare(Stack::System);
         if has_receipt {
             world.vkpick(&["install"]).ok();
         }
-        let own = world.write("build/libvkpick.so", "mine").text_path("build/libvkpick.so");
+        let own = world
+            .write("build/libvkpick.so", "mine")
+            .text_path("build/libvkpick.so");
         let outcome = world.write(MANIFEST, old_manifest(&own)).vkpick(&[command]);
         assert_eq!(
             (world.read("build/libvkpick.so"), outcome.code),
@@ -68,25 +88,51 @@ fn a_packages_files_stay() {
     if !has_namespaces() {
         return;
     }
-    let root = world.replace("/etc").replace("/usr/local").text_path("root");
-    let stage = |libdir| world.vkpick(&["install", "--system", "--libdir", libdir, "--destdir", &root]).ok();
+    let root = world
+        .replace("/etc")
+        .replace("/usr/local")
+        .text_path("root");
+    let stage = |libdir| {
+        world
+            .vkpick(&[
+                "install",
+                "--system",
+                "--libdir",
+                libdir,
+                "--destdir",
+                &root,
+            ])
+            .ok()
+    };
     let assert_untouched = || {
         let (files, manifest) = (world.files("root"), world.read(SYSTEM_MANIFEST));
         for command in ["install", "uninstall"] {
             let outcome = world.vkpick(&[command, "--system"]);
             outcome.said_once(&["a package owns it"]);
             assert_eq!(
-                (outcome.code, &world.files("root"), &world.read(SYSTEM_MANIFEST)),
+                (
+                    outcome.code,
+                    &world.files("root"),
+                    &world.read(SYSTEM_MANIFEST)
+                ),
                 (Some(1), &files, &manifest)
             );
         }
     };
     for libdir in ["/usr/local/lib/vkpick", "/usr/local/lib/packaged"] {
         stage(libdir);
-        assert!(!world.files("root").iter().any(|file| file.contains("receipt")));
+        assert!(
+            !world
+                .files("root")
+                .iter()
+                .any(|file| file.contains("receipt"))
+        );
         assert_untouched();
     }
-    world.write(SYSTEM_MANIFEST, old_manifest("/usr/lib/vkpick/libvkpick.so"));
+    world.write(
+        SYSTEM_MANIFEST,
+        old_manifest("/usr/lib/vkpick/libvkpick.so"),
+    );
     assert_untouched();
 }
 
@@ -99,13 +145,23 @@ fn an_install_and_a_cache_of_format_1_upgrade_and_uninstall() {
         }
         world.replace("/etc").replace("/usr/local").gpus(DESKTOP);
         let etc = world.files("root");
-        world.write(INSTALLED_LAYER, "old").write(MANIFEST, old_manifest(&world.text_path(INSTALLED_LAYER)));
+        world
+            .write(INSTALLED_LAYER, "old")
+            .write(MANIFEST, old_manifest(&world.text_path(INSTALLED_LAYER)));
         world.write("root/usr/local/lib/vkpick/libvkpick.so", "old");
-        world.write(SYSTEM_MANIFEST, old_manifest("/usr/local/lib/vkpick/libvkpick.so"));
-        for file in
-            ["libvkpick.so", "lib32/libvkpick.so", "last/vulkan/implicit_layer.d/VkLayer_vkpick_32.json"]
-        {
-            world.write(&format!("home/.cache/vkpick/cbdf640ccfc8c4f1/{file}"), "old");
+        world.write(
+            SYSTEM_MANIFEST,
+            old_manifest("/usr/local/lib/vkpick/libvkpick.so"),
+        );
+        for file in [
+            "libvkpick.so",
+            "lib32/libvkpick.so",
+            "last/vulkan/implicit_layer.d/VkLayer_vkpick_32.json",
+        ] {
+            world.write(
+                &format!("home/.cache/vkpick/cbdf640ccfc8c4f1/{file}"),
+                "old",
+            );
         }
         world.write("home/.cache/vkpick/drivers-node7", "0011223344556677\n[]");
         for scope in [&[][..], &["--system"]] {
@@ -132,7 +188,14 @@ fn installs_at_the_same_time_leave_one_whole_install() {
             }
         });
         assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
-        assert_eq!(world.files("home").iter().filter(|file| file.ends_with(".so")).count(), 1);
+        assert_eq!(
+            world
+                .files("home")
+                .iter()
+                .filter(|file| file.ends_with(".so"))
+                .count(),
+            1
+        );
     }
     world.vkpick(&["uninstall"]).ok();
     assert_eq!(world.files("home"), [""; 0]);

@@ -8,13 +8,22 @@ fn lavapipe_and_swiftshader_are_denied_and_swapped() {
     for world in worlds(&[]).filter(|_| has(&swiftshader)) {
         world.lavapipe().swiftshader(&swiftshader);
         let names = |policy: &str| -> Vec<String> {
-            let outcome =
-                world.policy(policy).run(&[], world.stack.program("vulkaninfo"), &["--summary"]).ok();
-            outcome.device_names().iter().map(|name| name.split(' ').next().unwrap().to_owned()).collect()
+            let outcome = world
+                .policy(policy)
+                .run(&[], world.stack.program("vulkaninfo"), &["--summary"])
+                .ok();
+            outcome
+                .device_names()
+                .iter()
+                .map(|name| name.split(' ').next().unwrap().to_owned())
+                .collect()
         };
         assert_eq!(names("deny = ['llvmpipe*']"), ["SwiftShader"]);
         assert_eq!(names("prefer = ['llvmpipe']"), ["llvmpipe", "SwiftShader"]);
-        assert_eq!(names("prefer = ['swiftshader']"), ["SwiftShader", "llvmpipe"]);
+        assert_eq!(
+            names("prefer = ['swiftshader']"),
+            ["SwiftShader", "llvmpipe"]
+        );
     }
 }
 
@@ -23,7 +32,8 @@ fn a_shader_with_small_types_becomes_valid() {
     for world in worlds(&[]) {
         let shader = world.lavapipe().shader();
         for api in [None, Some(1), Some(2), Some(3)] {
-            let job = json!({ "api": api, "layers": [VALIDATION], "requests": [{}], "shader": shader });
+            let job =
+                json!({ "api": api, "layers": [VALIDATION], "requests": [{}], "shader": shader });
             let without = world.run(&["VKPICK_DISABLE=1"], headless(), &[&job.to_string()]);
             assert!(without.validation_errors().len() >= 4, "{without:?}");
             let with = world.job(&[], job);

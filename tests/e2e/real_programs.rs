@@ -41,7 +41,12 @@ fn check(program: impl Fn(Stack) -> Vec<String>, marker: &str) {
             ]);
             let picked = run(&[&format!("VKPICK_ONLY={device}"), "VKPICK_LOG=info"]);
             let output = format!("{}{}", picked.stdout, picked.stderr);
-            assert!(output.lines().any(|line| line.contains(marker) && line.contains(device)), "{output}");
+            assert!(
+                output
+                    .lines()
+                    .any(|line| line.contains(marker) && line.contains(device)),
+                "{output}"
+            );
             assert!(kinds(&picked).is_subset(&kinds(&alone)), "{output}");
             if device == "llvmpipe" {
                 picked.said(&["above the validation layer"]);
@@ -58,7 +63,12 @@ fn words(text: &str) -> Vec<String> {
 fn vkcube() {
     if has("/usr/bin/xvfb-run") {
         check(
-            |stack| words(&format!("xvfb-run -a {} --c 5", stack.program("vkcube").display())),
+            |stack| {
+                words(&format!(
+                    "xvfb-run -a {} --c 5",
+                    stack.program("vkcube").display()
+                ))
+            },
             "Selected GPU",
         );
     }
@@ -69,7 +79,9 @@ fn ffmpeg() {
     if has("/usr/bin/ffmpeg") {
         check(
             |_| {
-                words("ffmpeg -v verbose -init_hw_device vulkan=vk:0 -f lavfi -i nullsrc -frames 1 -f null -")
+                words(
+                    "ffmpeg -v verbose -init_hw_device vulkan=vk:0 -f lavfi -i nullsrc -frames 1 -f null -",
+                )
             },
             "Device 0 selected",
         );
@@ -80,6 +92,9 @@ fn ffmpeg() {
 fn wgpu() {
     let python = rig("wgpu/bin/python");
     if has(&python) {
-        check(|_| vec![python.display().to_string(), "-c".into(), WGPU.into()], "picked");
+        check(
+            |_| vec![python.display().to_string(), "-c".into(), WGPU.into()],
+            "picked",
+        );
     }
 }

@@ -8,21 +8,48 @@ use crate::world::*;
 
 const PAGE: &str = include_str!("../../docs/recipes.md");
 /// The programs that the recipes name. Each is the headless program here.
-const STAND_INS: [&str; 7] = ["program", "game", "tests", "gpu-tests", "render", "solver", "llama-server"];
+const STAND_INS: [&str; 7] = [
+    "program",
+    "game",
+    "tests",
+    "gpu-tests",
+    "render",
+    "solver",
+    "llama-server",
+];
 
 /// A recipe's policies, and each line of its commands. The caller's pattern must take them all.
 fn steps<const COUNT: usize>(heading: &str) -> [String; COUNT] {
-    let recipe = PAGE.split("\n## ").find(|recipe| recipe.lines().next() == Some(heading)).unwrap();
-    let blocks = recipe.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    let steps = blocks
-        .flat_map(|(language, text)| if language == "sh" { text.lines().collect() } else { vec![text] });
-    steps.map(str::to_owned).collect::<Vec<_>>().try_into().unwrap()
+    let recipe = PAGE
+        .split("\n## ")
+        .find(|recipe| recipe.lines().next() == Some(heading))
+        .unwrap();
+    let blocks = recipe
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap());
+    let steps = blocks.flat_map(|(language, text)| {
+        if language == "sh" {
+            text.lines().collect()
+        } else {
+            vec![text]
+        }
+    });
+    steps
+        .map(str::to_owned)
+        .collect::<Vec<_>>()
+        .try_into()
+        .unwrap()
 }
 
 fn shell(world: &World, variables: &[&str], line: &str, job: Value) -> Outcome {
     for name in STAND_INS {
         let path = format!("home/{name}");
-        world.write(&path, format!("#!/bin/sh\nexec {} '{job}'", headless().display()));
+        world.write(
+            &path,
+            format!("#!/bin/sh\nexec {} '{job}'", headless().display()),
+        );
         std::fs::set_permissions(world.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
     }
     world.link(VKPICK, "home/vkpick");
@@ -32,7 +59,10 @@ fn shell(world: &World, variables: &[&str], line: &str, job: Value) -> Outcome {
 }
 
 fn gets(world: &World, variables: &[&str], line: &str) -> String {
-    shell(world, variables, line, json!({ "api": 3 })).ok().devices().join(" ")
+    shell(world, variables, line, json!({ "api": 3 }))
+        .ok()
+        .devices()
+        .join(" ")
 }
 
 fn as_program(world: &World, exe: &str, job: Value) -> Outcome {
@@ -41,7 +71,10 @@ fn as_program(world: &World, exe: &str, job: Value) -> Outcome {
 }
 
 fn as_engine(world: &World, variables: &[&str], engine: &str) -> String {
-    world.job(variables, json!({ "api": 3, "engine": engine })).devices().join(" ")
+    world
+        .job(variables, json!({ "api": 3, "engine": engine }))
+        .devices()
+        .join(" ")
 }
 
 #[track_caller]
@@ -52,10 +85,16 @@ fn assert_not_started(outcome: Outcome) {
 
 #[test]
 fn every_recipe_has_a_test() {
-    let headings: Vec<&str> = PAGE.lines().filter_map(|line| line.strip_prefix("## ")).collect();
+    let headings: Vec<&str> = PAGE
+        .lines()
+        .filter_map(|line| line.strip_prefix("## "))
+        .collect();
     assert!(headings.len() >= 10);
     for heading in headings {
-        assert!(include_str!("recipes.rs").contains(&format!("steps({heading:?})")), "{heading}");
+        assert!(
+            include_str!("recipes.rs").contains(&format!("steps({heading:?})")),
+            "{heading}"
+        );
     }
 }
 
@@ -70,13 +109,24 @@ fn hybrid_laptop() {
             .vkpick(&["install"])
             .ok();
         let start = |variables: &[&str]| {
-            let outcome =
-                world.job(&[variables, &["LD_DEBUG=files"]].concat(), json!({ "query": "version" }));
-            (outcome.devices().remove(0), outcome.drivers().contains("nvidia"))
+            let outcome = world.job(
+                &[variables, &["LD_DEBUG=files"]].concat(),
+                json!({ "query": "version" }),
+            );
+            (
+                outcome.devices().remove(0),
+                outcome.drivers().contains("nvidia"),
+            )
         };
         world.link(simulated_driver(), "lib/libgtk-4.so.1");
-        assert_eq!(start(&["LD_PRELOAD=libgtk-4.so.1"]), ("iris@0".into(), false));
-        assert_eq!(start(&["LD_PRELOAD=libgtk-4.so.1", "DRI_PRIME=1"]), ("rtx3060@1".into(), true));
+        assert_eq!(
+            start(&["LD_PRELOAD=libgtk-4.so.1"]),
+            ("iris@0".into(), false)
+        );
+        assert_eq!(
+            start(&["LD_PRELOAD=libgtk-4.so.1", "DRI_PRIME=1"]),
+            ("rtx3060@1".into(), true)
+        );
         assert_eq!(start(&[]), ("rtx3060@1".into(), true));
         world.power_supply("BAT0", "status=Discharging");
         assert_eq!(start(&[]), ("iris@0".into(), false));
@@ -92,7 +142,10 @@ fn a_driver_that_crashes() {
             .policy(&policy)
             .vkpick(&["list"])
             .ok();
-        assert_eq!(world.job(&[], json!({ "query": "layers" })).devices().len(), 2);
+        assert_eq!(
+            world.job(&[], json!({ "query": "layers" })).devices().len(),
+            2
+        );
     }
 }
 
@@ -105,7 +158,13 @@ fn proton_game() {
             assert_eq!(as_engine(&world, &["SteamAppId=70"], engine), "rtx3060@1");
             assert_eq!(as_engine(&world, &["SteamAppId=620"], engine), "iris@0");
             assert_eq!(
-                shell(&world, &[], &launch_options, json!({ "api": 3, "engine": engine })).devices(),
+                shell(
+                    &world,
+                    &[],
+                    &launch_options,
+                    json!({ "api": 3, "engine": engine })
+                )
+                .devices(),
                 ["iris@0"]
             );
         }
@@ -121,9 +180,15 @@ fn a_frozen_game() {
     let [command, quirk] = steps("A game freezes after a driver update");
     for world in worlds(&[CARD]) {
         let left = extensions(shell(&world, &[], &command, offers_job()));
-        assert!(left.contains("VK_KHR_present_id") && !left.contains("VK_KHR_present_wait"), "{left}");
+        assert!(
+            left.contains("VK_KHR_present_id") && !left.contains("VK_KHR_present_wait"),
+            "{left}"
+        );
         assert_eq!(lost(world.policy(&quirk), &[], 0), "");
-        assert_eq!(lost(world.gpus(&[&CARD.replace("rx7900", "rtx3060")]), &[], 0), "VK_KHR_present_wait");
+        assert_eq!(
+            lost(world.gpus(&[&CARD.replace("rx7900", "rtx3060")]), &[], 0),
+            "VK_KHR_present_wait"
+        );
     }
 }
 
@@ -131,8 +196,18 @@ fn a_frozen_game() {
 fn garbage_from_a_model() {
     let [command] = steps("A model prints garbage");
     for world in worlds(&[CARD]) {
-        assert_eq!(extensions(world.job(&[], offers_job())).matches("cooperative").count(), 2);
-        assert_eq!(extensions(shell(&world, &[], &command, offers_job())).matches("cooperative").count(), 0);
+        assert_eq!(
+            extensions(world.job(&[], offers_job()))
+                .matches("cooperative")
+                .count(),
+            2
+        );
+        assert_eq!(
+            extensions(shell(&world, &[], &command, offers_job()))
+                .matches("cooperative")
+                .count(),
+            0
+        );
     }
 }
 
@@ -140,9 +215,12 @@ fn garbage_from_a_model() {
 fn a_corrupt_picture() {
     let [policy] = steps("A picture is corrupt");
     for world in worlds(&[CARD]) {
-        let offer = &as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job()).report()["offers"]
-            [0]["core"];
-        assert_eq!((&offer["1000082000"], &offer["1000083000"]), (&json!([1]), &json!([0, 1, 2, 3])));
+        let offer = &as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job())
+            .report()["offers"][0]["core"];
+        assert_eq!(
+            (&offer["1000082000"], &offer["1000083000"]),
+            (&json!([1]), &json!([0, 1, 2, 3]))
+        );
     }
 }
 
@@ -193,8 +271,16 @@ fn ci_with_only_llvmpipe() {
 fn container() {
     let [policy, command] = steps("Container");
     for mut world in stacks().map(World::bare).filter(|_| has_namespaces()) {
-        assert_not_started(shell(world.site_policy(&policy).gpus(&["llvmpipe"]), &[], &command, json!({})));
-        assert_eq!(gets(world.gpus(&["llvmpipe", "a100@1"]), &[], &command), "a100@1");
+        assert_not_started(shell(
+            world.site_policy(&policy).gpus(&["llvmpipe"]),
+            &[],
+            &command,
+            json!({}),
+        ));
+        assert_eq!(
+            gets(world.gpus(&["llvmpipe", "a100@1"]), &[], &command),
+            "a100@1"
+        );
     }
 }
 

@@ -25,28 +25,67 @@ pub const SMALL_TYPES: [&str; 10] = [
 /// Requests that are valid at Vulkan 1.`api`, each with the features that it asks for itself.
 pub fn shapes(api: u32) -> Vec<(Value, Vec<&'static str>)> {
     let features2 = json!([FEATURES2, 55, [0]]);
-    let (v11, v12, v13, v14) =
-        (json!([49, 12, []]), json!([51, 47, [37]]), json!([53, 15, [9]]), json!([55, 21, []]));
-    let (robust, timeline, sync) = ("robustBufferAccess", "timelineSemaphore", "synchronization2");
+    let (v11, v12, v13, v14) = (
+        json!([49, 12, []]),
+        json!([51, 47, [37]]),
+        json!([53, 15, [9]]),
+        json!([55, 21, []]),
+    );
+    let (robust, timeline, sync) = (
+        "robustBufferAccess",
+        "timelineSemaphore",
+        "synchronization2",
+    );
     let all = [
         (0, json!({}), vec![]),
         (0, json!({ "base": [0] }), vec![robust]),
-        (0, json!({ "extensions": ["VK_KHR_storage_buffer_storage_class"] }), vec![]),
+        (
+            0,
+            json!({ "extensions": ["VK_KHR_storage_buffer_storage_class"] }),
+            vec![],
+        ),
         (1, json!({ "chain": [features2] }), vec![robust]),
-        (1, json!({ "base": [0], "chain": [[STORAGE16, 4, [0]]] }), vec![robust]),
+        (
+            1,
+            json!({ "base": [0], "chain": [[STORAGE16, 4, [0]]] }),
+            vec![robust],
+        ),
         (
             1,
             json!({ "chain": [[STORAGE8, 3, []], features2, [FLOAT16_INT8, 2, [1]]], "extensions": ["VK_KHR_8bit_storage", "VK_KHR_shader_float16_int8"] }),
             vec![robust],
         ),
         (2, json!({ "chain": [v11] }), vec![]),
-        (2, json!({ "base": [], "chain": [v12, [STORAGE16, 4, []]] }), vec![timeline]),
-        (2, json!({ "chain": [features2, v11, v12] }), vec![robust, timeline]),
-        (2, json!({ "chain": [[TIMELINE, 1, [0]], [FLOAT16_INT8, 2, []], v11] }), vec![timeline]),
-        (3, json!({ "chain": [features2, v12, v13] }), vec![robust, timeline, sync]),
-        (4, json!({ "chain": [v14, v13, v12, v11, features2] }), vec![robust, timeline, sync]),
+        (
+            2,
+            json!({ "base": [], "chain": [v12, [STORAGE16, 4, []]] }),
+            vec![timeline],
+        ),
+        (
+            2,
+            json!({ "chain": [features2, v11, v12] }),
+            vec![robust, timeline],
+        ),
+        (
+            2,
+            json!({ "chain": [[TIMELINE, 1, [0]], [FLOAT16_INT8, 2, []], v11] }),
+            vec![timeline],
+        ),
+        (
+            3,
+            json!({ "chain": [features2, v12, v13] }),
+            vec![robust, timeline, sync],
+        ),
+        (
+            4,
+            json!({ "chain": [v14, v13, v12, v11, features2] }),
+            vec![robust, timeline, sync],
+        ),
     ];
-    all.into_iter().filter(|(since, ..)| *since <= api).map(|(_, request, own)| (request, own)).collect()
+    all.into_iter()
+        .filter(|(since, ..)| *since <= api)
+        .map(|(_, request, own)| (request, own))
+        .collect()
 }
 
 fn sorted<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
@@ -54,13 +93,18 @@ fn sorted<'a>(names: impl IntoIterator<Item = &'a str>) -> Value {
 }
 
 pub fn small_types_without(missing: &[&str]) -> Value {
-    sorted(SMALL_TYPES.into_iter().filter(|name| !missing.contains(name)))
+    sorted(
+        SMALL_TYPES
+            .into_iter()
+            .filter(|name| !missing.contains(name)),
+    )
 }
 
 /// The one call that reached the driver.
 #[track_caller]
 pub fn received(world: &World, variables: &[&str], api: u32, request: Value) -> (Outcome, Value) {
-    let (outcome, mut calls) = world.create(variables, json!({ "api": api, "requests": [request] }));
+    let (outcome, mut calls) =
+        world.create(variables, json!({ "api": api, "requests": [request] }));
     assert_eq!((outcome.result(), calls.len()), (0, 1), "{calls:#?}");
     (outcome, calls.remove(0))
 }
@@ -71,10 +115,18 @@ fn every_shape_gets_every_bit_and_keeps_its_own() {
         for api in 0..=4 {
             for (request, own) in shapes(api) {
                 let (outcome, call) = received(&world, &[], api, request.clone());
-                assert_eq!(call["features"], sorted(SMALL_TYPES.into_iter().chain(own)), "1.{api} {request}");
+                assert_eq!(
+                    call["features"],
+                    sorted(SMALL_TYPES.into_iter().chain(own)),
+                    "1.{api} {request}"
+                );
                 let arrived = call["chain"].as_array().unwrap();
-                let theirs: Vec<Value> =
-                    request["chain"].as_array().into_iter().flatten().map(|link| link[0].clone()).collect();
+                let theirs: Vec<Value> = request["chain"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .map(|link| link[0].clone())
+                    .collect();
                 assert!(arrived.ends_with(&theirs), "{arrived:?} {request}");
                 assert_eq!(outcome.stderr, "");
             }
@@ -85,32 +137,58 @@ fn every_shape_gets_every_bit_and_keeps_its_own() {
 #[test]
 fn bits_go_into_the_aggregate_that_the_program_chains() {
     for world in worlds(&["rx7900@3"]) {
-        let (_, call) =
-            received(&world, &[], 3, json!({ "chain": [[FEATURES2, 55, []], [51, 47, []], [53, 15, []]] }));
-        assert_eq!((&call["chain"], &call["base"]), (&json!([STORAGE16, FEATURES2, 51, 53]), &json!(false)));
-        assert_eq!((&call["features"], &call["extensions"]), (&json!(SMALL_TYPES), &json!([])));
+        let (_, call) = received(
+            &world,
+            &[],
+            3,
+            json!({ "chain": [[FEATURES2, 55, []], [51, 47, []], [53, 15, []]] }),
+        );
+        assert_eq!(
+            (&call["chain"], &call["base"]),
+            (&json!([STORAGE16, FEATURES2, 51, 53]), &json!(false))
+        );
+        assert_eq!(
+            (&call["features"], &call["extensions"]),
+            (&json!(SMALL_TYPES), &json!([]))
+        );
     }
 }
 
 #[test]
 fn older_versions_get_the_extensions_and_their_dependencies() {
     let for_1_1 = ["VK_KHR_8bit_storage", "VK_KHR_shader_float16_int8"];
-    let for_1_0 =
-        sorted(for_1_1.into_iter().chain(["VK_KHR_16bit_storage", "VK_KHR_storage_buffer_storage_class"]));
+    let for_1_0 = sorted(for_1_1.into_iter().chain([
+        "VK_KHR_16bit_storage",
+        "VK_KHR_storage_buffer_storage_class",
+    ]));
     for world in worlds(&["rx7900@3"]) {
         for (api, extensions) in [(0, &for_1_0), (1, &json!(for_1_1))] {
             let (_, call) = received(&world, &[], api, json!({ "base": [] }));
-            assert_eq!((&call["extensions"], &call["base"]), (extensions, &json!(true)));
+            assert_eq!(
+                (&call["extensions"], &call["base"]),
+                (extensions, &json!(true))
+            );
         }
         // The device's version counts too.
-        let (_, call) = received(world.gpus(&["rx7900@3, api = [1, 1, 0]"]), &[], 3, json!({}));
+        let (_, call) = received(
+            world.gpus(&["rx7900@3, api = [1, 1, 0]"]),
+            &[],
+            3,
+            json!({}),
+        );
         assert_eq!(call["extensions"], json!(for_1_1));
-        let (_, call) =
-            received(world.gpus(&["rx7900@3, lacks = ['VK_KHR_8bit_storage']"]), &[], 1, json!({}));
+        let (_, call) = received(
+            world.gpus(&["rx7900@3, lacks = ['VK_KHR_8bit_storage']"]),
+            &[],
+            1,
+            json!({}),
+        );
         assert_eq!(
             call["features"],
             sorted(
-                SMALL_TYPES.into_iter().filter(|name| !name.contains("8Bit") && !name.ends_with("Constant8"))
+                SMALL_TYPES
+                    .into_iter()
+                    .filter(|name| !name.contains("8Bit") && !name.ends_with("Constant8"))
             )
         );
     }
@@ -121,7 +199,10 @@ fn an_unknown_struct_arrives_intact_and_shields_what_is_behind_it() {
     let future = json!([FUTURE, 4, [1, 3]]);
     for world in worlds(&["rx7900@3"]) {
         let (_, call) = received(&world, &[], 2, json!({ "chain": [[51, 47, []], future] }));
-        assert_eq!((&call["features"], &call["future"]), (&json!(SMALL_TYPES), &json!([0, 1, 0, 1])));
+        assert_eq!(
+            (&call["features"], &call["future"]),
+            (&json!(SMALL_TYPES), &json!([0, 1, 0, 1]))
+        );
 
         let (outcome, call) = received(
             &world,
@@ -129,16 +210,25 @@ fn an_unknown_struct_arrives_intact_and_shields_what_is_behind_it() {
             2,
             json!({ "chain": [[FEATURES2, 55, []], future, [51, 47, [37]]] }),
         );
-        let reachable =
-            SMALL_TYPES.into_iter().filter(|name| name.contains("16") && *name != "shaderFloat16");
+        let reachable = SMALL_TYPES
+            .into_iter()
+            .filter(|name| name.contains("16") && *name != "shaderFloat16");
         assert_eq!(
             (&call["features"], &call["future"]),
-            (&sorted(reachable.chain(["timelineSemaphore"])), &json!([0, 1, 0, 1]))
+            (
+                &sorted(reachable.chain(["timelineSemaphore"])),
+                &json!([0, 1, 0, 1])
+            )
         );
         assert_eq!(call["chain"], json!([STORAGE16, FEATURES2, FUTURE, 51]));
         outcome.said(&["skipped shaderInt8", "1000999000"]);
 
-        let (_, call) = received(&world, &[], 2, json!({ "chain": [future, [FEATURES2, 55, []]] }));
+        let (_, call) = received(
+            &world,
+            &[],
+            2,
+            json!({ "chain": [future, [FEATURES2, 55, []]] }),
+        );
         assert_eq!(
             (&call["features"], &call["base"]),
             (&small_types_without(&["shaderInt16"]), &json!(false))
@@ -156,7 +246,10 @@ fn only_what_the_device_reports_is_added() {
             );
         }
         let (_, call) = received(world.gpus(&["hd4600@0"]), &[], 1, json!({}));
-        assert_eq!([&call["features"], &call["extensions"], &call["chain"]], [&json!([]); 3]);
+        assert_eq!(
+            [&call["features"], &call["extensions"], &call["chain"]],
+            [&json!([]); 3]
+        );
     }
 }
 
@@ -174,7 +267,13 @@ fn a_refusal_is_retried_once_with_the_programs_own_request() {
             let job = json!({ "api": 1, "layers": layers, "requests": [{ "base": [0] }] });
             let (outcome, calls) = world.create(&[], job);
             assert_eq!(outcome.result(), 0);
-            assert_eq!(calls.iter().map(|call| &call["refused"]).collect::<Vec<_>>(), [true, false]);
+            assert_eq!(
+                calls
+                    .iter()
+                    .map(|call| &call["refused"])
+                    .collect::<Vec<_>>(),
+                [true, false]
+            );
             assert_eq!(
                 (&calls[1]["features"], &calls[1]["extensions"]),
                 (&json!(["robustBufferAccess"]), &json!([]))
@@ -187,8 +286,13 @@ fn a_refusal_is_retried_once_with_the_programs_own_request() {
 #[test]
 fn the_programs_own_mistake_stays_its_own() {
     for world in worlds(&["rx580@1"]) {
-        let (outcome, calls) =
-            world.create(&[], json!({ "api": 2, "requests": [{ "chain": [[FLOAT16_INT8, 2, [0]]] }] }));
-        assert_eq!((outcome.result(), calls.len(), outcome.stderr.as_str()), (-8, 2, ""));
+        let (outcome, calls) = world.create(
+            &[],
+            json!({ "api": 2, "requests": [{ "chain": [[FLOAT16_INT8, 2, [0]]] }] }),
+        );
+        assert_eq!(
+            (outcome.result(), calls.len(), outcome.stderr.as_str()),
+            (-8, 2, "")
+        );
     }
 }

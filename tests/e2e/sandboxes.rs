@@ -9,10 +9,16 @@ const OVERRIDES: &str = "home/.local/share/flatpak/overrides/org.example.App";
 fn a_flatpak_gets_the_layer_ahead_of_mesas_and_the_grant_for_the_policy() {
     for world in stacks().map(World::bare) {
         let own = world.text_path(&format!("home/.var/app/{APP}"));
-        let sandbox = [format!("XDG_CONFIG_HOME={own}/config"), format!("XDG_DATA_HOME={own}/data")];
+        let sandbox = [
+            format!("XDG_CONFIG_HOME={own}/config"),
+            format!("XDG_DATA_HOME={own}/data"),
+        ];
         let sandbox = sandbox.each_ref().map(String::as_str);
         // The runtime's folder for Mesa's layer comes between the two.
-        world.gpus(DESKTOP).mesa(Mesa::Absent).link(MESA_MANIFEST, "xdg/vulkan/implicit_layer.d/mesa.json");
+        world
+            .gpus(DESKTOP)
+            .mesa(Mesa::Absent)
+            .link(MESA_MANIFEST, "xdg/vulkan/implicit_layer.d/mesa.json");
         world.run(&sandbox[1..], VKPICK, &["install"]).ok();
         world.job(&sandbox, json!({})).said_once(&["Mesa's"]);
 
@@ -27,22 +33,41 @@ fn a_flatpak_gets_the_layer_ahead_of_mesas_and_the_grant_for_the_policy() {
             world.vkpick(&["install", "--flatpak", APP]).ok();
             world.vkpick(&["install", "--flatpak", APP]).ok();
             let outcome = world.job(&sandbox, json!({}));
-            assert_eq!((outcome.devices().join(" "), &*outcome.stderr), (DESKTOP_FILTERED.join(" "), ""));
-            assert_eq!(world.read(OVERRIDES).matches("xdg-config/vkpick:ro;").count(), 1);
+            assert_eq!(
+                (outcome.devices().join(" "), &*outcome.stderr),
+                (DESKTOP_FILTERED.join(" "), "")
+            );
+            assert_eq!(
+                world
+                    .read(OVERRIDES)
+                    .matches("xdg-config/vkpick:ro;")
+                    .count(),
+                1
+            );
             assert_eq!(world.sees(&[]).len(), DESKTOP.len());
             world.vkpick(&["uninstall", "--flatpak", APP]).ok();
             assert_eq!(world.files("home/.var"), [""; 0]);
-            assert_eq!(std::fs::read_to_string(world.path(OVERRIDES)).unwrap_or_default(), theirs);
+            assert_eq!(
+                std::fs::read_to_string(world.path(OVERRIDES)).unwrap_or_default(),
+                theirs
+            );
         }
-        world.vkpick(&["install", "--flatpak", "../a.b.c"]).said_once(&["no application ID"]);
-        world.vkpick(&["install", "--flatpak", "org.example.Typo"]).said_once(&["no application of that ID"]);
+        world
+            .vkpick(&["install", "--flatpak", "../a.b.c"])
+            .said_once(&["no application ID"]);
+        world
+            .vkpick(&["install", "--flatpak", "org.example.Typo"])
+            .said_once(&["no application of that ID"]);
     }
 }
 
 #[test]
 fn in_steams_container_the_hosts_policy_and_the_users_both_apply() {
     for mut world in worlds(DESKTOP).filter(|_| has_namespaces()) {
-        world.replace("/etc").replace("/run").write("root/run/host/etc/vkpick/policy.toml", "deny = '4090'");
+        world
+            .replace("/etc")
+            .replace("/run")
+            .write("root/run/host/etc/vkpick/policy.toml", "deny = '4090'");
         assert_eq!(world.policy("prefer = 'intel'").sees(&[]), LAPTOP);
     }
 }

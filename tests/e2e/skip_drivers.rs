@@ -26,8 +26,16 @@ fn skipped_for(world: &World, variables: &[&str], flags: &[&str], job: Value) ->
         world.launch(variables, &with_flag, job.clone()).report(),
         world.launch(variables, flags, job).report()
     );
-    let arguments = [&["run"], &with_flag[..], &["--", "printenv", "VK_LOADER_DRIVERS_DISABLE"]].concat();
-    let output = world.run(variables, VKPICK, &arguments).stdout.replace(".json", "");
+    let arguments = [
+        &["run"],
+        &with_flag[..],
+        &["--", "printenv", "VK_LOADER_DRIVERS_DISABLE"],
+    ]
+    .concat();
+    let output = world
+        .run(variables, VKPICK, &arguments)
+        .stdout
+        .replace(".json", "");
     let mut names: Vec<&str> = output.trim().split(',').collect();
     names.sort_unstable();
     names.join(" ")
@@ -39,7 +47,14 @@ fn skipped(world: &World, variables: &[&str], flags: &[&str]) -> String {
 }
 
 pub fn cache_file(world: &World) -> String {
-    format!("{CACHE}/{}", world.files(CACHE).into_iter().find(|name| name.starts_with("drivers-")).unwrap())
+    format!(
+        "{CACHE}/{}",
+        world
+            .files(CACHE)
+            .into_iter()
+            .find(|name| name.starts_with("drivers-"))
+            .unwrap()
+    )
 }
 
 #[test]
@@ -47,7 +62,10 @@ fn drivers_without_a_visible_device_are_not_loaded() {
     for world in laptops() {
         assert_eq!(skipped(&world, &[], &[]), "amd lvp");
         assert_eq!(skipped(&world, &[], &["--prefer", "llvmpipe"]), "amd");
-        assert_eq!(skipped(&world, &[], &["--deny", "nvidia"]), "amd lvp nvidia");
+        assert_eq!(
+            skipped(&world, &[], &["--deny", "nvidia"]),
+            "amd lvp nvidia"
+        );
         // With a warm cache, neither the launcher nor the program touches a skipped driver.
         world.write("drivers/libnvidia.so.log", "").launch(
             &[],
@@ -63,10 +81,17 @@ fn a_hidden_device_that_others_are_counted_from_keeps_its_driver() {
     for world in laptops() {
         assert_eq!(skipped(&world, &[], &["--only", "1"]), "amd lvp");
         assert_eq!(
-            skipped(&world, &["DRI_PRIME=1"], &["--limit", "1", "--order", "power", "--deny", "intel"]),
+            skipped(
+                &world,
+                &["DRI_PRIME=1"],
+                &["--limit", "1", "--order", "power", "--deny", "intel"]
+            ),
             "amd intel lvp"
         );
-        assert_eq!(skipped(&world, &["LOCAL_RANK=0"], &["--spread", "--limit", "1"]), "amd lvp");
+        assert_eq!(
+            skipped(&world, &["LOCAL_RANK=0"], &["--spread", "--limit", "1"]),
+            "amd lvp"
+        );
         assert_eq!(skipped(&world, &[], &["--deny", "*"]), "");
         assert_eq!(skipped(&world, &["VKPICK_DISABLE=1"], &[]), "");
     }
@@ -76,14 +101,30 @@ fn a_hidden_device_that_others_are_counted_from_keeps_its_driver() {
 fn sections_that_the_launcher_cannot_judge_keep_their_devices() {
     for world in laptops() {
         world.policy("only = 'nvidia'\n[[app]]\nmatch = { engine = 'DXVK' }\nonly = 'intel'\n[[app]]\nmatch = { name = 'ci' }\nprefer = 'llvmpipe'");
-        assert_eq!(skipped_for(&world, &[], &[], json!({ "api": 1, "engine": "DXVK" })), "amd lvp");
+        assert_eq!(
+            skipped_for(&world, &[], &[], json!({ "api": 1, "engine": "DXVK" })),
+            "amd lvp"
+        );
         // Only both sections together bring llvmpipe back.
         world.policy("only = 'nvidia'\n[[app]]\nmatch = { engine = 'DXVK' }\nonly = []\n[[app]]\nmatch = { name = 'ci' }\nprefer = 'llvmpipe'");
-        assert_eq!(skipped_for(&world, &[], &[], json!({ "api": 1, "engine": "DXVK", "name": "ci" })), "amd");
+        assert_eq!(
+            skipped_for(
+                &world,
+                &[],
+                &[],
+                json!({ "api": 1, "engine": "DXVK", "name": "ci" })
+            ),
+            "amd"
+        );
         world.policy("limit = 1");
         assert_eq!(skipped(&world, &[], &[]), "amd lvp");
         assert_eq!(
-            skipped_for(&world, &["GALLIUM_DRIVER=zink"], &[], json!({ "api": 1, "engine": "mesa zink" })),
+            skipped_for(
+                &world,
+                &["GALLIUM_DRIVER=zink"],
+                &[],
+                json!({ "api": 1, "engine": "mesa zink" })
+            ),
             "amd"
         );
         world.policy("[[app]]\nmatch = { name = 'x' }\nlimit = 1\n".repeat(30));
@@ -97,7 +138,10 @@ fn the_cache_lapses_when_a_driver_is_added_updated_or_removed() {
         assert_eq!(skipped(&world, &[], &[]), "amd lvp");
         let manifest = world.read(&format!("{DRIVERS}/amd.json"));
         std::fs::copy(simulated_driver(), world.path("drivers/libamd.so")).unwrap();
-        world.write("drivers/libamd.so.toml", format!("device = {}", fixture_list(&["rx7900@3"])));
+        world.write(
+            "drivers/libamd.so.toml",
+            format!("device = {}", fixture_list(&["rx7900@3"])),
+        );
         assert_eq!(skipped(&world, &[], &[]), "lvp");
         driver(&world, "nvk", &["nvk3060@1"]);
         assert_eq!(skipped(&world, &[], &[]), "lvp nvk");
@@ -114,8 +158,14 @@ fn the_cache_lapses_when_a_driver_is_added_updated_or_removed() {
 fn the_cache_lapses_when_the_set_of_gpus_changes() {
     for mut world in laptops().filter(|_| has_namespaces()) {
         assert_eq!(skipped(world.replace("/sys"), &[], &[]), "amd lvp");
-        world.write("drivers/libamd.so.toml", format!("device = {}", fixture_list(&["rx7900@3"])));
-        assert_eq!(skipped(world.pci_device(3, ["030000", "1002", "744c"]), &[], &[]), "lvp");
+        world.write(
+            "drivers/libamd.so.toml",
+            format!("device = {}", fixture_list(&["rx7900@3"])),
+        );
+        assert_eq!(
+            skipped(world.pci_device(3, ["030000", "1002", "744c"]), &[], &[]),
+            "lvp"
+        );
     }
 }
 
@@ -123,7 +173,10 @@ fn the_cache_lapses_when_the_set_of_gpus_changes() {
 fn a_damaged_unwritable_or_contended_cache_loses_nothing() {
     for world in laptops() {
         skipped(&world, &[], &[]);
-        let (file, good) = (cache_file(&world), std::fs::read(world.path(&cache_file(&world))).unwrap());
+        let (file, good) = (
+            cache_file(&world),
+            std::fs::read(world.path(&cache_file(&world))).unwrap(),
+        );
         let mut flipped = good.clone();
         flipped[good.len() / 2] ^= 1;
         for damaged in [&b""[..], b"\0\n{", &good[..good.len() / 2], &flipped] {
@@ -149,11 +202,24 @@ fn a_damaged_unwritable_or_contended_cache_loses_nothing() {
 #[test]
 fn the_users_own_filters_and_doubtful_drivers_are_kept() {
     for world in laptops() {
-        assert_eq!(skipped(&world, &["VK_LOADER_DRIVERS_DISABLE=*nvidia*"], &[]), "*nvidia* amd lvp nvidia");
-        assert_eq!(skipped(&world, &["VK_LOADER_DRIVERS_SELECT=lvp.json"], &[]), "");
+        assert_eq!(
+            skipped(&world, &["VK_LOADER_DRIVERS_DISABLE=*nvidia*"], &[]),
+            "*nvidia* amd lvp nvidia"
+        );
+        assert_eq!(
+            skipped(&world, &["VK_LOADER_DRIVERS_SELECT=lvp.json"], &[]),
+            ""
+        );
         // The loader filters by file name, and a 32-bit child may need what we cannot load.
         world.vacate(&format!("{DRIVERS}/intel.json"));
         world.write("xdg/vulkan/icd.d/amd.json", json!({ "file_format_version": "1.0.0", "ICD": { "library_path": world.path("drivers/libintel.so"), "api_version": "1.4.0" } }).to_string());
-        assert_eq!(skipped(world.driver_manifest("narrow", "/lib32/libvulkan_narrow.so"), &[], &[]), "lvp");
+        assert_eq!(
+            skipped(
+                world.driver_manifest("narrow", "/lib32/libvulkan_narrow.so"),
+                &[],
+                &[]
+            ),
+            "lvp"
+        );
     }
 }

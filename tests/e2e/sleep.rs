@@ -20,7 +20,12 @@ fn laptops() -> impl Iterator<Item = World> {
 fn mapped_by(world: &World, variables: &[&str], mut job: Value) -> String {
     job["query"] = job.get("query").cloned().unwrap_or(json!("extensions"));
     let outcome = world.job(&[variables, &["LD_DEBUG=files"]].concat(), job.clone());
-    assert_eq!(outcome.report(), world.job(&[variables, &["VKPICK_SKIP_DRIVERS=0"]].concat(), job).report());
+    assert_eq!(
+        outcome.report(),
+        world
+            .job(&[variables, &["VKPICK_SKIP_DRIVERS=0"]].concat(), job)
+            .report()
+    );
     assert_eq!(outcome.messages(), [""; 0]);
     outcome.drivers()
 }
@@ -36,11 +41,20 @@ fn one_program_leaves_the_card_asleep() {
     for world in laptops() {
         assert_eq!(mapped(&world, &[]), ALL);
         for query in ["version", "layers", "extensions"] {
-            assert_eq!(mapped_by(world.policy(OWN), &[], json!({ "query": query })), "intel");
+            assert_eq!(
+                mapped_by(world.policy(OWN), &[], json!({ "query": query })),
+                "intel"
+            );
         }
         assert_eq!(mapped_by(&world, &[], json!({ "query": null })), ALL);
-        assert_eq!(mapped(world.policy(format!("{OWN}{DXVK}only = 'discrete'")), &[]), "intel");
-        assert_eq!(mapped(world.policy(OWN.replace("headless", "other")), &[]), ALL);
+        assert_eq!(
+            mapped(world.policy(format!("{OWN}{DXVK}only = 'discrete'")), &[]),
+            "intel"
+        );
+        assert_eq!(
+            mapped(world.policy(OWN.replace("headless", "other")), &[]),
+            ALL
+        );
     }
 }
 
@@ -52,7 +66,11 @@ fn every_program_does_unless_it_may_need_the_card() {
             assert_eq!(mapped(&world, &[variable]), "intel nvidia");
             let (name, value) = variable.split_once('=').unwrap();
             assert_eq!(
-                mapped_by(&world, &[], json!({ "query": "version", "sets_later": [[name, value]] })),
+                mapped_by(
+                    &world,
+                    &[],
+                    json!({ "query": "version", "sets_later": [[name, value]] })
+                ),
                 ALL
             );
         }
@@ -73,12 +91,16 @@ fn every_program_does_unless_it_may_need_the_card() {
             ),
             ALL
         );
-        let by_library = format!("{EVERYWHERE}[[app]]\nmatch.library = 'libplugin.so'\nonly = 'nvidia'");
+        let by_library =
+            format!("{EVERYWHERE}[[app]]\nmatch.library = 'libplugin.so'\nonly = 'nvidia'");
         assert_eq!(mapped(world.policy(by_library), &[]), "intel nvidia");
         world.policy(EVERYWHERE);
         world
             .run(
-                &[&format!("VK_DRIVER_FILES={}", world.text_path(&format!("{DRIVERS}/amd.json")))],
+                &[&format!(
+                    "VK_DRIVER_FILES={}",
+                    world.text_path(&format!("{DRIVERS}/amd.json"))
+                )],
                 VKPICK,
                 &["list"],
             )
@@ -93,14 +115,21 @@ fn every_program_does_unless_it_may_need_the_card() {
             ),
             "intel nvidia"
         );
-        world
-            .vkpick(&["list", "-v"])
-            .printed(&["nvidia.json loads: a section that cannot be judged yet", "lvp.json is skipped"]);
-        world
-            .vkpick(&["doctor"])
-            .printed(&["intel.json loads: the program sees Intel", "amd.json is skipped: it has no device"]);
+        world.vkpick(&["list", "-v"]).printed(&[
+            "nvidia.json loads: a section that cannot be judged yet",
+            "lvp.json is skipped",
+        ]);
+        world.vkpick(&["doctor"]).printed(&[
+            "intel.json loads: the program sees Intel",
+            "amd.json is skipped: it has no device",
+        ]);
         assert_eq!(
-            mapped(world.policy(format!("{EVERYWHERE}[[app]]\nmatch.name = 'x'\nskip_drivers = false")), &[]),
+            mapped(
+                world.policy(format!(
+                    "{EVERYWHERE}[[app]]\nmatch.name = 'x'\nskip_drivers = false"
+                )),
+                &[]
+            ),
             ALL
         );
         world
@@ -120,8 +149,14 @@ fn the_number_of_sections_does_not_matter() {
     };
     for world in laptops() {
         let many: String = (0..300).map(section).collect();
-        assert_eq!(mapped(world.policy(format!("{EVERYWHERE}{many}")), &[]), "intel");
-        assert_eq!(mapped(world.policy(format!("{EVERYWHERE}{many}{DXVK}")), &[]), "intel nvidia");
+        assert_eq!(
+            mapped(world.policy(format!("{EVERYWHERE}{many}")), &[]),
+            "intel"
+        );
+        assert_eq!(
+            mapped(world.policy(format!("{EVERYWHERE}{many}{DXVK}")), &[]),
+            "intel nvidia"
+        );
     }
 }
 
@@ -130,11 +165,23 @@ fn a_compositor_keeps_every_gpu_unless_its_own_section_says_otherwise() {
     for world in laptops() {
         let as_program = |exe: &str| {
             world.link(headless(), exe);
-            world.run(&["LD_DEBUG=files"], world.path(exe), &[r#"{"query": "version"}"#]).ok().drivers()
+            world
+                .run(
+                    &["LD_DEBUG=files"],
+                    world.path(exe),
+                    &[r#"{"query": "version"}"#],
+                )
+                .ok()
+                .drivers()
         };
         world.policy(EVERYWHERE);
-        assert_eq!(["labwc", "mpv"].map(as_program), ["intel lvp nvidia", "intel lvp"]);
-        world.policy(format!("[[app]]\nmatch.exe = 'labwc'\npassthrough = false\n{EVERYWHERE}"));
+        assert_eq!(
+            ["labwc", "mpv"].map(as_program),
+            ["intel lvp nvidia", "intel lvp"]
+        );
+        world.policy(format!(
+            "[[app]]\nmatch.exe = 'labwc'\npassthrough = false\n{EVERYWHERE}"
+        ));
         assert_eq!(as_program("labwc"), "intel");
     }
 }
@@ -143,15 +190,19 @@ fn a_compositor_keeps_every_gpu_unless_its_own_section_says_otherwise() {
 fn threads_children_and_a_reloaded_loader_are_unharmed() {
     for world in laptops() {
         for _ in 0..4 {
-            let outcome = world
-                .policy(EVERYWHERE)
-                .job(&["LD_DEBUG=files"], json!({ "query": "extensions", "scenario": "harassed" }));
+            let outcome = world.policy(EVERYWHERE).job(
+                &["LD_DEBUG=files"],
+                json!({ "query": "extensions", "scenario": "harassed" }),
+            );
             let round = [
                 json!({ "devices": ["iris@0"], "result": 0 }),
                 json!({ "devices": ["iris@0"], "result": 0 }),
                 json!({ "children": [0, 0] }),
             ];
-            assert_eq!((outcome.reports(), outcome.drivers()), ([&round[..]; 3].concat(), "intel".into()));
+            assert_eq!(
+                (outcome.reports(), outcome.drivers()),
+                ([&round[..]; 3].concat(), "intel".into())
+            );
             assert_eq!(
                 outcome
                     .stderr
@@ -176,8 +227,13 @@ fn the_layer_mends_the_inventory_after_an_update() {
         // Only the command can place a new driver, or a new GPU of an old one.
         for (name, gpu) in [("mali", "mali"), ("amd", "rx7900@3")] {
             driver(world.policy(EVERYWHERE), name, &[gpu]);
-            assert_eq!([(); 2].map(|()| mapped(&world, &[])), ["amd intel lvp mali nvidia"; 2]);
-            world.vkpick(&["doctor"]).printed(&["note: skip_drivers had no effect"]);
+            assert_eq!(
+                [(); 2].map(|()| mapped(&world, &[])),
+                ["amd intel lvp mali nvidia"; 2]
+            );
+            world
+                .vkpick(&["doctor"])
+                .printed(&["note: skip_drivers had no effect"]);
             assert_eq!(mapped(&world, &[]), "intel mali");
         }
     }
@@ -189,19 +245,39 @@ fn the_inventory_outlasts_a_reboot_and_a_bad_one_costs_only_the_skipping() {
         let after = |mount: &str| {
             let script = format!("{mount}; LD_DEBUG=files exec $0 '{{\"query\": \"version\"}}'");
             world
-                .run(&[], "unshare", &[unshare_flag(), "sh", "-ec", &script, headless().to_str().unwrap()])
+                .run(
+                    &[],
+                    "unshare",
+                    &[
+                        unshare_flag(),
+                        "sh",
+                        "-ec",
+                        &script,
+                        headless().to_str().unwrap(),
+                    ],
+                )
                 .ok()
                 .drivers()
         };
-        world.policy(EVERYWHERE).write("home/boot", "another boot\n");
-        assert_eq!(after("mount -n --bind boot /proc/sys/kernel/random/boot_id"), "intel");
+        world
+            .policy(EVERYWHERE)
+            .write("home/boot", "another boot\n");
+        assert_eq!(
+            after("mount -n --bind boot /proc/sys/kernel/random/boot_id"),
+            "intel"
+        );
         driver(&world, "nvidia", &["rtx3060@1"]);
-        assert_eq!([(); 2].map(|()| after("mount -n --bind -o ro .cache .cache")), [ALL; 2]);
+        assert_eq!(
+            [(); 2].map(|()| after("mount -n --bind -o ro .cache .cache")),
+            [ALL; 2]
+        );
         assert_eq!(after("rm ../drivers/*.log; ulimit -f 0"), ALL);
         let file = cache_file(&world);
         assert_eq!(mapped(world.write(&file, "0011223344556677\n[]"), &[]), ALL);
         world.vacate(&file);
-        world.job(&[], json!({ "query": "version" })).said_once(&["no effect until `vkpick list`"]);
+        world
+            .job(&[], json!({ "query": "version" }))
+            .said_once(&["no effect until `vkpick list`"]);
         world.vkpick(&["install"]).ok();
         assert_eq!(mapped(&world, &[]), "intel");
     }
@@ -213,16 +289,27 @@ fn one_line_rescues_a_machine_from_a_driver_that_crashes() {
         world.driver("mali", "crash = true\ndevice = [{ model = 'mali' }]");
         let start = || world.run(&[], headless(), &[r#"{"query": "version"}"#]);
         assert_eq!(start().code, None);
-        world.vkpick(&["list"]).said_once(&["mali.json", "skip_drivers = true"]);
+        world
+            .vkpick(&["list"])
+            .said_once(&["mali.json", "skip_drivers = true"]);
         world.policy("skip_drivers = true");
         assert_eq!(start().ok().devices(), ["rtx3060@1", "iris@0"]);
-        world.vkpick(&["list", "-v"]).ok().printed(&["mali.json is skipped: it crashed"]);
+        world
+            .vkpick(&["list", "-v"])
+            .ok()
+            .printed(&["mali.json is skipped: it crashed"]);
 
         // The failure passes, though none of the driver's files changes.
-        world.write("drivers/libmali.so.toml", "device = [{ model = 'mali' }]").vkpick(&["list"]).ok();
+        world
+            .write("drivers/libmali.so.toml", "device = [{ model = 'mali' }]")
+            .vkpick(&["list"])
+            .ok();
         assert_eq!(start().ok().devices().len(), 3);
         world
-            .write("drivers/libamd.so.toml", format!("device = {}", fixture_list(&["rx7900@3"])))
+            .write(
+                "drivers/libamd.so.toml",
+                format!("device = {}", fixture_list(&["rx7900@3"])),
+            )
             .vkpick(&["list"])
             .ok();
         assert_eq!(start().ok().devices().len(), 4);
@@ -232,14 +319,24 @@ fn one_line_rescues_a_machine_from_a_driver_that_crashes() {
 #[test]
 fn a_section_can_match_by_battery_or_library() {
     for mut world in worlds(LAPTOP).filter(|_| has_namespaces()) {
-        world.replace("/sys").policy("[[app]]\nmatch.battery = true\nonly = 'intel'");
+        world
+            .replace("/sys")
+            .policy("[[app]]\nmatch.battery = true\nonly = 'intel'");
         for (supply, files, is_on_battery) in [
-            ("mouse", "type=Battery scope=Device status=Discharging", false),
+            (
+                "mouse",
+                "type=Battery scope=Device status=Discharging",
+                false,
+            ),
             ("BAT1", "type=Battery present=0 status=Discharging", false),
             ("BAT0", "type=Battery status=Full", false),
             ("BAT0", "status=Discharging", true),
             ("AC", "type=Mains online=0", true),
-            ("port", "type=USB online=1 device/typec/port0/power_role=[source]", true),
+            (
+                "port",
+                "type=USB online=1 device/typec/port0/power_role=[source]",
+                true,
+            ),
             ("port", "device/typec/port0/power_role=[sink]", false),
         ] {
             assert_eq!(
@@ -247,12 +344,20 @@ fn a_section_can_match_by_battery_or_library() {
                 is_on_battery,
                 "{supply} {files}"
             );
-            assert_eq!(world.vkpick(&["list"]).stdout.contains("hidden"), is_on_battery);
+            assert_eq!(
+                world.vkpick(&["list"]).stdout.contains("hidden"),
+                is_on_battery
+            );
         }
         world.vkpick(&["list", "--battery"]).printed(&["hidden"]);
         for (library, count) in [("LIBVULKAN.so*", 1), ("libgtk-4.so*", 2)] {
             assert_eq!(
-                world.policy(format!("[[app]]\nmatch.library = '{library}'\nonly = 'intel'")).sees(&[]).len(),
+                world
+                    .policy(format!(
+                        "[[app]]\nmatch.library = '{library}'\nonly = 'intel'"
+                    ))
+                    .sees(&[])
+                    .len(),
                 count
             );
         }
@@ -263,7 +368,10 @@ fn a_section_can_match_by_battery_or_library() {
 fn real_programs_never_map_the_cards_driver() {
     for world in stacks().map(World::rendering_laptop) {
         world.policy(EVERYWHERE).vkpick(&["list"]).ok();
-        for program in PROGRAMS.iter().filter(|program| program.is_installed(world.stack)) {
+        for program in PROGRAMS
+            .iter()
+            .filter(|program| program.is_installed(world.stack))
+        {
             let landing = world.land(program, &[]);
             landing.is_on(Gpu::Intel);
             assert_eq!(landing.loaded, [Gpu::Intel].into(), "{}", landing.story);

@@ -20,17 +20,26 @@ fn survey(world: &World) -> Lavapipe {
 }
 
 pub fn survey_with(world: &World, variable: &str) -> Lavapipe {
-    let text = world.run(&[variable], world.stack.program("vulkaninfo"), &[]).ok().stdout;
+    let text = world
+        .run(&[variable], world.stack.program("vulkaninfo"), &[])
+        .ok()
+        .stdout;
     let text = &text[text.find("Device Properties and Extensions").unwrap()..];
     let pairs = |separator| {
         text.lines()
             .filter_map(move |line| line.split_once(separator))
             .map(|(name, value)| (name.trim(), value.trim()))
     };
-    let features = pairs('=').filter(|(name, value)| *value == "true" && !Feature::named(name).is_empty());
+    let features =
+        pairs('=').filter(|(name, value)| *value == "true" && !Feature::named(name).is_empty());
     let extensions = pairs(':').filter(|(name, _)| Extension::named(name).is_some());
     Lavapipe {
-        newest_api: pairs('=').find(|(name, _)| *name == "apiVersion").unwrap().1[2..3].parse().unwrap(),
+        newest_api: pairs('=')
+            .find(|(name, _)| *name == "apiVersion")
+            .unwrap()
+            .1[2..3]
+            .parse()
+            .unwrap(),
         features: features.map(|(name, _)| name.to_owned()).collect(),
         extensions: extensions.map(|(name, _)| name.to_owned()).collect(),
     }
@@ -45,16 +54,37 @@ fn sweep(
     requests: &[Value],
 ) -> BTreeSet<String> {
     let job = json!({ "api": api, "layers": [VALIDATION], "requests": requests, "scenario": { "sweep": [variable, names] } });
-    let outcome = world.job(&["VKPICK_FEATURES=", "VKPICK_LOG=info", "NODEVICE_SELECT=1"], job);
+    let outcome = world.job(
+        &["VKPICK_FEATURES=", "VKPICK_LOG=info", "NODEVICE_SELECT=1"],
+        job,
+    );
     let rounds = outcome.stdout.split_inclusive("\"result\":0}\n");
-    let failures: Vec<_> =
-        names.iter().zip(rounds).filter(|(_, output)| output.contains("Validation Error")).collect();
-    assert!(failures.is_empty(), "{:?} 1.{api}: {failures:#?}", world.stack);
-    assert_eq!(outcome.reports().iter().filter(|report| report["result"] == 0).count(), names.len());
+    let failures: Vec<_> = names
+        .iter()
+        .zip(rounds)
+        .filter(|(_, output)| output.contains("Validation Error"))
+        .collect();
+    assert!(
+        failures.is_empty(),
+        "{:?} 1.{api}: {failures:#?}",
+        world.stack
+    );
+    assert_eq!(
+        outcome
+            .reports()
+            .iter()
+            .filter(|report| report["result"] == 0)
+            .count(),
+        names.len()
+    );
     assert!(
         !outcome.stderr.contains("refused"),
         "{:#?}",
-        outcome.messages().iter().filter(|line| line.contains("refused")).collect::<Vec<_>>()
+        outcome
+            .messages()
+            .iter()
+            .filter(|line| line.contains("refused"))
+            .collect::<Vec<_>>()
     );
     let enabled = outcome
         .messages()
@@ -68,7 +98,12 @@ fn sweep(
     enabled
 }
 
-fn sweep_all(stack: Stack, variable: &str, choose: fn(&Lavapipe) -> &BTreeSet<String>, never: &[&str]) {
+fn sweep_all(
+    stack: Stack,
+    variable: &str,
+    choose: fn(&Lavapipe) -> &BTreeSet<String>,
+    never: &[&str],
+) {
     if !has(stack.program("vulkaninfo")) {
         return;
     }
@@ -82,44 +117,87 @@ fn sweep_all(stack: Stack, variable: &str, choose: fn(&Lavapipe) -> &BTreeSet<St
         let aggregates = [(2, 49, 12), (2, 51, 47), (3, 53, 15), (4, 55, 21)]
             .into_iter()
             .filter(|(since, ..)| *since <= api);
-        let chain: Vec<Value> = aggregates.map(|(_, stype, words)| json!([stype, words, []])).collect();
+        let chain: Vec<Value> = aggregates
+            .map(|(_, stype, words)| json!([stype, words, []]))
+            .collect();
         let requests = [json!({}), json!({ "chain": chain })];
-        enabled = sweep(&world, variable, names, api, &requests[..if api < 2 { 1 } else { 2 }]);
+        enabled = sweep(
+            &world,
+            variable,
+            names,
+            api,
+            &requests[..if api < 2 { 1 } else { 2 }],
+        );
     }
-    let missed: Vec<_> = names.difference(&enabled).filter(|name| !never.contains(&name.as_str())).collect();
-    assert!(missed.is_empty(), "not enabled at the newest version: {missed:?}");
+    let missed: Vec<_> = names
+        .difference(&enabled)
+        .filter(|name| !never.contains(&name.as_str()))
+        .collect();
+    assert!(
+        missed.is_empty(),
+        "not enabled at the newest version: {missed:?}"
+    );
 }
 
 #[test]
 fn each_feature_on_the_system_stack() {
-    sweep_all(Stack::System, "VKPICK_FEATURES", |lavapipe| &lavapipe.features, &[]);
+    sweep_all(
+        Stack::System,
+        "VKPICK_FEATURES",
+        |lavapipe| &lavapipe.features,
+        &[],
+    );
 }
 
 #[test]
 fn each_feature_on_the_new_stack() {
-    sweep_all(Stack::New, "VKPICK_FEATURES", |lavapipe| &lavapipe.features, &[]);
+    sweep_all(
+        Stack::New,
+        "VKPICK_FEATURES",
+        |lavapipe| &lavapipe.features,
+        &[],
+    );
 }
 
 #[test]
 fn each_extension_on_the_system_stack() {
-    sweep_all(Stack::System, "VKPICK_EXTENSIONS", |lavapipe| &lavapipe.extensions, &[]);
+    sweep_all(
+        Stack::System,
+        "VKPICK_EXTENSIONS",
+        |lavapipe| &lavapipe.extensions,
+        &[],
+    );
 }
 
 #[test]
 fn each_extension_on_the_new_stack() {
-    sweep_all(Stack::New, "VKPICK_EXTENSIONS", |lavapipe| &lavapipe.extensions, &[]);
+    sweep_all(
+        Stack::New,
+        "VKPICK_EXTENSIONS",
+        |lavapipe| &lavapipe.extensions,
+        &[],
+    );
 }
 
 #[test]
 fn each_request_shape_stays_valid() {
     for world in worlds(&[]) {
         let lavapipe = survey(world.lavapipe());
-        let everything =
-            [("FEATURES", &lavapipe.features), ("EXTENSIONS", &lavapipe.extensions)].map(|(key, names)| {
-                format!("VKPICK_{key}={}", names.iter().cloned().collect::<Vec<_>>().join(","))
-            });
+        let everything = [
+            ("FEATURES", &lavapipe.features),
+            ("EXTENSIONS", &lavapipe.extensions),
+        ]
+        .map(|(key, names)| {
+            format!(
+                "VKPICK_{key}={}",
+                names.iter().cloned().collect::<Vec<_>>().join(",")
+            )
+        });
         for api in 0..=lavapipe.newest_api {
-            let requests: Vec<Value> = shapes(api).into_iter().map(|(request, _)| request).collect();
+            let requests: Vec<Value> = shapes(api)
+                .into_iter()
+                .map(|(request, _)| request)
+                .collect();
             let job = json!({ "api": api, "layers": [VALIDATION], "requests": requests });
             for variables in [&[][..], &[&*everything[0], &*everything[1]]] {
                 let outcome = world.job(variables, job.clone());

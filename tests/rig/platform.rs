@@ -32,7 +32,9 @@ mod os {
         unsafe {
             let mut info: libc::Dl_info = std::mem::zeroed();
             assert_ne!(libc::dladdr(address, &mut info), 0);
-            CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned()
+            CStr::from_ptr(info.dli_fname)
+                .to_string_lossy()
+                .into_owned()
         }
     }
 
@@ -55,7 +57,15 @@ mod os {
 
     pub unsafe fn map(size: usize) -> *mut u8 {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-        libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, flags, -1, 0).cast()
+        libc::mmap(
+            null_mut(),
+            size,
+            libc::PROT_READ | libc::PROT_WRITE,
+            flags,
+            -1,
+            0,
+        )
+        .cast()
     }
 
     pub unsafe fn make_read_only(start: *mut u8, size: usize) -> bool {
@@ -77,7 +87,13 @@ mod os {
         let totals = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap();
         totals
             .lines()
-            .find_map(|line| line.strip_prefix("Rss:")?.trim().strip_suffix(" kB")?.parse().ok())
+            .find_map(|line| {
+                line.strip_prefix("Rss:")?
+                    .trim()
+                    .strip_suffix(" kB")?
+                    .parse()
+                    .ok()
+            })
             .unwrap()
     }
 
@@ -123,7 +139,11 @@ mod os {
     }
 
     unsafe extern "system" {
-        fn GetModuleHandleExW(flags: u32, name_or_address: *const c_void, module: &mut usize) -> i32;
+        fn GetModuleHandleExW(
+            flags: u32,
+            name_or_address: *const c_void,
+            module: &mut usize,
+        ) -> i32;
         fn GetModuleFileNameW(module: usize, path: *mut u16, room: u32) -> u32;
         fn VirtualAlloc(start: *mut u8, size: usize, kind: u32, protection: u32) -> *mut u8;
         fn VirtualProtect(start: *mut u8, size: usize, protection: u32, former: &mut u32) -> i32;
@@ -146,7 +166,10 @@ mod os {
         const BY_ADDRESS_AND_UNCOUNTED: u32 = 4 | 2;
         let (mut module, mut path) = (0, [0; 1024]);
         let length = unsafe {
-            assert_ne!(GetModuleHandleExW(BY_ADDRESS_AND_UNCOUNTED, address, &mut module), 0);
+            assert_ne!(
+                GetModuleHandleExW(BY_ADDRESS_AND_UNCOUNTED, address, &mut module),
+                0
+            );
             GetModuleFileNameW(module, path.as_mut_ptr(), path.len() as u32)
         };
         String::from_utf16_lossy(&path[..length as usize])
@@ -155,7 +178,10 @@ mod os {
     pub fn pin(loaded_library: &str) {
         const PIN: u32 = 1;
         let path: Vec<u16> = loaded_library.encode_utf16().chain([0]).collect();
-        assert_ne!(unsafe { GetModuleHandleExW(PIN, path.as_ptr().cast(), &mut 0) }, 0);
+        assert_ne!(
+            unsafe { GetModuleHandleExW(PIN, path.as_ptr().cast(), &mut 0) },
+            0
+        );
     }
 
     pub unsafe fn map(size: usize) -> *mut u8 {
@@ -185,7 +211,10 @@ mod os {
         const WORKING_SET: usize = 8 / size_of::<usize>() + 1;
         let mut counters = [0; WORKING_SET + 7];
         let size = size_of_val(&counters) as u32;
-        assert_ne!(unsafe { K32GetProcessMemoryInfo(THIS_PROCESS, counters.as_mut_ptr(), size) }, 0);
+        assert_ne!(
+            unsafe { K32GetProcessMemoryInfo(THIS_PROCESS, counters.as_mut_ptr(), size) },
+            0
+        );
         (counters[WORKING_SET] / 1024) as i64
     }
 
@@ -204,6 +233,8 @@ mod os {
     pub unsafe fn detach() {
         const STANDARD_STREAMS: [i32; 3] = [-10, -11, -12];
         FreeConsole();
-        STANDARD_STREAMS.into_iter().for_each(|stream| _ = SetStdHandle(stream, 0));
+        STANDARD_STREAMS
+            .into_iter()
+            .for_each(|stream| _ = SetStdHandle(stream, 0));
     }
 }

@@ -12,7 +12,13 @@ fn laptop() -> World {
 }
 
 fn set_value(world: &World, key: &str, name: &str, kind: &str, value: &str) {
-    world.run(&[], "reg", &["add", key, "/v", name, "/t", kind, "/d", value, "/f"]).ok();
+    world
+        .run(
+            &[],
+            "reg",
+            &["add", key, "/v", name, "/t", kind, "/d", value, "/f"],
+        )
+        .ok();
 }
 
 #[test]
@@ -28,7 +34,9 @@ fn run_ends_with_the_programs_status() {
         "home/try.bat",
         format!("@\"{vkpick}\" run -- cmd /c exit 70000\r\n@echo status %ERRORLEVEL%\r\n"),
     );
-    world.run(&[], "cmd", &["/c", "try.bat"]).printed(&["status 70000"]);
+    world
+        .run(&[], "cmd", &["/c", "try.bat"])
+        .printed(&["status 70000"]);
     let missing = world.vkpick(&["run", "--", "nothing"]);
     missing.said_once(&["nothing"]);
     assert_eq!(missing.code, Some(127));
@@ -37,17 +45,31 @@ fn run_ends_with_the_programs_status() {
 #[test]
 fn a_program_is_named_with_or_without_exe() {
     let world = laptop();
-    for (name, count) in [("headless", 1), ("HeadLess.EXE", 1), ("head*", 1), ("headless.com", 2), ("exe", 2)]
-    {
+    for (name, count) in [
+        ("headless", 1),
+        ("HeadLess.EXE", 1),
+        ("head*", 1),
+        ("headless.com", 2),
+        ("exe", 2),
+    ] {
         world.policy(format!("[[app]]\nmatch.exe = '{name}'\nonly = 'intel'"));
         assert_eq!(world.sees(&[]).len(), count, "{name}");
     }
     for name in ["headless", "headless.exe"] {
-        world.policy("").vkpick(&["use", "intel", "--exe", name]).ok();
+        world
+            .policy("")
+            .vkpick(&["use", "intel", "--exe", name])
+            .ok();
         assert_eq!(world.sees(&[]), ["iris@0"]);
     }
     // A built-in section keeps a browser's order.
-    assert_eq!(world.policy("").run(&[], world.headless_named("chrome"), &[]).devices(), LAPTOP);
+    assert_eq!(
+        world
+            .policy("")
+            .run(&[], world.headless_named("chrome"), &[])
+            .devices(),
+        LAPTOP
+    );
 }
 
 #[test]
@@ -57,12 +79,16 @@ fn variables_are_named_in_any_case() {
         assert_eq!(world.sees(&[variable]), ["iris@0"]);
     }
     assert_eq!(
-        world.launch(&["vkpick_only=intel"], &["--only", "nvidia"], json!({})).devices(),
+        world
+            .launch(&["vkpick_only=intel"], &["--only", "nvidia"], json!({}))
+            .devices(),
         ["rtx3060@1"]
     );
     assert_eq!(world.sees(&["vkpick_disable=1"]), LAPTOP);
     assert_eq!(
-        world.policy("[[app]]\nmatch.env.SteamAppId = '620'\nonly = 'intel'").sees(&["STEAMAPPID=620"]),
+        world
+            .policy("[[app]]\nmatch.env.SteamAppId = '620'\nonly = 'intel'")
+            .sees(&["STEAMAPPID=620"]),
         ["iris@0"]
     );
 }
@@ -71,7 +97,12 @@ fn variables_are_named_in_any_case() {
 fn a_policy_in_utf_16_is_named_with_its_fix() {
     let world = laptop();
     for bytes_of in [u16::to_le_bytes, u16::to_be_bytes] {
-        world.policy("\u{feff}only = 'intel'\r\n".encode_utf16().flat_map(bytes_of).collect::<Vec<_>>());
+        world.policy(
+            "\u{feff}only = 'intel'\r\n"
+                .encode_utf16()
+                .flat_map(bytes_of)
+                .collect::<Vec<_>>(),
+        );
         let outcome = world.job(&[], json!({}));
         assert_eq!(outcome.devices(), CARD_FIRST);
         for outcome in [outcome, world.vkpick(&["check"])] {
@@ -84,7 +115,13 @@ fn a_policy_in_utf_16_is_named_with_its_fix() {
 fn an_entry_in_graphics_settings_beats_our_default() {
     let world = laptop();
     let prefer = |program: &str, entry: &str| {
-        set_value(&world, r"HKCU\Software\Microsoft\DirectX\UserGpuPreferences", program, "REG_SZ", entry);
+        set_value(
+            &world,
+            r"HKCU\Software\Microsoft\DirectX\UserGpuPreferences",
+            program,
+            "REG_SZ",
+            entry,
+        );
     };
     prefer(r"C:\Games\headless.exe", "GpuPreference=1;");
     assert_eq!(world.sees(&[]), CARD_FIRST);
@@ -106,16 +143,28 @@ fn an_elevated_terminal_is_warned_and_carries_on() {
     let outcome = world.gpus(LAPTOP).launch(&[ELEVATED], &[], json!({}));
     outcome.said_once(&["elevated", "install --system"]);
     assert_eq!(outcome.devices(), LAPTOP);
-    world.run(&[ELEVATED], VKPICK, &["install"]).ok().said_once(&["elevated", "--system"]);
+    world
+        .run(&[ELEVATED], VKPICK, &["install"])
+        .ok()
+        .said_once(&["elevated", "--system"]);
     assert_eq!(world.sees(&[ELEVATED]), LAPTOP);
     assert_eq!(world.sees(&[]), CARD_FIRST);
-    world.run(&[ELEVATED], VKPICK, &["doctor"]).printed(&["elevated"]);
+    world
+        .run(&[ELEVATED], VKPICK, &["doctor"])
+        .printed(&["elevated"]);
 }
 
 #[test]
 fn an_elevated_program_obeys_its_user_but_writes_no_log_file() {
     let world = World::bare(Stack::Wine);
-    assert_eq!(world.gpus(LAPTOP).run(&[ELEVATED], VKPICK, &["install", "--system"]).ok().stderr, "");
+    assert_eq!(
+        world
+            .gpus(LAPTOP)
+            .run(&[ELEVATED], VKPICK, &["install", "--system"])
+            .ok()
+            .stderr,
+        ""
+    );
     world.policy("only = 'intel'\nlog = 'info'\nlog_file = '~/log'");
     assert_eq!(world.sees(&[ELEVATED]), ["iris@0"]);
     let outcome = world.launch(&[ELEVATED], &["--only", "nvidia"], json!({}));
@@ -129,8 +178,13 @@ fn an_elevated_program_obeys_its_user_but_writes_no_log_file() {
 fn the_sites_policy_counts_only_if_ordinary_users_cannot_write_it() {
     let world = laptop();
     // Wine derives a file's access list from its mode.
-    let give_mode =
-        |mode| succeed(std::process::Command::new("chmod").arg(mode).arg(world.path(SITE_POLICY)));
+    let give_mode = |mode| {
+        succeed(
+            std::process::Command::new("chmod")
+                .arg(mode)
+                .arg(world.path(SITE_POLICY)),
+        )
+    };
     world.write(SITE_POLICY, "deny = 'nvidia'");
     give_mode("644");
     assert_eq!(world.sees(&[]), ["iris@0"]);
@@ -155,9 +209,15 @@ fn the_other_commands_work() {
     let world = laptop();
     world.vkpick(&["list"]).ok().printed(&["RTX 3060", "Iris"]);
     world.policy("limit = 1").vkpick(&["check"]).ok();
-    world.vkpick(&["config"]).ok().printed(&[&world.text_path(POLICY)]);
+    world
+        .vkpick(&["config"])
+        .ok()
+        .printed(&[&world.text_path(POLICY)]);
     world.vkpick(&["doctor"]).ok();
-    world.vkpick(&["completions", "powershell"]).ok().printed(&["Register-ArgumentCompleter"]);
+    world
+        .vkpick(&["completions", "powershell"])
+        .ok()
+        .printed(&["Register-ArgumentCompleter"]);
 }
 
 #[test]
@@ -170,6 +230,16 @@ fn doctor_names_a_vendors_layer_that_has_the_last_word() {
     manifest["layer"]["library_path"] = json!(world.text_path("optimus.dll"));
     manifest["layer"]["disable_environment"] = json!({ "DISABLE_LAYER_NV_OPTIMUS_1": "1" });
     world.write("optimus.json", manifest.to_string());
-    set_value(&world, ADAPTER, "VulkanImplicitLayers", "REG_SZ", &world.text_path("optimus.json"));
-    world.vkpick(&["doctor"]).printed(&["VK_LAYER_NV_optimus", "last word", "DISABLE_LAYER_NV_OPTIMUS_1"]);
+    set_value(
+        &world,
+        ADAPTER,
+        "VulkanImplicitLayers",
+        "REG_SZ",
+        &world.text_path("optimus.json"),
+    );
+    world.vkpick(&["doctor"]).printed(&[
+        "VK_LAYER_NV_optimus",
+        "last word",
+        "DISABLE_LAYER_NV_OPTIMUS_1",
+    ]);
 }

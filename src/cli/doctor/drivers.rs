@@ -21,11 +21,15 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
         let path = manifest.path.display();
         match survey::one_driver(manifest) {
             Ok(survey) => {
-                let library =
-                    survey.library.and_then(|library| library.canonicalize().ok()).unwrap_or_default();
+                let library = survey
+                    .library
+                    .and_then(|library| library.canonicalize().ok())
+                    .unwrap_or_default();
                 if let Some((_, first)) = libraries.iter().find(|(known, _)| *known == library) {
-                    let problem =
-                        format!("{} and {path} are duplicate manifests of one driver", first.display());
+                    let problem = format!(
+                        "{} and {path} are duplicate manifests of one driver",
+                        first.display()
+                    );
                     findings.push(finding(
                         problem,
                         "remove the one that no package owns; without vkpick, programs list its GPUs twice",
@@ -52,11 +56,17 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
 
 fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
     let lacks_graphics = match env::var("NVIDIA_DRIVER_CAPABILITIES") {
-        Ok(list) => !list.split(',').any(|capability| matches!(capability.trim(), "graphics" | "all")),
+        Ok(list) => !list
+            .split(',')
+            .any(|capability| matches!(capability.trim(), "graphics" | "all")),
         // The runtime's default leaves it out.
         Err(_) => host::is_container() && !host::nvidia_nodes().is_empty(),
     };
-    (lacks_graphics && devices.iter().all(|device| device.vendor() != vendor::NVIDIA)).then(|| {
+    (lacks_graphics
+        && devices
+            .iter()
+            .all(|device| device.vendor() != vendor::NVIDIA))
+    .then(|| {
         finding(
             "this NVIDIA container lacks the graphics capability, which brings the Vulkan driver",
             "start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
@@ -67,9 +77,13 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
 fn mig_mode(devices: &[Record]) -> Option<Finding> {
     let names_an_instance = |name: &&str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
     let is_on = host::has_mig_instances()
-        || ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"].iter().any(names_an_instance);
+        || ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"]
+            .iter()
+            .any(names_an_instance);
     is_on.then(|| Finding {
-        is_fault: devices.iter().all(|device| device.vendor() != vendor::NVIDIA),
+        is_fault: devices
+            .iter()
+            .all(|device| device.vendor() != vendor::NVIDIA),
         ..finding(
             "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
             "ask for a whole GPU, or turn MIG off for it",
@@ -82,7 +96,10 @@ pub fn gpus_without_device(devices: &[Record]) -> impl Iterator<Item = PciGpu> {
     host::pci_gpus().into_iter().filter(|gpu| {
         let is_it = |device: &Record| match device.pci() {
             Some(address) => address == gpu.address,
-            None => (device.identity.vendor_id, device.identity.device_id) == (gpu.vendor_id, gpu.device_id),
+            None => {
+                (device.identity.vendor_id, device.identity.device_id)
+                    == (gpu.vendor_id, gpu.device_id)
+            }
         };
         // A card on vfio-pci is set aside for a virtual machine.
         !devices.iter().any(is_it)
@@ -99,10 +116,14 @@ fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
         gpu.address, gpu.vendor_id, gpu.device_id
     );
     Some(match &gpu.kernel_driver {
-        Some(_) => finding(problem, format!("install {package}; in a container, also pass the GPU in")),
-        None => {
-            finding(problem, format!("install {package}, and the kernel driver: none is bound to the card"))
-        }
+        Some(_) => finding(
+            problem,
+            format!("install {package}; in a container, also pass the GPU in"),
+        ),
+        None => finding(
+            problem,
+            format!("install {package}, and the kernel driver: none is bound to the card"),
+        ),
     })
 }
 
@@ -111,28 +132,46 @@ fn only_software(devices: &[Record]) -> Option<Finding> {
         "install the GPU's Vulkan driver, or pass the GPU into this container or virtual machine";
     match devices {
         [] => Some(finding("Vulkan has no device", FIX)),
-        _ => devices
-            .iter()
-            .all(Record::is_software)
-            .then(|| finding(format!("there are only software devices: {}", names(devices)), FIX)),
+        _ => devices.iter().all(Record::is_software).then(|| {
+            finding(
+                format!("there are only software devices: {}", names(devices)),
+                FIX,
+            )
+        }),
     }
 }
 
-pub(super) fn findings(manifests: &[Manifest], devices: &Result<Vec<Record>, Failure>) -> Vec<Finding> {
+pub(super) fn findings(
+    manifests: &[Manifest],
+    devices: &Result<Vec<Record>, Failure>,
+) -> Vec<Finding> {
     let (mut findings, found_culprit) = each_driver(manifests);
-    for node in host::render_nodes().iter().filter(|node| !host::may_use(node)) {
-        let fix =
-            "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again";
-        findings.push(finding(format!("you have no permission to use {}", node.display()), fix));
+    for node in host::render_nodes()
+        .iter()
+        .filter(|node| !host::may_use(node))
+    {
+        let fix = "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again";
+        findings.push(finding(
+            format!("you have no permission to use {}", node.display()),
+            fix,
+        ));
     }
     match devices {
         Ok(devices) => {
             let nvidia = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
             let is_unexplained = |gpu: &PciGpu| nvidia.is_none() || gpu.vendor_id != vendor::NVIDIA;
-            let missing = gpus_without_device(devices).filter(is_unexplained).filter_map(gpu_without_driver);
+            let missing = gpus_without_device(devices)
+                .filter(is_unexplained)
+                .filter_map(gpu_without_driver);
             let is_fault = devices.is_empty() || !overrides::drivers_are_picked();
-            findings
-                .extend(missing.chain(only_software(devices)).map(|finding| Finding { is_fault, ..finding }));
+            findings.extend(
+                missing
+                    .chain(only_software(devices))
+                    .map(|finding| Finding {
+                        is_fault,
+                        ..finding
+                    }),
+            );
             findings.extend(nvidia);
         }
         Err(failure) if !found_culprit => {

@@ -20,13 +20,19 @@ const VENDOR_LAYERS: &[(&str, &str, &str)] = &[
         "drops or reorders devices",
         "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
     ),
-    ("VK_LAYER_NV_optimus", "reorders or hides devices", "DISABLE_LAYER_NV_OPTIMUS_1"),
+    (
+        "VK_LAYER_NV_optimus",
+        "reorders or hides devices",
+        "DISABLE_LAYER_NV_OPTIMUS_1",
+    ),
 ];
 
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
-    let fix = if host::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root)) {
+    let fix = if host::install_folders(true)
+        .is_some_and(|(root, _)| manifest.path.starts_with(root))
+    {
         "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
     } else {
         "run `vkpick install` with the flags that it had"
@@ -35,14 +41,24 @@ fn stale(manifest: &Manifest) -> Option<Finding> {
         (Err(error), _) => format!("cannot be read: {error}"),
         _ if host::word_size(&library).is_none() => "is damaged".to_owned(),
         (_, Some(VERSION)) => return None,
-        (_, version) => format!("is version {}, and this command is {VERSION}", version.unwrap_or("0.1.0")),
+        (_, version) => format!(
+            "is version {}, and this command is {VERSION}",
+            version.unwrap_or("0.1.0")
+        ),
     };
-    Some(finding(format!("the installed layer is stale: {} {state}", library.display()), fix))
+    Some(finding(
+        format!(
+            "the installed layer is stale: {} {state}",
+            library.display()
+        ),
+        fix,
+    ))
 }
 
 fn is_filtered_out(layer: &str) -> bool {
-    let is_spared =
-        ["VK_LOADER_LAYERS_ENABLE", "VK_LOADER_LAYERS_ALLOW"].iter().any(|name| filter_covers(name, layer));
+    let is_spared = ["VK_LOADER_LAYERS_ENABLE", "VK_LOADER_LAYERS_ALLOW"]
+        .iter()
+        .any(|name| filter_covers(name, layer));
     filter_covers("VK_LOADER_LAYERS_DISABLE", layer) && !is_spared
 }
 
@@ -55,7 +71,10 @@ fn is_named() -> bool {
 }
 
 fn switched_off(layers: &[Manifest]) -> Option<Finding> {
-    let awaits_opt_in = layers.iter().filter(|layer| is_ours(layer)).all(Manifest::awaits_opt_in)
+    let awaits_opt_in = layers
+        .iter()
+        .filter(|layer| is_ours(layer))
+        .all(Manifest::awaits_opt_in)
         && !is_named()
         && !filter_covers("VK_LOADER_LAYERS_ENABLE", LAYER_NAME);
     if settings::is_disabled() {
@@ -65,9 +84,13 @@ fn switched_off(layers: &[Manifest]) -> Option<Finding> {
         ))
     } else if is_filtered_out(LAYER_NAME) {
         let fix = format!("to turn it on, unset that or set VK_LOADER_LAYERS_ENABLE={LAYER_NAME}");
-        Some(note("the layer is disabled by VK_LOADER_LAYERS_DISABLE", fix))
+        Some(note(
+            "the layer is disabled by VK_LOADER_LAYERS_DISABLE",
+            fix,
+        ))
     } else {
-        let fix = format!("to turn it on, set {ENABLE}=1, or run `vkpick install` without --opt-in");
+        let fix =
+            format!("to turn it on, set {ENABLE}=1, or run `vkpick install` without --opt-in");
         (awaits_opt_in && layers.iter().any(is_ours))
             .then(|| note("the layer is installed as opt-in, and is off here", fix))
     }
@@ -78,18 +101,31 @@ pub(super) fn is_off_on_purpose() -> bool {
 }
 
 fn vendor_layers(layers: &[Manifest], our_place: usize) -> impl Iterator<Item = Finding> {
-    VENDOR_LAYERS.iter().filter_map(move |(prefix, effect, switch)| {
-        let is_on =
-            |layer: &Manifest| layer.is_native() && !layer.awaits_opt_in() && !is_filtered_out(layer.name());
-        let place = layers.iter().position(|layer| layer.name().starts_with(prefix) && is_on(layer));
-        let place = place.filter(|_| env::var_os(switch).is_none())?;
-        let is_above = place < our_place;
-        // It is no fault where the system puts it there, or where the user has switched it on.
-        let is_fault = is_above && !host::VENDOR_LAYERS_COME_FIRST && !layers[place].is_opt_in();
-        let when = if is_above { "after vkpick, so it has the last word" } else { "before vkpick sees them" };
-        let problem = format!("{} {effect} {when}", layers[place].name());
-        Some(Finding { is_fault, ..finding(problem, format!("set {switch}=1")) })
-    })
+    VENDOR_LAYERS
+        .iter()
+        .filter_map(move |(prefix, effect, switch)| {
+            let is_on = |layer: &Manifest| {
+                layer.is_native() && !layer.awaits_opt_in() && !is_filtered_out(layer.name())
+            };
+            let place = layers
+                .iter()
+                .position(|layer| layer.name().starts_with(prefix) && is_on(layer));
+            let place = place.filter(|_| env::var_os(switch).is_none())?;
+            let is_above = place < our_place;
+            // It is no fault where the system puts it there, or where the user has switched it on.
+            let is_fault =
+                is_above && !host::VENDOR_LAYERS_COME_FIRST && !layers[place].is_opt_in();
+            let when = if is_above {
+                "after vkpick, so it has the last word"
+            } else {
+                "before vkpick sees them"
+            };
+            let problem = format!("{} {effect} {when}", layers[place].name());
+            Some(Finding {
+                is_fault,
+                ..finding(problem, format!("set {switch}=1"))
+            })
+        })
 }
 
 /// `loader` is its version, if it could be asked.
@@ -104,12 +140,17 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
     let ours = || layers.iter().filter(|layer| is_ours(layer));
     let is_before = |version: [u32; 3]| loader.is_some_and(|loader| loader < version);
     let mesa_is_on = env::var_os("NODEVICE_SELECT").is_none() && !is_filtered_out(MESA_LAYER);
-    let mesa_place = layers.iter().position(|layer| layer.name() == MESA_LAYER).filter(|_| mesa_is_on);
+    let mesa_place = layers
+        .iter()
+        .position(|layer| layer.name() == MESA_LAYER)
+        .filter(|_| mesa_is_on);
     // Such a loader searches the user's folder last.
     let is_last = is_before([1, 2, 191])
         && Site::live(false).is_ok_and(|site| ours().all(|it| it.path.starts_with(&site.root)));
     let serves_32_bits = |manifest: &Manifest| manifest.word_size() == Some(32);
-    let has_32_bits = layers.iter().any(|layer| layer.name() == LAYER_NAME && serves_32_bits(layer));
+    let has_32_bits = layers
+        .iter()
+        .any(|layer| layer.name() == LAYER_NAME && serves_32_bits(layer));
     let checks = [
         (
             layers[our_place].awaits_opt_in() && !ours().all(Manifest::awaits_opt_in),
@@ -133,7 +174,8 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
             ),
         ),
         (
-            host::loader_ignores_user() && Site::live(true).is_ok_and(|site| site.manifests().is_empty()),
+            host::loader_ignores_user()
+                && Site::live(true).is_ok_and(|site| site.manifests().is_empty()),
             note(
                 "this terminal is elevated, so its programs get no user's layer",
                 "use an ordinary one, or `vkpick install --system`",
@@ -154,7 +196,9 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
             ),
         ),
     ];
-    let failed = checks.into_iter().filter_map(|(is_so, finding)| is_so.then_some(finding));
+    let failed = checks
+        .into_iter()
+        .filter_map(|(is_so, finding)| is_so.then_some(finding));
     ours()
         .filter_map(stale)
         .chain(switched_off(&layers))

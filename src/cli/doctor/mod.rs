@@ -29,23 +29,40 @@ struct Finding {
 }
 
 fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding { is_fault: true, problem: problem.into(), fix: fix.into() }
+    Finding {
+        is_fault: true,
+        problem: problem.into(),
+        fix: fix.into(),
+    }
 }
 
 fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding { is_fault: false, ..finding(problem, fix) }
+    Finding {
+        is_fault: false,
+        ..finding(problem, fix)
+    }
 }
 
 fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
     let names = joined(devices.into_iter().map(Record::name), "; ");
-    if names.is_empty() { "no device".to_owned() } else { names }
+    if names.is_empty() {
+        "no device".to_owned()
+    } else {
+        names
+    }
 }
 
 fn policy_findings(view: &View) -> Vec<Finding> {
     let faults = view.faults.iter().map(|fault| {
-        finding(format!("the policy has a mistake: {fault}"), "correct it, then run `vkpick check`")
+        finding(
+            format!("the policy has a mistake: {fault}"),
+            "correct it, then run `vkpick check`",
+        )
     });
-    let remarks = view.idle_rules().into_iter().filter(|_| !view.devices.is_empty());
+    let remarks = view
+        .idle_rules()
+        .into_iter()
+        .filter(|_| !view.devices.is_empty());
     let remarks = remarks.map(|remark| {
         note(
             remark,
@@ -64,13 +81,15 @@ fn policy_findings(view: &View) -> Vec<Finding> {
 
 /// Enumerates as a real program does, and compares that with the decision.
 fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
-    const FIX: &str =
-        "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
+    const FIX: &str = "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
     let real = match survey::as_a_program() {
         Ok(real) => real,
         Err(failure) => return Some(finding(format!("with the layers on, {failure}"), FIX)),
     };
-    page.line(&format!("A program started from here gets: {}", names(&real)));
+    page.line(&format!(
+        "A program started from here gets: {}",
+        names(&real)
+    ));
     let key = |device: &Record| (device.identity.clone(), device.pci());
     (is_on && !real.iter().map(key).eq(view.visible().map(key))).then(|| {
         finding(
@@ -84,7 +103,12 @@ fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
 }
 
 /// Says which drivers a program would load, and mends what only the command can.
-fn skipping(sources: &Sources, facts: &Facts, survey: Option<&Survey>, page: &mut Page) -> Option<Finding> {
+fn skipping(
+    sources: &Sources,
+    facts: &Facts,
+    survey: Option<&Survey>,
+    page: &mut Page,
+) -> Option<Finding> {
     let is_in_use = sources.mentions(Key::SkipDrivers);
     let gap = match is_in_use.then(vkpick::drivers::knowledge) {
         Some(Knowledge::Missing) => Some("the drivers had never been inspected".to_owned()),
@@ -94,9 +118,10 @@ fn skipping(sources: &Sources, facts: &Facts, survey: Option<&Survey>, page: &mu
     };
     let inventory = crate::drivers::inventory(survey.map(|it| &it.devices[..]));
     let finding = match inventory.as_ref().err().filter(|_| is_in_use) {
-        Some(error) => {
-            Some(finding(format!("skip_drivers cannot work: {error:#}"), "mend that, then run `vkpick list`"))
-        }
+        Some(error) => Some(finding(
+            format!("skip_drivers cannot work: {error:#}"),
+            "mend that, then run `vkpick list`",
+        )),
         None => gap.map(|why| {
             note(
                 format!("skip_drivers had no effect: {why}"),
@@ -117,15 +142,21 @@ pub fn doctor() -> Result<ExitCode> {
     let survey = survey::all_devices(None);
     let devices = survey.clone().map(|survey| survey.devices);
     match &devices {
-        Err(failure @ Failure::NoLoader(_)) => {
-            findings.push(finding(failure.to_string(), format!("install {}", packages::loader())))
-        }
+        Err(failure @ Failure::NoLoader(_)) => findings.push(finding(
+            failure.to_string(),
+            format!("install {}", packages::loader()),
+        )),
         _ => findings.extend(drivers::findings(&manifests, &devices)),
     }
-    findings.extend(layer::findings(&manifests, survey.as_ref().ok().map(|survey| survey.loader)));
+    findings.extend(layer::findings(
+        &manifests,
+        survey.as_ref().ok().map(|survey| survey.loader),
+    ));
     let is_listed = devices.is_ok();
     // The real enumeration runs in this same executable.
-    let facts = Facts::asking(settings::ask_process).plain().with(Fact::Exe, platform::executables());
+    let facts = Facts::asking(settings::ask_process)
+        .plain()
+        .with(Fact::Exe, platform::executables());
     let sources = settings::load(&[]);
     findings.extend(skipping(&sources, &facts, survey.as_ref().ok(), &mut page));
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
@@ -136,11 +167,23 @@ pub fn doctor() -> Result<ExitCode> {
     }
 
     findings.sort_by_key(|finding| finding.is_fault);
-    for Finding { is_fault, problem, fix } in &findings {
-        let (style, label) = if *is_fault { (output::NOTABLE, "problem") } else { (output::PLAIN, "note") };
+    for Finding {
+        is_fault,
+        problem,
+        fix,
+    } in &findings
+    {
+        let (style, label) = if *is_fault {
+            (output::NOTABLE, "problem")
+        } else {
+            (output::PLAIN, "note")
+        };
         page.line("");
         page.styled(style, &format!("{label}: {problem}"));
-        page.line(&format!("    {}{fix}", if *is_fault { "fix: " } else { "  " }));
+        page.line(&format!(
+            "    {}{fix}",
+            if *is_fault { "fix: " } else { "  " }
+        ));
     }
     let is_healthy = findings.iter().all(|finding| !finding.is_fault);
     if is_healthy {
@@ -148,5 +191,9 @@ pub fn doctor() -> Result<ExitCode> {
         page.styled(output::GOOD, "No fault was found, and all is well.");
     }
     page.print()?;
-    Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_healthy {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }

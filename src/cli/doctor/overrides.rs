@@ -2,7 +2,9 @@
 
 use std::env;
 
-use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE};
+use vkpick::policy::foreign::{
+    FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE,
+};
 use vkpick::policy::keys::{Affects, KEYS};
 use vkpick::policy::{Key, Locks, Tier};
 
@@ -19,8 +21,14 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
         "hides devices whatever the policy says, and lifts `avoid`, `dedupe`, `insist` and `limit`",
         &LOADER_ID_FILTERS,
     ),
-    ("replaces the folders where the layer is installed", &["VK_IMPLICIT_LAYER_PATH"]),
-    ("shows only the system's default GPU, in place of the policy's `prefer` and `limit`", &[FORCE_DEFAULT]),
+    (
+        "replaces the folders where the layer is installed",
+        &["VK_IMPLICIT_LAYER_PATH"],
+    ),
+    (
+        "shows only the system's default GPU, in place of the policy's `prefer` and `limit`",
+        &[FORCE_DEFAULT],
+    ),
 ];
 
 fn value(name: &str) -> Option<String> {
@@ -29,22 +37,30 @@ fn value(name: &str) -> Option<String> {
 
 /// Whether a missing GPU may be the user's own doing.
 pub(super) fn drivers_are_picked() -> bool {
-    DRIVER_FILES.iter().chain(&DRIVER_FILTERS).any(|name| value(name).is_some())
+    DRIVER_FILES
+        .iter()
+        .chain(&DRIVER_FILTERS)
+        .any(|name| value(name).is_some())
 }
 
 fn bypass() -> Option<Finding> {
-    let (name, files) = DRIVER_FILES.iter().find_map(|name| Some((name, value(name)?)))?;
+    let (name, files) = DRIVER_FILES
+        .iter()
+        .find_map(|name| Some((name, value(name)?)))?;
     (files.ends_with(".json") && env::split_paths(&files).count() == 1).then(|| {
         note(
-            format!("{name} names one file, so ncnn opens that driver itself and bypasses every layer"),
+            format!(
+                "{name} names one file, so ncnn opens that driver itself and bypasses every layer"
+            ),
             "for ncnn, name the file's folder instead, or unset the variable",
         )
     })
 }
 
 fn effect(name: &str, locks: &Locks) -> Option<String> {
-    if let Some(key) =
-        KEYS.iter().find(|key| key.row().affects != Affects::Messages && key.variable() == name)
+    if let Some(key) = KEYS
+        .iter()
+        .find(|key| key.row().affects != Affects::Messages && key.variable() == name)
     {
         return locks
             .against(Tier::Variable, *key)
@@ -61,12 +77,16 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
             .is_none()
             .then(|| "overrides the policy's `prefer` and `order`".to_owned());
     }
-    OVERRIDES.iter().find(|(_, names)| names.contains(&name)).map(|(effect, _)| (*effect).to_owned())
+    OVERRIDES
+        .iter()
+        .find(|(_, names)| names.contains(&name))
+        .map(|(effect, _)| (*effect).to_owned())
 }
 
 pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
-    let variables =
-        vkpick::platform::variables_starting_with("").into_iter().filter(|(_, value)| !value.is_empty());
+    let variables = vkpick::platform::variables_starting_with("")
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty());
     let variables = variables.filter_map(|(name, value)| {
         Some(note(
             format!("{name}={value} {}", effect(&name, locks)?),
@@ -75,7 +95,10 @@ pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
     });
     let settings_file = vkpick::drivers::loader_settings().map(|file| {
         note(
-            format!("the loader settings file {} can reorder or drop layers and devices", file.display()),
+            format!(
+                "the loader settings file {} can reorder or drop layers and devices",
+                file.display()
+            ),
             "quit vkconfig, or remove the file",
         )
     });

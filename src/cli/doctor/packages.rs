@@ -6,7 +6,15 @@ use vkpick::text::joined;
 
 /// The distribution, then its package for the loader, AMD, Intel and NVIDIA.
 const PACKAGES: [(&str, [&str; 4]); 5] = [
-    ("debian", ["libvulkan1", "mesa-vulkan-drivers", "mesa-vulkan-drivers", "nvidia-vulkan-icd"]),
+    (
+        "debian",
+        [
+            "libvulkan1",
+            "mesa-vulkan-drivers",
+            "mesa-vulkan-drivers",
+            "nvidia-vulkan-icd",
+        ],
+    ),
     (
         "ubuntu",
         [
@@ -16,15 +24,39 @@ const PACKAGES: [(&str, [&str; 4]); 5] = [
             "the libnvidia-gl package of your driver's series",
         ],
     ),
-    ("fedora", ["vulkan-loader", "mesa-vulkan-drivers", "mesa-vulkan-drivers", "xorg-x11-drv-nvidia-libs"]),
-    ("arch", ["vulkan-icd-loader", "vulkan-radeon", "vulkan-intel", "nvidia-utils"]),
+    (
+        "fedora",
+        [
+            "vulkan-loader",
+            "mesa-vulkan-drivers",
+            "mesa-vulkan-drivers",
+            "xorg-x11-drv-nvidia-libs",
+        ],
+    ),
+    (
+        "arch",
+        [
+            "vulkan-icd-loader",
+            "vulkan-radeon",
+            "vulkan-intel",
+            "nvidia-utils",
+        ],
+    ),
     ("windows", ["the driver from the GPU's maker"; 4]),
 ];
 
 fn package(column: usize) -> String {
-    match host::distribution_ids().iter().find_map(|id| PACKAGES.iter().find(|(known, _)| known == id)) {
+    match host::distribution_ids()
+        .iter()
+        .find_map(|id| PACKAGES.iter().find(|(known, _)| known == id))
+    {
         Some((_, packages)) => packages[column].to_owned(),
-        None => joined(PACKAGES.iter().map(|(id, packages)| format!("{} ({id})", packages[column])), " or "),
+        None => joined(
+            PACKAGES
+                .iter()
+                .map(|(id, packages)| format!("{} ({id})", packages[column])),
+            " or ",
+        ),
     }
 }
 

@@ -19,15 +19,19 @@ fn holds(path: &Path, word: &str) -> bool {
 
 fn node_named(name: &str) -> Option<Node> {
     let minor = name.strip_prefix("renderD").or(name.strip_prefix("card"))?;
-    Some(Node { major: DRM_MAJOR, minor: minor.parse().ok()? })
+    Some(Node {
+        major: DRM_MAJOR,
+        minor: minor.parse().ok()?,
+    })
 }
 
 /// The node at a path. Where a sandbox hides it, the kernel's name for it still gives its number.
 pub fn find_node(path: &str) -> Option<Node> {
     match stat(path) {
-        Ok(file) if FileType::from_raw_mode(file.st_mode).is_char_device() => {
-            Some(Node { major: major(file.st_rdev).into(), minor: minor(file.st_rdev).into() })
-        }
+        Ok(file) if FileType::from_raw_mode(file.st_mode).is_char_device() => Some(Node {
+            major: major(file.st_rdev).into(),
+            minor: minor(file.st_rdev).into(),
+        }),
         _ => {
             let target = fs::read_link(path).unwrap_or_else(|_| PathBuf::from(path));
             node_named(target.file_name()?.to_str()?)
@@ -43,7 +47,8 @@ pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
 pub fn drives_display(device: &impl Device) -> Option<bool> {
     let address = device.pci();
     let is_ours = |card: &str| {
-        let parent = fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
+        let parent =
+            fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
         match Pci::parse(name_of(&parent)).zip(address) {
             Some((theirs, ours)) => theirs == ours,
             None => node_named(card).is_some_and(|node| device.nodes().contains(&node)),
@@ -56,5 +61,6 @@ pub fn drives_display(device: &impl Device) -> Option<bool> {
 }
 
 pub fn is_boot_device(address: Option<Pci>) -> bool {
-    address.is_some_and(|address| holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1"))
+    address
+        .is_some_and(|address| holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1"))
 }

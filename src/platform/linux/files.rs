@@ -13,7 +13,10 @@ pub const HOME: &str = "HOME";
 
 /// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
 pub fn site_folder() -> Option<PathBuf> {
-    ["/etc/vkpick", "/run/host/etc/vkpick"].map(PathBuf::from).into_iter().find(|folder| !is_absent(folder))
+    ["/etc/vkpick", "/run/host/etc/vkpick"]
+        .map(PathBuf::from)
+        .into_iter()
+        .find(|folder| !is_absent(folder))
 }
 
 /// Only root can put a file in /etc.
@@ -24,31 +27,56 @@ pub fn is_fit_for_site(_: &Path) -> bool {
 /// A relative HOME would make it a folder in the working directory.
 pub fn user_folder() -> Option<PathBuf> {
     // Not through the xdg crate, which works out every folder, at a cost to every program.
-    let absolute = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let in_home = || Some(std::env::home_dir().filter(|home| home.is_absolute())?.join(".config"));
+    let absolute = |name| {
+        std::env::var_os(name)
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute())
+    };
+    let in_home = || {
+        Some(
+            std::env::home_dir()
+                .filter(|home| home.is_absolute())?
+                .join(".config"),
+        )
+    };
     Some(absolute("XDG_CONFIG_HOME").or_else(in_home)?.join("vkpick"))
 }
 
 pub fn cache_folder() -> Option<PathBuf> {
-    xdg::BaseDirectories::new().get_cache_file("vkpick").filter(|folder| folder.is_absolute())
+    xdg::BaseDirectories::new()
+        .get_cache_file("vkpick")
+        .filter(|folder| folder.is_absolute())
 }
 
 /// The folders that may hold `vulkan/`, in the loader's order.
 fn search_roots() -> Vec<PathBuf> {
     let folders = xdg::BaseDirectories::new();
-    let config = folders.get_config_home().into_iter().chain(folders.get_config_dirs());
-    config.chain(["/etc".into()]).chain(folders.get_data_home()).chain(folders.get_data_dirs()).collect()
+    let config = folders
+        .get_config_home()
+        .into_iter()
+        .chain(folders.get_config_dirs());
+    config
+        .chain(["/etc".into()])
+        .chain(folders.get_data_home())
+        .chain(folders.get_data_dirs())
+        .collect()
 }
 
 /// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
 pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
-    search_roots().iter().map(|root| root.join("vulkan").join(kind)).collect()
+    search_roots()
+        .iter()
+        .map(|root| root.join("vulkan").join(kind))
+        .collect()
 }
 
 /// Text that changes when a file does, or when the link to it is pointed elsewhere.
 pub fn stamp(path: &Path) -> String {
     stat(path).map_or(String::new(), |it| {
-        format!("{} {} {}.{}", it.st_ino, it.st_size, it.st_ctime, it.st_ctime_nsec)
+        format!(
+            "{} {} {}.{}",
+            it.st_ino, it.st_size, it.st_ctime, it.st_ctime_nsec
+        )
     })
 }
 
@@ -62,8 +90,16 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
 
 /// `None` if it is something else.
 pub fn open_regular_file(path: &Path) -> io::Result<Option<File>> {
-    let open = || File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path);
-    FileType::from_raw_mode(stat(path)?.st_mode).is_file().then(open).transpose()
+    let open = || {
+        File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+            .open(path)
+    };
+    FileType::from_raw_mode(stat(path)?.st_mode)
+        .is_file()
+        .then(open)
+        .transpose()
 }
 
 /// The one value in a file of the kernel's.
@@ -81,5 +117,7 @@ pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
 }
 
 pub(super) fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default()
 }

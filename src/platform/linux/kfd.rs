@@ -13,13 +13,20 @@ fn gpu(node: &Path) -> Option<RocmGpu> {
     attribute(node.join("gpu_id")).filter(|id| id != "0")?;
     let properties = attribute(node.join("properties"))?;
     let number = |name: &str| {
-        let pair = properties.lines().filter_map(|line| line.split_once(' ')).find(|(key, _)| *key == name);
-        pair.and_then(|(_, value)| value.trim().parse::<u64>().ok()).unwrap_or(0)
+        let pair = properties
+            .lines()
+            .filter_map(|line| line.split_once(' '))
+            .find(|(key, _)| *key == name);
+        pair.and_then(|(_, value)| value.trim().parse::<u64>().ok())
+            .unwrap_or(0)
     };
-    let (render_minor, location) = (number("drm_render_minor") as i64, number("location_id") as u32);
+    let (render_minor, location) = (
+        number("drm_render_minor") as i64,
+        number("location_id") as u32,
+    );
     // To open the node, as ROCm does, would wake the card.
-    let is_withheld =
-        is_absent(format!("/dev/dri/renderD{render_minor}").as_ref()) && !is_absent("/dev/dri".as_ref());
+    let is_withheld = is_absent(format!("/dev/dri/renderD{render_minor}").as_ref())
+        && !is_absent("/dev/dri".as_ref());
     let pci = Pci {
         domain: number("domain") as u32,
         bus: location >> 8 & 0xff,
@@ -34,7 +41,9 @@ fn gpu(node: &Path) -> Option<RocmGpu> {
 }
 
 pub fn rocm_gpus() -> Option<Vec<RocmGpu>> {
-    let numbered = entries(NODES).into_iter().filter_map(|node| Some((name_of(&node).parse().ok()?, node)));
+    let numbered = entries(NODES)
+        .into_iter()
+        .filter_map(|node| Some((name_of(&node).parse().ok()?, node)));
     let nodes: std::collections::BTreeMap<u32, PathBuf> = numbered.collect();
     (!nodes.is_empty()).then(|| nodes.values().filter_map(|node| gpu(node)).collect())
 }

@@ -19,14 +19,19 @@ pub fn pci_gpus() -> Vec<PciGpu> {
             address: Pci::parse(name_of(path))?,
             vendor_id: number("vendor")?,
             device_id: number("device")?,
-            kernel_driver: fs::read_link(path.join("driver")).ok().map(|driver| name_of(&driver).to_owned()),
+            kernel_driver: fs::read_link(path.join("driver"))
+                .ok()
+                .map(|driver| name_of(&driver).to_owned()),
         })
     };
     entries(PCI_DEVICES).iter().filter_map(gpu).collect()
 }
 
 pub fn render_nodes() -> Vec<PathBuf> {
-    entries("/dev/dri").into_iter().filter(|path| name_of(path).starts_with("renderD")).collect()
+    entries("/dev/dri")
+        .into_iter()
+        .filter(|path| name_of(path).starts_with("renderD"))
+        .collect()
 }
 
 /// Without opening it, which would wake the card.
@@ -36,7 +41,12 @@ pub fn may_use(node: &Path) -> bool {
 
 /// Text that changes with the GPUs, their kernel drivers, their nodes or the rights to those, but not with a reboot.
 pub fn machine_stamp() -> String {
-    let gpu = |PciGpu { address, vendor_id, device_id, kernel_driver }| {
+    let gpu = |PciGpu {
+                   address,
+                   vendor_id,
+                   device_id,
+                   kernel_driver,
+               }| {
         let nodes = entries(format!("{PCI_DEVICES}/{address}/drm"));
         let nodes: Vec<&str> = nodes.iter().map(|node| name_of(node)).collect();
         format!(
@@ -45,13 +55,18 @@ pub fn machine_stamp() -> String {
             nodes.join(" ")
         )
     };
-    let usable =
-        render_nodes().into_iter().filter(|node| may_use(node)).map(|node| format!("{}\n", node.display()));
+    let usable = render_nodes()
+        .into_iter()
+        .filter(|node| may_use(node))
+        .map(|node| format!("{}\n", node.display()));
     pci_gpus().into_iter().map(gpu).chain(usable).collect()
 }
 
 pub fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().replace('/', "_")
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .replace('/', "_")
 }
 
 /// A USB port that only gives power out is no charger.
@@ -60,7 +75,8 @@ fn gives_power_out(supply: &Path) -> bool {
         .iter()
         .filter_map(|port| attribute(port.join("power_role")))
         .collect();
-    roles.iter().any(|role| role.contains("[source]")) && !roles.iter().any(|role| role.contains("[sink]"))
+    roles.iter().any(|role| role.contains("[source]"))
+        && !roles.iter().any(|role| role.contains("[sink]"))
 }
 
 /// As systemd has it: a battery of the machine's own discharges, and no charger is online.

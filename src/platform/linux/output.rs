@@ -44,7 +44,11 @@ fn write_when_ready(fd: BorrowedFd<'_>, mut text: &[u8]) -> io::Result<()> {
     let may_block = !FileType::from_raw_mode(fstat(fd)?.st_mode).is_file();
     let fd = fd.as_raw_fd();
     while !text.is_empty() {
-        let mut request = libc::pollfd { fd, events: libc::POLLOUT, revents: 0 };
+        let mut request = libc::pollfd {
+            fd,
+            events: libc::POLLOUT,
+            revents: 0,
+        };
         // SAFETY: the pointer is to one `pollfd`.
         if may_block && unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } != 1 {
             return Err(io::ErrorKind::TimedOut.into());
@@ -67,12 +71,19 @@ fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
     // allowed to be null, and the thread's mask is put back.
     unsafe {
         let [mut blocked, mut previous, mut pending, mut raised] = [zeroed::<libc::sigset_t>(); 4];
-        for signal in FATAL.map(|(_, signal)| signal).into_iter().chain([libc::SIGTTOU]) {
+        for signal in FATAL
+            .map(|(_, signal)| signal)
+            .into_iter()
+            .chain([libc::SIGTTOU])
+        {
             libc::sigaddset(&mut blocked, signal);
         }
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
         // A signal of the program's own can be waiting only if the program has blocked it.
-        if FATAL.iter().any(|(_, signal)| libc::sigismember(&previous, *signal) == 1) {
+        if FATAL
+            .iter()
+            .any(|(_, signal)| libc::sigismember(&previous, *signal) == 1)
+        {
             libc::sigpending(&mut pending);
         }
         let outcome = write_when_ready(fd, text);

@@ -16,7 +16,10 @@ static PRIVILEGED: AtomicBool = AtomicBool::new(true);
 #[ctor::ctor(unsafe)]
 fn on_load() {
     // SAFETY: getauxval only reads the auxiliary vector, which exists before any constructor runs.
-    PRIVILEGED.store(unsafe { libc::getauxval(libc::AT_SECURE) } != 0, Ordering::Relaxed);
+    PRIVILEGED.store(
+        unsafe { libc::getauxval(libc::AT_SECURE) } != 0,
+        Ordering::Relaxed,
+    );
     pin();
 }
 
@@ -25,7 +28,12 @@ fn on_load() {
 fn pin() {
     if let Some(path) = library_path(pin as *const c_void) {
         // SAFETY: with RTLD_NOLOAD, dlopen only marks a library that is there, and runs no code.
-        unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE) };
+        unsafe {
+            libc::dlopen(
+                path.as_ptr(),
+                libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE,
+            )
+        };
     }
 }
 
@@ -50,7 +58,11 @@ pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
         while let Some(entry) = next.as_ref().copied().filter(|entry| !entry.is_null()) {
             if libc::strncmp(entry, prefix.as_ptr().cast(), prefix.len()) == 0 {
                 let entry = CStr::from_ptr(entry).to_string_lossy();
-                found.extend(entry.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())));
+                found.extend(
+                    entry
+                        .split_once('=')
+                        .map(|(name, value)| (name.to_owned(), value.to_owned())),
+                );
             }
             next = next.add(1);
         }
@@ -80,22 +92,34 @@ pub fn graphics_setting(_: impl FnOnce() -> Vec<String>) -> Option<String> {
 /// The path of the executable and, unless an untrusted user chose it, `argv[0]`.
 pub fn executables() -> Vec<String> {
     // The kernel marks a program whose file an upgrade has replaced.
-    let path = std::env::current_exe()
-        .ok()
-        .map(|path| path.to_string_lossy().trim_end_matches(" (deleted)").to_owned());
+    let path = std::env::current_exe().ok().map(|path| {
+        path.to_string_lossy()
+            .trim_end_matches(" (deleted)")
+            .to_owned()
+    });
     unsafe extern "C" {
         static program_invocation_name: *const c_char;
     }
     // SAFETY: libc points it at `argv[0]`, a C string that Wine rewrites in place and that is never freed.
-    let argument = (!is_privileged()).then(|| unsafe { text_at(program_invocation_name) }).flatten();
+    let argument = (!is_privileged())
+        .then(|| unsafe { text_at(program_invocation_name) })
+        .flatten();
     path.into_iter().chain(argument).collect()
 }
 
 /// From /proc, because Wine rewrites its arguments in place. A privileged process has none to trust.
 pub fn arguments() -> Vec<String> {
-    let file = (!is_privileged()).then(|| File::open("/proc/self/cmdline").ok()).flatten();
-    let words = file.into_iter().flat_map(|file| BufReader::new(file.take(MAX_COMMAND_LINE)).split(0));
-    words.map_while(Result::ok).skip(1).map(|word| String::from_utf8_lossy(&word).into_owned()).collect()
+    let file = (!is_privileged())
+        .then(|| File::open("/proc/self/cmdline").ok())
+        .flatten();
+    let words = file
+        .into_iter()
+        .flat_map(|file| BufReader::new(file.take(MAX_COMMAND_LINE)).split(0));
+    words
+        .map_while(Result::ok)
+        .skip(1)
+        .map(|word| String::from_utf8_lossy(&word).into_owned())
+        .collect()
 }
 
 #[cfg(target_pointer_width = "64")]
@@ -113,18 +137,39 @@ pub(super) struct Object<'a> {
 /// Shows `visit` each loaded object until it says true. The dynamic linker's lock is held meanwhile,
 /// and a panic there would abort.
 pub(super) fn find_object(mut visit: &mut dyn FnMut(Object<'_>) -> bool) {
-    unsafe extern "C" fn each(info: *mut libc::dl_phdr_info, _: usize, visit: *mut c_void) -> c_int {
+    unsafe extern "C" fn each(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        visit: *mut c_void,
+    ) -> c_int {
         // SAFETY: libc passes a valid description, whose name is a C string and which has `dlpi_phnum`
         // program headers, and the pointer that it was given below.
         let (info, visit, path, headers) = unsafe {
             let info = &*info;
-            let path = info.dlpi_name.as_ref().map_or(c"", |name| CStr::from_ptr(name));
+            let path = info
+                .dlpi_name
+                .as_ref()
+                .map_or(c"", |name| CStr::from_ptr(name));
             let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            (info, &mut *visit.cast::<&mut dyn FnMut(Object<'_>) -> bool>(), path, headers)
+            (
+                info,
+                &mut *visit.cast::<&mut dyn FnMut(Object<'_>) -> bool>(),
+                path,
+                headers,
+            )
         };
-        let size = headers.iter().map(|header| header.p_vaddr + header.p_memsz).max().unwrap_or(0);
+        let size = headers
+            .iter()
+            .map(|header| header.p_vaddr + header.p_memsz)
+            .max()
+            .unwrap_or(0);
         let addresses = info.dlpi_addr as usize..(info.dlpi_addr + size) as usize;
-        visit(Object { path: path.to_bytes(), addresses, headers }).into()
+        visit(Object {
+            path: path.to_bytes(),
+            addresses,
+            headers,
+        })
+        .into()
     }
     // SAFETY: `each` uses the pointer as the closure that it is, and only during the call.
     unsafe { libc::dl_iterate_phdr(Some(each), (&raw mut visit).cast()) };
@@ -134,7 +179,9 @@ pub(super) fn find_object(mut visit: &mut dyn FnMut(Object<'_>) -> bool) {
 pub fn loaded_library(part: &str) -> Option<Range<usize>> {
     let mut found = None;
     find_object(&mut |object| {
-        found = String::from_utf8_lossy(object.path).contains(part).then_some(object.addresses);
+        found = String::from_utf8_lossy(object.path)
+            .contains(part)
+            .then_some(object.addresses);
         found.is_some()
     });
     found
@@ -144,7 +191,11 @@ pub fn loaded_library(part: &str) -> Option<Range<usize>> {
 pub fn loaded_libraries() -> Vec<String> {
     let mut names = Vec::new();
     find_object(&mut |object| {
-        let name = object.path.rsplit(|byte| *byte == b'/').next().filter(|name| !name.is_empty());
+        let name = object
+            .path
+            .rsplit(|byte| *byte == b'/')
+            .next()
+            .filter(|name| !name.is_empty());
         names.extend(name.map(|name| String::from_utf8_lossy(name).into_owned()));
         false
     });

@@ -21,7 +21,11 @@ use super::process::{Object, find_object, variables_starting_with};
 pub const CAN_SKIP_DRIVERS: bool = true;
 
 const VARIABLE: &CStr = c"VK_LOADER_DRIVERS_DISABLE";
-const CLASS: Class = if usize::BITS == 64 { Class::ELF64 } else { Class::ELF32 };
+const CLASS: Class = if usize::BITS == 64 {
+    Class::ELF64
+} else {
+    Class::ELF32
+};
 /// The relocations that fill a slot with a function's address: GLOB_DAT and JUMP_SLOT.
 const SLOT_TYPES: &[u32] = if cfg!(any(target_arch = "x86_64", target_arch = "x86")) {
     &[abi::R_X86_64_GLOB_DAT, abi::R_X86_64_JUMP_SLOT]
@@ -47,7 +51,10 @@ unsafe extern "C" {
 }
 
 fn watched(prefixes: &[&str]) -> Vec<(String, String)> {
-    prefixes.iter().flat_map(|prefix| variables_starting_with(prefix)).collect()
+    prefixes
+        .iter()
+        .flat_map(|prefix| variables_starting_with(prefix))
+        .collect()
 }
 
 /// # Safety
@@ -80,7 +87,10 @@ struct Slot {
 
 impl Object<'_> {
     fn segments(&self, kind: u32, flags: u32) -> impl Iterator<Item = Range<usize>> {
-        let headers = self.headers.iter().filter(move |it| it.p_type == kind && it.p_flags & flags == flags);
+        let headers = self
+            .headers
+            .iter()
+            .filter(move |it| it.p_type == kind && it.p_flags & flags == flags);
         headers.map(|it| {
             self.addresses.start + it.p_vaddr as usize
                 ..self.addresses.start + (it.p_vaddr + it.p_memsz) as usize
@@ -89,8 +99,11 @@ impl Object<'_> {
 
     /// `length` bytes from an address, or all that its segment has left; `None` if they are not all readable.
     fn bytes(&self, address: usize, length: Option<usize>) -> Option<&[u8]> {
-        let room =
-            self.segments(abi::PT_LOAD, abi::PF_R).find(|segment| segment.contains(&address))?.end - address;
+        let room = self
+            .segments(abi::PT_LOAD, abi::PF_R)
+            .find(|segment| segment.contains(&address))?
+            .end
+            - address;
         let length = Some(length.unwrap_or(room)).filter(|length| *length <= room)?;
         // SAFETY: the bytes lie in a readable segment of an object that is loaded. Only its tables are read,
         // and they no longer change.
@@ -98,11 +111,25 @@ impl Object<'_> {
     }
 
     fn slots(&self) -> Option<Vec<Slot>> {
-        let (base, section) = (self.addresses.start, self.segments(abi::PT_DYNAMIC, 0).next()?);
-        let dynamic = DynamicTable::new(NativeEndian, CLASS, self.bytes(section.start, Some(section.len()))?);
-        let entries = || dynamic.iter().take_while(|entry| entry.d_tag != abi::DT_NULL);
-        let number =
-            |tag: i64| entries().find(|entry| entry.d_tag == tag).map(|entry| entry.d_val() as usize);
+        let (base, section) = (
+            self.addresses.start,
+            self.segments(abi::PT_DYNAMIC, 0).next()?,
+        );
+        let dynamic = DynamicTable::new(
+            NativeEndian,
+            CLASS,
+            self.bytes(section.start, Some(section.len()))?,
+        );
+        let entries = || {
+            dynamic
+                .iter()
+                .take_while(|entry| entry.d_tag != abi::DT_NULL)
+        };
+        let number = |tag: i64| {
+            entries()
+                .find(|entry| entry.d_tag == tag)
+                .map(|entry| entry.d_val() as usize)
+        };
         // glibc has added the base to these addresses, and other C libraries have not.
         let table = |tag, length| {
             number(tag).and_then(|at| self.bytes(if at < base { base + at } else { at }, length))
@@ -119,32 +146,48 @@ impl Object<'_> {
             (abi::DT_RELA, abi::DT_RELASZ, true),
             (abi::DT_REL, abi::DT_RELSZ, false),
         ] {
-            let bytes = number(size).and_then(|size| table(start, Some(size))).unwrap_or_default();
+            let bytes = number(size)
+                .and_then(|size| table(start, Some(size)))
+                .unwrap_or_default();
             match has_addends {
                 true => relocations.extend(
                     RelaIterator::new(NativeEndian, CLASS, bytes)
                         .map(|it| (it.r_offset, it.r_sym, it.r_type)),
                 ),
                 false => relocations.extend(
-                    RelIterator::new(NativeEndian, CLASS, bytes).map(|it| (it.r_offset, it.r_sym, it.r_type)),
+                    RelIterator::new(NativeEndian, CLASS, bytes)
+                        .map(|it| (it.r_offset, it.r_sym, it.r_type)),
                 ),
             }
         }
         let slot = |(offset, symbol, _): (u64, u32, u32)| {
-            let symbol = symbols.get(symbol as usize).ok().filter(|symbol| symbol.is_undefined())?;
+            let symbol = symbols
+                .get(symbol as usize)
+                .ok()
+                .filter(|symbol| symbol.is_undefined())?;
             let name = CStr::from_bytes_until_nul(names.get(symbol.st_name as usize..)?).ok()?;
             let (_, function) = IMPORTS.into_iter().find(|(import, _)| *import == name)?;
-            let address =
-                base.checked_add(offset as usize).filter(|at| at.is_multiple_of(align_of::<usize>()))?;
-            self.segments(abi::PT_LOAD, abi::PF_W).find(|segment| segment.contains(&address))?;
+            let address = base
+                .checked_add(offset as usize)
+                .filter(|at| at.is_multiple_of(align_of::<usize>()))?;
+            self.segments(abi::PT_LOAD, abi::PF_W)
+                .find(|segment| segment.contains(&address))?;
             // The dynamic linker protects the whole pages from the one that RELRO starts in.
             let is_protected = self
                 .segments(abi::PT_GNU_RELRO, 0)
                 .any(|it| (page_of(it.start)..page_of(it.end)).contains(&address));
-            Some(Slot { address, function, is_protected })
+            Some(Slot {
+                address,
+                function,
+                is_protected,
+            })
         };
         Some(
-            relocations.into_iter().filter(|(.., kind)| SLOT_TYPES.contains(kind)).filter_map(slot).collect(),
+            relocations
+                .into_iter()
+                .filter(|(.., kind)| SLOT_TYPES.contains(kind))
+                .filter_map(slot)
+                .collect(),
         )
     }
 }
@@ -160,18 +203,26 @@ fn page_of(address: usize) -> usize {
 
 /// # Safety
 /// The slot's library is loaded, and nobody else changes the protection of its page meanwhile.
-unsafe fn fill(Slot { address, function, is_protected }: &Slot) -> bool {
+unsafe fn fill(
+    Slot {
+        address,
+        function,
+        is_protected,
+    }: &Slot,
+) -> bool {
     // SAFETY: the caller's promise. The slot is an aligned word that holds a function of the same type, and
     // one store changes it, so a thread that calls through it meanwhile gets one function or the other.
     unsafe {
         let protect = |access| {
-            !is_protected || libc::mprotect(page_of(*address) as *mut c_void, page_size(), access) == 0
+            !is_protected
+                || libc::mprotect(page_of(*address) as *mut c_void, page_size(), access) == 0
         };
         if (*address as *const usize).read_volatile() == *function as usize {
             return true;
         }
         protect(libc::PROT_READ | libc::PROT_WRITE) && {
-            AtomicUsize::from_ptr(*address as *mut usize).store(*function as usize, Ordering::Release);
+            AtomicUsize::from_ptr(*address as *mut usize)
+                .store(*function as usize, Ordering::Release);
             protect(libc::PROT_READ)
         }
     }
@@ -188,10 +239,16 @@ pub unsafe fn give_loader_filter(
     prefixes: &[&'static str],
 ) -> Result<(), &'static str> {
     let text = CString::new(filter).map_err(|_| "a driver's name has a null in it")?;
-    FILTER.get_or_init(|| Filter { text, prefixes: prefixes.to_vec(), variables: watched(prefixes) });
+    FILTER.get_or_init(|| Filter {
+        text,
+        prefixes: prefixes.to_vec(),
+        variables: watched(prefixes),
+    });
     let mut outcome = Err("the Vulkan loader is not a library of its own");
     find_object(&mut |object| {
-        let is_it = object.segments(abi::PT_LOAD, abi::PF_X).any(|code| code.contains(&in_loader));
+        let is_it = object
+            .segments(abi::PT_LOAD, abi::PF_X)
+            .any(|code| code.contains(&in_loader));
         // Linked into a program or another library, it would share its imports with that.
         if is_it
             && object

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use libloading::os::windows::{LOAD_LIBRARY_SEARCH_SYSTEM32, Library};
 use windows_sys::Wdk::Graphics::Direct3D::{
-    D3DKMT_ADAPTERADDRESS, D3DKMT_CLOSEADAPTER, D3DKMT_OPENADAPTERFROMLUID, D3DKMT_QUERYADAPTERINFO,
-    KMTQAITYPE_ADAPTERADDRESS,
+    D3DKMT_ADAPTERADDRESS, D3DKMT_CLOSEADAPTER, D3DKMT_OPENADAPTERFROMLUID,
+    D3DKMT_QUERYADAPTERINFO, KMTQAITYPE_ADAPTERADDRESS,
 };
 use windows_sys::Win32::Devices::Display::{
     DISPLAYCONFIG_MODE_INFO, DISPLAYCONFIG_PATH_INFO, QDC_ONLY_ACTIVE_PATHS,
@@ -42,17 +42,25 @@ fn system_library(name: &str) -> Option<Library> {
 /// `F` is the type of that function.
 unsafe fn function<F: Copy>(library: &Option<Library>, name: &str) -> Option<F> {
     // SAFETY: the caller's promise; the library is never unloaded.
-    unsafe { library.as_ref()?.get::<F>(name) }.ok().map(|symbol| *symbol)
+    unsafe { library.as_ref()?.get::<F>(name) }
+        .ok()
+        .map(|symbol| *symbol)
 }
 
 fn luid(bytes: [u8; 8]) -> LUID {
     let number = u64::from_le_bytes(bytes);
-    LUID { LowPart: number as u32, HighPart: (number >> 32) as i32 }
+    LUID {
+        LowPart: number as u32,
+        HighPart: (number >> 32) as i32,
+    }
 }
 
 /// For a driver that does not give it. Windows tells no PCI domain.
 pub fn pci_address_of(adapter: [u8; 8]) -> Option<Pci> {
-    let mut opened = D3DKMT_OPENADAPTERFROMLUID { AdapterLuid: luid(adapter), hAdapter: 0 };
+    let mut opened = D3DKMT_OPENADAPTERFROMLUID {
+        AdapterLuid: luid(adapter),
+        hAdapter: 0,
+    };
     let mut address = D3DKMT_ADAPTERADDRESS::default();
     // SAFETY: each function has that type, the buffer has the size that is given, and the adapter is closed again.
     let status = unsafe {
@@ -65,7 +73,9 @@ pub fn pci_address_of(adapter: [u8; 8]) -> Option<Pci> {
             pPrivateDriverData: (&raw mut address).cast(),
             PrivateDriverDataSize: size_of_val(&address) as u32,
         });
-        close(&mut D3DKMT_CLOSEADAPTER { hAdapter: opened.hAdapter });
+        close(&mut D3DKMT_CLOSEADAPTER {
+            hAdapter: opened.hAdapter,
+        });
         status
     };
     let pci = Pci {
@@ -98,7 +108,10 @@ pub fn drives_display(device: &impl Device) -> Option<bool> {
         );
         (status == 0).then_some(paths)?
     };
-    let mut adapters = paths.iter().take(path_count as usize).map(|path| path.targetInfo.adapterId);
+    let mut adapters = paths
+        .iter()
+        .take(path_count as usize)
+        .map(|path| path.targetInfo.adapterId);
     Some(adapters.any(|it| (it.LowPart, it.HighPart) == (ours.LowPart, ours.HighPart)))
 }
 
@@ -115,7 +128,9 @@ pub fn is_on_battery() -> Option<bool> {
 }
 
 pub fn host_name() -> String {
-    std::env::var("COMPUTERNAME").unwrap_or_default().replace(std::path::is_separator, "_")
+    std::env::var("COMPUTERNAME")
+        .unwrap_or_default()
+        .replace(std::path::is_separator, "_")
 }
 
 // These three are Linux's notions.

@@ -16,7 +16,8 @@ pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
 
 /// A folder of ours in the one that a variable names. The loader needs its path in backslashes.
 pub(super) fn folder_in(variable: &str, name: &str) -> Option<PathBuf> {
-    let parent = Some(PathBuf::from(std::env::var_os(variable)?)).filter(|path| path.is_absolute())?;
+    let parent =
+        Some(PathBuf::from(std::env::var_os(variable)?)).filter(|path| path.is_absolute())?;
     real_path(&parent.join(name))
 }
 
@@ -34,7 +35,9 @@ pub fn cache_folder() -> Option<PathBuf> {
 
 /// Text that changes when a file does.
 pub fn stamp(path: &Path) -> String {
-    path.metadata().map_or(String::new(), |it| format!("{} {}", it.file_size(), it.last_write_time()))
+    path.metadata().map_or(String::new(), |it| {
+        format!("{} {}", it.file_size(), it.last_write_time())
+    })
 }
 
 pub fn is_absent(path: &Path) -> bool {
@@ -48,11 +51,18 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
 
 /// `None` if it is something else.
 pub fn open_regular_file(path: &Path) -> io::Result<Option<File>> {
-    path.metadata()?.is_file().then(|| File::open(path)).transpose()
+    path.metadata()?
+        .is_file()
+        .then(|| File::open(path))
+        .transpose()
 }
 
 pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
-    File::options().append(true).create(true).open(path)?.write_all(text)
+    File::options()
+        .append(true)
+        .create(true)
+        .open(path)?
+        .write_all(text)
 }
 
 /// A program without a console loses the text, and nothing fails.

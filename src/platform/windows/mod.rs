@@ -22,6 +22,10 @@ pub const CAN_SKIP_DRIVERS: bool = false;
 
 /// # Safety
 /// It has no conditions here.
-pub unsafe fn give_loader_filter(_: usize, _: &str, _: &[&'static str]) -> Result<(), &'static str> {
+pub unsafe fn give_loader_filter(
+    _: usize,
+    _: &str,
+    _: &[&'static str],
+) -> Result<(), &'static str> {
     Err("the layer cannot do it on Windows")
 }

@@ -11,7 +11,9 @@ use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
     GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
 };
-use windows_sys::Win32::System::ProcessStatus::{K32EnumProcessModules, K32GetModuleInformation, MODULEINFO};
+use windows_sys::Win32::System::ProcessStatus::{
+    K32EnumProcessModules, K32GetModuleInformation, MODULEINFO,
+};
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
 use crate::policy::facts::file_name;
@@ -32,7 +34,11 @@ pub(super) fn module_at(address: usize, flags: u32) -> Option<HMODULE> {
     let mut module = null_mut();
     // SAFETY: with this flag the name is only an address to compare.
     let found = unsafe {
-        GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags, address as _, &mut module)
+        GetModuleHandleExW(
+            GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | flags,
+            address as _,
+            &mut module,
+        )
     };
     (found != 0).then_some(module)
 }
@@ -42,7 +48,9 @@ pub(super) fn path_of(module: HMODULE) -> Option<PathBuf> {
         let mut path = vec![0; room];
         // SAFETY: the buffer has that length, and a handle that is no longer valid only fails.
         let length = unsafe { GetModuleFileNameW(module, path.as_mut_ptr(), room as u32) } as usize;
-        (1..room).contains(&length).then(|| OsString::from_wide(&path[..length]).into())
+        (1..room)
+            .contains(&length)
+            .then(|| OsString::from_wide(&path[..length]).into())
     })
 }
 
@@ -59,9 +67,12 @@ fn modules() -> impl Iterator<Item = (HMODULE, String)> {
         )
     };
     modules.truncate(bytes as usize / size_of::<HMODULE>());
-    modules
-        .into_iter()
-        .filter_map(|module| Some((module, file_name(&path_of(module)?.to_string_lossy()).to_owned())))
+    modules.into_iter().filter_map(|module| {
+        Some((
+            module,
+            file_name(&path_of(module)?.to_string_lossy()).to_owned(),
+        ))
+    })
 }
 
 /// Their file names.
@@ -79,10 +90,15 @@ pub fn loaded_library(name: &str) -> Option<Range<usize>> {
             super::files::wide(name).as_ptr(),
             &mut module,
         ) != 0
-            && K32GetModuleInformation(GetCurrentProcess(), module, &mut facts, size_of_val(&facts) as u32)
-                != 0
+            && K32GetModuleInformation(
+                GetCurrentProcess(),
+                module,
+                &mut facts,
+                size_of_val(&facts) as u32,
+            ) != 0
     };
-    is_found.then(|| facts.lpBaseOfDll.addr()..facts.lpBaseOfDll.addr() + facts.SizeOfImage as usize)
+    is_found
+        .then(|| facts.lpBaseOfDll.addr()..facts.lpBaseOfDll.addr() + facts.SizeOfImage as usize)
 }
 
 /// The names that a program goes by: here, without `.exe` and with it.
@@ -103,12 +119,16 @@ pub fn executables() -> Vec<String> {
 }
 
 pub fn arguments() -> Vec<String> {
-    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
+    std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect()
 }
 
 /// Names have no case here, so they are given in capitals.
 pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
-    let all = std::env::vars_os().map(|(name, value)| (name.to_string_lossy().to_uppercase(), value));
+    let all =
+        std::env::vars_os().map(|(name, value)| (name.to_string_lossy().to_uppercase(), value));
     all.filter(|(name, _)| name.starts_with(prefix))
         .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
         .collect()

@@ -10,20 +10,28 @@ use windows_sys::Win32::Security::Authorization::{GetNamedSecurityInfoW, SE_FILE
 use windows_sys::Win32::Security::{
     ACCESS_ALLOWED_ACE, ACL, DACL_SECURITY_INFORMATION, EqualSid, GetAce, GetSidSubAuthority,
     GetSidSubAuthorityCount, GetTokenInformation, INHERIT_ONLY_ACE, IsWellKnownSid,
-    OWNER_SECURITY_INFORMATION, PSID, SID_AND_ATTRIBUTES, TOKEN_GROUPS, TOKEN_INFORMATION_CLASS, TOKEN_QUERY,
-    TokenGroups, TokenIntegrityLevel, TokenUser, WinBuiltinAdministratorsSid, WinLocalSystemSid,
+    OWNER_SECURITY_INFORMATION, PSID, SID_AND_ATTRIBUTES, TOKEN_GROUPS, TOKEN_INFORMATION_CLASS,
+    TOKEN_QUERY, TokenGroups, TokenIntegrityLevel, TokenUser, WinBuiltinAdministratorsSid,
+    WinLocalSystemSid,
 };
 use windows_sys::Win32::Storage::FileSystem::{
     DELETE, FILE_APPEND_DATA, FILE_WRITE_DATA, WRITE_DAC, WRITE_OWNER,
 };
-use windows_sys::Win32::System::SystemServices::{ACCESS_ALLOWED_ACE_TYPE, SECURITY_MANDATORY_HIGH_RID};
+use windows_sys::Win32::System::SystemServices::{
+    ACCESS_ALLOWED_ACE_TYPE, SECURITY_MANDATORY_HIGH_RID,
+};
 use windows_sys::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
 
 use super::files::wide;
 use super::registry::registered;
 
-const WRITING: u32 =
-    FILE_WRITE_DATA | FILE_APPEND_DATA | DELETE | WRITE_DAC | WRITE_OWNER | GENERIC_WRITE | GENERIC_ALL;
+const WRITING: u32 = FILE_WRITE_DATA
+    | FILE_APPEND_DATA
+    | DELETE
+    | WRITE_DAC
+    | WRITE_OWNER
+    | GENERIC_WRITE
+    | GENERIC_ALL;
 
 /// A fact about this process's token, in memory that is aligned for its struct.
 fn token(class: TOKEN_INFORMATION_CLASS) -> Option<Vec<u64>> {
@@ -34,7 +42,13 @@ fn token(class: TOKEN_INFORMATION_CLASS) -> Option<Vec<u64>> {
         let token = OwnedHandle::from_raw_handle(handle);
         GetTokenInformation(token.as_raw_handle(), class, null_mut(), 0, &mut bytes);
         let mut fact = vec![0_u64; bytes as usize / 8 + 1];
-        (GetTokenInformation(token.as_raw_handle(), class, fact.as_mut_ptr().cast(), bytes, &mut bytes) != 0)
+        (GetTokenInformation(
+            token.as_raw_handle(),
+            class,
+            fact.as_mut_ptr().cast(),
+            bytes,
+            &mut bytes,
+        ) != 0)
             .then_some(fact)
     }
 }
@@ -45,8 +59,10 @@ pub fn is_elevated() -> bool {
     // SAFETY: the fact starts with a SID, which is valid, and whose last part is the level.
     token(TokenIntegrityLevel).is_some_and(|fact| unsafe {
         let sid = (*fact.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid;
-        *GetSidSubAuthority(sid, u32::from(*GetSidSubAuthorityCount(sid)).saturating_sub(1))
-            >= SECURITY_MANDATORY_HIGH_RID as u32
+        *GetSidSubAuthority(
+            sid,
+            u32::from(*GetSidSubAuthorityCount(sid)).saturating_sub(1),
+        ) >= SECURITY_MANDATORY_HIGH_RID as u32
     })
 }
 
@@ -58,7 +74,8 @@ pub fn is_privileged() -> bool {
 /// Otherwise a policy that the user can write unelevated could have a file written with elevated rights.
 /// Only the system's install reaches such a program.
 pub fn may_write_log() -> bool {
-    let is_ours = |manifest: &std::path::PathBuf| manifest.to_string_lossy().contains("VkLayer_vkpick_");
+    let is_ours =
+        |manifest: &std::path::PathBuf| manifest.to_string_lossy().contains("VkLayer_vkpick_");
     !(registered(true, "implicit_layer.d").iter().any(is_ours) && is_elevated())
 }
 
@@ -70,8 +87,9 @@ unsafe fn is_administrator(sid: PSID) -> bool {
     // SAFETY: the caller's promise. Each fact is the struct of its class, with that many valid SIDs.
     unsafe {
         let is_us = || {
-            token(TokenUser)
-                .is_some_and(|user| EqualSid((*user.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid, sid) != 0)
+            token(TokenUser).is_some_and(|user| {
+                EqualSid((*user.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid, sid) != 0
+            })
         };
         let we_are_one = |fact: Vec<u64>| {
             let groups = fact.as_ptr().cast::<TOKEN_GROUPS>();
@@ -79,9 +97,13 @@ unsafe fn is_administrator(sid: PSID) -> bool {
                 (&raw const (*groups).Groups).cast::<SID_AND_ATTRIBUTES>(),
                 (*groups).GroupCount as usize,
             );
-            groups.iter().any(|group| IsWellKnownSid(group.Sid, WinBuiltinAdministratorsSid) != 0)
+            groups
+                .iter()
+                .any(|group| IsWellKnownSid(group.Sid, WinBuiltinAdministratorsSid) != 0)
         };
-        [WinLocalSystemSid, WinBuiltinAdministratorsSid].iter().any(|known| IsWellKnownSid(sid, *known) != 0)
+        [WinLocalSystemSid, WinBuiltinAdministratorsSid]
+            .iter()
+            .any(|known| IsWellKnownSid(sid, *known) != 0)
             || (is_us() && token(TokenGroups).is_some_and(we_are_one))
     }
 }
@@ -121,7 +143,8 @@ pub fn is_fit_for_site(path: &Path) -> bool {
             null_mut(),
             &mut descriptor,
         );
-        let is_fit = status == 0 && !owner.is_null() && is_administrator(owner) && !lets_others_write(list);
+        let is_fit =
+            status == 0 && !owner.is_null() && is_administrator(owner) && !lets_others_write(list);
         LocalFree(descriptor);
         is_fit
     }

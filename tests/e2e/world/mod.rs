@@ -26,15 +26,23 @@ pub const POLICY: &str = if ON_WINE {
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
 pub const DRIVERS: &str = "share/vulkan/icd.d";
-pub const WINDOW_SURFACE: &str = if ON_WINE { "VK_KHR_win32_surface" } else { "VK_KHR_xcb_surface" };
+pub const WINDOW_SURFACE: &str = if ON_WINE {
+    "VK_KHR_win32_surface"
+} else {
+    "VK_KHR_xcb_surface"
+};
 pub const INSTALLED_LAYER: &str = "home/.local/share/vkpick/libvkpick.so";
-pub const MESA_MANIFEST: &str = "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
+pub const MESA_MANIFEST: &str =
+    "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
 
 /// The loader's own order puts the 3060 first, and vkpick's puts the 4090 first.
 pub const DESKTOP: &[&str] = &["llvmpipe", "iris@0", "rtx3060@1", "rtx4090@2"];
 /// The loader for Windows keeps a driver's order.
-pub const DESKTOP_UNFILTERED: [&str; 4] =
-    if ON_WINE { *DESKTOP.first_chunk().unwrap() } else { ["rtx3060@1", "rtx4090@2", "iris@0", "llvmpipe"] };
+pub const DESKTOP_UNFILTERED: [&str; 4] = if ON_WINE {
+    *DESKTOP.first_chunk().unwrap()
+} else {
+    ["rtx3060@1", "rtx4090@2", "iris@0", "llvmpipe"]
+};
 pub const LAPTOP: &[&str] = &["iris@0", "rtx3060@1"];
 pub const DESKTOP_FILTERED: [&str; 3] = ["rtx4090@2", "rtx3060@1", "iris@0"];
 
@@ -62,7 +70,10 @@ pub fn fixture_list(gpus: &[&str]) -> String {
             None => format!("{{ model = \"{label}\"{rest} }}"),
         }
     };
-    format!("[{}]", gpus.iter().map(table).collect::<Vec<_>>().join(", "))
+    format!(
+        "[{}]",
+        gpus.iter().map(table).collect::<Vec<_>>().join(", ")
+    )
 }
 
 /// A world with these GPUs and the layer installed, on each stack.
@@ -72,7 +83,12 @@ pub fn worlds(gpus: &[&str]) -> impl Iterator<Item = World> {
 
 impl World {
     fn empty(stack: Stack) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), stack, variables: BTreeMap::new(), mounts: Vec::new() }
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            stack,
+            variables: BTreeMap::new(),
+            mounts: Vec::new(),
+        }
     }
 
     /// No driver and no vkpick. Mesa's layer is where distributions put it.
@@ -91,23 +107,39 @@ impl World {
             fs::create_dir(world.path(folder)).unwrap();
             world.set(name, &world.text_path(folder));
         }
-        world.set("XDG_DATA_DIRS", &format!("{}:{}", world.text_path("early"), world.text_path("share")));
+        world.set(
+            "XDG_DATA_DIRS",
+            &format!("{}:{}", world.text_path("early"), world.text_path("share")),
+        );
         world.set("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
         let validation = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
         let mut manifest = fs::read_to_string(stack.prefix().join(validation)).unwrap();
         if stack == Stack::New {
             // The loader, and the newer libraries that this lavapipe needs in a program that links older ones.
-            for library in ["lib/libvulkan.so.1", "lib/libstdc++.so.6", "lib/libxcb-dri3.so.0"] {
+            for library in [
+                "lib/libvulkan.so.1",
+                "lib/libstdc++.so.6",
+                "lib/libxcb-dri3.so.0",
+            ] {
                 world.link(stack.prefix().join(library), library);
             }
-            manifest =
-                manifest.replace("\"libVkLayer", &format!("\"{}/lib/libVkLayer", stack.prefix().display()));
+            manifest = manifest.replace(
+                "\"libVkLayer",
+                &format!("\"{}/lib/libVkLayer", stack.prefix().display()),
+            );
         }
         world.write(validation, manifest);
         world.mesa(Mesa::Below);
         // The loader and the layer always read /etc, so hide it if this machine has something there.
-        let has_files = |folder: &str| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
-        if ["/etc/vkpick", "/etc/vulkan/icd.d", "/etc/vulkan/implicit_layer.d"].into_iter().any(has_files)
+        let has_files =
+            |folder: &str| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+        if [
+            "/etc/vkpick",
+            "/etc/vulkan/icd.d",
+            "/etc/vulkan/implicit_layer.d",
+        ]
+        .into_iter()
+        .any(has_files)
             && has_namespaces()
         {
             world.replace("/etc");
@@ -160,7 +192,9 @@ impl World {
     /// Every file under a folder, sorted.
     pub fn files(&self, relative: &str) -> Vec<String> {
         let listing = succeed(
-            Command::new("find").arg(self.path(relative)).args(["-not", "-type", "d", "-printf", "%P\n"]),
+            Command::new("find")
+                .arg(self.path(relative))
+                .args(["-not", "-type", "d", "-printf", "%P\n"]),
         );
         let mut files: Vec<String> = listing.lines().map(str::to_owned).collect();
         files.sort();
@@ -177,7 +211,8 @@ impl World {
     }
 
     pub fn site_policy(&mut self, text: &str) -> &Self {
-        self.replace("/etc").write("root/etc/vkpick/policy.toml", text)
+        self.replace("/etc")
+            .write("root/etc/vkpick/policy.toml", text)
     }
 
     pub fn mesa(&self, place: Mesa) -> &Self {
@@ -202,9 +237,17 @@ impl World {
     fn test_layer_in(&self, folder: &str) -> &Self {
         let library = self.path("libtest_layer.so");
         let mut compile = Command::new("cc");
-        compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(rig("new-stack/include"));
-        succeed(compile.arg(format!("{CHECKOUT}/tests/rig/layer.c")).arg("-o").arg(&library));
-        let mut manifest: Value = serde_json::from_str(include_str!("../../../layer.json")).unwrap();
+        compile
+            .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
+            .arg(rig("new-stack/include"));
+        succeed(
+            compile
+                .arg(format!("{CHECKOUT}/tests/rig/layer.c"))
+                .arg("-o")
+                .arg(&library),
+        );
+        let mut manifest: Value =
+            serde_json::from_str(include_str!("../../../layer.json")).unwrap();
         manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
         manifest["layer"]["library_path"] = json!(library);
         manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
@@ -215,7 +258,10 @@ impl World {
     pub fn replace(&mut self, folder: &'static str) -> &mut Self {
         fs::create_dir_all(self.path(&format!("root{folder}"))).unwrap();
         if folder == "/etc" {
-            self.write("root/etc/ld.so.cache", fs::read("/etc/ld.so.cache").unwrap());
+            self.write(
+                "root/etc/ld.so.cache",
+                fs::read("/etc/ld.so.cache").unwrap(),
+            );
             self.write("root/etc/os-release", "ID=debian\n");
             self.link("/proc/self/mounts", "root/etc/mtab");
         }
@@ -243,7 +289,10 @@ impl World {
     /// Each of `files` is `NAME=VALUE`.
     pub fn power_supply(&self, name: &str, files: &str) -> &Self {
         for (file, value) in files.split(' ').map(|pair| pair.split_once('=').unwrap()) {
-            self.write(&format!("root/sys/class/power_supply/{name}/{file}"), format!("{value}\n"));
+            self.write(
+                &format!("root/sys/class/power_supply/{name}/{file}"),
+                format!("{value}\n"),
+            );
         }
         self
     }
@@ -252,7 +301,10 @@ impl World {
         let device = format!("/sys/bus/pci/devices/0000:{bus:02x}:00.0");
         self.link(&device, &format!("root/sys/class/drm/card{bus}/device"));
         self.write(&format!("root{device}/class"), "0x030000");
-        self.write(&format!("root/sys/class/drm/card{bus}-DP-1/enabled"), format!("{state}\n"))
+        self.write(
+            &format!("root/sys/class/drm/card{bus}-DP-1/enabled"),
+            format!("{state}\n"),
+        )
     }
 
     pub fn driver_manifest(&self, name: &str, library: impl AsRef<Path>) -> &Self {
@@ -267,7 +319,8 @@ impl World {
             "sim" => self.link(simulated_driver(), &library),
             _ => drop(fs::copy(simulated_driver(), self.vacate(&library)).unwrap()),
         }
-        self.write(&format!("{library}.toml"), fixture).write(&format!("{library}.log"), "");
+        self.write(&format!("{library}.toml"), fixture)
+            .write(&format!("{library}.log"), "");
         if self.stack == Stack::Wine {
             self.add_narrow_driver(name, fixture);
         }
@@ -288,7 +341,10 @@ impl World {
             .map(|entry| entry.unwrap().path());
         let is_native = |name: &str| name.contains("/lvp_icd") && !name.contains("i686");
         self.link(
-            manifests.into_iter().find(|path| is_native(path.to_str().unwrap())).unwrap(),
+            manifests
+                .into_iter()
+                .find(|path| is_native(path.to_str().unwrap()))
+                .unwrap(),
             &format!("{DRIVERS}/lvp.json"),
         );
         self
@@ -296,7 +352,10 @@ impl World {
 
     pub fn swiftshader(&self, library: &Path) {
         self.link(library, &format!("{DRIVERS}/libvk_swiftshader.so"));
-        self.link(library.with_file_name("vk_swiftshader_icd.json"), &format!("{DRIVERS}/swiftshader.json"));
+        self.link(
+            library.with_file_name("vk_swiftshader_icd.json"),
+            &format!("{DRIVERS}/swiftshader.json"),
+        );
     }
 
     /// A command with this world's environment and folders, and nothing of the real ones.
@@ -319,21 +378,45 @@ impl World {
             };
             let script: Vec<String> = self.mounts.iter().map(mount).collect();
             command
-                .args([unshare_flag(), "sh", "-ec", &format!("{}; exec \"$@\"", script.join("; ")), "sh"])
+                .args([
+                    unshare_flag(),
+                    "sh",
+                    "-ec",
+                    &format!("{}; exec \"$@\"", script.join("; ")),
+                    "sh",
+                ])
                 .arg(program);
         }
-        command.env_clear().envs(&self.variables).current_dir(self.path("home"));
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(self.path("home"));
         command
     }
 
     /// Each of `variables` is `NAME=VALUE`.
-    pub fn run(&self, variables: &[&str], program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome {
+    pub fn run(
+        &self,
+        variables: &[&str],
+        program: impl AsRef<OsStr>,
+        arguments: &[&str],
+    ) -> Outcome {
         let variables = variables.iter().map(|pair| pair.split_once('=').unwrap());
         // Wine drops Vulkan's variables, unless their names start with its own.
-        let prefix =
-            |name: &str| if self.stack == Stack::Wine && name.starts_with("VK_") { "WINE" } else { "" };
+        let prefix = |name: &str| {
+            if self.stack == Stack::Wine && name.starts_with("VK_") {
+                "WINE"
+            } else {
+                ""
+            }
+        };
         let variables = variables.map(|(name, value)| (format!("{}{name}", prefix(name)), value));
-        self.command(program).args(arguments).envs(variables).output().unwrap().into()
+        self.command(program)
+            .args(arguments)
+            .envs(variables)
+            .output()
+            .unwrap()
+            .into()
     }
 
     pub fn vkpick(&self, arguments: &[&str]) -> Outcome {
@@ -356,8 +439,17 @@ impl World {
     #[track_caller]
     pub fn launch(&self, variables: &[&str], flags: &[&str], job: Value) -> Outcome {
         let (program, job) = (headless(), job.to_string());
-        let program = if ON_WINE { wine::windows_path(&program) } else { program.display().to_string() };
-        self.run(variables, VKPICK, &[&["run"], flags, &["--", &program, &job]].concat()).ok()
+        let program = if ON_WINE {
+            wine::windows_path(&program)
+        } else {
+            program.display().to_string()
+        };
+        self.run(
+            variables,
+            VKPICK,
+            &[&["run"], flags, &["--", &program, &job]].concat(),
+        )
+        .ok()
     }
 
     /// What a Vulkan 1.3 program sees.
@@ -375,7 +467,10 @@ impl World {
             .map(|line| serde_json::from_str(line).unwrap())
             .collect();
         self.write("drivers/libsim.so.log", "");
-        events.into_iter().filter(|event| event["event"] == kind).collect()
+        events
+            .into_iter()
+            .filter(|event| event["event"] == kind)
+            .collect()
     }
 
     /// Runs a job, and gives each vkCreateDevice that reached the driver. None may be invalid.
@@ -390,8 +485,15 @@ impl World {
     }
 
     pub fn shader(&self) -> String {
-        let (source, output) = (format!("{CHECKOUT}/tests/fixtures/small-types.comp"), "small-types.spv");
-        succeed(Command::new("glslangValidator").args(["-V", &source, "-o"]).arg(self.path(output)));
+        let (source, output) = (
+            format!("{CHECKOUT}/tests/fixtures/small-types.comp"),
+            "small-types.spv",
+        );
+        succeed(
+            Command::new("glslangValidator")
+                .args(["-V", &source, "-o"])
+                .arg(self.path(output)),
+        );
         self.text_path(output)
     }
 }

@@ -25,7 +25,11 @@ pub fn strings(list: &Value) -> Vec<String> {
 impl From<Output> for Outcome {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
@@ -46,7 +50,9 @@ impl Outcome {
     }
 
     pub fn report(&self) -> Value {
-        self.reports().pop().unwrap_or_else(|| panic!("no report in {self:?}"))
+        self.reports()
+            .pop()
+            .unwrap_or_else(|| panic!("no report in {self:?}"))
     }
 
     pub fn devices(&self) -> Vec<String> {
@@ -59,7 +65,10 @@ impl Outcome {
 
     /// The lines that vkpick wrote, without their prefix.
     pub fn messages(&self) -> Vec<&str> {
-        self.stderr.lines().filter_map(|line| line.strip_prefix("vkpick: ")).collect()
+        self.stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("vkpick: "))
+            .collect()
     }
 
     #[track_caller]
@@ -75,7 +84,9 @@ impl Outcome {
     pub fn said(&self, parts: &[&str]) {
         let messages = self.messages();
         assert!(
-            messages.iter().any(|message| parts.iter().all(|part| message.contains(part))),
+            messages
+                .iter()
+                .any(|message| parts.iter().all(|part| message.contains(part))),
             "wanted {parts:?}: {messages:#?}"
         );
     }
@@ -92,11 +103,19 @@ impl Outcome {
 
     /// The drivers that were mapped, sorted, in a program that ran with LD_DEBUG=files.
     pub fn drivers(&self) -> String {
-        let paths = self.stderr.lines().filter_map(|line| Some(line.split_once("calling init: ")?.1));
+        let paths = self
+            .stderr
+            .lines()
+            .filter_map(|line| Some(line.split_once("calling init: ")?.1));
         let simulated = |path: &str| Some(path.split_once("/drivers/lib")?.1.replace(".so", ""));
-        let names =
-            paths.filter_map(|path| simulated(path).or(path.contains("vulkan_lvp").then(|| "lvp".into())));
-        names.collect::<std::collections::BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
+        let names = paths.filter_map(|path| {
+            simulated(path).or(path.contains("vulkan_lvp").then(|| "lvp".into()))
+        });
+        names
+            .collect::<std::collections::BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     pub fn validation_errors(&self) -> Vec<&str> {
@@ -111,7 +130,12 @@ impl Outcome {
     pub fn device_names(&self) -> Vec<&str> {
         self.stdout
             .lines()
-            .filter_map(|line| line.trim().strip_prefix("deviceName")?.trim().strip_prefix("= "))
+            .filter_map(|line| {
+                line.trim()
+                    .strip_prefix("deviceName")?
+                    .trim()
+                    .strip_prefix("= ")
+            })
             .collect()
     }
 }

@@ -28,7 +28,11 @@ impl Gpu {
 
     /// As tests/rig/disguise.c records it.
     fn label(self) -> &'static str {
-        if self == Self::Intel { "intel" } else { "nvidia" }
+        if self == Self::Intel {
+            "intel"
+        } else {
+            "nvidia"
+        }
     }
 }
 
@@ -44,8 +48,19 @@ pub struct Program {
 }
 
 impl Program {
-    const fn new(name: &'static str, path: fn(Stack) -> PathBuf, arguments: &'static [&'static str]) -> Self {
-        Self { name, path, arguments, variables: &[], brings_a_loader: false, stays_open: false }
+    const fn new(
+        name: &'static str,
+        path: fn(Stack) -> PathBuf,
+        arguments: &'static [&'static str],
+    ) -> Self {
+        Self {
+            name,
+            path,
+            arguments,
+            variables: &[],
+            brings_a_loader: false,
+            stays_open: false,
+        }
     }
 
     /// Fails the test if it is not, as `has` does.
@@ -64,7 +79,19 @@ pub const VKCUBE: Program = Program::new("vkcube", |stack| stack.program("vkcube
 pub const FFMPEG: Program = Program::new(
     "ffmpeg",
     |_| "/usr/bin/ffmpeg".into(),
-    &["-init_hw_device", "vulkan", "-f", "lavfi", "-i", "nullsrc", "-frames", "1", "-f", "null", "-"],
+    &[
+        "-init_hw_device",
+        "vulkan",
+        "-f",
+        "lavfi",
+        "-i",
+        "nullsrc",
+        "-frames",
+        "1",
+        "-f",
+        "null",
+        "-",
+    ],
 );
 
 pub const WGPU: Program = Program::new("wgpu", |_| rig("wgpu/bin/python"), &["-c", WGPU_SCRIPT]);
@@ -72,12 +99,22 @@ pub const WGPU: Program = Program::new("wgpu", |_| rig("wgpu/bin/python"), &["-c
 pub const MPV: Program = Program::new(
     "mpv",
     |_| "/usr/bin/mpv".into(),
-    &["--no-config", "--gpu-api=vulkan", "--vo=gpu", "--frames=2", "av://lavfi:testsrc"],
+    &[
+        "--no-config",
+        "--gpu-api=vulkan",
+        "--vo=gpu",
+        "--frames=2",
+        "av://lavfi:testsrc",
+    ],
 );
 
 pub const GTK: Program = Program {
     // Without an address, it would start a session bus that outlives the test.
-    variables: &["GSK_RENDERER=vulkan", "GDK_BACKEND=x11", "DBUS_SESSION_BUS_ADDRESS=disabled:"],
+    variables: &[
+        "GSK_RENDERER=vulkan",
+        "GDK_BACKEND=x11",
+        "DBUS_SESSION_BUS_ADDRESS=disabled:",
+    ],
     brings_a_loader: true,
     stays_open: true,
     ..Program::new("GTK 4", |_| rig("gtk/bin/gtk4-print-editor"), &[])
@@ -116,19 +153,31 @@ fn display() -> &'static str {
     static SERVER: LazyLock<(String, Child)> = LazyLock::new(|| {
         // Nothing drops a static, so the shell ends the server when our end of its input closes.
         // A server that resets after its last client would turn the next one away.
-        let script = format!("{XVFB} -displayfd 1 -noreset -nolisten tcp & exec >&-; read -r _; kill $!");
+        let script =
+            format!("{XVFB} -displayfd 1 -noreset -nolisten tcp & exec >&-; read -r _; kill $!");
         let mut shell = Command::new("sh");
-        shell.args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        shell
+            .args(["-c", &script])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         let mut shell = shell.spawn().unwrap();
-        let number = BufReader::new(shell.stdout.as_mut().unwrap()).lines().next();
-        (format!(":{}", number.expect("Xvfb did not start").unwrap()), shell)
+        let number = BufReader::new(shell.stdout.as_mut().unwrap())
+            .lines()
+            .next();
+        (
+            format!(":{}", number.expect("Xvfb did not start").unwrap()),
+            shell,
+        )
     });
     &SERVER.0
 }
 
 fn loader(stack: Stack) -> PathBuf {
     match stack {
-        Stack::System => succeed(Command::new("cc").arg("-print-file-name=libvulkan.so.1")).trim().into(),
+        Stack::System => succeed(Command::new("cc").arg("-print-file-name=libvulkan.so.1"))
+            .trim()
+            .into(),
         _ => stack.prefix().join("lib/libvulkan.so.1"),
     }
 }
@@ -143,18 +192,26 @@ impl World {
         world.vacate(&manifest);
         if stack == Stack::New {
             // OpenGL loads the system's, which is too old for this lavapipe.
-            world.link(stack.prefix().join("lib/libxcb-present.so.0"), "lib/libxcb-present.so.0");
+            world.link(
+                stack.prefix().join("lib/libxcb-present.so.0"),
+                "lib/libxcb-present.so.0",
+            );
         }
         world.write(RECORD, "");
         for gpu in Gpu::BOTH {
             let library = world.path(&format!("drivers/libvulkan_{}.so", gpu.label()));
             let mut compile = Command::new("cc");
-            compile.args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(rig("new-stack/include"));
+            compile
+                .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
+                .arg(rig("new-stack/include"));
             compile.arg(format!("-D{}", gpu.label().to_uppercase()));
             compile.arg(format!("-DLAVAPIPE={}", lavapipe["ICD"]["library_path"]));
             compile.arg(format!("-DRECORD={}", json!(world.path(RECORD))));
             succeed(
-                compile.arg(format!("{CHECKOUT}/tests/rig/disguise.c")).args(["-ldl", "-o"]).arg(&library),
+                compile
+                    .arg(format!("{CHECKOUT}/tests/rig/disguise.c"))
+                    .args(["-ldl", "-o"])
+                    .arg(&library),
             );
             world.driver_manifest(&format!("{}_icd", gpu.label()), library);
         }
@@ -169,8 +226,17 @@ impl World {
 
     /// The same under `vkpick run`.
     #[track_caller]
-    pub fn land_with_flags(&self, program: &Program, variables: &[&str], flags: &[&str]) -> Landing {
-        self.land_through(&[&[VKPICK, "run"], flags, &["--"]].concat(), program, variables)
+    pub fn land_with_flags(
+        &self,
+        program: &Program,
+        variables: &[&str],
+        flags: &[&str],
+    ) -> Landing {
+        self.land_through(
+            &[&[VKPICK, "run"], flags, &["--"]].concat(),
+            program,
+            variables,
+        )
     }
 
     #[track_caller]
@@ -179,13 +245,22 @@ impl World {
         let words = [launcher, &[path.to_str().unwrap()], program.arguments].concat();
         let mut command = self.command(words[0]);
         command.args(&words[1..]).env("DISPLAY", display());
-        command.envs(program.variables.iter().chain(variables).map(|pair| pair.split_once('=').unwrap()));
+        command.envs(
+            program
+                .variables
+                .iter()
+                .chain(variables)
+                .map(|pair| pair.split_once('=').unwrap()),
+        );
         if program.brings_a_loader {
             command.env("LD_PRELOAD", loader(self.stack));
         }
         // A file, since a pipe that nobody reads would fill up.
         let output = File::create(self.path("output")).unwrap();
-        command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output);
+        command
+            .stdin(Stdio::null())
+            .stdout(output.try_clone().unwrap())
+            .stderr(output);
 
         self.write(RECORD, "");
         let ending = self.see_out(program, command.spawn().unwrap());
@@ -197,7 +272,11 @@ impl World {
             String::from_utf8_lossy(&fs::read(self.path("output")).unwrap())
         );
         assert_eq!(ending, Ok(()), "{story}");
-        Landing { used: self.recorded("device"), loaded: self.recorded("loaded"), story }
+        Landing {
+            used: self.recorded("device"),
+            loaded: self.recorded("loaded"),
+            story,
+        }
     }
 
     fn see_out(&self, program: &Program, mut child: Child) -> Result<(), String> {
@@ -218,6 +297,9 @@ impl World {
 
     fn recorded(&self, event: &str) -> BTreeSet<Gpu> {
         let record = self.read(RECORD);
-        Gpu::BOTH.into_iter().filter(|gpu| record.contains(&format!("{event} {}\n", gpu.label()))).collect()
+        Gpu::BOTH
+            .into_iter()
+            .filter(|gpu| record.contains(&format!("{event} {}\n", gpu.label())))
+            .collect()
     }
 }

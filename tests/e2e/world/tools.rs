@@ -26,7 +26,11 @@ pub enum Stack {
 
 impl Stack {
     pub fn prefix(self) -> PathBuf {
-        if self == Self::System { "/usr".into() } else { rig("new-stack") }
+        if self == Self::System {
+            "/usr".into()
+        } else {
+            rig("new-stack")
+        }
     }
 
     pub fn program(self, name: &str) -> PathBuf {
@@ -36,8 +40,14 @@ impl Stack {
 
 /// Never empty: no opt-out covers the system's stack.
 pub fn stacks() -> impl Iterator<Item = Stack> {
-    let all: &[Stack] = if ON_WINE { &[Stack::Wine] } else { &[Stack::System, Stack::New] };
-    all.iter().copied().filter(|stack| *stack != Stack::New || has(stack.program("vulkaninfo")))
+    let all: &[Stack] = if ON_WINE {
+        &[Stack::Wine]
+    } else {
+        &[Stack::System, Stack::New]
+    };
+    all.iter()
+        .copied()
+        .filter(|stack| *stack != Stack::New || has(stack.program("vulkaninfo")))
 }
 
 pub fn is_root() -> bool {
@@ -51,7 +61,10 @@ pub fn unshare_flag() -> &'static str {
 
 pub fn has_namespaces() -> bool {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
-        Command::new("unshare").args([unshare_flag(), "true"]).output().is_ok_and(|it| it.status.success())
+        Command::new("unshare")
+            .args([unshare_flag(), "true"])
+            .output()
+            .is_ok_and(|it| it.status.success())
     });
     can_run(*WORKS, "mount namespaces")
 }
@@ -68,8 +81,18 @@ pub fn built(name: &str) -> PathBuf {
 
 /// `cargo test` builds neither the library nor, with `--test e2e`, the examples.
 static EXAMPLES: LazyLock<PathBuf> = LazyLock::new(|| {
-    let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
-    succeed(&mut cargo(&["build", "--lib", "--examples", "--profile", profile]));
+    let profile = if cfg!(debug_assertions) {
+        "dev"
+    } else {
+        "release"
+    };
+    succeed(&mut cargo(&[
+        "build",
+        "--lib",
+        "--examples",
+        "--profile",
+        profile,
+    ]));
     built("examples")
 });
 
@@ -79,11 +102,19 @@ pub fn plain_library() -> PathBuf {
 }
 
 pub fn headless() -> PathBuf {
-    if ON_WINE { wine::program("examples/headless.exe") } else { EXAMPLES.join("headless") }
+    if ON_WINE {
+        wine::program("examples/headless.exe")
+    } else {
+        EXAMPLES.join("headless")
+    }
 }
 
 pub fn simulated_driver() -> PathBuf {
-    if ON_WINE { wine::wide_program("examples/sim_driver.dll") } else { EXAMPLES.join("libsim_driver.so") }
+    if ON_WINE {
+        wine::wide_program("examples/sim_driver.dll")
+    } else {
+        EXAMPLES.join("libsim_driver.so")
+    }
 }
 
 /// A build of the layer with overflow checks, symbols and INJECT_PANIC.

@@ -23,7 +23,9 @@ pub fn wide_program(name: &str) -> PathBuf {
 }
 
 pub fn program(name: &str) -> PathBuf {
-    std::env::var_os(NARROW).map_or_else(|| setting(WIDE), PathBuf::from).join(name)
+    std::env::var_os(NARROW)
+        .map_or_else(|| setting(WIDE), PathBuf::from)
+        .join(name)
 }
 
 pub fn command_file() -> PathBuf {
@@ -38,8 +40,13 @@ pub fn windows_path(path: &Path) -> String {
 impl World {
     pub fn windows_for(user: &str) -> Self {
         let (mut world, template) = (Self::empty(Stack::Wine), setting("WINEPREFIX"));
-        for folder in ["AppData/Roaming", "AppData/Local", "Temp", "../../ProgramData", "../../Program Files"]
-        {
+        for folder in [
+            "AppData/Roaming",
+            "AppData/Local",
+            "Temp",
+            "../../ProgramData",
+            "../../Program Files",
+        ] {
             fs::create_dir_all(world.path(&format!("users/{user}/{folder}"))).unwrap();
         }
         world.link(format!("users/{user}"), "home");
@@ -48,8 +55,15 @@ impl World {
         world.link("/", "wine/dosdevices/z:");
         world.write("wine/.update-timestamp", "disable\n");
 
-        let escaped: String = user.encode_utf16().map(|unit| format!("\\x{unit:04x}")).collect();
-        let hive = |name| fs::read_to_string(template.join(name)).unwrap().replace("tester", &escaped);
+        let escaped: String = user
+            .encode_utf16()
+            .map(|unit| format!("\\x{unit:04x}"))
+            .collect();
+        let hive = |name| {
+            fs::read_to_string(template.join(name))
+                .unwrap()
+                .replace("tester", &escaped)
+        };
         let drivers = [("", "sim"), (r"Wow6432Node\\", "sim32")].map(|(view, name)| {
             let manifest = world.text_path(&format!("{DRIVERS}/{name}.json")).replace('\\', r"\\");
             format!("\n[Software\\\\{view}Khronos\\\\Vulkan\\\\Drivers]\n\"{manifest}\"=dword:00000000\n")
@@ -65,24 +79,45 @@ impl World {
             world.set(name, setting(name).to_str().unwrap());
         }
         // The 32-bit half of Wine is not installed, and neither are its libraries.
-        world.set("LD_LIBRARY_PATH", &std::env::var("LD_LIBRARY_PATH").unwrap_or_default());
-        world.set("USER", user).set("LC_ALL", "C.UTF-8").set("WINEDEBUG", "-all,err+virtual");
+        world.set(
+            "LD_LIBRARY_PATH",
+            &std::env::var("LD_LIBRARY_PATH").unwrap_or_default(),
+        );
+        world
+            .set("USER", user)
+            .set("LC_ALL", "C.UTF-8")
+            .set("WINEDEBUG", "-all,err+virtual");
         // Booting starts services, which take a second and which nothing here needs.
-        world.set("WINEDLLOVERRIDES", "wineboot.exe,winedbg.exe=d;vulkan-1,dxgi=n");
+        world.set(
+            "WINEDLLOVERRIDES",
+            "wineboot.exe,winedbg.exe=d;vulkan-1,dxgi=n",
+        );
         assert!(world.tell_server("--persistent=600"));
         world
     }
 
     fn tell_server(&self, order: &str) -> bool {
         let mut server = Command::new(&self.variables["WINESERVER"]);
-        server.arg(order).env_clear().envs(&self.variables).stdout(Stdio::null()).stderr(Stdio::null());
+        server
+            .arg(order)
+            .env_clear()
+            .envs(&self.variables)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         server.status().is_ok_and(|status| status.success())
     }
 
     pub(super) fn windows_command(&self, program: &OsStr) -> Command {
         let mut command = Command::new(&self.variables["WINELOADER"]);
-        command.arg(if program == VKPICK { command_file().into() } else { program.to_owned() });
-        command.env_clear().envs(&self.variables).current_dir(self.path("home"));
+        command.arg(if program == VKPICK {
+            command_file().into()
+        } else {
+            program.to_owned()
+        });
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(self.path("home"));
         command
     }
 
@@ -110,7 +145,11 @@ impl World {
         assert!(self.tell_server("--kill") && self.tell_server("--wait"));
         let hives = self.read("wine/system.reg") + &self.read("wine/user.reg");
         assert!(self.tell_server("--persistent=600"));
-        hives.lines().filter(|line| line.to_lowercase().contains("vkpick")).map(str::to_owned).collect()
+        hives
+            .lines()
+            .filter(|line| line.to_lowercase().contains("vkpick"))
+            .map(str::to_owned)
+            .collect()
     }
 }
 

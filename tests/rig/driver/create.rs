@@ -35,7 +35,9 @@ pub unsafe fn gpu(handle: vk::PhysicalDevice) -> &'static Gpu {
 }
 
 unsafe fn names<'a>(first: *const *const c_char, count: u32) -> Vec<&'a str> {
-    (0..count as usize).map(|index| CStr::from_ptr(*first.add(index)).to_str().unwrap()).collect()
+    (0..count as usize)
+        .map(|index| CStr::from_ptr(*first.add(index)).to_str().unwrap())
+        .collect()
 }
 
 unsafe fn record_call(
@@ -44,7 +46,11 @@ unsafe fn record_call(
     mut details: serde_json::Value,
 ) {
     details["event"] = json!(event);
-    details["allocator"] = json!(allocator.as_ref().map(|callbacks| callbacks.p_user_data as usize));
+    details["allocator"] = json!(
+        allocator
+            .as_ref()
+            .map(|callbacks| callbacks.p_user_data as usize)
+    );
     record(details);
 }
 
@@ -56,8 +62,13 @@ pub unsafe extern "system" fn instance(
     let minor = (*info)
         .p_application_info
         .as_ref()
-        .map_or(0, |application| vk::api_version_minor(application.api_version));
-    let extensions = names((*info).pp_enabled_extension_names, (*info).enabled_extension_count);
+        .map_or(0, |application| {
+            vk::api_version_minor(application.api_version)
+        });
+    let extensions = names(
+        (*info).pp_enabled_extension_names,
+        (*info).enabled_extension_count,
+    );
     record_call("instance", allocator, json!({ "extensions": extensions }));
     if let Some(error) = machine().fault("vkCreateInstance", false) {
         return error;
@@ -65,8 +76,10 @@ pub unsafe extern "system" fn instance(
     let slots = (0..machine().slots())
         .map(|index| Slot(UnsafeCell::new([LOADER_MAGIC, index, minor as usize])))
         .collect();
-    *out =
-        vk::Instance::from_raw(Box::into_raw(Box::new(Instance { loader_word: LOADER_MAGIC, slots })) as u64);
+    *out = vk::Instance::from_raw(Box::into_raw(Box::new(Instance {
+        loader_word: LOADER_MAGIC,
+        slots,
+    })) as u64);
     vk::Result::SUCCESS
 }
 
@@ -93,14 +106,20 @@ impl Request<'_> {
     unsafe fn read(handle: vk::PhysicalDevice, info: &vk::DeviceCreateInfo<'_>) -> Self {
         let mut request = Self {
             has_base_features: !info.p_enabled_features.is_null(),
-            extensions: names(info.pp_enabled_extension_names, info.enabled_extension_count),
+            extensions: names(
+                info.pp_enabled_extension_names,
+                info.enabled_extension_count,
+            ),
             members: vec![gpu(handle)],
             ..Self::default()
         };
         if request.has_base_features {
             request.read_bits(FEATURES2, info.p_enabled_features.cast());
         }
-        for (stype, node, body) in chain(info.p_next).into_iter().filter(|(stype, ..)| *stype != 48) {
+        for (stype, node, body) in chain(info.p_next)
+            .into_iter()
+            .filter(|(stype, ..)| *stype != 48)
+        {
             request.chain.push(stype);
             request.read_bits(stype, body);
             if stype == FUTURE {
@@ -116,10 +135,14 @@ impl Request<'_> {
     }
 
     unsafe fn read_bits(&mut self, stype: i32, body: *const u32) {
-        let words = STRUCTS.iter().find(|known| known.stype == stype).map_or(0, |known| known.words);
+        let words = STRUCTS
+            .iter()
+            .find(|known| known.stype == stype)
+            .map_or(0, |known| known.words);
         let set = (0..words).filter(|index| *body.add(*index) != 0);
-        self.features
-            .extend(set.map(|index| name_at(stype, index).unwrap_or("a feature that no device has")));
+        self.features.extend(
+            set.map(|index| name_at(stype, index).unwrap_or("a feature that no device has")),
+        );
     }
 
     /// Breaches of valid usage, at Vulkan 1.`minor`.
@@ -131,19 +154,36 @@ impl Request<'_> {
             !(self.has_base_features && self.chain.contains(&FEATURES2)),
             "Features2 beside pEnabledFeatures".into(),
         );
-        for known in STRUCTS.iter().filter(|known| self.chain.contains(&known.stype)) {
+        for known in STRUCTS
+            .iter()
+            .filter(|known| self.chain.contains(&known.stype))
+        {
             rule(
-                self.chain.iter().filter(|stype| **stype == known.stype).count() == 1,
+                self.chain
+                    .iter()
+                    .filter(|stype| **stype == known.stype)
+                    .count()
+                    == 1,
                 format!("{} twice", known.stype),
             );
-            rule(!self.chain.contains(&known.absorbed_by), format!("{} beside its aggregate", known.stype));
+            rule(
+                !self.chain.contains(&known.absorbed_by),
+                format!("{} beside its aggregate", known.stype),
+            );
             rule(
                 minor >= known.core || enables(known.extension),
                 format!("{} without its extension", known.stype),
             );
         }
         for name in &self.extensions {
-            rule(self.extensions.iter().filter(|other| *other == name).count() == 1, format!("{name} twice"));
+            rule(
+                self.extensions
+                    .iter()
+                    .filter(|other| *other == name)
+                    .count()
+                    == 1,
+                format!("{name} twice"),
+            );
             rule(
                 minor >= 1
                     || !name.ends_with("bit_storage")
@@ -162,9 +202,17 @@ impl Request<'_> {
     fn refusal(&self) -> Option<vk::Result> {
         self.members.iter().find_map(|gpu| {
             let is_refused = |name: &&str| gpu.refuses.iter().any(|refused| refused == name);
-            let code = if self.extensions.iter().any(|name| !gpu.lists(name) || is_refused(name)) {
+            let code = if self
+                .extensions
+                .iter()
+                .any(|name| !gpu.lists(name) || is_refused(name))
+            {
                 vk::Result::ERROR_EXTENSION_NOT_PRESENT
-            } else if self.features.iter().any(|name| !gpu.supports(name) || is_refused(name)) {
+            } else if self
+                .features
+                .iter()
+                .any(|name| !gpu.supports(name) || is_refused(name))
+            {
                 vk::Result::ERROR_FEATURE_NOT_PRESENT
             } else {
                 return None;
@@ -182,7 +230,9 @@ pub unsafe extern "system" fn device(
 ) -> vk::Result {
     crate::debug::say(c"a device\nwas created\x1b");
     let mut request = Request::read(handle, &*info);
-    let refusal = machine().fault("vkCreateDevice", false).or_else(|| request.refusal());
+    let refusal = machine()
+        .fault("vkCreateDevice", false)
+        .or_else(|| request.refusal());
     if is_recording() {
         for what in request.violations(gpu(handle).api[1].min(slot(handle)[2] as u32)) {
             record(json!({ "event": "violation", "what": what }));

@@ -21,10 +21,14 @@ pub unsafe extern "system" fn create_messenger(
     _: *const c_void,
     handle: *mut u64,
 ) -> vk::Result {
-    let (callback, data) = ((*info).pfn_user_callback.unwrap(), (*info).p_user_data as usize);
+    let (callback, data) = (
+        (*info).pfn_user_callback.unwrap(),
+        (*info).p_user_data as usize,
+    );
     let listener = move |text: &CStr| {
-        let message =
-            vk::DebugUtilsMessengerCallbackDataEXT::default().message_id_name(c"utils").message(text);
+        let message = vk::DebugUtilsMessengerCallbackDataEXT::default()
+            .message_id_name(c"utils")
+            .message(text);
         callback(
             vk::DebugUtilsMessageSeverityFlagsEXT::WARNING,
             vk::DebugUtilsMessageTypeFlagsEXT::GENERAL,
@@ -62,5 +66,9 @@ pub unsafe extern "system" fn destroy() {
 }
 
 pub fn say(text: &CStr) {
-    LISTENER.lock().unwrap().iter().for_each(|listener| listener(text));
+    LISTENER
+        .lock()
+        .unwrap()
+        .iter()
+        .for_each(|listener| listener(text));
 }

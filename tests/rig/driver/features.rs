@@ -32,8 +32,20 @@ const TIMELINE: i32 = 1_000_207_000;
 const BFLOAT16: i32 = 1_000_141_000;
 const FLOAT8: i32 = 1_000_567_000;
 
-const fn known(stype: i32, words: usize, core: u32, extension: &'static str, absorbed_by: i32) -> Struct {
-    Struct { stype, words, core, extension, absorbed_by }
+const fn known(
+    stype: i32,
+    words: usize,
+    core: u32,
+    extension: &'static str,
+    absorbed_by: i32,
+) -> Struct {
+    Struct {
+        stype,
+        words,
+        core,
+        extension,
+        absorbed_by,
+    }
 }
 
 pub const STRUCTS: [Struct; 11] = [
@@ -58,7 +70,11 @@ pub struct Feature {
 }
 
 const fn feature(name: &'static str, offer: Offer, places: &'static [(i32, usize)]) -> Feature {
-    Feature { name, offer, places }
+    Feature {
+        name,
+        offer,
+        places,
+    }
 }
 
 pub const FEATURES: [Feature; 18] = [
@@ -66,16 +82,56 @@ pub const FEATURES: [Feature; 18] = [
     feature("robustBufferAccess", Offer::Always, &[(FEATURES2, 0)]),
     feature("shaderInt64", Offer::Always, &[(FEATURES2, 40)]),
     feature("shaderInt16", Offer::SmallTypes, &[(FEATURES2, 41)]),
-    feature("storageBuffer16BitAccess", Offer::SmallTypes, &[(STORAGE16, 0), (49, 0)]),
-    feature("uniformAndStorageBuffer16BitAccess", Offer::SmallTypes, &[(STORAGE16, 1), (49, 1)]),
-    feature("storagePushConstant16", Offer::SmallTypes, &[(STORAGE16, 2), (49, 2)]),
-    feature("storageInputOutput16", Offer::SmallTypes, &[(STORAGE16, 3), (49, 3)]),
-    feature("storageBuffer8BitAccess", Offer::SmallTypes, &[(STORAGE8, 0), (51, 2)]),
-    feature("uniformAndStorageBuffer8BitAccess", Offer::SmallTypes, &[(STORAGE8, 1), (51, 3)]),
-    feature("storagePushConstant8", Offer::SmallTypes, &[(STORAGE8, 2), (51, 4)]),
-    feature("shaderFloat16", Offer::SmallTypes, &[(FLOAT16_INT8, 0), (51, 7)]),
-    feature("shaderInt8", Offer::SmallTypes, &[(FLOAT16_INT8, 1), (51, 8)]),
-    feature("timelineSemaphore", Offer::Always, &[(TIMELINE, 0), (51, 37)]),
+    feature(
+        "storageBuffer16BitAccess",
+        Offer::SmallTypes,
+        &[(STORAGE16, 0), (49, 0)],
+    ),
+    feature(
+        "uniformAndStorageBuffer16BitAccess",
+        Offer::SmallTypes,
+        &[(STORAGE16, 1), (49, 1)],
+    ),
+    feature(
+        "storagePushConstant16",
+        Offer::SmallTypes,
+        &[(STORAGE16, 2), (49, 2)],
+    ),
+    feature(
+        "storageInputOutput16",
+        Offer::SmallTypes,
+        &[(STORAGE16, 3), (49, 3)],
+    ),
+    feature(
+        "storageBuffer8BitAccess",
+        Offer::SmallTypes,
+        &[(STORAGE8, 0), (51, 2)],
+    ),
+    feature(
+        "uniformAndStorageBuffer8BitAccess",
+        Offer::SmallTypes,
+        &[(STORAGE8, 1), (51, 3)],
+    ),
+    feature(
+        "storagePushConstant8",
+        Offer::SmallTypes,
+        &[(STORAGE8, 2), (51, 4)],
+    ),
+    feature(
+        "shaderFloat16",
+        Offer::SmallTypes,
+        &[(FLOAT16_INT8, 0), (51, 7)],
+    ),
+    feature(
+        "shaderInt8",
+        Offer::SmallTypes,
+        &[(FLOAT16_INT8, 1), (51, 8)],
+    ),
+    feature(
+        "timelineSemaphore",
+        Offer::Always,
+        &[(TIMELINE, 0), (51, 37)],
+    ),
     feature("synchronization2", Offer::Always, &[(53, 9)]),
     feature("pushDescriptor", Offer::Always, &[(55, 20)]),
     feature("shaderBFloat16Type", Offer::OnRequest, &[(BFLOAT16, 0)]),
@@ -93,12 +149,19 @@ pub const BASIC_EXTENSIONS: [&str; 7] = [
 ];
 
 pub fn name_at(stype: i32, index: usize) -> Option<&'static str> {
-    FEATURES.iter().find(|row| row.places.contains(&(stype, index))).map(|row| row.name)
+    FEATURES
+        .iter()
+        .find(|row| row.places.contains(&(stype, index)))
+        .map(|row| row.name)
 }
 
 /// Each struct of a chain: its type, its address, and the address of what follows its header.
 pub unsafe fn chain(head: *const c_void) -> Vec<(i32, *mut c_void, *mut u32)> {
     let non_null = |node: *mut vk::BaseOutStructure<'static>| (!node.is_null()).then_some(node);
-    let nodes = std::iter::successors(non_null(head.cast_mut().cast()), |node| non_null((**node).p_next));
-    nodes.map(|node| ((*node).s_type.as_raw(), node.cast(), node.add(1).cast())).collect()
+    let nodes = std::iter::successors(non_null(head.cast_mut().cast()), |node| {
+        non_null((**node).p_next)
+    });
+    nodes
+        .map(|node| ((*node).s_type.as_raw(), node.cast(), node.add(1).cast()))
+        .collect()
 }

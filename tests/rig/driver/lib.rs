@@ -24,7 +24,9 @@ use machine::machine;
 const LOADER_MAGIC: usize = 0x01CD_C0DE;
 
 #[unsafe(no_mangle)]
-pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(version: *mut u32) -> vk::Result {
+pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(
+    version: *mut u32,
+) -> vk::Result {
     *version = (*version).min(5);
     vk::Result::SUCCESS
 }
@@ -70,7 +72,9 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
         "vkGetDeviceProcAddr" => vk_icdGetInstanceProcAddr as _,
         "vkCreateDebugUtilsMessengerEXT" => debug::create_messenger as _,
         "vkCreateDebugReportCallbackEXT" => debug::create_callback as _,
-        "vkDestroyDebugUtilsMessengerEXT" | "vkDestroyDebugReportCallbackEXT" => debug::destroy as _,
+        "vkDestroyDebugUtilsMessengerEXT" | "vkDestroyDebugReportCallbackEXT" => {
+            debug::destroy as _
+        }
         "vkGetDeviceQueue" => create::queue as _,
         "vkCmdDraw" | "vkCmdDispatch" | "vkQueueSubmit" => never_called as _,
         _ => return None,

@@ -84,30 +84,42 @@ impl Gpu {
     }
 
     pub fn supports(&self, feature: &str) -> bool {
-        FEATURES.iter().any(|row| row.name == feature && self.offers(feature, row.offer))
+        FEATURES
+            .iter()
+            .any(|row| row.name == feature && self.offers(feature, row.offer))
     }
 
     pub fn lists(&self, extension: &str) -> bool {
         self.extensions.iter().any(|listed| {
-            listed.extension_name_as_c_str().is_ok_and(|name| name.to_bytes() == extension.as_bytes())
+            listed
+                .extension_name_as_c_str()
+                .is_ok_and(|name| name.to_bytes() == extension.as_bytes())
         })
     }
 
     /// `model@bus`, which is also the pipeline-cache UUID, so that even a Vulkan 1.0 program can tell twins apart.
     pub fn label(&self) -> String {
-        self.bus.map_or(self.model.clone(), |bus| format!("{}@{bus}", self.model))
+        self.bus
+            .map_or(self.model.clone(), |bus| format!("{}@{bus}", self.model))
     }
 
     fn list_extensions(&mut self) {
-        let located =
-            [self.bus.map(|_| "VK_EXT_pci_bus_info"), self.card.map(|_| "VK_EXT_physical_device_drm")];
+        let located = [
+            self.bus.map(|_| "VK_EXT_pci_bus_info"),
+            self.card.map(|_| "VK_EXT_physical_device_drm"),
+        ];
         let usual = BASIC_EXTENSIONS
             .into_iter()
             .filter(|name| self.offers(name, Offer::Always))
             .chain(located.into_iter().flatten());
         let mut names: Vec<String> = usual
             .map(str::to_owned)
-            .chain(self.has.iter().filter(|name| name.starts_with("VK_")).cloned())
+            .chain(
+                self.has
+                    .iter()
+                    .filter(|name| name.starts_with("VK_"))
+                    .cloned(),
+            )
             .collect();
         // Real drivers list VK_EXT_pci_bus_info about three quarters of the way down.
         let real = names.len();
@@ -119,14 +131,19 @@ impl Gpu {
 }
 
 pub fn extension(name: &str) -> vk::ExtensionProperties {
-    let mut properties = vk::ExtensionProperties { spec_version: 1, ..Default::default() };
+    let mut properties = vk::ExtensionProperties {
+        spec_version: 1,
+        ..Default::default()
+    };
     fill(&mut properties.extension_name, name.as_bytes());
     properties
 }
 
 pub fn fill(text: &mut [std::ffi::c_char], bytes: &[u8]) {
     text.fill(0);
-    text.iter_mut().zip(bytes).for_each(|(slot, byte)| *slot = *byte as _);
+    text.iter_mut()
+        .zip(bytes)
+        .for_each(|(slot, byte)| *slot = *byte as _);
 }
 
 fn own_path() -> String {
@@ -137,15 +154,27 @@ fn load() -> Machine {
     // Unloading would leak the fixture, and reset the count of calls.
     platform::pin(&own_path());
     let models: toml::Table = include_str!("../../fixtures/models.toml").parse().unwrap();
-    let mut fixture: toml::Table = std::fs::read_to_string(own_path() + ".toml").unwrap().parse().unwrap();
-    let lists = fixture.iter_mut().filter(|(key, _)| matches!(key.as_str(), "device" | "replugged"));
+    let mut fixture: toml::Table = std::fs::read_to_string(own_path() + ".toml")
+        .unwrap()
+        .parse()
+        .unwrap();
+    let lists = fixture
+        .iter_mut()
+        .filter(|(key, _)| matches!(key.as_str(), "device" | "replugged"));
     for device in lists.flat_map(|(_, list)| list.as_array_mut().unwrap()) {
-        let mut merged = models[device["model"].as_str().unwrap()].as_table().unwrap().clone();
+        let mut merged = models[device["model"].as_str().unwrap()]
+            .as_table()
+            .unwrap()
+            .clone();
         merged.extend(device.as_table().unwrap().clone());
         *device = merged.into();
     }
     let mut machine: Machine = fixture.try_into().unwrap();
-    machine.device.iter_mut().chain(&mut machine.replugged).for_each(Gpu::list_extensions);
+    machine
+        .device
+        .iter_mut()
+        .chain(&mut machine.replugged)
+        .for_each(Gpu::list_extensions);
     machine
 }
 
@@ -169,8 +198,10 @@ impl Machine {
 
     pub fn fault(&self, call: &str, is_counting: bool) -> Option<vk::Result> {
         static CALLS: AtomicUsize = AtomicUsize::new(1);
-        let fault =
-            self.fail.as_ref().filter(|fault| fault.call == call && !(is_counting && fault.fills_only))?;
+        let fault = self
+            .fail
+            .as_ref()
+            .filter(|fault| fault.call == call && !(is_counting && fault.fills_only))?;
         let nth = CALLS.fetch_add(1, Ordering::Relaxed);
         (nth == fault.nth || (fault.forever && nth > fault.nth)).then(|| {
             record(serde_json::json!({ "event": "fault" }));
@@ -192,7 +223,10 @@ pub fn is_recording() -> bool {
 
 pub fn record(event: serde_json::Value) {
     if is_recording() {
-        let mut log = std::fs::File::options().append(true).open(own_path() + ".log").unwrap();
+        let mut log = std::fs::File::options()
+            .append(true)
+            .open(own_path() + ".log")
+            .unwrap();
         log.write_all(format!("{event}\n").as_bytes()).unwrap();
     }
 }

@@ -26,8 +26,16 @@ unsafe fn list<T, Out>(
         return vk::Result::SUCCESS;
     }
     *count = (*count).min(items.len() as u32);
-    items.iter().take(*count as usize).enumerate().for_each(|(index, item)| write(item, out.add(index)));
-    if (*count as usize) < items.len() { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS }
+    items
+        .iter()
+        .take(*count as usize)
+        .enumerate()
+        .for_each(|(index, item)| write(item, out.add(index)));
+    if (*count as usize) < items.len() {
+        vk::Result::INCOMPLETE
+    } else {
+        vk::Result::SUCCESS
+    }
 }
 
 unsafe fn copy<T: Copy>(call: &str, items: &[T], count: *mut u32, out: *mut T) -> vk::Result {
@@ -51,7 +59,11 @@ pub unsafe extern "system" fn instance_extensions(
     let is_missing = |name: &&str| machine().missing.iter().any(|missing| missing == name);
     copy(
         "static",
-        &names.into_iter().filter(|name| !is_missing(name)).map(extension).collect::<Vec<_>>(),
+        &names
+            .into_iter()
+            .filter(|name| !is_missing(name))
+            .map(extension)
+            .collect::<Vec<_>>(),
         count,
         out,
     )
@@ -84,20 +96,25 @@ pub unsafe extern "system" fn groups(
 ) -> vk::Result {
     let mut groups: Vec<Vec<vk::PhysicalDevice>> = Vec::new();
     for handle in handles(instance) {
-        match groups
-            .iter_mut()
-            .find(|members| gpu(handle).group.is_some() && gpu(members[0]).group == gpu(handle).group)
-        {
+        match groups.iter_mut().find(|members| {
+            gpu(handle).group.is_some() && gpu(members[0]).group == gpu(handle).group
+        }) {
             Some(members) => members.push(handle),
             None => groups.push(vec![handle]),
         }
     }
-    list("vkEnumeratePhysicalDeviceGroups", &groups, count, out, |members, slot| {
-        let slot = &mut *slot;
-        slot.physical_device_count = members.len() as u32;
-        slot.physical_devices[..members.len()].copy_from_slice(members);
-        slot.subset_allocation = (members.len() > 1).into();
-    })
+    list(
+        "vkEnumeratePhysicalDeviceGroups",
+        &groups,
+        count,
+        out,
+        |members, slot| {
+            let slot = &mut *slot;
+            slot.physical_device_count = members.len() as u32;
+            slot.physical_devices[..members.len()].copy_from_slice(members);
+            slot.subset_allocation = (members.len() > 1).into();
+        },
+    )
 }
 
 pub unsafe extern "system" fn device_extensions(
@@ -112,10 +129,18 @@ pub unsafe extern "system" fn device_extensions(
     if let Some(error) = gpu(handle).extensions_error {
         return vk::Result::from_raw(error);
     }
-    copy("vkEnumerateDeviceExtensionProperties", &gpu(handle).extensions, count, out)
+    copy(
+        "vkEnumerateDeviceExtensionProperties",
+        &gpu(handle).extensions,
+        count,
+        out,
+    )
 }
 
-pub unsafe extern "system" fn properties(handle: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceProperties) {
+pub unsafe extern "system" fn properties(
+    handle: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties,
+) {
     let gpu = gpu(handle);
     let types = ["other", "integrated", "discrete", "virtual", "cpu"];
     let mut properties = vk::PhysicalDeviceProperties {
@@ -130,9 +155,17 @@ pub unsafe extern "system" fn properties(handle: vk::PhysicalDevice, out: *mut v
     };
     fill(
         &mut properties.device_name,
-        if gpu.name_bytes.is_empty() { gpu.name.as_bytes() } else { &gpu.name_bytes },
+        if gpu.name_bytes.is_empty() {
+            gpu.name.as_bytes()
+        } else {
+            &gpu.name_bytes
+        },
     );
-    properties.pipeline_cache_uuid.iter_mut().zip(gpu.label().bytes()).for_each(|(slot, byte)| *slot = byte);
+    properties
+        .pipeline_cache_uuid
+        .iter_mut()
+        .zip(gpu.label().bytes())
+        .for_each(|(slot, byte)| *slot = byte);
     out.write(properties);
 }
 
@@ -157,7 +190,9 @@ pub unsafe extern "system" fn properties2(
         match vk::StructureType::from_raw(stype) {
             vk::StructureType::PHYSICAL_DEVICE_ID_PROPERTIES => {
                 let ids = &mut *node.cast::<vk::PhysicalDeviceIDProperties<'_>>();
-                let by_place = gpu.bus.map_or(gpu.id[1] as u8 | 0x80, |bus| (bus as u8).wrapping_add(0xa0));
+                let by_place = gpu
+                    .bus
+                    .map_or(gpu.id[1] as u8 | 0x80, |bus| (bus as u8).wrapping_add(0xa0));
                 ids.device_uuid = [gpu.uuid.unwrap_or(by_place); 16];
                 ids.device_uuid[15] ^= (gpu.bus.unwrap_or(0) >> 8) as u8;
                 (ids.device_luid_valid, ids.device_luid) =
@@ -175,13 +210,19 @@ pub unsafe extern "system" fn properties2(
                 if gpu.bus.is_some() || knows(gpu, 99, "VK_EXT_pci_bus_info") =>
             {
                 let pci = &mut *node.cast::<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'_>>();
-                (pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function) = (0, gpu.bus.unwrap(), 0, 0);
+                (
+                    pci.pci_domain,
+                    pci.pci_bus,
+                    pci.pci_device,
+                    pci.pci_function,
+                ) = (0, gpu.bus.unwrap(), 0, 0);
             }
             vk::StructureType::PHYSICAL_DEVICE_DRM_PROPERTIES_EXT
                 if knows(gpu, 99, "VK_EXT_physical_device_drm") =>
             {
                 let drm = &mut *node.cast::<vk::PhysicalDeviceDrmPropertiesEXT<'_>>();
-                (drm.has_primary, drm.primary_major, drm.primary_minor) = (vk::TRUE, 226, gpu.card.unwrap());
+                (drm.has_primary, drm.primary_major, drm.primary_minor) =
+                    (vk::TRUE, 226, gpu.card.unwrap());
                 (drm.has_render, drm.render_major, drm.render_minor) =
                     (vk::TRUE, 226, 128 + gpu.card.unwrap());
             }
@@ -191,16 +232,24 @@ pub unsafe extern "system" fn properties2(
 }
 
 unsafe fn write_features(gpu: &Gpu, stype: i32, body: *mut u32) {
-    if let Some(known) =
-        STRUCTS.iter().find(|known| known.stype == stype && knows(gpu, known.core, known.extension))
+    if let Some(known) = STRUCTS
+        .iter()
+        .find(|known| known.stype == stype && knows(gpu, known.core, known.extension))
     {
         (0..known.words).for_each(|index| {
-            body.add(index).write(name_at(stype, index).is_some_and(|name| gpu.supports(name)).into())
+            body.add(index).write(
+                name_at(stype, index)
+                    .is_some_and(|name| gpu.supports(name))
+                    .into(),
+            )
         });
     }
 }
 
-pub unsafe extern "system" fn features(handle: vk::PhysicalDevice, out: *mut vk::PhysicalDeviceFeatures) {
+pub unsafe extern "system" fn features(
+    handle: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceFeatures,
+) {
     write_features(gpu(handle), FEATURES2, out.cast());
 }
 
@@ -208,7 +257,9 @@ pub unsafe extern "system" fn features2(
     handle: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures2<'_>,
 ) {
-    chain(out.cast()).into_iter().for_each(|(stype, _, body)| write_features(gpu(handle), stype, body));
+    chain(out.cast())
+        .into_iter()
+        .for_each(|(stype, _, body)| write_features(gpu(handle), stype, body));
 }
 
 pub unsafe extern "system" fn memory(
@@ -216,12 +267,18 @@ pub unsafe extern "system" fn memory(
     out: *mut vk::PhysicalDeviceMemoryProperties,
 ) {
     let gpu = gpu(handle);
-    let mut memory = vk::PhysicalDeviceMemoryProperties { memory_type_count: 1, ..Default::default() };
+    let mut memory = vk::PhysicalDeviceMemoryProperties {
+        memory_type_count: 1,
+        ..Default::default()
+    };
     memory.memory_heap_count = gpu.heap_count.unwrap_or(gpu.heaps.len() as u32);
     for (heap, mebibytes) in memory.memory_heaps.iter_mut().zip(&gpu.heaps) {
         heap.size = mebibytes.unsigned_abs().saturating_mul(1 << 20);
-        heap.flags =
-            if *mebibytes > 0 { vk::MemoryHeapFlags::DEVICE_LOCAL } else { vk::MemoryHeapFlags::empty() };
+        heap.flags = if *mebibytes > 0 {
+            vk::MemoryHeapFlags::DEVICE_LOCAL
+        } else {
+            vk::MemoryHeapFlags::empty()
+        };
     }
     out.write(memory);
 }
@@ -244,10 +301,16 @@ pub unsafe extern "system" fn tools(
     count: *mut u32,
     out: *mut vk::PhysicalDeviceToolProperties<'_>,
 ) -> vk::Result {
-    list("static", &["simulator"], count, out, |name, slot| fill(&mut (*slot).name, name.as_bytes()))
+    list("static", &["simulator"], count, out, |name, slot| {
+        fill(&mut (*slot).name, name.as_bytes())
+    })
 }
 
-pub unsafe extern "system" fn format(_: vk::PhysicalDevice, _: vk::Format, out: *mut vk::FormatProperties) {
+pub unsafe extern "system" fn format(
+    _: vk::PhysicalDevice,
+    _: vk::Format,
+    out: *mut vk::FormatProperties,
+) {
     out.write(vk::FormatProperties::default());
 }
 

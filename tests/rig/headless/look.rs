@@ -23,17 +23,30 @@ pub unsafe fn with_each_length<T: Clone, Key: PartialEq + std::fmt::Debug>(
         let result = call(&mut count, items.as_mut_ptr());
         assert_eq!(
             (count, result),
-            (room.min(total), if room < total { vk::Result::INCOMPLETE } else { vk::Result::SUCCESS })
+            (
+                room.min(total),
+                if room < total {
+                    vk::Result::INCOMPLETE
+                } else {
+                    vk::Result::SUCCESS
+                }
+            )
         );
         assert!(
-            items.split_off(count as usize).iter().all(|item| key(item) == key(&blank)),
+            items
+                .split_off(count as usize)
+                .iter()
+                .all(|item| key(item) == key(&blank)),
             "a slot past the count was written"
         );
         if room > total {
             whole = items;
         } else {
             assert!(
-                items.iter().zip(&whole).all(|(item, expected)| key(item) == key(expected)),
+                items
+                    .iter()
+                    .zip(&whole)
+                    .all(|(item, expected)| key(item) == key(expected)),
                 "a short list is no prefix"
             );
         }
@@ -55,24 +68,38 @@ unsafe fn groups(loader: &Loader, session: &Session, job: &Job) -> Value {
         return json!(error.as_raw());
     }
     let key = |group: &vk::PhysicalDeviceGroupProperties<'_>| {
-        (group.s_type.as_raw(), group.physical_devices_as_slice().to_vec())
+        (
+            group.s_type.as_raw(),
+            group.physical_devices_as_slice().to_vec(),
+        )
     };
-    let groups = with_each_length(vk::PhysicalDeviceGroupProperties::default(), key, |count, out| {
-        call(handle, count, out)
-    });
+    let groups = with_each_length(
+        vk::PhysicalDeviceGroupProperties::default(),
+        key,
+        |count, out| call(handle, count, out),
+    );
     assert!(
-        groups.iter().all(|group| group.physical_device_count > 1 || group.subset_allocation == vk::FALSE)
+        groups
+            .iter()
+            .all(|group| group.physical_device_count > 1 || group.subset_allocation == vk::FALSE)
     );
     groups
         .iter()
         .map(|group| {
-            group.physical_devices_as_slice().iter().map(|device| session.label(*device)).collect::<Value>()
+            group
+                .physical_devices_as_slice()
+                .iter()
+                .map(|device| session.label(*device))
+                .collect::<Value>()
         })
         .collect()
 }
 
 unsafe fn tools(session: &Session, device: vk::PhysicalDevice) -> Value {
-    let call = session.instance.fp_v1_3().get_physical_device_tool_properties;
+    let call = session
+        .instance
+        .fp_v1_3()
+        .get_physical_device_tool_properties;
     let tools = with_each_length(
         vk::PhysicalDeviceToolProperties::default(),
         |tool| tool.name,
@@ -81,13 +108,24 @@ unsafe fn tools(session: &Session, device: vk::PhysicalDevice) -> Value {
     let text = |text: Result<&CStr, _>| text.map(|text| text.to_string_lossy().into_owned()).ok();
     tools
         .iter()
-        .map(|tool| json!([text(tool.name_as_c_str()), text(tool.layer_as_c_str()), tool.purposes.as_raw()]))
+        .map(|tool| {
+            json!([
+                text(tool.name_as_c_str()),
+                text(tool.layer_as_c_str()),
+                tool.purposes.as_raw()
+            ])
+        })
         .collect()
 }
 
 /// The file name of the library that a command lies in.
 unsafe fn home_of(command: vk::PFN_vkVoidFunction) -> Option<String> {
-    Some(crate::platform::library_at(command? as *const _).rsplit(['/', '\\']).next()?.to_owned())
+    Some(
+        crate::platform::library_at(command? as *const _)
+            .rsplit(['/', '\\'])
+            .next()?
+            .to_owned(),
+    )
 }
 
 unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result<(), vk::Result> {
@@ -97,12 +135,19 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
         report["groups"] = groups(loader, &session, job);
     }
     let devices = session.devices()?;
-    report["devices"] = devices.iter().map(|device| session.label(*device)).collect();
+    report["devices"] = devices
+        .iter()
+        .map(|device| session.label(*device))
+        .collect();
     if job.thorough {
         let call = instance.fp_v1_0().enumerate_physical_devices;
         let blank = vk::PhysicalDevice::from_raw(0xdead);
         assert_eq!(
-            with_each_length(blank, |device| *device, |count, out| call(instance.handle(), count, out)),
+            with_each_length(
+                blank,
+                |device| *device,
+                |count, out| call(instance.handle(), count, out)
+            ),
             devices
         );
     }
@@ -122,7 +167,9 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
             for _ in 0..8 {
                 // Listing again makes the layer work on its state meanwhile.
                 scope.spawn(|| {
-                    (0..10).for_each(|_| assert!(session.devices().is_ok() && ask() == report["offers"]))
+                    (0..10).for_each(|_| {
+                        assert!(session.devices().is_ok() && ask() == report["offers"])
+                    })
                 });
             }
         });
@@ -131,11 +178,16 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
         report["taken"] = crate::offer::take_all(&session, devices[job.device], wanted)?;
     }
     for request in &job.requests {
-        let device = ash::Device::load(instance.fp_v1_0(), request.create(&session, &devices, job.device)?);
+        let device = ash::Device::load(
+            instance.fp_v1_0(),
+            request.create(&session, &devices, job.device)?,
+        );
         for name in &job.resolve {
-            let for_instance =
-                loader.entry.get_instance_proc_addr(instance.handle(), c_string(name).as_ptr());
-            let for_device = instance.get_device_proc_addr(device.handle(), c_string(name).as_ptr());
+            let for_instance = loader
+                .entry
+                .get_instance_proc_addr(instance.handle(), c_string(name).as_ptr());
+            let for_device =
+                instance.get_device_proc_addr(device.handle(), c_string(name).as_ptr());
             report["resolved"][name] =
                 json!({ "instance": home_of(for_instance), "device": home_of(for_device) });
         }
@@ -149,7 +201,11 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
 
 pub unsafe fn look(loader: &Loader, job: &Job) -> Value {
     let mut report = json!({ "devices": [] });
-    report["result"] =
-        json!(use_instance(loader, job, &mut report).err().unwrap_or(vk::Result::SUCCESS).as_raw());
+    report["result"] = json!(
+        use_instance(loader, job, &mut report)
+            .err()
+            .unwrap_or(vk::Result::SUCCESS)
+            .as_raw()
+    );
     report
 }

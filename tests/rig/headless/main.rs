@@ -55,7 +55,9 @@ fn main() {
     // A hang fails its test, not the whole run.
     unsafe { platform::start_program(400) };
     let job: Job = serde_json::from_str(&std::env::args().nth(1).unwrap_or("{}".into())).unwrap();
-    job.sets.iter().for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
+    job.sets
+        .iter()
+        .for_each(|(name, value)| unsafe { std::env::set_var(name, value) });
     unsafe { scenarios::run(&job) };
 }
 

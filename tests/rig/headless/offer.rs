@@ -13,14 +13,20 @@ pub type Wanted = (i32, usize, Vec<Vec<String>>);
 
 const HEADER_WORDS: usize = size_of::<vk::BaseOutStructure<'_>>() / 4;
 /// These may not be enabled beside their successors.
-const SUPERSEDED: [&str; 2] = ["VK_EXT_buffer_device_address", "VK_AMD_negative_viewport_height"];
+const SUPERSEDED: [&str; 2] = [
+    "VK_EXT_buffer_device_address",
+    "VK_AMD_negative_viewport_height",
+];
 
 struct Chain(Vec<(i32, usize, Vec<u64>)>);
 
 impl Chain {
     unsafe fn new(structs: impl Iterator<Item = (i32, usize)>) -> Self {
-        let mut chain =
-            Self(structs.map(|(stype, words)| (stype, words, vec![0; HEADER_WORDS + words])).collect());
+        let mut chain = Self(
+            structs
+                .map(|(stype, words)| (stype, words, vec![0; HEADER_WORDS + words]))
+                .collect(),
+        );
         let mut next = null_mut();
         for (stype, _, memory) in chain.0.iter_mut().rev() {
             let header = memory.as_mut_ptr().cast::<vk::BaseOutStructure<'_>>();
@@ -36,9 +42,14 @@ impl Chain {
 
     /// By type, the indices that are set.
     unsafe fn report(&self) -> Value {
-        let body = |memory: &[u64], words| set_bits(memory.as_ptr().cast::<u32>().add(HEADER_WORDS), words);
+        let body = |memory: &[u64], words| {
+            set_bits(memory.as_ptr().cast::<u32>().add(HEADER_WORDS), words)
+        };
         Value::Object(
-            self.0.iter().map(|(stype, words, memory)| (stype.to_string(), body(memory, *words))).collect(),
+            self.0
+                .iter()
+                .map(|(stype, words, memory)| (stype.to_string(), body(memory, *words)))
+                .collect(),
         )
     }
 }
@@ -48,7 +59,15 @@ unsafe fn set_bits(first: *const u32, words: usize) -> Value {
 }
 
 fn names(listed: &[vk::ExtensionProperties]) -> Vec<String> {
-    listed.iter().map(|it| it.extension_name_as_c_str().unwrap().to_string_lossy().into_owned()).collect()
+    listed
+        .iter()
+        .map(|it| {
+            it.extension_name_as_c_str()
+                .unwrap()
+                .to_string_lossy()
+                .into_owned()
+        })
+        .collect()
 }
 
 unsafe fn query(
@@ -57,12 +76,18 @@ unsafe fn query(
     device: vk::PhysicalDevice,
     call: vk::PFN_vkGetPhysicalDeviceFeatures2,
 ) -> Chain {
-    let is_provided =
-        |sets: &[Vec<String>]| sets.iter().any(|set| set.iter().all(|name| extensions.contains(name)));
-    let provided =
-        wanted.iter().filter(|(.., sets)| is_provided(sets)).map(|(stype, words, _)| (*stype, *words));
+    let is_provided = |sets: &[Vec<String>]| {
+        sets.iter()
+            .any(|set| set.iter().all(|name| extensions.contains(name)))
+    };
+    let provided = wanted
+        .iter()
+        .filter(|(.., sets)| is_provided(sets))
+        .map(|(stype, words, _)| (*stype, *words));
     let mut chain = Chain::new(
-        [(vk::StructureType::PHYSICAL_DEVICE_FEATURES_2.as_raw(), 55)].into_iter().chain(provided),
+        [(vk::StructureType::PHYSICAL_DEVICE_FEATURES_2.as_raw(), 55)]
+            .into_iter()
+            .chain(provided),
     );
     call(device, chain.head());
     chain
@@ -106,14 +131,29 @@ pub unsafe fn take_all(
 ) -> Result<Value, vk::Result> {
     let instance = &session.instance;
     let offered = names(&instance.enumerate_device_extension_properties(device)?);
-    let extensions: Vec<String> =
-        offered.iter().filter(|name| !SUPERSEDED.contains(&name.as_str())).cloned().collect();
-    let mut chain = query(wanted, &extensions, device, instance.fp_v1_1().get_physical_device_features2);
+    let extensions: Vec<String> = offered
+        .iter()
+        .filter(|name| !SUPERSEDED.contains(&name.as_str()))
+        .cloned()
+        .collect();
+    let mut chain = query(
+        wanted,
+        &extensions,
+        device,
+        instance.fp_v1_1().get_physical_device_features2,
+    );
     let texts: Vec<_> = extensions.iter().map(|name| c_string(name)).collect();
     let pointers: Vec<_> = texts.iter().map(|name| name.as_ptr()).collect();
     let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-    let info = vk::DeviceCreateInfo { p_next: chain.head::<std::ffi::c_void>(), ..Default::default() };
-    let info = info.queue_create_infos(&queues).enabled_extension_names(&pointers);
-    instance.create_device(device, &info, None)?.destroy_device(None);
+    let info = vk::DeviceCreateInfo {
+        p_next: chain.head::<std::ffi::c_void>(),
+        ..Default::default()
+    };
+    let info = info
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&pointers);
+    instance
+        .create_device(device, &info, None)?
+        .destroy_device(None);
     Ok(json!({ "extensions": offered, "core": chain.report() }))
 }

@@ -30,7 +30,10 @@ struct Arena {
 
 impl Arena {
     unsafe fn new() -> Self {
-        Self { start: platform::map(ARENA_BYTES), used: 0 }
+        Self {
+            start: platform::map(ARENA_BYTES),
+            used: 0,
+        }
     }
 
     /// Directly after what was put last, if that keeps it aligned.
@@ -44,7 +47,11 @@ impl Arena {
     }
 
     unsafe fn put_bits(&mut self, words: usize, set: &[usize]) -> *const u32 {
-        self.put(&(0..words).map(|index| u32::from(set.contains(&index))).collect::<Vec<_>>())
+        self.put(
+            &(0..words)
+                .map(|index| u32::from(set.contains(&index)))
+                .collect::<Vec<_>>(),
+        )
     }
 }
 
@@ -69,12 +76,18 @@ impl Request {
         // First in the chain, because the loader itself writes to the struct before this one.
         if self.group {
             head = arena
-                .put(&[vk::DeviceGroupDeviceCreateInfo { p_next: head, ..Default::default() }
-                    .physical_devices(devices)])
+                .put(&[vk::DeviceGroupDeviceCreateInfo {
+                    p_next: head,
+                    ..Default::default()
+                }
+                .physical_devices(devices)])
                 .cast();
         }
-        let names: Vec<_> =
-            self.extensions.iter().map(|name| arena.put(c_string(name).as_bytes_with_nul()).cast()).collect();
+        let names: Vec<_> = self
+            .extensions
+            .iter()
+            .map(|name| arena.put(c_string(name).as_bytes_with_nul()).cast())
+            .collect();
         let queue = vk::DeviceQueueCreateInfo {
             queue_count: 1,
             p_queue_priorities: arena.put(&[1.0]),
@@ -86,7 +99,10 @@ impl Request {
             p_queue_create_infos: arena.put(&[queue]),
             enabled_extension_count: names.len() as u32,
             pp_enabled_extension_names: arena.put(&names),
-            p_enabled_features: self.base.as_ref().map_or(null(), |set| arena.put_bits(55, set).cast()),
+            p_enabled_features: self
+                .base
+                .as_ref()
+                .map_or(null(), |set| arena.put_bits(55, set).cast()),
             ..Default::default()
         };
         let info = arena.put(&[info]);

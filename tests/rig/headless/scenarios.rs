@@ -42,21 +42,37 @@ pub enum Scenario {
 }
 
 unsafe fn use_briefly(session: &Session) -> Vec<String> {
-    session.destroy(Request::default().create(session, &session.devices().unwrap(), 0).unwrap());
+    session.destroy(
+        Request::default()
+            .create(session, &session.devices().unwrap(), 0)
+            .unwrap(),
+    );
     session.labels()
 }
 
 unsafe fn threads(loader: &Loader, job: &Job, names: &[String], rounds: usize) {
     // One instance of each policy lives throughout, which also keeps the driver loaded.
-    let jobs: Vec<Job> = names.iter().map(|name| Job { name: Some(name.clone()), ..job.clone() }).collect();
-    let sessions: Vec<Session> = jobs.iter().map(|job| Session::start(loader, job).unwrap()).collect();
+    let jobs: Vec<Job> = names
+        .iter()
+        .map(|name| Job {
+            name: Some(name.clone()),
+            ..job.clone()
+        })
+        .collect();
+    let sessions: Vec<Session> = jobs
+        .iter()
+        .map(|job| Session::start(loader, job).unwrap())
+        .collect();
     let expected: Vec<Vec<String>> = sessions.iter().map(|session| session.labels()).collect();
     let churn = |rounds: usize| {
         std::thread::scope(|scope| {
             for (job, expected) in jobs.iter().zip(&expected) {
                 scope.spawn(move || {
                     (0..rounds).for_each(|_| {
-                        assert_eq!(use_briefly(&Session::start(loader, job).unwrap()), *expected)
+                        assert_eq!(
+                            use_briefly(&Session::start(loader, job).unwrap()),
+                            *expected
+                        )
                     })
                 });
             }
@@ -84,7 +100,9 @@ unsafe fn destroy_at_exit(loader: Loader, job: &Job) {
         report(&unsafe { look(&loader, &job) });
     }
     let session = Session::start(&loader, job).unwrap();
-    let device = Request::default().create(&session, &session.devices().unwrap(), 0).unwrap();
+    let device = Request::default()
+        .create(&session, &session.devices().unwrap(), 0)
+        .unwrap();
     *LEFT.lock().unwrap() = Some((session, device, loader, job.clone()));
     platform::atexit(finish);
 }
@@ -98,16 +116,30 @@ unsafe fn harassed(job: &Job) {
     platform::set_variable(c"CHURN", c"0");
     let before: Vec<_> = std::env::vars_os().collect();
     let is_done = AtomicBool::new(false);
-    let until_done =
-        |work: fn()| (0..).take_while(|_| !is_done.load(Ordering::Relaxed)).for_each(|_: u64| work());
+    let until_done = |work: fn()| {
+        (0..)
+            .take_while(|_| !is_done.load(Ordering::Relaxed))
+            .for_each(|_: u64| work())
+    };
     std::thread::scope(|scope| {
         scope.spawn(|| until_done(|| assert!(!is_set())));
-        scope
-            .spawn(|| until_done(|| [c"1", c"0"].iter().for_each(|it| platform::set_variable(c"CHURN", it))));
+        scope.spawn(|| {
+            until_done(|| {
+                [c"1", c"0"]
+                    .iter()
+                    .for_each(|it| platform::set_variable(c"CHURN", it))
+            })
+        });
         for _ in 0..3 {
             let loader = Loader::open();
             report(&look(&loader, job));
-            report(&look(&loader, &Job { query: None, ..job.clone() }));
+            report(&look(
+                &loader,
+                &Job {
+                    query: None,
+                    ..job.clone()
+                },
+            ));
             let shell = platform::system(c"test -z \"${VK_LOADER_DRIVERS_DISABLE+set}\"".as_ptr());
             let Some(status) = platform::fork() else {
                 platform::_exit(i32::from(is_set() || look(&loader, job)["result"] != 0));
@@ -165,7 +197,9 @@ pub unsafe fn run(job: &Job) {
         }
         Scenario::CloseStderr(successor) => {
             platform::close_stderr();
-            let _file = successor.as_ref().map(|path| std::fs::File::create(path).unwrap());
+            let _file = successor
+                .as_ref()
+                .map(|path| std::fs::File::create(path).unwrap());
             report(&look(&Loader::open(), job));
         }
         Scenario::Detached(file) => {

@@ -17,7 +17,9 @@ impl Loader {
         let library = libloading::Library::new(crate::platform::LOADER).unwrap();
         let get_instance_proc_addr = *library.get("vkGetInstanceProcAddr").unwrap();
         Self {
-            entry: ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr }),
+            entry: ash::Entry::from_static_fn(ash::StaticFn {
+                get_instance_proc_addr,
+            }),
             destroy_device: *library.get("vkDestroyDevice").unwrap(),
             _library: library,
         }
@@ -46,15 +48,27 @@ impl Session {
             Some(_) => drop(loader.entry.enumerate_instance_extension_properties(None)?),
             None => {}
         }
-        job.sets_later.iter().for_each(|(name, value)| std::env::set_var(name, value));
+        job.sets_later
+            .iter()
+            .for_each(|(name, value)| std::env::set_var(name, value));
         let [name, engine] = [&job.name, &job.engine].map(|text| text.as_deref().map(c_string));
-        let mut application =
-            vk::ApplicationInfo::default().api_version(vk::make_api_version(0, 1, job.api.unwrap_or(0), 0));
-        application.p_application_name = name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr());
-        application.p_engine_name = engine.as_ref().map_or(std::ptr::null(), |name| name.as_ptr());
+        let mut application = vk::ApplicationInfo::default().api_version(vk::make_api_version(
+            0,
+            1,
+            job.api.unwrap_or(0),
+            0,
+        ));
+        application.p_application_name =
+            name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr());
+        application.p_engine_name = engine
+            .as_ref()
+            .map_or(std::ptr::null(), |name| name.as_ptr());
         let layers: Vec<CString> = job.layers.iter().map(|name| c_string(name)).collect();
-        let mut extensions: Vec<CString> =
-            job.instance_extensions.iter().map(|name| c_string(name)).collect();
+        let mut extensions: Vec<CString> = job
+            .instance_extensions
+            .iter()
+            .map(|name| c_string(name))
+            .collect();
         if job.thorough && job.api.unwrap_or(0) == 0 {
             extensions.push(ash::khr::device_group_creation::NAME.into());
         }
@@ -74,7 +88,9 @@ impl Session {
     }
 
     pub fn raw_allocator(&self) -> *const vk::AllocationCallbacks<'static> {
-        self.allocator.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
+        self.allocator
+            .as_ref()
+            .map_or(std::ptr::null(), std::ptr::from_ref)
     }
 
     /// Without vkGetDeviceProcAddr, which on loader 1.3.239 crashes while another thread destroys an instance.
@@ -96,17 +112,27 @@ impl Session {
     /// The simulated driver's label for a device, which it keeps in the cache UUID; else its name.
     pub unsafe fn label(&self, device: vk::PhysicalDevice) -> String {
         let properties = self.instance.get_physical_device_properties(device);
-        let uuid = String::from_utf8_lossy(&properties.pipeline_cache_uuid).trim_end_matches('\0').to_owned();
+        let uuid = String::from_utf8_lossy(&properties.pipeline_cache_uuid)
+            .trim_end_matches('\0')
+            .to_owned();
         let is_simulated = properties.limits.max_image_dimension2_d == 0;
         if is_simulated {
             uuid
         } else {
-            properties.device_name_as_c_str().unwrap().to_string_lossy().into_owned()
+            properties
+                .device_name_as_c_str()
+                .unwrap()
+                .to_string_lossy()
+                .into_owned()
         }
     }
 
     pub unsafe fn labels(&self) -> Vec<String> {
-        self.devices().unwrap().into_iter().map(|device| self.label(device)).collect()
+        self.devices()
+            .unwrap()
+            .into_iter()
+            .map(|device| self.label(device))
+            .collect()
     }
 }
 

@@ -5,7 +5,9 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, StatVfsMountFlags, XattrFlags, access, fsetxattr, getxattr, listxattr, statvfs};
+use rustix::fs::{
+    Access, StatVfsMountFlags, XattrFlags, access, fsetxattr, getxattr, listxattr, statvfs,
+};
 use rustix::process::geteuid;
 
 /// Said when a system install is refused.
@@ -20,21 +22,30 @@ pub fn temporary_folder() -> PathBuf {
 /// Whether it is a real folder that nobody else can have prepared or can change.
 pub fn is_private(folder: &Path) -> bool {
     let found = folder.symlink_metadata();
-    found.is_ok_and(|found| found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0)
+    found.is_ok_and(|found| {
+        found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0
+    })
 }
 
 pub fn make_private_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
 }
 
 /// Whatever the umask.
 pub fn let_everyone_read(path: &Path) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(if path.is_dir() { 0o755 } else { 0o644 }))
+    fs::set_permissions(
+        path,
+        Permissions::from_mode(if path.is_dir() { 0o755 } else { 0o644 }),
+    )
 }
 
 /// Root may write anything, but a file without a write bit was meant to stay.
 pub fn is_read_only(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.permissions().readonly() || access(path, Access::WRITE_OK).is_err())
+    path.metadata()
+        .is_ok_and(|file| file.permissions().readonly() || access(path, Access::WRITE_OK).is_err())
 }
 
 /// Makes `new` fit to take the place of `old`: the same owner, mode and access lists. Fails if it cannot be.
@@ -45,9 +56,15 @@ pub fn inherit(new: &File, old: &Path) -> io::Result<()> {
     }
     fchown(new, Some(facts.uid()), Some(facts.gid()))?;
     new.set_permissions(facts.permissions())?;
-    let (mut names, mut value) = (vec![0_u8; MAX_ATTRIBUTE_BYTES], vec![0_u8; MAX_ATTRIBUTE_BYTES]);
+    let (mut names, mut value) = (
+        vec![0_u8; MAX_ATTRIBUTE_BYTES],
+        vec![0_u8; MAX_ATTRIBUTE_BYTES],
+    );
     let length = listxattr(old, &mut names[..]).unwrap_or(0);
-    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+    for name in names[..length]
+        .split(|byte| *byte == 0)
+        .filter(|name| !name.is_empty())
+    {
         let length = getxattr(old, name, &mut value[..])?;
         fsetxattr(new, name, &value[..length], XattrFlags::empty())?;
     }

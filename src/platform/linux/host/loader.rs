@@ -21,13 +21,17 @@ pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     if is_system {
         return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
     }
-    let root = xdg::BaseDirectories::new().get_data_home().filter(|root| root.is_absolute())?;
+    let root = xdg::BaseDirectories::new()
+        .get_data_home()
+        .filter(|root| root.is_absolute())?;
     Some((root.clone(), root.join("vkpick")))
 }
 
 /// A user's root that is searched before the system's.
 pub fn foremost_root() -> Option<PathBuf> {
-    xdg::BaseDirectories::new().get_config_home().filter(|root| root.is_absolute())
+    xdg::BaseDirectories::new()
+        .get_config_home()
+        .filter(|root| root.is_absolute())
 }
 
 /// Why the loader could not find manifests under this folder.
@@ -50,8 +54,13 @@ pub fn loader_ignores_user() -> bool {
 }
 
 fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) {
-    let rest = env::var_os(variable).filter(|paths| !paths.is_empty()).unwrap_or(default.into());
-    command.env(variable, [folder.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)));
+    let rest = env::var_os(variable)
+        .filter(|paths| !paths.is_empty())
+        .unwrap_or(default.into());
+    command.env(
+        variable,
+        [folder.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)),
+    );
 }
 
 /// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
@@ -59,10 +68,20 @@ fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) 
 pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
     prepend(command, "XDG_CONFIG_DIRS", first, "/etc/xdg");
     if let Some(last) = last {
-        prepend(command, "XDG_DATA_DIRS", last, "/usr/local/share:/usr/share");
+        prepend(
+            command,
+            "XDG_DATA_DIRS",
+            last,
+            "/usr/local/share:/usr/share",
+        );
     }
     if env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
-        prepend(command, "VK_IMPLICIT_LAYER_PATH", &first.join("vulkan/implicit_layer.d"), "");
+        prepend(
+            command,
+            "VK_IMPLICIT_LAYER_PATH",
+            &first.join("vulkan/implicit_layer.d"),
+            "",
+        );
     }
 }
 
@@ -72,5 +91,9 @@ pub fn flatpak_folders(app: &str) -> Option<[PathBuf; 3]> {
     let user = env::var_os("FLATPAK_USER_DIR")
         .map(PathBuf::from)
         .or_else(|| xdg::BaseDirectories::new().get_data_file("flatpak"))?;
-    Some([home.join(".var/app").join(app), user, "/var/lib/flatpak".into()])
+    Some([
+        home.join(".var/app").join(app),
+        user,
+        "/var/lib/flatpak".into(),
+    ])
 }

@@ -35,7 +35,8 @@ pub fn let_everyone_read(_: &Path) -> io::Result<()> {
 }
 
 pub fn is_read_only(path: &Path) -> bool {
-    path.metadata().is_ok_and(|file| file.permissions().readonly())
+    path.metadata()
+        .is_ok_and(|file| file.permissions().readonly())
 }
 
 /// Only a write in place keeps a file's owner, access list and links.
@@ -46,7 +47,13 @@ pub fn inherit(_: &File, _: &Path) -> io::Result<()> {
 /// Keeps other vkpick commands out until the result is dropped. A folder cannot be locked, so a file
 /// that nobody else may open stands in for it.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    let name = fingerprint(folder.to_string_lossy().to_lowercase().trim_start_matches(r"\\?\").as_bytes());
+    let name = fingerprint(
+        folder
+            .to_string_lossy()
+            .to_lowercase()
+            .trim_start_matches(r"\\?\")
+            .as_bytes(),
+    );
     let path = std::env::temp_dir().join(format!("vkpick-{name}.lock"));
     let open = || {
         File::options()
@@ -85,9 +92,13 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
             "{SET_ASIDE}{}",
             fingerprint(format!("{path:?} {:?}", std::time::SystemTime::now()).as_bytes())
         );
-        let same_volume =
-            folders.iter().filter(|folder| folder.components().next() == path.components().next());
-        same_volume.into_iter().find_map(|folder| fs::rename(path, folder.join(&name)).ok()).ok_or(error)
+        let same_volume = folders
+            .iter()
+            .filter(|folder| folder.components().next() == path.components().next());
+        same_volume
+            .into_iter()
+            .find_map(|folder| fs::rename(path, folder.join(&name)).ok())
+            .ok_or(error)
     })
 }
 

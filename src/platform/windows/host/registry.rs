@@ -29,7 +29,9 @@ const OUR_NAMES: &str = "VkLayer_vkpick_";
 /// The folder that gets an install's `vulkan/`, and the one for its library.
 pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     let folder = match is_system {
-        true => folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?,
+        true => {
+            folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?
+        }
         false => folder_in(ROOT_VARIABLE, "vkpick")?,
     };
     Some((folder.clone(), folder))
@@ -56,10 +58,18 @@ fn in_ascii(path: &Path) -> Option<PathBuf> {
     if path.as_os_str().is_ascii() {
         return Some(path.to_owned());
     }
-    let foreign = path.ancestors().find(|folder| folder.file_name().is_some_and(|name| !name.is_ascii()))?;
+    let foreign = path
+        .ancestors()
+        .find(|folder| folder.file_name().is_some_and(|name| !name.is_ascii()))?;
     let mut short = vec![0; 1 << 15];
     // SAFETY: the path is a terminated string, and the buffer has that length.
-    let length = unsafe { GetShortPathNameW(wide(foreign).as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    let length = unsafe {
+        GetShortPathNameW(
+            wide(foreign).as_ptr(),
+            short.as_mut_ptr(),
+            short.len() as u32,
+        )
+    };
     let short = PathBuf::from(OsString::from_wide(short.get(..length as usize)?));
     (length > 0 && short.as_os_str().is_ascii())
         .then(|| Some(short.join(path.strip_prefix(foreign).ok()?)))?
@@ -67,9 +77,9 @@ fn in_ascii(path: &Path) -> Option<PathBuf> {
 
 /// Why the loader could not find an install under this folder.
 pub fn obstacle_to_installing(root: &Path) -> Option<&'static str> {
-    in_ascii(root)
-        .is_none()
-        .then_some("has letters beyond ASCII and no short name, so the Vulkan loader cannot open it")
+    in_ascii(root).is_none().then_some(
+        "has letters beyond ASCII and no short name, so the Vulkan loader cannot open it",
+    )
 }
 
 /// Registers these manifests, each with its word size, and forgets those of ours whose file is gone.
@@ -77,14 +87,24 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
     for kind in ["implicit_layer.d", "explicit_layer.d"] {
         // The user's key is the same in both views.
         for (word_size, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
-            let (path, access) = (key_for(kind).unwrap_or_default(), KEY_READ | KEY_WRITE | view);
+            let (path, access) = (
+                key_for(kind).unwrap_or_default(),
+                KEY_READ | KEY_WRITE | view,
+            );
             if let Ok(key) = hive(is_system).open_subkey_with_flags(&path, KEY_READ | view) {
-                let names = key.enum_values().map_while(Result::ok).map(|(name, _)| name);
+                let names = key
+                    .enum_values()
+                    .map_while(Result::ok)
+                    .map(|(name, _)| name);
                 for name in names
-                    .filter(|name| file_name(name).starts_with(OUR_NAMES) && !Path::new(name).exists())
+                    .filter(|name| {
+                        file_name(name).starts_with(OUR_NAMES) && !Path::new(name).exists()
+                    })
                     .collect::<Vec<_>>()
                 {
-                    hive(is_system).open_subkey_with_flags(&path, access)?.delete_value(name)?;
+                    hive(is_system)
+                        .open_subkey_with_flags(&path, access)?
+                        .delete_value(name)?;
                 }
             }
             let is_for_here = |(file, size): &&(PathBuf, u32)| {
@@ -92,7 +112,10 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
             };
             for (file, _) in manifests.iter().filter(is_for_here) {
                 let name = in_ascii(file).ok_or(io::ErrorKind::InvalidFilename)?;
-                hive(is_system).create_subkey_with_flags(&path, access)?.0.set_value(name, &0_u32)?;
+                hive(is_system)
+                    .create_subkey_with_flags(&path, access)?
+                    .0
+                    .set_value(name, &0_u32)?;
             }
         }
     }
@@ -102,7 +125,13 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
 /// Has the loader find the implicit layer under `first` before any other. It names the files, since the
 /// loader cannot list a folder whose path is not ASCII.
 pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
-    let ours = first.join("vulkan").join("implicit_layer.d").read_dir().into_iter().flatten().flatten();
+    let ours = first
+        .join("vulkan")
+        .join("implicit_layer.d")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten();
     let ours: Vec<OsString> = ours.map(|entry| entry.path().into()).collect();
     let variable = if std::env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
         "VK_IMPLICIT_LAYER_PATH"
