@@ -47,9 +47,9 @@ impl NextQueries {
 /// `physical` is a valid device of this instance.
 pub unsafe fn mask_of(instance: &Instance, physical: vk::PhysicalDevice) -> Arc<Mask> {
     let active = instance.active().filter(|(setup, _)| setup.has_masks);
-    // SAFETY: the caller's promise.
     active
         .and_then(|active| {
+            // SAFETY: the caller's promise.
             guarded(&active.0.log, "mask", || unsafe {
                 instance.masks.of(active, physical)
             })

@@ -56,7 +56,7 @@ impl Lines {
                     enclosing.push(depth);
                 }
                 TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
-                    drop(enclosing.pop())
+                    enclosing.pop();
                 }
                 TokenKind::Comma | TokenKind::Newline => {
                     depth = enclosing.last().copied().unwrap_or(0)
