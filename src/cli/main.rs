@@ -3,36 +3,20 @@
 #![deny(unsafe_code)]
 
 mod args;
-mod cache;
-mod check;
-mod choose;
-mod doctor;
-mod drivers;
-mod edit;
-mod effect;
+mod commands;
 mod files;
-mod flags;
-mod flatpak;
-#[allow(unsafe_code)]
-mod inspect;
 mod install;
-mod json;
-mod list;
-mod manifests;
-mod masks;
 mod output;
-mod payload;
-mod receipt;
-mod run;
-mod site;
+mod report;
 mod survey;
-mod view;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
+use commands::{check, choose, doctor, list, run};
+use survey::inspect;
 
 #[allow(unsafe_code)]
 #[ctor::ctor(unsafe)]
@@ -85,8 +69,8 @@ fn main() -> ExitCode {
         Command::Check { file } => check::check(file),
         Command::Config(program) => check::config(&program),
         Command::Doctor => doctor::doctor(),
-        Command::Install(args) => install::install(&args),
-        Command::Uninstall(scope) => install::uninstall(&scope),
+        Command::Install(args) => commands::install::install(&args),
+        Command::Uninstall(scope) => commands::install::uninstall(&scope),
         Command::Completions { shell } => generated(|out| {
             clap_complete::generate(shell, &mut Cli::command(), "vkpick", out);
             Ok(())

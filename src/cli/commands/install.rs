@@ -9,12 +9,13 @@ use vkpick::platform::host;
 
 use crate::args::{InstallArgs, ScopeArgs};
 use crate::files::{self, Batch, cannot};
-use crate::manifests::Manifest;
+use crate::install::cache;
+use crate::install::location::{Holdings, Site, absolute, is_taken};
+use crate::install::payload::{self, Activation, ENABLE, library_path, manifest_path};
+use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
-use crate::payload::{self, Activation, ENABLE, library_path, manifest_path};
-use crate::receipt::Receipt;
-use crate::site::{Holdings, Site, absolute, is_taken};
-use crate::{cache, drivers};
+use crate::survey::inventory;
+use crate::survey::manifests::Manifest;
 
 const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
@@ -207,7 +208,7 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         });
     }
     if site.is_live() && !site.is_system {
-        drivers::prepare_for_layer();
+        inventory::prepare_for_layer();
     }
     if site.is_live() && !site.is_system && host::loader_ignores_user() {
         output::warn(

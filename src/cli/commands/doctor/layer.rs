@@ -7,9 +7,9 @@ use vkpick::platform::host;
 use vkpick::{LAYER_NAME, settings};
 
 use super::{Finding, finding, note};
-use crate::manifests::{self, Manifest, filter_covers};
-use crate::payload::{ENABLE, VERSION, VERSION_FIELD};
-use crate::site::Site;
+use crate::install::location::Site;
+use crate::install::payload::{ENABLE, VERSION, VERSION_FIELD};
+use crate::survey::manifests::{self, Manifest, filter_covers};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 

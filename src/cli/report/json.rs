@@ -7,7 +7,7 @@ use vkpick::plan::mask::Removal;
 use vkpick::policy::Statement;
 use vkpick::text::joined;
 
-use crate::view::View;
+use crate::report::view::View;
 
 fn rule(statement: &Statement) -> Value {
     json!({ "key": statement.key.name(), "value": statement.value.to_string(), "origin": statement.origin.to_string() })

@@ -9,9 +9,9 @@ use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Facts, Policy, Tier, Variables};
 use vkpick::{platform, settings};
 
-use crate::flags::{KeyArgs, ProgramArgs};
-use crate::masks;
+use crate::args::flags::{KeyArgs, ProgramArgs};
 use crate::output::{self, Page};
+use crate::report::masks;
 
 /// A file that is not the user's may be a draft of the site's.
 fn tier_of(file: &Path) -> Tier {

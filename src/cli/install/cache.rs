@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use vkpick::platform::{self, host};
 
 use crate::files::{self, Batch, cannot};
+use crate::install::payload::{self, Activation, Library, WORD_SIZES, library_path, manifest_path};
 use crate::output;
-use crate::payload::{self, Activation, Library, WORD_SIZES, library_path, manifest_path};
 
 /// Two folders that each hold a manifest for the unpacked layer; see `host::add_layer`.
 pub const ROOTS: [&str; 2] = ["first", "last"];

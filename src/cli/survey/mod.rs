@@ -1,5 +1,10 @@
 //! Asks a child process for the machine's devices.
 
+#[allow(unsafe_code)]
+pub mod inspect;
+pub mod inventory;
+pub mod manifests;
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::{env, fmt};
@@ -12,7 +17,7 @@ use vkpick::policy::foreign::{FORCE_DEFAULT, LOADER_ID_FILTERS};
 use vkpick::registry::Api;
 use vkpick::settings;
 
-use crate::manifests::Manifest;
+use manifests::Manifest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {

@@ -9,10 +9,10 @@ use vkpick::policy::{Fact, Facts, Key, Selector, Sources};
 use vkpick::{LAYER_NAME, settings};
 
 use crate::args::UseArgs;
+use crate::commands::run::{executables, locate};
 use crate::output::{self, Page};
-use crate::run::{executables, locate};
+use crate::report::view::View;
 use crate::survey::Survey;
-use crate::view::View;
 
 /// What keeps the `chosen` devices from coming first.
 fn rival(view: &View, chosen: &[usize]) -> Option<String> {

@@ -7,7 +7,7 @@ use vkpick::policy::{MaskRule, Policy, Selector};
 use vkpick::registry::{EXTENSIONS, Feature};
 use vkpick::text::nearest;
 
-use crate::view::View;
+use crate::report::view::View;
 
 const UNASKED: &str = "so programs may use it without asking, and a request for it is let through";
 

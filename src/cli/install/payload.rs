@@ -18,7 +18,7 @@ const QUERIES: [&str; 3] = [
     "vkEnumerateInstanceLayerProperties",
     "vkEnumerateInstanceExtensionProperties",
 ];
-const MANIFEST: &str = include_str!("../../layer.json");
+const MANIFEST: &str = include_str!("../../../layer.json");
 
 pub struct Library {
     pub word_size: u32,

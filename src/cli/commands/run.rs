@@ -19,10 +19,15 @@ use vkpick::{LAYER_NAME, settings};
 
 use crate::args::RunArgs;
 use crate::files::cannot;
-use crate::manifests::{self};
-use crate::site::Site;
-use crate::view::View;
-use crate::{cache, drivers, inspect, output, payload, survey};
+use crate::install::cache;
+use crate::install::location::Site;
+use crate::install::payload;
+use crate::output;
+use crate::report::view::View;
+use crate::survey;
+use crate::survey::inspect;
+use crate::survey::inventory;
+use crate::survey::manifests;
 
 const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 const OLD_VALIDATION: &str = "VK_LAYER_LUNARG_standard_validation";
@@ -132,7 +137,7 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
-    let inventory = drivers::inventory(None).map_err(|error| format!("{error:#}"));
+    let inventory = inventory::inventory(None).map_err(|error| format!("{error:#}"));
     match inventory.and_then(|inventory| judge(sources, facts, Reach::Family, inventory)) {
         Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
         Ok(fates) => filter(&fates).iter().for_each(|names| {
@@ -145,7 +150,7 @@ fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &L
 /// Many programs that find no device run on the CPU, and exit with 0.
 fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
     let survey = if skips_drivers {
-        drivers::survey_all(None, true)?.0
+        inventory::survey_all(None, true)?.0
     } else {
         survey::all_devices(None)?
     };

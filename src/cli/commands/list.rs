@@ -10,8 +10,9 @@ use vkpick::text::{joined, printable};
 
 use crate::args::ListArgs;
 use crate::output::{self, Page};
-use crate::view::View;
-use crate::{drivers, json};
+use crate::report::json;
+use crate::report::view::View;
+use crate::survey::inventory;
 
 fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".to_owned(), |value| value.to_string())
@@ -97,7 +98,7 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
     let (survey, inventory) =
-        drivers::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
+        inventory::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
     let view = View {
         api: args.api,
         ..View::new(&sources, &facts, survey)
@@ -112,7 +113,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     if args.verbose {
         page.line("");
-        drivers::explain(&drivers::fates(&sources, &facts, inventory))
+        inventory::explain(&inventory::fates(&sources, &facts, inventory))
             .iter()
             .for_each(|line| page.line(line));
     }

@@ -1,6 +1,6 @@
 //! `vkpick doctor`.
 
-mod drivers;
+mod gpus;
 mod layer;
 mod overrides;
 mod packages;
@@ -14,12 +14,12 @@ use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::text::joined;
 use vkpick::{platform, settings};
 
-use crate::manifests::{self};
 use crate::output::{self, Page};
+use crate::report::view::View;
+use crate::survey::manifests;
 use crate::survey::{self, Failure, Survey};
-use crate::view::View;
 
-pub use drivers::gpus_without_device;
+pub use gpus::gpus_without_device;
 
 struct Finding {
     /// Otherwise it is a note, on something that may well be meant.
@@ -116,7 +116,7 @@ fn skipping(
         Some(Knowledge::Stale(_)) => Some("a driver or a GPU had changed".to_owned()),
         Some(Knowledge::Fresh(_)) | None => None,
     };
-    let inventory = crate::drivers::inventory(survey.map(|it| &it.devices[..]));
+    let inventory = crate::survey::inventory::inventory(survey.map(|it| &it.devices[..]));
     let finding = match inventory.as_ref().err().filter(|_| is_in_use) {
         Some(error) => Some(finding(
             format!("skip_drivers cannot work: {error:#}"),
@@ -129,7 +129,7 @@ fn skipping(
             )
         }),
     };
-    crate::drivers::explain(&crate::drivers::fates(sources, facts, inventory))
+    crate::survey::inventory::explain(&crate::survey::inventory::fates(sources, facts, inventory))
         .iter()
         .for_each(|line| page.line(line));
     finding
@@ -146,7 +146,7 @@ pub fn doctor() -> Result<ExitCode> {
             failure.to_string(),
             format!("install {}", packages::loader()),
         )),
-        _ => findings.extend(drivers::findings(&manifests, &devices)),
+        _ => findings.extend(gpus::findings(&manifests, &devices)),
     }
     findings.extend(layer::findings(
         &manifests,

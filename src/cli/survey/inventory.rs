@@ -13,9 +13,10 @@ use vkpick::settings;
 use vkpick::skip::inventory::{self, Driver, Inventory, Outcome};
 use vkpick::skip::{Fate, Reach};
 
-use crate::manifests::{self, Manifest};
+use crate::files;
+use crate::output;
+use crate::survey::manifests::{self, Manifest};
 use crate::survey::{self, Failure, Survey};
-use crate::{files, output};
 
 /// What distributions add to the names of a driver's two manifests.
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
@@ -125,7 +126,7 @@ fn take_inventory(file: &Path) -> Result<Inventory> {
         agree(drivers.iter().flat_map(Driver::devices), &devices),
         "the drivers give other devices one by one than together"
     );
-    let has_idle_gpu = crate::doctor::gpus_without_device(&devices)
+    let has_idle_gpu = crate::commands::doctor::gpus_without_device(&devices)
         .next()
         .is_some();
     let inventory = Inventory {

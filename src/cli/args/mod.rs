@@ -1,12 +1,14 @@
 //! The command line. The help, the man page and the completions all come from here.
 
+pub mod flags;
+
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use vkpick::registry::Api;
 
-use crate::flags::{KeyArgs, ProgramArgs};
+use flags::{KeyArgs, ProgramArgs};
 
 /// Choose which GPUs Vulkan programs see, in which order, and with which features on
 ///

@@ -8,9 +8,9 @@ use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Valu
 use vkpick::registry::Api;
 use vkpick::{LAYER_NAME, settings};
 
-use crate::manifests::{self, Manifest};
-use crate::masks;
+use crate::report::masks;
 use crate::survey::Survey;
+use crate::survey::manifests::{self, Manifest};
 
 pub struct View {
     pub policy: Policy,

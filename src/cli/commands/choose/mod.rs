@@ -1,5 +1,8 @@
 //! `vkpick use`.
 
+mod edit;
+mod effect;
+
 use std::fs;
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,12 +18,11 @@ use vkpick::settings;
 use vkpick::text::quoted;
 
 use crate::args::UseArgs;
-use crate::edit::Editor;
-use crate::effect;
 use crate::files::{self, cannot};
 use crate::output::{self, Page};
+use crate::report::view::View;
 use crate::survey::{self, Failure, Survey};
-use crate::view::View;
+use edit::Editor;
 
 fn parse(text: &str) -> Result<(Value, Selector)> {
     let value = if text.trim_start().starts_with('{') {
@@ -174,7 +176,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let exe = args.exe.as_deref().map(file_name);
     let plain = Facts::asking(settings::ask_process).plain();
     let facts = args.exe.iter().fold(plain, |facts, exe| {
-        facts.with(Fact::Exe, crate::run::executables(exe.as_ref()))
+        facts.with(Fact::Exe, crate::commands::run::executables(exe.as_ref()))
     });
     let survey = survey::all_devices(None);
     let choice = args
@@ -184,7 +186,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
         .transpose()?;
     let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;
 
-    crate::drivers::prepare_for_layer();
+    crate::survey::inventory::prepare_for_layer();
 
     let mut page = Page::default();
     page.line(&match (&choice, changed) {

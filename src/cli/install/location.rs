@@ -9,10 +9,10 @@ use vkpick::platform::host;
 
 use crate::args::ScopeArgs;
 use crate::files::cannot;
-use crate::flatpak::Flatpak;
-use crate::manifests::Manifest;
-use crate::payload::{WORD_SIZES, library_path, manifest_path};
-use crate::receipt::Receipt;
+use crate::install::flatpak::Flatpak;
+use crate::install::payload::{WORD_SIZES, library_path, manifest_path};
+use crate::install::receipt::Receipt;
+use crate::survey::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
 const FORMAT_1_FIELDS: [&str; 9] = [

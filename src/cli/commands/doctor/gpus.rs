@@ -9,7 +9,7 @@ use vkpick::platform::{PciGpu, host};
 use vkpick::text::word_for;
 
 use super::{Finding, finding, names, overrides, packages};
-use crate::manifests::Manifest;
+use crate::survey::manifests::Manifest;
 use crate::survey::{self, Failure};
 
 /// Loads each driver on its own. Also says whether one of them broke the enumeration.

@@ -1,0 +1,7 @@
+//! The layer's files: what they hold, where they go, and which of them are ours.
+
+pub mod cache;
+pub mod flatpak;
+pub mod location;
+pub mod payload;
+pub mod receipt;

@@ -1,0 +1,5 @@
+//! What the commands say about a decision.
+
+pub mod json;
+pub mod masks;
+pub mod view;
