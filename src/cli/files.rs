@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
@@ -59,7 +59,7 @@ impl Batch {
             fs::create_dir_all(folder)?;
             self.new_folders.push(folder.to_owned());
             if self.is_public {
-                host::let_everyone_read(folder)?;
+                tooling::let_everyone_read(folder)?;
             }
         }
         Ok(())
@@ -71,7 +71,7 @@ impl Batch {
         }
         self.make_folder(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
         let file = written_beside(path, content)?;
-        host::let_everyone_read(file.path())?;
+        tooling::let_everyone_read(file.path())?;
         self.staged.push((file, path.to_owned()));
         Ok(())
     }
@@ -84,7 +84,7 @@ impl Batch {
                 file.persist(&path)
                     .map(drop)
                     .or_else(|refusal| match refusal.error.kind() {
-                        io::ErrorKind::PermissionDenied if host::remove_file(&path).is_ok() => {
+                        io::ErrorKind::PermissionDenied if tooling::remove_file(&path).is_ok() => {
                             refusal.file.persist(&path).map(drop).map_err(|it| it.error)
                         }
                         _ => Err(refusal.error),
@@ -116,7 +116,7 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 /// Changes what a user's file holds, and nothing else about it. That is done by rename if a new file
 /// can be made like the old one, and otherwise in place.
 pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
-    if host::is_read_only(path) {
+    if tooling::is_read_only(path) {
         return Err(io::Error::new(
             io::ErrorKind::PermissionDenied,
             "it is read-only",
@@ -132,7 +132,7 @@ pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
     // This also makes a missing file, with the rights that the umask gives.
     drop(open()?);
     match written_beside(path, after) {
-        Ok(new) if host::inherit(new.as_file(), path).is_ok() => {
+        Ok(new) if tooling::inherit(new.as_file(), path).is_ok() => {
             new.persist(path).map(drop).map_err(|error| error.error)
         }
         Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),

@@ -21,7 +21,7 @@ use survey::inspect;
 #[allow(unsafe_code)]
 #[ctor::ctor(unsafe)]
 fn before_main() {
-    vkpick::platform::host::note_inheritance();
+    vkpick::platform::tooling::note_inheritance();
 }
 
 fn generated(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> Result<ExitCode> {

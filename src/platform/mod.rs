@@ -9,7 +9,7 @@ use std::path::Path;
 
 /// What only the command needs.
 #[cfg(feature = "cli")]
-pub use system::host;
+pub use system::tooling;
 // Facts about GPUs.
 pub use system::{drives_display, find_node, is_boot_device, pci_address_of, rocm_gpus};
 // The machine.

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 
 use crate::args::{InstallArgs, ScopeArgs};
 use crate::files::{self, Batch, cannot};
 use crate::install::cache;
-use crate::install::location::{Holdings, Site, absolute, is_taken};
+use crate::install::location::{Holdings, Location, absolute, is_taken};
 use crate::install::payload::{self, Activation, ENABLE, library_path, manifest_path};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
@@ -19,32 +19,36 @@ use crate::survey::manifests::Manifest;
 
 const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
-fn with_advice(site: &Site, error: anyhow::Error) -> anyhow::Error {
+fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {
     let is_denied = error
         .downcast_ref::<io::Error>()
         .is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
-    match is_denied && site.is_system && site.destdir.is_none() {
-        true => anyhow!("{error:#}; {}", host::NEEDS_RIGHTS),
+    match is_denied && location.is_system && location.destdir.is_none() {
+        true => anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS),
         false => error,
     }
 }
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
-fn other_is_opt_in(site: &Site) -> Option<bool> {
-    let manifests = Site::live(!site.is_system)
+fn other_is_opt_in(location: &Location) -> Option<bool> {
+    let manifests = Location::live(!location.is_system)
         .ok()
-        .filter(|_| site.is_live())?
+        .filter(|_| location.is_live())?
         .manifests();
     (!manifests.is_empty()).then(|| manifests.iter().any(Manifest::is_opt_in))
 }
 
 /// Libraries first, so that no manifest ever names a missing one.
-fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathBuf, Vec<u8>)>> {
+fn files_to_write(
+    location: &Location,
+    libdir: &Path,
+    opt_in: bool,
+) -> Result<Vec<(PathBuf, Vec<u8>)>> {
     // In a sandbox, the runtime's folder for Mesa's layer comes before the data folder.
-    let root = site
+    let root = location
         .flatpak
         .as_ref()
-        .map_or(&site.root, |flatpak| &flatpak.config);
+        .map_or(&location.root, |flatpak| &flatpak.config);
     let mut places = vec![(
         root,
         if opt_in {
@@ -56,14 +60,19 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
     if opt_in {
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
         places.insert(0, (root, Activation::ByName));
-    } else if other_is_opt_in(site) == Some(true) {
+    } else if other_is_opt_in(location) == Some(true) {
         // Newer loaders take the first manifest of a name, which would be the system's.
-        places.extend(site.foremost.iter().map(|root| (root, Activation::Always)));
+        places.extend(
+            location
+                .foremost
+                .iter()
+                .map(|root| (root, Activation::Always)),
+        );
     }
     let mut files = Vec::new();
     for library in payload::libraries()? {
         let path = library_path(libdir, library.word_size);
-        files.insert(0, (site.on_disk(&path), library.bytes.into_owned()));
+        files.insert(0, (location.on_disk(&path), library.bytes.into_owned()));
         for (root, activation) in &places {
             let kind = if *activation == Activation::ByName {
                 "explicit"
@@ -72,7 +81,7 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
             };
             let manifest = payload::manifest(&path, library.word_size, *activation)?;
             files.push((
-                site.on_disk(&manifest_path(root, kind, library.word_size)),
+                location.on_disk(&manifest_path(root, kind, library.word_size)),
                 manifest.into(),
             ));
         }
@@ -80,16 +89,16 @@ fn files_to_write(site: &Site, libdir: &Path, opt_in: bool) -> Result<Vec<(PathB
     Ok(files)
 }
 
-fn refuse_useless_folders(site: &Site, libdir: &Path) -> Result<()> {
+fn refuse_useless_folders(location: &Location, libdir: &Path) -> Result<()> {
     let obstacles = [
-        (libdir, host::obstacle_to_loading(libdir), "--libdir"),
+        (libdir, tooling::obstacle_to_loading(libdir), "--libdir"),
         (
-            &site.root,
-            host::obstacle_to_installing(&site.root),
-            host::ROOT_VARIABLE,
+            &location.root,
+            tooling::obstacle_to_installing(&location.root),
+            tooling::ROOT_VARIABLE,
         ),
     ];
-    for (folder, obstacle, remedy) in obstacles.into_iter().filter(|_| site.destdir.is_none()) {
+    for (folder, obstacle, remedy) in obstacles.into_iter().filter(|_| location.destdir.is_none()) {
         if let Some(obstacle) = obstacle {
             bail!(
                 "{} {obstacle}; choose another folder with {remedy}, or use `vkpick run`",
@@ -106,29 +115,29 @@ fn is_same_file(a: &Path, b: &Path) -> bool {
             .is_ok_and(|a| b.canonicalize().is_ok_and(|b| a == b))
 }
 
-fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()> {
+fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Result<()> {
     let libdir = args
         .libdir
         .as_deref()
-        .map_or(Ok(site.libdir.clone()), absolute)?;
-    refuse_useless_folders(site, &libdir)?;
-    let mut files = files_to_write(site, &libdir, args.opt_in)?;
+        .map_or(Ok(location.libdir.clone()), absolute)?;
+    refuse_useless_folders(location, &libdir)?;
+    let mut files = files_to_write(location, &libdir, args.opt_in)?;
     let needed: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
     let is_among =
         |paths: &[PathBuf], path: &Path| paths.iter().any(|known| is_same_file(known, path));
 
-    let mut batch = Batch::new(site.is_system || site.destdir.is_some());
-    let root = site.on_disk(&site.root);
+    let mut batch = Batch::new(location.is_system || location.destdir.is_some());
+    let root = location.on_disk(&location.root);
     let _lock = batch
         .make_folder(&root)
-        .and_then(|()| host::lock_folder(&root))
+        .and_then(|()| tooling::lock_folder(&root))
         .with_context(|| cannot("write", &root))?;
     let Holdings {
         receipt,
         ours,
         foreign,
         unproven,
-    } = site.holdings();
+    } = location.holdings();
     // An earlier install's library may be replaced where the user asks for the same folder again.
     let is_replaceable =
         |path: &Path| !is_taken(path) || is_among(&ours, path) || is_among(&unproven, path);
@@ -151,7 +160,7 @@ fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()>
     }
 
     // The receipt covers the old files and the new ones until the change is whole.
-    if let Some(path) = site.receipt_path() {
+    if let Some(path) = location.receipt_path() {
         if is_taken(&path) && Receipt::read(&path).is_none() {
             bail!(
                 "{} is damaged, or is no receipt of vkpick's; remove it first",
@@ -166,9 +175,9 @@ fn write_install(site: &Site, args: &InstallArgs, page: &mut Page) -> Result<()>
     batch.commit()?;
     ours.iter()
         .filter(|old| !is_among(&needed, old))
-        .try_for_each(|old| site.remove(old))?;
-    site.register(&needed)?;
-    if let Some(path) = site.receipt_path() {
+        .try_for_each(|old| location.remove(old))?;
+    location.register(&needed)?;
+    if let Some(path) = location.receipt_path() {
         files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
     }
     files
@@ -189,15 +198,16 @@ fn left(library: &Path) -> String {
 }
 
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
-    let site = Site::new(&args.scope)?;
+    let location = Location::new(&args.scope)?;
     let mut page = Page::default();
-    write_install(&site, args, &mut page).map_err(|error| with_advice(&site, error))?;
-    site.flatpak
+    write_install(&location, args, &mut page).map_err(|error| with_advice(&location, error))?;
+    location
+        .flatpak
         .iter()
         .try_for_each(|flatpak| flatpak.share_policy(&mut page))?;
-    if site.destdir.is_none() {
+    if location.destdir.is_none() {
         page.line(&match args.opt_in {
-            false if site.flatpak.is_some() => {
+            false if location.flatpak.is_some() => {
                 "The layer is on in that application from its next start, with your policy.".to_owned()
             }
             true => format!("The layer is on for programs that start with {ENABLE}=1."),
@@ -207,22 +217,22 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
             }
         });
     }
-    if site.is_live() && !site.is_system {
+    if location.is_live() && !location.is_system {
         inventory::prepare_for_layer();
     }
-    if site.is_live() && !site.is_system && host::loader_ignores_user() {
+    if location.is_live() && !location.is_system && tooling::loader_ignores_user() {
         output::warn(
             &"this terminal is elevated, and programs started from it get no user's layer; --system reaches those",
         );
     }
-    match (args.opt_in, site.is_system, other_is_opt_in(&site)) {
+    match (args.opt_in, location.is_system, other_is_opt_in(&location)) {
         (true, false, Some(false)) => output::warn(
             &"the system's install is not opt-in, so the layer may be on without the variable too",
         ),
-        (false, false, Some(true)) if site.foremost.is_none() => output::warn(
+        (false, false, Some(true)) if location.foremost.is_none() => output::warn(
             &"the system's install is opt-in and is found first, so the layer stays opt-in",
         ),
-        (true, true, _) if host::foremost_root().is_some() => page.line(
+        (true, true, _) if tooling::foremost_root().is_some() => page.line(
             "A user who has an install of their own must run `vkpick install` again to keep it on.",
         ),
         _ => {}
@@ -231,28 +241,28 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
 }
 
 /// Gives the manifests that had to stay.
-fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
-    let _lock = host::lock_folder(&site.on_disk(&site.root));
+fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> {
+    let _lock = tooling::lock_folder(&location.on_disk(&location.root));
     let Holdings {
         ours,
         foreign,
         unproven,
         ..
-    } = site.holdings();
+    } = location.holdings();
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    let receipt = site
+    let receipt = location
         .receipt_path()
         .filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
     for file in ours.iter().chain(&receipt) {
-        site.remove(file)?;
+        location.remove(file)?;
         page.line(&format!("removed {}", file.display()));
     }
-    site.register(&[])?;
+    location.register(&[])?;
     unproven.iter().for_each(|path| page.line(&left(path)));
     if ours.is_empty() && foreign.is_empty() {
-        page.line(match site.is_system {
+        page.line(match location.is_system {
             true => "There is no system install.",
-            false if site.flatpak.is_some() => "There is no install in that application.",
+            false if location.flatpak.is_some() => "There is no install in that application.",
             false => "There is no install for this user; for the system's, add --system.",
         });
     }
@@ -260,13 +270,15 @@ fn remove_install(site: &Site, page: &mut Page) -> Result<Vec<PathBuf>> {
 }
 
 pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
-    let site = Site::new(scope)?;
+    let location = Location::new(scope)?;
     let mut page = Page::default();
-    let foreign = remove_install(&site, &mut page).map_err(|error| with_advice(&site, error))?;
-    site.flatpak
+    let foreign =
+        remove_install(&location, &mut page).map_err(|error| with_advice(&location, error))?;
+    location
+        .flatpak
         .iter()
         .try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
-    if site.is_live() {
+    if location.is_live() {
         cache::clear()
             .iter()
             .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));

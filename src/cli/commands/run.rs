@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use vkpick::decide::Note;
 use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
 use vkpick::log::Log;
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 use vkpick::policy::facts::Moment;
 use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::skip::Reach;
@@ -20,7 +20,7 @@ use vkpick::{LAYER_NAME, settings};
 use crate::args::RunArgs;
 use crate::files::cannot;
 use crate::install::cache;
-use crate::install::location::Site;
+use crate::install::location::Location;
 use crate::install::payload;
 use crate::output;
 use crate::report::view::View;
@@ -47,15 +47,15 @@ fn enable_layer(command: &mut Command) -> Result<()> {
     let [first, last] = cache::ROOTS.map(|root| folder.join(root));
     let is_installed = [false, true]
         .into_iter()
-        .flat_map(Site::live)
-        .any(|site| !site.manifests().is_empty());
+        .flat_map(Location::live)
+        .any(|location| !location.manifests().is_empty());
     let too_old = |oldest: [u32; 3]| {
         Some((
             inspect::installed_loader().filter(|loader| *loader < oldest)?,
             oldest,
         ))
     };
-    if let Some((loader, oldest)) = host::OLDEST_LOADER_FOR_RUN
+    if let Some((loader, oldest)) = tooling::OLDEST_LOADER_FOR_RUN
         .filter(|_| !is_installed)
         .and_then(too_old)
     {
@@ -64,14 +64,14 @@ fn enable_layer(command: &mut Command) -> Result<()> {
             "without an install, `run` takes Vulkan loader {oldest}, and this is {loader}; use `vkpick install --opt-in` first"
         );
     }
-    if host::loader_ignores_user()
-        && !Site::live(true).is_ok_and(|site| !site.manifests().is_empty())
+    if tooling::loader_ignores_user()
+        && !Location::live(true).is_ok_and(|location| !location.manifests().is_empty())
     {
         output::warn(
             &"this terminal is elevated, so the Vulkan loader may ignore the layer; use an ordinary one, or `vkpick install --system --opt-in`",
         );
     }
-    host::add_layer(command, &first, is_installed.then_some(&*last));
+    tooling::add_layer(command, &first, is_installed.then_some(&*last));
     if is_installed {
         // An opt-in install may have a 32-bit layer that this binary lacks.
         command.env(payload::ENABLE, "1");
@@ -92,7 +92,7 @@ fn enable_layer(command: &mut Command) -> Result<()> {
 
 /// Has the loader add the installed ones of the `wanted` layers below ours.
 fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
-    let mut named = listed("VK_INSTANCE_LAYERS", host::LIST_SEPARATOR);
+    let mut named = listed("VK_INSTANCE_LAYERS", tooling::LIST_SEPARATOR);
     let mut forced = listed("VK_LOADER_LAYERS_ENABLE", ",");
     // Naming ours would move it below Mesa's.
     named.retain(|name| name != LAYER_NAME);
@@ -125,7 +125,7 @@ fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
         }
     }
     for (variable, names, separator) in [
-        ("VK_INSTANCE_LAYERS", named, host::LIST_SEPARATOR),
+        ("VK_INSTANCE_LAYERS", named, tooling::LIST_SEPARATOR),
         ("VK_LOADER_LAYERS_ENABLE", forced, ","),
     ] {
         match names.is_empty() {
@@ -234,7 +234,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     }
     if is_on && policy.skip_drivers && args.keys.0.iter().any(|(key, _)| *key == Key::SkipDrivers) {
         // A script may start anything.
-        let is_binary = locate(name).as_deref().and_then(host::word_size).is_some();
+        let is_binary = locate(name)
+            .as_deref()
+            .and_then(tooling::word_size)
+            .is_some();
         let facts = if is_binary {
             facts
         } else {
@@ -243,7 +246,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         skip_drivers(&mut command, &sources, &facts, &log);
     }
 
-    host::become_program(&mut command).or_else(|error| {
+    tooling::become_program(&mut command).or_else(|error| {
         output::warn(&format_args!("{}: {error}", cannot("run", Path::new(name))));
         // The shell's codes.
         Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {

@@ -5,18 +5,19 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 
 use crate::files::{self, Batch, cannot};
 use crate::install::payload::{self, Activation, Library, WORD_SIZES, library_path, manifest_path};
 use crate::output;
 
-/// Two folders that each hold a manifest for the unpacked layer; see `host::add_layer`.
+/// Two folders that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
 pub const ROOTS: [&str; 2] = ["first", "last"];
 
 /// Writes the layer and its manifests under `cache`, unless they are there and whole.
 fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
-    if let Some(obstacle) = host::obstacle_to_searching(cache).or(host::obstacle_to_loading(cache))
+    if let Some(obstacle) =
+        tooling::obstacle_to_searching(cache).or(tooling::obstacle_to_loading(cache))
     {
         bail!("{} {obstacle}", cache.display());
     }
@@ -51,10 +52,10 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
 pub fn unpack() -> Result<PathBuf> {
     let libraries = payload::libraries()?;
     let in_temporary_folder = || {
-        let folder = host::temporary_folder();
-        host::make_private_folder(&folder).with_context(|| cannot("use", &folder))?;
+        let folder = tooling::temporary_folder();
+        tooling::make_private_folder(&folder).with_context(|| cannot("use", &folder))?;
         ensure!(
-            host::is_private(&folder),
+            tooling::is_private(&folder),
             "{}: it is not private",
             cannot("use", &folder)
         );
@@ -119,7 +120,7 @@ fn clear_folder(cache: &Path) -> bool {
         .filter(is_plain)
         .collect();
     for file in &files {
-        match host::remove_file(file) {
+        match tooling::remove_file(file) {
             Ok(()) => file
                 .ancestors()
                 .skip(1)
@@ -133,7 +134,7 @@ fn clear_folder(cache: &Path) -> bool {
 
 /// Gives the folders that held something of ours.
 pub fn clear() -> Vec<PathBuf> {
-    let temporary = Some(host::temporary_folder()).filter(|folder| host::is_private(folder));
+    let temporary = Some(tooling::temporary_folder()).filter(|folder| tooling::is_private(folder));
     platform::cache_folder()
         .into_iter()
         .chain(temporary)

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 
 use crate::files::{self, cannot};
 use crate::output::{self, Page};
@@ -72,7 +72,7 @@ impl Flatpak {
             "{app} is no application ID like org.example.App; `flatpak list --app` shows them"
         );
         let [own, user, system] =
-            host::flatpak_folders(app).context("there is no home folder for Flatpak here")?;
+            tooling::flatpak_folders(app).context("there is no home folder for Flatpak here")?;
         let is_known = own.exists()
             || [&user, &system]
                 .iter()

@@ -5,7 +5,7 @@ use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use vkpick::LAYER_NAME;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 
 use crate::args::ScopeArgs;
 use crate::files::cannot;
@@ -27,7 +27,7 @@ const FORMAT_1_FIELDS: [&str; 9] = [
     "enable_environment",
 ];
 
-pub struct Site {
+pub struct Location {
     pub is_system: bool,
     /// The folder that holds `vulkan/`.
     pub root: PathBuf,
@@ -39,7 +39,7 @@ pub struct Site {
     pub flatpak: Option<Flatpak>,
 }
 
-/// The files that are at a site now, with their paths on disk.
+/// The files that are at a location now, with their paths on disk.
 #[derive(Default)]
 pub struct Holdings {
     pub receipt: Receipt,
@@ -59,7 +59,7 @@ pub fn is_taken(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
-impl Site {
+impl Location {
     pub fn new(scope: &ScopeArgs) -> Result<Self> {
         if let Some(flatpak) = scope.flatpak.as_deref().map(Flatpak::new).transpose()? {
             let (root, foremost) = (flatpak.data.clone(), Some(flatpak.config.clone()));
@@ -81,8 +81,8 @@ impl Site {
 
     pub fn live(is_system: bool) -> Result<Self> {
         let (root, libdir) =
-            host::install_folders(is_system).context("HOME is not set to an absolute path")?;
-        let foremost = host::foremost_root().filter(|foremost| !is_system && *foremost != root);
+            tooling::install_folders(is_system).context("HOME is not set to an absolute path")?;
+        let foremost = tooling::foremost_root().filter(|foremost| !is_system && *foremost != root);
         Ok(Self {
             is_system,
             root,
@@ -140,7 +140,7 @@ impl Site {
         let is_packaged = || {
             manifest
                 .library()
-                .is_none_or(|it| !it.is_absolute() || host::belongs_to_packages(&it))
+                .is_none_or(|it| !it.is_absolute() || tooling::belongs_to_packages(&it))
         };
         let is_format_1 = manifest
             .fields()
@@ -188,7 +188,7 @@ impl Site {
         let mut unproven = Vec::new();
         let listed = receipt
             .paths()
-            .filter(|path| path.ends_with(host::LIBRARY_NAME));
+            .filter(|path| path.ends_with(tooling::LIBRARY_NAME));
         for library in named
             .iter()
             .map(PathBuf::as_path)
@@ -222,7 +222,7 @@ impl Site {
             .filter(|(path, _)| files.contains(path))
             .collect();
         if self.is_live() {
-            host::register(self.is_system, &manifests).context("cannot write to the registry")
+            tooling::register(self.is_system, &manifests).context("cannot write to the registry")
         } else {
             Ok(())
         }
@@ -230,7 +230,7 @@ impl Site {
 
     /// Also removes the folders of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
-        host::remove_file(file).with_context(|| cannot("remove", file))?;
+        tooling::remove_file(file).with_context(|| cannot("remove", file))?;
         // For the system, the loader's package owns the manifest folders, unless they lie in our own.
         let may_prune = !self.is_system || self.root == self.libdir;
         let mut roots = [&self.root]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use vkpick::platform::host::LIBRARY_NAME;
+use vkpick::platform::tooling::LIBRARY_NAME;
 
 pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

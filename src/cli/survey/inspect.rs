@@ -11,7 +11,7 @@ use libloading::Library;
 use vkpick::device::Record;
 use vkpick::ffi::{command, fetch_all};
 use vkpick::plan::InstanceTerms;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 use vkpick::policy::Policy;
 use vkpick::probe::{Probed, Queries};
 use vkpick::registry::Api;
@@ -46,8 +46,10 @@ fn locate_driver(library: &Path) -> Result<PathBuf, Failure> {
             "vkGetInstanceProcAddr",
         ],
     );
-    Ok(host::library_at(entry.map_err(Failure::BadLibrary)?.addr())
-        .unwrap_or_else(|| library.to_owned()))
+    Ok(
+        tooling::library_at(entry.map_err(Failure::BadLibrary)?.addr())
+            .unwrap_or_else(|| library.to_owned()),
+    )
 }
 
 /// # Safety
@@ -113,7 +115,7 @@ unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
 
 /// Its version. That query loads no driver, so it is safe in this process.
 pub fn installed_loader() -> Option<[u32; 3]> {
-    let lookup = symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).ok()?;
+    let lookup = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"]).ok()?;
     // SAFETY: that is the type of the symbol.
     Some(unsafe {
         loader_version(std::mem::transmute::<
@@ -125,8 +127,8 @@ pub fn installed_loader() -> Option<[u32; 3]> {
 
 fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
-    let lookup =
-        symbol(Path::new(host::LOADER), &["vkGetInstanceProcAddr"]).map_err(Failure::NoLoader)?;
+    let lookup = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"])
+        .map_err(Failure::NoLoader)?;
     // SAFETY: that is the type of the symbol.
     let (loader, listed) = unsafe {
         let lookup = std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup);
@@ -149,10 +151,10 @@ fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
 
 /// `driver` is a driver's library, to load and locate first.
 pub fn report(api: Option<Api>, driver: Option<&Path>) -> Result<ExitCode> {
-    host::die_after(TIME_LIMIT_SECONDS);
+    tooling::die_after(TIME_LIMIT_SECONDS);
     serde_json::to_writer(
-        std::io::BufWriter::new(host::take_stdout()?),
+        std::io::BufWriter::new(tooling::take_stdout()?),
         &survey(api.unwrap_or(NEWEST), driver),
     )?;
-    host::exit_at_once()
+    tooling::exit_at_once()
 }

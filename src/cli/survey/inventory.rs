@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use vkpick::device::{Device, Record};
 use vkpick::drivers::{self, DRIVERS, Knowledge, stamped};
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 use vkpick::policy::facts::Moment;
 use vkpick::policy::{Facts, Key, Sources};
 use vkpick::registry::Api;
@@ -43,7 +43,7 @@ fn inspect(manifest: &Manifest) -> Result<Driver> {
     };
     let described = describe(manifest, library.or_else(|| manifest.library()));
     let narrow =
-        host::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
+        tooling::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
     Ok(Driver {
         manifests: [described].into_iter().chain(narrow).collect(),
         outcome,
@@ -70,7 +70,7 @@ fn inspect_each() -> Result<Vec<Driver>> {
     for manifest in narrow {
         let library = manifest
             .text("library_path")
-            .and_then(host::narrow_build_of)
+            .and_then(tooling::narrow_build_of)
             .or(manifest.library());
         let described = describe(&manifest, library);
         match drivers

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use vkpick::drivers::Kind;
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 
 pub struct Manifest {
     pub path: PathBuf,
@@ -79,7 +79,8 @@ impl Manifest {
         let stated = self.body["library_arch"]
             .as_str()
             .and_then(|size| size.parse().ok());
-        let by_file = || host::word_size(&self.library().filter(|library| library.is_absolute())?);
+        let by_file =
+            || tooling::word_size(&self.library().filter(|library| library.is_absolute())?);
         let by_name = || self.path.to_str()?.ends_with(".i686.json").then_some(32);
         stated.or_else(by_file).or_else(by_name)
     }

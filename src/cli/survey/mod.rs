@@ -12,7 +12,7 @@ use std::{env, fmt};
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
 use vkpick::drivers::DISABLE_DRIVERS;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 use vkpick::policy::foreign::{FORCE_DEFAULT, LOADER_ID_FILTERS};
 use vkpick::registry::Api;
 use vkpick::settings;
@@ -65,7 +65,7 @@ fn ask(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Survey, Fai
     prepare(&mut child);
     let output = child.output().map_err(cannot_start)?;
     serde_json::from_slice(&output.stdout)
-        .unwrap_or_else(|_| Err(Failure::Died(host::describe_death(output.status))))
+        .unwrap_or_else(|_| Err(Failure::Died(tooling::describe_death(output.status))))
 }
 
 /// Turns off our layer, the filters that come after it, and whatever makes Mesa's cut the list or exit.

@@ -2,13 +2,13 @@
 
 mod drm;
 mod files;
-#[cfg(feature = "cli")]
-pub mod host;
 mod kfd;
 mod machine;
 mod output;
 mod process;
 mod redirect;
+#[cfg(feature = "cli")]
+pub mod tooling;
 
 pub use drm::*;
 pub use files::*;

@@ -2,11 +2,11 @@
 
 mod adapters;
 mod files;
-#[cfg(feature = "cli")]
-pub mod host;
 mod process;
 mod registry;
 mod rights;
+#[cfg(feature = "cli")]
+pub mod tooling;
 
 pub use adapters::*;
 pub use files::*;

@@ -2,7 +2,7 @@
 
 use vkpick::decide::{decide, is_excepted, outranks};
 use vkpick::device::Device;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 use vkpick::policy::app::{Matches, Section};
 use vkpick::policy::facts::file_name;
 use vkpick::policy::{Fact, Facts, Key, Selector, Sources};
@@ -83,7 +83,7 @@ fn as_a_word(text: &str) -> String {
 }
 
 fn advice_on_program(page: &mut Page, exe: &str) {
-    if locate(exe.as_ref()).is_some_and(|file| host::word_size(&file).is_none()) {
+    if locate(exe.as_ref()).is_some_and(|file| tooling::word_size(&file).is_none()) {
         page.styled(
             output::NOTABLE,
             &format!(

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow};
 use vkpick::decide::same_gpu;
 use vkpick::device::Device;
 use vkpick::device::names::driver;
-use vkpick::platform::{self, host};
+use vkpick::platform::{self, tooling};
 use vkpick::policy::facts::file_name;
 use vkpick::policy::{Fact, Facts, Selector, Tier, Value, syntax};
 use vkpick::settings;
@@ -121,7 +121,7 @@ fn rewrite(
         .with_context(|| cannot("use", path))?;
     let folder = path.parent().unwrap_or(path);
     let _lock = fs::create_dir_all(folder)
-        .and_then(|()| host::lock_folder(folder))
+        .and_then(|()| tooling::lock_folder(folder))
         .with_context(|| cannot("write", path))?;
 
     let source = settings::source_of(Tier::User, path);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use vkpick::device::names::vendor;
 use vkpick::device::{Device, Record};
-use vkpick::platform::{PciGpu, host};
+use vkpick::platform::{PciGpu, tooling};
 use vkpick::text::word_for;
 
 use super::{Finding, finding, names, overrides, packages};
@@ -60,7 +60,7 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
             .split(',')
             .any(|capability| matches!(capability.trim(), "graphics" | "all")),
         // The runtime's default leaves it out.
-        Err(_) => host::is_container() && !host::nvidia_nodes().is_empty(),
+        Err(_) => tooling::is_container() && !tooling::nvidia_nodes().is_empty(),
     };
     (lacks_graphics
         && devices
@@ -76,7 +76,7 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
 
 fn mig_mode(devices: &[Record]) -> Option<Finding> {
     let names_an_instance = |name: &&str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
-    let is_on = host::has_mig_instances()
+    let is_on = tooling::has_mig_instances()
         || ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"]
             .iter()
             .any(names_an_instance);
@@ -93,7 +93,7 @@ fn mig_mode(devices: &[Record]) -> Option<Finding> {
 
 /// The GPUs on the bus that should have a Vulkan device, and have none.
 pub fn gpus_without_device(devices: &[Record]) -> impl Iterator<Item = PciGpu> {
-    host::pci_gpus().into_iter().filter(|gpu| {
+    tooling::pci_gpus().into_iter().filter(|gpu| {
         let is_it = |device: &Record| match device.pci() {
             Some(address) => address == gpu.address,
             None => {
@@ -146,9 +146,9 @@ pub(super) fn findings(
     devices: &Result<Vec<Record>, Failure>,
 ) -> Vec<Finding> {
     let (mut findings, found_culprit) = each_driver(manifests);
-    for node in host::render_nodes()
+    for node in tooling::render_nodes()
         .iter()
-        .filter(|node| !host::may_use(node))
+        .filter(|node| !tooling::may_use(node))
     {
         let fix = "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again";
         findings.push(finding(

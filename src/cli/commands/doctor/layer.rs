@@ -3,11 +3,11 @@
 use std::{env, fs};
 
 use vkpick::drivers::IMPLICIT_LAYERS;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 use vkpick::{LAYER_NAME, settings};
 
 use super::{Finding, finding, note};
-use crate::install::location::Site;
+use crate::install::location::Location;
 use crate::install::payload::{ENABLE, VERSION, VERSION_FIELD};
 use crate::survey::manifests::{self, Manifest, filter_covers};
 
@@ -30,7 +30,7 @@ const VENDOR_LAYERS: &[(&str, &str, &str)] = &[
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
-    let fix = if host::install_folders(true)
+    let fix = if tooling::install_folders(true)
         .is_some_and(|(root, _)| manifest.path.starts_with(root))
     {
         "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
@@ -39,7 +39,7 @@ fn stale(manifest: &Manifest) -> Option<Finding> {
     };
     let state = match (fs::File::open(&library), manifest.text(VERSION_FIELD)) {
         (Err(error), _) => format!("cannot be read: {error}"),
-        _ if host::word_size(&library).is_none() => "is damaged".to_owned(),
+        _ if tooling::word_size(&library).is_none() => "is damaged".to_owned(),
         (_, Some(VERSION)) => return None,
         (_, version) => format!(
             "is version {}, and this command is {VERSION}",
@@ -114,7 +114,7 @@ fn vendor_layers(layers: &[Manifest], our_place: usize) -> impl Iterator<Item = 
             let is_above = place < our_place;
             // It is no fault where the system puts it there, or where the user has switched it on.
             let is_fault =
-                is_above && !host::VENDOR_LAYERS_COME_FIRST && !layers[place].is_opt_in();
+                is_above && !tooling::VENDOR_LAYERS_COME_FIRST && !layers[place].is_opt_in();
             let when = if is_above {
                 "after vkpick, so it has the last word"
             } else {
@@ -146,7 +146,8 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
         .filter(|_| mesa_is_on);
     // Such a loader searches the user's folder last.
     let is_last = is_before([1, 2, 191])
-        && Site::live(false).is_ok_and(|site| ours().all(|it| it.path.starts_with(&site.root)));
+        && Location::live(false)
+            .is_ok_and(|location| ours().all(|it| it.path.starts_with(&location.root)));
     let serves_32_bits = |manifest: &Manifest| manifest.word_size() == Some(32);
     let has_32_bits = layers
         .iter()
@@ -174,8 +175,8 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Fi
             ),
         ),
         (
-            host::loader_ignores_user()
-                && Site::live(true).is_ok_and(|site| site.manifests().is_empty()),
+            tooling::loader_ignores_user()
+                && Location::live(true).is_ok_and(|location| location.manifests().is_empty()),
             note(
                 "this terminal is elevated, so its programs get no user's layer",
                 "use an ordinary one, or `vkpick install --system`",

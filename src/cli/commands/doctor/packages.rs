@@ -1,7 +1,7 @@
 //! The packages that hold the loader and the drivers, by distribution.
 
 use vkpick::device::names::vendor;
-use vkpick::platform::host;
+use vkpick::platform::tooling;
 use vkpick::text::joined;
 
 /// The distribution, then its package for the loader, AMD, Intel and NVIDIA.
@@ -46,7 +46,7 @@ const PACKAGES: [(&str, [&str; 4]); 5] = [
 ];
 
 fn package(column: usize) -> String {
-    match host::distribution_ids()
+    match tooling::distribution_ids()
         .iter()
         .find_map(|id| PACKAGES.iter().find(|(known, _)| known == id))
     {
