@@ -28,7 +28,7 @@ pub mod text;
 
 // Safe input and output.
 #[doc(hidden)]
-pub mod drivers;
+pub mod loader;
 #[doc(hidden)]
 pub mod log;
 #[doc(hidden)]

@@ -121,3 +121,8 @@ pub fn fingerprint(content: &[u8]) -> String {
     std::hash::Hasher::write(&mut hasher, content);
     format!("{:016x}", std::hash::Hasher::finish(&hasher))
 }
+
+/// Splits on either slash, because Wine shows Windows paths.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}

@@ -7,6 +7,7 @@ mod commands;
 mod files;
 mod install;
 mod output;
+mod program;
 mod report;
 mod survey;
 

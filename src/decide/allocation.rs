@@ -3,10 +3,10 @@
 use super::duplicates::distinct_gpus;
 use super::{Choice, Note, order};
 use crate::device::Device;
-use crate::device::ids::Pci;
+use crate::device::ids::{Pci, RocmGpu};
 use crate::device::names::{DeviceType, vendor};
 use crate::policy::Key;
-use crate::policy::runtimes::{Allocation, Item, List, RocmGpu, Slip};
+use crate::policy::runtimes::{Allocation, Item, List, Slip};
 
 /// A GPU as its runtime counts it. It has no entries if Vulkan does not list it.
 #[derive(Clone)]

@@ -1,27 +1,11 @@
-//! The loader's ID filters, which it applies to our list before the program sees it.
+//! Shows in a decision what the loader's ID filters will take out of it.
 
 use std::sync::Arc;
 
 use super::{Decision, Reason};
 use crate::device::Device;
-use crate::device::ids::parse_c_integer;
-use crate::policy::foreign::LOADER_ID_FILTERS;
+use crate::loader::id_filters::{LOADER_ID_FILTERS, admits};
 use crate::policy::{Key, Source, Statement, Value, Variables};
-
-/// The first loader that has them.
-pub const SINCE: [u32; 3] = [1, 4, 326];
-
-/// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
-fn admits(filter: &str, id: u32) -> bool {
-    let number = |text| parse_c_integer(text).unwrap_or(0);
-    filter
-        .split(',')
-        .filter(|item| !item.is_empty())
-        .any(|item| {
-            let (first, last) = item.split_once(':').unwrap_or((item, item));
-            (number(first)..=number(last)).contains(&id)
-        })
-}
 
 pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Variables) {
     for (nth, name) in LOADER_ID_FILTERS.into_iter().enumerate() {

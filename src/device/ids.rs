@@ -143,3 +143,12 @@ pub struct Node {
     pub major: i64,
     pub minor: i64,
 }
+
+/// A GPU as the kernel's compute driver lists it.
+#[derive(Clone, Debug)]
+pub struct RocmGpu {
+    pub pci: Pci,
+    pub render_minor: i64,
+    /// 0 if it has none.
+    pub unique_id: u64,
+}

@@ -15,9 +15,9 @@ use crate::ffi::{command, slice_at};
 use crate::log::Log;
 use crate::plan::{Additions, plan};
 use crate::platform;
-use crate::policy::facts::file_name;
 use crate::policy::{Key, LogLevel};
 use crate::probe::{Probed, Queries};
+use crate::text::file_name;
 use crate::text::joined;
 
 /// Drivers refuse a feature with several codes, so every other error earns the retry.

@@ -9,11 +9,12 @@ use parking_lot::Mutex;
 
 use super::guarded;
 use crate::device::Record;
-use crate::drivers::{self, Knowledge};
 use crate::log::Log;
 use crate::policy::{Fact, Facts, Key};
 use crate::skip::Reach;
+use crate::skip::filter;
 use crate::skip::inventory::Inventory;
+use crate::skip::store::{self, Knowledge};
 use crate::{platform, settings};
 
 /// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `next`.
@@ -65,7 +66,7 @@ fn decide() -> Option<Skipping> {
         return None;
     }
     let log = Log::new(&policy);
-    let fates = match drivers::knowledge() {
+    let fates = match store::knowledge() {
         Knowledge::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"
@@ -77,9 +78,9 @@ fn decide() -> Option<Skipping> {
             *STALE.lock() = Some(inventory);
             Err("a driver or a GPU has changed".to_owned())
         }
-        Knowledge::Fresh(inventory) => drivers::judge(&sources, &facts, Reach::Process, inventory),
+        Knowledge::Fresh(inventory) => filter::judge(&sources, &facts, Reach::Process, inventory),
     };
-    let filter = drivers::filter(
+    let filter = filter::filter(
         &fates
             .inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}")))
             .ok()?,
@@ -94,7 +95,11 @@ fn decide() -> Option<Skipping> {
     let watched = if found(Fact::Env).is_some() {
         vec![""]
     } else {
-        [&POLICY_VARIABLES[..], &drivers::DRIVER_VARIABLES].concat()
+        [
+            &POLICY_VARIABLES[..],
+            &crate::loader::variables::DRIVER_VARIABLES,
+        ]
+        .concat()
     };
     Some(Skipping {
         log,
@@ -119,7 +124,7 @@ pub fn facts() -> Facts {
 /// To be called with all of an instance's devices, which are asked for only if the inventory is stale.
 pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
     let stale = STALE.lock().take();
-    if stale.is_some_and(|stale| drivers::refresh(stale, devices())) {
+    if stale.is_some_and(|stale| store::refresh(stale, devices())) {
         log.info(format_args!("refreshed what is known of the drivers"));
     }
 }

@@ -1,11 +1,12 @@
 //! `[[app]]` sections: settings for some programs.
 
 use super::Lookups;
-use super::facts::{FACTS, Fact, Facts, Form, Moment, file_name};
+use super::facts::{FACTS, Fact, Facts, Form, Moment};
 use super::fault::{Cause, Mistake, Origin, Source};
 use super::keys::Key;
 use super::pattern::Pattern;
 use super::value::{Kind, Table, Value, normal_key};
+use crate::text::file_name;
 
 /// Whether a section is for a program. Of several tests, the lowest answer counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

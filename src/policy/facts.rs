@@ -146,11 +146,6 @@ impl Facts {
     }
 }
 
-/// Splits on either slash, because Wine shows Windows paths.
-pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
 /// Whether an instance extension makes surfaces for a window system.
 pub fn is_platform_surface(extension: &str) -> bool {
     extension.ends_with("_surface")

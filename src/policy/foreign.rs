@@ -6,6 +6,7 @@ use super::runtimes::Allocation;
 use super::{Key, Locks, Lookups, Policy, Selector, Source, Statement, Tier, Value, Variables};
 use crate::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::device::names::{DeviceType, vendor};
+use crate::loader::id_filters::LOADER_ID_FILTERS;
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -100,12 +101,6 @@ pub const OPTIMUS_MODE: &str = "__VK_LAYER_NV_optimus";
 /// What Mesa takes for true.
 const MESA_TRUTHS: [&str; 5] = ["1", "y", "yes", "t", "true"];
 pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
-
-pub const LOADER_ID_FILTERS: [&str; 3] = [
-    "VK_LOADER_DEVICE_ID_FILTER",
-    "VK_LOADER_VENDOR_ID_FILTER",
-    "VK_LOADER_DRIVER_ID_FILTER",
-];
 
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
 const RANK_VARIABLES: [&str; 9] = [

@@ -27,6 +27,7 @@ mod words;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::device::ids::RocmGpu;
 use crate::text::shortened;
 pub use facts::{Fact, Facts};
 pub use fault::{Cause, Fault, Origin, Source, Tier};
@@ -48,7 +49,7 @@ pub struct Lookups {
     /// Expands `~/`, and follows links.
     pub resolve: fn(&str) -> String,
     /// In ROCm's order; `None` if the kernel does not say.
-    pub rocm_gpus: fn() -> Option<Vec<runtimes::RocmGpu>>,
+    pub rocm_gpus: fn() -> Option<Vec<RocmGpu>>,
 }
 
 /// With no file system.

@@ -3,18 +3,9 @@
 use std::sync::Arc;
 
 use super::{Key, Lookups, Source, Statement, Value, Variables};
-use crate::device::ids::{Pci, parse_c_integer};
+use crate::device::ids::{RocmGpu, parse_c_integer};
 use crate::device::names::vendor;
 use crate::text::strip_prefix_in_any_case;
-
-/// A GPU as the kernel's compute driver lists it.
-#[derive(Clone, Debug)]
-pub struct RocmGpu {
-    pub pci: Pci,
-    pub render_minor: i64,
-    /// 0 if it has none.
-    pub unique_id: u64,
-}
 
 pub enum Item {
     Index(usize),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::device::{Device, Record};
-use crate::policy::facts::file_name;
+use crate::text::file_name;
 use crate::text::fingerprint;
 
 /// Part of the checksum. Raise it with any change to these types or to `Record`.

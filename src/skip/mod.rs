@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+pub mod filter;
 pub mod inventory;
 mod possible;
+pub mod store;
 
 use crate::decide::decide;
 use crate::device::{Device, Record};

@@ -82,7 +82,7 @@ impl ProgramArgs {
                 Form::Path => {
                     facts = facts.with(
                         *fact,
-                        texts.flat_map(|path| crate::commands::run::executables(path.as_ref())),
+                        texts.flat_map(|path| crate::program::executables(path.as_ref())),
                     )
                 }
                 Form::Glob | Form::Flag => facts = facts.with(*fact, texts),

@@ -1,19 +1,20 @@
 //! `vkpick run`.
 
 use std::env;
-use std::ffi::OsStr;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use vkpick::decide::Note;
-use vkpick::drivers::{DISABLE_DRIVERS, EXPLICIT_LAYERS, IMPLICIT_LAYERS, filter, judge};
+use vkpick::loader::search::{EXPLICIT_LAYERS, IMPLICIT_LAYERS};
+use vkpick::loader::variables::DISABLE_DRIVERS;
 use vkpick::log::Log;
-use vkpick::platform::{self, tooling};
+use vkpick::platform::tooling;
 use vkpick::policy::facts::Moment;
 use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::skip::Reach;
+use vkpick::skip::filter::{filter, judge};
 use vkpick::text::joined;
 use vkpick::{LAYER_NAME, settings};
 
@@ -23,6 +24,7 @@ use crate::install::cache;
 use crate::install::location::Location;
 use crate::install::payload;
 use crate::output;
+use crate::program::{executables, locate};
 use crate::report::view::View;
 use crate::survey;
 use crate::survey::inspect;
@@ -174,19 +176,6 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
         bail!("{note}");
     }
     Ok(())
-}
-
-/// The file that this name would start.
-pub fn locate(program: &OsStr) -> Option<PathBuf> {
-    Some(platform::resolve_path(&which::which(program).ok()?.to_string_lossy()).into())
-}
-
-/// What the layer will find as the `exe` of the program that this name starts.
-pub fn executables(program: &OsStr) -> Vec<String> {
-    let paths = locate(program).into_iter().chain([program.into()]);
-    paths
-        .flat_map(|path| platform::names_of_program(path.to_string_lossy().into_owned()))
-        .collect()
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {

@@ -2,7 +2,7 @@
 
 use vkpick::decide::{Decision, decide, is_excepted, loader_filters, number, unmatched_rules};
 use vkpick::device::{Device, Record};
-use vkpick::drivers::IMPLICIT_LAYERS;
+use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
 use vkpick::registry::Api;
@@ -11,6 +11,7 @@ use vkpick::{LAYER_NAME, settings};
 use crate::report::masks;
 use crate::survey::Survey;
 use crate::survey::manifests::{self, Manifest};
+use vkpick::loader::id_filters;
 
 pub struct View {
     pub policy: Policy,
@@ -62,7 +63,7 @@ impl View {
     ) -> Self {
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
-        if loader >= loader_filters::SINCE {
+        if loader >= id_filters::SINCE {
             loader_filters::apply(&mut decision, &devices, &sources.variables);
         }
         Self {

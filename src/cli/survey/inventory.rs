@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use vkpick::device::{Device, Record};
-use vkpick::drivers::{self, DRIVERS, Knowledge, stamped};
+use vkpick::loader::search::DRIVERS;
 use vkpick::platform::{self, tooling};
 use vkpick::policy::facts::Moment;
 use vkpick::policy::{Facts, Key, Sources};
 use vkpick::registry::Api;
 use vkpick::settings;
+use vkpick::skip::filter;
 use vkpick::skip::inventory::{self, Driver, Inventory, Outcome};
+use vkpick::skip::store::{self, Knowledge, stamped};
 use vkpick::skip::{Fate, Reach};
 
 use crate::files;
@@ -143,7 +145,7 @@ fn take_inventory(file: &Path) -> Result<Inventory> {
 /// The inventory, taken anew unless it is fresh. `seen` is what a survey has just found, if it did not fail.
 /// A failure that has passed shows there, or in a second try.
 pub fn inventory(seen: Option<&[Record]>) -> Result<Inventory> {
-    let file = drivers::inventory_file().context("HOME is not set")?;
+    let file = store::inventory_file().context("HOME is not set")?;
     let has_recovered = |driver: &Driver| match (&driver.outcome, seen) {
         (Outcome::Broken(_), Some(_)) => true,
         (Outcome::Unknown(_), None) => Manifest::read(driver.manifests[0].file.path.as_ref())
@@ -152,7 +154,7 @@ pub fn inventory(seen: Option<&[Record]>) -> Result<Inventory> {
             .any(|it| inspect(it).is_ok_and(|again| !matches!(again.outcome, Outcome::Unknown(_)))),
         _ => false,
     };
-    match drivers::knowledge() {
+    match store::knowledge() {
         Knowledge::Fresh(known)
             if seen.is_none_or(|seen| agree(known.devices(), seen))
                 && !known.drivers.iter().any(has_recovered) =>
@@ -196,7 +198,7 @@ pub fn fates(
                 .to_owned(),
         );
     }
-    drivers::judge(
+    filter::judge(
         sources,
         &facts,
         Reach::Process,
@@ -241,7 +243,7 @@ pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Resu
         .ok()
         .filter(|known| !broken_names(&known.drivers).is_empty());
     let known = known.map_or_else(
-        || take_inventory(&drivers::inventory_file().context("HOME is not set")?),
+        || take_inventory(&store::inventory_file().context("HOME is not set")?),
         Ok,
     );
     let broken = known

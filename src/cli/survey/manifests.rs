@@ -4,7 +4,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use vkpick::drivers::Kind;
+use vkpick::loader::search::Kind;
 use vkpick::platform::{self, tooling};
 
 pub struct Manifest {

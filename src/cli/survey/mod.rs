@@ -11,13 +11,14 @@ use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
-use vkpick::drivers::DISABLE_DRIVERS;
+use vkpick::loader::variables::DISABLE_DRIVERS;
 use vkpick::platform::tooling;
-use vkpick::policy::foreign::{FORCE_DEFAULT, LOADER_ID_FILTERS};
+use vkpick::policy::foreign::FORCE_DEFAULT;
 use vkpick::registry::Api;
 use vkpick::settings;
 
 use manifests::Manifest;
+use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {

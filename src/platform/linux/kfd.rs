@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{attribute, entries, is_absent, name_of};
 use crate::device::ids::Pci;
-use crate::policy::runtimes::RocmGpu;
+use crate::device::ids::RocmGpu;
 
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 

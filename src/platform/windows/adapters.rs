@@ -16,8 +16,8 @@ use windows_sys::Win32::Foundation::LUID;
 use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
 
 use crate::device::Device;
+use crate::device::ids::RocmGpu;
 use crate::device::ids::{Node, Pci};
-use crate::policy::runtimes::RocmGpu;
 
 type Call<T> = unsafe extern "system" fn(*mut T) -> i32;
 type CountPaths = unsafe extern "system" fn(u32, *mut u32, *mut u32) -> u32;

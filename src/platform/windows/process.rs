@@ -16,7 +16,7 @@ use windows_sys::Win32::System::ProcessStatus::{
 };
 use windows_sys::Win32::System::Threading::GetCurrentProcess;
 
-use crate::policy::facts::file_name;
+use crate::text::file_name;
 
 const MAX_PATH_LENGTH: usize = 1 << 15;
 const MAX_MODULES: usize = 4096;

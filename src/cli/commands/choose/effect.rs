@@ -4,13 +4,13 @@ use vkpick::decide::{decide, is_excepted, outranks};
 use vkpick::device::Device;
 use vkpick::platform::tooling;
 use vkpick::policy::app::{Matches, Section};
-use vkpick::policy::facts::file_name;
 use vkpick::policy::{Fact, Facts, Key, Selector, Sources};
+use vkpick::text::file_name;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::args::UseArgs;
-use crate::commands::run::{executables, locate};
 use crate::output::{self, Page};
+use crate::program::{executables, locate};
 use crate::report::view::View;
 use crate::survey::Survey;
 

@@ -12,9 +12,9 @@ use vkpick::decide::same_gpu;
 use vkpick::device::Device;
 use vkpick::device::names::driver;
 use vkpick::platform::{self, tooling};
-use vkpick::policy::facts::file_name;
 use vkpick::policy::{Fact, Facts, Selector, Tier, Value, syntax};
 use vkpick::settings;
+use vkpick::text::file_name;
 use vkpick::text::quoted;
 
 use crate::args::UseArgs;
@@ -176,7 +176,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let exe = args.exe.as_deref().map(file_name);
     let plain = Facts::asking(settings::ask_process).plain();
     let facts = args.exe.iter().fold(plain, |facts, exe| {
-        facts.with(Fact::Exe, crate::commands::run::executables(exe.as_ref()))
+        facts.with(Fact::Exe, crate::program::executables(exe.as_ref()))
     });
     let survey = survey::all_devices(None);
     let choice = args

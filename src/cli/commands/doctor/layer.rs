@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use vkpick::drivers::IMPLICIT_LAYERS;
+use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::platform::tooling;
 use vkpick::{LAYER_NAME, settings};
 

@@ -9,8 +9,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::device::{Device, Record};
-use vkpick::drivers::{DRIVERS, Knowledge};
+use vkpick::loader::search::DRIVERS;
 use vkpick::policy::{Fact, Facts, Key, Sources};
+use vkpick::skip::store::Knowledge;
 use vkpick::text::joined;
 use vkpick::{platform, settings};
 
@@ -110,7 +111,7 @@ fn skipping(
     page: &mut Page,
 ) -> Option<Finding> {
     let is_in_use = sources.mentions(Key::SkipDrivers);
-    let gap = match is_in_use.then(vkpick::drivers::knowledge) {
+    let gap = match is_in_use.then(vkpick::skip::store::knowledge) {
         Some(Knowledge::Missing) => Some("the drivers had never been inspected".to_owned()),
         Some(Knowledge::Lacking(why)) => Some(why),
         Some(Knowledge::Stale(_)) => Some("a driver or a GPU had changed".to_owned()),

@@ -2,13 +2,12 @@
 
 use std::env;
 
-use vkpick::policy::foreign::{
-    FORCE_DEFAULT, LAUNCH_VARIABLES, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE,
-};
+use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
 use vkpick::policy::keys::{Affects, KEYS};
 use vkpick::policy::{Key, Locks, Tier};
 
 use super::{Finding, note};
+use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 
 const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
 const DRIVER_FILTERS: [&str; 2] = ["VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
@@ -93,7 +92,7 @@ pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
             format!("unset {name}, unless you mean it"),
         ))
     });
-    let settings_file = vkpick::drivers::loader_settings().map(|file| {
+    let settings_file = vkpick::loader::search::loader_settings().map(|file| {
         note(
             format!(
                 "the loader settings file {} can reorder or drop layers and devices",

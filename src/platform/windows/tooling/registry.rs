@@ -11,7 +11,7 @@ use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
 
 use super::super::files::{folder_in, wide};
 use super::super::registry::{hive, key_for};
-use crate::policy::facts::file_name;
+use crate::text::file_name;
 
 pub const LOADER: &str = "vulkan-1.dll";
 pub const LIBRARY_NAME: &str = "vkpick.dll";

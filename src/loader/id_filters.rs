@@ -1,0 +1,24 @@
+//! The loader's ID filters, which it applies to our list before the program sees it.
+
+use crate::device::ids::parse_c_integer;
+
+pub const LOADER_ID_FILTERS: [&str; 3] = [
+    "VK_LOADER_DEVICE_ID_FILTER",
+    "VK_LOADER_VENDOR_ID_FILTER",
+    "VK_LOADER_DRIVER_ID_FILTER",
+];
+
+/// The first loader that has them.
+pub const SINCE: [u32; 3] = [1, 4, 326];
+
+/// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
+pub fn admits(filter: &str, id: u32) -> bool {
+    let number = |text| parse_c_integer(text).unwrap_or(0);
+    filter
+        .split(',')
+        .filter(|item| !item.is_empty())
+        .any(|item| {
+            let (first, last) = item.split_once(':').unwrap_or((item, item));
+            (number(first)..=number(last)).contains(&id)
+        })
+}
