@@ -2,6 +2,7 @@
 
 #[path = "../rig/needs.rs"]
 mod needs;
+#[path = "../world/mod.rs"]
 mod world;
 
 const ON_WINE: bool = false;

@@ -5,7 +5,7 @@
 
 #[path = "../rig/needs.rs"]
 mod needs;
-#[path = "../e2e/world/mod.rs"]
+#[path = "../world/mod.rs"]
 mod world;
 
 const ON_WINE: bool = true;
