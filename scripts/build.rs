@@ -10,12 +10,21 @@ use std::{env, fs, io};
 /// Names a 32-bit build of the layer for a 64-bit command to carry too.
 const COMPANION: &str = "VKPICK_BUILD_LAYER32";
 
+/// While the command itself is a debug build, the layer is optimised but quick to build again.
+const QUICK_BUILD: [(&str, &str); 3] = [
+    ("CARGO_PROFILE_RELEASE_LTO", "off"),
+    ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "16"),
+    ("CARGO_PROFILE_RELEASE_INCREMENTAL", "true"),
+];
+
 fn variable(name: &str) -> io::Result<String> {
     env::var(name).map_err(|error| io::Error::other(format!("{name}: {error}")))
 }
 
 fn build_layer(target_dir: &Path) -> io::Result<Vec<u8>> {
     let target = variable("TARGET")?;
+    let is_release = variable("PROFILE")? == "release";
+    let profile_changes: &[(&str, &str)] = if is_release { &[] } else { &QUICK_BUILD };
     let status = Command::new(variable("CARGO")?)
         .args([
             "rustc",
@@ -29,6 +38,7 @@ fn build_layer(target_dir: &Path) -> io::Result<Vec<u8>> {
         .arg(target_dir)
         .env("CARGO_BUILD_BUILD_DIR", target_dir)
         .env_remove("CARGO_FEATURE_EMBED")
+        .envs(profile_changes.iter().copied())
         .stdout(io::stderr())
         .status()?;
     if !status.success() {
