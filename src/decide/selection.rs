@@ -91,7 +91,7 @@ impl<'a, D: Device> Selection<'a, D> {
             && prefer
                 .iter()
                 .all(|choice| self.survivors(choice).next().is_none());
-        if self.is_disappointed && policy.flags.contains(&Key::Prefer) && self.notes.is_empty() {
+        if self.is_disappointed && policy.is_set_by_flag(Key::Prefer) && self.notes.is_empty() {
             self.notes
                 .push(Note::NothingToPrefer(policy.statement(Key::Prefer)));
         }

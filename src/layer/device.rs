@@ -87,11 +87,8 @@ unsafe fn improve<'a>(
             "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
         ));
     }
-    let is_ordered_by_flag = setup
-        .policy
-        .flags
-        .iter()
-        .any(|key| matches!(key, Key::Prefer | Key::Order));
+    let is_ordered_by_flag =
+        setup.policy.is_set_by_flag(Key::Prefer) || setup.policy.is_set_by_flag(Key::Order);
     if let (true, Some(snapshot), Some((device, _))) = (is_ordered_by_flag, &snapshot, known)
         && let Some(first) = snapshot.passed_over_for(device)
     {

@@ -49,7 +49,7 @@ impl Masks {
             .filter(|rule| !is_effective(rule))
         {
             // A file may well be written for other machines too.
-            match policy.flags.contains(&Key::Mask) && rule.tier() == Tier::Variable {
+            match policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable {
                 true => log.warn(format_args!("{rule} masks nothing")),
                 false => log.info(format_args!("{rule} masks nothing")),
             }

@@ -110,7 +110,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         .for_each(|sentence| log.warn(format_args!("{sentence}")));
     if !platform::CAN_SKIP_DRIVERS
         && policy.skip_drivers
-        && !policy.flags.contains(&Key::SkipDrivers)
+        && !policy.is_set_by_flag(Key::SkipDrivers)
     {
         log.warn(format_args!(
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"

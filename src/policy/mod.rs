@@ -192,6 +192,10 @@ impl Policy {
             .chain(self.quirk.iter().flat_map(|quirk| &quirk.mask))
     }
 
+    pub fn is_set_by_flag(&self, key: Key) -> bool {
+        self.flags.contains(&key)
+    }
+
     /// The first flag that chooses devices or masks.
     pub fn choice_by_flag(&self) -> Option<Arc<Statement>> {
         self.flags

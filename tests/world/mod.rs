@@ -246,8 +246,7 @@ impl World {
                 .arg("-o")
                 .arg(&library),
         );
-        let mut manifest: Value =
-            serde_json::from_str(include_str!("../../layer.json")).unwrap();
+        let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
         manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
         manifest["layer"]["library_path"] = json!(library);
         manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
