@@ -1,33 +1,20 @@
-//! `vkpick install` and `vkpick uninstall`.
+//! `vkpick install`.
 
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use vkpick::platform::tooling;
 
-use crate::args::{InstallArgs, ScopeArgs};
+use crate::args::InstallArgs;
 use crate::files::{self, Batch, cannot};
-use crate::install::cache;
 use crate::install::location::{Holdings, Location, absolute, is_taken};
+use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::payload::{self, Activation, ENABLE, library_path, manifest_path};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
 use crate::survey::inventory;
 use crate::survey::manifests::Manifest;
-
-const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
-
-fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {
-    let is_denied = error
-        .downcast_ref::<io::Error>()
-        .is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
-    match is_denied && location.is_system && location.destdir.is_none() {
-        true => anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS),
-        false => error,
-    }
-}
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(location: &Location) -> Option<bool> {
@@ -190,13 +177,6 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     Ok(())
 }
 
-fn left(library: &Path) -> String {
-    format!(
-        "left {}, since nothing shows that vkpick wrote it",
-        library.display()
-    )
-}
-
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let location = Location::new(&args.scope)?;
     let mut page = Page::default();
@@ -238,58 +218,4 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         _ => {}
     }
     page.print()
-}
-
-/// Gives the manifests that had to stay.
-fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> {
-    let _lock = tooling::lock_folder(&location.on_disk(&location.root));
-    let Holdings {
-        ours,
-        foreign,
-        unproven,
-        ..
-    } = location.holdings();
-    // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    let receipt = location
-        .receipt_path()
-        .filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
-    for file in ours.iter().chain(&receipt) {
-        location.remove(file)?;
-        page.line(&format!("removed {}", file.display()));
-    }
-    location.register(&[])?;
-    unproven.iter().for_each(|path| page.line(&left(path)));
-    if ours.is_empty() && foreign.is_empty() {
-        page.line(match location.is_system {
-            true => "There is no system install.",
-            false if location.flatpak.is_some() => "There is no install in that application.",
-            false => "There is no install for this user; for the system's, add --system.",
-        });
-    }
-    Ok(foreign)
-}
-
-pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
-    let location = Location::new(scope)?;
-    let mut page = Page::default();
-    let foreign =
-        remove_install(&location, &mut page).map_err(|error| with_advice(&location, error))?;
-    location
-        .flatpak
-        .iter()
-        .try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
-    if location.is_live() {
-        cache::clear()
-            .iter()
-            .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));
-    }
-    page.print()?;
-    foreign
-        .iter()
-        .for_each(|path| output::warn(&format_args!("left {}: {NOT_OURS}", path.display())));
-    Ok(if foreign.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
 }

@@ -2,7 +2,10 @@
 
 pub mod check;
 pub mod choose;
+pub mod config;
 pub mod doctor;
+pub mod generate;
 pub mod install;
 pub mod list;
 pub mod run;
+pub mod uninstall;

@@ -3,5 +3,6 @@
 pub mod cache;
 pub mod flatpak;
 pub mod location;
+pub mod messages;
 pub mod payload;
 pub mod receipt;

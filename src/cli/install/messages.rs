@@ -1,0 +1,28 @@
+//! What `install` and `uninstall` both say.
+
+use std::io::{self, ErrorKind};
+use std::path::Path;
+
+use anyhow::anyhow;
+use vkpick::platform::tooling;
+
+use crate::install::location::Location;
+
+pub const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
+
+pub fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {
+    let is_denied = error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
+    match is_denied && location.is_system && location.destdir.is_none() {
+        true => anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS),
+        false => error,
+    }
+}
+
+pub fn left(library: &Path) -> String {
+    format!(
+        "left {}, since nothing shows that vkpick wrote it",
+        library.display()
+    )
+}
