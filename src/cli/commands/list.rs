@@ -11,6 +11,7 @@ use vkpick::text::{joined, printable};
 use crate::args::ListArgs;
 use crate::output::{self, Page};
 use crate::report::json;
+use crate::report::remarks;
 use crate::report::view::View;
 use crate::survey::inventory;
 
@@ -117,7 +118,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
             .iter()
             .for_each(|line| page.line(line));
     }
-    for remark in &view.remarks() {
+    for remark in &remarks::all(&view) {
         page.line("");
         page.styled(output::NOTABLE, remark);
     }

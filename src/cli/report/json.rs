@@ -7,6 +7,7 @@ use vkpick::plan::mask::Removal;
 use vkpick::policy::Statement;
 use vkpick::text::joined;
 
+use crate::report::remarks;
 use crate::report::view::View;
 
 fn rule(statement: &Statement) -> Value {
@@ -47,6 +48,6 @@ fn device(view: &View, index: usize) -> Value {
 pub fn describe(view: &View) -> Value {
     json!({
         "devices": view.decision.listing().map(|index| device(view, index)).collect::<Vec<_>>(),
-        "remarks": view.remarks(),
+        "remarks": remarks::all(view),
     })
 }

@@ -2,4 +2,5 @@
 
 pub mod json;
 pub mod masks;
+pub mod remarks;
 pub mod view;

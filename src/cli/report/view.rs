@@ -1,17 +1,14 @@
 //! The layer's decision for one program, as the commands show it.
 
-use vkpick::decide::{Decision, decide, is_excepted, loader_filters, number, unmatched_rules};
+use vkpick::decide::{Decision, decide, loader_filters, number};
 use vkpick::device::{Device, Record};
-use vkpick::loader::search::IMPLICIT_LAYERS;
+use vkpick::loader::id_filters;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
 use vkpick::registry::Api;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::settings;
 
-use crate::report::masks;
 use crate::survey::Survey;
-use crate::survey::manifests::{self, Manifest};
-use vkpick::loader::id_filters;
 
 pub struct View {
     pub policy: Policy,
@@ -108,61 +105,5 @@ impl View {
         } else {
             plan.additions
         }
-    }
-
-    /// Sentences on rules that do not do what they seem to.
-    pub fn idle_rules(&self) -> Vec<String> {
-        let unmatched = unmatched_rules(&self.policy, &self.devices)
-            .into_iter()
-            .map(|rule| format!("{rule} matches nothing"));
-        self.decision
-            .notes
-            .iter()
-            .map(ToString::to_string)
-            .chain(self.policy.ignored.clone())
-            .chain(unmatched)
-            .chain(masks::remarks(self))
-            .collect()
-    }
-
-    /// Why programs that start from here would not get this list.
-    pub fn obstacle(&self) -> Option<&'static str> {
-        let ours: Vec<Manifest> = manifests::find(&IMPLICIT_LAYERS)
-            .into_iter()
-            .filter(|layer| layer.name() == LAYER_NAME)
-            .collect();
-        if self.devices.is_empty() {
-            Some("Vulkan has no device here; `vkpick doctor` may say why.")
-        } else if settings::is_disabled() {
-            Some("VKPICK_DISABLE is set, so programs started from here see every device.")
-        } else if self.decision.visible.is_empty() {
-            Some("Every device is hidden, so Vulkan programs will fail to start.")
-        } else if ours.is_empty() {
-            Some(
-                "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`.",
-            )
-        } else if ours.iter().all(Manifest::awaits_opt_in) {
-            Some(
-                "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1.",
-            )
-        } else {
-            None
-        }
-    }
-
-    /// All that the reader of this list should know.
-    pub fn remarks(&self) -> Vec<String> {
-        let exception = is_excepted(&self.policy, &self.devices).then_some(
-            "This is a desktop program, so it ignores the saved choice of a discrete card.",
-        );
-        self.idle_rules()
-            .into_iter()
-            .chain(
-                exception
-                    .into_iter()
-                    .chain(self.obstacle())
-                    .map(str::to_owned),
-            )
-            .collect()
     }
 }

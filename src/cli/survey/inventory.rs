@@ -128,9 +128,7 @@ fn take_inventory(file: &Path) -> Result<Inventory> {
         agree(drivers.iter().flat_map(Driver::devices), &devices),
         "the drivers give other devices one by one than together"
     );
-    let has_idle_gpu = crate::commands::doctor::gpus_without_device(&devices)
-        .next()
-        .is_some();
+    let has_idle_gpu = survey::bus::gpus_without_device(&devices).next().is_some();
     let inventory = Inventory {
         loader,
         word_size: usize::BITS,

@@ -1,5 +1,6 @@
 //! Asks a child process for the machine's devices.
 
+pub mod bus;
 #[allow(unsafe_code)]
 pub mod inspect;
 pub mod inventory;

@@ -11,6 +11,7 @@ use vkpick::{LAYER_NAME, settings};
 use crate::args::UseArgs;
 use crate::output::{self, Page};
 use crate::program::{executables, locate};
+use crate::report::remarks;
 use crate::report::view::View;
 use crate::survey::Survey;
 
@@ -151,7 +152,7 @@ pub fn describe(
     remarks
         .iter()
         .map(String::as_str)
-        .chain(view.obstacle())
+        .chain(remarks::obstacle(&view))
         .for_each(|remark| page.styled(output::NOTABLE, remark));
     args.exe.iter().for_each(|exe| advice_on_program(page, exe));
     page.line(&format!(

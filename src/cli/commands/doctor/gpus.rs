@@ -8,7 +8,9 @@ use vkpick::device::{Device, Record};
 use vkpick::platform::{PciGpu, tooling};
 use vkpick::text::word_for;
 
-use super::{Finding, finding, names, overrides, packages};
+use super::finding::{Finding, finding, names};
+use super::{overrides, packages};
+use crate::survey::bus::gpus_without_device;
 use crate::survey::manifests::Manifest;
 use crate::survey::{self, Failure};
 
@@ -88,23 +90,6 @@ fn mig_mode(devices: &[Record]) -> Option<Finding> {
             "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
             "ask for a whole GPU, or turn MIG off for it",
         )
-    })
-}
-
-/// The GPUs on the bus that should have a Vulkan device, and have none.
-pub fn gpus_without_device(devices: &[Record]) -> impl Iterator<Item = PciGpu> {
-    tooling::pci_gpus().into_iter().filter(|gpu| {
-        let is_it = |device: &Record| match device.pci() {
-            Some(address) => address == gpu.address,
-            None => {
-                (device.identity.vendor_id, device.identity.device_id)
-                    == (gpu.vendor_id, gpu.device_id)
-            }
-        };
-        // A card on vfio-pci is set aside for a virtual machine.
-        !devices.iter().any(is_it)
-            && gpu.kernel_driver.as_deref() != Some("vfio-pci")
-            && packages::driver(gpu.vendor_id).is_some()
     })
 }
 

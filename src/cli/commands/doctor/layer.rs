@@ -6,7 +6,7 @@ use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::platform::tooling;
 use vkpick::{LAYER_NAME, settings};
 
-use super::{Finding, finding, note};
+use super::finding::{Finding, finding, note};
 use crate::install::location::Location;
 use crate::install::payload::{ENABLE, VERSION, VERSION_FIELD};
 use crate::survey::manifests::{self, Manifest, filter_covers};

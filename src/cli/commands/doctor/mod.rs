@@ -1,5 +1,6 @@
 //! `vkpick doctor`.
 
+mod finding;
 mod gpus;
 mod layer;
 mod overrides;
@@ -12,46 +13,14 @@ use vkpick::device::{Device, Record};
 use vkpick::loader::search::DRIVERS;
 use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::skip::store::Knowledge;
-use vkpick::text::joined;
 use vkpick::{platform, settings};
 
 use crate::output::{self, Page};
+use crate::report::remarks;
 use crate::report::view::View;
 use crate::survey::manifests;
 use crate::survey::{self, Failure, Survey};
-
-pub use gpus::gpus_without_device;
-
-struct Finding {
-    /// Otherwise it is a note, on something that may well be meant.
-    is_fault: bool,
-    problem: String,
-    fix: String,
-}
-
-fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding {
-        is_fault: true,
-        problem: problem.into(),
-        fix: fix.into(),
-    }
-}
-
-fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding {
-        is_fault: false,
-        ..finding(problem, fix)
-    }
-}
-
-fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
-    let names = joined(devices.into_iter().map(Record::name), "; ");
-    if names.is_empty() {
-        "no device".to_owned()
-    } else {
-        names
-    }
-}
+use finding::{Finding, finding, names, note};
 
 fn policy_findings(view: &View) -> Vec<Finding> {
     let faults = view.faults.iter().map(|fault| {
@@ -60,8 +29,7 @@ fn policy_findings(view: &View) -> Vec<Finding> {
             "correct it, then run `vkpick check`",
         )
     });
-    let remarks = view
-        .idle_rules()
+    let remarks = remarks::idle_rules(view)
         .into_iter()
         .filter(|_| !view.devices.is_empty());
     let remarks = remarks.map(|remark| {

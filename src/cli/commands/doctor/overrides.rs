@@ -6,7 +6,7 @@ use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_
 use vkpick::policy::keys::{Affects, KEYS};
 use vkpick::policy::{Key, Locks, Tier};
 
-use super::{Finding, note};
+use super::finding::{Finding, note};
 use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 
 const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];

@@ -1,0 +1,35 @@
+//! One thing that the doctor found, and what to do about it.
+
+use vkpick::device::{Device, Record};
+use vkpick::text::joined;
+
+pub struct Finding {
+    /// Otherwise it is a note, on something that may well be meant.
+    pub is_fault: bool,
+    pub problem: String,
+    pub fix: String,
+}
+
+pub fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding {
+        is_fault: true,
+        problem: problem.into(),
+        fix: fix.into(),
+    }
+}
+
+pub fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding {
+        is_fault: false,
+        ..finding(problem, fix)
+    }
+}
+
+pub fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
+    let names = joined(devices.into_iter().map(Record::name), "; ");
+    if names.is_empty() {
+        "no device".to_owned()
+    } else {
+        names
+    }
+}
