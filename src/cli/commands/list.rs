@@ -11,8 +11,8 @@ use vkpick::text::{joined, printable};
 use crate::args::ListArgs;
 use crate::output::{self, Page};
 use crate::report::json;
-use crate::report::remarks;
 use crate::report::view::View;
+use crate::report::{remarks, skipping};
 use crate::survey::inventory;
 
 fn or_dash(value: Option<impl ToString>) -> String {
@@ -114,7 +114,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     if args.verbose {
         page.line("");
-        inventory::explain(&inventory::fates(&sources, &facts, inventory))
+        skipping::explain(&skipping::fates(&sources, &facts, inventory))
             .iter()
             .for_each(|line| page.line(line));
     }

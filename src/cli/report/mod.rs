@@ -3,4 +3,5 @@
 pub mod json;
 pub mod masks;
 pub mod remarks;
+pub mod skipping;
 pub mod view;

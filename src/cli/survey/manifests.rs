@@ -98,12 +98,3 @@ impl Manifest {
         switch.is_some_and(|(name, value)| env::var(name).ok().as_deref() != value.as_str())
     }
 }
-
-/// Whether a loader filter, such as `VK_LOADER_LAYERS_DISABLE`, covers an implicit layer.
-pub fn filter_covers(variable: &str, layer: &str) -> bool {
-    let covers = |glob: &str| {
-        matches!(glob, "~all~" | "~implicit~")
-            || wildmatch::WildMatch::new_case_insensitive(glob).matches(layer)
-    };
-    env::var(variable).is_ok_and(|filter| filter.split(',').any(covers))
-}

@@ -9,7 +9,7 @@ use vkpick::{LAYER_NAME, settings};
 use super::finding::{Finding, finding, note};
 use crate::install::location::Location;
 use crate::install::payload::{ENABLE, VERSION, VERSION_FIELD};
-use crate::survey::manifests::{self, Manifest, filter_covers};
+use crate::survey::manifests::{self, Manifest};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 
@@ -53,6 +53,15 @@ fn stale(manifest: &Manifest) -> Option<Finding> {
         ),
         fix,
     ))
+}
+
+/// Whether a loader filter, such as `VK_LOADER_LAYERS_DISABLE`, covers an implicit layer.
+fn filter_covers(variable: &str, layer: &str) -> bool {
+    let covers = |glob: &str| {
+        matches!(glob, "~all~" | "~implicit~")
+            || wildmatch::WildMatch::new_case_insensitive(glob).matches(layer)
+    };
+    env::var(variable).is_ok_and(|filter| filter.split(',').any(covers))
 }
 
 fn is_filtered_out(layer: &str) -> bool {

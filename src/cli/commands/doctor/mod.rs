@@ -16,8 +16,8 @@ use vkpick::skip::store::Knowledge;
 use vkpick::{platform, settings};
 
 use crate::output::{self, Page};
-use crate::report::remarks;
 use crate::report::view::View;
+use crate::report::{remarks, skipping};
 use crate::survey::manifests;
 use crate::survey::{self, Failure, Survey};
 use finding::{Finding, finding, names, note};
@@ -98,7 +98,7 @@ fn skipping(
             )
         }),
     };
-    crate::survey::inventory::explain(&crate::survey::inventory::fates(sources, facts, inventory))
+    skipping::explain(&skipping::fates(sources, facts, inventory))
         .iter()
         .for_each(|line| page.line(line));
     finding
