@@ -1,6 +1,5 @@
 //! What the layer and the command both read: the policy's files and variables, and the process.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::platform;
@@ -17,7 +16,7 @@ const MAX_POLICY_MIB: u64 = 1;
 
 /// The loader honours the variable only for an implicit layer that nobody names.
 pub fn is_disabled() -> bool {
-    !platform::is_privileged() && env::var_os(DISABLE).is_some()
+    !platform::is_privileged() && platform::variable(DISABLE).is_some()
 }
 
 pub fn variables() -> Variables {
@@ -27,7 +26,7 @@ pub fn variables() -> Variables {
     let ours = platform::variables_starting_with(Variables::PREFIX);
     let ask = |name: &str| match name {
         GRAPHICS_SETTINGS => platform::graphics_setting(platform::executables),
-        _ => Some(env::var_os(name)?.to_string_lossy().into_owned()),
+        _ => Some(platform::variable(name)?.to_string_lossy().into_owned()),
     };
     Variables::asking(ask).with(ours)
 }
@@ -56,7 +55,7 @@ pub fn ask_process(fact: Fact) -> Answer {
 }
 
 fn named_policy() -> Option<PathBuf> {
-    env::var_os("VKPICK_CONFIG")
+    platform::variable("VKPICK_CONFIG")
         .filter(|path| !path.is_empty() && !platform::is_privileged())
         .map(PathBuf::from)
 }

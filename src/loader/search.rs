@@ -36,7 +36,7 @@ impl Kind {
     pub fn paths(&self) -> Vec<PathBuf> {
         let listed = |name: &str| {
             Some(
-                env::split_paths(&env::var_os(name).filter(|list| !list.is_empty())?)
+                env::split_paths(&platform::variable(name).filter(|list| !list.is_empty())?)
                     .collect::<Vec<_>>(),
             )
         };

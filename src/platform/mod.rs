@@ -1,5 +1,6 @@
 //! Everything that is particular to an operating system. Each system has all that is named here.
 
+mod environment;
 #[cfg_attr(unix, path = "linux/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
@@ -26,8 +27,10 @@ pub use system::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
 pub use system::{
     arguments, executables, graphics_setting, is_privileged, loaded_libraries, loaded_library,
-    may_write_log, names_of_program, variables_starting_with,
+    may_write_log, names_of_program,
 };
+// Its environment.
+pub use environment::{variable, variables_starting_with};
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {
@@ -54,7 +57,7 @@ pub fn expand_home(path: &str) -> String {
     let in_home = || {
         Some(format!(
             "{}/{}",
-            std::env::var(system::HOME).ok()?,
+            variable(system::HOME)?.to_str()?,
             path.strip_prefix("~/")?
         ))
     };

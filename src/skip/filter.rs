@@ -1,7 +1,5 @@
 //! Turns the fates of the drivers into the loader's filter.
 
-use std::env;
-
 use super::inventory::{Inventory, Manifest, Outcome};
 use super::{Fate, Reach, fates};
 use crate::loader::id_filters::LOADER_ID_FILTERS;
@@ -14,7 +12,8 @@ use crate::text::joined;
 const FIRST_LOADER_WITH_FILTERS: [u32; 3] = [1, 3, 234];
 
 fn users_names() -> Vec<String> {
-    env::var(DISABLE_DRIVERS)
+    let list = platform::variable(DISABLE_DRIVERS).unwrap_or_default();
+    list.to_str()
         .unwrap_or_default()
         .split(',')
         .filter(|name| !name.is_empty())

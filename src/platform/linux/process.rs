@@ -46,30 +46,6 @@ pub(super) fn library_path(address: *const c_void) -> Option<CString> {
     }
 }
 
-/// Reads the environment as `getenv` does, and copies only what it finds.
-pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
-    unsafe extern "C" {
-        static mut environ: *const *const c_char;
-    }
-    let mut found = Vec::new();
-    // SAFETY: `environ` is null or an array of C strings that ends in null. strncmp stops at either end.
-    unsafe {
-        let mut next = environ;
-        while let Some(entry) = next.as_ref().copied().filter(|entry| !entry.is_null()) {
-            if libc::strncmp(entry, prefix.as_ptr().cast(), prefix.len()) == 0 {
-                let entry = CStr::from_ptr(entry).to_string_lossy();
-                found.extend(
-                    entry
-                        .split_once('=')
-                        .map(|(name, value)| (name.to_owned(), value.to_owned())),
-                );
-            }
-            next = next.add(1);
-        }
-    }
-    found
-}
-
 /// Whether the process has rights that its user lacks, as a setuid program does.
 pub fn is_privileged() -> bool {
     PRIVILEGED.load(Ordering::Relaxed)

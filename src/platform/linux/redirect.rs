@@ -16,7 +16,8 @@ use elf::file::Class;
 use elf::relocation::{RelIterator, RelaIterator};
 use elf::symbol::SymbolTable;
 
-use super::process::{Object, find_object, variables_starting_with};
+use super::process::{Object, find_object};
+use crate::platform::environment::variables_starting_with;
 
 pub const CAN_SKIP_DRIVERS: bool = true;
 

@@ -16,8 +16,8 @@ use windows_sys::Win32::Foundation::LUID;
 use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
 
 use crate::device::Device;
-use crate::device::ids::RocmGpu;
-use crate::device::ids::{Node, Pci};
+use crate::device::ids::{Node, Pci, RocmGpu};
+use crate::platform::environment::variable;
 
 type Call<T> = unsafe extern "system" fn(*mut T) -> i32;
 type CountPaths = unsafe extern "system" fn(u32, *mut u32, *mut u32) -> u32;
@@ -128,9 +128,8 @@ pub fn is_on_battery() -> Option<bool> {
 }
 
 pub fn host_name() -> String {
-    std::env::var("COMPUTERNAME")
-        .unwrap_or_default()
-        .replace(std::path::is_separator, "_")
+    let name = variable("COMPUTERNAME").unwrap_or_default();
+    name.to_string_lossy().replace(std::path::is_separator, "_")
 }
 
 // These three are Linux's notions.

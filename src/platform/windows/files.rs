@@ -7,6 +7,8 @@ use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::platform::environment;
+
 pub const HOME: &str = "USERPROFILE";
 
 /// As Windows' own functions take text.
@@ -17,7 +19,7 @@ pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
 /// A folder of ours in the one that a variable names. The loader needs its path in backslashes.
 pub(super) fn folder_in(variable: &str, name: &str) -> Option<PathBuf> {
     let parent =
-        Some(PathBuf::from(std::env::var_os(variable)?)).filter(|path| path.is_absolute())?;
+        Some(PathBuf::from(environment::variable(variable)?)).filter(|path| path.is_absolute())?;
     real_path(&parent.join(name))
 }
 

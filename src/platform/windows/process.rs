@@ -124,12 +124,3 @@ pub fn arguments() -> Vec<String> {
         .map(|word| word.to_string_lossy().into_owned())
         .collect()
 }
-
-/// Names have no case here, so they are given in capitals.
-pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
-    let all =
-        std::env::vars_os().map(|(name, value)| (name.to_string_lossy().to_uppercase(), value));
-    all.filter(|(name, _)| name.starts_with(prefix))
-        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
-        .collect()
-}
