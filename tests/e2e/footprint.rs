@@ -78,6 +78,29 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
 }
 
 #[test]
+fn without_a_home_the_layer_does_not_ask_the_name_service() {
+    for world in worlds(DESKTOP).filter(|_| has("/usr/bin/strace")) {
+        world.policy("limit = 1");
+        let mut command = world.command("strace");
+        command
+            .args(["-o", &world.text_path("trace")])
+            .arg(headless())
+            .arg(r#"{"api": 3, "query": "version"}"#)
+            .env_remove("HOME")
+            .env("XDG_DATA_HOME", world.path("home/.local/share"))
+            .env("NODEVICE_SELECT", "1")
+            // This has the layer look for its cache folder too.
+            .env("VKPICK_SKIP_DRIVERS", "1");
+        let outcome = Outcome::from(command.output().unwrap()).ok();
+        assert_eq!(outcome.devices(), DESKTOP_FILTERED);
+        let trace = world.read("trace");
+        for sign in ["socket(", "connect(", "/etc/passwd", "/etc/nsswitch.conf"] {
+            assert!(!trace.contains(sign), "{sign} in {trace}");
+        }
+    }
+}
+
+#[test]
 fn a_warning_does_not_stop_a_background_job() {
     for world in worlds(DESKTOP) {
         let job = format!(

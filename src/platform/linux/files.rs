@@ -9,67 +9,6 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{FileType, stat};
 use rustix::io::Errno;
 
-pub const HOME: &str = "HOME";
-
-/// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
-pub fn site_folder() -> Option<PathBuf> {
-    ["/etc/vkpick", "/run/host/etc/vkpick"]
-        .map(PathBuf::from)
-        .into_iter()
-        .find(|folder| !is_absent(folder))
-}
-
-/// Only root can put a file in /etc.
-pub fn is_fit_for_site(_: &Path) -> bool {
-    true
-}
-
-/// A relative HOME would make it a folder in the working directory.
-pub fn user_folder() -> Option<PathBuf> {
-    // Not through the xdg crate, which works out every folder, at a cost to every program.
-    let absolute = |name| {
-        std::env::var_os(name)
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute())
-    };
-    let in_home = || {
-        Some(
-            std::env::home_dir()
-                .filter(|home| home.is_absolute())?
-                .join(".config"),
-        )
-    };
-    Some(absolute("XDG_CONFIG_HOME").or_else(in_home)?.join("vkpick"))
-}
-
-pub fn cache_folder() -> Option<PathBuf> {
-    xdg::BaseDirectories::new()
-        .get_cache_file("vkpick")
-        .filter(|folder| folder.is_absolute())
-}
-
-/// The folders that may hold `vulkan/`, in the loader's order.
-fn search_roots() -> Vec<PathBuf> {
-    let folders = xdg::BaseDirectories::new();
-    let config = folders
-        .get_config_home()
-        .into_iter()
-        .chain(folders.get_config_dirs());
-    config
-        .chain(["/etc".into()])
-        .chain(folders.get_data_home())
-        .chain(folders.get_data_dirs())
-        .collect()
-}
-
-/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
-pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
-    search_roots()
-        .iter()
-        .map(|root| root.join("vulkan").join(kind))
-        .collect()
-}
-
 /// Text that changes when a file does, or when the link to it is pointed elsewhere.
 pub fn stamp(path: &Path) -> String {
     stat(path).map_or(String::new(), |it| {

@@ -2,6 +2,7 @@
 
 mod drm;
 mod files;
+mod folders;
 mod kfd;
 mod machine;
 mod output;
@@ -12,6 +13,7 @@ pub mod tooling;
 
 pub use drm::*;
 pub use files::*;
+pub use folders::*;
 pub use kfd::*;
 pub use machine::*;
 pub use output::*;

@@ -5,6 +5,10 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::super::folders::{
+    DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, config_home, data_home, home, if_absolute,
+};
+
 pub const LOADER: &str = "libvulkan.so.1";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
@@ -21,17 +25,13 @@ pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     if is_system {
         return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
     }
-    let root = xdg::BaseDirectories::new()
-        .get_data_home()
-        .filter(|root| root.is_absolute())?;
+    let root = if_absolute(data_home()?)?;
     Some((root.clone(), root.join("vkpick")))
 }
 
 /// A user's root that is searched before the system's.
 pub fn foremost_root() -> Option<PathBuf> {
-    xdg::BaseDirectories::new()
-        .get_config_home()
-        .filter(|root| root.is_absolute())
+    if_absolute(config_home()?)
 }
 
 /// Why the loader could not find manifests under this folder.
@@ -66,14 +66,9 @@ fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) 
 /// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
 /// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
 pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
-    prepend(command, "XDG_CONFIG_DIRS", first, "/etc/xdg");
+    prepend(command, "XDG_CONFIG_DIRS", first, DEFAULT_CONFIG_DIRS);
     if let Some(last) = last {
-        prepend(
-            command,
-            "XDG_DATA_DIRS",
-            last,
-            "/usr/local/share:/usr/share",
-        );
+        prepend(command, "XDG_DATA_DIRS", last, DEFAULT_DATA_DIRS);
     }
     if env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
         prepend(
@@ -87,10 +82,11 @@ pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
 
 /// The folder of an application's own XDG folders, the user's Flatpak installation, and the system's.
 pub fn flatpak_folders(app: &str) -> Option<[PathBuf; 3]> {
-    let home = env::home_dir().filter(|home| home.is_absolute())?;
-    let user = env::var_os("FLATPAK_USER_DIR")
-        .map(PathBuf::from)
-        .or_else(|| xdg::BaseDirectories::new().get_data_file("flatpak"))?;
+    let home = if_absolute(home()?)?;
+    let user = match env::var_os("FLATPAK_USER_DIR") {
+        Some(folder) => folder.into(),
+        None => data_home()?.join("flatpak"),
+    };
     Some([
         home.join(".var/app").join(app),
         user,
