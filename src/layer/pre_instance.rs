@@ -29,29 +29,11 @@ pub struct Chain<F> {
 struct Skipping {
     log: Log,
     filter: String,
-    /// The starts of the names of the variables that it rests on.
-    watched: Vec<&'static str>,
     /// A plug may be pulled at any time, but the drivers will not come back.
     battery: Option<Vec<String>>,
 }
 
-/// Variables that start like this can change what the policy or the loader does.
-const POLICY_VARIABLES: [&str; 12] = [
-    "VK_",
-    "VKPICK_",
-    "DRI_PRIME",
-    "MESA_VK_",
-    "MESA_LOADER_",
-    "GALLIUM_DRIVER",
-    "__NV_",
-    "__VK_",
-    "CUDA_",
-    "ROCR_",
-    "HIP_",
-    "ZE_",
-];
-
-static SKIPPING: OnceLock<Option<Skipping>> = OnceLock::new();
+static SKIPPING: OnceLock<(Option<Skipping>, platform::Readings)> = OnceLock::new();
 /// An inventory that waits for the devices of this program.
 static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
 
@@ -92,19 +74,11 @@ fn decide() -> Option<Skipping> {
             .find(|(fact, _)| *fact == wanted)
             .map(|(_, texts)| texts.to_vec())
     };
-    let watched = if found(Fact::Env).is_some() {
-        vec![""]
-    } else {
-        [
-            &POLICY_VARIABLES[..],
-            &crate::loader::variables::DRIVER_VARIABLES,
-        ]
-        .concat()
-    };
+    // The loader's own variables steer it too, whether or not we read them.
+    platform::variables_starting_with("VK_");
     Some(Skipping {
         log,
         filter,
-        watched,
         battery: found(Fact::Battery),
     })
 }
@@ -114,7 +88,7 @@ pub fn facts() -> Facts {
     let battery = SKIPPING
         .get()
         .into_iter()
-        .flatten()
+        .flat_map(|(skipping, _)| skipping)
         .flat_map(|skipping| &skipping.battery);
     battery.fold(Facts::asking(settings::ask_process), |facts, texts| {
         facts.with(Fact::Battery, texts)
@@ -133,19 +107,15 @@ pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
 /// `chain` is the one that the loader passed to a hook.
 unsafe fn before_query(chain: *const Chain<*const c_void>) {
     guarded(&Log::default(), "choice of drivers", || {
-        let Some(Skipping {
-            log,
-            filter,
-            watched,
-            ..
-        }) = SKIPPING.get_or_init(decide)
+        let (Some(Skipping { log, filter, .. }), readings) =
+            SKIPPING.get_or_init(|| platform::record_readings(decide))
         else {
             return;
         };
         // SAFETY: the caller's promise. The last link leads into the loader, which is calling us.
         let given = unsafe {
             let last = std::iter::successors(chain.as_ref(), |chain| chain.link.as_ref()).last();
-            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter, watched)
+            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter, readings)
         };
         given.unwrap_or_else(|why| log.warn(format_args!("skipping no driver: {why}")));
     });

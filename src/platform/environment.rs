@@ -1,14 +1,80 @@
 //! The process's environment. The layer reads every variable through here.
+//!
+//! That lets it learn what a piece of work depends on. Drivers are chosen once, inside
+//! `record_readings`. If the choice looked at HOME and DRI_PRIME, and the program later sets
+//! DRI_PRIME, `Readings::still_hold` says no, and the choice is dropped. A change to any variable
+//! that was not read cannot have changed the choice.
 
 use std::ffi::OsString;
 
+use parking_lot::Mutex;
+
+/// One look at the environment, and what it found.
+#[derive(PartialEq)]
+enum Reading {
+    Named {
+        name: String,
+        value: Option<OsString>,
+    },
+    StartingWith {
+        prefix: String,
+        found: Vec<(String, String)>,
+    },
+}
+
+/// The variables that some work read, with the values that it saw.
+#[derive(Default)]
+pub struct Readings(Vec<Reading>);
+
+/// `Some` while `record_readings` runs.
+static RECORDING: Mutex<Option<Readings>> = Mutex::new(None);
+
 pub fn variable(name: &str) -> Option<OsString> {
-    std::env::var_os(name)
+    let value = std::env::var_os(name);
+    if let Some(readings) = RECORDING.lock().as_mut() {
+        readings.add(Reading::Named {
+            name: name.to_owned(),
+            value: value.clone(),
+        });
+    }
+    value
 }
 
 /// The name and value of each such variable. On Windows names have no case, and come in capitals.
 pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
-    scan(prefix)
+    let found = scan(prefix);
+    if let Some(readings) = RECORDING.lock().as_mut() {
+        readings.add(Reading::StartingWith {
+            prefix: prefix.to_owned(),
+            found: found.clone(),
+        });
+    }
+    found
+}
+
+/// Does some work, and tells which variables it read. Only one recording may run at a time.
+/// What other threads read meanwhile is recorded too, which errs on the safe side.
+pub fn record_readings<T>(work: impl FnOnce() -> T) -> (T, Readings) {
+    *RECORDING.lock() = Some(Readings::default());
+    let outcome = work();
+    let readings = RECORDING.lock().take();
+    (outcome, readings.unwrap_or_default())
+}
+
+impl Readings {
+    fn add(&mut self, reading: Reading) {
+        if !self.0.contains(&reading) {
+            self.0.push(reading);
+        }
+    }
+
+    /// Whether each reading would find the same now.
+    pub fn still_hold(&self) -> bool {
+        self.0.iter().all(|reading| match reading {
+            Reading::Named { name, value } => std::env::var_os(name) == *value,
+            Reading::StartingWith { prefix, found } => scan(prefix) == *found,
+        })
+    }
 }
 
 /// Reads the environment in place, as `getenv` does, and copies only what it finds.

@@ -30,7 +30,7 @@ pub use system::{
     may_write_log, names_of_program,
 };
 // Its environment.
-pub use environment::{variable, variables_starting_with};
+pub use environment::{Readings, record_readings, variable, variables_starting_with};
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {

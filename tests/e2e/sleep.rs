@@ -140,6 +140,27 @@ fn every_program_does_unless_it_may_need_the_card() {
 }
 
 #[test]
+fn a_program_that_moves_its_policy_after_a_query_gets_every_driver() {
+    for world in laptops() {
+        world
+            .policy(EVERYWHERE)
+            .write("elsewhere/.config/vkpick/policy.toml", "only = 'nvidia'");
+        let after_setting = |name: &str, folder: &str| {
+            let job =
+                json!({ "query": "version", "sets_later": [[name, world.text_path(folder)]] });
+            // The loader must still find the installed layer when HOME has moved.
+            let install = format!("XDG_DATA_HOME={}", world.text_path("home/.local/share"));
+            let outcome = world.job(&[&install, "LD_DEBUG=files"], job);
+            (outcome.drivers(), outcome.devices())
+        };
+        let moved = (ALL.to_owned(), vec!["rtx3060@1".to_owned()]);
+        assert_eq!(after_setting("HOME", "elsewhere"), moved);
+        assert_eq!(after_setting("XDG_CONFIG_HOME", "elsewhere/.config"), moved);
+        assert_eq!(after_setting("UNRELATED", "elsewhere").0, "intel");
+    }
+}
+
+#[test]
 fn the_number_of_sections_does_not_matter() {
     let section = |nth| {
         format!(

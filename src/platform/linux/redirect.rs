@@ -17,7 +17,7 @@ use elf::relocation::{RelIterator, RelaIterator};
 use elf::symbol::SymbolTable;
 
 use super::process::{Object, find_object};
-use crate::platform::environment::variables_starting_with;
+use crate::platform::environment::Readings;
 
 pub const CAN_SKIP_DRIVERS: bool = true;
 
@@ -40,22 +40,14 @@ type Getenv = unsafe extern "C" fn(*const c_char) -> *mut c_char;
 
 struct Filter {
     text: CString,
-    /// If the program changes a variable that starts like one of these, the filter may be wrong, and is dropped.
-    prefixes: Vec<&'static str>,
-    variables: Vec<(String, String)>,
+    /// If the program changes one of these variables, the filter may be wrong, and is dropped.
+    readings: &'static Readings,
 }
 
 static FILTER: OnceLock<Filter> = OnceLock::new();
 
 unsafe extern "C" {
     fn secure_getenv(name: *const c_char) -> *mut c_char;
-}
-
-fn watched(prefixes: &[&str]) -> Vec<(String, String)> {
-    prefixes
-        .iter()
-        .flat_map(|prefix| variables_starting_with(prefix))
-        .collect()
 }
 
 /// # Safety
@@ -65,7 +57,7 @@ unsafe extern "C" fn stand_in<const IS_SECURE: bool>(name: *const c_char) -> *mu
     unsafe {
         match FILTER
             .get()
-            .filter(|it| CStr::from_ptr(name) == VARIABLE && it.variables == watched(&it.prefixes))
+            .filter(|it| CStr::from_ptr(name) == VARIABLE && it.readings.still_hold())
         {
             Some(filter) => filter.text.as_ptr().cast_mut(),
             None if IS_SECURE => secure_getenv(name),
@@ -229,7 +221,7 @@ unsafe fn fill(
     }
 }
 
-/// The first `filter` holds while the variables with these `prefixes` stay as they are. Call this at every query, since a program may
+/// The first `filter` holds while its `readings` do. Call this at every query, since a program may
 /// unload the loader and load it again. The error says why the loader was left alone.
 ///
 /// # Safety
@@ -237,14 +229,10 @@ unsafe fn fill(
 pub unsafe fn give_loader_filter(
     in_loader: usize,
     filter: &str,
-    prefixes: &[&'static str],
+    readings: &'static Readings,
 ) -> Result<(), &'static str> {
     let text = CString::new(filter).map_err(|_| "a driver's name has a null in it")?;
-    FILTER.get_or_init(|| Filter {
-        text,
-        prefixes: prefixes.to_vec(),
-        variables: watched(prefixes),
-    });
+    FILTER.get_or_init(|| Filter { text, readings });
     let mut outcome = Err("the Vulkan loader is not a library of its own");
     find_object(&mut |object| {
         let is_it = object

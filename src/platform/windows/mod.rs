@@ -14,6 +14,8 @@ pub use process::*;
 pub use registry::*;
 pub use rights::*;
 
+use super::environment::Readings;
+
 use crate::registry::System;
 
 pub const SYSTEM: System = System::Windows;
@@ -25,7 +27,7 @@ pub const CAN_SKIP_DRIVERS: bool = false;
 pub unsafe fn give_loader_filter(
     _: usize,
     _: &str,
-    _: &[&'static str],
+    _: &'static Readings,
 ) -> Result<(), &'static str> {
     Err("the layer cannot do it on Windows")
 }
