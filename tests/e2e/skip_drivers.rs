@@ -77,6 +77,19 @@ fn drivers_without_a_visible_device_are_not_loaded() {
 }
 
 #[test]
+fn nothing_is_skipped_under_the_users_own_passthrough() {
+    for world in laptops() {
+        assert_eq!(skipped(&world, &["VKPICK_PASSTHROUGH=true"], &[]), "");
+        assert_eq!(skipped(&world, &[], &["--passthrough=true"]), "");
+        world.policy("passthrough = true");
+        assert_eq!(skipped(&world, &[], &[]), "");
+        world
+            .launch(&[], &["--skip-drivers"], json!({}))
+            .said_once(&["skipping no driver", "passthrough = true"]);
+    }
+}
+
+#[test]
 fn a_hidden_device_that_others_are_counted_from_keeps_its_driver() {
     for world in laptops() {
         assert_eq!(skipped(&world, &[], &["--only", "1"]), "amd lvp");

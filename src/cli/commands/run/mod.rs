@@ -2,6 +2,7 @@
 
 mod layers;
 
+use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -25,6 +26,17 @@ use crate::report::view::View;
 use crate::survey;
 use crate::survey::inventory;
 use layers::{VALIDATION, enable_layer, enable_other_layers};
+
+/// What may be assumed when choosing drivers for the program. A script may start anything, so
+/// nothing is known about one.
+fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
+    let is_binary = locate(name).is_some_and(|file| tooling::word_size(&file).is_some());
+    if is_binary {
+        facts
+    } else {
+        Facts::asking(|_| None)
+    }
+}
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
@@ -111,17 +123,14 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         enable_layer(&mut command)?;
     }
     if is_on && policy.skip_drivers && args.keys.0.iter().any(|(key, _)| *key == Key::SkipDrivers) {
-        // A script may start anything.
-        let is_binary = locate(name)
-            .as_deref()
-            .and_then(tooling::word_size)
-            .is_some();
-        let facts = if is_binary {
-            facts
+        if policy.skips_drivers() {
+            skip_drivers(&mut command, &sources, &facts_for_family(name, facts), &log);
         } else {
-            Facts::asking(|_| None)
-        };
-        skip_drivers(&mut command, &sources, &facts, &log);
+            let rule = policy.statement(Key::Passthrough);
+            log.warn(format_args!(
+                "skipping no driver: {rule} turns the policy off"
+            ));
+        }
     }
 
     tooling::become_program(&mut command).or_else(|error| {
