@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use super::guarded;
+use super::guard::guarded;
 use crate::ffi::{command, text_at};
 use crate::log::Log;
 use crate::policy::{Debug, LogLevel};

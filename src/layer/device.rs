@@ -6,10 +6,11 @@ use ash::vk;
 
 use super::abi::{Cursor, walk};
 use super::chain::{Rebuilt, read_request, rebuild};
-use super::guarded;
+use super::guard::guarded;
+use super::next::NextDevice;
 use super::physical::mask_of;
 use super::setup::{Neighbour, Setup};
-use super::state::{DEVICES, INSTANCES, Instance, NextDevice};
+use super::state::{DEVICES, INSTANCES, Instance};
 use crate::device::Device;
 use crate::ffi::{command, slice_at};
 use crate::log::Log;

@@ -2,7 +2,7 @@
 
 use ash::vk;
 
-use super::guarded;
+use super::guard::guarded;
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};

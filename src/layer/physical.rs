@@ -6,40 +6,12 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::abi::walk;
-use super::guarded;
+use super::guard::guarded;
 use super::state::{INSTANCES, Instance};
-use crate::ffi::{answer, command, fetch_all, text_of};
+use crate::ffi::{answer, fetch_all, text_of};
 use crate::plan::Mask;
 use crate::probe::EXTENSIONS_GUESS;
 use crate::registry::BASE_FEATURES;
-
-/// The next layer's queries.
-#[derive(Clone, Copy, Default)]
-pub struct NextQueries {
-    extensions: Option<vk::PFN_vkEnumerateDeviceExtensionProperties>,
-    features: Option<vk::PFN_vkGetPhysicalDeviceFeatures>,
-    /// Indexed by `CORE` and `ALIAS`.
-    features2: [Option<vk::PFN_vkGetPhysicalDeviceFeatures2>; 2],
-}
-
-impl NextQueries {
-    /// # Safety
-    /// `instance` is valid for `lookup`.
-    pub unsafe fn load(lookup: vk::PFN_vkGetInstanceProcAddr, instance: vk::Instance) -> Self {
-        // SAFETY: the caller's promise; each name is that of its field's type.
-        unsafe {
-            Self {
-                extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties"),
-                features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures"),
-                features2: [
-                    c"vkGetPhysicalDeviceFeatures2",
-                    c"vkGetPhysicalDeviceFeatures2KHR",
-                ]
-                .map(|name| command(lookup, instance, name)),
-            }
-        }
-    }
-}
 
 /// Empty after a panic.
 ///

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::guarded;
+use super::guard::guarded;
 use crate::device::Record;
 use crate::log::Log;
 use crate::policy::{Fact, Facts, Key};

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::debug::Messenger;
 use super::masks::Masks;
-use super::physical::NextQueries;
+use super::next::{Next, NextDevice};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use crate::probe::Queries;
@@ -53,31 +53,6 @@ impl<T: Clone> Map<T> {
 
 pub static INSTANCES: Map<Arc<Instance>> = Map(Mutex::new(Vec::new()));
 pub static DEVICES: Map<NextDevice> = Map(Mutex::new(Vec::new()));
-
-#[derive(Clone, Copy)]
-pub struct NextDevice {
-    pub lookup: vk::PFN_vkGetDeviceProcAddr,
-    pub destroy: Option<vk::PFN_vkDestroyDevice>,
-}
-
-/// The next layer's commands, all found during vkCreateInstance. Before loader 1.3.251, a later
-/// lookup gives the top of the chain, and so our own hook.
-pub struct Next {
-    pub lookup: vk::PFN_vkGetInstanceProcAddr,
-    pub destroy: Option<vk::PFN_vkDestroyInstance>,
-    pub devices: Option<vk::PFN_vkEnumeratePhysicalDevices>,
-    /// The same command of the layer after Mesa's, if Mesa's comes right after ours.
-    pub devices_past_mesa: Option<vk::PFN_vkEnumeratePhysicalDevices>,
-    /// These two are indexed by `CORE` and `ALIAS`.
-    pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
-    pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
-    /// Empty unless something may be masked.
-    pub queries: NextQueries,
-}
-
-/// Indices for the two spellings of a promoted command.
-pub const CORE: usize = 0;
-pub const ALIAS: usize = 1;
 
 pub struct Instance {
     pub handle: vk::Instance,

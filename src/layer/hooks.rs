@@ -1,0 +1,141 @@
+//! How the loader finds our hooks, and which of them it gets.
+
+use std::ffi::{CStr, c_char};
+
+use ash::vk;
+
+use super::next::{ALIAS, CORE};
+use super::state::{DEVICES, INSTANCES};
+use super::{abi, device, enumerate, instance, physical, setup, tools};
+
+/// The export through which the loader finds every hook of an instance or a device.
+///
+/// # Safety
+/// `negotiation` points to a `VkNegotiateLayerInterface`.
+#[unsafe(no_mangle)]
+unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
+    negotiation: *mut abi::Negotiation,
+) -> vk::Result {
+    // SAFETY: the loader's contract.
+    let Some(negotiation) =
+        unsafe { negotiation.as_mut() }.filter(|it| it.version >= abi::INTERFACE_VERSION)
+    else {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    };
+    negotiation.version = abi::INTERFACE_VERSION;
+    negotiation.get_instance_proc_addr = Some(get_instance_proc_addr);
+    negotiation.get_device_proc_addr = Some(get_device_proc_addr);
+    negotiation.get_physical_device_proc_addr = None;
+    vk::Result::SUCCESS
+}
+
+/// Checks a hook against its command's type, and erases the type.
+macro_rules! hook {
+    ($function:expr, $type:ident) => {
+        // SAFETY: the caller casts it back to the type of the command that it asked for.
+        Some(unsafe { std::mem::transmute::<vk::$type, unsafe extern "system" fn()>($function) })
+    };
+}
+
+fn device_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
+    match name {
+        b"vkGetDeviceProcAddr" => hook!(get_device_proc_addr, PFN_vkGetDeviceProcAddr),
+        b"vkDestroyDevice" => hook!(device::destroy, PFN_vkDestroyDevice),
+        _ => None,
+    }
+}
+
+/// Hooks that are asked for before we know the instance.
+fn lifecycle_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
+    match name {
+        b"vkGetInstanceProcAddr" => hook!(get_instance_proc_addr, PFN_vkGetInstanceProcAddr),
+        b"vkCreateInstance" => hook!(instance::create, PFN_vkCreateInstance),
+        b"vkDestroyInstance" => hook!(instance::destroy, PFN_vkDestroyInstance),
+        b"vkCreateDevice" => hook!(device::create, PFN_vkCreateDevice),
+        _ => device_hook(name),
+    }
+}
+
+/// Hooks that exist only where the next layer has the command.
+fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
+    match name {
+        b"vkEnumeratePhysicalDevices" => hook!(enumerate::devices, PFN_vkEnumeratePhysicalDevices),
+        b"vkEnumeratePhysicalDeviceGroups" => {
+            hook!(
+                enumerate::groups::<CORE>,
+                PFN_vkEnumeratePhysicalDeviceGroups
+            )
+        }
+        b"vkEnumeratePhysicalDeviceGroupsKHR" => {
+            hook!(
+                enumerate::groups::<ALIAS>,
+                PFN_vkEnumeratePhysicalDeviceGroups
+            )
+        }
+        b"vkGetPhysicalDeviceToolProperties" => {
+            hook!(tools::list::<CORE>, PFN_vkGetPhysicalDeviceToolProperties)
+        }
+        b"vkGetPhysicalDeviceToolPropertiesEXT" => {
+            hook!(tools::list::<ALIAS>, PFN_vkGetPhysicalDeviceToolProperties)
+        }
+        _ => None,
+    }
+}
+
+/// Hooks that exist only where, besides that, something may be masked.
+fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
+    match name {
+        b"vkEnumerateDeviceExtensionProperties" => {
+            hook!(
+                physical::extensions,
+                PFN_vkEnumerateDeviceExtensionProperties
+            )
+        }
+        b"vkGetPhysicalDeviceFeatures" => {
+            hook!(physical::features, PFN_vkGetPhysicalDeviceFeatures)
+        }
+        b"vkGetPhysicalDeviceFeatures2" => {
+            hook!(
+                physical::features2::<CORE>,
+                PFN_vkGetPhysicalDeviceFeatures2
+            )
+        }
+        b"vkGetPhysicalDeviceFeatures2KHR" => {
+            hook!(
+                physical::features2::<ALIAS>,
+                PFN_vkGetPhysicalDeviceFeatures2
+            )
+        }
+        _ => None,
+    }
+}
+
+unsafe extern "system" fn get_instance_proc_addr(
+    handle: vk::Instance,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: Vulkan's contract, for the name and the handle.
+    unsafe {
+        let bytes = CStr::from_ptr(name).to_bytes();
+        lifecycle_hook(bytes).or_else(|| {
+            let instance = INSTANCES.get(handle)?;
+            let lower = (instance.next.lookup)(handle, name)?;
+            let ours = |(setup, _): (&setup::Setup, _)| {
+                policy_hook(bytes).or_else(|| mask_hook(bytes).filter(|_| setup.has_masks))
+            };
+            instance.active().and_then(ours).or(Some(lower))
+        })
+    }
+}
+
+/// Every other command resolves straight to the next layer, so nothing of ours runs per frame.
+unsafe extern "system" fn get_device_proc_addr(
+    handle: vk::Device,
+    name: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    // SAFETY: Vulkan's contract, for the name and the handle.
+    unsafe {
+        device_hook(CStr::from_ptr(name).to_bytes())
+            .or_else(|| (DEVICES.get(handle)?.lookup)(handle, name))
+    }
+}
