@@ -1,146 +1,83 @@
-//! The hooks for the three queries that need no instance. They run before any driver is loaded, which
-//! is the one moment at which `skip_drivers` can act.
+//! The hooks for the three queries that need no instance.
+//!
+//! They run before any driver is loaded, which is the one moment at which `skip_drivers` can act.
+//! No answer is changed. The hooks only tell the loader which drivers to leave out.
+//!
+//! Say that a program on a laptop calls vkEnumerateInstanceVersion, and its policy allows only the
+//! integrated GPU. `driver_choice` finds that nvidia.json is not needed. The hook follows the query's
+//! links to their end, which is a function of the loader, and so learns which library to redirect.
+//! Then it passes the query on. From now on the loader reads "nvidia.json" in
+//! VK_LOADER_DRIVERS_DISABLE, and never loads that driver.
 
 use std::ffi::{c_char, c_void};
-use std::sync::OnceLock;
 
 use ash::vk;
-use parking_lot::Mutex;
 
+use super::driver_choice;
 use super::guard::guarded;
-use crate::device::Record;
 use crate::log::Log;
-use crate::policy::{Fact, Facts, Key};
-use crate::skip::Reach;
-use crate::skip::filter;
-use crate::skip::inventory::Inventory;
-use crate::skip::store::{self, Knowledge};
-use crate::{platform, settings};
+use crate::platform;
 
-/// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `next`.
+/// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `function`.
 #[repr(C)]
-pub struct Chain<F> {
+struct QueryLink<F> {
     header: [u32; 3],
-    next: F,
-    link: *const Self,
+    /// The next layer's hook, or in the last link the loader's own function.
+    function: F,
+    next: *const Self,
 }
 
-/// Made once, so that a program's queries and its instances agree.
-struct Skipping {
-    log: Log,
-    filter: String,
-    /// A plug may be pulled at any time, but the drivers will not come back.
-    battery: Option<Vec<String>>,
-}
-
-static SKIPPING: OnceLock<(Option<Skipping>, platform::Readings)> = OnceLock::new();
-/// An inventory that waits for the devices of this program.
-static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
-
-fn decide() -> Option<Skipping> {
-    if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
-        return None;
+/// The address of the function in the last link, which lies in the loader that is calling us.
+///
+/// # Safety
+/// `link` is the one that the loader passed to a hook.
+unsafe fn address_in_loader(mut link: *const QueryLink<*const c_void>) -> usize {
+    let mut address = 0;
+    // SAFETY: the caller's promise. The loader's list ends in null.
+    while let Some(current) = unsafe { link.as_ref() } {
+        address = current.function.addr();
+        link = current.next;
     }
-    let sources = Some(settings::load(&[])).filter(|sources| sources.mentions(Key::SkipDrivers))?;
-    let facts = Facts::asking(settings::ask_process);
-    let (policy, _) = sources.resolve(&facts);
-    if !policy.skips_drivers() {
-        return None;
-    }
-    let log = Log::new(&policy);
-    let fates = match store::knowledge() {
-        Knowledge::Missing => {
-            log.warn(format_args!(
-                "skip_drivers has no effect until `vkpick list` has inspected the drivers"
-            ));
-            return None;
-        }
-        Knowledge::Lacking(why) => Err(format!("{why}; `vkpick list` mends that")),
-        Knowledge::Stale(inventory) => {
-            *STALE.lock() = Some(inventory);
-            Err("a driver or a GPU has changed".to_owned())
-        }
-        Knowledge::Fresh(inventory) => filter::judge(&sources, &facts, Reach::Process, inventory),
-    };
-    let filter = filter::filter(
-        &fates
-            .inspect_err(|doubt| log.info(format_args!("skipping no driver: {doubt}")))
-            .ok()?,
-    )?;
-    log.info(format_args!("skipping the drivers {filter}"));
-    let found = |wanted: Fact| {
-        facts
-            .found()
-            .find(|(fact, _)| *fact == wanted)
-            .map(|(_, texts)| texts.to_vec())
-    };
-    // The loader's own variables steer it too, whether or not we read them.
-    platform::variables_starting_with("VK_");
-    Some(Skipping {
-        log,
-        filter,
-        battery: found(Fact::Battery),
-    })
-}
-
-/// The facts about this process, with the battery as it was when its drivers were chosen.
-pub fn facts() -> Facts {
-    let battery = SKIPPING
-        .get()
-        .into_iter()
-        .flat_map(|(skipping, _)| skipping)
-        .flat_map(|skipping| &skipping.battery);
-    battery.fold(Facts::asking(settings::ask_process), |facts, texts| {
-        facts.with(Fact::Battery, texts)
-    })
-}
-
-/// To be called with all of an instance's devices, which are asked for only if the inventory is stale.
-pub fn refresh_inventory(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
-    let stale = STALE.lock().take();
-    if stale.is_some_and(|stale| store::refresh(stale, devices())) {
-        log.info(format_args!("refreshed what is known of the drivers"));
-    }
+    address
 }
 
 /// # Safety
-/// `chain` is the one that the loader passed to a hook.
-unsafe fn before_query(chain: *const Chain<*const c_void>) {
-    guarded(&Log::default(), "choice of drivers", || {
-        let (Some(Skipping { log, filter, .. }), readings) =
-            SKIPPING.get_or_init(|| platform::record_readings(decide))
-        else {
-            return;
-        };
-        // SAFETY: the caller's promise. The last link leads into the loader, which is calling us.
-        let given = unsafe {
-            let last = std::iter::successors(chain.as_ref(), |chain| chain.link.as_ref()).last();
-            platform::give_loader_filter(last.map_or(0, |last| last.next.addr()), filter, readings)
-        };
-        given.unwrap_or_else(|why| log.warn(format_args!("skipping no driver: {why}")));
-    });
+/// `link` is the one that the loader passed to a hook.
+unsafe fn skip_drivers(link: *const QueryLink<*const c_void>) {
+    let Some(choice) = driver_choice::choose_once() else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    let in_loader = unsafe { address_in_loader(link) };
+    // SAFETY: the loader is calling us, so it stays loaded.
+    let given =
+        unsafe { platform::give_loader_filter(in_loader, &choice.filter, &choice.readings) };
+    if let Err(why) = given {
+        choice.log.warn(format_args!("skipping no driver: {why}"));
+    }
 }
 
-macro_rules! queries {
+macro_rules! query_hooks {
     ($($hook:ident($($argument:ident: $type:ty),*);)*) => {$(
         /// # Safety
         /// The loader's contract, and Vulkan's for the query.
         #[unsafe(no_mangle)]
         unsafe extern "system" fn $hook(
-            chain: *const Chain<unsafe extern "system" fn(*const c_void, $($type),*) -> vk::Result>,
+            link: *const QueryLink<unsafe extern "system" fn(*const c_void, $($type),*) -> vk::Result>,
             $($argument: $type),*
         ) -> vk::Result {
+            guarded(&Log::default(), "choice of drivers", || {
+                // SAFETY: the caller's promise.
+                unsafe { skip_drivers(link.cast()) }
+            });
             // SAFETY: the caller's promise.
-            unsafe {
-                before_query(chain.cast());
-                ((*chain).next)((*chain).link.cast(), $($argument),*)
-            }
+            unsafe { ((*link).function)((*link).next.cast(), $($argument),*) }
         }
     )*};
 }
 
 // A manifest names each as `vkpick_` and its command.
-queries! {
+query_hooks! {
     vkpick_vkEnumerateInstanceVersion(version: *mut u32);
     vkpick_vkEnumerateInstanceLayerProperties(count: *mut u32, out: *mut vk::LayerProperties);
     vkpick_vkEnumerateInstanceExtensionProperties(layer: *const c_char, count: *mut u32, out: *mut vk::ExtensionProperties);

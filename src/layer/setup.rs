@@ -6,11 +6,11 @@ use ash::vk;
 
 use super::abi::Link;
 use super::chain::read_names;
-use crate::ffi::text_at;
+use super::facts;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
-use crate::policy::facts::{FACTS, Form, is_platform_surface};
-use crate::policy::{Debug, Fact, Facts, Key, LogLevel, Policy};
+use crate::policy::facts::{FACTS, Form};
+use crate::policy::{Debug, Facts, Key, LogLevel, Policy};
 use crate::registry::{Api, System};
 use crate::text::{joined, quoted};
 use crate::{platform, settings};
@@ -79,28 +79,17 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<
         return None;
     }
     // SAFETY: the caller's promise.
-    let (application, extensions, name, engine) = unsafe {
-        let application = info
-            .p_application_info
-            .as_ref()
-            .copied()
-            .unwrap_or_default();
-        let extensions = read_names(
+    let application = unsafe { info.p_application_info.as_ref() };
+    let application = application.copied().unwrap_or_default();
+    // SAFETY: the caller's promise.
+    let extensions = unsafe {
+        read_names(
             info.pp_enabled_extension_names,
             info.enabled_extension_count,
-        );
-        (
-            application,
-            extensions,
-            text_at(application.p_application_name),
-            text_at(application.p_engine_name),
         )
     };
-    let windowed = extensions.iter().any(|name| is_platform_surface(name));
-    let facts = super::pre_instance::facts()
-        .with(Fact::Name, name)
-        .with(Fact::Engine, engine)
-        .with(Fact::Windowed, [windowed]);
+    // SAFETY: the caller's promise.
+    let facts = unsafe { facts::of_instance(&application, &extensions) };
     let (mut policy, faults) = settings::load(&[]).resolve(&facts);
     let log = Log::new(&policy);
     log.faults(&faults);

@@ -2,8 +2,8 @@
 
 use ash::vk;
 
-use super::pre_instance::refresh_inventory;
 use super::setup::{Neighbour, Setup};
+use super::stale_inventory;
 use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::device::Device;
 use crate::policy::LogLevel;
@@ -40,7 +40,7 @@ impl Snapshot {
         // SAFETY: as above. They are asked apart, so that the decision's own facts stay as they are.
         let record =
             |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) }.record();
-        refresh_inventory(&setup.log, || handles.iter().map(record).collect());
+        stale_inventory::refresh(&setup.log, || handles.iter().map(record).collect());
         match devices
             .iter()
             .filter_map(Probed::failure)

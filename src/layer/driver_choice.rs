@@ -1,0 +1,95 @@
+//! Chooses which drivers this process skips.
+//!
+//! The choice is made once, at the first query, so that a program's queries and its instances agree.
+
+use std::sync::OnceLock;
+
+use super::stale_inventory;
+use crate::log::Log;
+use crate::platform::{self, Readings};
+use crate::policy::{Fact, Facts, Key, Sources};
+use crate::settings;
+use crate::skip::store::{self, Knowledge};
+use crate::skip::{Fate, Reach, filter};
+
+pub struct Choice {
+    pub log: Log,
+    /// What the loader is to read in VK_LOADER_DRIVERS_DISABLE.
+    pub filter: String,
+    /// The variables that the choice rests on.
+    pub readings: Readings,
+    /// `None` if the policy did not ask.
+    battery: Option<Vec<String>>,
+}
+
+static CHOICE: OnceLock<Option<Choice>> = OnceLock::new();
+
+/// `None` if no driver is skipped.
+pub fn choose_once() -> Option<&'static Choice> {
+    let choice = CHOICE.get_or_init(|| {
+        let (choice, readings) = platform::record_readings(choose);
+        Some(Choice {
+            readings,
+            ..choice?
+        })
+    });
+    choice.as_ref()
+}
+
+/// The fact `battery` as it was when the drivers were chosen, if the choice rests on it.
+pub fn battery() -> Option<&'static [String]> {
+    let choice = CHOICE.get()?.as_ref()?;
+    choice.battery.as_deref()
+}
+
+/// The choice, with its readings left for the caller to fill in.
+fn choose() -> Option<Choice> {
+    if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
+        return None;
+    }
+    let sources = settings::load(&[]);
+    if !sources.mentions(Key::SkipDrivers) {
+        return None;
+    }
+    let facts = Facts::asking(settings::ask_process);
+    let (policy, _) = sources.resolve(&facts);
+    if !policy.skips_drivers() {
+        return None;
+    }
+    let log = Log::new(&policy);
+    let fates = judge_drivers(&log, &sources, &facts)?;
+    let filter = filter::filter(&fates)?;
+    log.info(format_args!("skipping the drivers {filter}"));
+
+    // The loader's own variables steer it too. Reading them here has them watched.
+    platform::variables_starting_with("VK_");
+    let battery = facts.found().find(|(fact, _)| *fact == Fact::Battery);
+    Some(Choice {
+        log,
+        filter,
+        readings: Readings::default(),
+        battery: battery.map(|(_, texts)| texts.to_vec()),
+    })
+}
+
+/// The fate of each driver. If there is any doubt, it logs that and gives `None`.
+fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<Fate>> {
+    let judged = match store::knowledge() {
+        Knowledge::Fresh(inventory) => filter::judge(sources, facts, Reach::Process, inventory),
+        Knowledge::Stale(inventory) => {
+            stale_inventory::keep(inventory);
+            Err("a driver or a GPU has changed".to_owned())
+        }
+        Knowledge::Lacking(why) => Err(format!("{why}; `vkpick list` mends that")),
+        Knowledge::Missing => {
+            log.warn(format_args!(
+                "skip_drivers has no effect until `vkpick list` has inspected the drivers"
+            ));
+            return None;
+        }
+    };
+    if let Err(doubt) = &judged {
+        log.info(format_args!("skipping no driver: {doubt}"));
+    }
+    judged.ok()
+}
