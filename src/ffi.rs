@@ -15,6 +15,7 @@ const MAX_ITEMS: u32 = 1 << 14;
 /// # Safety
 /// Unless `HAS_HEADER`, all zeros must be a valid value.
 pub unsafe trait Item: Clone + Default {
+    /// Whether it starts with an `sType`, which must be set before a driver fills it in.
     const HAS_HEADER: bool = false;
 }
 
@@ -74,16 +75,13 @@ pub fn fetch_all<T: Item>(
 
 /// The bytes of a fixed-size string, which a driver may have left without its terminator.
 pub fn bytes_of(text: &[c_char]) -> &[u8] {
-    // SAFETY: every `c_char` is valid as a `u8`, and the C library's quick search stops at the last one.
-    unsafe {
-        match text.last() {
-            Some(0) => CStr::from_ptr(text.as_ptr()).to_bytes(),
-            _ => std::slice::from_raw_parts(
-                text.as_ptr().cast(),
-                text.iter().take_while(|it| **it != 0).count(),
-            ),
-        }
+    if text.last() == Some(&0) {
+        // SAFETY: the C library's search, which is the quicker, stops at the last byte if not before.
+        return unsafe { CStr::from_ptr(text.as_ptr()) }.to_bytes();
     }
+    let length = text.iter().take_while(|byte| **byte != 0).count();
+    // SAFETY: the length is within `text`, and every `c_char` is valid as a `u8`.
+    unsafe { std::slice::from_raw_parts(text.as_ptr().cast(), length) }
 }
 
 pub fn text_of(text: &[c_char]) -> String {
@@ -121,8 +119,10 @@ pub unsafe fn command<F>(
     name: &CStr,
 ) -> Option<F> {
     const { assert!(size_of::<F>() == size_of::<vk::PFN_vkVoidFunction>()) };
-    // SAFETY: the caller's promise.
-    unsafe { lookup(instance, name.as_ptr()).map(|function| std::mem::transmute_copy(&function)) }
+    // SAFETY: the caller's promise about `instance`.
+    let function = unsafe { lookup(instance, name.as_ptr()) }?;
+    // SAFETY: the caller's promise about `F`.
+    Some(unsafe { std::mem::transmute_copy(&function) })
 }
 
 const HEADER_WORDS: usize = size_of::<vk::BaseOutStructure<'_>>() / size_of::<u32>();
@@ -132,7 +132,8 @@ pub struct OwnedStruct(Vec<u64>);
 
 impl OwnedStruct {
     pub fn zeroed(stype: u32, size: usize) -> Self {
-        let mut owned = Self(vec![0; size.max(HEADER_WORDS * 4).div_ceil(8)]);
+        let bytes = size.max(size_of::<vk::BaseOutStructure<'_>>());
+        let mut owned = Self(vec![0; bytes.div_ceil(size_of::<u64>())]);
         owned.words()[0] = stype;
         owned
     }
@@ -162,28 +163,31 @@ pub unsafe fn answer<T, Out>(
     out: *mut Out,
     write: impl Fn(&T, *mut Out),
 ) -> vk::Result {
-    let items = list.as_deref().unwrap_or_default();
-    // SAFETY: the caller's promise; no more items are written than there is room for.
-    let written = unsafe {
-        let room = if out.is_null() {
-            usize::MAX
-        } else {
-            *count as usize
-        };
-        let written = items.len().min(room);
-        if !out.is_null() {
-            items
-                .iter()
-                .take(written)
-                .enumerate()
-                .for_each(|(index, item)| write(item, out.add(index)));
+    let items = match list {
+        Ok(items) => items,
+        Err(error) => {
+            // SAFETY: the caller's promise.
+            unsafe { *count = 0 };
+            return error;
         }
-        *count = written as u32;
-        written
     };
-    match &list {
-        Err(error) => *error,
-        Ok(items) if written < items.len() => vk::Result::INCOMPLETE,
-        Ok(_) => vk::Result::SUCCESS,
+    if out.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { *count = items.len() as u32 };
+        return vk::Result::SUCCESS;
+    }
+    // SAFETY: the caller's promise.
+    let room = unsafe { *count } as usize;
+    let fitting = &items[..items.len().min(room)];
+    for (index, item) in fitting.iter().enumerate() {
+        // SAFETY: the index is below `room`.
+        write(item, unsafe { out.add(index) });
+    }
+    // SAFETY: the caller's promise.
+    unsafe { *count = fitting.len() as u32 };
+    if fitting.len() < items.len() {
+        vk::Result::INCOMPLETE
+    } else {
+        vk::Result::SUCCESS
     }
 }

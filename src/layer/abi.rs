@@ -19,8 +19,8 @@ pub struct Negotiation {
 
 /// `VkLayerInstanceLink` and `VkLayerDeviceLink`: the way to the next layer.
 #[repr(C)]
-pub struct Link {
-    pub next: *mut Link,
+pub struct LayerLink {
+    pub next: *mut LayerLink,
     pub get_instance_proc_addr: Option<vk::PFN_vkGetInstanceProcAddr>,
     /// Only in a device's link; an instance's holds another function here.
     pub get_device_proc_addr: Option<vk::PFN_vkGetDeviceProcAddr>,
@@ -32,15 +32,27 @@ pub struct LoaderNode {
     pub s_type: vk::StructureType,
     pub p_next: *const c_void,
     pub function: u32,
-    pub link: *mut Link,
+    pub link: *mut LayerLink,
 }
 
 const _: () = {
     const WORD: usize = size_of::<usize>();
     assert!(size_of::<Negotiation>() == 6 * WORD);
-    assert!(size_of::<Link>() == 3 * WORD);
+    assert!(size_of::<LayerLink>() == 3 * WORD);
     assert!(size_of::<LoaderNode>() == 4 * WORD);
 };
+
+/// The number by which the registry knows a type of struct.
+pub fn stype_number(stype: vk::StructureType) -> u32 {
+    stype.as_raw().cast_unsigned()
+}
+
+/// What follows a struct's header. In a feature struct, that is its booleans.
+pub fn body_of(node: *const c_void) -> *const vk::Bool32 {
+    node.cast::<vk::BaseInStructure<'_>>()
+        .wrapping_add(1)
+        .cast()
+}
 
 /// The structs of a `pNext` chain. Only their headers are read.
 ///
@@ -59,10 +71,29 @@ pub unsafe fn walk(
     })
 }
 
+/// A chain has several nodes of the loader's type. This finds the one that holds the links.
+///
+/// # Safety
+/// `chain` is the one that the loader passed to this create call.
+unsafe fn find_link_node(
+    chain: *const c_void,
+    node_type: vk::StructureType,
+) -> Option<*mut LoaderNode> {
+    // SAFETY: the caller's promise.
+    for (stype, node) in unsafe { walk(chain) } {
+        let node = node.cast::<LoaderNode>();
+        // SAFETY: a node of this type starts as `LoaderNode` does.
+        if stype == node_type && unsafe { (*node).function } == LINK_INFO {
+            return Some(node.cast_mut());
+        }
+    }
+    None
+}
+
 /// The loader's pointer to our link, which each layer advances before it calls down.
 pub struct Cursor {
-    slot: *mut *mut Link,
-    rest: *mut Link,
+    slot: *mut *mut LayerLink,
+    rest: *mut LayerLink,
 }
 
 impl Cursor {
@@ -73,33 +104,30 @@ impl Cursor {
     pub unsafe fn advance<'a>(
         chain: *const c_void,
         node_type: vk::StructureType,
-    ) -> Option<(Self, &'a Link)> {
-        // SAFETY: nodes of this type are the loader's, writable, and start as `LoaderNode` does.
-        unsafe {
-            let mut nodes = walk(chain)
-                .filter(|(stype, _)| *stype == node_type)
-                .map(|(_, node)| node.cast::<LoaderNode>().cast_mut());
-            let slot = &raw mut (*nodes.find(|node| (**node).function == LINK_INFO)?).link;
-            let link = (*slot).as_ref()?;
-            *slot = link.next;
-            Some((
-                Self {
-                    slot,
-                    rest: link.next,
-                },
-                link,
-            ))
-        }
+    ) -> Option<(Self, &'a LayerLink)> {
+        // SAFETY: the caller's promise.
+        let node = unsafe { find_link_node(chain, node_type) }?;
+        // SAFETY: the node is the loader's, and it is there to be written.
+        let slot = unsafe { &raw mut (*node).link };
+        // SAFETY: the slot holds null, or our link, which lives as long as the chain.
+        let ours = unsafe { (*slot).as_ref() }?;
+        let cursor = Self {
+            slot,
+            rest: ours.next,
+        };
+        cursor.rewind();
+        Some((cursor, ours))
     }
 
-    /// Undoes what the lower layers consumed, so that the call down can be made again.
+    /// Points the loader's node at the next layer's link. The lower layers advance it further, so this
+    /// must be done again before a second call down.
     pub fn rewind(&self) {
         // SAFETY: the promise made to `advance`.
         unsafe { *self.slot = self.rest };
     }
 }
 
-impl Link {
+impl LayerLink {
     /// The entry point of each layer below us, and last the loader's.
     pub fn lower_layers(&self) -> impl Iterator<Item = vk::PFN_vkGetInstanceProcAddr> {
         // SAFETY: a link comes only from `Cursor::advance`, and the loader's list ends in null.

@@ -60,10 +60,8 @@ pub unsafe extern "system" fn create(
             added,
         )
     };
-    (
-        info.pp_enabled_extension_names,
-        info.enabled_extension_count,
-    ) = names.as_raw();
+    info.pp_enabled_extension_names = names.as_ptr();
+    info.enabled_extension_count = names.count();
     // Chained here, it also hears what is said while the instance is created and destroyed.
     let mut listener = setup
         .as_ref()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::abi::Link;
+use super::abi::LayerLink;
 use super::chain::read_names;
 use super::facts;
 use crate::log::Log;
@@ -36,7 +36,7 @@ pub enum Neighbour {
 }
 
 /// The links name only the layers below us, so one that is loaded and not among them is above.
-fn locate(link: &Link, library: &str) -> Neighbour {
+fn locate(link: &LayerLink, library: &str) -> Neighbour {
     let Some(addresses) = platform::loaded_library(library) else {
         return Neighbour::Absent;
     };
@@ -74,7 +74,7 @@ fn describe(log: &Log, facts: &Facts, policy: &Policy) {
 ///
 /// # Safety
 /// `info` is valid.
-pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &Link) -> Option<Arc<Setup>> {
+pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Option<Arc<Setup>> {
     if settings::is_disabled() {
         return None;
     }
