@@ -1,6 +1,8 @@
 //! Our debug messenger, which prints what the driver and the lower layers say.
 
 use std::ffi::{c_char, c_void};
+use std::ptr::null;
+use std::sync::Arc;
 
 use ash::vk;
 
@@ -10,50 +12,70 @@ use crate::log::Log;
 use crate::policy::{Debug, LogLevel};
 
 type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
+type MessageTypes = vk::DebugUtilsMessageTypeFlagsEXT;
 type ReportFlags = vk::DebugReportFlagsEXT;
 
+/// One grade of message, as each of the two extensions names it.
+struct Grade {
+    word: &'static str,
+    shown_from: LogLevel,
+    severity: Severity,
+    flags: ReportFlags,
+}
+
 /// Errors and warnings are shown at any log level: our messenger stops validation's own printing.
-const SEVERITIES: [(&str, LogLevel, Severity, ReportFlags); 5] = [
-    ("error", LogLevel::Off, Severity::ERROR, ReportFlags::ERROR),
-    (
-        "warning",
-        LogLevel::Off,
-        Severity::WARNING,
-        ReportFlags::WARNING,
-    ),
-    (
-        "warning",
-        LogLevel::Off,
-        Severity::WARNING,
-        ReportFlags::PERFORMANCE_WARNING,
-    ),
-    (
-        "info",
-        LogLevel::Info,
-        Severity::INFO,
-        ReportFlags::INFORMATION,
-    ),
-    (
-        "verbose",
-        LogLevel::Debug,
-        Severity::VERBOSE,
-        ReportFlags::DEBUG,
-    ),
+const GRADES: [Grade; 5] = [
+    Grade {
+        word: "error",
+        shown_from: LogLevel::Off,
+        severity: Severity::ERROR,
+        flags: ReportFlags::ERROR,
+    },
+    Grade {
+        word: "warning",
+        shown_from: LogLevel::Off,
+        severity: Severity::WARNING,
+        flags: ReportFlags::WARNING,
+    },
+    Grade {
+        word: "warning",
+        shown_from: LogLevel::Off,
+        severity: Severity::WARNING,
+        flags: ReportFlags::PERFORMANCE_WARNING,
+    },
+    Grade {
+        word: "info",
+        shown_from: LogLevel::Info,
+        severity: Severity::INFO,
+        flags: ReportFlags::INFORMATION,
+    },
+    Grade {
+        word: "verbose",
+        shown_from: LogLevel::Debug,
+        severity: Severity::VERBOSE,
+        flags: ReportFlags::DEBUG,
+    },
 ];
 
 /// # Safety
-/// `log` is the one given to `Listener::new`, and `texts` are null or C strings.
-unsafe fn relay(log: *mut c_void, severity: Option<&str>, texts: [*const c_char; 2]) -> vk::Bool32 {
+/// `log` is that of a live `Listener`, and the two texts are null or C strings.
+unsafe fn relay(
+    log: *mut c_void,
+    grade: Option<&Grade>,
+    source: *const c_char,
+    message: *const c_char,
+) -> vk::Bool32 {
     // SAFETY: the caller's promise.
-    let (log, [source, message]) = unsafe {
-        (
-            &*log.cast::<Log>(),
-            texts.map(|text| text_at(text).unwrap_or_default()),
-        )
-    };
+    let log = unsafe { &*log.cast::<Log>() };
     guarded(log, "messenger", || {
-        let text = format!("{} [{source}] {message}", severity.unwrap_or("message"));
-        text.lines().for_each(|line| log.line(line));
+        // SAFETY: the caller's promise.
+        let source = unsafe { text_at(source) }.unwrap_or_default();
+        // SAFETY: the caller's promise.
+        let message = unsafe { text_at(message) }.unwrap_or_default();
+        let word = grade.map_or("message", |grade| grade.word);
+        for line in format!("{word} [{source}] {message}").lines() {
+            log.line(line);
+        }
     });
     // True would make the program's call fail.
     vk::FALSE
@@ -61,16 +83,15 @@ unsafe fn relay(log: *mut c_void, severity: Option<&str>, texts: [*const c_char;
 
 unsafe extern "system" fn on_message(
     severity: Severity,
-    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    _: MessageTypes,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    let word = SEVERITIES
+    let grade = GRADES
         .iter()
-        .find(|row| severity.contains(row.2))
-        .map(|row| row.0);
+        .find(|grade| severity.contains(grade.severity));
     // SAFETY: Vulkan's contract.
-    unsafe { relay(log, word, [(*data).p_message_id_name, (*data).p_message]) }
+    unsafe { relay(log, grade, (*data).p_message_id_name, (*data).p_message) }
 }
 
 unsafe extern "system" fn on_report(
@@ -83,21 +104,24 @@ unsafe extern "system" fn on_report(
     message: *const c_char,
     log: *mut c_void,
 ) -> vk::Bool32 {
-    let word = SEVERITIES
-        .iter()
-        .find(|row| flags.contains(row.3))
-        .map(|row| row.0);
+    let grade = GRADES.iter().find(|grade| flags.contains(grade.flags));
     // SAFETY: Vulkan's contract.
-    unsafe { relay(log, word, [source, message]) }
+    unsafe { relay(log, grade, source, message) }
 }
 
-/// The description of a messenger.
-#[derive(Clone, Copy)]
-pub enum Listener {
+/// The description of a messenger, and the log that its callback writes to. It must be kept until the
+/// instance that it was given to is destroyed.
+pub struct Listener {
+    info: CreateInfo,
+    _log: Arc<Log>,
+}
+
+enum CreateInfo {
     Utils(vk::DebugUtilsMessengerCreateInfoEXT<'static>),
     Report(vk::DebugReportCallbackCreateInfoEXT<'static>),
 }
 
+/// A live messenger, and the command that destroys it.
 pub enum Messenger {
     Utils(
         vk::DebugUtilsMessengerEXT,
@@ -110,41 +134,45 @@ pub enum Messenger {
 }
 
 impl Listener {
-    /// `log` must stay where it is until the instance is destroyed.
-    pub fn new(mode: Debug, log: &Log) -> Option<Self> {
-        let shown = SEVERITIES.iter().filter(|row| log.shows(row.1));
-        let (severities, flags) = shown
-            .fold((Severity::empty(), ReportFlags::empty()), |sum, row| {
-                (sum.0 | row.2, sum.1 | row.3)
-            });
-        let log = std::ptr::from_ref(log).cast_mut().cast();
-        type Kind = vk::DebugUtilsMessageTypeFlagsEXT;
-        match mode {
-            Debug::Off => None,
-            Debug::Utils => Some(Self::Utils(
+    pub fn new(mode: Debug, log: Arc<Log>) -> Option<Self> {
+        let mut severities = Severity::empty();
+        let mut flags = ReportFlags::empty();
+        for grade in GRADES.iter().filter(|grade| log.shows(grade.shown_from)) {
+            severities |= grade.severity;
+            flags |= grade.flags;
+        }
+        let user_data = Arc::as_ptr(&log).cast_mut().cast();
+        let info = match mode {
+            Debug::Off => return None,
+            Debug::Utils => CreateInfo::Utils(
                 vk::DebugUtilsMessengerCreateInfoEXT::default()
                     .message_severity(severities)
-                    .message_type(Kind::GENERAL | Kind::VALIDATION | Kind::PERFORMANCE)
+                    .message_type(
+                        MessageTypes::GENERAL
+                            | MessageTypes::VALIDATION
+                            | MessageTypes::PERFORMANCE,
+                    )
                     .pfn_user_callback(Some(on_message))
-                    .user_data(log),
-            )),
-            Debug::Report => Some(Self::Report(
+                    .user_data(user_data),
+            ),
+            Debug::Report => CreateInfo::Report(
                 vk::DebugReportCallbackCreateInfoEXT::default()
                     .flags(flags)
                     .pfn_callback(Some(on_report))
-                    .user_data(log),
-            )),
-        }
+                    .user_data(user_data),
+            ),
+        };
+        Some(Self { info, _log: log })
     }
 
     /// Puts this in front of a chain, and returns the new head.
     pub fn chain_before(&mut self, chain: *const c_void) -> *const c_void {
-        match self {
-            Self::Utils(info) => {
+        match &mut self.info {
+            CreateInfo::Utils(info) => {
                 info.p_next = chain;
                 std::ptr::from_ref(info).cast()
             }
-            Self::Report(info) => {
+            CreateInfo::Report(info) => {
                 info.p_next = chain;
                 std::ptr::from_ref(info).cast()
             }
@@ -152,40 +180,67 @@ impl Listener {
     }
 
     /// # Safety
-    /// `instance` is valid for `lookup` and has the debug extension; `allocator` is valid or null.
+    /// `instance` is valid for `lookup`, has the debug extension, and does not outlive this listener.
+    /// `allocator` is valid or null.
     pub unsafe fn attach(
-        mut self,
+        &self,
         lookup: vk::PFN_vkGetInstanceProcAddr,
         instance: vk::Instance,
         allocator: *const vk::AllocationCallbacks<'_>,
     ) -> Option<Messenger> {
-        self.chain_before(std::ptr::null());
-        // SAFETY: the caller's promise; each name is that of its type.
-        unsafe {
-            match self {
-                Self::Utils(info) => {
-                    let create: vk::PFN_vkCreateDebugUtilsMessengerEXT =
-                        command(lookup, instance, c"vkCreateDebugUtilsMessengerEXT")?;
-                    let destroy = command(lookup, instance, c"vkDestroyDebugUtilsMessengerEXT")?;
-                    let mut handle = vk::DebugUtilsMessengerEXT::null();
-                    create(instance, &info, allocator, &mut handle)
-                        .result()
-                        .ok()?;
-                    Some(Messenger::Utils(handle, destroy))
-                }
-                Self::Report(info) => {
-                    let create: vk::PFN_vkCreateDebugReportCallbackEXT =
-                        command(lookup, instance, c"vkCreateDebugReportCallbackEXT")?;
-                    let destroy = command(lookup, instance, c"vkDestroyDebugReportCallbackEXT")?;
-                    let mut handle = vk::DebugReportCallbackEXT::null();
-                    create(instance, &info, allocator, &mut handle)
-                        .result()
-                        .ok()?;
-                    Some(Messenger::Report(handle, destroy))
-                }
-            }
+        match self.info {
+            // SAFETY: the caller's promise.
+            CreateInfo::Utils(info) => unsafe { attach_utils(info, lookup, instance, allocator) },
+            // SAFETY: the caller's promise.
+            CreateInfo::Report(info) => unsafe { attach_report(info, lookup, instance, allocator) },
         }
     }
+}
+
+/// # Safety
+/// As for `Listener::attach`.
+unsafe fn attach_utils(
+    mut info: vk::DebugUtilsMessengerCreateInfoEXT<'_>,
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    instance: vk::Instance,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) -> Option<Messenger> {
+    // SAFETY: the caller's promise, and the name is that of the type.
+    let create: vk::PFN_vkCreateDebugUtilsMessengerEXT =
+        unsafe { command(lookup, instance, c"vkCreateDebugUtilsMessengerEXT") }?;
+    // SAFETY: as above.
+    let destroy = unsafe { command(lookup, instance, c"vkDestroyDebugUtilsMessengerEXT") }?;
+    info.p_next = null();
+    let mut handle = vk::DebugUtilsMessengerEXT::null();
+    // SAFETY: the caller's promise.
+    let result = unsafe { create(instance, &info, allocator, &mut handle) };
+    if result != vk::Result::SUCCESS {
+        return None;
+    }
+    Some(Messenger::Utils(handle, destroy))
+}
+
+/// # Safety
+/// As for `Listener::attach`.
+unsafe fn attach_report(
+    mut info: vk::DebugReportCallbackCreateInfoEXT<'_>,
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    instance: vk::Instance,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) -> Option<Messenger> {
+    // SAFETY: the caller's promise, and the name is that of the type.
+    let create: vk::PFN_vkCreateDebugReportCallbackEXT =
+        unsafe { command(lookup, instance, c"vkCreateDebugReportCallbackEXT") }?;
+    // SAFETY: as above.
+    let destroy = unsafe { command(lookup, instance, c"vkDestroyDebugReportCallbackEXT") }?;
+    info.p_next = null();
+    let mut handle = vk::DebugReportCallbackEXT::null();
+    // SAFETY: the caller's promise.
+    let result = unsafe { create(instance, &info, allocator, &mut handle) };
+    if result != vk::Result::SUCCESS {
+        return None;
+    }
+    Some(Messenger::Report(handle, destroy))
 }
 
 impl Messenger {

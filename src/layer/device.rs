@@ -7,9 +7,10 @@ use ash::vk;
 use super::abi::{Cursor, walk};
 use super::chain::{Rebuilt, read_request, rebuild};
 use super::guard::guarded;
+use super::neighbours::Neighbour;
 use super::next::NextDevice;
 use super::physical::mask_of;
-use super::setup::{Neighbour, Setup};
+use super::setup::Setup;
 use super::state::{DEVICES, INSTANCES, Instance};
 use crate::device::Device;
 use crate::ffi::{command, slice_at};
@@ -266,12 +267,7 @@ pub unsafe extern "system" fn create(
             }
         }
         if result == vk::Result::SUCCESS {
-            let destroy = lookup(*out, c"vkDestroyDevice".as_ptr());
-            let destroy = std::mem::transmute::<
-                vk::PFN_vkVoidFunction,
-                Option<vk::PFN_vkDestroyDevice>,
-            >(destroy);
-            DEVICES.insert(*out, NextDevice { lookup, destroy });
+            DEVICES.insert(*out, NextDevice::load(lookup, *out));
             if let Some((setup, queries)) = instance
                 .watching()
                 .filter(|(setup, _)| setup.log.shows(LogLevel::Info))

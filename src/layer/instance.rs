@@ -1,20 +1,78 @@
 //! vkCreateInstance and vkDestroyInstance.
+//!
+//! Creating an instance takes three steps: read the policy, call down with our additions, and
+//! remember the instance for the other hooks.
+//!
+//! Say that a Vulkan 1.0 program has `debug = "utils"`. A copy of its request goes down with
+//! VK_EXT_debug_utils, the extensions that we need to ask about devices, and our listener in front of
+//! its chain. Once that succeeds we look up the next layer's commands, and attach a messenger.
 
 use std::sync::Arc;
 
 use ash::vk;
 use parking_lot::Mutex;
 
-use super::abi::Cursor;
+use super::abi::{Cursor, LayerLink};
 use super::chain::Names;
 use super::debug::Listener;
 use super::guard::guarded;
-use super::next::{Next, NextQueries};
-use super::setup::{Neighbour, prepare};
+use super::masks::Masks;
+use super::neighbours::Neighbour;
+use super::next::{Maskable, NextInstance};
+use super::setup::{Setup, prepare};
 use super::state::{INSTANCES, Instance};
 use crate::ffi::command;
 use crate::log::Log;
 use crate::probe::Queries;
+
+/// The way to the next layer, while an instance is created.
+struct Below<'a> {
+    link: &'a LayerLink,
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    create: vk::PFN_vkCreateInstance,
+}
+
+impl Below<'_> {
+    /// # Safety
+    /// `info` is what the loader passed to this call, and the result is used only during it.
+    unsafe fn find(info: &vk::InstanceCreateInfo<'_>) -> Option<Self> {
+        let node_type = vk::StructureType::LOADER_INSTANCE_CREATE_INFO;
+        // SAFETY: the caller's promise.
+        let (_, link) = unsafe { Cursor::advance(info.p_next, node_type) }?;
+        let lookup = link.get_instance_proc_addr?;
+        // SAFETY: the loader's contract. This is the one command that may be asked of a null instance.
+        let create = unsafe { command(lookup, vk::Instance::null(), c"vkCreateInstance") }?;
+        Some(Self {
+            link,
+            lookup,
+            create,
+        })
+    }
+
+    /// # Safety
+    /// `handle` is the instance that `create` has just made.
+    unsafe fn commands(&self, handle: vk::Instance, setup: Option<&Setup>) -> NextInstance {
+        // SAFETY: the caller's promise.
+        let mut next = unsafe { NextInstance::load(self.lookup, handle) };
+        let Some(setup) = setup else {
+            return next;
+        };
+        // Mesa's layer must come right after ours. One in between would be handed devices that it has
+        // never seen.
+        if setup.mesa == Neighbour::Below(0)
+            && let Some(past_mesa) = self.link.lower_layers().nth(1)
+        {
+            // SAFETY: that layer took part in making the instance, and the name is that of the type.
+            next.devices_past_mesa =
+                unsafe { command(past_mesa, handle, c"vkEnumeratePhysicalDevices") };
+        }
+        if setup.has_masks {
+            // SAFETY: the caller's promise.
+            next.maskable = unsafe { Maskable::load(self.lookup, handle) };
+        }
+        next
+    }
+}
 
 pub unsafe extern "system" fn create(
     info: *const vk::InstanceCreateInfo<'_>,
@@ -23,122 +81,97 @@ pub unsafe extern "system" fn create(
 ) -> vk::Result {
     // SAFETY: Vulkan's contract.
     let mut info = unsafe { *info };
-    // SAFETY: the loader's contract. Of a null instance, only this one command may be asked.
-    let below = unsafe {
-        Cursor::advance(info.p_next, vk::StructureType::LOADER_INSTANCE_CREATE_INFO).and_then(
-            |(_, link)| {
-                let lookup = link.get_instance_proc_addr?;
-                Some((
-                    link,
-                    lookup,
-                    command::<vk::PFN_vkCreateInstance>(
-                        lookup,
-                        vk::Instance::null(),
-                        c"vkCreateInstance",
-                    )?,
-                ))
-            },
-        )
-    };
-    let Some((link, lookup, create_below)) = below else {
+    // SAFETY: the loader's contract.
+    let Some(below) = (unsafe { Below::find(&info) }) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    let prepared = guarded(&Log::default(), "policy", || {
+        // SAFETY: Vulkan's contract.
+        unsafe { prepare(&info, below.link) }
+    });
+    let setup = prepared.flatten();
 
-    // SAFETY: Vulkan's contract.
-    let setup = guarded(&Log::default(), "policy", || unsafe {
-        prepare(&info, link)
-    })
-    .flatten();
-    let added = setup
-        .as_ref()
-        .map_or(&[][..], |setup| &setup.added_extensions);
+    let mut added_extensions: &[&str] = &[];
+    let mut listener = None;
+    if let Some(setup) = &setup {
+        added_extensions = &setup.added_extensions;
+        listener = Listener::new(setup.policy.debug, Arc::clone(&setup.log));
+    }
     // SAFETY: Vulkan's contract.
     let names = unsafe {
         Names::extended(
             info.pp_enabled_extension_names,
             info.enabled_extension_count,
-            added,
+            added_extensions,
         )
     };
     info.pp_enabled_extension_names = names.as_ptr();
     info.enabled_extension_count = names.count();
-    // Chained here, it also hears what is said while the instance is created and destroyed.
-    let mut listener = setup
-        .as_ref()
-        .and_then(|setup| Listener::new(setup.policy.debug, &setup.log));
+    // In the chain, it also hears what is said while the instance is created and destroyed.
     if let Some(listener) = &mut listener {
         info.p_next = listener.chain_before(info.p_next);
     }
 
-    // SAFETY: a valid request with valid additions. `out` carries loader data inward, so it is the caller's.
-    let result = unsafe { create_below(&info, allocator, out) };
-    if result != vk::Result::SUCCESS {
-        return result;
-    }
-    // SAFETY: `out` now holds a live instance, and each name is that of its field's type.
-    unsafe {
-        let handle = *out;
-        // Only then: a layer in between would be handed devices that it has never seen.
-        let is_mesa_next = setup
-            .as_ref()
-            .is_some_and(|setup| setup.mesa == Neighbour::Below(0));
-        let past_mesa = link.lower_layers().nth(1).filter(|_| is_mesa_next);
-        let next = Next {
-            lookup,
-            destroy: command(lookup, handle, c"vkDestroyInstance"),
-            devices: command(lookup, handle, c"vkEnumeratePhysicalDevices"),
-            devices_past_mesa: past_mesa
-                .and_then(|it| command(it, handle, c"vkEnumeratePhysicalDevices")),
-            groups: [
-                c"vkEnumeratePhysicalDeviceGroups",
-                c"vkEnumeratePhysicalDeviceGroupsKHR",
-            ]
-            .map(|name| command(lookup, handle, name)),
-            tools: [
-                c"vkGetPhysicalDeviceToolProperties",
-                c"vkGetPhysicalDeviceToolPropertiesEXT",
-            ]
-            .map(|name| command(lookup, handle, name)),
-            queries: setup
-                .as_ref()
-                .filter(|setup| setup.has_masks)
-                .map(|_| NextQueries::load(lookup, handle))
-                .unwrap_or_default(),
-        };
-        let queries = setup
-            .as_ref()
-            .and_then(|setup| Queries::load(lookup, handle, &setup.terms));
-        let messenger = listener.and_then(|listener| listener.attach(lookup, handle, allocator));
-        INSTANCES.insert(
-            handle,
-            Arc::new(Instance {
-                handle,
-                next,
-                setup,
-                queries,
-                messenger,
-                masks: Default::default(),
-                snapshot: Mutex::new(None),
-            }),
-        );
+    // SAFETY: a valid request with valid additions. `out` carries loader data inward, so it must be
+    // the caller's own pointer.
+    let result = unsafe { (below.create)(&info, allocator, out) };
+    if result == vk::Result::SUCCESS {
+        // SAFETY: `out` now holds the new instance, which has the listener's extension.
+        unsafe { remember(*out, &below, setup, listener, allocator) };
     }
     result
+}
+
+/// # Safety
+/// `below` has just made `handle`, with this allocator and the extensions of `setup`.
+unsafe fn remember(
+    handle: vk::Instance,
+    below: &Below<'_>,
+    setup: Option<Setup>,
+    listener: Option<Listener>,
+    allocator: *const vk::AllocationCallbacks<'_>,
+) {
+    // SAFETY: the caller's promise.
+    let next = unsafe { below.commands(handle, setup.as_ref()) };
+    let mut queries = None;
+    if let Some(setup) = &setup {
+        // SAFETY: the caller's promise.
+        queries = unsafe { Queries::load(below.lookup, handle, &setup.terms) };
+    }
+    let mut messenger = None;
+    if let Some(listener) = &listener {
+        // SAFETY: the caller's promise, and the instance keeps the listener.
+        messenger = unsafe { listener.attach(below.lookup, handle, allocator) };
+    }
+    let instance = Instance {
+        handle,
+        next,
+        setup,
+        queries,
+        messenger,
+        _listener: listener,
+        masks: Masks::default(),
+        snapshot: Mutex::new(None),
+    };
+    // SAFETY: the instance is live.
+    unsafe { INSTANCES.insert(handle, Arc::new(instance)) };
 }
 
 pub unsafe extern "system" fn destroy(
     handle: vk::Instance,
     allocator: *const vk::AllocationCallbacks<'_>,
 ) {
-    // SAFETY: Vulkan's contract. The entry goes first, because its key may be reused at once.
-    unsafe {
-        let Some(instance) = INSTANCES.remove(handle) else {
-            return;
-        };
-        if let Some(messenger) = &instance.messenger {
-            messenger.detach(handle, allocator);
-        }
-        if let Some(destroy_below) = instance.next.destroy {
-            destroy_below(handle, allocator);
-        }
+    // The entry goes first, because its key may be reused as soon as the instance is gone.
+    // SAFETY: Vulkan's contract.
+    let Some(instance) = (unsafe { INSTANCES.remove(handle) }) else {
+        return;
+    };
+    if let Some(messenger) = &instance.messenger {
+        // SAFETY: Vulkan's contract. The entry is gone, so this happens once.
+        unsafe { messenger.detach(handle, allocator) };
+    }
+    if let Some(destroy_below) = instance.next.destroy {
+        // SAFETY: Vulkan's contract. `instance` keeps the listener's log alive during the call.
+        unsafe { destroy_below(handle, allocator) };
     }
 }

@@ -20,6 +20,7 @@ mod guard;
 mod hooks;
 mod instance;
 mod masks;
+mod neighbours;
 mod next;
 mod physical;
 mod pre_instance;

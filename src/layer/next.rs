@@ -1,8 +1,36 @@
-//! The next layer's commands.
+//! The next layer's commands, which our hooks call down to.
+
+use std::ffi::CStr;
 
 use ash::vk;
 
 use crate::ffi::command;
+
+/// A command that was promoted to the core has two spellings. These are their indices.
+pub const CORE: usize = 0;
+pub const ALIAS: usize = 1;
+
+/// An instance's commands, all found during vkCreateInstance. Before loader 1.3.251, a later lookup
+/// gives the top of the chain, and so our own hook.
+pub struct NextInstance {
+    pub lookup: vk::PFN_vkGetInstanceProcAddr,
+    pub destroy: Option<vk::PFN_vkDestroyInstance>,
+    pub devices: Option<vk::PFN_vkEnumeratePhysicalDevices>,
+    /// The same command of the layer after Mesa's, if Mesa's comes right after ours.
+    pub devices_past_mesa: Option<vk::PFN_vkEnumeratePhysicalDevices>,
+    pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
+    pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
+    /// Empty unless something may be masked.
+    pub maskable: Maskable,
+}
+
+/// The queries whose answers a mask changes.
+#[derive(Default)]
+pub struct Maskable {
+    pub extensions: Option<vk::PFN_vkEnumerateDeviceExtensionProperties>,
+    pub features: Option<vk::PFN_vkGetPhysicalDeviceFeatures>,
+    pub features2: [Option<vk::PFN_vkGetPhysicalDeviceFeatures2>; 2],
+}
 
 #[derive(Clone, Copy)]
 pub struct NextDevice {
@@ -10,35 +38,41 @@ pub struct NextDevice {
     pub destroy: Option<vk::PFN_vkDestroyDevice>,
 }
 
-/// The next layer's commands, all found during vkCreateInstance. Before loader 1.3.251, a later
-/// lookup gives the top of the chain, and so our own hook.
-pub struct Next {
-    pub lookup: vk::PFN_vkGetInstanceProcAddr,
-    pub destroy: Option<vk::PFN_vkDestroyInstance>,
-    pub devices: Option<vk::PFN_vkEnumeratePhysicalDevices>,
-    /// The same command of the layer after Mesa's, if Mesa's comes right after ours.
-    pub devices_past_mesa: Option<vk::PFN_vkEnumeratePhysicalDevices>,
-    /// These two are indexed by `CORE` and `ALIAS`.
-    pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
-    pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
-    /// Empty unless something may be masked.
-    pub queries: NextQueries,
+const GROUPS: [&CStr; 2] = [
+    c"vkEnumeratePhysicalDeviceGroups",
+    c"vkEnumeratePhysicalDeviceGroupsKHR",
+];
+const TOOLS: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceToolProperties",
+    c"vkGetPhysicalDeviceToolPropertiesEXT",
+];
+const FEATURES2: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceFeatures2",
+    c"vkGetPhysicalDeviceFeatures2KHR",
+];
+
+impl NextInstance {
+    /// Finds the commands that every instance needs.
+    ///
+    /// # Safety
+    /// `instance` is valid for `lookup`.
+    pub unsafe fn load(lookup: vk::PFN_vkGetInstanceProcAddr, instance: vk::Instance) -> Self {
+        // SAFETY: the caller's promise; each name is that of its field's type.
+        unsafe {
+            Self {
+                lookup,
+                destroy: command(lookup, instance, c"vkDestroyInstance"),
+                devices: command(lookup, instance, c"vkEnumeratePhysicalDevices"),
+                devices_past_mesa: None,
+                groups: GROUPS.map(|name| command(lookup, instance, name)),
+                tools: TOOLS.map(|name| command(lookup, instance, name)),
+                maskable: Maskable::default(),
+            }
+        }
+    }
 }
 
-/// Indices for the two spellings of a promoted command.
-pub const CORE: usize = 0;
-pub const ALIAS: usize = 1;
-
-/// The next layer's queries.
-#[derive(Clone, Copy, Default)]
-pub struct NextQueries {
-    pub extensions: Option<vk::PFN_vkEnumerateDeviceExtensionProperties>,
-    pub features: Option<vk::PFN_vkGetPhysicalDeviceFeatures>,
-    /// Indexed by `CORE` and `ALIAS`.
-    pub features2: [Option<vk::PFN_vkGetPhysicalDeviceFeatures2>; 2],
-}
-
-impl NextQueries {
+impl Maskable {
     /// # Safety
     /// `instance` is valid for `lookup`.
     pub unsafe fn load(lookup: vk::PFN_vkGetInstanceProcAddr, instance: vk::Instance) -> Self {
@@ -47,12 +81,20 @@ impl NextQueries {
             Self {
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties"),
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures"),
-                features2: [
-                    c"vkGetPhysicalDeviceFeatures2",
-                    c"vkGetPhysicalDeviceFeatures2KHR",
-                ]
-                .map(|name| command(lookup, instance, name)),
+                features2: FEATURES2.map(|name| command(lookup, instance, name)),
             }
         }
+    }
+}
+
+impl NextDevice {
+    /// # Safety
+    /// `device` is valid for `lookup`.
+    pub unsafe fn load(lookup: vk::PFN_vkGetDeviceProcAddr, device: vk::Device) -> Self {
+        // SAFETY: the caller's promise.
+        let found = unsafe { lookup(device, c"vkDestroyDevice".as_ptr()) };
+        // SAFETY: that is the type of the command of this name.
+        let destroy: Option<vk::PFN_vkDestroyDevice> = unsafe { std::mem::transmute(found) };
+        Self { lookup, destroy }
     }
 }

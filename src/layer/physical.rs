@@ -49,7 +49,7 @@ pub unsafe extern "system" fn features(
         };
         instance
             .next
-            .queries
+            .maskable
             .features
             .inspect(|below| below(physical, out));
         clear(&mask_of(&instance, physical), BASE_FEATURES, out.cast());
@@ -65,7 +65,7 @@ pub unsafe extern "system" fn features2<const SPELLING: usize>(
         let Some(instance) = INSTANCES.get(physical) else {
             return;
         };
-        instance.next.queries.features2[SPELLING].inspect(|below| below(physical, out));
+        instance.next.maskable.features2[SPELLING].inspect(|below| below(physical, out));
         let mask = mask_of(&instance, physical);
         // The head is known by its place, since drivers forgive a program that left its type unset.
         clear(&mask, BASE_FEATURES, (&raw mut (*out).features).cast());
@@ -92,7 +92,7 @@ pub unsafe extern "system" fn extensions(
     unsafe {
         let below = INSTANCES
             .get(physical)
-            .and_then(|instance| Some((instance.next.queries.extensions?, instance)));
+            .and_then(|instance| Some((instance.next.maskable.extensions?, instance)));
         let Some((list_below, instance)) = below else {
             return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
         };

@@ -1,4 +1,4 @@
-//! Reads the policy for one instance, and finds the layers around us.
+//! Reads the policy for one instance.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::facts;
+use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::policy::facts::{FACTS, Form};
@@ -19,68 +20,25 @@ use crate::{platform, settings};
 pub struct Setup {
     pub policy: Policy,
     pub has_masks: bool,
-    pub log: Log,
+    pub log: Arc<Log>,
     pub terms: InstanceTerms,
     pub added_extensions: Vec<&'static str>,
     pub mesa: Neighbour,
     pub validation: Neighbour,
 }
 
-/// Where another layer is in the chain.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Neighbour {
-    Absent,
-    Above,
-    /// With so many other layers between it and ours.
-    Below(usize),
-}
-
-/// The links name only the layers below us, so one that is loaded and not among them is above.
-fn locate(link: &LayerLink, library: &str) -> Neighbour {
-    let Some(addresses) = platform::loaded_library(library) else {
-        return Neighbour::Absent;
-    };
-    let depth = link
-        .lower_layers()
-        .position(|entry| addresses.contains(&(entry as usize)));
-    depth.map_or(Neighbour::Above, Neighbour::Below)
-}
-
-fn describe(log: &Log, facts: &Facts, policy: &Policy) {
-    // The environment is long, and may hold secrets.
-    for fact in FACTS
-        .iter()
-        .filter(|fact| fact.field().form != Form::Variables)
-    {
-        let texts = facts
-            .get(*fact)
-            .unwrap_or_default()
-            .iter()
-            .map(|text| quoted(text));
-        let texts = Some(joined(texts, ", ")).filter(|texts| !texts.is_empty());
-        log.debug(format_args!(
-            "this program's {}: {}",
-            fact.field().name,
-            texts.as_deref().unwrap_or("none")
-        ));
-    }
-    policy
-        .statements
-        .iter()
-        .for_each(|statement| log.debug(format_args!("{statement}")));
-}
-
 /// Reads the policy for this program; `None` if there is nothing to do.
 ///
 /// # Safety
 /// `info` is valid.
-pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Option<Arc<Setup>> {
+pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Option<Setup> {
     if settings::is_disabled() {
         return None;
     }
     // SAFETY: the caller's promise.
     let application = unsafe { info.p_application_info.as_ref() };
     let application = application.copied().unwrap_or_default();
+    let api = Api::from_packed(application.api_version);
     // SAFETY: the caller's promise.
     let extensions = unsafe {
         read_names(
@@ -90,83 +48,117 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     };
     // SAFETY: the caller's promise.
     let facts = unsafe { facts::of_instance(&application, &extensions) };
-    let (mut policy, faults) = settings::load(&[]).resolve(&facts);
+
+    let (policy, log) = read_policy(&facts);
+    let asked = InstanceTerms { api, extensions };
+    if !policy.passthrough {
+        return Some(Setup::applying(policy, log, asked, link));
+    }
+    log.info(format_args!(
+        "changing nothing: {}",
+        policy.statement(Key::Passthrough)
+    ));
+    if !log.shows(LogLevel::Info) {
+        return None;
+    }
+    Some(Setup::only_logging(log, asked))
+}
+
+impl Setup {
+    fn applying(mut policy: Policy, log: Log, asked: InstanceTerms, link: &LayerLink) -> Self {
+        let validation = locate(link, VALIDATION);
+        if policy.debug == Debug::Report && validation != Neighbour::Absent {
+            log.warn(format_args!(
+                "debug = \"report\" is unreliable beside the validation layer; using \"utils\""
+            ));
+            policy.debug = Debug::Utils;
+        }
+        let (terms, plan) = InstanceTerms::planned(&policy, asked.api, asked.extensions);
+        for name in &plan.extensions {
+            log.info(format_args!("asked for the instance extension {name}"));
+        }
+        for (name, why) in &plan.skipped {
+            log.info(format_args!("skipped {name}: {why}"));
+        }
+        let has_masks = policy.mask_rules().next().is_some();
+        Self {
+            policy,
+            has_masks,
+            log: Arc::new(log),
+            terms,
+            added_extensions: plan.extensions,
+            mesa: locate(link, MESA),
+            validation,
+        }
+    }
+
+    /// For a program that is left alone, except that the log names each device that it makes.
+    fn only_logging(log: Log, asked: InstanceTerms) -> Self {
+        Self {
+            policy: Policy {
+                passthrough: true,
+                ..Policy::default()
+            },
+            has_masks: false,
+            log: Arc::new(log),
+            terms: asked,
+            added_extensions: Vec::new(),
+            mesa: Neighbour::Absent,
+            validation: Neighbour::Absent,
+        }
+    }
+}
+
+/// The policy and its log, in which any fault has been reported.
+fn read_policy(facts: &Facts) -> (Policy, Log) {
+    let (policy, faults) = settings::load(&[]).resolve(facts);
     let log = Log::new(&policy);
     log.faults(&faults);
-    policy
-        .ignored
-        .iter()
-        .for_each(|sentence| log.warn(format_args!("{sentence}")));
-    if !platform::CAN_SKIP_DRIVERS
-        && policy.skip_drivers
-        && !policy.is_set_by_flag(Key::SkipDrivers)
-    {
+    for sentence in &policy.ignored {
+        log.warn(format_args!("{sentence}"));
+    }
+    warn_of_what_this_system_lacks(&log, &policy);
+    if log.shows(LogLevel::Debug) {
+        log_facts(&log, facts);
+        for statement in &policy.statements {
+            log.debug(format_args!("{statement}"));
+        }
+    }
+    (policy, log)
+}
+
+fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
+    // With the flag, `vkpick run` has skipped the drivers already.
+    let is_left_to_layer = policy.skip_drivers && !policy.is_set_by_flag(Key::SkipDrivers);
+    if is_left_to_layer && !platform::CAN_SKIP_DRIVERS {
         log.warn(format_args!(
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
         ));
     }
-    let rules = policy.rules().into_iter().flat_map(|(_, rules)| rules);
-    for rule in
-        rules.filter(|rule| platform::SYSTEM != System::Linux && rule.selector.names_a_node())
-    {
-        log.warn(format_args!(
-            "{} cannot work on this system, which has no DRM nodes",
-            rule.statement
-        ));
+    if platform::SYSTEM == System::Linux {
+        return;
     }
-    if log.shows(LogLevel::Debug) {
-        describe(&log, &facts, &policy);
+    for rule in policy.rules().into_iter().flat_map(|(_, rules)| rules) {
+        if rule.selector.names_a_node() {
+            log.warn(format_args!(
+                "{} cannot work on this system, which has no DRM nodes",
+                rule.statement
+            ));
+        }
     }
-    let api = Api::from_packed(application.api_version);
-    if policy.passthrough {
-        log.info(format_args!(
-            "changing nothing: {}",
-            policy.statement(Key::Passthrough)
-        ));
-        // All that is left to do is to record its devices.
-        return log.shows(LogLevel::Info).then(|| {
-            let (policy, terms) = (
-                Policy {
-                    passthrough: true,
-                    ..Policy::default()
-                },
-                InstanceTerms { api, extensions },
-            );
-            Setup {
-                policy,
-                log,
-                terms,
-                has_masks: false,
-                added_extensions: Vec::new(),
-                mesa: Neighbour::Absent,
-                validation: Neighbour::Absent,
-            }
-            .into()
-        });
-    }
+}
 
-    let validation = locate(link, "VkLayer_khronos_validation");
-    if policy.debug == Debug::Report && validation != Neighbour::Absent {
-        log.warn(format_args!(
-            "debug = \"report\" is unreliable beside the validation layer; using \"utils\""
-        ));
-        policy.debug = Debug::Utils;
+fn log_facts(log: &Log, facts: &Facts) {
+    for fact in FACTS {
+        let field = fact.field();
+        // The environment is long, and may hold secrets.
+        if field.form == Form::Variables {
+            continue;
+        }
+        let value = match facts.get(*fact) {
+            None | Some([]) => "none".to_owned(),
+            Some(texts) => joined(texts.iter().map(|text| quoted(text)), ", "),
+        };
+        log.debug(format_args!("this program's {}: {value}", field.name));
     }
-    let (terms, plan) = InstanceTerms::planned(&policy, api, extensions);
-    plan.extensions
-        .iter()
-        .for_each(|name| log.info(format_args!("asked for the instance extension {name}")));
-    plan.skipped
-        .iter()
-        .for_each(|(name, why)| log.info(format_args!("skipped {name}: {why}")));
-    let has_masks = policy.mask_rules().next().is_some();
-    Some(Arc::new(Setup {
-        has_masks,
-        policy,
-        log,
-        terms,
-        added_extensions: plan.extensions,
-        mesa: locate(link, "VkLayer_MESA_device_select"),
-        validation,
-    }))
 }

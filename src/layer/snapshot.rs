@@ -2,7 +2,8 @@
 
 use ash::vk;
 
-use super::setup::{Neighbour, Setup};
+use super::neighbours::Neighbour;
+use super::setup::Setup;
 use super::stale_inventory;
 use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::device::Device;

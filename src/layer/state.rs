@@ -5,9 +5,9 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
-use super::debug::Messenger;
+use super::debug::{Listener, Messenger};
 use super::masks::Masks;
-use super::next::{Next, NextDevice};
+use super::next::{NextDevice, NextInstance};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use crate::probe::Queries;
@@ -56,11 +56,13 @@ pub static DEVICES: Map<NextDevice> = Map(Mutex::new(Vec::new()));
 
 pub struct Instance {
     pub handle: vk::Instance,
-    pub next: Next,
-    /// The messenger points into this, so it lives until the instance is gone.
-    pub setup: Option<Arc<Setup>>,
+    pub next: NextInstance,
+    /// `None` if there is nothing to do, or if reading the policy panicked.
+    pub setup: Option<Setup>,
     pub queries: Option<Queries>,
     pub messenger: Option<Messenger>,
+    /// Lower layers may call it until the instance is destroyed.
+    pub _listener: Option<Listener>,
     pub masks: Masks,
     /// Taken out while in use.
     pub snapshot: Mutex<Option<Snapshot>>,
@@ -75,6 +77,6 @@ impl Instance {
 
     /// The same, but also where we only record.
     pub fn watching(&self) -> Option<(&Setup, &Queries)> {
-        self.setup.as_deref().zip(self.queries.as_ref())
+        self.setup.as_ref().zip(self.queries.as_ref())
     }
 }

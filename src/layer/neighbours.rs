@@ -1,0 +1,27 @@
+//! Finds the other layers that we must allow for.
+
+use super::abi::LayerLink;
+use crate::platform;
+
+pub const MESA: &str = "VkLayer_MESA_device_select";
+pub const VALIDATION: &str = "VkLayer_khronos_validation";
+
+/// Where another layer is. "Above" is nearer the program.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Neighbour {
+    Absent,
+    Above,
+    /// With so many other layers between it and ours.
+    Below(usize),
+}
+
+/// The links name only the layers below us, so one that is loaded and not among them is above.
+pub fn locate(link: &LayerLink, library: &str) -> Neighbour {
+    let Some(addresses) = platform::loaded_library(library) else {
+        return Neighbour::Absent;
+    };
+    let depth = link
+        .lower_layers()
+        .position(|entry| addresses.contains(&(entry as usize)));
+    depth.map_or(Neighbour::Above, Neighbour::Below)
+}
