@@ -1,4 +1,11 @@
 //! vkEnumeratePhysicalDevices and vkEnumeratePhysicalDeviceGroups.
+//!
+//! Every call fetches the whole list from below, even one that only counts, so that a hot-plug is
+//! seen. The policy then hides and orders the devices, and only that result is cut to fit the caller.
+//!
+//! Say that the system lists llvmpipe, an Iris and an RTX, and the policy leaves the RTX and then the
+//! Iris. A program that counts is told 2. One with room for a single device gets the RTX and
+//! VK_INCOMPLETE. The decision is kept, and is used again while the system's list stays the same.
 
 use ash::vk;
 
@@ -8,7 +15,7 @@ use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};
 use crate::decide::groups::regroup;
 use crate::ffi::{answer, fetch_all};
-use crate::probe::Probed;
+use crate::probe::{Probed, Queries};
 
 type Listed<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
@@ -17,95 +24,10 @@ const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
 /// Each call costs the loader time quadratic in the devices, so one call should do.
 const DEVICES_GUESS: u32 = 1024;
 
-fn members(group: &GroupProperties) -> &[vk::PhysicalDevice] {
-    &group.physical_devices[..group
-        .physical_devices
-        .len()
-        .min(group.physical_device_count as usize)]
-}
-
-impl Instance {
-    fn system_groups(&self, spelling: usize) -> Listed<GroupProperties> {
-        let call = self.next.groups[spelling].ok_or(FAILED)?;
-        // SAFETY: an `Instance` is used only while its handle lives; `fetch_all` sizes the array.
-        fetch_all(0, |count, items| unsafe { call(self.handle, count, items) })
-    }
-
-    fn fetch_devices(
-        &self,
-        call: vk::PFN_vkEnumeratePhysicalDevices,
-    ) -> Listed<vk::PhysicalDevice> {
-        fetch_all(DEVICES_GUESS, |count, items| {
-            let room = *count;
-            // SAFETY: as in `system_groups`.
-            match unsafe { call(self.handle, count, items) } {
-                // A layer that filters may say this although the array had room. Asking again changes nothing.
-                vk::Result::INCOMPLETE if (1..room).contains(count) => vk::Result::SUCCESS,
-                result => result,
-            }
-        })
-    }
-
-    fn system_devices(&self, setup: &Setup) -> Listed<vk::PhysicalDevice> {
-        let mut handles = self.fetch_devices(self.next.devices.ok_or(FAILED)?)?;
-        // Mesa's layer may have cut the list to its own pick, which the policy need not accept.
-        if let ([pick], Some(call)) = (&handles[..], self.next.devices_past_mesa)
-            && setup.policy.foreign.cuts_mesa_list
-        {
-            let pick = *pick;
-            handles = self.fetch_devices(call)?;
-            if let Some(place) = handles.iter().position(|handle| *handle == pick) {
-                handles[..=place].rotate_right(1);
-            }
-        }
-        Ok(handles)
-    }
-
-    /// Asks for the whole list on every call, so that a hot-plug is seen.
-    fn visible_devices(&self) -> Listed<vk::PhysicalDevice> {
-        let (setup, queries) = self.active().ok_or(FAILED)?;
-        let handles = self.system_devices(setup)?;
-        let chosen = guarded(&setup.log, "decision", || {
-            let last = self.snapshot.lock().take();
-            // SAFETY: `handles` was fetched just now, under the loader's lock.
-            let snapshot = unsafe {
-                match last.filter(|last| last.describes(&handles)) {
-                    Some(last) => last,
-                    None => Snapshot::take(setup, queries, &handles).inspect(|fresh| {
-                        fresh.report(setup);
-                        self.masks.renew(setup, fresh.visible_devices());
-                    })?,
-                }
-            };
-            let visible = snapshot.visible_devices().map(Probed::handle).collect();
-            *self.snapshot.lock() = Some(snapshot);
-            Ok(visible)
-        });
-        // As the loader does with no GPU. An empty list with VK_SUCCESS crashes Mesa's layer.
-        chosen.unwrap_or(Ok(handles)).and_then(|visible| {
-            if visible.is_empty() {
-                Err(FAILED)
-            } else {
-                Ok(visible)
-            }
-        })
-    }
-
-    fn visible_groups(&self, spelling: usize) -> Listed<(Vec<vk::PhysicalDevice>, bool)> {
-        // Devices first: the loader fails on a group with a device that it has not yet listed.
-        let visible = self.visible_devices()?;
-        let system = self.system_groups(spelling)?;
-        let groups = regroup(&visible, &system.iter().map(members).collect::<Vec<_>>());
-        let allows_subsets = |source: Option<usize>| {
-            source
-                .and_then(|index| system.get(index))
-                .is_some_and(|it| it.subset_allocation != 0)
-        };
-        Ok(groups
-            .into_iter()
-            .map(|group| (group.members, allows_subsets(group.source)))
-            .collect())
-    }
+/// A device group as the program is to see it.
+struct ShownGroup {
+    members: Vec<vk::PhysicalDevice>,
+    allows_subsets: bool,
 }
 
 pub unsafe extern "system" fn devices(
@@ -114,13 +36,12 @@ pub unsafe extern "system" fn devices(
     out: *mut vk::PhysicalDevice,
 ) -> vk::Result {
     // SAFETY: Vulkan's contract.
-    unsafe {
-        let list = INSTANCES
-            .get(handle)
-            .ok_or(FAILED)
-            .and_then(|instance| instance.visible_devices());
-        answer(list, count, out, |device, slot| slot.write(*device))
-    }
+    let list = match unsafe { INSTANCES.get(handle) } {
+        Some(instance) => visible_devices(&instance),
+        None => Err(FAILED),
+    };
+    // SAFETY: Vulkan's contract.
+    unsafe { answer(list, count, out, |device, slot| slot.write(*device)) }
 }
 
 pub unsafe extern "system" fn groups<const SPELLING: usize>(
@@ -128,17 +49,151 @@ pub unsafe extern "system" fn groups<const SPELLING: usize>(
     count: *mut u32,
     out: *mut vk::PhysicalDeviceGroupProperties<'_>,
 ) -> vk::Result {
-    // SAFETY: Vulkan's contract. Each slot keeps the header that the caller gave it.
+    // SAFETY: Vulkan's contract.
+    let list = match unsafe { INSTANCES.get(handle) } {
+        Some(instance) => visible_groups(&instance, SPELLING),
+        None => Err(FAILED),
+    };
+    // SAFETY: Vulkan's contract.
+    unsafe { answer(list, count, out, |group, slot| write_group(group, slot)) }
+}
+
+/// The slot keeps the header that the caller gave it.
+///
+/// # Safety
+/// `slot` may be written.
+unsafe fn write_group(group: &ShownGroup, slot: *mut vk::PhysicalDeviceGroupProperties<'_>) {
+    let members = &group.members;
+    let padded = std::array::from_fn(|index| members.get(index).copied().unwrap_or_default());
+    // Vulkan forbids it for a group of one.
+    let allows_subsets = group.allows_subsets && members.len() > 1;
+    // SAFETY: the caller's promise.
     unsafe {
-        let list = INSTANCES
-            .get(handle)
-            .ok_or(FAILED)
-            .and_then(|instance| instance.visible_groups(SPELLING));
-        answer(list, count, out, |(members, allows_subsets), slot| {
-            (*slot).physical_device_count = members.len() as u32;
-            (*slot).physical_devices =
-                std::array::from_fn(|index| members.get(index).copied().unwrap_or_default());
-            (*slot).subset_allocation = (*allows_subsets && members.len() > 1).into();
-        })
+        (*slot).physical_device_count = members.len() as u32;
+        (*slot).physical_devices = padded;
+        (*slot).subset_allocation = allows_subsets.into();
     }
+}
+
+fn visible_devices(instance: &Instance) -> Listed<vk::PhysicalDevice> {
+    let (setup, queries) = instance.active().ok_or(FAILED)?;
+    let system = system_devices(instance, setup)?;
+    let decided = guarded(&setup.log, "decision", || {
+        // SAFETY: the list was fetched just now, under the loader's lock.
+        unsafe { apply_policy(instance, setup, queries, &system) }
+    });
+    let visible = match decided {
+        Some(visible) => visible?,
+        None => system,
+    };
+    // The loader fails in this way with no GPU. An empty list with VK_SUCCESS crashes Mesa's layer.
+    if visible.is_empty() {
+        return Err(FAILED);
+    }
+    Ok(visible)
+}
+
+/// # Safety
+/// `system` is the instance's current list.
+unsafe fn apply_policy(
+    instance: &Instance,
+    setup: &Setup,
+    queries: &Queries,
+    system: &[vk::PhysicalDevice],
+) -> Listed<vk::PhysicalDevice> {
+    let last = instance.snapshot.lock().take();
+    let snapshot = match last {
+        // SAFETY: the caller's promise.
+        Some(last) if unsafe { last.describes(system) } => last,
+        _ => {
+            // SAFETY: the caller's promise.
+            let fresh = unsafe { Snapshot::take(setup, queries, system) }?;
+            fresh.report(setup);
+            instance.masks.renew(setup, fresh.visible_devices());
+            fresh
+        }
+    };
+    let visible = snapshot.visible_devices().map(Probed::handle).collect();
+    *instance.snapshot.lock() = Some(snapshot);
+    Ok(visible)
+}
+
+fn system_devices(instance: &Instance, setup: &Setup) -> Listed<vk::PhysicalDevice> {
+    let handles = fetch_devices(instance, instance.next.devices.ok_or(FAILED)?)?;
+    // Mesa's layer may have cut the list to its own pick, which the policy need not accept. Then we
+    // fetch the whole list from past that layer, and put its pick first.
+    if setup.policy.foreign.cuts_mesa_list
+        && let [pick] = handles[..]
+        && let Some(past_mesa) = instance.next.devices_past_mesa
+    {
+        let mut all = fetch_devices(instance, past_mesa)?;
+        if let Some(place) = all.iter().position(|handle| *handle == pick) {
+            all[..=place].rotate_right(1);
+        }
+        return Ok(all);
+    }
+    Ok(handles)
+}
+
+fn fetch_devices(
+    instance: &Instance,
+    list_below: vk::PFN_vkEnumeratePhysicalDevices,
+) -> Listed<vk::PhysicalDevice> {
+    fetch_all(DEVICES_GUESS, |count, items| {
+        let room = *count;
+        // SAFETY: an `Instance` is used only while its handle lives, and `fetch_all` sizes the array.
+        let result = unsafe { list_below(instance.handle, count, items) };
+        // A layer that filters may say this although the array had room. Asking again changes nothing.
+        if result == vk::Result::INCOMPLETE && (1..room).contains(count) {
+            return vk::Result::SUCCESS;
+        }
+        result
+    })
+}
+
+fn visible_groups(instance: &Instance, spelling: usize) -> Listed<ShownGroup> {
+    let (setup, _) = instance.active().ok_or(FAILED)?;
+    // Devices first: the loader fails on a group with a device that it has not yet listed.
+    let visible = visible_devices(instance)?;
+    let system = system_groups(instance, spelling)?;
+    let regrouped = guarded(&setup.log, "grouping", || groups_of(&visible, &system));
+    Ok(regrouped.unwrap_or_else(|| system.iter().map(unchanged).collect()))
+}
+
+fn system_groups(instance: &Instance, spelling: usize) -> Listed<GroupProperties> {
+    let list_below = instance.next.groups[spelling].ok_or(FAILED)?;
+    fetch_all(0, |count, items| {
+        // SAFETY: an `Instance` is used only while its handle lives, and `fetch_all` sizes the array.
+        unsafe { list_below(instance.handle, count, items) }
+    })
+}
+
+/// The system's groups, with only the visible devices and in their order.
+fn groups_of(visible: &[vk::PhysicalDevice], system: &[GroupProperties]) -> Vec<ShownGroup> {
+    let system_members: Vec<_> = system.iter().map(members).collect();
+    let mut shown = Vec::new();
+    for group in regroup(visible, &system_members) {
+        let source = group.source.and_then(|index| system.get(index));
+        shown.push(ShownGroup {
+            members: group.members,
+            allows_subsets: source.is_some_and(|source| source.subset_allocation != 0),
+        });
+    }
+    shown
+}
+
+fn unchanged(group: &GroupProperties) -> ShownGroup {
+    ShownGroup {
+        members: members(group).to_vec(),
+        allows_subsets: group.subset_allocation != 0,
+    }
+}
+
+/// A driver's count may be larger than the array.
+fn members(group: &GroupProperties) -> &[vk::PhysicalDevice] {
+    let count = group.physical_device_count as usize;
+    group
+        .physical_devices
+        .get(..count)
+        .unwrap_or(&group.physical_devices)
 }

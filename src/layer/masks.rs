@@ -1,5 +1,7 @@
-//! Each device's mask. Feature queries run without the loader's lock, so a mask is never taken out
-//! of here, and never changes.
+//! Each device's mask.
+//!
+//! The loader holds no lock during a feature query, so several threads may want a mask at once. A mask
+//! is therefore shared, and never changes once it is made.
 
 use std::sync::Arc;
 
@@ -17,43 +19,26 @@ pub struct Masks(Mutex<Vec<(vk::PhysicalDevice, Arc<Mask>)>>);
 
 impl Masks {
     /// To be called for each new list of devices, since a hot-plug may reuse a handle.
-    pub fn renew<'a>(
-        &self,
-        Setup {
-            policy,
-            log,
-            terms,
-            has_masks,
-            ..
-        }: &Setup,
-        devices: impl Iterator<Item = &'a Probed>,
-    ) {
-        if !has_masks {
+    pub fn renew<'a>(&self, setup: &Setup, devices: impl Iterator<Item = &'a Probed>) {
+        if !setup.has_masks {
             return;
         }
         let mut masks = Vec::new();
         for device in devices {
-            let mask = Mask::new(policy, terms.api, device);
-            if log.shows(LogLevel::Info) {
-                mask.hidden().for_each(|removal| {
-                    log.info(format_args!("masked on {}: {removal}", device.name()))
-                });
+            let mask = Mask::new(&setup.policy, setup.terms.api, device);
+            if setup.log.shows(LogLevel::Info) {
+                for removal in mask.hidden() {
+                    setup
+                        .log
+                        .info(format_args!("masked on {}: {removal}", device.name()));
+                }
             }
-            masks.extend((!device.has_failed()).then(|| (device.handle(), Arc::new(mask))));
-        }
-        let is_effective = |rule| masks.iter().any(|(_, mask)| mask.effective.contains(rule));
-        for rule in policy
-            .mask
-            .iter()
-            .map(|rule| &rule.statement)
-            .filter(|rule| !is_effective(rule))
-        {
-            // A file may well be written for other machines too.
-            match policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable {
-                true => log.warn(format_args!("{rule} masks nothing")),
-                false => log.info(format_args!("{rule} masks nothing")),
+            // After a failed query the mask may be wrong, so it is made again when it is needed.
+            if !device.has_failed() {
+                masks.push((device.handle(), Arc::new(mask)));
             }
         }
+        report_idle_rules(setup, &masks);
         *self.0.lock() = masks;
     }
 
@@ -61,19 +46,37 @@ impl Masks {
     /// `handle` is a valid device of the instance of `queries`.
     pub unsafe fn of(
         &self,
-        (setup, queries): (&Setup, &Queries),
+        setup: &Setup,
+        queries: &Queries,
         handle: vk::PhysicalDevice,
     ) -> Arc<Mask> {
-        let known = self
-            .0
-            .lock()
-            .iter()
-            .find(|(known, _)| *known == handle)
-            .map(|(_, mask)| mask.clone());
-        known.unwrap_or_else(|| {
-            // SAFETY: the caller's promise.
-            let device = unsafe { Probed::new(queries, handle) };
-            Mask::new(&setup.policy, setup.terms.api, &device).into()
-        })
+        if let Some(mask) = self.kept(handle) {
+            return mask;
+        }
+        // SAFETY: the caller's promise.
+        let device = unsafe { Probed::new(queries, handle) };
+        Arc::new(Mask::new(&setup.policy, setup.terms.api, &device))
+    }
+
+    fn kept(&self, handle: vk::PhysicalDevice) -> Option<Arc<Mask>> {
+        let masks = self.0.lock();
+        let (_, mask) = masks.iter().find(|(known, _)| *known == handle)?;
+        Some(Arc::clone(mask))
+    }
+}
+
+/// Names each rule that masks nothing on any device.
+fn report_idle_rules(setup: &Setup, masks: &[(vk::PhysicalDevice, Arc<Mask>)]) {
+    let Setup { policy, log, .. } = setup;
+    for rule in policy.mask.iter().map(|rule| &rule.statement) {
+        if masks.iter().any(|(_, mask)| mask.effective.contains(rule)) {
+            continue;
+        }
+        // Only a flag earns a warning. A file may well be written for other machines too.
+        if policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable {
+            log.warn(format_args!("{rule} masks nothing"));
+        } else {
+            log.info(format_args!("{rule} masks nothing"));
+        }
     }
 }

@@ -24,6 +24,7 @@ mod neighbours;
 mod next;
 mod physical;
 mod pre_instance;
+mod request;
 mod setup;
 mod snapshot;
 mod stale_inventory;

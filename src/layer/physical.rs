@@ -1,11 +1,12 @@
 //! The queries that could reveal what is masked. They are hooked only where the policy has a mask.
+//!
+//! Each hook calls down first, and then takes what is masked out of the answer.
 
 use std::ffi::c_char;
-use std::sync::Arc;
 
 use ash::vk;
 
-use super::abi::walk;
+use super::abi::{body_of, stype_number, walk};
 use super::guard::guarded;
 use super::state::{INSTANCES, Instance};
 use crate::ffi::{answer, fetch_all, text_of};
@@ -13,28 +14,40 @@ use crate::plan::Mask;
 use crate::probe::EXTENSIONS_GUESS;
 use crate::registry::BASE_FEATURES;
 
-/// Empty after a panic.
+/// Lets `edit` change an answer by the device's mask, and catches its panic.
 ///
 /// # Safety
 /// `physical` is a valid device of this instance.
-pub unsafe fn mask_of(instance: &Instance, physical: vk::PhysicalDevice) -> Arc<Mask> {
-    let active = instance.active().filter(|(setup, _)| setup.has_masks);
-    active
-        .and_then(|active| {
-            // SAFETY: the caller's promise.
-            guarded(&active.0.log, "mask", || unsafe {
-                instance.masks.of(active, physical)
-            })
-        })
-        .unwrap_or_default()
+unsafe fn apply_mask(instance: &Instance, physical: vk::PhysicalDevice, edit: impl FnOnce(&Mask)) {
+    let Some((setup, _)) = instance.active() else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    let mask = unsafe { instance.mask_of(physical) };
+    guarded(&setup.log, "masking", || edit(&mask));
 }
 
 /// # Safety
-/// `bits` points to the booleans of a feature struct of this type.
+/// `bits` points to the body of a struct of this type, which may be written.
 unsafe fn clear(mask: &Mask, stype: u32, bits: *mut vk::Bool32) {
-    for (bit, _) in mask.bits().filter(|(bit, _)| bit.stype == stype) {
-        // SAFETY: by the registry, a struct of this type has that boolean.
-        unsafe { bits.add(bit.index).write(vk::FALSE) };
+    for (bit, _) in mask.bits() {
+        if bit.stype == stype {
+            // SAFETY: by the registry, a struct of this type has that boolean.
+            unsafe { bits.add(bit.index).write(vk::FALSE) };
+        }
+    }
+}
+
+/// # Safety
+/// `head` starts a valid chain, all of which may be written.
+unsafe fn clear_chain(mask: &Mask, head: *mut vk::PhysicalDeviceFeatures2<'_>) {
+    // The head's type is not read, since drivers forgive a program that leaves it unset.
+    // SAFETY: the caller's promise.
+    unsafe { clear(mask, BASE_FEATURES, (&raw mut (*head).features).cast()) };
+    // SAFETY: the caller's promise.
+    for (stype, node) in unsafe { walk((*head).p_next) } {
+        // SAFETY: `walk` read the type from this node.
+        unsafe { clear(mask, stype_number(stype), body_of(node).cast_mut()) };
     }
 }
 
@@ -43,43 +56,35 @@ pub unsafe extern "system" fn features(
     out: *mut vk::PhysicalDeviceFeatures,
 ) {
     // SAFETY: Vulkan's contract.
-    unsafe {
-        let Some(instance) = INSTANCES.get(physical) else {
-            return;
-        };
-        instance
-            .next
-            .maskable
-            .features
-            .inspect(|below| below(physical, out));
-        clear(&mask_of(&instance, physical), BASE_FEATURES, out.cast());
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    if let Some(ask_below) = instance.next.maskable.features {
+        // SAFETY: Vulkan's contract.
+        unsafe { ask_below(physical, out) };
     }
+    // SAFETY: Vulkan's contract. `out` is the body of a struct of this type.
+    unsafe {
+        apply_mask(&instance, physical, |mask| {
+            clear(mask, BASE_FEATURES, out.cast())
+        })
+    };
 }
 
 pub unsafe extern "system" fn features2<const SPELLING: usize>(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures2<'_>,
 ) {
-    // SAFETY: Vulkan's contract. The whole chain is output, and a feature struct's booleans follow its header.
-    unsafe {
-        let Some(instance) = INSTANCES.get(physical) else {
-            return;
-        };
-        instance.next.maskable.features2[SPELLING].inspect(|below| below(physical, out));
-        let mask = mask_of(&instance, physical);
-        // The head is known by its place, since drivers forgive a program that left its type unset.
-        clear(&mask, BASE_FEATURES, (&raw mut (*out).features).cast());
-        for (stype, node) in walk((*out).p_next) {
-            clear(
-                &mask,
-                stype.as_raw().cast_unsigned(),
-                node.cast::<vk::BaseOutStructure<'_>>()
-                    .add(1)
-                    .cast_mut()
-                    .cast(),
-            );
-        }
+    // SAFETY: Vulkan's contract.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    if let Some(ask_below) = instance.next.maskable.features2[SPELLING] {
+        // SAFETY: Vulkan's contract.
+        unsafe { ask_below(physical, out) };
     }
+    // SAFETY: Vulkan's contract, by which the whole chain is output.
+    unsafe { apply_mask(&instance, physical, |mask| clear_chain(mask, out)) };
 }
 
 pub unsafe extern "system" fn extensions(
@@ -88,28 +93,35 @@ pub unsafe extern "system" fn extensions(
     count: *mut u32,
     out: *mut vk::ExtensionProperties,
 ) -> vk::Result {
-    // SAFETY: Vulkan's contract; `fetch_all` sizes its array.
-    unsafe {
-        let below = INSTANCES
-            .get(physical)
-            .and_then(|instance| Some((instance.next.maskable.extensions?, instance)));
-        let Some((list_below, instance)) = below else {
-            return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
-        };
-        // With a name, the question is about that layer and not about the device.
-        if layer.as_ref().is_some_and(|first| *first != 0) {
-            return list_below(physical, layer, count, out);
-        }
-        let mask = mask_of(&instance, physical);
-        let listed = fetch_all(EXTENSIONS_GUESS, |count, items| {
-            list_below(physical, layer, count, items)
-        })
-        .map(|mut listed| {
-            listed.retain(|it: &vk::ExtensionProperties| {
-                mask.extension(&text_of(&it.extension_name)).is_none()
-            });
-            listed
-        });
-        answer(listed, count, out, |extension, slot| slot.write(*extension))
+    // SAFETY: Vulkan's contract.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+    };
+    let Some(list_below) = instance.next.maskable.extensions else {
+        return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
+    };
+    // SAFETY: Vulkan's contract. `layer` is null or a C string.
+    let names_a_layer = !layer.is_null() && unsafe { *layer } != 0;
+    if names_a_layer {
+        // SAFETY: Vulkan's contract.
+        return unsafe { list_below(physical, layer, count, out) };
     }
+
+    let mut list = fetch_all(EXTENSIONS_GUESS, |count, items| {
+        // SAFETY: Vulkan's contract, and `fetch_all` sizes the array.
+        unsafe { list_below(physical, layer, count, items) }
+    });
+    if let Ok(extensions) = &mut list {
+        // SAFETY: Vulkan's contract.
+        unsafe { apply_mask(&instance, physical, |mask| remove_masked(mask, extensions)) };
+    }
+    // SAFETY: Vulkan's contract.
+    unsafe { answer(list, count, out, |extension, slot| slot.write(*extension)) }
+}
+
+fn remove_masked(mask: &Mask, extensions: &mut Vec<vk::ExtensionProperties>) {
+    extensions.retain(|extension| {
+        let name = text_of(&extension.extension_name);
+        mask.extension(&name).is_none()
+    });
 }

@@ -7,6 +7,7 @@ use super::setup::Setup;
 use super::stale_inventory;
 use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::device::Device;
+use crate::log::Log;
 use crate::policy::LogLevel;
 use crate::probe::{Probed, Queries};
 
@@ -30,26 +31,26 @@ impl Snapshot {
         handles: &[vk::PhysicalDevice],
     ) -> Result<Self, vk::Result> {
         // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
-        let devices: Vec<Probed> = handles
-            .iter()
-            .map(|handle| unsafe { Probed::new(queries, *handle) })
-            .collect();
+        let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
+        let devices: Vec<Probed> = handles.iter().map(probe).collect();
         let mut decision = decide(&setup.policy, &devices);
+        // Only messages need the numbers.
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
             number(&mut decision, &setup.policy, &devices);
         }
-        // SAFETY: as above. They are asked apart, so that the decision's own facts stay as they are.
-        let record =
-            |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) }.record();
-        stale_inventory::refresh(&setup.log, || handles.iter().map(record).collect());
-        match devices
-            .iter()
-            .filter_map(Probed::failure)
-            .find(|error| OUT_OF_MEMORY.contains(error))
-        {
-            Some(error) => Err(error),
-            None => Ok(Self { devices, decision }),
+        // The inventory asks for every fact. It probes anew, so that a failure there cannot touch the decision.
+        stale_inventory::refresh(&setup.log, || {
+            handles
+                .iter()
+                .map(|handle| probe(handle).record())
+                .collect()
+        });
+        for error in devices.iter().filter_map(Probed::failure) {
+            if OUT_OF_MEMORY.contains(&error) {
+                return Err(error);
+            }
         }
+        Ok(Self { devices, decision })
     }
 
     pub fn visible_devices(&self) -> impl Iterator<Item = &Probed> {
@@ -59,43 +60,33 @@ impl Snapshot {
             .map(|index| &self.devices[*index])
     }
 
+    /// Whether the instance still has the same devices, in the same order.
+    ///
     /// # Safety
     /// `handles` is the instance's current list.
     pub unsafe fn describes(&self, handles: &[vk::PhysicalDevice]) -> bool {
-        // SAFETY: the first test shows that each handle is in the current list.
-        self.devices
-            .iter()
-            .map(Probed::handle)
-            .eq(handles.iter().copied())
-            && self
-                .devices
-                .iter()
-                .all(|device| unsafe { device.is_current() })
+        let known_handles = self.devices.iter().map(Probed::handle);
+        if !known_handles.eq(handles.iter().copied()) {
+            return false;
+        }
+        // SAFETY: each handle is in the current list, as was just shown.
+        let is_current = |device: &Probed| unsafe { device.is_current() };
+        self.devices.iter().all(is_current)
     }
 
-    pub fn report(&self, Setup { log, mesa, .. }: &Setup) {
+    pub fn report(&self, setup: &Setup) {
         let Self { devices, decision } = self;
-        decision
-            .notes
-            .iter()
-            .for_each(|note| log.warn(format_args!("{note}")));
+        let log = &setup.log;
+        for note in &decision.notes {
+            log.warn(format_args!("{note}"));
+        }
         for (place, index) in decision.listing().enumerate() {
-            let (name, verdict) = (devices[index].name(), &decision.verdicts[index]);
-            let is_unreadable = verdict.hidden == Some(Reason::Unreadable);
-            if is_unreadable || log.shows(LogLevel::Info) {
-                match decision.reason(index, devices) {
-                    Some(reason) if is_unreadable => {
-                        log.warn(format_args!("hidden: {name}: {reason}"))
-                    }
-                    Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
-                    None => log.info(format_args!("device {place}: {name}, by {}", verdict.rule)),
-                }
-            }
+            self.report_device(log, place, index);
         }
         if decision.visible.is_empty() && !devices.is_empty() {
             log.error(format_args!("{}", decision.explain_empty(devices)));
         }
-        if *mesa == Neighbour::Above && decision.visible.len() > 1 {
+        if setup.mesa == Neighbour::Above && decision.visible.len() > 1 {
             log.warn(format_args!(
                 "Mesa's device-select layer is nearer the program and may change the order; \
                  set NODEVICE_SELECT=1 or, outside a container, start the program with `vkpick run`"
@@ -103,9 +94,25 @@ impl Snapshot {
         }
     }
 
-    /// The first device, if the program has passed it over for one of a better type.
+    /// `index` is the device's place in the system's list, and `place` its place in ours.
+    fn report_device(&self, log: &Log, place: usize, index: usize) {
+        let verdict = &self.decision.verdicts[index];
+        let is_unreadable = verdict.hidden == Some(Reason::Unreadable);
+        if !is_unreadable && !log.shows(LogLevel::Info) {
+            return;
+        }
+        let name = self.devices[index].name();
+        match self.decision.reason(index, &self.devices) {
+            Some(reason) if is_unreadable => log.warn(format_args!("hidden: {name}: {reason}")),
+            Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
+            None => log.info(format_args!("device {place}: {name}, by {}", verdict.rule)),
+        }
+    }
+
+    /// The first device, if the program has passed it over for this one, which is of a better type.
     pub fn passed_over_for(&self, device: &Probed) -> Option<&Probed> {
-        Some(&self.devices[*self.decision.visible.first()?]).filter(|first| outranks(device, first))
+        let first = self.visible_devices().next()?;
+        outranks(device, first).then_some(first)
     }
 
     pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {

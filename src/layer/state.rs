@@ -6,40 +6,41 @@ use ash::vk::{self, Handle};
 use parking_lot::Mutex;
 
 use super::debug::{Listener, Messenger};
+use super::guard::guarded;
 use super::masks::Masks;
 use super::next::{NextDevice, NextInstance};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
+use crate::plan::Mask;
 use crate::probe::Queries;
 
-/// Values by dispatch pointer, which an instance shares with its physical devices.
-/// A value is cloned out, so that no lock is held during a call down. The newest entry wins, in case
-/// a layer above freed an object without destroying it through us.
-pub struct Map<T>(Mutex<Vec<(usize, T)>>);
+/// Values by a handle's dispatch pointer, which an instance shares with its physical devices.
+///
+/// A value is cloned out, so that no lock is held during a call down. If a layer above us frees an
+/// object without destroying it through us, its key may come again. The newest entry then wins.
+pub struct ByHandle<T>(Mutex<Vec<(usize, T)>>);
 
 /// # Safety
-/// `handle` is null or a live dispatchable handle. The same holds for each method of `Map`.
+/// `handle` is null or a live dispatchable handle. The same holds for each method of `ByHandle`.
 unsafe fn key(handle: impl Handle) -> Option<usize> {
     // SAFETY: the loader keeps the dispatch pointer in the first word of every such object.
     unsafe { (handle.as_raw() as usize as *const usize).as_ref().copied() }
 }
 
-impl<T: Clone> Map<T> {
+impl<T: Clone> ByHandle<T> {
     pub unsafe fn get(&self, handle: impl Handle) -> Option<T> {
         // SAFETY: the caller's promise.
         let key = unsafe { key(handle) }?;
-        self.0
-            .lock()
-            .iter()
-            .rfind(|(known, _)| *known == key)
-            .map(|(_, value)| value.clone())
+        let entries = self.0.lock();
+        let (_, value) = entries.iter().rfind(|(known, _)| *known == key)?;
+        Some(value.clone())
     }
 
     pub unsafe fn insert(&self, handle: impl Handle, value: T) {
         // SAFETY: the caller's promise.
-        self.0
-            .lock()
-            .extend(unsafe { key(handle) }.map(|key| (key, value)));
+        if let Some(key) = unsafe { key(handle) } {
+            self.0.lock().push((key, value));
+        }
     }
 
     pub unsafe fn remove(&self, handle: impl Handle) -> Option<T> {
@@ -47,12 +48,13 @@ impl<T: Clone> Map<T> {
         let key = unsafe { key(handle) }?;
         let mut entries = self.0.lock();
         let index = entries.iter().rposition(|(known, _)| *known == key)?;
-        Some(entries.remove(index).1)
+        let (_, value) = entries.remove(index);
+        Some(value)
     }
 }
 
-pub static INSTANCES: Map<Arc<Instance>> = Map(Mutex::new(Vec::new()));
-pub static DEVICES: Map<NextDevice> = Map(Mutex::new(Vec::new()));
+pub static INSTANCES: ByHandle<Arc<Instance>> = ByHandle(Mutex::new(Vec::new()));
+pub static DEVICES: ByHandle<NextDevice> = ByHandle(Mutex::new(Vec::new()));
 
 pub struct Instance {
     pub handle: vk::Instance,
@@ -64,19 +66,35 @@ pub struct Instance {
     /// Lower layers may call it until the instance is destroyed.
     pub _listener: Option<Listener>,
     pub masks: Masks,
-    /// Taken out while in use.
+    /// It is taken out while in use, so that no lock is held during a call down.
     pub snapshot: Mutex<Option<Snapshot>>,
 }
 
 impl Instance {
     /// `None` if every call is to pass through.
     pub fn active(&self) -> Option<(&Setup, &Queries)> {
-        self.watching()
-            .filter(|(setup, _)| !setup.policy.passthrough)
+        let setup = self.setup.as_ref()?;
+        if setup.policy.passthrough {
+            return None;
+        }
+        Some((setup, self.queries.as_ref()?))
     }
 
-    /// The same, but also where we only record.
-    pub fn watching(&self) -> Option<(&Setup, &Queries)> {
-        self.setup.as_ref().zip(self.queries.as_ref())
+    /// Empty if nothing is masked, and after a panic.
+    ///
+    /// # Safety
+    /// `physical` is a valid device of this instance.
+    pub unsafe fn mask_of(&self, physical: vk::PhysicalDevice) -> Arc<Mask> {
+        let Some((setup, queries)) = self.active() else {
+            return Arc::default();
+        };
+        if !setup.has_masks {
+            return Arc::default();
+        }
+        let mask = guarded(&setup.log, "mask", || {
+            // SAFETY: the caller's promise.
+            unsafe { self.masks.of(setup, queries, physical) }
+        });
+        mask.unwrap_or_default()
     }
 }

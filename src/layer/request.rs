@@ -1,0 +1,162 @@
+//! What the policy makes of a program's request for a device: it forbids it, or adds to it.
+
+use ash::vk;
+
+use super::abi::walk;
+use super::chain::{Rebuilt, read_request, rebuild};
+use super::setup::Setup;
+use super::snapshot::Snapshot;
+use super::state::Instance;
+use crate::device::Device;
+use crate::ffi::slice_at;
+use crate::log::Log;
+use crate::plan::{Additions, Mask, Request, plan};
+use crate::policy::Key;
+use crate::probe::{Probed, Queries};
+
+/// A copy of a request with our additions.
+pub struct Improved<'a> {
+    pub rebuilt: Rebuilt<'a>,
+    pub additions: Additions,
+}
+
+/// Whether the program asks for a masked feature. The loader has checked its extensions already.
+///
+/// # Safety
+/// `physical` and `info` are valid.
+pub unsafe fn is_forbidden(
+    instance: &Instance,
+    log: &Log,
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> bool {
+    // SAFETY: the caller's promise.
+    let request = unsafe { read_request(info) };
+    // SAFETY: the caller's promise.
+    for member in unsafe { member_handles(physical, info) } {
+        // SAFETY: the members of a valid request are valid.
+        let mask = unsafe { instance.mask_of(member) };
+        if let Some(removal) = mask.forbids(&request) {
+            log.error(format_args!(
+                "the program asks for a masked feature: {removal}"
+            ));
+            return true;
+        }
+    }
+    false
+}
+
+/// `None` if there is nothing to add.
+///
+/// # Safety
+/// `physical` and `info` are valid, and `info` outlives the result.
+pub unsafe fn improve<'a>(
+    instance: &Instance,
+    setup: &Setup,
+    queries: &Queries,
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'a>,
+) -> Option<Improved<'a>> {
+    // SAFETY: the caller's promise.
+    let request = unsafe { read_request(info) };
+    // SAFETY: the caller's promise.
+    let handles = unsafe { member_handles(physical, info) };
+
+    let snapshot = instance.snapshot.lock().take();
+    let probed_anew: Vec<Probed>;
+    // The facts from the enumeration save listing the device's extensions again.
+    let members = if let Some(snapshot) = &snapshot
+        && handles.len() == 1
+        && let Some((device, _)) = snapshot.find(physical)
+        // SAFETY: the device of a valid request is in the current list.
+        && unsafe { device.is_current() }
+    {
+        warn_of_poor_choice(setup, snapshot, device);
+        std::slice::from_ref(device)
+    } else {
+        // SAFETY: the members of a valid request are valid, and these are used only in this call.
+        let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
+        probed_anew = handles.iter().map(probe).collect();
+        &probed_anew
+    };
+    // SAFETY: the members of a valid request are valid.
+    let additions = unsafe { plan_additions(instance, setup, members, &request) };
+    *instance.snapshot.lock() = snapshot;
+
+    let additions = additions?;
+    // SAFETY: the caller's promise.
+    let rebuilt = unsafe { rebuild(info, &request, &additions) }?;
+    Some(Improved { rebuilt, additions })
+}
+
+/// The physical devices behind the new device: `physical`, and then the rest of its group.
+///
+/// # Safety
+/// `info` is valid.
+unsafe fn member_handles(
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+) -> Vec<vk::PhysicalDevice> {
+    const GROUP: vk::StructureType = vk::StructureType::DEVICE_GROUP_DEVICE_CREATE_INFO;
+    let mut handles = vec![physical];
+    // SAFETY: the caller's promise.
+    let mut chain = unsafe { walk(info.p_next) };
+    if let Some((_, node)) = chain.find(|(stype, _)| *stype == GROUP) {
+        // SAFETY: the node has this type.
+        let group = unsafe { &*node.cast::<vk::DeviceGroupDeviceCreateInfo<'_>>() };
+        // SAFETY: the caller's promise. The loader has unwrapped these handles to our level.
+        let members = unsafe { slice_at(group.p_physical_devices, group.physical_device_count) };
+        handles.extend(members.iter().filter(|member| **member != physical));
+    }
+    handles
+}
+
+/// `None` if there is nothing to add, or if the plan cannot be trusted.
+///
+/// # Safety
+/// The members are valid devices of this instance.
+unsafe fn plan_additions(
+    instance: &Instance,
+    setup: &Setup,
+    members: &[Probed],
+    request: &Request,
+) -> Option<Additions> {
+    // SAFETY: the caller's promise.
+    let mask_of = |member: &Probed| unsafe { instance.mask_of(member.handle()) };
+    let shared_masks: Vec<_> = members.iter().map(mask_of).collect();
+    let masks: Vec<&Mask> = shared_masks.iter().map(AsRef::as_ref).collect();
+    let plan = plan(&setup.policy, &setup.terms, members, &masks, request);
+    let name = members[0].name();
+    for (what, why) in &plan.skipped {
+        setup
+            .log
+            .info(format_args!("skipped {what} on {name}: {why}"));
+    }
+    // After a failed query, a quirk that should have matched may not have.
+    let has_failure = members.iter().any(|member| member.failure().is_some());
+    if has_failure || plan.additions.is_empty() {
+        return None;
+    }
+    Some(plan.additions)
+}
+
+/// Warns if the program is about to run on a device that the user is unlikely to expect.
+fn warn_of_poor_choice(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
+    let Setup { policy, log, .. } = setup;
+    let name = device.name();
+    if let Some((_, verdict)) = snapshot.find(device.handle())
+        && let Some(rule) = &verdict.last_resort
+    {
+        log.warn(format_args!(
+            "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
+        ));
+    }
+    let is_ordered_by_flag =
+        policy.is_set_by_flag(Key::Prefer) || policy.is_set_by_flag(Key::Order);
+    if is_ordered_by_flag && let Some(first) = snapshot.passed_over_for(device) {
+        log.warn(format_args!(
+            "the program took {name}, although {} came first; add --insist to hide it",
+            first.name()
+        ));
+    }
+}
