@@ -1,33 +1,46 @@
 //! Keeps a panic of ours away from the program.
 
+use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
 
 use crate::log::Log;
 
-/// Runs our own work, and gives `None` if it panics.
+/// Runs our own work. If it panics, this logs the `step` and gives `None`.
 pub fn guarded<T>(log: &Log, step: &str, work: impl FnOnce() -> T) -> Option<T> {
-    // The hook belongs to this library's own copy of std. The default one writes to stderr unguarded.
-    static SILENCE_PANICS: Once = Once::new();
     let attempt = catch_unwind(AssertUnwindSafe(|| {
-        SILENCE_PANICS.call_once(|| std::panic::set_hook(Box::new(|_| {})));
+        silence_panics();
         #[cfg(feature = "inject-panics")]
-        assert!(
-            !std::env::var("INJECT_PANIC").is_ok_and(|place| place == step),
-            "injected"
-        );
+        if crate::platform::variable("INJECT_PANIC").is_some_and(|place| place == step) {
+            panic!("injected");
+        }
         work()
     }));
-    let report = |panic: Box<dyn std::any::Any + Send>| {
-        let cause = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        let message = format_args!(
-            "internal error in the {step} ({}); the call goes through unchanged",
-            cause.unwrap_or("?")
-        );
-        let _ = catch_unwind(AssertUnwindSafe(|| log.error(message)));
+    match attempt {
+        Ok(outcome) => Some(outcome),
+        Err(panic) => {
+            report(log, step, panic.as_ref());
+            None
+        }
+    }
+}
+
+/// The default hook writes to stderr, where a broken pipe would kill the program. The hook belongs to
+/// this library's own copy of std, so a Rust program keeps its own.
+fn silence_panics() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| std::panic::set_hook(Box::new(|_| {})));
+}
+
+fn report(log: &Log, step: &str, panic: &(dyn Any + Send)) {
+    let cause = match panic.downcast_ref::<String>() {
+        Some(text) => text.as_str(),
+        None => panic.downcast_ref::<&str>().copied().unwrap_or("?"),
     };
-    attempt.map_err(report).ok()
+    // It may have been the log that panicked.
+    let _ = catch_unwind(AssertUnwindSafe(|| {
+        log.error(format_args!(
+            "internal error in the {step} ({cause}); the call goes through unchanged"
+        ));
+    }));
 }

@@ -5,8 +5,8 @@ use std::ffi::{CStr, c_char};
 use ash::vk;
 
 use super::next::{ALIAS, CORE};
-use super::state::{DEVICES, INSTANCES};
-use super::{abi, device, enumerate, instance, physical, setup, tools};
+use super::state::{DEVICES, INSTANCES, Instance};
+use super::{abi, device, enumerate, instance, physical, tools};
 
 /// The export through which the loader finds every hook of an instance or a device.
 ///
@@ -17,11 +17,12 @@ unsafe extern "system" fn vkNegotiateLoaderLayerInterfaceVersion(
     negotiation: *mut abi::Negotiation,
 ) -> vk::Result {
     // SAFETY: the loader's contract.
-    let Some(negotiation) =
-        unsafe { negotiation.as_mut() }.filter(|it| it.version >= abi::INTERFACE_VERSION)
-    else {
+    let Some(negotiation) = (unsafe { negotiation.as_mut() }) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    if negotiation.version < abi::INTERFACE_VERSION {
+        return vk::Result::ERROR_INITIALIZATION_FAILED;
+    }
     negotiation.version = abi::INTERFACE_VERSION;
     negotiation.get_instance_proc_addr = Some(get_instance_proc_addr);
     negotiation.get_device_proc_addr = Some(get_device_proc_addr);
@@ -56,7 +57,7 @@ fn lifecycle_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     }
 }
 
-/// Hooks that exist only where the next layer has the command.
+/// Hooks for an instance to which the policy applies.
 fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     match name {
         b"vkEnumeratePhysicalDevices" => hook!(enumerate::devices, PFN_vkEnumeratePhysicalDevices),
@@ -82,7 +83,7 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     }
 }
 
-/// Hooks that exist only where, besides that, something may be masked.
+/// Hooks for an instance whose policy has a mask.
 fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     match name {
         b"vkEnumerateDeviceExtensionProperties" => {
@@ -110,22 +111,32 @@ fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     }
 }
 
+/// The hook that an instance's policy calls for, if any.
+fn hook_for(instance: &Instance, name: &[u8]) -> vk::PFN_vkVoidFunction {
+    let (setup, _) = instance.active()?;
+    if setup.has_masks
+        && let Some(hook) = mask_hook(name)
+    {
+        return Some(hook);
+    }
+    policy_hook(name)
+}
+
 unsafe extern "system" fn get_instance_proc_addr(
     handle: vk::Instance,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    // SAFETY: Vulkan's contract, for the name and the handle.
-    unsafe {
-        let bytes = CStr::from_ptr(name).to_bytes();
-        lifecycle_hook(bytes).or_else(|| {
-            let instance = INSTANCES.get(handle)?;
-            let lower = (instance.next.lookup)(handle, name)?;
-            let ours = |(setup, _): (&setup::Setup, _)| {
-                policy_hook(bytes).or_else(|| mask_hook(bytes).filter(|_| setup.has_masks))
-            };
-            instance.active().and_then(ours).or(Some(lower))
-        })
+    // SAFETY: Vulkan's contract.
+    let name = unsafe { CStr::from_ptr(name) };
+    if let Some(hook) = lifecycle_hook(name.to_bytes()) {
+        return Some(hook);
     }
+    // SAFETY: Vulkan's contract.
+    let instance = unsafe { INSTANCES.get(handle) }?;
+    // A command that the next layer lacks gets no hook.
+    // SAFETY: Vulkan's contract.
+    let below = unsafe { (instance.next.lookup)(handle, name.as_ptr()) }?;
+    Some(hook_for(&instance, name.to_bytes()).unwrap_or(below))
 }
 
 /// Every other command resolves straight to the next layer, so nothing of ours runs per frame.
@@ -133,9 +144,13 @@ unsafe extern "system" fn get_device_proc_addr(
     handle: vk::Device,
     name: *const c_char,
 ) -> vk::PFN_vkVoidFunction {
-    // SAFETY: Vulkan's contract, for the name and the handle.
-    unsafe {
-        device_hook(CStr::from_ptr(name).to_bytes())
-            .or_else(|| (DEVICES.get(handle)?.lookup)(handle, name))
+    // SAFETY: Vulkan's contract.
+    let name = unsafe { CStr::from_ptr(name) };
+    if let Some(hook) = device_hook(name.to_bytes()) {
+        return Some(hook);
     }
+    // SAFETY: Vulkan's contract.
+    let next = unsafe { DEVICES.get(handle) }?;
+    // SAFETY: Vulkan's contract.
+    unsafe { (next.lookup)(handle, name.as_ptr()) }
 }

@@ -1,5 +1,8 @@
 //! The entry points that the Vulkan loader calls.
 //!
+//! `hooks` hands them to the loader. In the order of a program's calls, they are in `pre_instance`,
+//! `instance`, `enumerate`, `physical` and `tools`, and `device`. What they share is in `state`.
+//!
 //! # Safety
 //!
 //! Two contracts make the hooks sound, and each `unsafe` block names the one that it rests on.
