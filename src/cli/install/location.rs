@@ -143,8 +143,9 @@ impl Location {
                 .is_none_or(|it| !it.is_absolute() || tooling::belongs_to_packages(&it))
         };
         let is_format_1 = manifest
-            .fields()
-            .all(|field| FORMAT_1_FIELDS.contains(&field));
+            .field_names
+            .iter()
+            .all(|field| FORMAT_1_FIELDS.contains(&field.as_str()));
         let may_be_a_package = self.is_system && self.destdir.is_none();
         manifest.name() == LAYER_NAME
             && !manifest.path.is_symlink()

@@ -9,8 +9,6 @@ use vkpick::platform::tooling::LIBRARY_NAME;
 
 pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Where a manifest gives the version that wrote it. Release 0.1.0 gave none.
-pub const VERSION_FIELD: &str = "vkpick_version";
 pub const WORD_SIZES: [u32; 2] = [64, 32];
 
 const QUERIES: [&str; 3] = [
@@ -104,7 +102,7 @@ pub fn manifest(library: &Path, word_size: u32, activation: Activation) -> Resul
     let mut manifest: Value = serde_json::from_str(MANIFEST)?;
     manifest["layer"]["library_path"] = json!(path);
     manifest["layer"]["library_arch"] = json!(word_size.to_string());
-    manifest["layer"][VERSION_FIELD] = json!(VERSION);
+    manifest["layer"]["vkpick_version"] = json!(VERSION);
     // Only an implicit layer may hook these.
     for query in QUERIES.iter().filter(|_| activation != Activation::ByName) {
         manifest["layer"]["pre_instance_functions"][query] = json!(format!("vkpick_{query}"));

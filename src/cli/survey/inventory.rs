@@ -21,7 +21,7 @@ use crate::survey::{self, Failure, Survey};
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
 
 fn describe(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifest {
-    let names = manifest.text("library_path").unwrap_or_default().to_owned();
+    let names = manifest.library_path.clone().unwrap_or_default();
     inventory::Manifest {
         file: stamped(&manifest.path),
         names,
@@ -31,7 +31,7 @@ fn describe(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifes
 
 fn inspect(manifest: &Manifest) -> Result<Driver> {
     let (library, outcome) = match survey::one_driver(manifest) {
-        _ if manifest.is_portability_driver() => (
+        _ if manifest.is_portability_driver => (
             None,
             Outcome::Unknown("only programs that ask for it get it".to_owned()),
         ),
@@ -68,7 +68,8 @@ fn inspect_each() -> Result<Vec<Driver>> {
     // We cannot load a 32-bit build, and take it to have the devices of its twin.
     for manifest in narrow {
         let library = manifest
-            .text("library_path")
+            .library_path
+            .as_deref()
             .and_then(tooling::narrow_build_of)
             .or(manifest.library());
         let described = describe(&manifest, library);

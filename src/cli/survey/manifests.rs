@@ -1,18 +1,57 @@
 //! Reads the manifests of drivers and layers.
+//!
+//! Other people's packages write these files, and `doctor` must be able to name a broken one. So
+//! reading never fails: a field of the wrong type counts as missing, and an unreadable file gives
+//! one manifest with no fields.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
 use vkpick::loader::search::Kind;
 use vkpick::platform::{self, tooling};
 
+/// One driver or one layer.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 pub struct Manifest {
+    /// The file that it came from.
+    #[serde(skip)]
     pub path: PathBuf,
-    /// The `ICD` or `layer` object; null if the file cannot be read.
-    body: Value,
+    /// Every field that it has, including those that are not read here.
+    #[serde(skip)]
+    pub field_names: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    name: String,
+    /// As written; see `library`.
+    #[serde(deserialize_with = "or_default")]
+    pub library_path: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    library_arch: Option<String>,
+    /// Only programs that ask for such drivers get them.
+    #[serde(deserialize_with = "or_default")]
+    pub is_portability_driver: bool,
+    /// The variable that turns an opt-in layer on, and the value that it must have.
+    #[serde(deserialize_with = "or_default")]
+    enable_environment: Option<Map<String, Value>>,
+    /// The release that wrote one of our own manifests. Release 0.1.0 left this out.
+    #[serde(deserialize_with = "or_default")]
+    pub vkpick_version: Option<String>,
 }
 
+/// Reads a field, or gives its default if it has another type.
+fn or_default<'de, D, T>(field: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: DeserializeOwned + Default,
+{
+    let value = Value::deserialize(field)?;
+    Ok(serde_json::from_value(value).unwrap_or_default())
+}
+
+/// Every manifest of a kind, in the loader's order.
 pub fn find(kind: &Kind) -> Vec<Manifest> {
     kind.paths()
         .iter()
@@ -24,65 +63,64 @@ impl Manifest {
     /// One file may describe several layers.
     pub fn read(path: &Path) -> Vec<Self> {
         let bytes = platform::read_small_file(path, 16).unwrap_or_default();
-        let file: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let body = ["ICD", "layer", "layers"]
-            .iter()
-            .find_map(|key| file.get(key))
-            .cloned()
-            .unwrap_or_default();
-        let bodies = body.as_array().cloned().unwrap_or(vec![body]);
-        bodies
+        let mut file: Map<String, Value> = serde_json::from_slice(&bytes).unwrap_or_default();
+        let content = ["ICD", "layer", "layers"]
             .into_iter()
-            .map(|body| Self {
-                path: path.to_owned(),
-                body,
-            })
+            .find_map(|key| file.remove(key));
+        let entries = match content.unwrap_or_default() {
+            Value::Array(several) => several,
+            one => vec![one],
+        };
+        entries
+            .into_iter()
+            .map(|entry| Self::from_entry(path, entry))
             .collect()
     }
 
+    fn from_entry(path: &Path, entry: Value) -> Self {
+        let fields = match entry {
+            Value::Object(fields) => fields,
+            _ => Map::new(),
+        };
+        Self {
+            path: path.to_owned(),
+            field_names: fields.keys().cloned().collect(),
+            ..Self::deserialize(fields).unwrap_or_default()
+        }
+    }
+
     pub fn name(&self) -> &str {
-        self.body["name"].as_str().unwrap_or_default()
-    }
-
-    pub fn fields(&self) -> impl Iterator<Item = &str> {
-        self.body
-            .as_object()
-            .into_iter()
-            .flat_map(|body| body.keys())
-            .map(String::as_str)
-    }
-
-    pub fn text(&self, field: &str) -> Option<&str> {
-        self.body[field].as_str()
-    }
-
-    /// Only programs that ask for such drivers get them.
-    pub fn is_portability_driver(&self) -> bool {
-        self.body["is_portability_driver"] == true
+        &self.name
     }
 
     pub fn is_opt_in(&self) -> bool {
-        self.body["enable_environment"].is_object()
+        self.enable_environment.is_some()
     }
 
     /// A path, or a bare name that the dynamic linker looks for.
     pub fn library(&self) -> Option<PathBuf> {
-        let library = self.body["library_path"].as_str()?;
-        Some(if library.contains(std::path::is_separator) {
-            self.path.with_file_name(library)
+        let library = self.library_path.as_deref()?;
+        if library.contains(std::path::is_separator) {
+            Some(self.path.with_file_name(library))
         } else {
-            library.into()
-        })
+            Some(library.into())
+        }
     }
 
+    /// Whether it serves 32-bit or 64-bit programs, if its text, its library or its name tells.
     pub fn word_size(&self) -> Option<u32> {
-        let stated = self.body["library_arch"]
-            .as_str()
-            .and_then(|size| size.parse().ok());
-        let by_file =
-            || tooling::word_size(&self.library().filter(|library| library.is_absolute())?);
-        let by_name = || self.path.to_str()?.ends_with(".i686.json").then_some(32);
-        stated.or_else(by_file).or_else(by_name)
+        if let Some(stated) = &self.library_arch
+            && let Ok(size) = stated.parse()
+        {
+            return Some(size);
+        }
+        if let Some(library) = self.library()
+            && library.is_absolute()
+            && let Some(size) = tooling::word_size(&library)
+        {
+            return Some(size);
+        }
+        self.path.to_str()?.ends_with(".i686.json").then_some(32)
     }
 
     /// Whether it may be for programs of this command's word size.
@@ -92,9 +130,12 @@ impl Manifest {
 
     /// Whether it is an implicit layer that waits for a variable which is not set.
     pub fn awaits_opt_in(&self) -> bool {
-        let switch = self.body["enable_environment"]
-            .as_object()
-            .and_then(|names| names.iter().next());
-        switch.is_some_and(|(name, value)| env::var(name).ok().as_deref() != value.as_str())
+        let Some(switches) = &self.enable_environment else {
+            return false;
+        };
+        let Some((name, wanted)) = switches.iter().next() else {
+            return false;
+        };
+        env::var(name).ok().as_deref() != wanted.as_str()
     }
 }

@@ -8,7 +8,7 @@ use vkpick::{LAYER_NAME, settings};
 
 use super::finding::{Finding, finding, note};
 use crate::install::location::Location;
-use crate::install::payload::{ENABLE, VERSION, VERSION_FIELD};
+use crate::install::payload::{ENABLE, VERSION};
 use crate::survey::manifests::{self, Manifest};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
@@ -37,7 +37,7 @@ fn stale(manifest: &Manifest) -> Option<Finding> {
     } else {
         "run `vkpick install` with the flags that it had"
     };
-    let state = match (fs::File::open(&library), manifest.text(VERSION_FIELD)) {
+    let state = match (fs::File::open(&library), manifest.vkpick_version.as_deref()) {
         (Err(error), _) => format!("cannot be read: {error}"),
         _ if tooling::word_size(&library).is_none() => "is damaged".to_owned(),
         (_, Some(VERSION)) => return None,
