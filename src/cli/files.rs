@@ -8,22 +8,40 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use vkpick::platform::tooling;
 
+/// The start of an error message, such as "cannot write /etc/x".
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
+/// Whether the file exists with exactly this content.
 pub fn holds(path: &Path, content: &[u8]) -> bool {
     path.is_file() && fs::read(path).is_ok_and(|found| found == content)
 }
 
+/// Writes a temporary file in the folder of `path`, from where a rename can put it in place.
 fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    // The kind alone, since the error names a temporary file that the user never asked for.
+    // Keep only the error's kind: its text names a temporary file that the user never asked for.
     let mut file =
         NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    let Err(refusal) = file.persist(path) else {
+        return Ok(());
+    };
+    if refusal.error.kind() != io::ErrorKind::PermissionDenied {
+        return Err(refusal.error);
+    }
+    // Windows renames nothing over a library that is loaded, so get the old file out of the way.
+    if tooling::remove_file(path).is_err() {
+        return Err(refusal.error);
+    }
+    refusal.file.persist(path)?;
+    Ok(())
 }
 
 /// Files that are all written in full before any takes its name. They arrive by rename, because
@@ -50,6 +68,7 @@ impl Batch {
             .with_context(|| cannot("write", path))
     }
 
+    /// Makes a folder and its missing parents. They are removed again unless the batch is committed.
     pub fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
         let missing: Vec<&Path> = folder
             .ancestors()
@@ -76,20 +95,10 @@ impl Batch {
         Ok(())
     }
 
-    /// In the order added.
+    /// Gives the files their names, in the order added.
     pub fn commit(mut self) -> Result<()> {
         for (file, path) in self.staged.drain(..) {
-            // Windows renames nothing over a library that is loaded.
-            let placed =
-                file.persist(&path)
-                    .map(drop)
-                    .or_else(|refusal| match refusal.error.kind() {
-                        io::ErrorKind::PermissionDenied if tooling::remove_file(&path).is_ok() => {
-                            refusal.file.persist(&path).map(drop).map_err(|it| it.error)
-                        }
-                        _ => Err(refusal.error),
-                    });
-            placed.with_context(|| cannot("write", &path))?;
+            put_in_place(file, &path).with_context(|| cannot("write", &path))?;
         }
         self.new_folders.clear();
         Ok(())
@@ -99,10 +108,9 @@ impl Batch {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.staged.clear();
-        self.new_folders
-            .iter()
-            .rev()
-            .for_each(|folder| drop(fs::remove_dir(folder)));
+        for folder in self.new_folders.iter().rev() {
+            let _ = fs::remove_dir(folder);
+        }
     }
 }
 
@@ -122,28 +130,38 @@ pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
             "it is read-only",
         ));
     }
-    let open = || {
-        File::options()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(path)
-    };
     // This also makes a missing file, with the rights that the umask gives.
-    drop(open()?);
+    open_for_writing(path)?;
     match written_beside(path, after) {
-        Ok(new) if tooling::inherit(new.as_file(), path).is_ok() => {
-            new.persist(path).map(drop).map_err(|error| error.error)
+        Ok(new) => {
+            if tooling::inherit(new.as_file(), path).is_ok() {
+                new.persist(path)?;
+                return Ok(());
+            }
         }
-        Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(error),
-        _ => {
-            let write = |content: &[u8]| {
-                let mut file = open()?;
-                file.write_all(content)?;
-                file.set_len(content.len() as u64)?;
-                file.sync_all()
-            };
-            write(after).inspect_err(|_| drop(write(before)))
-        }
+        // The file may be writable though its folder is not.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+        Err(error) => return Err(error),
     }
+    if let Err(error) = write_in_place(path, after) {
+        // Try not to leave half of the new text.
+        let _ = write_in_place(path, before);
+        return Err(error);
+    }
+    Ok(())
+}
+
+fn open_for_writing(path: &Path) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(path)
+}
+
+fn write_in_place(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = open_for_writing(path)?;
+    file.write_all(content)?;
+    file.set_len(content.len() as u64)?;
+    file.sync_all()
 }

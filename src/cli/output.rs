@@ -31,6 +31,7 @@ impl Page {
     }
 }
 
+/// A closed pipe is no error: the reader, such as `head`, has all that it wants.
 pub fn print(text: &str) -> Result<ExitCode> {
     match anstream::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -40,14 +41,14 @@ pub fn print(text: &str) -> Result<ExitCode> {
     }
 }
 
-/// JSON lets C1 controls and their kin stand raw in a string, where a terminal would obey them.
+/// Escapes more than JSON requires, since JSON allows control characters that a terminal would obey.
 pub fn print_json(value: &serde_json::Value) -> Result<ExitCode> {
-    print(
-        &format!("{value:#}")
-            .lines()
-            .map(|line| printable(line) + "\n")
-            .collect::<String>(),
-    )
+    let mut text = String::new();
+    for line in format!("{value:#}").lines() {
+        text += &printable(line);
+        text.push('\n');
+    }
+    print(&text)
 }
 
 pub fn warn(message: &dyn std::fmt::Display) {

@@ -7,13 +7,17 @@ use vkpick::platform;
 
 /// The file that this name would start.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
-    Some(platform::resolve_path(&which::which(program).ok()?.to_string_lossy()).into())
+    let found = which::which(program).ok()?;
+    Some(platform::resolve_path(&found.to_string_lossy()).into())
 }
 
 /// What the layer will find as the `exe` of the program that this name starts.
 pub fn executables(program: &OsStr) -> Vec<String> {
-    let paths = locate(program).into_iter().chain([program.into()]);
-    paths
-        .flat_map(|path| platform::names_of_program(path.to_string_lossy().into_owned()))
-        .collect()
+    let names_of = |path: &OsStr| platform::names_of_program(path.to_string_lossy().into_owned());
+    let mut names = Vec::new();
+    if let Some(file) = locate(program) {
+        names.extend(names_of(file.as_os_str()));
+    }
+    names.extend(names_of(program));
+    names
 }

@@ -7,7 +7,10 @@ use vkpick::policy::{Fact, Facts, Key, Source, Sources, Variables};
 use vkpick::settings;
 use vkpick::text::joined;
 
-/// The rest of clap's two traits, for flags that come from a table.
+use crate::program::executables;
+
+/// Implements clap's two traits for a type that has `flags`, which declares its flags, and `read`,
+/// which collects their values.
 macro_rules! flags_from_table {
     ($type:ty) => {
         impl Args for $type {
@@ -26,10 +29,43 @@ macro_rules! flags_from_table {
             }
 
             fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-                Self::from_arg_matches(matches).map(|parsed| *self = parsed)
+                *self = Self::read(matches);
+                Ok(())
             }
         }
     };
+}
+
+fn flag_for_fact(fact: Fact) -> Arg {
+    let field = fact.field();
+    let flag = Arg::new(field.name)
+        .long(field.name)
+        .help(field.help)
+        .help_heading("Program");
+    match field.form {
+        Form::Flag => flag
+            .value_parser(["true", "false"])
+            .num_args(0..=1)
+            .default_missing_value("true")
+            .require_equals(true)
+            .value_name("BOOL"),
+        Form::Path => flag.value_name("FILE"),
+        Form::Glob => flag
+            .value_name("TEXT")
+            .action(ArgAction::Append)
+            .allow_hyphen_values(true),
+        Form::Variables => flag
+            .value_name("NAME=VALUE")
+            .action(ArgAction::Append)
+            .value_parser(parse_variable),
+    }
+}
+
+fn parse_variable(text: &str) -> Result<String, &'static str> {
+    if !text.contains('=') {
+        return Err("expected NAME=VALUE");
+    }
+    Ok(text.to_owned())
 }
 
 /// A flag for each match field.
@@ -42,56 +78,26 @@ flags_from_table!(ProgramArgs);
 
 impl ProgramArgs {
     fn flags() -> impl Iterator<Item = Arg> {
-        FACTS.iter().map(|fact| {
-            let field = fact.field();
-            let flag = Arg::new(field.name)
-                .long(field.name)
-                .help(field.help)
-                .help_heading("Program");
-            match field.form {
-                Form::Flag => flag
-                    .value_parser(["true", "false"])
-                    .num_args(0..=1)
-                    .default_missing_value("true")
-                    .require_equals(true)
-                    .value_name("BOOL"),
-                Form::Path => flag.value_name("FILE"),
-                Form::Glob => flag
-                    .value_name("TEXT")
-                    .action(ArgAction::Append)
-                    .allow_hyphen_values(true),
-                Form::Variables => flag
-                    .value_name("NAME=VALUE")
-                    .action(ArgAction::Append)
-                    .value_parser(|text: &str| {
-                        text.contains('=')
-                            .then(|| text.to_owned())
-                            .ok_or("expected NAME=VALUE")
-                    }),
-            }
-        })
+        FACTS.iter().copied().map(flag_for_fact)
     }
 
     fn read(matches: &ArgMatches) -> Self {
-        let (mut facts, mut variables) = (Facts::asking(settings::ask_process).plain(), Vec::new());
-        for fact in FACTS {
+        let mut facts = Facts::asking(settings::ask_process).plain();
+        let mut variables = Vec::new();
+        for &fact in FACTS {
             let Some(texts) = matches.get_many::<String>(fact.field().name) else {
                 continue;
             };
             match fact.field().form {
                 Form::Path => {
-                    facts = facts.with(
-                        *fact,
-                        texts.flat_map(|path| crate::program::executables(path.as_ref())),
-                    )
+                    let names = texts.flat_map(|path| executables(path.as_ref()));
+                    facts = facts.with(fact, names);
                 }
-                Form::Glob | Form::Flag => facts = facts.with(*fact, texts),
+                Form::Glob | Form::Flag => facts = facts.with(fact, texts),
                 Form::Variables => {
-                    variables.extend(
-                        texts
-                            .filter_map(|text| text.split_once('='))
-                            .map(|(name, value)| (name.into(), value.into())),
-                    );
+                    for (name, value) in texts.filter_map(|text| text.split_once('=')) {
+                        variables.push((name.to_owned(), value.to_owned()));
+                    }
                 }
             }
         }
@@ -103,89 +109,88 @@ impl ProgramArgs {
         let variables = [&self.variables[..], &keys.variables()].concat();
         let sources = settings::load_for(&self.facts, &variables);
         keys.check(&sources)?;
-        Ok((
-            sources,
-            self.facts
-                .clone()
-                .with(Fact::Env, settings::environment(&variables)),
-        ))
+        let environment = settings::environment(&variables);
+        let facts = self.facts.clone().with(Fact::Env, environment);
+        Ok((sources, facts))
+    }
+}
+
+fn flag_for_key(key: Key) -> Arg {
+    let row = key.row();
+    let mut flag = Arg::new(row.name)
+        .long(row.name.replace('_', "-"))
+        .help(row.help)
+        .help_heading("Policy");
+    if row.name.contains('_') {
+        flag = flag.alias(row.name);
+    }
+    match row.shape {
+        Shape::Flag => flag
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .default_missing_value("true")
+            // In `run --skip-drivers PROGRAM`, the program must not be taken for the value.
+            .require_equals(key == Key::SkipDrivers),
+        Shape::Single | Shape::Compound => flag.value_name("VALUE"),
+        Shape::List | Shape::Sum => flag.value_name("LIST").action(ArgAction::Append),
     }
 }
 
 /// A flag for each policy key.
 #[derive(Default)]
-pub struct KeyArgs(pub Vec<(Key, String)>);
+pub struct KeyArgs {
+    given: Vec<(Key, String)>,
+}
 
 flags_from_table!(KeyArgs);
 
 impl KeyArgs {
     fn flags() -> impl Iterator<Item = Arg> {
-        KEYS.iter().map(|key| {
-            let row = key.row();
-            let flag = Arg::new(row.name)
-                .long(row.name.replace('_', "-"))
-                .help(row.help)
-                .help_heading("Policy");
-            let flag = if row.name.contains('_') {
-                flag.alias(row.name)
-            } else {
-                flag
-            };
-            match row.shape {
-                // `run --skip-drivers PROGRAM` is older than the key.
-                Shape::Flag if *key == Key::SkipDrivers => flag
-                    .value_name("BOOL")
-                    .num_args(0..=1)
-                    .default_missing_value("true")
-                    .require_equals(true),
-                Shape::Flag => flag
-                    .value_name("BOOL")
-                    .num_args(0..=1)
-                    .default_missing_value("true"),
-                Shape::Single | Shape::Compound => flag.value_name("VALUE"),
-                Shape::List | Shape::Sum => flag.value_name("LIST").action(ArgAction::Append),
-            }
-        })
+        KEYS.iter().copied().map(flag_for_key)
     }
 
     fn read(matches: &ArgMatches) -> Self {
-        let given = KEYS
-            .iter()
-            .filter_map(|key| Some((key, matches.get_many::<String>(key.name())?)));
-        Self(
-            given
-                .map(|(key, values)| (*key, joined(values, ",")))
-                .collect(),
-        )
+        let mut given = Vec::new();
+        for &key in KEYS {
+            if let Some(values) = matches.get_many::<String>(key.name()) {
+                given.push((key, joined(values, ",")));
+            }
+        }
+        Self { given }
     }
 
-    /// The variables that stand for these flags.
+    /// Whether this key's flag was given.
+    pub fn has(&self, key: Key) -> bool {
+        self.given.iter().any(|(given, _)| *given == key)
+    }
+
+    /// The variables that carry these flags to the layer: one for each key, and one that lists
+    /// the keys which came from flags, here or in an outer `vkpick run`.
     pub fn variables(&self) -> Vec<(String, String)> {
+        if self.given.is_empty() {
+            return Vec::new();
+        }
         let inherited = std::env::var(Variables::FLAGS).unwrap_or_default();
-        let mut keys: Vec<Key> = inherited
-            .split(',')
-            .flat_map(Key::named)
-            .chain(self.0.iter().map(|(key, _)| *key))
-            .collect();
+        let mut keys: Vec<Key> = inherited.split(',').flat_map(Key::named).collect();
+        let mut variables = Vec::new();
+        for (key, value) in &self.given {
+            keys.push(*key);
+            variables.push((key.variable(), value.clone()));
+        }
         keys.sort();
         keys.dedup();
-        let mark = (!self.0.is_empty()).then(|| (Variables::FLAGS.to_owned(), joined(keys, ",")));
-        self.0
-            .iter()
-            .map(|(key, value)| (key.variable(), value.clone()))
-            .chain(mark)
-            .collect()
+        variables.push((Variables::FLAGS.to_owned(), joined(keys, ",")));
+        variables
     }
 
     /// Fails if a flag has a bad value. A mistake in a file or an inherited variable costs only itself.
     pub fn check(&self, sources: &Sources) -> anyhow::Result<()> {
-        for fault in sources.resolve(&Facts::default()).1 {
-            if let Some((key, _)) = self
-                .0
-                .iter()
-                .find(|(key, _)| fault.origin.source == Source::Variable(key.variable().into()))
-            {
-                anyhow::bail!("--{}: {}", key.name().replace('_', "-"), fault.cause);
+        let (_, faults) = sources.resolve(&Facts::default());
+        for fault in faults {
+            for (key, _) in &self.given {
+                if fault.origin.source == Source::Variable(key.variable().into()) {
+                    anyhow::bail!("--{}: {}", key.name().replace('_', "-"), fault.cause);
+                }
             }
         }
         Ok(())

@@ -97,14 +97,12 @@ Examples:
     },
 }
 
+/// Takes `1.MINOR` or `1.MINOR.PATCH`, and ignores the patch.
 fn parse_api(text: &str) -> Result<Api, &'static str> {
-    match text
-        .split('.')
-        .map(str::parse)
-        .collect::<Result<Vec<u32>, _>>()
-        .as_deref()
-    {
-        Ok([1, minor @ ..1024] | [1, minor @ ..1024, _]) => Ok(Api(1, *minor)),
+    let numbers: Result<Vec<u32>, _> = text.split('.').map(str::parse).collect();
+    match numbers.unwrap_or_default()[..] {
+        // Vulkan has ten bits for the minor version.
+        [1, minor] | [1, minor, _] if minor < 1024 => Ok(Api(1, minor)),
         _ => Err("expected a Vulkan version like 1.2"),
     }
 }

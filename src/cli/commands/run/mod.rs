@@ -122,7 +122,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     if is_on {
         enable_layer(&mut command)?;
     }
-    if is_on && policy.skip_drivers && args.keys.0.iter().any(|(key, _)| *key == Key::SkipDrivers) {
+    if is_on && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         if policy.skips_drivers() {
             skip_drivers(&mut command, &sources, &facts_for_family(name, facts), &log);
         } else {
