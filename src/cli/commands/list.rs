@@ -114,7 +114,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     if args.verbose {
         page.line("");
-        skipping::explain(&skipping::fates(&sources, &facts, inventory))
+        skipping::explain(&sources, &facts, inventory)
             .iter()
             .for_each(|line| page.line(line));
     }

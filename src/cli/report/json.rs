@@ -11,11 +11,20 @@ use crate::report::remarks;
 use crate::report::view::View;
 
 fn rule(statement: &Statement) -> Value {
-    json!({ "key": statement.key.name(), "value": statement.value.to_string(), "origin": statement.origin.to_string() })
+    json!({
+        "key": statement.key.name(),
+        "value": statement.value.to_string(),
+        "origin": statement.origin.to_string(),
+    })
 }
 
 fn masked(removal: &Removal) -> Value {
-    json!({ "name": removal.item.name(), "rule": rule(&removal.rule), "goes_with": removal.follows, "mandatory": removal.is_mandatory })
+    json!({
+        "name": removal.item.name(),
+        "rule": rule(&removal.rule),
+        "goes_with": removal.follows,
+        "mandatory": removal.is_mandatory,
+    })
 }
 
 fn device(view: &View, index: usize) -> Value {

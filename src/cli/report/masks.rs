@@ -11,8 +11,8 @@ use crate::report::view::View;
 
 const UNASKED: &str = "so programs may use it without asking, and a request for it is let through";
 
-/// For a rule that names no extension of the registry.
-fn suggestion(rule: &MaskRule) -> Option<String> {
+/// A hint for a rule whose pattern matches no extension of the registry. Other rules get none.
+fn hint_for_unknown_extension(rule: &MaskRule) -> Option<String> {
     let Masked::Extensions(pattern) = &rule.what else {
         return None;
     };
@@ -20,75 +20,82 @@ fn suggestion(rule: &MaskRule) -> Option<String> {
         .iter()
         .map(|extension| extension.name())
         .collect();
-    (!names.iter().any(|name| pattern.matches(name))).then_some(())?;
-    Some(match nearest(rule.statement.value.text().ok()?, &names)? {
-        (0..=3, name) => format!("did you mean `{name}`?"),
-        _ => POINTER_TO_DENY.to_owned(),
-    })
+    if names.iter().any(|name| pattern.matches(name)) {
+        return None;
+    }
+    let written = rule.statement.value.text().ok()?;
+    let (distance, name) = nearest(written, &names)?;
+    if distance <= 3 {
+        Some(format!("did you mean `{name}`?"))
+    } else {
+        Some(POINTER_TO_DENY.to_owned())
+    }
 }
 
 /// What can be said without a device.
 pub fn warnings(policy: &Policy) -> Vec<String> {
     let mut warnings = Vec::new();
-    for rule @ MaskRule { what, statement } in policy.mask_rules() {
-        warnings.extend(
-            suggestion(rule)
-                .map(|hint| format!("{statement} matches no extension that vkpick knows; {hint}")),
-        );
-        let Masked::Features(names) = what else {
+    for rule in policy.mask_rules() {
+        let statement = &rule.statement;
+        if let Some(hint) = hint_for_unknown_extension(rule) {
+            warnings.push(format!(
+                "{statement} matches no extension that vkpick knows; {hint}"
+            ));
+        }
+        let Masked::Features(names) = &rule.what else {
             continue;
         };
-        for row in names.iter().flat_map(|name| Feature::named(name)) {
-            let name = row.name();
-            warnings.extend(row.mandatory_since().map(|since| {
-                format!("{statement}: {name} is mandatory from Vulkan {since}, {UNASKED}")
-            }));
+        for feature in names.iter().flat_map(|name| Feature::named(name)) {
+            if let Some(since) = feature.mandatory_since() {
+                let name = feature.name();
+                warnings.push(format!(
+                    "{statement}: {name} is mandatory from Vulkan {since}, {UNASKED}"
+                ));
+            }
         }
     }
     warnings
 }
 
+/// Says that a rule masks nothing, and what may have been meant.
+fn masks_nothing(rule: &MaskRule, view: &View) -> String {
+    let statement = &rule.statement;
+    let names_a_device = Selector::parse(&statement.value, |_| None)
+        .is_ok_and(|selector| !selector.select(&view.devices).is_empty());
+    if names_a_device {
+        return format!("{statement} masks nothing; {POINTER_TO_DENY}");
+    }
+    match hint_for_unknown_extension(rule) {
+        Some(hint) => format!("{statement} masks nothing; {hint}"),
+        None => format!("{statement} masks nothing"),
+    }
+}
+
+/// Names the rules that mask nothing on the visible devices, then the masks that cannot be enforced.
 pub fn remarks(view: &View) -> Vec<String> {
-    let masks: Vec<(_, Mask)> = view
-        .visible()
-        .map(|device| (device, view.mask(device)))
-        .collect();
-    let is_idle = |rule: &&MaskRule| {
-        !masks
-            .iter()
-            .any(|(_, mask)| mask.effective.contains(&rule.statement))
-    };
-    let idle = view
-        .policy
-        .mask_rules()
-        .filter(|_| !view.policy.passthrough)
-        .filter(is_idle)
-        .map(|rule| {
-            let as_selector = Selector::parse(&rule.statement.value, |_| None);
-            let names_a_device =
-                as_selector.is_ok_and(|selector| !selector.select(&view.devices).is_empty());
-            let hint = if names_a_device {
-                Some(POINTER_TO_DENY.to_owned())
-            } else {
-                suggestion(rule)
-            };
-            format!(
-                "{} masks nothing{}",
-                rule.statement,
-                hint.map(|hint| format!("; {hint}")).unwrap_or_default()
-            )
-        });
-    let mandatory = masks.iter().flat_map(|(device, mask)| {
-        mask.hidden()
-            .filter(|removal| removal.is_mandatory)
-            .map(|removal| {
-                format!(
+    let masks: Vec<Mask> = view.visible().map(|device| view.mask(device)).collect();
+    let mut remarks = Vec::new();
+    if !view.policy.passthrough {
+        for rule in view.policy.mask_rules() {
+            let has_effect = masks
+                .iter()
+                .any(|mask| mask.effective.contains(&rule.statement));
+            if !has_effect {
+                remarks.push(masks_nothing(rule, view));
+            }
+        }
+    }
+    for (device, mask) in view.visible().zip(&masks) {
+        for removal in mask.hidden() {
+            if removal.is_mandatory {
+                remarks.push(format!(
                     "{} is masked, but mandatory on {} with its Vulkan {}, {UNASKED}",
                     removal.item.name(),
                     device.name(),
                     device.api()
-                )
-            })
-    });
-    idle.chain(mandatory).collect()
+                ));
+            }
+        }
+    }
+    remarks
 }

@@ -10,17 +10,18 @@ use crate::survey::manifests::{self, Manifest};
 
 /// Sentences on rules that do not do what they seem to.
 pub fn idle_rules(view: &View) -> Vec<String> {
-    let unmatched = unmatched_rules(&view.policy, &view.devices)
-        .into_iter()
-        .map(|rule| format!("{rule} matches nothing"));
-    view.decision
+    let mut remarks: Vec<String> = view
+        .decision
         .notes
         .iter()
         .map(ToString::to_string)
-        .chain(view.policy.ignored.clone())
-        .chain(unmatched)
-        .chain(masks::remarks(view))
-        .collect()
+        .collect();
+    remarks.extend(view.policy.ignored.clone());
+    for rule in unmatched_rules(&view.policy, &view.devices) {
+        remarks.push(format!("{rule} matches nothing"));
+    }
+    remarks.extend(masks::remarks(view));
+    remarks
 }
 
 /// Why programs that start from here would not get this list.
@@ -50,15 +51,14 @@ pub fn obstacle(view: &View) -> Option<&'static str> {
 
 /// All that the reader of this list should know.
 pub fn all(view: &View) -> Vec<String> {
-    let exception = is_excepted(&view.policy, &view.devices)
-        .then_some("This is a desktop program, so it ignores the saved choice of a discrete card.");
-    idle_rules(view)
-        .into_iter()
-        .chain(
-            exception
-                .into_iter()
-                .chain(obstacle(view))
-                .map(str::to_owned),
-        )
-        .collect()
+    let mut remarks = idle_rules(view);
+    if is_excepted(&view.policy, &view.devices) {
+        let exception =
+            "This is a desktop program, so it ignores the saved choice of a discrete card.";
+        remarks.push(exception.to_owned());
+    }
+    if let Some(obstacle) = obstacle(view) {
+        remarks.push(obstacle.to_owned());
+    }
+    remarks
 }

@@ -8,7 +8,7 @@ use vkpick::skip::inventory::Inventory;
 use vkpick::skip::{Fate, Reach, filter};
 
 /// What the installed layer would do with each driver; the error says why it would skip none.
-pub fn fates(
+fn fates(
     sources: &Sources,
     facts: &Facts,
     inventory: Result<Inventory>,
@@ -16,13 +16,12 @@ pub fn fates(
     let facts = facts.at(Moment::Process);
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
-        return Err(policy
-            .statement(if policy.skip_drivers {
-                Key::Passthrough
-            } else {
-                Key::SkipDrivers
-            })
-            .to_string());
+        let cause = if policy.skip_drivers {
+            Key::Passthrough
+        } else {
+            Key::SkipDrivers
+        };
+        return Err(policy.statement(cause).to_string());
     }
     if !platform::CAN_SKIP_DRIVERS {
         return Err(
@@ -30,29 +29,23 @@ pub fn fates(
                 .to_owned(),
         );
     }
-    filter::judge(
-        sources,
-        &facts,
-        Reach::Process,
-        inventory.map_err(|error| format!("{error:#}"))?,
-    )
+    let inventory = inventory.map_err(|error| format!("{error:#}"))?;
+    filter::judge(sources, &facts, Reach::Process, inventory)
 }
 
-pub fn explain(fates: &Result<Vec<Fate>, String>) -> Vec<String> {
-    let line = |fate: &Fate| {
-        format!(
-            "driver {} {}: {}",
-            fate.names.join(", "),
-            if fate.is_skipped {
-                "is skipped"
-            } else {
-                "loads"
-            },
-            fate.reason
-        )
+/// A line for each driver, or one that says why they all load.
+pub fn explain(sources: &Sources, facts: &Facts, inventory: Result<Inventory>) -> Vec<String> {
+    match fates(sources, facts, inventory) {
+        Ok(fates) => fates.iter().map(describe).collect(),
+        Err(why) => vec![format!("Every driver loads: {why}")],
+    }
+}
+
+fn describe(fate: &Fate) -> String {
+    let verb = if fate.is_skipped {
+        "is skipped"
+    } else {
+        "loads"
     };
-    fates.as_ref().map_or_else(
-        |why| vec![format!("Every driver loads: {why}")],
-        |fates| fates.iter().map(line).collect(),
-    )
+    format!("driver {} {verb}: {}", fate.names.join(", "), fate.reason)
 }

@@ -19,6 +19,20 @@ pub struct View {
     pub api: Option<Api>,
 }
 
+/// A disabled layer does what `passthrough` does. This says so, with the variable as the origin.
+fn disabled_policy() -> Policy {
+    let statement = Statement {
+        key: Key::Passthrough,
+        value: Value::from_text("true", 0),
+        origin: Source::Variable(settings::DISABLE.into()).at(0),
+    };
+    Policy {
+        passthrough: true,
+        statements: vec![statement.into()],
+        ..Policy::default()
+    }
+}
+
 impl View {
     /// With the layer on, whatever VKPICK_DISABLE says.
     pub fn as_if_on(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
@@ -26,38 +40,19 @@ impl View {
         Self::under(policy, faults, sources, survey)
     }
 
+    /// As a program that starts from here would get it.
     pub fn new(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
         let (mut policy, faults) = sources.resolve(facts);
         if settings::is_disabled() {
-            let (value, origin) = (
-                Value::from_text("true", 0),
-                Source::Variable(settings::DISABLE.into()).at(0),
-            );
-            let statements = vec![
-                Statement {
-                    key: Key::Passthrough,
-                    value,
-                    origin,
-                }
-                .into(),
-            ];
-            policy = Policy {
-                passthrough: true,
-                statements,
-                ..Policy::default()
-            };
+            policy = disabled_policy();
         }
         Self::under(policy, faults, sources, survey)
     }
 
-    pub fn under(
-        policy: Policy,
-        faults: Vec<Fault>,
-        sources: &Sources,
-        Survey {
+    fn under(policy: Policy, faults: Vec<Fault>, sources: &Sources, survey: Survey) -> Self {
+        let Survey {
             loader, devices, ..
-        }: Survey,
-    ) -> Self {
+        } = survey;
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         if loader >= id_filters::SINCE {
@@ -79,10 +74,13 @@ impl View {
             .map(|index| &self.devices[*index])
     }
 
-    /// The number to show for a device.
+    /// The number to show for a device. A hidden one has none.
     pub fn position(&self, index: usize) -> Option<usize> {
         let verdict = &self.decision.verdicts[index];
-        verdict.position.filter(|_| verdict.hidden.is_none())
+        if verdict.hidden.is_some() {
+            return None;
+        }
+        verdict.position
     }
 
     pub fn mask(&self, device: &Record) -> Mask {
@@ -100,6 +98,7 @@ impl View {
             &[&self.mask(device)],
             &Request::default(),
         );
+        // Only now, because planning is what reads the extensions.
         if device.has_failed() {
             Additions::default()
         } else {

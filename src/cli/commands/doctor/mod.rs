@@ -98,7 +98,7 @@ fn skipping(
             )
         }),
     };
-    skipping::explain(&skipping::fates(sources, facts, inventory))
+    skipping::explain(sources, facts, inventory)
         .iter()
         .for_each(|line| page.line(line));
     finding
