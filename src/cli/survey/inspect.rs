@@ -21,35 +21,45 @@ use crate::survey::{Failure, Survey};
 const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;
 
-/// The library stays loaded: the process ends without tearing anything down.
-fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
-    let cause = |error: libloading::Error| {
-        std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
-    };
-    // SAFETY: this runs the library's constructors, as the loader would, in a process made for it.
-    let library = Box::leak(Box::new(unsafe { Library::new(library) }.map_err(cause)?));
-    // SAFETY: the symbol is taken only as an address.
-    let found = names
-        .iter()
-        .find_map(|name| unsafe { library.get::<*const c_void>(*name) }.ok());
-    found
-        .map(|address| *address)
-        .ok_or_else(|| format!("it has no {}", names[0]))
+/// The system's own words, which libloading wraps in a general message.
+fn cause_of(error: libloading::Error) -> String {
+    match std::error::Error::source(&error) {
+        Some(cause) => cause.to_string(),
+        None => error.to_string(),
+    }
 }
 
+/// The address of the first of `names` that the library has. The library stays loaded: the process
+/// ends without tearing anything down.
+fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
+    // SAFETY: this runs the library's constructors, as the loader would, in a process made for it.
+    let library = unsafe { Library::new(library) }.map_err(cause_of)?;
+    let library = Box::leak(Box::new(library));
+    for name in names {
+        // SAFETY: the symbol is taken only as an address.
+        if let Ok(address) = unsafe { library.get::<*const c_void>(*name) } {
+            return Ok(*address);
+        }
+    }
+    Err(format!("it has no {}", names[0]))
+}
+
+/// Loads a driver, and gives the path at which the dynamic linker found it.
 fn locate_driver(library: &Path) -> Result<PathBuf, Failure> {
-    let entry = symbol(
-        library,
-        &[
-            "vk_icdGetInstanceProcAddr",
-            "vk_icdNegotiateLoaderICDInterfaceVersion",
-            "vkGetInstanceProcAddr",
-        ],
-    );
-    Ok(
-        tooling::library_at(entry.map_err(Failure::BadLibrary)?.addr())
-            .unwrap_or_else(|| library.to_owned()),
-    )
+    let entry_points = [
+        "vk_icdGetInstanceProcAddr",
+        "vk_icdNegotiateLoaderICDInterfaceVersion",
+        "vkGetInstanceProcAddr",
+    ];
+    let entry_point = symbol(library, &entry_points).map_err(Failure::BadLibrary)?;
+    Ok(tooling::library_at(entry_point.addr()).unwrap_or_else(|| library.to_owned()))
+}
+
+/// Loads the Vulkan loader, and gives its vkGetInstanceProcAddr.
+fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
+    let address = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"])?;
+    // SAFETY: that is the type of the symbol.
+    Ok(unsafe { std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(address) })
 }
 
 /// # Safety
@@ -65,16 +75,12 @@ unsafe fn records(
         .iter()
         .flat_map(|name| CString::new(name.as_str()))
         .collect();
-    let names: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-    let application = vk::ApplicationInfo::default().api_version(vk::make_api_version(
-        0,
-        terms.api.0,
-        terms.api.1,
-        0,
-    ));
+    let name_pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
+    let version = vk::make_api_version(0, terms.api.0, terms.api.1, 0);
+    let application = vk::ApplicationInfo::default().api_version(version);
     let info = vk::InstanceCreateInfo::default()
         .application_info(&application)
-        .enabled_extension_names(&names);
+        .enabled_extension_names(&name_pointers);
     let mut instance = vk::Instance::null();
     // SAFETY: each name is that of its type, and the instance is never destroyed.
     unsafe {
@@ -103,37 +109,30 @@ unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
             vk::Instance::null(),
             c"vkEnumerateInstanceVersion",
         );
-        let _ = ask.map(|ask| ask(&mut version));
+        // A loader of Vulkan 1.0 lacks it.
+        if let Some(ask) = ask {
+            let _ = ask(&mut version);
+        }
     }
     [
-        vk::api_version_major,
-        vk::api_version_minor,
-        vk::api_version_patch,
+        vk::api_version_major(version),
+        vk::api_version_minor(version),
+        vk::api_version_patch(version),
     ]
-    .map(|part| part(version))
 }
 
-/// Its version. That query loads no driver, so it is safe in this process.
+/// The installed loader's version. That query loads no driver, so it needs no child process.
 pub fn installed_loader() -> Option<[u32; 3]> {
-    let lookup = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"]).ok()?;
-    // SAFETY: that is the type of the symbol.
-    Some(unsafe {
-        loader_version(std::mem::transmute::<
-            *const c_void,
-            vk::PFN_vkGetInstanceProcAddr,
-        >(lookup))
-    })
+    let lookup = open_loader().ok()?;
+    // SAFETY: `lookup` is the loader's.
+    Some(unsafe { loader_version(lookup) })
 }
 
-fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
+fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
-    let lookup = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"])
-        .map_err(Failure::NoLoader)?;
-    // SAFETY: that is the type of the symbol.
-    let (loader, listed) = unsafe {
-        let lookup = std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(lookup);
-        (loader_version(lookup), records(lookup, api))
-    };
+    let lookup = open_loader().map_err(Failure::NoLoader)?;
+    // SAFETY: `lookup` is the loader's.
+    let (loader, listed) = unsafe { (loader_version(lookup), records(lookup, api)) };
     let devices = match listed {
         Ok(devices) => devices,
         // How the loader says "no driver" and "no device".
@@ -149,12 +148,12 @@ fn survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     })
 }
 
-/// `driver` is a driver's library, to load and locate first.
+/// `vkpick inspect`: prints the survey as JSON. `driver` is a library to load and locate first.
 pub fn report(api: Option<Api>, driver: Option<&Path>) -> Result<ExitCode> {
     tooling::die_after(TIME_LIMIT_SECONDS);
-    serde_json::to_writer(
-        std::io::BufWriter::new(tooling::take_stdout()?),
-        &survey(api.unwrap_or(NEWEST), driver),
-    )?;
+    // Before any driver is loaded, so that what it prints stays out of the answer.
+    let stdout = std::io::BufWriter::new(tooling::take_stdout()?);
+    let answer = take_survey(api.unwrap_or(NEWEST), driver);
+    serde_json::to_writer(stdout, &answer)?;
     tooling::exit_at_once()
 }

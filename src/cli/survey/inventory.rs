@@ -1,4 +1,19 @@
-//! Inspects the drivers, each in a process of its own, for `skip_drivers`.
+//! Takes the inventory: the record of which driver gives which devices.
+//!
+//! The layer needs it for `skip_drivers`, but cannot make it, since that means loading every driver.
+//! So the command loads each one in a process of its own, then all of them together as a check, and
+//! saves the result in the cache. A saved inventory is used again while it is fresh.
+//!
+//! For example, these manifests give three drivers:
+//!
+//! ```text
+//! intel_icd.x86_64.json   lists one GPU          Outcome::Devices
+//! intel_icd.i686.json     cannot be loaded here  joins its 64-bit twin above
+//! radeon_icd.json         crashes                Outcome::Broken
+//! old_icd.json            its library is gone    Outcome::Unknown
+//! ```
+//!
+//! The check then loads all but radeon, and must find exactly the Intel GPU.
 
 use std::path::{Path, PathBuf};
 
@@ -20,77 +35,82 @@ use crate::survey::{self, Failure, Survey};
 /// What distributions add to the names of a driver's two manifests.
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
 
-fn describe(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifest {
-    let names = manifest.library_path.clone().unwrap_or_default();
+/// The inventory's entry for a manifest and its library, stamped so that a change to either shows.
+fn entry_for(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifest {
     inventory::Manifest {
         file: stamped(&manifest.path),
-        names,
+        names: manifest.library_path.clone().unwrap_or_default(),
         library: library.as_deref().map(stamped),
     }
 }
 
-fn inspect(manifest: &Manifest) -> Result<Driver> {
-    let (library, outcome) = match survey::one_driver(manifest) {
-        _ if manifest.is_portability_driver => (
-            None,
-            Outcome::Unknown("only programs that ask for it get it".to_owned()),
-        ),
-        Ok(survey) => (survey.library, Outcome::Devices(survey.devices)),
-        Err(Failure::BadLibrary(cause)) => (None, Outcome::Unknown(cause)),
-        Err(Failure::Died(what)) => (survey::locate_library(manifest), Outcome::Broken(what)),
+/// Loads one driver alone. Gives where its library was found, and what came of it.
+fn try_driver(manifest: &Manifest) -> Result<(Option<PathBuf>, Outcome)> {
+    if manifest.is_portability_driver {
+        let why = "only programs that ask for it get it";
+        return Ok((None, Outcome::Unknown(why.to_owned())));
+    }
+    match survey::one_driver(manifest) {
+        Ok(survey) => Ok((survey.library, Outcome::Devices(survey.devices))),
+        Err(Failure::BadLibrary(cause)) => Ok((None, Outcome::Unknown(cause))),
+        Err(Failure::Died(what)) => Ok((survey::locate_library(manifest), Outcome::Broken(what))),
         Err(failure) => bail!("{}: {failure}", manifest.path.display()),
-    };
-    let described = describe(manifest, library.or_else(|| manifest.library()));
-    let narrow =
-        tooling::narrow_build_of(&described.names).map(|library| describe(manifest, Some(library)));
-    Ok(Driver {
-        manifests: [described].into_iter().chain(narrow).collect(),
-        outcome,
-    })
+    }
 }
 
-/// A manifest's path without its mark of word size.
-fn family(path: &str) -> Option<&str> {
+/// The 32-bit build of the library that a manifest names, if there is one.
+fn narrow_library(manifest: &Manifest) -> Option<PathBuf> {
+    tooling::narrow_build_of(manifest.library_path.as_deref()?)
+}
+
+fn inspect_driver(manifest: &Manifest) -> Result<Driver> {
+    let (library, outcome) = try_driver(manifest)?;
+    let mut manifests = vec![entry_for(manifest, library.or_else(|| manifest.library()))];
+    // A manifest with a bare library name serves both word sizes.
+    if let Some(library) = narrow_library(manifest) {
+        manifests.push(entry_for(manifest, Some(library)));
+    }
+    Ok(Driver { manifests, outcome })
+}
+
+/// A manifest's path without its mark of word size, which is the same for both twins.
+fn unmarked(path: &str) -> Option<&str> {
     let stem = path.strip_suffix(".json")?;
-    Some(
-        SIZE_MARKS
-            .iter()
-            .find_map(|mark| stem.strip_suffix(mark))
-            .unwrap_or(stem),
-    )
+    let without_mark = SIZE_MARKS.iter().find_map(|mark| stem.strip_suffix(mark));
+    Some(without_mark.unwrap_or(stem))
 }
 
-fn inspect_each() -> Result<Vec<Driver>> {
-    let (native, narrow): (Vec<Manifest>, Vec<Manifest>) = manifests::find(&DRIVERS)
+/// We cannot load a build of the other word size, so we take it to have the devices of its twin.
+fn add_other_word_size(drivers: &mut Vec<Driver>, manifest: &Manifest) {
+    let library = narrow_library(manifest).or(manifest.library());
+    let entry = entry_for(manifest, library);
+    for driver in drivers.iter_mut() {
+        if unmarked(&driver.manifests[0].file.path) == unmarked(&entry.file.path) {
+            driver.manifests.push(entry);
+            return;
+        }
+    }
+    drivers.push(Driver {
+        manifests: vec![entry],
+        outcome: Outcome::Unknown("it is for programs of another word size".to_owned()),
+    });
+}
+
+fn inspect_all_drivers() -> Result<Vec<Driver>> {
+    let (native, others): (Vec<Manifest>, Vec<Manifest>) = manifests::find(&DRIVERS)
         .into_iter()
         .partition(Manifest::is_native);
-    let mut drivers: Vec<Driver> = native.iter().map(inspect).collect::<Result<_>>()?;
-    // We cannot load a 32-bit build, and take it to have the devices of its twin.
-    for manifest in narrow {
-        let library = manifest
-            .library_path
-            .as_deref()
-            .and_then(tooling::narrow_build_of)
-            .or(manifest.library());
-        let described = describe(&manifest, library);
-        match drivers
-            .iter_mut()
-            .find(|it| family(&it.manifests[0].file.path) == family(&described.file.path))
-        {
-            Some(twin) => twin.manifests.push(described),
-            None => {
-                let outcome =
-                    Outcome::Unknown("it is for programs of another word size".to_owned());
-                drivers.push(Driver {
-                    manifests: vec![described],
-                    outcome,
-                });
-            }
-        }
+    let mut drivers = Vec::new();
+    for manifest in &native {
+        drivers.push(inspect_driver(manifest)?);
+    }
+    for manifest in &others {
+        add_other_word_size(&mut drivers, manifest);
     }
     Ok(drivers)
 }
 
+/// The manifests' file names, for the drivers that crash or hang.
 fn broken_names(drivers: &[Driver]) -> Vec<String> {
     drivers
         .iter()
@@ -99,114 +119,138 @@ fn broken_names(drivers: &[Driver]) -> Vec<String> {
         .collect()
 }
 
-/// Whether two lists hold the same devices, wherever the screens are now.
-fn agree<'a>(ours: impl Iterator<Item = &'a Record>, theirs: &[Record]) -> bool {
-    let key = |it: &Record| {
+/// Whether two lists hold the same devices, in any order. Which one drives a screen is ignored,
+/// since that can change at any time.
+fn same_devices<'a>(recorded: impl Iterator<Item = &'a Record>, seen: &[Record]) -> bool {
+    let key = |device: &Record| {
         (
-            it.identity.clone(),
-            it.pci(),
-            it.memory,
-            it.extensions.clone(),
+            device.identity.clone(),
+            device.pci(),
+            device.memory,
+            device.extensions.clone(),
         )
     };
-    let (ours, theirs): (Vec<_>, Vec<_>) =
-        (ours.map(key).collect(), theirs.iter().map(key).collect());
-    ours.iter().all(|it| theirs.contains(it)) && theirs.iter().all(|it| ours.contains(it))
+    let recorded: Vec<_> = recorded.map(key).collect();
+    let seen: Vec<_> = seen.iter().map(key).collect();
+    recorded.iter().all(|device| seen.contains(device))
+        && seen.iter().all(|device| recorded.contains(device))
 }
 
-fn take_inventory(file: &Path) -> Result<Inventory> {
-    // Before the inspection, which is worth its time only if the result can be kept.
-    files::replace(file, b"")?;
-    let (machine, drivers) = (platform::machine_stamp(), inspect_each()?);
-    let Survey {
-        loader, devices, ..
-    } = survey::without_drivers(None, &broken_names(&drivers))?;
+/// Inspects every driver, and saves the result.
+fn take_anew() -> Result<Inventory> {
+    let file = store::inventory_file().context("HOME is not set")?;
+    // Inspecting is slow, so first make sure that the result can be saved.
+    files::replace(&file, b"")?;
+    let machine = platform::machine_stamp();
+    let drivers = inspect_all_drivers()?;
+    let together = survey::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
-        agree(drivers.iter().flat_map(Driver::devices), &devices),
+        same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
         "the drivers give other devices one by one than together"
     );
-    let has_idle_gpu = survey::bus::gpus_without_device(&devices).next().is_some();
+    let has_idle_gpu = survey::bus::gpus_without_device(&together.devices)
+        .next()
+        .is_some();
     let inventory = Inventory {
-        loader,
+        loader: together.loader,
         word_size: usize::BITS,
         machine,
         has_idle_gpu,
         drivers,
     };
-    files::replace(file, &inventory.encode())?;
+    files::replace(&file, &inventory.encode())?;
     Ok(inventory)
 }
 
-/// The inventory, taken anew unless it is fresh. `seen` is what a survey has just found, if it did not fail.
-/// A failure that has passed shows there, or in a second try.
-pub fn inventory(seen: Option<&[Record]>) -> Result<Inventory> {
-    let file = store::inventory_file().context("HOME is not set")?;
-    let has_recovered = |driver: &Driver| match (&driver.outcome, seen) {
-        (Outcome::Broken(_), Some(_)) => true,
-        (Outcome::Unknown(_), None) => Manifest::read(driver.manifests[0].file.path.as_ref())
-            .iter()
-            .filter(|it| it.is_native())
-            .any(|it| inspect(it).is_ok_and(|again| !matches!(again.outcome, Outcome::Unknown(_)))),
-        _ => false,
-    };
-    match store::knowledge() {
-        Knowledge::Fresh(known)
-            if seen.is_none_or(|seen| agree(known.devices(), seen))
-                && !known.drivers.iter().any(has_recovered) =>
-        {
-            Ok(known)
-        }
-        _ => take_inventory(&file),
+/// Whether a survey of all drivers, which found `seen`, bears the inventory out.
+fn agrees_with_survey(saved: &Inventory, seen: &[Record]) -> bool {
+    // A driver that is still broken would have killed the survey.
+    let has_broken = saved
+        .drivers
+        .iter()
+        .any(|driver| matches!(driver.outcome, Outcome::Broken(_)));
+    !has_broken && same_devices(saved.devices(), seen)
+}
+
+/// Whether a driver that could not be loaded for the inventory can be loaded now.
+fn has_become_loadable(driver: &Driver) -> bool {
+    if !matches!(driver.outcome, Outcome::Unknown(_)) {
+        return false;
     }
+    for manifest in Manifest::read(Path::new(&driver.manifests[0].file.path)) {
+        if manifest.is_native()
+            && let Ok((_, outcome)) = try_driver(&manifest)
+            && !matches!(outcome, Outcome::Unknown(_))
+        {
+            return true;
+        }
+    }
+    false
+}
+
+/// The saved inventory if it still holds, or else a new one. `seen` is what a survey of all drivers
+/// has just found, if the caller has one.
+pub fn current(seen: Option<&[Record]>) -> Result<Inventory> {
+    let Knowledge::Fresh(saved) = store::knowledge() else {
+        return take_anew();
+    };
+    // A driver can recover though none of its files changed.
+    let still_holds = match seen {
+        Some(seen) => agrees_with_survey(&saved, seen),
+        None => !saved.drivers.iter().any(has_become_loadable),
+    };
+    if still_holds { Ok(saved) } else { take_anew() }
 }
 
 /// Has the inventory ready, if the policy has a use for it.
 pub fn prepare_for_layer() {
-    if platform::CAN_SKIP_DRIVERS && settings::load(&[]).mentions(Key::SkipDrivers) {
-        inventory(None)
-            .err()
-            .iter()
-            .for_each(|error| output::warn(&format_args!("skip_drivers cannot work: {error:#}")));
+    let is_needed = platform::CAN_SKIP_DRIVERS && settings::load(&[]).mentions(Key::SkipDrivers);
+    if !is_needed {
+        return;
+    }
+    if let Err(error) = current(None) {
+        output::warn(&format_args!("skip_drivers cannot work: {error:#}"));
     }
 }
 
-/// Every device, and the inventory. If a driver dies, the devices are those of the others, provided that
-/// the policy skips it.
+/// An inventory that names the broken drivers, for use after a survey has died.
+fn with_broken_drivers() -> Option<Inventory> {
+    let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
+    if let Ok(inventory) = current(None)
+        && names_one(&inventory)
+    {
+        return Some(inventory);
+    }
+    // A driver can also break though none of its files changed.
+    take_anew().ok().filter(names_one)
+}
+
+/// Every device, and the inventory. If a driver dies, the devices are those of the others, provided
+/// that the policy skips it.
 pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Result<Inventory>)> {
     let failure = match survey::all_devices(api) {
-        // Another version may see other facts than the inventory has.
         Ok(survey) => {
-            return Ok((
-                survey.clone(),
-                inventory(api.is_none().then_some(&survey.devices)),
-            ));
+            // The inventory is taken with the newest Vulkan version. Another may show other facts.
+            let comparable = api.is_none().then_some(&survey.devices[..]);
+            let inventory = current(comparable);
+            return Ok((survey, inventory));
         }
         Err(failure @ Failure::Died(_)) => failure,
         Err(failure) => return Err(failure.into()),
     };
-    let known = inventory(None)
-        .ok()
-        .filter(|known| !broken_names(&known.drivers).is_empty());
-    let known = known.map_or_else(
-        || take_inventory(&store::inventory_file().context("HOME is not set")?),
-        Ok,
-    );
-    let broken = known
-        .as_ref()
-        .map(|known| broken_names(&known.drivers))
-        .unwrap_or_default();
+    let Some(inventory) = with_broken_drivers() else {
+        return Err(failure.into());
+    };
+    let broken = broken_names(&inventory.drivers);
     let names = broken.join(", ");
-    match (broken.is_empty(), skips_drivers) {
-        (true, _) => Err(failure.into()),
-        (false, false) => bail!(
+    if !skips_drivers {
+        bail!(
             "{failure}, in the driver {names}; skip_drivers = true keeps it out of programs, and `vkpick doctor` says more"
-        ),
-        (false, true) => {
-            output::warn(&format_args!(
-                "{failure}, in the driver {names}, which is left out"
-            ));
-            Ok((survey::without_drivers(api, &broken)?, known))
-        }
+        );
     }
+    output::warn(&format_args!(
+        "{failure}, in the driver {names}, which is left out"
+    ));
+    Ok((survey::without_drivers(api, &broken)?, Ok(inventory)))
 }

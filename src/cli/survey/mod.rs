@@ -1,4 +1,8 @@
 //! Asks a child process for the machine's devices.
+//!
+//! The command never loads a driver itself, since one may crash or hang. It runs `vkpick inspect`,
+//! with variables that pick the drivers and layers, and reads a `Result<Survey, Failure>` as JSON
+//! from its stdout. If the output is no such JSON, the child died, and its exit status says how.
 
 pub mod bus;
 #[allow(unsafe_code)]
@@ -6,12 +10,13 @@ pub mod inspect;
 pub mod inventory;
 pub mod manifests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
+use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 use vkpick::loader::variables::DISABLE_DRIVERS;
 use vkpick::platform::tooling;
 use vkpick::policy::foreign::FORCE_DEFAULT;
@@ -19,7 +24,6 @@ use vkpick::registry::Api;
 use vkpick::settings;
 
 use manifests::Manifest;
-use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
@@ -56,32 +60,54 @@ impl From<Failure> for anyhow::Error {
     }
 }
 
-fn ask(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Survey, Failure> {
-    let cannot_start = |error: std::io::Error| Failure::Broken(format!("could not start: {error}"));
+fn cannot_start(error: std::io::Error) -> Failure {
+    Failure::Broken(format!("could not start: {error}"))
+}
+
+/// A child that sees what any program started from here would.
+fn plain_child() -> Result<Command, Failure> {
     let mut child = Command::new(env::current_exe().map_err(cannot_start)?);
     child
         .arg("inspect")
         .stdin(Stdio::null())
         .stderr(Stdio::null())
         .env("VKPICK_LOG", "off");
-    prepare(&mut child);
-    let output = child.output().map_err(cannot_start)?;
-    serde_json::from_slice(&output.stdout)
-        .unwrap_or_else(|_| Err(Failure::Died(tooling::describe_death(output.status))))
+    Ok(child)
 }
 
-/// Turns off our layer, the filters that come after it, and whatever makes Mesa's cut the list or exit.
-fn unfiltered(child: &mut Command) -> &mut Command {
+/// A child that sees the list which our layer receives. The layer is off, and so are the filters
+/// that come after it.
+fn unfiltered_child() -> Result<Command, Failure> {
+    let mut child = plain_child()?;
+    child.env(settings::DISABLE, "1");
+    for name in LOADER_ID_FILTERS {
+        child.env_remove(name);
+    }
+    // Mesa's layer may still reorder. It must not cut the list, as it does for `!` and for
+    // FORCE_DEFAULT, or exit, as it does for `list`.
+    child.env_remove(FORCE_DEFAULT);
     for name in ["MESA_VK_DEVICE_SELECT", "DRI_PRIME"] {
         match env::var(name) {
             Ok(value) if value != "list" => child.env(name, value.trim_end_matches('!')),
             _ => child.env_remove(name),
         };
     }
-    LOADER_ID_FILTERS
-        .iter()
-        .for_each(|name| _ = child.env_remove(name));
-    child.env_remove(FORCE_DEFAULT).env(settings::DISABLE, "1")
+    Ok(child)
+}
+
+/// A child that first loads one driver's library, and reports where it was found.
+fn child_for_library(library: &Path) -> Result<Command, Failure> {
+    let mut child = unfiltered_child()?;
+    child.arg("--").arg(library);
+    Ok(child)
+}
+
+fn ask(mut child: Command) -> Result<Survey, Failure> {
+    let output = child.output().map_err(cannot_start)?;
+    match serde_json::from_slice(&output.stdout) {
+        Ok(answer) => answer,
+        Err(_) => Err(Failure::Died(tooling::describe_death(output.status))),
+    }
 }
 
 /// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.
@@ -89,51 +115,43 @@ pub fn all_devices(api: Option<Api>) -> Result<Survey, Failure> {
     without_drivers(api, &[])
 }
 
-/// `names` are the file names of manifests.
+/// Like `all_devices`, but leaves out the drivers whose manifests have these file names.
 pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Failure> {
-    ask(|child| {
-        if !names.is_empty() {
-            child.env(
-                DISABLE_DRIVERS,
-                names
-                    .iter()
-                    .cloned()
-                    .chain(env::var(DISABLE_DRIVERS))
-                    .collect::<Vec<_>>()
-                    .join(","),
-            );
+    let mut child = unfiltered_child()?;
+    if !names.is_empty() {
+        let mut disabled = names.to_vec();
+        if let Ok(by_the_user) = env::var(DISABLE_DRIVERS) {
+            disabled.push(by_the_user);
         }
-        unfiltered(child).args(api.map(|api| format!("--api={api}")))
-    })
+        child.env(DISABLE_DRIVERS, disabled.join(","));
+    }
+    if let Some(api) = api {
+        child.arg(format!("--api={api}"));
+    }
+    ask(child)
 }
 
 /// Where the dynamic linker finds a driver that cannot be asked for its devices.
 pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
-    let library = manifest.library()?;
-    ask(|child| {
-        unfiltered(child)
-            .arg("--")
-            .arg(library)
-            .env(DISABLE_DRIVERS, "*")
-    })
-    .ok()?
-    .library
+    let mut child = child_for_library(&manifest.library()?).ok()?;
+    child.env(DISABLE_DRIVERS, "*");
+    ask(child).ok()?.library
 }
 
 /// What a program started from here really gets.
 pub fn as_a_program() -> Result<Vec<Record>, Failure> {
-    ask(|child| child).map(|survey| survey.devices)
+    Ok(ask(plain_child()?)?.devices)
 }
 
+/// The devices of one driver, with no other loaded.
 pub fn one_driver(manifest: &Manifest) -> Result<Survey, Failure> {
-    let library = manifest.library().ok_or(Failure::BadLibrary(
-        "the manifest is unreadable, or names none".into(),
-    ))?;
-    ask(|child| {
-        unfiltered(child)
-            .arg("--")
-            .arg(library)
-            .env("VK_DRIVER_FILES", &manifest.path)
-            .env("VK_ICD_FILENAMES", &manifest.path)
-    })
+    let Some(library) = manifest.library() else {
+        let cause = "the manifest is unreadable, or names none";
+        return Err(Failure::BadLibrary(cause.to_owned()));
+    };
+    let mut child = child_for_library(&library)?;
+    child
+        .env("VK_DRIVER_FILES", &manifest.path)
+        .env("VK_ICD_FILENAMES", &manifest.path);
+    ask(child)
 }

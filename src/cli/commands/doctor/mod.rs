@@ -85,7 +85,7 @@ fn skipping(
         Some(Knowledge::Stale(_)) => Some("a driver or a GPU had changed".to_owned()),
         Some(Knowledge::Fresh(_)) | None => None,
     };
-    let inventory = crate::survey::inventory::inventory(survey.map(|it| &it.devices[..]));
+    let inventory = crate::survey::inventory::current(survey.map(|it| &it.devices[..]));
     let finding = match inventory.as_ref().err().filter(|_| is_in_use) {
         Some(error) => Some(finding(
             format!("skip_drivers cannot work: {error:#}"),

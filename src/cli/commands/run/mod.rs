@@ -40,7 +40,7 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
-    let inventory = inventory::inventory(None).map_err(|error| format!("{error:#}"));
+    let inventory = inventory::current(None).map_err(|error| format!("{error:#}"));
     match inventory.and_then(|inventory| judge(sources, facts, Reach::Family, inventory)) {
         Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
         Ok(fates) => filter(&fates).iter().for_each(|names| {
