@@ -6,7 +6,7 @@ use crate::device::Device;
 use crate::device::ids::{Pci, RocmGpu};
 use crate::device::names::{DeviceType, vendor};
 use crate::policy::Key;
-use crate::policy::runtimes::{Allocation, Item, List, Slip};
+use crate::policy::foreign::scheduler::{Allocation, Item, List, Slip};
 
 /// A GPU as its runtime counts it. It has no entries if Vulkan does not list it.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Request;
 use crate::device::Device;
-use crate::policy::mask::Masked;
+use crate::policy::keys::mask::Masked;
 use crate::policy::{Policy, Statement};
 use crate::registry::rules::{PREREQUISITES, TIES};
 use crate::registry::{

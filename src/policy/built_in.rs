@@ -1,10 +1,10 @@
 //! manifest/policy.toml as data, so that no program pays for parsing it. A test keeps the two equal.
 
-use super::facts::Fact;
-use super::order::PERFORMANCE;
-use super::value::{Kind, Table, Value};
-use super::{Key, Order, Origin, Policy, Quirk, Rule, Selector, Statement};
 use crate::device::names::{driver, vendor};
+use crate::policy::facts::Fact;
+use crate::policy::keys::order::PERFORMANCE;
+use crate::policy::syntax::value::{Kind, Table, Value};
+use crate::policy::{Key, Order, Origin, Policy, Quirk, Rule, Selector, Statement};
 use crate::registry::rules::{EIGHT_BIT, SIXTEEN_BIT};
 
 fn value(kind: Kind) -> Value {

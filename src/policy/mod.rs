@@ -2,27 +2,16 @@
 
 #![forbid(unsafe_code)]
 
-pub mod app;
 pub mod built_in;
 pub mod facts;
-mod fault;
 pub mod foreign;
 pub mod keys;
-mod locks;
-pub mod mask;
-mod order;
-mod pattern;
-mod quirk;
-mod range;
-mod reader;
 mod resolve;
-pub mod runtimes;
+pub mod section;
 mod selector;
 mod sources;
 pub mod syntax;
-mod value;
 mod variables;
-mod words;
 
 use std::fmt;
 use std::sync::Arc;
@@ -30,16 +19,16 @@ use std::sync::Arc;
 use crate::device::ids::RocmGpu;
 use crate::text::shortened;
 pub use facts::{Fact, Facts};
-pub use fault::{Cause, Fault, Origin, Source, Tier};
 use foreign::Foreign;
 pub use keys::Key;
-pub use locks::Locks;
-pub use mask::MaskRule;
-pub use order::{Order, OrderKey};
-pub use quirk::Quirk;
+pub use keys::mask::MaskRule;
+pub use keys::order::{Order, OrderKey};
+pub use keys::quirk::Quirk;
+pub use resolve::locks::Locks;
 pub use selector::Selector;
 pub use sources::Sources;
-pub use value::{Kind, Value, normal_key};
+pub use syntax::fault::{Cause, Fault, Origin, Source, Tier};
+pub use syntax::value::{Kind, Value, normal_key};
 pub use variables::Variables;
 
 /// How a policy asks the machine, where a rule calls for it.

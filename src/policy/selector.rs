@@ -1,13 +1,13 @@
 //! Selectors: which devices a rule is about.
 
-use super::fault::{Cause, Mistake};
-use super::pattern::Pattern;
-use super::range::{AT_LEAST, Range, SERIES};
-use super::value::{Kind, Value, normal_key, words};
-use super::words as word;
 use crate::device::Device;
 use crate::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::device::names::{DeviceType, TYPES, driver, vendor};
+use crate::policy::syntax::fault::{Cause, Mistake};
+use crate::policy::syntax::pattern::Pattern;
+use crate::policy::syntax::range::{AT_LEAST, Range, SERIES};
+use crate::policy::syntax::value::{Kind, Value, normal_key, words};
+use crate::policy::syntax::words as word;
 use crate::registry::Feature;
 use crate::text::{look_up, strip_prefix_in_any_case};
 

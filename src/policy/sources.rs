@@ -1,11 +1,11 @@
 //! Collects the sources of a policy, weakest first.
 
-use super::app::Section;
-use super::fault::{Cause, Fault, Mistake, Source, Tier};
-use super::keys::{KEYS, Key, Shape};
-use super::locks::MISPLACED;
-use super::value::{Kind, Table, Value};
-use super::{Locks, Lookups, Variables, built_in, syntax};
+use crate::policy::keys::{KEYS, Key, Shape};
+use crate::policy::resolve::locks::MISPLACED;
+use crate::policy::section::Section;
+use crate::policy::syntax::fault::{Cause, Fault, Mistake, Source, Tier};
+use crate::policy::syntax::value::{Kind, Table, Value};
+use crate::policy::{Locks, Lookups, Variables, built_in, syntax};
 use crate::text::nearest;
 
 /// The keys that one source sets outside any section.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::device::Record;
-use crate::policy::app::{Matches, Section};
 use crate::policy::facts::Moment;
 use crate::policy::keys::Affects;
+use crate::policy::section::{Matches, Section};
 use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Sources};
 
 /// Far more than a real policy has, however many sections it has.

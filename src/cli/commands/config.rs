@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::policy::Policy;
-use vkpick::policy::app::Matches;
 use vkpick::policy::keys::{KEYS, Shape};
+use vkpick::policy::section::Matches;
 
 use crate::args::flags::{KeyArgs, ProgramArgs};
 use crate::output::{self, Page};

@@ -2,7 +2,7 @@
 
 use vkpick::device::Device;
 use vkpick::plan::Mask;
-use vkpick::policy::mask::{Masked, POINTER_TO_DENY};
+use vkpick::policy::keys::mask::{Masked, POINTER_TO_DENY};
 use vkpick::policy::{MaskRule, Policy, Selector};
 use vkpick::registry::{EXTENSIONS, Feature};
 use vkpick::text::nearest;

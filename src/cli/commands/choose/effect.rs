@@ -3,7 +3,7 @@
 use vkpick::decide::{decide, is_excepted, outranks};
 use vkpick::device::Device;
 use vkpick::platform::tooling;
-use vkpick::policy::app::{Matches, Section};
+use vkpick::policy::section::{Matches, Section};
 use vkpick::policy::{Fact, Facts, Key, Selector, Sources};
 use vkpick::text::file_name;
 use vkpick::{LAYER_NAME, settings};

@@ -1,10 +1,10 @@
 //! The keys that a site keeps to itself.
 
-use super::fault::{Fault, Origin, Source, Tier};
-use super::keys::Key;
-use super::value::{Value, normal_key};
+use crate::policy::keys::Key;
+use crate::policy::syntax::fault::{Fault, Origin, Source, Tier};
+use crate::policy::syntax::value::{Value, normal_key};
 
-pub(super) const MISPLACED: &str =
+pub(crate) const MISPLACED: &str =
     "`lock` is valid only at the top level of the site's files, such as /etc/vkpick/policy.toml";
 
 #[derive(Clone, Debug, Default)]
@@ -12,7 +12,7 @@ pub struct Locks(Vec<(Key, Origin)>);
 
 impl Locks {
     /// Locks add up.
-    pub(super) fn add(&mut self, value: &Value, source: &Source, faults: &mut Vec<Fault>) {
+    pub(crate) fn add(&mut self, value: &Value, source: &Source, faults: &mut Vec<Fault>) {
         for item in value.items() {
             let key = match source.tier() {
                 Tier::Site => item.text().and_then(|name| {

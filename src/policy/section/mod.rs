@@ -1,11 +1,11 @@
 //! `[[app]]` sections: settings for some programs.
 
-use super::Lookups;
-use super::facts::{FACTS, Fact, Facts, Form, Moment};
-use super::fault::{Cause, Mistake, Origin, Source};
-use super::keys::Key;
-use super::pattern::Pattern;
-use super::value::{Kind, Table, Value, normal_key};
+use crate::policy::Lookups;
+use crate::policy::facts::{FACTS, Fact, Facts, Form, Moment};
+use crate::policy::keys::Key;
+use crate::policy::syntax::fault::{Cause, Mistake, Origin, Source};
+use crate::policy::syntax::pattern::Pattern;
+use crate::policy::syntax::value::{Kind, Table, Value, normal_key};
 use crate::text::file_name;
 
 /// Whether a section is for a program. Of several tests, the lowest answer counts.
@@ -143,7 +143,7 @@ pub struct Section {
 }
 
 impl Section {
-    pub(super) fn built_in(fact: Fact, names: &'static str, entries: Table) -> Self {
+    pub(crate) fn built_in(fact: Fact, names: &'static str, entries: Table) -> Self {
         Self {
             origin: Origin::default(),
             condition: Match(vec![(fact, Test::Names(names))]),
@@ -151,7 +151,7 @@ impl Section {
         }
     }
 
-    pub(super) fn parse(value: Value, source: &Source, lookups: Lookups) -> Result<Self, Mistake> {
+    pub(crate) fn parse(value: Value, source: &Source, lookups: Lookups) -> Result<Self, Mistake> {
         let Kind::Table(mut entries) = value.kind else {
             return Err(value.expected("an [[app]] section"));
         };

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::fault::{Cause, Mistake};
-use super::pattern::Pattern;
-use super::value::Value;
-use super::{Selector, Statement, words};
+use crate::policy::syntax::fault::{Cause, Mistake};
+use crate::policy::syntax::pattern::Pattern;
+use crate::policy::syntax::value::Value;
+use crate::policy::syntax::words;
+use crate::policy::{Selector, Statement};
 use crate::registry::{Extension, Level};
 use crate::text::strip_prefix_in_any_case;
 
@@ -25,7 +26,7 @@ pub struct MaskRule {
 }
 
 impl Masked {
-    pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, Mistake> {
         let for_a_device = || {
             value.mistake(format!(
                 "{value} is no extension or feature; {POINTER_TO_DENY}"

@@ -1,16 +1,18 @@
 //! Settles which source has the say on each key, for one program.
 
+pub mod locks;
+
 use std::sync::Arc;
 
-use super::app::{Matches, Section};
-use super::facts::{Fact, Facts};
-use super::fault::{Fault, Source, Tier};
-use super::foreign::Foreign;
-use super::keys::{KEYS, Key};
-use super::reader::Reader;
-use super::sources::{Sources, TopLevel};
-use super::value::Value;
-use super::{DesktopException, Policy, Statement, built_in};
+use crate::policy::facts::{Fact, Facts};
+use crate::policy::foreign::Foreign;
+use crate::policy::keys::reader::Reader;
+use crate::policy::keys::{KEYS, Key};
+use crate::policy::section::{Matches, Section};
+use crate::policy::sources::{Sources, TopLevel};
+use crate::policy::syntax::fault::{Fault, Source, Tier};
+use crate::policy::syntax::value::Value;
+use crate::policy::{DesktopException, Policy, Statement, built_in};
 
 /// Where an assignment stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,12 +1,18 @@
 //! The table of top-level keys. Files, variables and the flags of `vkpick run` all come from it.
 
+pub mod mask;
+pub mod order;
+pub mod quirk;
+pub(crate) mod reader;
+
 use std::fmt;
 
-use super::facts::Moment;
-use super::fault::{Cause, Mistake};
-use super::reader::Reader;
-use super::value::{Value, words};
-use super::{Debug, LogLevel, Order, Policy, Quirk, words as word};
+use crate::policy::facts::Moment;
+use crate::policy::keys::reader::Reader;
+use crate::policy::syntax::fault::{Cause, Mistake};
+use crate::policy::syntax::value::{Value, words};
+use crate::policy::syntax::words as word;
+use crate::policy::{Debug, LogLevel, Order, Policy, Quirk};
 use crate::registry::Level;
 use crate::text::look_up;
 
@@ -56,9 +62,9 @@ pub struct Row {
     pub affects: Affects,
     pub help: &'static str,
     /// Takes the value; for a list, one item.
-    pub(super) store: fn(&mut Policy, &Value, &mut Reader<'_>) -> Result<(), Mistake>,
+    pub(crate) store: fn(&mut Policy, &Value, &mut Reader<'_>) -> Result<(), Mistake>,
     /// Takes the second policy's value in place of the first's or, for a sum, besides it.
-    pub(super) adopt: fn(&mut Policy, &mut Policy),
+    pub(crate) adopt: fn(&mut Policy, &mut Policy),
 }
 
 /// What each shape does with a value that was read, and with a whole list.
@@ -200,7 +206,7 @@ impl Key {
             .find(|key| key.name() == name)
             .ok_or_else(|| match name {
                 "app" => "[[app]] sections belong at the top level of a file".into(),
-                "lock" => super::locks::MISPLACED.into(),
+                "lock" => crate::policy::resolve::locks::MISPLACED.into(),
                 _ => Cause::unknown("key", name, expected),
             })
     }
@@ -208,7 +214,7 @@ impl Key {
     pub fn variable(self) -> String {
         format!(
             "{}{}",
-            super::Variables::PREFIX,
+            crate::policy::Variables::PREFIX,
             self.name().to_ascii_uppercase()
         )
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::fault::{Cause, Mistake, Vocabulary};
+use crate::policy::syntax::fault::{Cause, Mistake, Vocabulary};
 use crate::text::{joined, look_up, quoted, shortened};
 
 /// Keys are in lower case, with `_` for `-`, in the order written.

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::fault::{Fault, Mistake, Source};
-use super::keys::Key;
-use super::mask::{MaskRule, Masked};
-use super::value::{Kind, Value};
-use super::{Locks, Lookups, Policy, Rule, Selector, Statement};
+use crate::policy::keys::Key;
+use crate::policy::keys::mask::{MaskRule, Masked};
+use crate::policy::syntax::fault::{Fault, Mistake, Source};
+use crate::policy::syntax::value::{Kind, Value};
+use crate::policy::{Locks, Lookups, Policy, Rule, Selector, Statement};
 use crate::text::joined;
 
 /// Reads the values of one source into a policy.
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub source: &'a Source,
     pub faults: &'a mut Vec<Fault>,
     pub lookups: Lookups,

@@ -1,12 +1,16 @@
 //! What other tools' variables ask for.
 
+pub mod scheduler;
+
 use std::sync::Arc;
 
-use super::runtimes::Allocation;
-use super::{Key, Locks, Lookups, Policy, Selector, Source, Statement, Tier, Value, Variables};
 use crate::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::device::names::{DeviceType, vendor};
 use crate::loader::id_filters::LOADER_ID_FILTERS;
+use crate::policy::foreign::scheduler::Allocation;
+use crate::policy::{
+    Key, Locks, Lookups, Policy, Selector, Source, Statement, Tier, Value, Variables,
+};
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -126,7 +130,7 @@ const LIFTED_BY_ID_FILTERS: &[(Key, Lift)] = &[
 ];
 
 impl Foreign {
-    pub(super) fn read(variables: &Variables) -> Self {
+    pub(crate) fn read(variables: &Variables) -> Self {
         let get = |name: &str| variables.get(name).map(|text| text.trim().to_owned());
         let stated = |key, name: &str| {
             let text = get(name)?;
@@ -169,7 +173,7 @@ impl Foreign {
     }
 
     /// Settles which has the say, these variables or the policy, so that the decision need not.
-    pub(super) fn settle(mut self, policy: &mut Policy, variables: &Variables, lookups: Lookups) {
+    pub(crate) fn settle(mut self, policy: &mut Policy, variables: &Variables, lookups: Lookups) {
         let followed = [
             (Key::FollowCuda, policy.follow_cuda),
             (Key::FollowVisible, policy.follow_visible),

@@ -4,8 +4,8 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
-use super::fault::{Cause, Mistake};
-use super::value::{Kind, Table, Value, normal_key};
+use crate::policy::syntax::fault::{Cause, Mistake};
+use crate::policy::syntax::value::{Kind, Table, Value, normal_key};
 
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
 const MAX_DEPTH: usize = 16;

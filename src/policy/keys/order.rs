@@ -1,7 +1,7 @@
 //! The value of the `order` key.
 
-use super::fault::Mistake;
-use super::value::{Value, words};
+use crate::policy::syntax::fault::Mistake;
+use crate::policy::syntax::value::{Value, words};
 use crate::text::look_up;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub enum Order {
     By(Vec<OrderKey>),
 }
 
-pub(super) const PERFORMANCE: &[OrderKey] = {
+pub(crate) const PERFORMANCE: &[OrderKey] = {
     use OrderKey::{Api, Display, Memory, Native, Screen, Type, Vendor};
     &[Type, Native, Screen, Memory, Api, Vendor, Display]
 };
@@ -55,7 +55,7 @@ const WORDS: &[(&str, &[OrderKey])] = {
 };
 
 impl Order {
-    pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, Mistake> {
         let parts =
             value.each(|item| item.word("order", || words(WORDS), |text| look_up(WORDS, text)))?;
         match parts[..] {

@@ -1,11 +1,11 @@
 //! `[[quirk]]` sections: what to add, not to add or to mask on some devices.
 
-use super::fault::{Cause, Mistake, Origin};
-use super::mask::MaskRule;
-use super::reader::Reader;
-use super::selector::Selector;
-use super::value::Value;
-use super::words;
+use crate::policy::keys::mask::MaskRule;
+use crate::policy::keys::reader::Reader;
+use crate::policy::selector::Selector;
+use crate::policy::syntax::fault::{Cause, Mistake, Origin};
+use crate::policy::syntax::value::Value;
+use crate::policy::syntax::words;
 use crate::registry::Level;
 
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Quirk {
 
 impl Quirk {
     /// A bad name costs only itself: the rest of `skip` still protects the device.
-    pub(super) fn parse(section: &Value, reader: &mut Reader<'_>) -> Result<Self, Mistake> {
+    pub(crate) fn parse(section: &Value, reader: &mut Reader<'_>) -> Result<Self, Mistake> {
         let (mut device, mut mask) = (None, Vec::new());
         let (mut skip, mut features, mut extensions) = (Vec::new(), Vec::new(), Vec::new());
         for (key, value) in section.table()? {

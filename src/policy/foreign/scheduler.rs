@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Key, Lookups, Source, Statement, Value, Variables};
 use crate::device::ids::{RocmGpu, parse_c_integer};
 use crate::device::names::vendor;
+use crate::policy::{Key, Lookups, Source, Statement, Value, Variables};
 use crate::text::strip_prefix_in_any_case;
 
 pub enum Item {
@@ -185,7 +185,7 @@ const PCI_ORDER_SWITCHES: [(u32, &str, &str); 2] = [
 
 impl Allocation {
     /// For `follow_cuda` or `follow_visible`.
-    pub(super) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
+    pub(crate) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
         let is_followed = |runtime: &&Runtime| match key {
             Key::FollowCuda => runtime.vendor == CUDA.vendor,
             _ => !runtime.is_borrowed() || variables.get(HIP.variable).is_none(),

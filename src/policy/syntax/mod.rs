@@ -1,0 +1,10 @@
+//! How a policy is written: text becomes values, and each value knows where it stands.
+
+pub mod fault;
+mod parse;
+pub mod pattern;
+pub mod range;
+pub mod value;
+pub mod words;
+
+pub use parse::{parse_file, parse_variable};
