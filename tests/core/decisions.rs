@@ -10,7 +10,7 @@ use vkpick::device::names::DeviceType;
 use vkpick::device::{Driver, Identity, Record};
 use vkpick::policy::Policy;
 
-use crate::{for_seeds, parse, policy};
+use crate::{for_seeds, parse, pick, policy};
 
 const SEEDS: u64 = 1500;
 const SELECTORS: [&str; 14] = [
@@ -41,12 +41,8 @@ const ORDERS: [&str; 9] = [
     "native",
 ];
 
-fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
-    items[rng.usize(..items.len())]
-}
-
 /// Entries named `gpu N` are of one real GPU. Few models, so that twins are common.
-fn machine(rng: &mut Rng) -> Vec<Record> {
+pub fn machine(rng: &mut Rng) -> Vec<Record> {
     let mut entries = Vec::new();
     for gpu in 0..rng.u8(1..7) {
         let (vendor_id, drivers) = pick(

@@ -3,8 +3,11 @@
 mod chains;
 mod decisions;
 mod examples;
+mod mix;
 #[path = "../rig/needs.rs"]
 mod needs;
+mod precedence;
+mod promises;
 mod random_chain;
 mod registry;
 
@@ -36,4 +39,8 @@ fn for_seeds(count: u64, check: impl Fn(&mut fastrand::Rng) + std::panic::RefUnw
             "seed {seed}"
         );
     }
+}
+
+fn pick<T: Copy>(rng: &mut fastrand::Rng, items: &[T]) -> T {
+    items[rng.usize(..items.len())]
 }

@@ -1,0 +1,120 @@
+//! What holds for every mix of sources.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use vkpick::decide::decide;
+use vkpick::device::Record;
+use vkpick::policy::facts::Moment;
+use vkpick::policy::{Fact, Key, Policy};
+use vkpick::skip::inventory::{Driver, Inventory, Manifest, Outcome, Stamped};
+use vkpick::skip::{Reach, fates};
+
+use crate::decisions::machine;
+use crate::mix::{Mix, SETTINGS};
+use crate::{for_seeds, pick};
+
+/// The key's value, also where a desktop program ignores the files' choice.
+fn values_of(key: Key, policy: &Policy) -> [String; 2] {
+    let excepted = policy.exception.as_ref().map_or(policy, |it| &it.instead);
+    [policy, excepted].map(|policy| policy.statement(key).to_string())
+}
+
+#[test]
+fn no_source_of_the_users_changes_a_locked_key() {
+    for_seeds(3000, |rng| {
+        let (name, _) = pick(rng, SETTINGS);
+        let mut mix = Mix::random(rng);
+        mix.site = format!("lock = '{name}'\n{}", mix.site);
+        let site_alone = Mix {
+            site: mix.site.clone(),
+            exe: mix.exe.clone(),
+            engine: mix.engine.clone(),
+            ..Mix::default()
+        };
+        let (key, policy, wanted) = (Key::named(name).unwrap(), mix.policy(), site_alone.policy());
+        match key {
+            // A user may add to these two.
+            Key::Deny => {
+                let statements = |policy: &Policy| -> Vec<_> {
+                    policy.deny.iter().map(|it| it.statement.clone()).collect()
+                };
+                let all = statements(&policy);
+                assert!(statements(&wanted).iter().all(|it| all.contains(it)));
+            }
+            Key::Mask => assert!(policy.mask.len() >= wanted.mask.len()),
+            _ => assert_eq!(values_of(key, &policy), values_of(key, &wanted), "{mix:#?}"),
+        }
+        let foreign = &policy.foreign;
+        if key == Key::Prefer {
+            assert!(!foreign.beats_prefer);
+        }
+        if key == Key::Limit {
+            assert_eq!(policy.limit, wanted.limit);
+            assert!(foreign.force_default.is_none() && !foreign.launches.iter().any(|it| it.alone));
+        }
+    });
+}
+
+fn inventory_of(devices: Vec<Record>) -> Inventory {
+    let mut by_driver: BTreeMap<u32, Vec<Record>> = BTreeMap::new();
+    for device in devices {
+        let id = device.driver.as_ref().unwrap().id;
+        by_driver.entry(id).or_default().push(device);
+    }
+    let driver = |(id, devices)| Driver {
+        manifests: vec![Manifest {
+            file: Stamped {
+                path: format!("{id}.json"),
+                stamp: String::new(),
+            },
+            names: String::new(),
+            library: None,
+        }],
+        outcome: Outcome::Devices(devices),
+    };
+    Inventory {
+        loader: [1, 4, 0],
+        word_size: 64,
+        machine: String::new(),
+        has_idle_gpu: false,
+        drivers: by_driver.into_iter().map(driver).collect(),
+    }
+}
+
+/// No section here sets `skip_drivers`, and no engine is a compositor's. That leaves one of the three
+/// exceptions: a program that is known only by its engine may lose the software fallback.
+#[test]
+fn skipping_drivers_changes_no_list() {
+    let skipped = AtomicUsize::new(0);
+    for_seeds(400, |rng| {
+        let mut mix = Mix::random(rng);
+        mix.site = format!("skip_drivers = true\n{}", mix.site);
+        // The layer skips nothing beside the loader's own filters.
+        mix.variables.retain(|(name, _)| !name.ends_with("_FILTER"));
+        let (sources, inventory) = (mix.sources(), inventory_of(machine(rng)));
+        let early = mix.facts().at(Moment::Process);
+        let Ok(fates) = fates(&sources, &early, Reach::Process, &inventory, 0) else {
+            return;
+        };
+        let mut left = Vec::new();
+        for (driver, fate) in inventory.drivers.iter().zip(&fates) {
+            if fate.is_skipped {
+                skipped.fetch_add(1, Ordering::Relaxed);
+            } else {
+                left.extend_from_slice(driver.devices());
+            }
+        }
+        let all: Vec<Record> = inventory.devices().cloned().collect();
+        let (policy, _) = sources.resolve(&mix.facts().with(Fact::Windowed, [rng.bool()]));
+        let may_lose_fallback = ["GTK", "wgpu-hal"].contains(&&*mix.engine) && mix.exe != "mpv";
+        let seen = |devices: &[Record]| {
+            let visible = decide(&policy, devices).visible;
+            let mut seen: Vec<Record> = visible.iter().map(|at| devices[*at].clone()).collect();
+            seen.retain(|it| !(may_lose_fallback && it.identity.vendor_id == 0x10005));
+            seen
+        };
+        assert_eq!(seen(&left), seen(&all), "{mix:#?}");
+    });
+    assert!(skipped.into_inner() > 100);
+}
