@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures what the layer costs, and prints Markdown tables. Arguments go to bench.py; try --help.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
 
 need_packages build-essential python3 libvulkan1 mesa-vulkan-drivers
 need_new_stack

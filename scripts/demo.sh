@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds vkpick, and shows vulkaninfo's devices without and with the layer. The layer is not installed.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
 
 need_packages build-essential libvulkan1 mesa-vulkan-drivers vulkan-tools
 say "Building"

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Usage: scripts/fuzz.sh selector|variable|chain [SECONDS]
 # Runs one fuzz target under libFuzzer and AddressSanitizer.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
 
 name=${1:?name a target: selector, variable or chain}
 target=$(rustc --print host-tuple)

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Builds a .deb and a tarball in target/packages for each processor named: x86_64, aarch64, or by default both.
 # `windows` gives a zip for x86_64, with the 32-bit layer.
-# shellcheck source=scripts/cross.sh
-source "$(dirname "$0")/cross.sh"
-# shellcheck source=scripts/windows.sh
-source scripts/windows.sh
+# shellcheck source=scripts/lib/cross.sh
+source "$(dirname "$0")/lib/cross.sh"
+# shellcheck source=scripts/lib/windows.sh
+source scripts/lib/windows.sh
 
 declare -A DEBIAN_NAMES=([x86_64]=amd64 [aarch64]=arm64)
 declare -A COMPLETIONS=(

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds for Windows, and runs the tests under Wine. Arguments go to the end-to-end tests.
-# shellcheck source=scripts/wine.sh
-source "$(dirname "$0")/wine.sh"
+# shellcheck source=scripts/lib/wine.sh
+source "$(dirname "$0")/lib/wine.sh"
 
 # The shared tests that cannot run here.
 LINUX_ONLY=(

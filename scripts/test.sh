@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the tests need, and runs them all. Arguments go to `cargo test`.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
 
 # unpack PACKAGE: a package, and those of its libraries that are missing, in $RIG/PACKAGE.
 # Installing it would put an implicit layer, or half a browser, on the machine.

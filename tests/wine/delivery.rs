@@ -1,4 +1,4 @@
-//! Each way of getting the layer into a program, and out again. scripts/check-windows.sh repeats these at 32 bits.
+//! Each way of getting the layer into a program, and out again. scripts/checks/windows.sh repeats these at 32 bits.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;

@@ -3,7 +3,7 @@
 use crate::world::*;
 
 #[test]
-#[ignore = "scripts/check-windows.sh builds vulkaninfo.exe, starts a display and runs this"]
+#[ignore = "scripts/checks/windows.sh builds vulkaninfo.exe, starts a display and runs this"]
 fn vulkaninfo_on_lavapipe_shows_the_layers_effect() {
     let mut world = World::bare(Stack::Wine);
     for name in ["DISPLAY", "XAUTHORITY"] {

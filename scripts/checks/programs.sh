@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # tests/e2e/landing.rs for two programs that are too heavy for it: llama.cpp, and DXVK under Wine.
 # Checks on which of a laptop's two GPUs each makes its device, on the new stack.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
 
 scratch=$(mktemp -d)
 trap clean_up EXIT

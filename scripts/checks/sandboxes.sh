@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # The policy inside a real `flatpak run`, and inside an imitation of Steam's container. The GPUs are simulated.
 # BUILT names a folder that already holds vkpick, examples/headless and examples/libsim_driver.so.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
 
 need_packages build-essential libvulkan1 mesa-vulkan-drivers flatpak bubblewrap jq
 [ -n "${BUILT:-}" ] || cargo build --locked --release --bins --examples

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Builds for other processors and for an old glibc. Shared by the packaging scripts.
-# shellcheck source=scripts/common.sh
+# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 GLIBC=2.28

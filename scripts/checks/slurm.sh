@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # The Slurm recipe under a real Slurm, on one node whose four GPUs are simulated.
 # BUILT names a folder that already holds vkpick, examples/headless and examples/libsim_driver.so.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
 
 # Debian starts and enables a daemon as it installs it. One that was there before is not ours to stop.
 need_daemons() {
@@ -26,7 +26,7 @@ start_node() {
     trap 'as_root rm -rf "$scratch"' EXIT
     as_root env -i PATH=/usr/sbin:/usr/bin HOME="$scratch" BUILT="$(realpath "${BUILT:-$CARGO_TARGET_DIR/release}")" \
         bwrap --dev-bind / / --dev /dev --proc /proc --tmpfs /sys/class --cap-add ALL --die-with-parent \
-        --unshare-pid --unshare-net --unshare-uts --hostname node scripts/check-slurm.sh --on-node "$scratch"
+        --unshare-pid --unshare-net --unshare-uts --hostname node scripts/checks/slurm.sh --on-node "$scratch"
 }
 
 # wait_for COMMAND...

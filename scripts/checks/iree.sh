@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # A real case of the bug: this IREE release runs int8 and float16 kernels without enabling the features.
 # Counts the validation errors about features, without and with the layer, on both stacks.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
 
 need_packages build-essential libvulkan1 mesa-vulkan-drivers vulkan-validationlayers
 need_new_stack

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Checks that llama.cpp and ncnn give up 16-bit arithmetic when shaderFloat16 is masked, and still compute the right
 # answer on lavapipe, on the new stack.
-# shellcheck source=scripts/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

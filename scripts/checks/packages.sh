@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Tries every way of delivery, on x86-64 Debian: the output of package.sh, and `cargo install` of the last commit.
 # Nothing is installed on this machine; the checks run in scratch folders and mount namespaces.
-# shellcheck source=scripts/cross.sh
-source "$(dirname "$0")/cross.sh"
+# shellcheck source=scripts/lib/cross.sh
+source "$(dirname "$0")/../lib/cross.sh"
 
 need_packages libvulkan1 mesa-vulkan-drivers vulkan-tools glslang-tools qemu-user
 scratch=$(mktemp -d)

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Builds for Windows on Linux. Shared by the scripts that do so.
-# shellcheck source=scripts/common.sh
+# shellcheck source=scripts/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 WINDOWS=$RIG/windows

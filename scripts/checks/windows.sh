@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Tries the zip for Windows under Wine: on 64-bit and 32-bit programs, and on vulkaninfo with lavapipe. Slow.
-# shellcheck source=scripts/wine.sh
-source "$(dirname "$0")/wine.sh"
+# shellcheck source=scripts/lib/wine.sh
+source "$(dirname "$0")/../lib/wine.sh"
 
 build_vulkaninfo() {
     unpack_source bookworm vulkan-tools

@@ -4,7 +4,7 @@
 # Debian's Wine has no preloader, so a heap at a random address now and then covers a page that Windows programs need.
 [ -n "${ADDRESSES_ARE_FIXED:-}" ] || ADDRESSES_ARE_FIXED=1 exec setarch --addr-no-randomize "$0" "$@"
 
-# shellcheck source=scripts/windows.sh
+# shellcheck source=scripts/lib/windows.sh
 source "$(dirname "${BASH_SOURCE[0]}")/windows.sh"
 
 HELPERS=$PWD/tests/rig/wine

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Shared by the other scripts, which run from the top of the checkout.
 set -euo pipefail
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # Everything that is downloaded goes here. The tests look here too.
 RIG=$PWD/target/rig
