@@ -1,125 +1,186 @@
 //! Finds the GPUs that a scheduler gave the job.
+//!
+//! A scheduler names them in a compute runtime's variable, by that runtime's numbers. So there are
+//! three steps: find the lists that are about this machine's GPUs, number each vendor's GPUs as its
+//! runtime would, and read the lists by that runtime's rules.
+//!
+//! Take a node with two NVIDIA cards and an AMD iGPU, where Slurm has set both
+//! `CUDA_VISIBLE_DEVICES` and `ROCR_VISIBLE_DEVICES` to `1`. That is one allocation written twice,
+//! and the cards are the better GPUs, so only CUDA's list applies. CUDA numbers like cards by PCI
+//! address, so the job has the card with the higher address.
 
-use super::duplicates::distinct_gpus;
-use super::{Choice, Note, order};
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::choice::{Choice, Choices};
+use super::order;
+use super::runtime_order::{Gpu, RuntimeOrder};
+use super::verdict::Note;
 use crate::device::Device;
-use crate::device::ids::{Pci, RocmGpu};
-use crate::device::names::{DeviceType, vendor};
-use crate::policy::Key;
-use crate::policy::foreign::scheduler::{Allocation, Item, List, Slip};
+use crate::device::names::vendor;
+use crate::policy::foreign::scheduler::{Allocation, Item, List, Runtime, Slip};
+use crate::policy::{Key, Statement};
 
-/// A GPU as its runtime counts it. It has no entries if Vulkan does not list it.
-#[derive(Clone)]
-struct Gpu {
-    entries: Vec<usize>,
-    /// In lower-case hex digits.
-    uuids: Vec<String>,
+/// The job's share of the machine.
+pub(super) struct Share<'a> {
+    /// One choice for each GPU, in its runtime's order.
+    pub gpus: Choices,
+    /// The lists that gave them; never empty.
+    lists: Vec<&'a List>,
 }
 
-/// By render node, else by address. Partitions of a card differ in the function number.
-fn rocm_gpu(node: &RocmGpu, gpus: &[Vec<usize>], devices: &[impl Device]) -> Gpu {
-    let has_node = |entry: &usize| {
-        devices[*entry]
-            .nodes()
-            .iter()
-            .any(|it| it.minor == node.render_minor)
-    };
-    let at = |entry: &usize, function: u32| {
-        devices[*entry].pci().is_some_and(|it| {
-            it == Pci {
-                function,
-                ..node.pci
-            }
-        })
-    };
-    let tests: [&dyn Fn(&usize) -> bool; 3] =
-        [&has_node, &|entry| at(entry, node.pci.function), &|entry| {
-            at(entry, 0)
-        }];
-    let entries = tests
+impl Share<'_> {
+    /// The list that leaves a device out: the last for its vendor, or else the first of all.
+    pub fn rule_about(&self, device: &impl Device) -> Arc<Statement> {
+        let maker = device.identity().vendor_id;
+        let own = self.lists.iter().rfind(|list| list.runtime.vendor == maker);
+        own.unwrap_or(&self.lists[0]).statement.clone()
+    }
+}
+
+/// `None` if no list applies, so that nothing is left out.
+pub(super) fn share<'a, D: Device>(
+    allocation: &'a Allocation,
+    devices: &[D],
+    notes: &mut Vec<Note>,
+) -> Option<Share<'a>> {
+    let lists = applying(allocation, devices);
+    if lists.is_empty() {
+        if let Some(list) = allocation.lists.first()
+            && list.statement.key == Key::FollowVisible
+        {
+            notes.push(Note::NoGpuForList(list.statement.clone()));
+        }
+        return None;
+    }
+    let mut choices = Vec::new();
+    for of_one_vendor in lists.chunk_by(|a, b| a.runtime.vendor == b.runtime.vendor) {
+        choices.extend(vendor_share(of_one_vendor, allocation, devices, notes));
+    }
+    Some(Share {
+        gpus: Choices::new(choices, devices.len()),
+        lists,
+    })
+}
+
+/// The lists that are about GPUs of this machine.
+fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a List> {
+    let present: Vec<&List> = allocation
+        .lists
         .iter()
-        .find_map(|test| gpus.iter().find(|gpu| gpu.iter().any(test)));
-    let uuids = (node.unique_id != 0).then(|| format!("{:016x}", node.unique_id));
-    Gpu {
-        entries: entries.cloned().unwrap_or_default(),
-        uuids: uuids.into_iter().collect(),
+        .filter(|list| has_gpus_here(list.runtime, devices))
+        .collect();
+    let mut kept = Vec::new();
+    for (place, &list) in present.iter().enumerate() {
+        if !yields_to_a_twin(place, &present, allocation, devices) {
+            kept.push(list);
+        }
     }
+    kept
 }
 
-/// A vendor's GPUs in its runtime's order, and whether that order is certain.
-fn numbered<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> (Vec<Gpu>, bool) {
-    let mut gpus = distinct_gpus(devices, &|device| device.identity().vendor_id == maker);
-    if let (vendor::AMD, Some(nodes)) = (maker, &allocation.rocm_gpus) {
-        return (
-            nodes
-                .iter()
-                .map(|node| rocm_gpu(node, &gpus, devices))
-                .collect(),
-            true,
-        );
-    }
-    let identity = |gpu: &Vec<usize>| devices[gpu[0]].identity();
-    let is_certain = match maker {
-        _ if allocation.in_pci_order.contains(&maker) => true,
-        vendor::INTEL => {
-            let (cards, others): (Vec<_>, Vec<_>) = gpus
-                .into_iter()
-                .partition(|it| identity(it).device_type == DeviceType::Discrete);
-            gpus = [cards, others].concat();
-            true
+/// HIP borrows CUDA's variable, but beside an NVIDIA GPU that variable is about NVIDIA's.
+fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
+    let has_gpu_of = |maker: u32| best_type_rank(maker, devices).is_some();
+    has_gpu_of(runtime.vendor) && !(runtime.is_borrowed() && has_gpu_of(vendor::NVIDIA))
+}
+
+/// The rank of the best type among a vendor's GPUs, where lower is better; `None` if it has no GPU.
+fn best_type_rank(maker: u32, devices: &[impl Device]) -> Option<u8> {
+    devices
+        .iter()
+        .filter(|device| device.identity().vendor_id == maker && !device.is_software())
+        .map(|device| order::type_rank(order::class(device)))
+        .min()
+}
+
+/// Slurm may give every vendor's variable the same value. Such lists are one allocation.
+fn are_twins(a: &List, b: &List) -> bool {
+    a.runtime.is_set_blindly && b.runtime.is_set_blindly && a.statement.value == b.statement.value
+}
+
+/// Of twins, only the list of the vendor with the best type of GPU is followed.
+///
+/// Between vendors whose GPUs are as good, the first list wins if Slurm has set every variable. If it
+/// has set only some, it knew the vendors, and each list is an allocation of its own.
+fn yields_to_a_twin(
+    place: usize,
+    present: &[&List],
+    allocation: &Allocation,
+    devices: &[impl Device],
+) -> bool {
+    let list = present[place];
+    let maker = list.runtime.vendor;
+    for (other_place, other) in present.iter().enumerate() {
+        if !are_twins(list, other) {
+            continue;
         }
-        // CUDA puts the fastest first.
-        vendor::NVIDIA => gpus
-            .iter()
-            .all(|gpu| identity(gpu).device_id == identity(&gpus[0]).device_id),
-        _ => gpus.len() < 2,
-    };
-    // ROCm's UUID is not Vulkan's.
-    let uuid = |entry: &usize| {
-        Some(
-            devices[*entry]
-                .identity()
-                .uuid
-                .filter(|_| maker != vendor::AMD)?
-                .to_string()
-                .replace('-', ""),
-        )
-    };
-    (
-        gpus.into_iter()
-            .map(|entries| Gpu {
-                uuids: entries.iter().filter_map(uuid).collect(),
-                entries,
-            })
-            .collect(),
+        let rival = other.runtime.vendor;
+        let yields = match best_type_rank(rival, devices).cmp(&best_type_rank(maker, devices)) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            Ordering::Equal => {
+                other_place < place && (rival == maker || is_in_every_variable(list, allocation))
+            }
+        };
+        if yields {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether NVIDIA's, AMD's and Intel's own variables all hold this list's value.
+fn is_in_every_variable(list: &List, allocation: &Allocation) -> bool {
+    const VENDORS: usize = 3;
+    let twins = allocation
+        .lists
+        .iter()
+        .filter(|other| !other.runtime.is_borrowed() && are_twins(other, list));
+    twins.count() >= VENDORS
+}
+
+/// The GPUs that one vendor's lists give. Each list chooses among what the one before it has left.
+fn vendor_share<D: Device>(
+    lists: &[&List],
+    allocation: &Allocation,
+    devices: &[D],
+    notes: &mut Vec<Note>,
+) -> Vec<Choice> {
+    let (first, last) = (lists[0], lists[lists.len() - 1]);
+    let maker = first.runtime.vendor;
+    let RuntimeOrder {
+        mut gpus,
         is_certain,
-    )
+    } = RuntimeOrder::of(maker, allocation, devices);
+    for list in lists {
+        gpus = chosen_by(list, &gpus);
+    }
+
+    let is_index = |item: &Option<Item>| matches!(item, Some(Item::Index(_)));
+    if !is_certain && !gpus.is_empty() && first.items.iter().any(is_index) {
+        notes.push(Note::OrderUnknown(first.statement.clone(), maker));
+    }
+    let choice = |gpu: Gpu| Choice {
+        entries: gpu.entries,
+        rule: last.statement.clone(),
+    };
+    gpus.into_iter().map(choice).collect()
 }
 
-fn filtered(gpus: &[Gpu], List { runtime, items, .. }: &List) -> Vec<Gpu> {
-    let find = |item: &Item| match item {
-        Item::Index(index) => Some(*index).filter(|index| *index < gpus.len()),
-        Item::Uuid(prefix) => {
-            let mut fitting = (0..gpus.len()).filter(|index| {
-                gpus[*index]
-                    .uuids
-                    .iter()
-                    .any(|uuid| uuid.starts_with(prefix))
-            });
-            fitting
-                .next()
-                .filter(|_| runtime.takes_first_match || fitting.next().is_none())
-        }
-    };
-    let mut chosen: Vec<usize> = Vec::new();
-    for item in items {
-        let slip = match item.as_ref().and_then(find) {
-            Some(index) if chosen.contains(&index) => runtime.repeat,
-            Some(index) => {
-                chosen.push(index);
+/// Reads a list as its runtime does, mistakes included.
+fn chosen_by(list: &List, gpus: &[Gpu]) -> Vec<Gpu> {
+    let runtime = list.runtime;
+    let mut places: Vec<usize> = Vec::new();
+    for item in &list.items {
+        let place = item.as_ref().and_then(|item| find(item, runtime, gpus));
+        let slip = match place {
+            None => runtime.bad_item,
+            Some(place) if places.contains(&place) => runtime.repeat,
+            Some(place) => {
+                places.push(place);
                 continue;
             }
-            None => runtime.bad_item,
         };
         match slip {
             Slip::IsSkipped => {}
@@ -127,103 +188,24 @@ fn filtered(gpus: &[Gpu], List { runtime, items, .. }: &List) -> Vec<Gpu> {
             Slip::EmptiesIt => return Vec::new(),
         }
     }
-    let places: Vec<usize> = if runtime.reorders {
-        chosen
-    } else {
-        (0..gpus.len()).filter(|it| chosen.contains(it)).collect()
-    };
-    places
-        .into_iter()
-        .map(|index| gpus[index].clone())
-        .collect()
+    if !runtime.reorders {
+        order::sort(&mut places, &|a, b| a.cmp(&b));
+    }
+    places.iter().map(|place| gpus[*place].clone()).collect()
 }
 
-/// The lists that are about GPUs of this machine.
-fn applying<'a, D: Device>(
-    allocation: &'a Allocation,
-    devices: &[D],
-    notes: &mut Vec<Note>,
-) -> Vec<&'a List> {
-    let best_type = |maker: u32| {
-        let own = devices
-            .iter()
-            .filter(|device| device.identity().vendor_id == maker && !device.is_software());
-        own.map(|device| order::type_rank(order::class(device), false))
-            .min()
-    };
-    let is_present = |list: &&List| {
-        best_type(list.runtime.vendor).is_some()
-            && !(list.runtime.is_borrowed() && best_type(vendor::NVIDIA).is_some())
-    };
-    let present: Vec<&List> = allocation.lists.iter().filter(is_present).collect();
-    let are_twins = |a: &List, b: &List| {
-        a.runtime.is_set_blindly
-            && b.runtime.is_set_blindly
-            && a.statement.value == b.statement.value
-    };
-    // One value in several variables is one allocation, which is of the best GPUs.
-    let yields_to = |place: usize, other: usize| {
-        let (own, theirs) = (present[place].runtime.vendor, present[other].runtime.vendor);
-        // With a vendor's own flag Slurm sets only that one's variable. With none it sets them all.
-        let names_every_vendor = || {
-            allocation
-                .lists
-                .iter()
-                .filter(|it| !it.runtime.is_borrowed() && are_twins(it, present[place]))
-                .count()
-                > 2
-        };
-        are_twins(present[place], present[other])
-            && match best_type(theirs).cmp(&best_type(own)) {
-                std::cmp::Ordering::Equal => {
-                    other < place && (own == theirs || names_every_vendor())
-                }
-                order => order.is_lt(),
+/// The place among `gpus` of the one that an item names.
+fn find(item: &Item, runtime: &Runtime, gpus: &[Gpu]) -> Option<usize> {
+    match item {
+        Item::Index(index) => (*index < gpus.len()).then_some(*index),
+        Item::Uuid(prefix) => {
+            let mut fitting = (0..gpus.len()).filter(|place| gpus[*place].has_uuid_prefix(prefix));
+            let first = fitting.next()?;
+            let is_ambiguous = fitting.next().is_some();
+            if is_ambiguous && !runtime.takes_first_match {
+                return None;
             }
-    };
-    let kept = (0..present.len())
-        .filter(|place| !(0..present.len()).any(|other| yields_to(*place, other)));
-    let kept: Vec<&List> = kept.map(|place| present[place]).collect();
-    if let (Some(list), []) = (
-        allocation
-            .lists
-            .first()
-            .filter(|it| it.statement.key == Key::FollowVisible),
-        &kept[..],
-    ) {
-        notes.push(Note::NoGpuForList(list.statement.clone()));
-    }
-    kept
-}
-
-/// The job's GPUs in its runtimes' order, and the lists that gave them; `None` if no list applies.
-pub(super) fn choices<'a, D: Device>(
-    allocation: &'a Allocation,
-    devices: &[D],
-    notes: &mut Vec<Note>,
-) -> Option<(Vec<Choice>, Vec<&'a List>)> {
-    let lists = Some(applying(allocation, devices, notes)).filter(|lists| !lists.is_empty())?;
-    let mut choices = Vec::new();
-    for own in lists.chunk_by(|a, b| a.runtime.vendor == b.runtime.vendor) {
-        let (all, is_certain) = numbered(own[0].runtime.vendor, allocation, devices);
-        let given = own.iter().fold(all, |gpus, list| filtered(&gpus, list));
-        if !is_certain
-            && !given.is_empty()
-            && own[0]
-                .items
-                .iter()
-                .any(|item| matches!(item, Some(Item::Index(_))))
-        {
-            notes.push(Note::OrderUnknown(
-                own[0].statement.clone(),
-                own[0].runtime.vendor,
-            ));
+            Some(first)
         }
-        let rule = &own[own.len() - 1].statement;
-        choices.extend(given.into_iter().map(|gpu| Choice {
-            entries: gpu.entries,
-            rule: rule.clone(),
-        }));
     }
-    Some((choices, lists))
 }

@@ -12,15 +12,16 @@ pub fn regroup<H: Copy + PartialEq>(visible: &[H], system: &[&[H]]) -> Vec<Group
     let mut groups: Vec<Group<H>> = Vec::new();
     for device in visible {
         let source = system.iter().position(|members| members.contains(device));
-        match groups
+        let known = groups
             .iter_mut()
-            .find(|group| source.is_some() && group.source == source)
-        {
-            Some(group) => group.members.push(*device),
-            None => groups.push(Group {
+            .find(|group| source.is_some() && group.source == source);
+        if let Some(group) = known {
+            group.members.push(*device);
+        } else {
+            groups.push(Group {
                 source,
                 members: vec![*device],
-            }),
+            });
         }
     }
     groups

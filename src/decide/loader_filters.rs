@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Decision, Reason};
+use super::verdict::{Decision, Reason};
 use crate::device::Device;
 use crate::loader::id_filters::{LOADER_ID_FILTERS, admits};
 use crate::policy::{Key, Source, Statement, Value, Variables};
@@ -18,20 +18,18 @@ pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Varia
             value: Value::from_text(&filter, 0),
             origin,
         });
-        let id = |index: usize| {
-            let (device, identity) = (&devices[index], devices[index].identity());
-            [
-                identity.device_id,
-                identity.vendor_id,
-                device.driver_id().unwrap_or(0),
-            ][nth]
-        };
-        for index in decision
-            .visible
-            .extract_if(.., |index| !admits(&filter, id(*index)))
-        {
+        let is_left_out = |index: &mut usize| !admits(&filter, filtered_ids(&devices[*index])[nth]);
+        for index in decision.visible.extract_if(.., is_left_out) {
             let verdict = &mut decision.verdicts[index];
-            (verdict.hidden, verdict.rule) = (Some(Reason::Filtered), rule.clone());
+            verdict.hidden = Some(Reason::Filtered);
+            verdict.rule = rule.clone();
         }
     }
+}
+
+/// The ID that each of `LOADER_ID_FILTERS` looks at.
+fn filtered_ids(device: &impl Device) -> [u32; 3] {
+    let identity = device.identity();
+    let driver_id = device.driver_id().unwrap_or(0);
+    [identity.device_id, identity.vendor_id, driver_id]
 }

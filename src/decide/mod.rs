@@ -1,31 +1,35 @@
 //! Decides which devices a program sees, and in which order.
+//!
+//! A decision has two halves. `rank` hides what the policy rules out and sorts the rest, and `narrow`
+//! cuts that list down. Two things need a trial run of the first half:
+//!
+//! - A position, as in `prefer = 1`, means a device's number in plain `vkpick list`.
+//! - A desktop program ignores the files' top-level choice if that would put a discrete card first.
 
 #![forbid(unsafe_code)]
 
 mod allocation;
+mod choice;
 mod duplicates;
 mod foreign;
 pub mod groups;
 pub mod loader_filters;
+mod narrow;
 mod order;
+mod rank;
+mod runtime_order;
 mod selection;
 mod verdict;
 
-use std::sync::Arc;
-
 use crate::device::Device;
 use crate::device::names::DeviceType;
-use crate::policy::{Key, Policy, Selector, Source, Statement};
+use crate::policy::{Key, Policy, Rule, Selector, Source, Statement};
 pub use duplicates::same_gpu;
+use narrow::narrow;
 pub use order::outranks;
+use rank::rank;
 use selection::Selection;
 pub use verdict::{Decision, Note, Reason, Verdict};
-
-/// A rule, and the devices that it matches.
-struct Choice {
-    entries: Vec<usize>,
-    rule: Arc<Statement>,
-}
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     if policy.passthrough {
@@ -35,94 +39,26 @@ pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     let failed = || devices.iter().map(D::has_failed).collect::<Vec<bool>>();
     loop {
         let unreadable = failed();
-        let decision = decide_without(policy, devices, &unreadable);
+        let decision = Candidates::new(devices, &unreadable).decide(policy);
         if failed() == unreadable {
             return decision;
         }
     }
 }
 
-fn ranked<'a, D: Device>(
-    policy: &'a Policy,
-    devices: &'a [D],
-    unreadable: &[bool],
-    positions: &[usize],
-    is_windowed: bool,
-) -> Selection<'a, D> {
-    let mut selection = Selection::new(policy, devices, Key::Order);
-    selection.hide_unreadable(unreadable);
-    selection.rank(positions, is_windowed);
-    selection
-}
-
-/// The devices in the order of their numbers in plain `vkpick list`.
-fn positions<D: Device>(policy: &Policy, devices: &[D], unreadable: &[bool]) -> Vec<usize> {
-    ranked(
-        policy.numbering.as_deref().unwrap_or(policy),
-        devices,
-        unreadable,
-        &[],
-        false,
-    )
-    .visible
-}
-
-fn excepted<'a, D: Device>(
-    policy: &'a Policy,
-    devices: &[D],
-    unreadable: &[bool],
-) -> Option<&'a Policy> {
-    let exception = policy.exception.as_deref()?;
-    let first = *ranked(
-        &exception.trial,
-        devices,
-        unreadable,
-        &[],
-        policy.is_windowed,
-    )
-    .visible
-    .first()?;
-    (order::class(&devices[first]) == DeviceType::Discrete).then_some(&exception.instead)
-}
-
 /// Whether this is a desktop program that ignores the files' top-level choice.
 pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
-    excepted(
-        policy,
-        devices,
-        &devices.iter().map(D::has_failed).collect::<Vec<_>>(),
-    )
-    .is_some()
-}
-
-fn decide_without<D: Device>(policy: &Policy, devices: &[D], unreadable: &[bool]) -> Decision {
-    let has_position = policy
-        .only
-        .iter()
-        .chain(&policy.prefer)
-        .any(|rule| matches!(rule.selector, Selector::Position(_)));
-    let positions = if has_position {
-        positions(policy, devices, unreadable)
-    } else {
-        Vec::new()
-    };
-    let policy = excepted(policy, devices, unreadable).unwrap_or(policy);
-    let mut selection = ranked(policy, devices, unreadable, &positions, policy.is_windowed);
-    selection.narrow();
-    selection.finish()
+    let unreadable: Vec<bool> = devices.iter().map(D::has_failed).collect();
+    let candidates = Candidates::new(devices, &unreadable);
+    candidates.desktop_policy(policy).is_some()
 }
 
 /// Gives the verdicts their positions, which only an explanation needs.
 pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]) {
-    let unreadable: Vec<bool> = decision
-        .verdicts
-        .iter()
-        .map(|it| it.hidden == Some(Reason::Unreadable))
-        .collect();
     let numbered = if policy.passthrough {
         Vec::new()
     } else {
-        positions(policy, devices, &unreadable)
+        Candidates::new(devices, &decision.unreadable()).positions(policy)
     };
     // What only this program sees is counted last.
     let others = decision
@@ -135,21 +71,80 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
             verdict.hidden,
             Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByScheduler)
         );
-        verdict.position = Some(position).filter(|_| !is_out_of_reach);
+        if !is_out_of_reach {
+            verdict.position = Some(position);
+        }
     }
 }
 
 /// The user's rules that match no device: often a name that a driver update changed.
 pub fn unmatched_rules<'a>(policy: &'a Policy, devices: &[impl Device]) -> Vec<&'a Statement> {
-    let rules = [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
+    [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
         .into_iter()
-        .flatten();
-    rules
+        .flatten()
         .filter(|rule| rule.statement.origin.source != Source::BuiltIn)
-        .filter(|rule| {
-            !matches!(rule.selector, Selector::Position(_))
-                && rule.selector.select(devices).is_empty()
-        })
+        .filter(|rule| !is_position(rule) && rule.selector.select(devices).is_empty())
         .map(|rule| &*rule.statement)
         .collect()
+}
+
+fn is_position(rule: &Rule) -> bool {
+    matches!(rule.selector, Selector::Position(_))
+}
+
+/// The devices to choose from.
+struct Candidates<'a, D> {
+    devices: &'a [D],
+    /// For each device, whether it is left out because it failed to answer.
+    unreadable: &'a [bool],
+}
+
+impl<'a, D: Device> Candidates<'a, D> {
+    fn new(devices: &'a [D], unreadable: &'a [bool]) -> Self {
+        Self {
+            devices,
+            unreadable,
+        }
+    }
+
+    fn decide(&self, policy: &'a Policy) -> Decision {
+        let positions = if policy.only.iter().chain(&policy.prefer).any(is_position) {
+            self.positions(policy)
+        } else {
+            Vec::new()
+        };
+        let policy = self.desktop_policy(policy).unwrap_or(policy);
+        let mut selection = self.start(policy);
+        let preference = rank(&mut selection, &positions, policy.is_windowed);
+        narrow(&mut selection, &preference);
+        selection.finish()
+    }
+
+    /// A selection of all the devices that can be read.
+    fn start(&self, policy: &'a Policy) -> Selection<'a, D> {
+        let mut selection = Selection::new(policy, self.devices, Key::Order);
+        let rule = policy.statement(Key::Order);
+        selection.hide(Reason::Unreadable, &rule, &|index| self.unreadable[index]);
+        selection
+    }
+
+    /// The visible devices after the first half of a decision.
+    fn trial(&self, policy: &'a Policy, is_windowed: bool) -> Vec<usize> {
+        let mut selection = self.start(policy);
+        rank(&mut selection, &[], is_windowed);
+        selection.visible
+    }
+
+    /// The devices in the order of their numbers in plain `vkpick list`.
+    fn positions(&self, policy: &'a Policy) -> Vec<usize> {
+        self.trial(policy.numbering.as_deref().unwrap_or(policy), false)
+    }
+
+    /// The policy that a desktop program gets instead, if the files' choice is a discrete card.
+    fn desktop_policy(&self, policy: &'a Policy) -> Option<&'a Policy> {
+        let exception = policy.exception.as_deref()?;
+        let first = *self.trial(&exception.trial, policy.is_windowed).first()?;
+        let is_card = order::class(&self.devices[first]) == DeviceType::Discrete;
+        is_card.then_some(&exception.instead)
+    }
 }

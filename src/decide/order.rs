@@ -20,27 +20,50 @@ pub(super) fn known_first<T: Ord>(value: Option<T>) -> (bool, Option<T>) {
     (value.is_none(), value)
 }
 
+/// The place of the first entry that fits; past the end if none does.
 fn rank_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
     list.iter()
         .position(|listed| is_it(*listed))
         .unwrap_or(list.len())
 }
 
-/// Whether a program that sorts by type would take `device` before `other`.
+/// Whether a program that sorts by type would take `device` before `other`. Some programs know a
+/// software device for what it is, and some trust the type that it claims.
 pub fn outranks<D: Device>(device: &D, other: &D) -> bool {
-    let views: [fn(&D) -> DeviceType; 2] = [class, |device| device.identity().device_type];
-    views
-        .iter()
-        .any(|type_of| type_rank(type_of(device), false) < type_rank(type_of(other), false))
+    let claimed = |device: &D| device.identity().device_type;
+    type_rank(class(device)) < type_rank(class(other))
+        || type_rank(claimed(device)) < type_rank(claimed(other))
 }
 
-pub(super) fn type_rank(device_type: DeviceType, low_power: bool) -> u8 {
+/// Lower is faster.
+pub(super) fn type_rank(device_type: DeviceType) -> u8 {
     match device_type {
-        DeviceType::Discrete => u8::from(low_power),
-        DeviceType::Integrated => u8::from(!low_power),
+        DeviceType::Discrete => 0,
+        DeviceType::Integrated => 1,
         DeviceType::Virtual => 2,
         DeviceType::Other => 3,
         DeviceType::Cpu => 4,
+    }
+}
+
+/// As `type_rank`, but with integrated GPUs before discrete ones.
+fn low_power_rank(device_type: DeviceType) -> u8 {
+    match device_type {
+        DeviceType::Integrated => 0,
+        DeviceType::Discrete => 1,
+        other => type_rank(other),
+    }
+}
+
+/// Lower is likelier to have the screen. NVIDIA's driver may show no connectors, and the card that
+/// the machine booted on then has it.
+fn screen_rank(device: &impl Device) -> u8 {
+    if device.drives_display() {
+        0
+    } else if device.is_boot_device() {
+        1
+    } else {
+        2
     }
 }
 
@@ -52,16 +75,9 @@ pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) ->
         )
     };
     let vendor_rank = |device: &D| rank_in(&policy.vendors, |id| id == device.vendor());
-    // NVIDIA's driver may show no connectors. The card that the machine booted on then has the screen.
-    let screen_rank = |device: &D| {
-        (
-            !device.drives_display(),
-            !device.drives_display() && !device.is_boot_device(),
-        )
-    };
     match key {
-        OrderKey::Type => type_rank(class(a), false).cmp(&type_rank(class(b), false)),
-        OrderKey::LowPower => type_rank(class(a), true).cmp(&type_rank(class(b), true)),
+        OrderKey::Type => type_rank(class(a)).cmp(&type_rank(class(b))),
+        OrderKey::LowPower => low_power_rank(class(a)).cmp(&low_power_rank(class(b))),
         OrderKey::Native => a.is_translated().cmp(&b.is_translated()),
         OrderKey::Screen => screen_rank(a).cmp(&screen_rank(b)),
         OrderKey::Memory => b.memory_gib().cmp(&a.memory_gib()),
@@ -84,19 +100,21 @@ pub(super) fn by_place<D: Device>(a: &D, b: &D) -> Ordering {
     place(a).cmp(&place(b))
 }
 
+/// By the first key of `order` that tells them apart, then by place.
 pub(super) fn by_policy<D: Device>(policy: &Policy, is_windowed: bool, a: &D, b: &D) -> Ordering {
-    match &policy.order {
-        Order::Keep => Ordering::Equal,
-        Order::By(keys) => {
-            let keys = keys
-                .iter()
-                .filter(|key| is_windowed || **key != OrderKey::Screen);
-            let deciding = keys
-                .map(|key| by_key(policy, *key, a, b))
-                .find(|order| order.is_ne());
-            deciding.unwrap_or_else(|| by_place(a, b))
+    let Order::By(keys) = &policy.order else {
+        return Ordering::Equal;
+    };
+    for &key in keys {
+        if key == OrderKey::Screen && !is_windowed {
+            continue;
+        }
+        let order = by_key(policy, key, a, b);
+        if order.is_ne() {
+            return order;
         }
     }
+    by_place(a, b)
 }
 
 /// Sorts indices, lowest first among equals.
