@@ -54,10 +54,13 @@ pub fn ask_process(fact: Fact) -> Answer {
     }
 }
 
-fn named_policy() -> Option<PathBuf> {
-    platform::variable("VKPICK_CONFIG")
-        .filter(|path| !path.is_empty() && !platform::is_privileged())
-        .map(PathBuf::from)
+/// The file that VKPICK_CONFIG names.
+pub fn named_policy() -> Option<PathBuf> {
+    if platform::is_privileged() {
+        return None;
+    }
+    let path = platform::variable("VKPICK_CONFIG")?;
+    (!path.is_empty()).then(|| path.into())
 }
 
 /// The strongest policy file, whether or not it exists.
@@ -68,62 +71,46 @@ pub fn user_policy() -> Option<PathBuf> {
     named_policy().or_else(|| Some(platform::user_folder()?.join(POLICY)))
 }
 
+/// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
+fn is_drop_in(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let extension = path.extension().unwrap_or_default();
+    !name.starts_with(b".") && extension.eq_ignore_ascii_case("toml")
+}
+
 /// A folder's policy file, then its drop-ins by name.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
-    if platform::is_absent(folder) {
+fn files_in(folder: Option<PathBuf>) -> Vec<PathBuf> {
+    let Some(folder) = folder.filter(|folder| !platform::is_absent(folder)) else {
         return Vec::new();
-    }
-    // Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
-    let is_drop_in = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        !name.starts_with(b".")
-            && path
-                .extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
     };
     let drop_ins = folder.join(DROP_INS);
     let mut files: Vec<PathBuf> = match drop_ins.read_dir() {
-        Ok(entries) => entries
-            .flatten()
-            .map(|entry| entry.path())
-            .filter(is_drop_in)
-            .collect(),
+        Ok(entries) => {
+            let paths = entries.flatten().map(|entry| entry.path());
+            paths.filter(|path| is_drop_in(path)).collect()
+        }
         // Reading it as a file will say what is wrong with it.
         Err(_) => vec![drop_ins],
     };
     files.sort_unstable();
-    [folder.join(POLICY)]
-        .into_iter()
-        .chain(files)
-        .filter(|path| !platform::is_absent(path))
-        .collect()
+    files.insert(0, folder.join(POLICY));
+    files.retain(|path| !platform::is_absent(path));
+    files
 }
 
 /// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
 pub fn policy_files() -> Vec<(Tier, PathBuf)> {
-    let site = platform::site_folder()
-        .map(|folder| files_in(&folder))
-        .unwrap_or_default();
+    let site = files_in(platform::site_folder());
     let user = match named_policy() {
-        Some(path) => vec![path],
-        None => platform::user_folder()
-            .filter(|_| !platform::is_privileged())
-            .map(|folder| files_in(&folder))
-            .unwrap_or_default(),
+        // A file of the site's stays the site's, and keeps its place among them.
+        Some(named) if site.contains(&named) => Vec::new(),
+        Some(named) => vec![named],
+        None if platform::is_privileged() => Vec::new(),
+        None => files_in(platform::user_folder()),
     };
-    // A file of the site's is the site's under any name.
-    let tier = |path: &PathBuf| {
-        if site.contains(path) {
-            Tier::Site
-        } else {
-            Tier::User
-        }
-    };
-    let user: Vec<_> = user.into_iter().map(|path| (tier(&path), path)).collect();
-    site.into_iter()
-        .map(|path| (Tier::Site, path))
-        .chain(user)
-        .collect()
+    let site = site.into_iter().map(|path| (Tier::Site, path));
+    let user = user.into_iter().map(|path| (Tier::User, path));
+    site.chain(user).collect()
 }
 
 pub fn source_of(tier: Tier, path: &Path) -> Source {
@@ -159,34 +146,29 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
 pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
     let lookups = Lookups {
         find_node: platform::find_node,
-        resolve: platform::resolve_path,
+        expand_home: platform::expand_home,
+        follow_links: platform::follow_links,
         rocm_gpus: platform::rocm_gpus,
     };
     let mut sources = Sources::new(variables, lookups);
+    for folder in files.chunk_by(|(one, _), (other, _)| one == other) {
+        for (place, (tier, path)) in folder.iter().enumerate() {
+            let source = source_of(*tier, path);
+            let text = if place < MAX_FILES {
+                read_policy(&source, path)
+            } else {
+                let cause = format!("its folder has more than {MAX_FILES} policy files");
+                Err(Cause::from(cause).at(0).within(&source))
+            };
+            match text {
+                Ok(text) => sources.add_file(source, &text),
+                Err(fault) => sources.skip_file(fault),
+            }
+        }
+    }
     let named = named_policy();
-    for (place, (tier, path)) in files.iter().enumerate() {
-        if place + 1 == files.len() && named.as_ref() == Some(path) {
-            sources.keep_only_locked();
-        }
-        let source = source_of(*tier, path);
-        if files[..place]
-            .iter()
-            .rev()
-            .take_while(|(other, _)| other == tier)
-            .take(MAX_FILES)
-            .count()
-            == MAX_FILES
-        {
-            sources.skip_file(Fault {
-                origin: source.at(0),
-                cause: format!("its folder has more than {MAX_FILES} policy files").into(),
-            });
-            continue;
-        }
-        match read_policy(&source, path) {
-            Ok(text) => sources.add_file(source, &text),
-            Err(fault) => sources.skip_file(fault),
-        }
+    if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
+        sources.stand_in(&source_of(*tier, path));
     }
     sources
 }

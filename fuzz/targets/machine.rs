@@ -64,11 +64,7 @@ pub fn exercise(sources: &Sources) {
             .take(3)
             .all(|fault| !fault.to_string().is_empty())
     );
-    let stated = policy
-        .statements
-        .iter()
-        .filter(|it| it.origin.source != Default::default());
-    stated.for_each(|statement| check_round_trip(&statement.value));
+    for statement in policy.statements() { check_round_trip(&statement.value); }
 
     let decision = decide(&policy, &devices);
     let mut listed: Vec<usize> = decision.listing().collect();

@@ -8,7 +8,8 @@ use vkpick::platform;
 /// The file that this name would start.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {
     let found = which::which(program).ok()?;
-    Some(platform::resolve_path(&found.to_string_lossy()).into())
+    let real = platform::follow_links(&found.to_string_lossy());
+    Some(real.map_or(found, PathBuf::from))
 }
 
 /// What the layer will find as the `exe` of the program that this name starts.

@@ -47,7 +47,7 @@ pub(super) fn share<'a, D: Device>(
     let lists = applying(allocation, devices);
     if lists.is_empty() {
         if let Some(list) = allocation.lists.first()
-            && list.statement.key == Key::FollowVisible
+            && allocation.key == Key::FollowVisible
         {
             notes.push(Note::NoGpuForList(list.statement.clone()));
         }

@@ -1,23 +1,16 @@
 //! Shows in a decision what the loader's ID filters will take out of it.
 
-use std::sync::Arc;
-
 use super::verdict::{Decision, Reason};
 use crate::device::Device;
 use crate::loader::id_filters::{LOADER_ID_FILTERS, admits};
-use crate::policy::{Key, Source, Statement, Value, Variables};
+use crate::policy::{Key, Statement, Variables};
 
 pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Variables) {
     for (nth, name) in LOADER_ID_FILTERS.into_iter().enumerate() {
         let Some(filter) = variables.get(name).filter(|filter| !filter.is_empty()) else {
             continue;
         };
-        let origin = Source::Variable(name.into()).at(0);
-        let rule = Arc::new(Statement {
-            key: Key::Only,
-            value: Value::from_text(&filter, 0),
-            origin,
-        });
+        let rule = Statement::of_variable(Key::Only.name(), name, &filter);
         let is_left_out = |index: &mut usize| !admits(&filter, filtered_ids(&devices[*index])[nth]);
         for index in decision.visible.extract_if(.., is_left_out) {
             let verdict = &mut decision.verdicts[index];

@@ -136,8 +136,8 @@ impl<'a, D: Device> Candidates<'a, D> {
     }
 
     /// The devices in the order of their numbers in plain `vkpick list`.
-    fn positions(&self, policy: &'a Policy) -> Vec<usize> {
-        self.trial(policy.numbering.as_deref().unwrap_or(policy), false)
+    fn positions(&self, policy: &Policy) -> Vec<usize> {
+        Candidates::new(self.devices, self.unreadable).trial(&policy.numbering(), false)
     }
 
     /// The policy that a desktop program gets instead, if the files' choice is a discrete card.

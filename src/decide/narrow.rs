@@ -19,7 +19,7 @@ pub(super) fn narrow<D: Device>(selection: &mut Selection<'_, D>, preference: &P
         insist(selection);
     }
     if policy.spread
-        && let Some(rank) = policy.foreign.rank
+        && let Some(rank) = policy.foreign.local_rank
     {
         spread(selection, rank);
     }

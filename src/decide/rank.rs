@@ -18,7 +18,7 @@ use super::verdict::{Note, Reason};
 use super::{allocation, duplicates, foreign};
 use crate::device::Device;
 use crate::policy::foreign::Launch;
-use crate::policy::{Key, OrderKey, Statement, Tier};
+use crate::policy::{Key, OrderKey, Statement};
 
 /// What became of `prefer` and the launch variables. The second half depends on it.
 pub(super) struct Preference {
@@ -237,7 +237,7 @@ fn dedupe<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
 fn sort<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes, is_windowed: bool) {
     let (policy, devices) = (selection.policy, selection.devices);
     // Where a built-in section shows the software device, it does so only as a fallback.
-    let has_fallback = policy.avoid.is_empty() && policy.tier_of(Key::Avoid) == Tier::BuiltIn;
+    let has_fallback = policy.avoid.is_empty() && !policy.is_written(Key::Avoid);
     let is_fallback = |index: usize| has_fallback && devices[index].is_software();
     order::sort(&mut selection.visible, &|a, b| {
         wishes

@@ -144,7 +144,7 @@ impl Decision {
                     devices[first].name()
                 )
             }
-            Reason::OverLimit if rule.key == Key::Limit => format!("beyond {rule}"),
+            Reason::OverLimit if rule.key == Key::Limit.name() => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
         };
         Some(match verdict.position {

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use super::stale_inventory;
+use super::{sources, stale_inventory};
 use crate::log::Log;
 use crate::platform::{self, Readings};
 use crate::policy::{Fact, Facts, Key, Sources};
@@ -47,7 +47,13 @@ fn choose() -> Option<Choice> {
     if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
         return None;
     }
-    let sources = settings::load(&[]);
+    let loaded = sources::load();
+    let choice = choose_under(&loaded.sources);
+    loaded.leave_for_the_instance();
+    choice
+}
+
+fn choose_under(sources: &Sources) -> Option<Choice> {
     if !sources.mentions(Key::SkipDrivers) {
         return None;
     }
@@ -57,7 +63,7 @@ fn choose() -> Option<Choice> {
         return None;
     }
     let log = Log::new(&policy);
-    let fates = judge_drivers(&log, &sources, &facts)?;
+    let fates = judge_drivers(&log, sources, &facts)?;
     let filter = filter::filter(&fates)?;
     log.info(format_args!("skipping the drivers {filter}"));
 

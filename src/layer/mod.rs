@@ -30,6 +30,7 @@ mod pre_instance;
 mod request;
 mod setup;
 mod snapshot;
+mod sources;
 mod stale_inventory;
 mod state;
 mod tools;

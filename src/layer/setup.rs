@@ -6,12 +6,12 @@ use ash::vk;
 
 use super::abi::LayerLink;
 use super::chain::read_names;
-use super::facts;
 use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
+use super::{facts, sources};
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::policy::facts::{FACTS, Form};
-use crate::policy::{Debug, Facts, Key, LogLevel, Policy};
+use crate::policy::{Debug, Facts, Key, LogLevel, Policy, Values};
 use crate::registry::{Api, System};
 use crate::text::{joined, quoted};
 use crate::{platform, settings};
@@ -95,10 +95,10 @@ impl Setup {
     /// For a program that is left alone, except that the log names each device that it makes.
     fn only_logging(log: Log, asked: InstanceTerms) -> Self {
         Self {
-            policy: Policy {
+            policy: Policy::from(Values {
                 passthrough: true,
-                ..Policy::default()
-            },
+                ..Values::default()
+            }),
             has_masks: false,
             log: Arc::new(log),
             terms: asked,
@@ -111,16 +111,16 @@ impl Setup {
 
 /// The policy and its log, in which any fault has been reported.
 fn read_policy(facts: &Facts) -> (Policy, Log) {
-    let (policy, faults) = settings::load(&[]).resolve(facts);
+    let (policy, faults) = sources::load().sources.resolve(facts);
     let log = Log::new(&policy);
     log.faults(&faults);
-    for sentence in &policy.ignored {
-        log.warn(format_args!("{sentence}"));
+    for refusal in &policy.refusals {
+        log.warn(format_args!("{refusal}"));
     }
     warn_of_what_this_system_lacks(&log, &policy);
     if log.shows(LogLevel::Debug) {
         log_facts(&log, facts);
-        for statement in &policy.statements {
+        for statement in policy.statements() {
             log.debug(format_args!("{statement}"));
         }
     }
@@ -138,7 +138,7 @@ fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
     if platform::SYSTEM == System::Linux {
         return;
     }
-    for rule in policy.rules().into_iter().flat_map(|(_, rules)| rules) {
+    for rule in policy.rules() {
         if rule.selector.names_a_node() {
             log.warn(format_args!(
                 "{} cannot work on this system, which has no DRM nodes",

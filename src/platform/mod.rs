@@ -68,11 +68,10 @@ pub fn expand_home(path: &str) -> String {
 }
 
 /// The path as the system would report it of a running program. The working directory has no part in it.
-pub fn resolve_path(path: &str) -> String {
-    let path = expand_home(path);
-    let real = Path::new(&path)
-        .is_absolute()
-        .then(|| system::real_path(Path::new(&path)))
-        .flatten();
-    real.map_or(path, |real| real.to_string_lossy().into_owned())
+pub fn follow_links(path: &str) -> Option<String> {
+    let path = Path::new(path);
+    if !path.is_absolute() {
+        return None;
+    }
+    Some(system::real_path(path)?.to_string_lossy().into_owned())
 }

@@ -109,10 +109,11 @@ impl Facts {
     /// What can be known at that moment.
     pub fn at(&self, moment: Moment) -> Self {
         let mut known = self.clone();
-        FACTS
-            .iter()
-            .filter(|fact| fact.field().known_at > moment)
-            .for_each(|fact| known.answers[*fact as usize] = None.into());
+        for fact in FACTS {
+            if fact.field().known_at > moment {
+                known.answers[*fact as usize] = None.into();
+            }
+        }
         known
     }
 
@@ -126,11 +127,10 @@ impl Facts {
     /// The same surroundings, around a program with nothing particular about it.
     pub fn plain(&self) -> Self {
         let mut plain = self.clone();
-        for fact in FACTS
-            .iter()
-            .filter(|fact| fact.field().subject == Subject::Program)
-        {
-            plain.answers[*fact as usize] = (Self::default().ask)(*fact).into();
+        for fact in FACTS {
+            if fact.field().subject == Subject::Program {
+                plain.answers[*fact as usize] = (Self::default().ask)(*fact).into();
+            }
         }
         plain
     }

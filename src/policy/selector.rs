@@ -1,8 +1,11 @@
 //! Selectors: which devices a rule is about.
 
+use std::sync::{Arc, OnceLock};
+
 use crate::device::Device;
 use crate::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::device::names::{DeviceType, TYPES, driver, vendor};
+use crate::policy::lookups::FindNode;
 use crate::policy::syntax::fault::{Cause, Mistake};
 use crate::policy::syntax::pattern::Pattern;
 use crate::policy::syntax::range::{AT_LEAST, Range, SERIES};
@@ -11,8 +14,31 @@ use crate::policy::syntax::words as word;
 use crate::registry::Feature;
 use crate::text::{look_up, strip_prefix_in_any_case};
 
-/// Finds the DRM node that a path stands for.
-pub type FindNode = fn(&str) -> Option<Node>;
+/// The path of a DRM node. It is looked up when a device is first compared with it, so that a section
+/// for another program touches no disk.
+#[derive(Debug)]
+pub struct NodePath {
+    path: String,
+    find: FindNode,
+    found: OnceLock<Option<Node>>,
+}
+
+impl NodePath {
+    fn parse(path: &str, find: FindNode) -> Option<Arc<Self>> {
+        if !path.starts_with('/') {
+            return None;
+        }
+        Some(Arc::new(Self {
+            path: path.to_owned(),
+            find,
+            found: OnceLock::new(),
+        }))
+    }
+
+    fn node(&self) -> Option<Node> {
+        *self.found.get_or_init(|| (self.find)(&self.path))
+    }
+}
 
 #[derive(Clone, Debug)]
 pub enum Selector {
@@ -26,7 +52,7 @@ pub enum Selector {
     Id(u32, u32),
     Pci(Pci),
     Uuid(UuidPrefix),
-    Node(Option<Node>),
+    Node(Arc<NodePath>),
     Name(Pattern),
     Api(Range),
     Memory(Range),
@@ -61,10 +87,8 @@ const FIELDS: &[(&str, ReadField)] = &[
             .map(Selector::Uuid)
     }),
     ("node", |v, find| {
-        v.parsed("an absolute path", |path| {
-            path.starts_with('/').then(|| find(path))
-        })
-        .map(Selector::Node)
+        v.parsed("an absolute path", |path| NodePath::parse(path, find))
+            .map(Selector::Node)
     }),
     ("name", |v, _| {
         v.parsed("a name", |name| {
@@ -190,7 +214,9 @@ impl Selector {
             Self::Uuid(prefix) => {
                 identity.uuid.is_some_and(|uuid| prefix.matches(uuid)) && !self.is_ambiguous(among)
             }
-            Self::Node(node) => node.is_some_and(|node| device.nodes().contains(&node)),
+            Self::Node(path) => path
+                .node()
+                .is_some_and(|node| device.nodes().contains(&node)),
             Self::Name(pattern) => pattern.matches(device.name()),
             Self::Api(range) => range.contains(&device.api_numbers()),
             Self::Memory(range) => range.contains(&[device.memory_gib() << 30]),

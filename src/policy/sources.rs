@@ -1,172 +1,174 @@
-//! Collects the sources of a policy, weakest first.
+//! Parses each source of a policy once, into ranked assignments.
 
-use crate::policy::keys::{KEYS, Key, Shape};
-use crate::policy::resolve::locks::MISPLACED;
-use crate::policy::section::Section;
-use crate::policy::syntax::fault::{Cause, Fault, Mistake, Source, Tier};
-use crate::policy::syntax::value::{Kind, Table, Value};
-use crate::policy::{Locks, Lookups, Variables, built_in, syntax};
+use super::assignment::{Assignment, Entry, Rank};
+use super::keys::{KEYS, Key, Shape};
+use super::locks::Locks;
+use super::lookups::Lookups;
+use super::section::Section;
+use super::syntax;
+use super::syntax::fault::{Cause, Fault, Mistake};
+use super::syntax::origin::{Source, Tier};
+use super::syntax::value::{Kind, Table, Value};
+use super::variables::Variables;
 use crate::text::nearest;
-
-/// The keys that one source sets outside any section.
-pub(super) struct TopLevel {
-    pub(super) source: Source,
-    pub(super) entries: Table,
-}
 
 /// Every source, parsed, before it is known which program they are for.
 pub struct Sources {
-    pub(super) files: Vec<TopLevel>,
+    pub(super) defaults: Vec<Entry>,
+    /// What the files set outside any section.
+    pub(super) top_levels: Vec<Entry>,
     pub sections: Vec<Section>,
-    /// One for each variable of ours.
-    pub(super) environment: Vec<TopLevel>,
+    /// One for each variable or flag of ours.
+    pub(super) environment: Vec<Entry>,
     pub variables: Variables,
-    pub(super) flags: Vec<Key>,
-    pub(super) locks: Locks,
-    /// Faults in whole files, in variables and in `match` tables.
-    pub faults: Vec<Fault>,
+    pub locks: Locks,
     pub(super) lookups: Lookups,
+    variable_faults: Vec<Fault>,
+    /// Those in whole files, in locks and in `match` tables.
+    file_faults: Vec<Fault>,
 }
 
 /// The key and value of a variable; `None` if it sets none.
-fn read_variable(word: &str, text: &str) -> Result<Option<(String, Value)>, Mistake> {
+fn read_variable(word: &str, text: &str) -> Result<Option<(Key, Value)>, Mistake> {
     if word == "LOCK" {
-        return Err(Cause::from(MISPLACED).at(0));
+        return Err(Cause::from(Key::MISPLACED_LOCK).at(0));
     }
     let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
         // Other names with our prefix may be a script's own; only a near miss is a mistake.
-        return match nearest(word, &KEYS.iter().map(|key| key.name()).collect::<Vec<_>>()) {
-            Some((0..=2, key)) => Err(Cause::from(format!(
-                "unknown variable; did you mean VKPICK_{}?",
-                key.to_ascii_uppercase()
-            ))
-            .at(0)),
-            _ => Ok(None),
+        let names: Vec<&str> = KEYS.iter().map(|key| key.name()).collect();
+        let Some((0..=2, meant)) = nearest(word, &names) else {
+            return Ok(None);
         };
+        let meant = meant.to_ascii_uppercase();
+        return Err(Cause::from(format!("unknown variable; did you mean VKPICK_{meant}?")).at(0));
     };
     if text.trim().is_empty() && !key.is_list() {
         return Ok(None);
     }
-    let value = syntax::parse_variable(
-        text,
-        !matches!(key.row().shape, Shape::Flag | Shape::Single),
-    )?;
-    Ok(Some((key.name().to_owned(), value)))
+    let has_parts = !matches!(key.row().shape, Shape::Flag | Shape::Single);
+    Ok(Some((key, syntax::parse_variable(text, has_parts)?)))
 }
 
 impl Sources {
     /// The built-in policy and the environment.
     pub fn new(variables: Variables, lookups: Lookups) -> Self {
-        let (mut environment, mut faults) = (Vec::new(), Vec::new());
+        let default_of =
+            |key: &Key| Assignment::built_in(*key, key.row().default, Rank::Default).into();
+        let mut sources = Self {
+            defaults: KEYS.iter().map(default_of).collect(),
+            top_levels: Vec::new(),
+            sections: Section::all_built_in(),
+            environment: Vec::new(),
+            variables: Variables::default(),
+            locks: Locks::default(),
+            lookups,
+            variable_faults: Vec::new(),
+            file_faults: Vec::new(),
+        };
+        sources.set_variables(variables);
+        sources
+    }
+
+    /// Takes these variables in place of any earlier ones.
+    pub fn set_variables(&mut self, variables: Variables) {
+        self.environment.clear();
+        self.variable_faults.clear();
+        let flags = variables.get(Variables::FLAGS).unwrap_or_default();
         for (name, word, text) in variables.ours() {
             let source = Source::Variable(name.into());
             match read_variable(word, text) {
-                Ok(entry) => environment.push(TopLevel {
-                    source,
-                    entries: entry.into_iter().collect(),
-                }),
-                Err(mistake) => faults.push(mistake.within(&source)),
+                Ok(Some((key, value))) => {
+                    let is_flag = flags.split(',').any(|flag| flag == key.name());
+                    let rank = if is_flag { Rank::Flag } else { Rank::Variable };
+                    let read = Assignment::read(key, value, &source, rank, self.lookups.find_node);
+                    self.environment.push(read.into());
+                }
+                Ok(None) => {}
+                Err(mistake) => self.variable_faults.push(mistake.within(&source)),
             }
         }
-        let flags = variables.get(Variables::FLAGS).unwrap_or_default();
-        let is_set = |key: &Key| {
-            environment
-                .iter()
-                .flat_map(|it| &it.entries)
-                .any(|(name, _)| name == key.name())
-        };
-        let flags = flags
-            .split_terminator(',')
-            .flat_map(Key::named)
-            .filter(is_set)
-            .collect();
-        let sections = built_in::SECTIONS
-            .iter()
-            .map(|(fact, names, keys)| Section::built_in(*fact, names, keys()))
-            .collect();
-        Self {
-            files: Vec::new(),
-            sections,
-            environment,
-            variables,
-            flags,
-            locks: Locks::default(),
-            faults,
-            lookups,
-        }
+        self.variables = variables;
     }
 
     /// Adds a file that is stronger than those before it.
     pub fn add_file(&mut self, source: Source, text: &str) {
         match syntax::parse_file(text) {
-            Ok(table) => self.add_table(source, table),
+            Ok(table) => self.add_table(&source, table),
             Err(mistake) => self.skip_file(mistake.within(&source)),
         }
     }
 
-    fn add_table(&mut self, source: Source, mut entries: Table) {
-        for (_, value) in entries.extract_if(.., |(key, _)| key == "lock") {
-            self.locks.add(&value, &source, &mut self.faults);
-        }
-        self.flags
-            .retain(|key| self.locks.against(Tier::Variable, *key).is_none());
-        let apps =
-            entries
-                .extract_if(.., |(key, _)| key == "app")
-                .flat_map(|(_, value)| match value.kind {
-                    Kind::List(items) => items,
-                    _ => vec![value],
-                });
-        let mut apps: Vec<Value> = apps.collect();
-        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
-        apps.sort_by_key(|section| section.line);
-        for value in apps {
-            match Section::parse(value, &source, self.lookups) {
-                Ok(section) => self.sections.push(section),
-                Err(mistake) => self.faults.push(mistake.within(&source)),
+    fn add_table(&mut self, source: &Source, table: Table) {
+        let mut sections = Vec::new();
+        for (name, value) in table {
+            match (name.as_str(), value) {
+                ("lock", value) => self.locks.add(&value, source, &mut self.file_faults),
+                (
+                    "app",
+                    Value {
+                        kind: Kind::List(items),
+                        ..
+                    },
+                ) => sections.extend(items),
+                ("app", value) => sections.push(value),
+                (name, value) => self.top_levels.push(Entry::read(
+                    name,
+                    value,
+                    source,
+                    Rank::File,
+                    self.lookups.find_node,
+                )),
             }
         }
-        self.files.push(TopLevel { source, entries });
-    }
-
-    /// Keeps of the files so far only what they lock, since another file stands in for them.
-    pub fn keep_only_locked(&mut self) {
-        let is_locked = |(name, _): &(String, Value)| {
-            Key::named(name).is_ok_and(|key| self.locks.on(key).is_some())
-        };
-        self.files
-            .iter_mut()
-            .for_each(|file| file.entries.retain(is_locked));
-        self.sections
-            .iter_mut()
-            .filter(|it| !it.is_built_in())
-            .for_each(|section| section.entries.retain(is_locked));
-        self.faults
-            .retain(|fault| fault.origin.source.tier() != Tier::Site || !self.locks.is_empty());
+        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
+        sections.sort_by_key(|section| section.line);
+        for value in sections {
+            match Section::parse(value, source, self.lookups) {
+                Ok(section) => self.sections.push(section),
+                Err(mistake) => self.file_faults.push(mistake.within(source)),
+            }
+        }
     }
 
     pub fn skip_file(&mut self, fault: Fault) {
-        self.faults.push(Fault {
+        self.file_faults.push(Fault {
             cause: format!("{}; the file is skipped", fault.cause).into(),
             ..fault
         });
     }
 
+    /// Lets one file stand in for the others. Of those, only what is locked stays, at its own rank.
+    pub fn stand_in(&mut self, file: &Source) {
+        let locks = &self.locks;
+        let stays = |entry: &Entry| {
+            let source = &entry.origin().source;
+            let is_locked = entry.key().is_some_and(|key| locks.on(key).is_some());
+            is_locked || source == file || *source == Source::BuiltIn
+        };
+        self.top_levels.retain(stays);
+        for section in &mut self.sections {
+            section.entries.retain(stays);
+        }
+        if locks.is_empty() {
+            self.file_faults.retain(|fault| {
+                fault.origin.source == *file || fault.origin.source.tier() != Tier::Site
+            });
+        }
+    }
+
+    /// The faults that belong to no key.
+    pub fn faults(&self) -> Vec<Fault> {
+        [&self.variable_faults[..], &self.file_faults[..]].concat()
+    }
+
     /// Whether any source but the built-in one has the key.
     pub fn mentions(&self, key: Key) -> bool {
-        let top_levels = self
-            .files
-            .iter()
-            .chain(&self.environment)
-            .map(|it| &it.entries);
-        let sections = self
+        let mut entries = self.top_levels.iter().chain(&self.environment);
+        let mut sections = self
             .sections
             .iter()
-            .filter(|it| !it.is_built_in())
-            .map(|it| &it.entries);
-        top_levels
-            .chain(sections)
-            .flatten()
-            .any(|(name, _)| name == key.name())
+            .filter(|section| !section.is_built_in());
+        entries.any(|entry| entry.key() == Some(key))
+            || sections.any(|section| section.mentions(key))
     }
 }

@@ -1,4 +1,11 @@
 //! Decides which drivers a program can do without.
+//!
+//! A driver may go if the program gets the same list without it, under every policy that is still
+//! `possible`. A `trial` on the devices of the `inventory` shows that. In any doubt, all drivers load.
+//!
+//! Take a laptop with `only = "intel"`. No list holds the card, and every list is the same without
+//! NVIDIA's driver, so that driver is skipped. Add an open section that gives DXVK the card, and it
+//! stays: this program may yet turn out to be a game.
 
 #![forbid(unsafe_code)]
 
@@ -6,13 +13,14 @@ pub mod filter;
 pub mod inventory;
 mod possible;
 pub mod store;
+mod trial;
 
-use crate::decide::decide;
 use crate::device::{Device, Record};
 use crate::policy::{Facts, Key, Sources};
 use inventory::{Driver, Inventory, Outcome};
 pub use possible::Reach;
 use possible::{Possible, possible_policies};
+use trial::Trial;
 
 /// The loader reads no more names than this.
 const MAX_NAMES: usize = 16;
@@ -24,124 +32,6 @@ pub struct Fate {
     pub reason: String,
 }
 
-/// A device's driver, and its index there.
-type Label = (usize, usize);
-
-struct Trial<'a> {
-    drivers: &'a [Driver],
-    possible: Vec<Possible>,
-    /// The devices that the system might put first.
-    leaders: Vec<Label>,
-}
-
-impl Trial<'_> {
-    /// The visible devices under each policy and each order of the system's, without these drivers.
-    fn lists(&self, skipped: &[bool]) -> Vec<(&Possible, Vec<Label>)> {
-        let loaded = self
-            .drivers
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| !skipped[*index]);
-        let entries = loaded.flat_map(|(index, it)| {
-            it.devices()
-                .iter()
-                .enumerate()
-                .map(move |(nth, device)| ((index, nth), device))
-        });
-        let mut lists = Vec::new();
-        for leader in &self.leaders {
-            let (first, rest): (Vec<_>, Vec<_>) =
-                entries.clone().partition(|(label, _)| label == leader);
-            let (labels, devices): (Vec<Label>, Vec<Record>) = first
-                .into_iter()
-                .chain(rest)
-                .map(|(label, it)| (label, it.clone()))
-                .unzip();
-            for possible in &self.possible {
-                lists.push((
-                    possible,
-                    decide(&possible.policy, &devices)
-                        .visible
-                        .iter()
-                        .map(|index| labels[*index])
-                        .collect(),
-                ));
-            }
-        }
-        lists
-    }
-
-    fn why_needed(
-        &self,
-        driver: usize,
-        expected: &[(&Possible, Vec<Label>)],
-        skipped: &[bool],
-    ) -> Option<String> {
-        let showing = expected.iter().filter_map(|(possible, list)| {
-            Some((*possible, list.iter().find(|label| label.0 == driver)?))
-        });
-        if let Some((possible, (_, nth))) =
-            showing.min_by_key(|(possible, _)| possible.assumes.is_some())
-        {
-            let name = self.drivers[driver].devices()[*nth].name();
-            return Some(match &possible.assumes {
-                None => format!("the program sees {name}"),
-                Some(origin) => {
-                    format!("a section that cannot be judged yet ({origin}) could show {name}")
-                }
-            });
-        }
-        // A hidden device still counts for positions, DRI_PRIME and a scheduler's indices, so try it out.
-        let is_the_same = self
-            .lists(skipped)
-            .iter()
-            .map(|(_, list)| list)
-            .eq(expected.iter().map(|(_, list)| list));
-        (!is_the_same)
-            .then(|| "without it, a number such as DRI_PRIME=1 would mean another GPU".to_owned())
-    }
-}
-
-fn leaders(drivers: &[Driver]) -> Vec<Label> {
-    let mut leaders = Vec::new();
-    for (index, devices) in drivers.iter().map(Driver::devices).enumerate() {
-        let is_first_of_its_type = |nth: &usize| {
-            devices[..*nth]
-                .iter()
-                .all(|it| it.identity.device_type != devices[*nth].identity.device_type)
-        };
-        leaders.extend(
-            (0..devices.len())
-                .filter(is_first_of_its_type)
-                .map(|nth| (index, nth)),
-        );
-    }
-    leaders
-}
-
-fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
-    let mut rules = possible
-        .iter()
-        .flat_map(|it| it.policy.rules())
-        .flat_map(|(_, rules)| rules);
-    if let Some(Possible { policy, .. }) = possible.iter().find(|it| !it.policy.skip_drivers) {
-        Some(format!(
-            "{} applies, or may",
-            policy.statement(Key::SkipDrivers)
-        ))
-    } else if let Some(rule) = rules.find(|rule| rule.selector.depends_on_version()) {
-        Some(format!(
-            "{} depends on the program's Vulkan version",
-            rule.statement
-        ))
-    } else {
-        devices
-            .iter()
-            .find(|it| it.unreadable.is_some())
-            .map(|it| format!("{} cannot list its extensions", it.name()))
-    }
-}
-
 /// `theirs` is how many names the user has put in the loader's filter. The error is a doubt, in which
 /// nothing is skipped.
 pub fn fates(
@@ -151,86 +41,159 @@ pub fn fates(
     inventory: &Inventory,
     theirs: usize,
 ) -> Result<Vec<Fate>, String> {
-    let (drivers, devices) = (
-        &inventory.drivers[..],
-        inventory.devices().cloned().collect::<Vec<Record>>(),
-    );
+    let devices: Vec<Record> = inventory.devices().cloned().collect();
     let possible = possible_policies(sources, facts, reach, &devices)
         .ok_or("its sections could combine in too many ways")?;
-    find_doubt(&possible, &devices).map_or(Ok(()), Err)?;
-    let trial = Trial {
-        drivers,
-        possible,
-        leaders: leaders(drivers),
-    };
-    let mut skipped = vec![false; drivers.len()];
-    let expected = trial.lists(&skipped);
+    if let Some(doubt) = find_doubt(&possible, &devices) {
+        return Err(doubt);
+    }
+    let trial = Trial::new(&inventory.drivers, &possible);
     // With no driver left, a program would fail in another call than it does without skipping.
-    if expected.is_empty() || expected.iter().any(|(_, list)| list.is_empty()) {
+    if trial.may_leave_no_device() {
         return Err("no device may be left".to_owned());
     }
+    let judge = Judge {
+        inventory,
+        trial,
+        names: inventory
+            .drivers
+            .iter()
+            .map(|driver| driver.names().collect())
+            .collect(),
+        room: MAX_NAMES.saturating_sub(theirs),
+    };
+    Ok(judge.fates())
+}
 
-    let mut fates: Vec<Fate> = drivers
-        .iter()
-        .map(|it| Fate {
-            names: it.names().collect(),
-            is_skipped: false,
-            reason: String::new(),
-        })
-        .collect();
-    let is_broken = |index: &usize| matches!(drivers[*index].outcome, Outcome::Broken(_));
-    // The loader's filter has little room, so what matters most comes first.
-    let mut turns: Vec<usize> = (0..drivers.len()).collect();
-    turns.sort_unstable_by_key(|index| {
-        (
-            !is_broken(index),
-            drivers[*index].devices().is_empty(),
-            *index,
-        )
-    });
-    for index in turns {
-        // Manifests that share a file name stand or fall together.
-        let namesakes: Vec<usize> = (0..drivers.len())
-            .filter(|other| {
-                fates[*other]
-                    .names
-                    .iter()
-                    .any(|name| fates[index].names.contains(name))
-            })
-            .collect();
-        let without: Vec<bool> = (0..drivers.len())
-            .map(|other| skipped[other] || namesakes.contains(&other))
-            .collect();
-        let names = || {
-            fates
+fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
+    let policies = || possible.iter().map(|possible| &possible.policy);
+    if let Some(policy) = policies().find(|policy| !policy.skip_drivers) {
+        return Some(format!(
+            "{} applies, or may",
+            policy.statement(Key::SkipDrivers)
+        ));
+    }
+    for rule in policies().flat_map(|policy| policy.rules()) {
+        if rule.selector.depends_on_version() {
+            return Some(format!(
+                "{} depends on the program's Vulkan version",
+                rule.statement
+            ));
+        }
+    }
+    let unreadable = devices.iter().find(|device| device.unreadable.is_some())?;
+    Some(format!("{} cannot list its extensions", unreadable.name()))
+}
+
+struct Judge<'a> {
+    inventory: &'a Inventory,
+    trial: Trial<'a>,
+    /// Each driver's names in the loader's filter.
+    names: Vec<Vec<String>>,
+    /// How many names that filter has room for.
+    room: usize,
+}
+
+impl Judge<'_> {
+    /// Takes the drivers away one by one, for as long as each can go with those before it.
+    fn fates(&self) -> Vec<Fate> {
+        let drivers = &self.inventory.drivers;
+        let mut skipped = vec![false; drivers.len()];
+        let mut fates = Vec::new();
+        for index in worst_first(drivers) {
+            // Manifests that share a file name stand or fall together.
+            let namesakes = self.namesakes(index);
+            let mut with_these = skipped.clone();
+            for &namesake in &namesakes {
+                with_these[namesake] = true;
+            }
+            let reason_to_stay = self.reason_to_stay(&namesakes, &with_these);
+            if reason_to_stay.is_none() {
+                skipped = with_these;
+            }
+            let fate = Fate {
+                names: self.names[index].clone(),
+                is_skipped: reason_to_stay.is_none(),
+                reason: reason_to_stay.unwrap_or_else(|| reason_to_go(&drivers[index])),
+            };
+            fates.push((index, fate));
+        }
+        fates.sort_unstable_by_key(|(index, _)| *index);
+        fates.into_iter().map(|(_, fate)| fate).collect()
+    }
+
+    /// The driver itself is among them.
+    fn namesakes(&self, driver: usize) -> Vec<usize> {
+        let shares_a_name = |other: &usize| {
+            self.names[*other]
                 .iter()
-                .zip(&without)
-                .filter(|(_, is_skipped)| **is_skipped)
-                .flat_map(|(fate, _)| &fate.names)
+                .any(|name| self.names[driver].contains(name))
         };
-        let need = |driver: &usize| match &drivers[*driver].outcome {
+        (0..self.names.len()).filter(shares_a_name).collect()
+    }
+
+    fn reason_to_stay(&self, namesakes: &[usize], skipped: &[bool]) -> Option<String> {
+        for &driver in namesakes {
+            if let Some(need) = self.need_for(driver, skipped) {
+                return Some(need);
+            }
+        }
+        if !self.fits_the_filter(skipped) {
+            return Some("the loader's filter cannot hold its name".to_owned());
+        }
+        None
+    }
+
+    fn need_for(&self, driver: usize, skipped: &[bool]) -> Option<String> {
+        match &self.inventory.drivers[driver].outcome {
             Outcome::Broken(_) => None,
             Outcome::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
-            Outcome::Devices(own) if own.is_empty() => inventory
+            Outcome::Devices(devices) if devices.is_empty() => self
+                .inventory
                 .has_idle_gpu
                 .then(|| "it may yet find a GPU that has no device now".to_owned()),
-            Outcome::Devices(_) => trial.why_needed(*driver, &expected, &without),
-        };
-        let fits = theirs + names().count() <= MAX_NAMES
-            && !names().any(|name| name.contains([',', '*', '~']));
-        let reason_to_stay = namesakes
-            .iter()
-            .find_map(need)
-            .or_else(|| (!fits).then(|| "the loader's filter cannot hold its name".to_owned()));
-        fates[index].is_skipped = reason_to_stay.is_none();
-        if reason_to_stay.is_none() {
-            skipped = without;
+            Outcome::Devices(_) => {
+                if let Some(visible) = self.trial.why_visible(driver) {
+                    return Some(visible);
+                }
+                if !self.trial.is_the_same_without(skipped) {
+                    return Some(
+                        "without it, a number such as DRI_PRIME=1 would mean another GPU"
+                            .to_owned(),
+                    );
+                }
+                None
+            }
         }
-        fates[index].reason = reason_to_stay.unwrap_or_else(|| match &drivers[index].outcome {
-            Outcome::Broken(what) => format!("it {what} when it was inspected"),
-            _ if drivers[index].devices().is_empty() => "it has no device".to_owned(),
-            _ => "none of its devices is visible".to_owned(),
-        });
     }
-    Ok(fates)
+
+    fn fits_the_filter(&self, skipped: &[bool]) -> bool {
+        let mut names = Vec::new();
+        for (driver, own) in self.names.iter().enumerate() {
+            if skipped[driver] {
+                names.extend(own);
+            }
+        }
+        names.len() <= self.room && !names.iter().any(|name| name.contains([',', '*', '~']))
+    }
+}
+
+/// The loader's filter has little room, so what matters most comes first: broken drivers, then those
+/// with a device.
+fn worst_first(drivers: &[Driver]) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..drivers.len()).collect();
+    indices.sort_unstable_by_key(|&index| {
+        let driver = &drivers[index];
+        let works = !matches!(driver.outcome, Outcome::Broken(_));
+        (works, driver.devices().is_empty(), index)
+    });
+    indices
+}
+
+fn reason_to_go(driver: &Driver) -> String {
+    match &driver.outcome {
+        Outcome::Broken(what) => format!("it {what} when it was inspected"),
+        _ if driver.devices().is_empty() => "it has no device".to_owned(),
+        _ => "none of its devices is visible".to_owned(),
+    }
 }

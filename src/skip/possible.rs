@@ -1,12 +1,20 @@
 //! The policies that a program may turn out to get, while some sections cannot be judged yet.
+//!
+//! Drivers are chosen before a program has given its name or engine. So a section that matches by
+//! those is *open*: it may apply or not, and a driver may go only if it is needed in neither case.
+//! To try every subset of the open sections would take for ever. But sections have few distinct
+//! effects on a given machine, so one subset for each combined effect is enough.
+//!
+//! Say that twenty open sections each have `prefer = "nvidia"`, and one more has `limit = 1`. Their two
+//! million subsets have four effects: nothing, the preference, the limit, and both.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::device::Record;
+use crate::policy::assignment::{Assignment, Entry};
 use crate::policy::facts::Moment;
-use crate::policy::keys::Affects;
 use crate::policy::section::{Matches, Section};
-use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Sources};
+use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier, Values};
 
 /// Far more than a real policy has, however many sections it has.
 const MAX_EFFECTS: usize = 512;
@@ -27,104 +35,25 @@ pub struct Possible {
     pub assumes: Option<Origin>,
 }
 
-/// What a value comes to on these devices. Sections differ in endless ways, but their effects are few.
+/// A section that applies, or may.
+struct Candidate {
+    section: Section,
+    is_certain: bool,
+}
+
+/// What a value comes to on these devices.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Effect {
+    /// The devices of each rule in a list.
     Devices(Vec<Vec<usize>>),
+    /// The devices of all `deny` rules so far.
+    Denied(BTreeSet<usize>),
     Text(String),
 }
 
-/// By whether a built-in section has set the key, since those rank apart, and the key.
-type Effects = BTreeMap<(bool, Key), Effect>;
-
-fn effects_of(sources: &Sources, section: &Section, devices: &[Record]) -> Effects {
-    let alone = sources.section_alone(section, &mut Vec::new());
-    let relevant = alone
-        .statements
-        .iter()
-        .filter(|it| matches!(it.key.row().affects, Affects::Devices | Affects::Drivers));
-    let effect = |key: Key| match alone.rules().into_iter().find(|(known, _)| *known == key) {
-        Some((_, rules)) => Effect::Devices(
-            rules
-                .iter()
-                .map(|rule| rule.selector.select(devices))
-                .collect(),
-        ),
-        None => Effect::Text(alone.statement(key).value.to_string()),
-    };
-    relevant
-        .map(|statement| {
-            (
-                (section.is_built_in(), statement.key),
-                effect(statement.key),
-            )
-        })
-        .collect()
-}
-
-fn combined(mut earlier: Effects, later: &Effects) -> Effects {
-    for (slot, effect) in later {
-        let sum = match (slot.1, earlier.get(slot), effect) {
-            (Key::Deny, known, Effect::Devices(more)) => {
-                let known = if let Some(Effect::Devices(known)) = known {
-                    known.concat()
-                } else {
-                    Vec::new()
-                };
-                let denied: std::collections::BTreeSet<usize> =
-                    known.into_iter().chain(more.concat()).collect();
-                Effect::Devices(vec![denied.into_iter().collect()])
-            }
-            _ => effect.clone(),
-        };
-        earlier.insert(*slot, sum);
-    }
-    earlier
-}
-
-/// The sections that apply or may apply, each with whether that is certain.
-fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<(Section, bool)> {
-    let judged = || {
-        sources
-            .sections
-            .iter()
-            .map(|section| (section, section.condition.matches(facts)))
-    };
-    let has_spoken = judged().any(|(section, matches)| {
-        matches == Matches::Yes && section.keys().any(|key| key == Key::SkipDrivers)
-    });
-    let asks_for_zink = ZINK_SWITCHES
-        .iter()
-        .any(|name| sources.variables.get(name).is_some_and(|it| it == "zink"));
-    let at_launch = facts.at(Moment::Launch);
-    let candidate = |(section, matches): (&Section, Matches)| {
-        // A library that is not loaded yet may be by the time of the instance.
-        let is_open =
-            reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
-        // Any program might turn out to be a compositor. Allowing for that would keep every driver.
-        let is_waited_for =
-            is_open && !has_spoken && (asks_for_zink || !section.is_built_in_passthrough());
-        let mut section = (matches == Matches::Yes || is_waited_for).then(|| section.clone())?;
-        // Nor is a software fallback that may not even apply a reason to load LLVM everywhere.
-        if matches != Matches::Yes && section.is_built_in() {
-            section.entries.retain(|(key, _)| key != Key::Avoid.name());
-        }
-        Some((section, matches == Matches::Yes))
-    };
-    judged().filter_map(candidate).collect()
-}
-
-/// Which devices a limit leaves may depend on a rank that is not yet given, or on the whole of the system's order.
-fn lift_doubtful_limits(policy: &mut Policy) {
-    if policy.spread || (policy.order == Order::Keep && policy.limit > 1) {
-        policy.limit = 0;
-        policy.foreign.lift_limits();
-    }
-    policy
-        .exception
-        .iter_mut()
-        .for_each(|exception| lift_doubtful_limits(&mut exception.instead));
-}
+/// A later value takes an earlier one's place only within a rank, and only if no lock can tell them apart.
+type Slot = (Rank, Tier, Key);
+type Effects = BTreeMap<Slot, Effect>;
 
 /// The first is the one in which no open section applies. `None` if there are too many.
 pub fn possible_policies(
@@ -134,49 +63,162 @@ pub fn possible_policies(
     devices: &[Record],
 ) -> Option<Vec<Possible>> {
     let candidates = candidates(sources, facts, reach);
-    // For each distinct effect, one choice of open sections that has it.
-    let mut choices: BTreeMap<Effects, Vec<usize>> = BTreeMap::from([Default::default()]);
-    for (index, (section, is_certain)) in candidates.iter().enumerate() {
-        let effects = effects_of(sources, section, devices);
-        let before = if *is_certain {
-            std::mem::take(&mut choices)
-        } else {
-            choices.clone()
-        };
-        for (earlier, mut chosen) in before {
-            chosen.extend((!is_certain).then_some(index));
-            let known = choices
-                .entry(combined(earlier, &effects))
-                .or_insert_with(|| chosen.clone());
-            if chosen.len() < known.len() {
-                *known = chosen;
+    let mut possible = Vec::new();
+    for assumed in distinct_subsets(&candidates, devices)? {
+        let mut sections = Vec::new();
+        for (index, candidate) in candidates.iter().enumerate() {
+            if candidate.is_certain || assumed.contains(&index) {
+                sections.push(&candidate.section);
             }
         }
-        (choices.len() <= MAX_EFFECTS).then_some(())?;
-    }
-    let mut choices: Vec<Vec<usize>> = choices.into_values().collect();
-    choices.sort_unstable_by_key(Vec::len);
-    let mut possible = Vec::new();
-    for chosen in choices {
-        let applying = candidates
-            .iter()
-            .enumerate()
-            .filter(|(index, (_, is_certain))| *is_certain || chosen.contains(index));
-        let sections: Vec<&Section> = applying.map(|(_, (section, _))| section).collect();
-        for windowed in [false, true] {
-            let mut policy = sources.resolve_with(
-                &facts.clone().with(Fact::Windowed, [windowed]),
-                &sections,
-                &mut Vec::new(),
-            );
+        let assumes = assumed
+            .last()
+            .map(|index| &candidates[*index].section.origin);
+        for is_windowed in [false, true] {
+            let facts = facts.clone().with(Fact::Windowed, [is_windowed]);
+            let mut policy = sources.resolve_with(&facts, &sections, &mut Vec::new());
             lift_doubtful_limits(&mut policy);
             possible.push(Possible {
                 policy,
-                assumes: chosen
-                    .last()
-                    .map(|index| candidates[*index].0.origin.clone()),
+                assumes: assumes.cloned(),
             });
         }
     }
     Some(possible)
+}
+
+/// The sections to allow for. It leaves out three things, which docs/drivers.md calls the exceptions.
+fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> {
+    let is_settled = has_a_section_of_its_own(sources, facts);
+    let at_launch = facts.at(Moment::Launch);
+    let mut candidates = Vec::new();
+    for section in &sources.sections {
+        if section.condition.matches(facts) == Matches::Yes {
+            candidates.push(Candidate {
+                section: section.clone(),
+                is_certain: true,
+            });
+            continue;
+        }
+        // A library that is not loaded yet may be by the time of the instance.
+        let is_open =
+            reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
+        if !is_open || is_settled || is_unlikely_passthrough(section, sources) {
+            continue;
+        }
+        let mut section = section.clone();
+        section.entries.retain(|entry| !is_built_in_fallback(entry));
+        candidates.push(Candidate {
+            section,
+            is_certain: false,
+        });
+    }
+    candidates
+}
+
+/// The first exception: a section that sets `skip_drivers` for this program has the last word.
+fn has_a_section_of_its_own(sources: &Sources, facts: &Facts) -> bool {
+    sources.sections.iter().any(|section| {
+        section.mentions(Key::SkipDrivers) && section.condition.matches(facts) == Matches::Yes
+    })
+}
+
+/// The second: any program might turn out to be a compositor, and to allow for that would keep every
+/// driver. Only Zink announces itself.
+fn is_unlikely_passthrough(section: &Section, sources: &Sources) -> bool {
+    let says_zink = |name: &&str| {
+        sources
+            .variables
+            .get(name)
+            .is_some_and(|driver| driver == "zink")
+    };
+    section.rank == Rank::BuiltInPassthrough && !ZINK_SWITCHES.iter().any(says_zink)
+}
+
+/// The third: a software fallback that may not even apply is no reason to load LLVM everywhere.
+fn is_built_in_fallback(entry: &Entry) -> bool {
+    entry.assignment().is_some_and(|assignment| {
+        assignment.rank == Rank::BuiltInSection && assignment.key == Key::Avoid
+    })
+}
+
+/// For each distinct effect, the smallest set of open candidates that has it. The smallest come first.
+fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<Vec<usize>>> {
+    let mut subsets: BTreeMap<Effects, Vec<usize>> = BTreeMap::from([Default::default()]);
+    for (index, candidate) in candidates.iter().enumerate() {
+        let own_effects = effects_of(&candidate.section, devices);
+        let without_it = if candidate.is_certain {
+            std::mem::take(&mut subsets)
+        } else {
+            subsets.clone()
+        };
+        for (mut effects, mut subset) in without_it {
+            for (slot, effect) in &own_effects {
+                add(&mut effects, *slot, effect);
+            }
+            if !candidate.is_certain {
+                subset.push(index);
+            }
+            if subsets
+                .get(&effects)
+                .is_none_or(|known| subset.len() < known.len())
+            {
+                subsets.insert(effects, subset);
+            }
+        }
+        if subsets.len() > MAX_EFFECTS {
+            return None;
+        }
+    }
+    let mut subsets: Vec<Vec<usize>> = subsets.into_values().collect();
+    subsets.sort_unstable_by_key(Vec::len);
+    Some(subsets)
+}
+
+fn effects_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Effect)> {
+    let mut effects = Vec::new();
+    for assignment in section.entries.iter().filter_map(Entry::assignment) {
+        if let Some(effect) = effect_of(assignment, devices) {
+            effects.push((
+                (assignment.rank, assignment.statement.tier(), assignment.key),
+                effect,
+            ));
+        }
+    }
+    effects
+}
+
+fn effect_of(assignment: &Assignment, devices: &[Record]) -> Option<Effect> {
+    if !assignment.key.row().affects.bears_on_drivers() {
+        return None;
+    }
+    let mut values = Values::default();
+    values.merge(assignment.setting()?);
+    let Some(rules) = values.rules_of(assignment.key) else {
+        return Some(Effect::Text(assignment.statement.value.to_string()));
+    };
+    let matched = rules.iter().map(|rule| rule.selector.select(devices));
+    if assignment.key == Key::Deny {
+        return Some(Effect::Denied(matched.flatten().collect()));
+    }
+    Some(Effect::Devices(matched.collect()))
+}
+
+fn add(effects: &mut Effects, slot: Slot, later: &Effect) {
+    if let (Some(Effect::Denied(known)), Effect::Denied(more)) = (effects.get_mut(&slot), later) {
+        known.extend(more);
+    } else {
+        effects.insert(slot, later.clone());
+    }
+}
+
+/// Which devices a limit leaves may depend on a rank that is not yet given, or on the whole of the system's order.
+fn lift_doubtful_limits(policy: &mut Policy) {
+    if policy.spread || (policy.order == Order::Keep && policy.limit > 1) {
+        policy.limit = 0;
+        policy.foreign.lift_limits();
+    }
+    if let Some(exception) = &mut policy.exception {
+        lift_doubtful_limits(&mut exception.instead);
+    }
 }

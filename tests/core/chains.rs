@@ -40,10 +40,8 @@ fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
             api: Api(1, minor),
             extensions: Vec::new(),
         };
-        let policy = Policy {
-            features: FEATURES.iter().map(Feature::name).collect(),
-            ..Policy::default()
-        };
+        let mut policy = Policy::default();
+        policy.features = FEATURES.iter().map(Feature::name).collect();
         let added = plan(&policy, &instance, &[device], &[], &Request::default()).additions;
         let is_core = |stype| {
             Structure::find(stype)

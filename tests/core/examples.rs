@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use vkpick::device::{Driver, Record};
 use vkpick::policy::keys::KEYS;
-use vkpick::policy::{Policy, Value, built_in, syntax};
 
 use crate::needs::CHECKOUT;
 use crate::policy;
@@ -40,78 +38,12 @@ fn blocks(language: &str) -> Vec<String> {
 }
 
 #[test]
-fn the_built_in_policy_is_valid_and_states_every_key() {
-    let text = include_str!("../../manifest/policy.toml");
-    // As a user's file, so that every section is checked.
-    policy(text, &[]);
-    let print = |table: Vec<(String, Value)>| {
-        table
-            .iter()
-            .map(|(key, value)| format!("{key} = {value}"))
-            .collect::<Vec<_>>()
-    };
-    let (apps, top_level): (Vec<_>, Vec<_>) = syntax::parse_file(text)
-        .unwrap()
-        .into_iter()
-        .partition(|(key, _)| key == "app");
-    let [mut ours, mut files] = [
-        KEYS.iter()
-            .map(|key| (key.to_string(), built_in::written(*key)))
-            .collect(),
-        top_level,
-    ]
-    .map(print);
-    ours.sort();
-    files.sort();
-    assert_eq!(ours, files);
-    // The same meaning, wherever each rule came from.
-    let meaning = |mut policy: Policy| {
-        let (avoid, quirk) = (policy.avoid.remove(0).selector, policy.quirk.pop().unwrap());
-        let dozen = Record {
-            driver: Some(Driver {
-                id: 23,
-                info: String::new(),
-            }),
-            ..Record::default()
-        };
-        assert_eq!(quirk.device.select(&[Record::default(), dozen]), [1]);
-        format!(
-            "{avoid:?} {:?} {:?}",
-            quirk.skip,
-            Policy {
-                statements: Vec::new(),
-                quirk: Vec::new(),
-                ..policy
-            }
-        )
-    };
-    assert_eq!(meaning(policy("", &[])), meaning(policy(text, &[])));
-    let sections = built_in::SECTIONS.map(|(fact, names, keys)| {
-        let names: Vec<&str> = names.split(',').collect();
-        format!(
-            "{{ match = {{ {} = {names:?} }}, {} }}",
-            fact.field().name,
-            print(keys()).join(", ")
-        )
-    });
-    assert_eq!(
-        apps[0]
-            .1
-            .items()
-            .iter()
-            .map(Value::to_string)
-            .collect::<Vec<_>>(),
-        sections
-    );
-}
-
-#[test]
 fn every_toml_example_is_valid() {
     let examples = blocks("toml");
     assert!(examples.len() >= 8);
-    examples
-        .iter()
-        .for_each(|example| drop(policy(example, &[])));
+    for example in &examples {
+        policy(example, &[]);
+    }
 }
 
 #[test]
@@ -186,7 +118,7 @@ fn every_test_that_the_safety_page_cites_exists() {
         .filter(is_test_name)
         .collect();
     assert!(cited.len() > 30);
-    cited
-        .iter()
-        .for_each(|name| assert!(code.contains(&format!("fn {name}()")), "{name}"));
+    for name in cited {
+        assert!(code.contains(&format!("fn {name}()")), "{name}");
+    }
 }

@@ -58,6 +58,8 @@ const CASES: &[Case] = &[
         "site: limit = 1; lock = 'limit' | user: passthrough = true; insist = true; log = 'info'",
         &["limit = 1 (site:1)", "insist = false (built-in)", r#"log = "info" (user:3)"#,
           "passthrough = true (user:1) does not turn off the keys that are locked"]),
+    ("and the defaults that it turns off are shown as off", "site: lock = 'limit' | user: passthrough = true",
+        &["features = [] (user:1)", "avoid = [] (user:1)", r#"order = "keep" (user:1)"#]),
     ("the site's passthrough is whole", "site: passthrough = true; lock = 'limit' | VKPICK_PASSTHROUGH=1",
         &[r#"passthrough = "1" (VKPICK_PASSTHROUGH)"#, "0 refused"]),
     ("DRI_PRIME beats a section", "user: [[app]]; match.exe = '*'; prefer = 'amd' | DRI_PRIME=1!",
@@ -97,11 +99,11 @@ fn describe(policy: &Policy) -> Vec<String> {
         format!("shows at most {}", policy.limit),
         format!("{} denied", policy.deny.len()),
         format!("{} masked", policy.mask.len()),
-        format!("{} refused", policy.ignored.len()),
+        format!("{} refused", policy.refusals.len()),
     ];
     let statement = |key: &Key| policy.statement(*key).to_string();
     lines.extend(vkpick::policy::keys::KEYS.iter().map(statement));
-    lines.extend(policy.ignored.iter().map(ToString::to_string));
+    lines.extend(policy.refusals.iter().map(ToString::to_string));
     lines
 }
 
@@ -116,4 +118,23 @@ fn each_mix_of_sources_gives_its_policy() {
             );
         }
     }
+}
+
+#[test]
+fn a_value_knows_the_assignments_that_it_beat() {
+    let sources = "site: limit = 2 | user: [[app]]; match.exe = '*'; limit = 1 | VKPICK_LIMIT=3";
+    let policy = Mix::written(sources).policy();
+    let beaten = policy.beaten(Key::Limit);
+    let beaten: Vec<String> = beaten
+        .iter()
+        .map(|loser| loser.statement.to_string())
+        .collect();
+    assert_eq!(
+        beaten,
+        [
+            "limit = 1 (user:3)",
+            "limit = 2 (site:1)",
+            "limit = 0 (built-in)"
+        ]
+    );
 }

@@ -143,10 +143,8 @@ fn random_device(bytes: &mut Bytes<'_>) -> Record {
 }
 
 fn random_policy(bytes: &mut Bytes<'_>) -> Policy {
-    let mut policy = Policy {
-        features: [GROUPS[0].1, GROUPS[1].1].concat(),
-        ..Policy::default()
-    };
+    let mut policy = Policy::default();
+    policy.features = [GROUPS[0].1, GROUPS[1].1].concat();
     for _ in 0..bytes.below(12) {
         let (left, right) = bytes.pick(CONFLICTS);
         let names = [

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use vkpick::policy::section::Section;
 use vkpick::policy::{Facts, Tier, Variables};
 use vkpick::{platform, settings};
 
@@ -30,27 +31,25 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     let sources = settings::load_from(&files, variables);
     let (_, faults) = sources.resolve(&Facts::default());
     // Masks add up, so all sections at once give all of them.
-    let everything = sources.resolve_with(
-        &Facts::default(),
-        &sources.sections.iter().collect::<Vec<_>>(),
-        &mut Vec::new(),
-    );
-    let refusals = everything
-        .ignored
-        .iter()
-        .filter(|_| !everything.locks.is_empty());
-    masks::warnings(&everything)
-        .iter()
-        .chain(refusals)
-        .for_each(|warning| output::warn(&format_args!("warning: {warning}")));
+    let all_sections: Vec<&Section> = sources.sections.iter().collect();
+    let everything = sources.resolve_with(&Facts::default(), &all_sections, &mut Vec::new());
+    let mut warnings = masks::warnings(&everything);
+    if !sources.locks.is_empty() {
+        warnings.extend(everything.refusals.iter().map(ToString::to_string));
+    }
+    for warning in warnings {
+        output::warn(&format_args!("warning: {warning}"));
+    }
+    for fault in &faults {
+        output::warn(fault);
+    }
     if !faults.is_empty() {
-        faults.iter().for_each(|fault| output::warn(fault));
         return Ok(ExitCode::FAILURE);
     }
     let mut page = Page::default();
-    files
-        .iter()
-        .for_each(|(_, file)| page.line(&format!("{}: ok", file.display())));
+    for (_, file) in &files {
+        page.line(&format!("{}: ok", file.display()));
+    }
     if files.is_empty() {
         page.line("There is no policy file; the built-in policy applies.");
     }

@@ -12,7 +12,7 @@ use crate::report::view::View;
 
 fn rule(statement: &Statement) -> Value {
     json!({
-        "key": statement.key.name(),
+        "key": statement.key,
         "value": statement.value.to_string(),
         "origin": statement.origin.to_string(),
     })

@@ -16,7 +16,7 @@ pub fn idle_rules(view: &View) -> Vec<String> {
         .iter()
         .map(ToString::to_string)
         .collect();
-    remarks.extend(view.policy.ignored.clone());
+    remarks.extend(view.policy.refusals.iter().map(ToString::to_string));
     for rule in unmatched_rules(&view.policy, &view.devices) {
         remarks.push(format!("{rule} matches nothing"));
     }

@@ -4,7 +4,7 @@ use vkpick::decide::{Decision, decide, loader_filters, number};
 use vkpick::device::{Device, Record};
 use vkpick::loader::id_filters;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
-use vkpick::policy::{Facts, Fault, Key, Policy, Source, Sources, Statement, Value};
+use vkpick::policy::{Facts, Fault, Key, Policy, Sources, Statement};
 use vkpick::registry::Api;
 use vkpick::settings;
 
@@ -21,16 +21,11 @@ pub struct View {
 
 /// A disabled layer does what `passthrough` does. This says so, with the variable as the origin.
 fn disabled_policy() -> Policy {
-    let statement = Statement {
-        key: Key::Passthrough,
-        value: Value::from_text("true", 0),
-        origin: Source::Variable(settings::DISABLE.into()).at(0),
-    };
-    Policy {
-        passthrough: true,
-        statements: vec![statement.into()],
-        ..Policy::default()
-    }
+    Policy::disabled_by(Statement::of_variable(
+        Key::Passthrough.name(),
+        settings::DISABLE,
+        "true",
+    ))
 }
 
 impl View {

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use crate::device::ids::{RocmGpu, parse_c_integer};
 use crate::device::names::vendor;
-use crate::policy::{Key, Lookups, Source, Statement, Value, Variables};
+use crate::policy::keys::Key;
+use crate::policy::lookups::Lookups;
+use crate::policy::syntax::statement::Statement;
+use crate::policy::variables::Variables;
 use crate::text::strip_prefix_in_any_case;
 
 pub enum Item {
@@ -50,7 +53,10 @@ fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
             .into_iter()
             .find(|tag| item.starts_with(tag))
     };
-    let item = Some(item.trim()).filter(|item| tag_of(item) == tag_of(first.trim()))?;
+    let item = item.trim();
+    if tag_of(item) != tag_of(first.trim()) {
+        return None;
+    }
     let Some(tag) = tag_of(item) else {
         let digits = item
             .strip_prefix('+')
@@ -162,8 +168,9 @@ pub struct List {
 }
 
 /// What the scheduler gave the job.
-#[derive(Default)]
 pub struct Allocation {
+    /// `follow_cuda` or `follow_visible`.
+    pub key: Key,
     pub lists: Vec<List>,
     pub rocm_gpus: Option<Vec<RocmGpu>>,
     /// The vendors whose runtime has been told to count by PCI address alone.
@@ -183,47 +190,49 @@ const PCI_ORDER_SWITCHES: [(u32, &str, &str); 2] = [
     (vendor::INTEL, "ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"),
 ];
 
+impl List {
+    fn read(runtime: &'static Runtime, key: Key, variables: &Variables) -> Option<Self> {
+        let text = variables.get(runtime.variable)?;
+        if runtime.neutral.contains(&text.trim()) {
+            return None;
+        }
+        let first = text.split(',').next()?;
+        let items = text
+            .split(',')
+            .map(|item| (runtime.read)(item, first, variables));
+        Some(Self {
+            runtime,
+            items: items.collect(),
+            statement: Statement::of_variable(key.name(), runtime.variable, &text),
+        })
+    }
+}
+
 impl Allocation {
-    /// For `follow_cuda` or `follow_visible`.
-    pub(crate) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
+    pub(super) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
         let is_followed = |runtime: &&Runtime| match key {
             Key::FollowCuda => runtime.vendor == CUDA.vendor,
             _ => !runtime.is_borrowed() || variables.get(HIP.variable).is_none(),
         };
-        let list = |runtime: &'static Runtime| {
-            let text = variables
-                .get(runtime.variable)
-                .filter(|text| !runtime.neutral.contains(&text.trim()))?;
-            let first = text.split(',').next()?;
-            let items = text
-                .split(',')
-                .map(|item| (runtime.read)(item, first, variables))
-                .collect();
-            let (value, origin) = (
-                Value::from_text(&text, 0),
-                Source::Variable(runtime.variable.into()).at(0),
-            );
-            Some(List {
-                runtime,
-                items,
-                statement: Arc::new(Statement { key, value, origin }),
-            })
-        };
-        let lists: Vec<List> = RUNTIMES
-            .iter()
-            .filter(is_followed)
-            .filter_map(list)
+        let followed = RUNTIMES.iter().filter(is_followed);
+        let lists: Vec<List> = followed
+            .filter_map(|runtime| List::read(runtime, key, variables))
             .collect();
-        let switches = PCI_ORDER_SWITCHES
-            .iter()
-            .filter(|(_, name, on)| variables.get(name).is_some_and(|it| it.trim() == *on));
+        let mut in_pci_order = Vec::new();
+        for (vendor, switch, on) in PCI_ORDER_SWITCHES {
+            if variables.get(switch).is_some_and(|text| text.trim() == on) {
+                in_pci_order.push(vendor);
+            }
+        }
+        let is_about_amd = lists.iter().any(|list| list.runtime.vendor == vendor::AMD);
         Self {
-            rocm_gpus: lists
-                .iter()
-                .any(|list| list.runtime.vendor == vendor::AMD)
-                .then(lookups.rocm_gpus)
-                .flatten(),
-            in_pci_order: switches.map(|(vendor, ..)| *vendor).collect(),
+            key,
+            rocm_gpus: if is_about_amd {
+                (lookups.rocm_gpus)()
+            } else {
+                None
+            },
+            in_pci_order,
             lists,
         }
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use crate::policy::selector::Selector;
 use crate::policy::syntax::fault::{Cause, Mistake};
 use crate::policy::syntax::pattern::Pattern;
+use crate::policy::syntax::statement::Statement;
 use crate::policy::syntax::value::Value;
 use crate::policy::syntax::words;
-use crate::policy::{Selector, Statement};
 use crate::registry::{Extension, Level};
 use crate::text::strip_prefix_in_any_case;
 
@@ -33,7 +34,9 @@ impl Masked {
             ))
         };
         let text = value.text().map_err(|_| for_a_device())?;
-        if let Some(extension) = Extension::named(text).filter(|it| it.level == Level::Instance) {
+        if let Some(extension) = Extension::named(text)
+            && extension.level == Level::Instance
+        {
             return Err(value.mistake(format!(
                 "{} is an instance extension, which cannot be masked",
                 extension.name()
@@ -45,15 +48,20 @@ impl Masked {
         words::features(value)
             .map(Self::Features)
             .map_err(|mistake| {
-                let is_like_a_feature = text.bytes().all(|byte| byte.is_ascii_alphanumeric());
-                match Selector::parse(value, |_| None) {
-                    Ok(Selector::Any(parts))
-                        if is_like_a_feature && matches!(parts[..], [Selector::Name(_)]) =>
-                    {
-                        Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
-                    }
-                    _ => for_a_device(),
+                if could_be_a_misspelt_feature(value, text) {
+                    Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
+                } else {
+                    for_a_device()
                 }
             })
     }
+}
+
+/// One word that means nothing as a selector either, except as a part of some name.
+fn could_be_a_misspelt_feature(value: &Value, text: &str) -> bool {
+    let Ok(Selector::Any(parts)) = Selector::parse(value, |_| None) else {
+        return false;
+    };
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && matches!(parts[..], [Selector::Name(_)])
 }

@@ -27,15 +27,13 @@ pub enum Order {
     By(Vec<OrderKey>),
 }
 
-pub(crate) const PERFORMANCE: &[OrderKey] = {
-    use OrderKey::{Api, Display, Memory, Native, Screen, Type, Vendor};
-    &[Type, Native, Screen, Memory, Api, Vendor, Display]
-};
-
 const WORDS: &[(&str, &[OrderKey])] = {
     use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
     &[
-        ("performance", PERFORMANCE),
+        (
+            "performance",
+            &[Type, Native, Screen, Memory, Api, Vendor, Display],
+        ),
         (
             "power",
             &[LowPower, Native, Screen, Memory, Api, Vendor, Display],

@@ -1,9 +1,10 @@
 //! `[[quirk]]` sections: what to add, not to add or to mask on some devices.
 
-use crate::policy::keys::mask::MaskRule;
-use crate::policy::keys::reader::Reader;
+use super::mask::MaskRule;
+use super::reader::Reader;
 use crate::policy::selector::Selector;
-use crate::policy::syntax::fault::{Cause, Mistake, Origin};
+use crate::policy::syntax::fault::{Cause, Mistake};
+use crate::policy::syntax::origin::Origin;
 use crate::policy::syntax::value::Value;
 use crate::policy::syntax::words;
 use crate::registry::Level;
@@ -19,42 +20,53 @@ pub struct Quirk {
     pub mask: Vec<MaskRule>,
 }
 
+/// A bad name costs only itself: the rest of `skip` still protects the device.
+fn good_items<T>(
+    reader: &mut Reader<'_>,
+    value: &Value,
+    read: impl Fn(&mut Reader<'_>, &Value) -> Result<T, Mistake>,
+) -> Vec<T> {
+    let mut good = Vec::new();
+    for item in value.items() {
+        match read(reader, item) {
+            Ok(parsed) => good.push(parsed),
+            Err(mistake) => reader.report(mistake),
+        }
+    }
+    good
+}
+
 impl Quirk {
-    /// A bad name costs only itself: the rest of `skip` still protects the device.
-    pub(crate) fn parse(section: &Value, reader: &mut Reader<'_>) -> Result<Self, Mistake> {
+    pub(super) fn parse(reader: &mut Reader<'_>, section: &Value) -> Result<Self, Mistake> {
         let (mut device, mut mask) = (None, Vec::new());
         let (mut skip, mut features, mut extensions) = (Vec::new(), Vec::new(), Vec::new());
         for (key, value) in section.table()? {
             match key.as_str() {
                 "device" => device = Some(Selector::Any(value.each(|item| reader.selector(item))?)),
                 "skip" => {
-                    skip = reader
-                        .good_items(value, |_, item| words::features_or_extension(item))
-                        .concat()
+                    skip = good_items(reader, value, |_, item| words::features_or_extension(item))
                 }
-                "features" => {
-                    features = reader
-                        .good_items(value, |_, item| words::features(item))
-                        .concat()
-                }
+                "features" => features = good_items(reader, value, |_, item| words::features(item)),
                 "extensions" => {
-                    extensions =
-                        reader.good_items(value, |_, item| words::extension_at(Level::Device, item))
+                    extensions = good_items(reader, value, |_, item| {
+                        words::extension_at(Level::Device, item)
+                    });
                 }
-                "mask" => mask = reader.good_items(value, Reader::mask_rule),
+                "mask" => mask = good_items(reader, value, |reader, item| reader.mask_rule(item)),
                 _ => {
                     let expected = || vec!["device", "skip", "features", "extensions", "mask"];
                     reader.report(value.mistake(Cause::unknown("quirk key", key, expected)));
                 }
             }
         }
-        let device =
-            device.ok_or_else(|| section.mistake("this [[quirk]] section has no `device`"))?;
+        let Some(device) = device else {
+            return Err(section.mistake("this [[quirk]] section has no `device`"));
+        };
         Ok(Self {
-            origin: reader.source.at(section.line),
+            origin: reader.source().at(section.line),
             device,
-            skip,
-            features,
+            skip: skip.concat(),
+            features: features.concat(),
             extensions,
             mask,
         })

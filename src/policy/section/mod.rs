@@ -1,183 +1,95 @@
 //! `[[app]]` sections: settings for some programs.
 
-use crate::policy::Lookups;
-use crate::policy::facts::{FACTS, Fact, Facts, Form, Moment};
-use crate::policy::keys::Key;
-use crate::policy::syntax::fault::{Cause, Mistake, Origin, Source};
-use crate::policy::syntax::pattern::Pattern;
-use crate::policy::syntax::value::{Kind, Table, Value, normal_key};
-use crate::text::file_name;
+mod condition;
+mod exe;
 
-/// Whether a section is for a program. Of several tests, the lowest answer counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Matches {
-    No,
-    Unknown,
-    Yes,
-}
-
-#[derive(Clone, Debug)]
-enum Test {
-    /// A built-in section's names, between commas, which need no parsing.
-    Names(&'static str),
-    Globs(Vec<Pattern>),
-    Paths {
-        names: Vec<Pattern>,
-        whole: Vec<Pattern>,
-    },
-    Variables(Vec<(String, Vec<Pattern>)>),
-    Flag(bool),
-}
-
-impl Test {
-    fn parse(form: Form, value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
-        let globs = |value: &Value| value.each(|item| item.text().map(Pattern::whole));
-        match form {
-            Form::Flag => value.flag().map(Self::Flag),
-            Form::Glob => globs(value).map(Self::Globs),
-            Form::Variables => {
-                let variables = value
-                    .table()?
-                    .iter()
-                    .map(|(name, value)| Ok((name.clone(), globs(value)?)));
-                variables.collect::<Result<_, _>>().map(Self::Variables)
-            }
-            Form::Path => {
-                let (mut names, mut whole) = (Vec::new(), Vec::new());
-                for item in value.items() {
-                    match item.text()? {
-                        name if file_name(name) == name => names.push(Pattern::whole(name)),
-                        path => {
-                            whole.extend(spellings(path, lookups).map(|path| Pattern::whole(&path)))
-                        }
-                    }
-                }
-                Ok(Self::Paths { names, whole })
-            }
-        }
-    }
-
-    fn holds(&self, fact: Fact, facts: &Facts) -> Option<bool> {
-        let any = |patterns: &[Pattern], text: &str| Pattern::any_matches(patterns, text);
-        let mut texts = facts.get(fact)?.iter();
-        Some(match self {
-            Self::Flag(wanted) => facts.is(fact)? == *wanted,
-            Self::Names(names) => texts.any(|text| {
-                let text = if fact.field().form == Form::Path {
-                    file_name(text)
-                } else {
-                    text.trim()
-                };
-                names
-                    .as_bytes()
-                    .split(|byte| *byte == b',')
-                    .any(|name| name.eq_ignore_ascii_case(text.as_bytes()))
-            }),
-            Self::Globs(patterns) => texts.any(|text| any(patterns, text)),
-            Self::Variables(wanted) => wanted.iter().all(|(wanted, patterns)| {
-                let mut variables = texts.clone().filter_map(|text| text.split_once('='));
-                variables.any(|(name, value)| normal_key(name) == *wanted && any(patterns, value))
-            }),
-            Self::Paths { names, whole } => texts
-                .any(|path| any(names, file_name(path)) || any(whole, &path.replace('\\', "/"))),
-        })
-    }
-}
-
-/// The path as written, as the end of a longer one if it is relative, and as the system will report it.
-fn spellings(path: &str, lookups: Lookups) -> impl Iterator<Item = String> {
-    let written = path.replace('\\', "/");
-    let as_ending =
-        (!written.starts_with('/')).then(|| format!("*/{}", written.trim_start_matches("./")));
-    [written, (lookups.resolve)(path).replace('\\', "/")]
-        .into_iter()
-        .chain(as_ending)
-}
-
-#[derive(Clone, Debug)]
-pub struct Match(Vec<(Fact, Test)>);
-
-impl Match {
-    fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
-        let test = |(name, value): &(String, Value)| {
-            let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
-            let fact = FACTS.iter().find(|fact| fact.field().name == name);
-            let fact =
-                fact.ok_or_else(|| value.mistake(Cause::unknown("match field", name, expected)))?;
-            Ok((*fact, Test::parse(fact.field().form, value, lookups)?))
-        };
-        value
-            .table()?
-            .iter()
-            .map(test)
-            .collect::<Result<_, _>>()
-            .map(Self)
-    }
-
-    pub fn matches(&self, facts: &Facts) -> Matches {
-        let mut answer = Matches::Yes;
-        for (fact, test) in &self.0 {
-            match test.holds(*fact, facts) {
-                Some(true) => {}
-                Some(false) => return Matches::No,
-                None => answer = Matches::Unknown,
-            }
-        }
-        answer
-    }
-
-    /// A field that cannot be judged yet at that moment.
-    pub fn open_at(&self, moment: Moment) -> Option<Fact> {
-        self.0
-            .iter()
-            .map(|(fact, _)| *fact)
-            .find(|fact| fact.field().known_at > moment)
-    }
-}
+use super::assignment::{Assignment, Effect, Entry, Rank};
+use super::built_in::KINDS;
+use super::keys::Key;
+use super::lookups::Lookups;
+use super::syntax::fault::{Cause, Mistake};
+use super::syntax::origin::{Origin, Source};
+use super::syntax::value::{Kind, Value};
+pub use condition::{Condition, Matches};
 
 #[derive(Clone, Debug)]
 pub struct Section {
     pub origin: Origin,
-    pub condition: Match,
-    pub entries: Table,
+    pub rank: Rank,
+    pub condition: Condition,
+    pub entries: Vec<Entry>,
 }
 
 impl Section {
-    pub(crate) fn built_in(fact: Fact, names: &'static str, entries: Table) -> Self {
-        Self {
-            origin: Origin::default(),
-            condition: Match(vec![(fact, Test::Names(names))]),
-            entries,
+    pub(super) fn all_built_in() -> Vec<Self> {
+        let mut sections = Vec::new();
+        for kind in &KINDS {
+            let entry =
+                |(key, literal): &(Key, _)| Assignment::built_in(*key, *literal, kind.rank).into();
+            let entries: Vec<Entry> = kind.sets.iter().map(entry).collect();
+            for (fact, names) in kind.known_by {
+                sections.push(Self {
+                    origin: Origin::default(),
+                    rank: kind.rank,
+                    condition: Condition::of_names(*fact, names),
+                    entries: entries.clone(),
+                });
+            }
         }
+        sections
     }
 
-    pub(crate) fn parse(value: Value, source: &Source, lookups: Lookups) -> Result<Self, Mistake> {
-        let Kind::Table(mut entries) = value.kind else {
-            return Err(value.expected("an [[app]] section"));
+    pub(super) fn parse(
+        section: Value,
+        source: &Source,
+        lookups: Lookups,
+    ) -> Result<Self, Mistake> {
+        let Kind::Table(mut table) = section.kind else {
+            return Err(section.expected("an [[app]] section"));
         };
-        let Some(index) = entries.iter().position(|(key, _)| key == "match") else {
-            return Err(Cause::from("this [[app]] section has no `match`").at(value.line));
+        let Some(index) = table.iter().position(|(key, _)| key == "match") else {
+            return Err(Cause::from("this [[app]] section has no `match`").at(section.line));
         };
-        let condition = Match::parse(&entries.remove(index).1, lookups)?;
+        let condition = Condition::parse(&table.remove(index).1, lookups)?;
+        let mut entries = Vec::new();
+        for (name, value) in table {
+            let entry = Entry::read(&name, value, source, Rank::Section, lookups.find_node);
+            let too_early = entry
+                .assignment()
+                .and_then(|assignment| acts_too_early(assignment, &condition));
+            entries.push(too_early.map_or(entry, Entry::from));
+        }
         Ok(Self {
-            origin: source.at(value.line),
+            origin: source.at(section.line),
+            rank: Rank::Section,
             condition,
             entries,
         })
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.entries
-            .iter()
-            .filter_map(|(name, _)| Key::named(name).ok())
-    }
-
-    /// Whether it is one of those for compositors and their kin.
-    pub fn is_built_in_passthrough(&self) -> bool {
-        self.is_built_in() && self.keys().any(|key| key == Key::Passthrough)
+    pub fn mentions(&self, key: Key) -> bool {
+        self.entries.iter().any(|entry| entry.key() == Some(key))
     }
 
     pub fn is_built_in(&self) -> bool {
         self.origin.source == Source::BuiltIn
     }
+}
+
+/// The mistake that an assignment becomes if its key acts before the section's `match` can be judged.
+fn acts_too_early(assignment: &Assignment, condition: &Condition) -> Option<Assignment> {
+    let (key, written) = (assignment.key, &assignment.as_written);
+    let fact = condition.open_at(key.row().affects.needed_at())?;
+    // To turn such a key off is always possible: it is then off for whatever might match.
+    if matches!(written.value.flag(), Ok(false)) {
+        return None;
+    }
+    let field = fact.field().name;
+    let cause =
+        format!("`{key}` acts before `{field}` is known, so its section cannot match by `{field}`");
+    Some(Assignment {
+        effect: Effect::Nothing,
+        faults: vec![written.value.mistake(cause).within(&written.origin.source)],
+        ..assignment.clone()
+    })
 }

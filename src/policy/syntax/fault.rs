@@ -1,60 +1,9 @@
-//! Where a setting came from, and what was wrong with it.
+//! What was wrong with a setting.
 
 use std::fmt;
-use std::sync::Arc;
 
+use super::origin::{Origin, Source};
 use crate::text::{nearest, shortened};
-
-/// Who speaks through a source, weakest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
-    BuiltIn,
-    Site,
-    User,
-    Variable,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Source {
-    #[default]
-    BuiltIn,
-    File(Tier, Arc<str>),
-    Variable(Arc<str>),
-}
-
-impl Source {
-    pub fn tier(&self) -> Tier {
-        match self {
-            Self::BuiltIn => Tier::BuiltIn,
-            Self::File(tier, _) => *tier,
-            Self::Variable(_) => Tier::Variable,
-        }
-    }
-
-    pub fn at(&self, line: usize) -> Origin {
-        Origin {
-            source: self.clone(),
-            line,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Origin {
-    pub source: Source,
-    /// From 1; 0 stands for the whole source.
-    pub line: usize,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.source, self.line) {
-            (Source::BuiltIn, _) => f.write_str("built-in"),
-            (Source::Variable(name), _) | (Source::File(_, name), 0) => f.write_str(name),
-            (Source::File(_, path), line) => write!(f, "{path}:{line}"),
-        }
-    }
-}
 
 /// Lists the words that were expected in some place.
 pub type Vocabulary = fn() -> Vec<&'static str>;

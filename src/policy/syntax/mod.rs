@@ -1,9 +1,12 @@
 //! How a policy is written: text becomes values, and each value knows where it stands.
 
 pub mod fault;
+pub mod literal;
+pub mod origin;
 mod parse;
 pub mod pattern;
 pub mod range;
+pub mod statement;
 pub mod value;
 pub mod words;
 

@@ -67,10 +67,12 @@ impl Lines {
                 token.kind(),
                 TokenKind::Comma | TokenKind::Equals | TokenKind::LeftSquareBracket
             ));
-            let cause = match (depth > MAX_DEPTH, items > MAX_ITEMS) {
-                (true, _) => format!("nested more than {MAX_DEPTH} levels deep"),
-                (_, true) => format!("more than {MAX_ITEMS} keys and items"),
-                _ => continue,
+            let cause = if depth > MAX_DEPTH {
+                format!("nested more than {MAX_DEPTH} levels deep")
+            } else if items > MAX_ITEMS {
+                format!("more than {MAX_ITEMS} keys and items")
+            } else {
+                continue;
             };
             return Err(Cause::from(cause).at(self.at(token.span().start())));
         }

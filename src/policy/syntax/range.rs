@@ -18,18 +18,20 @@ const OPERATORS: [(&str, Accepted); 6] = [
 
 /// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
 fn bytes_in(size: &str) -> Option<u64> {
-    let has_unit = size
+    if !size
         .to_ascii_uppercase()
-        .contains(['K', 'M', 'G', 'T', 'P']);
-    let size = size
-        .strip_prefix('.')
-        .filter(|rest| rest.starts_with(char::is_numeric))
-        .map_or(size.to_owned(), |fraction| format!("0.{fraction}"));
+        .contains(['K', 'M', 'G', 'T', 'P'])
+    {
+        return None;
+    }
+    let size = match size.strip_prefix('.') {
+        Some(fraction) if fraction.starts_with(char::is_numeric) => format!("0.{fraction}"),
+        _ => size.to_owned(),
+    };
     parse_size::Config::new()
         .with_binary()
         .parse_size(size)
         .ok()
-        .filter(|_| has_unit)
 }
 
 /// Bounds that must all hold. A bound compares only as many parts as it has, so 535.183 equals 535.

@@ -136,14 +136,12 @@ impl fmt::Display for Value {
                     !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
                 };
                 let entry = |(key, value): &(String, Self)| {
-                    format!(
-                        "{} = {value}",
-                        if is_bare(key) {
-                            key.clone()
-                        } else {
-                            quoted(key)
-                        }
-                    )
+                    let key = if is_bare(key) {
+                        key.clone()
+                    } else {
+                        quoted(key)
+                    };
+                    format!("{key} = {value}")
                 };
                 write!(f, "{{ {} }}", joined(table.iter().map(entry), ", "))
             }

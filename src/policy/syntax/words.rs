@@ -3,14 +3,14 @@
 use crate::device::ids::parse_hex;
 use crate::device::names::{driver, vendor};
 use crate::policy::syntax::fault::Mistake;
-use crate::policy::syntax::value::{Value, words};
+use crate::policy::syntax::value::{Kind, Value, words};
 use crate::registry::rules::GROUPS;
 use crate::registry::{EXTENSIONS, Extension, FEATURES, Feature, Level};
 use crate::text::{look_up, strip_prefix_in_any_case};
 
 pub fn vendor(value: &Value) -> Result<u32, Mistake> {
     let number = |text: &str| match value.kind {
-        crate::policy::Kind::Number(_) => text.parse().ok().or_else(|| parse_hex(text)),
+        Kind::Number(_) => text.parse().ok().or_else(|| parse_hex(text)),
         _ => parse_hex(text),
     };
     value.word(

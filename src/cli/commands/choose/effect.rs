@@ -16,14 +16,14 @@ use crate::report::view::View;
 use crate::survey::Survey;
 
 /// What keeps the `chosen` devices from coming first.
-fn rival(view: &View, chosen: &[usize]) -> Option<String> {
+fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
     if view.policy.passthrough {
         let rule = view.policy.statement(Key::Passthrough);
         return Some(format!(
             "{rule} turns the policy off; a section with passthrough = false turns it on"
         ));
     }
-    if let Some(lock) = view.policy.locks.on(Key::Prefer) {
+    if let Some(lock) = sources.locks.on(Key::Prefer) {
         return Some(format!("`prefer` is locked ({lock})"));
     }
     let first = view.decision.visible.first();
@@ -125,8 +125,13 @@ pub fn describe(
         selector.select(&view.devices),
         args.exe.as_deref().map(file_name),
     );
-    let mut remarks: Vec<String> = view.policy.ignored.clone();
-    if let Some(rival) = rival(&view, &chosen) {
+    let mut remarks: Vec<String> = view
+        .policy
+        .refusals
+        .iter()
+        .map(ToString::to_string)
+        .collect();
+    if let Some(rival) = rival(&sources, &view, &chosen) {
         output::warn(&format_args!("the choice has no effect: {rival}"));
     } else if let Some(&first) = first.filter(|_| !chosen.is_empty()) {
         let better = view

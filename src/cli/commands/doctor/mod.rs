@@ -129,7 +129,7 @@ pub fn doctor() -> Result<ExitCode> {
     let sources = settings::load(&[]);
     findings.extend(skipping(&sources, &facts, survey.as_ref().ok(), &mut page));
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
-    findings.extend(overrides::findings(&view.policy.locks));
+    findings.extend(overrides::findings(&sources.locks));
     findings.extend(policy_findings(&view));
     if is_listed {
         findings.extend(final_test(&view, !layer::is_off_on_purpose(), &mut page));
