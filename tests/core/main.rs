@@ -1,5 +1,6 @@
 //! The pure core: seeded property tests, the generated table, and the examples in the docs.
 
+mod built_in;
 mod chains;
 mod decisions;
 mod examples;
