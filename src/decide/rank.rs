@@ -164,9 +164,15 @@ fn effective_launch<'a, D: Device>(selection: &Selection<'a, D>) -> Option<(&'a 
     None
 }
 
-/// Says that `prefer` has no effect.
+/// Says that `prefer` has no effect, unless a note already says why.
 fn note_idle_prefer<D: Device>(selection: &mut Selection<'_, D>) {
-    if selection.notes.is_empty() {
+    let explains_it = |note: &Note| match note {
+        Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) => {
+            rule.key == Key::Prefer.name()
+        }
+        _ => false,
+    };
+    if !selection.notes.iter().any(explains_it) {
         let rule = selection.policy.statement(Key::Prefer);
         selection.notes.push(Note::NothingToPrefer(rule));
     }

@@ -350,3 +350,14 @@ fn mpirun_puts_two_ranks_on_each_gpu() {
         );
     }
 }
+
+#[test]
+fn an_unrelated_note_does_not_hide_that_prefer_has_no_effect() {
+    for world in worlds(LAPTOP) {
+        let outcome = world.launch(&[], &["--only", "0,9", "--prefer", "radv"], json!({}));
+        outcome.said(&["no such position"]);
+        outcome.said(&["prefer", "has no effect"]);
+        let outcome = world.launch(&[], &["--prefer", "9"], json!({}));
+        outcome.said_once(&["no such position"]);
+    }
+}
