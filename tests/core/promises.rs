@@ -1,12 +1,13 @@
 //! What holds for every mix of sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use vkpick::decide::decide;
 use vkpick::device::Record;
 use vkpick::policy::facts::Moment;
-use vkpick::policy::{Fact, Key, Policy};
+use vkpick::policy::keys::{KEYS, Shape};
+use vkpick::policy::{Fact, Key, Policy, printed};
 use vkpick::skip::inventory::{Driver, Inventory, Manifest, Outcome, Stamped};
 use vkpick::skip::{Reach, fates};
 
@@ -117,4 +118,54 @@ fn skipping_drivers_changes_no_list() {
         assert_eq!(seen(&left), seen(&all), "{mix:#?}");
     });
     assert!(skipped.into_inner() > 100);
+}
+
+/// Each key's value as text. A sum's is the set of its items, since a file cannot take the built-in ones away.
+fn printed_values(policy: &Policy) -> Vec<String> {
+    let mut values = Vec::new();
+    for &key in KEYS {
+        if key.row().shape != Shape::Sum {
+            values.push(format!("{key} = {}", policy.statement(key).value));
+            continue;
+        }
+        let items = policy
+            .assignments(key)
+            .flat_map(|assignment| assignment.statement.value.items());
+        let items: BTreeSet<String> = items.map(ToString::to_string).collect();
+        if key != Key::Quirk {
+            values.push(format!("{key} = {items:?}"));
+        }
+    }
+    values
+}
+
+#[test]
+fn what_config_prints_resolves_to_the_same_policy() {
+    for_seeds(3000, |rng| {
+        let mut mix = Mix::random(rng);
+        if rng.bool() {
+            mix.site = format!("lock = '{}'\n{}", pick(rng, SETTINGS).0, mix.site);
+        }
+        let original = mix.policy();
+        let text = printed::lines(&original).join("\n");
+        let again = crate::policy(&text, &[]);
+        assert_eq!(printed_values(&again), printed_values(&original), "{text}");
+        // The values in force, and not only their statements.
+        let in_force = |policy: &Policy| {
+            let counts = [
+                policy.avoid.len(),
+                policy.prefer.len(),
+                policy.features.len(),
+                policy.limit,
+            ];
+            (
+                counts,
+                policy.order.clone(),
+                policy.dedupe,
+                policy.insist,
+                policy.passthrough,
+            )
+        };
+        assert_eq!(in_force(&again), in_force(&original), "{text}");
+    });
 }

@@ -35,4 +35,5 @@ mod sandboxes;
 mod site;
 mod skip_drivers;
 mod sleep;
+mod start_up;
 mod sweeps;

@@ -147,3 +147,34 @@ fn what_a_lock_beats_and_what_it_leaves() {
         );
     }
 }
+
+#[test]
+fn a_named_policy_gets_round_no_lock_in_a_drop_in() {
+    for world in sites("limit = 0") {
+        world
+            .write(
+                "root/etc/vkpick/policy.d/cap.toml",
+                "limit = 1\nlock = 'limit'",
+            )
+            .link("/etc/vkpick/policy.toml", "home/link.toml");
+        for named in [
+            "/etc/vkpick/policy.toml",
+            "/etc/vkpick/./policy.toml",
+            "link.toml",
+        ] {
+            assert_eq!(
+                world.sees(&[&format!("VKPICK_CONFIG={named}")]),
+                ["rtx4090@2"],
+                "{named}"
+            );
+        }
+    }
+}
+
+#[test]
+fn config_shows_what_passthrough_has_turned_off_under_a_lock() {
+    for world in sites("lock = 'limit'") {
+        let printed = world.policy("passthrough = true").vkpick(&["config"]).ok();
+        printed.printed(&["features = []", "avoid = []", "order = \"keep\""]);
+    }
+}
