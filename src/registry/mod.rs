@@ -1,4 +1,13 @@
 //! What the Vulkan registry says about structs, features and extensions.
+//!
+//! `table` is generated from `vk.xml`, and this file gives its rows their types and look-ups. `rules`
+//! adds what the specification says only in prose. Each table is sorted, by `sType` or by name in
+//! any case, so a look-up is a binary search.
+//!
+//! For example, `Feature::named("shaderInt8")` is one row with two bits. Its own is in
+//! `VkPhysicalDeviceShaderFloat16Int8Features`, and a copy is in the "aggregate"
+//! `VkPhysicalDeviceVulkan12Features`. The first struct's `Needs` are written
+//! `1.2|VK_KHR_shader_float16_int8`: a device knows it from Vulkan 1.2 on, or by that extension.
 
 pub mod rules;
 #[rustfmt::skip]
@@ -21,7 +30,9 @@ pub struct Api(pub u32, pub u32);
 impl Api {
     /// Zero, which a program may pass, means 1.0.
     pub fn from_packed(version: u32) -> Self {
-        Self(version >> 22 & 0x7f, version >> 12 & 0x3ff).max(Self(1, 0))
+        let major = (version >> 22) & 0x7f;
+        let minor = (version >> 12) & 0x3ff;
+        Self(major, minor).max(Self(1, 0))
     }
 }
 
@@ -38,7 +49,9 @@ struct Text(u16, u16);
 
 impl Text {
     fn get(self) -> &'static str {
-        &table::TEXT[self.0.into()..][..self.1.into()]
+        let Self(start, length) = self;
+        let start = usize::from(start);
+        &table::TEXT[start..start + usize::from(length)]
     }
 }
 
@@ -49,12 +62,19 @@ pub enum Need {
 }
 
 impl Need {
-    fn read(name: &'static str) -> Self {
-        match *name.as_bytes() {
-            [major, b'.', minor] => {
-                Self::Version(Api((major - b'0').into(), (minor - b'0').into()))
-            }
-            _ => Self::Extension(name),
+    /// A version such as `1.2`, or else an extension's name.
+    fn read(term: &'static str) -> Self {
+        let &[major, b'.', minor] = term.as_bytes() else {
+            return Self::Extension(term);
+        };
+        let digit = |byte: u8| u32::from(byte - b'0');
+        Self::Version(Api(digit(major), digit(minor)))
+    }
+
+    pub fn extension(self) -> Option<&'static str> {
+        match self {
+            Self::Version(_) => None,
+            Self::Extension(name) => Some(name),
         }
     }
 }
@@ -67,9 +87,13 @@ pub struct Demand {
 }
 
 fn features_in(text: Text) -> impl Iterator<Item = &'static Feature> + Clone {
-    text.get()
-        .split('+')
-        .filter_map(|term| FEATURES.get(term.strip_prefix('#')?.parse::<usize>().ok()?))
+    text.get().split('+').filter_map(feature_at)
+}
+
+/// The row that a term such as `#12` stands for.
+fn feature_at(term: &str) -> Option<&'static Feature> {
+    let row: usize = term.strip_prefix('#')?.parse().ok()?;
+    FEATURES.get(row)
 }
 
 impl Demand {
@@ -112,13 +136,17 @@ impl Needs {
             .map(|names| names.split_terminator('+').map(Need::read))
     }
 
+    /// Every extension that any alternative names.
+    pub fn extensions(self) -> impl Iterator<Item = &'static str> {
+        self.alternatives().flatten().filter_map(Need::extension)
+    }
+
     pub fn are_met(self, api: Api, has_extension: impl Fn(&str) -> bool) -> bool {
-        self.alternatives().any(|mut needs| {
-            needs.all(|need| match need {
-                Need::Version(version) => api >= version,
-                Need::Extension(name) => has_extension(name),
-            })
-        })
+        let is_met = |need: Need| match need {
+            Need::Version(version) => api >= version,
+            Need::Extension(name) => has_extension(name),
+        };
+        self.alternatives().any(|mut needs| needs.all(is_met))
     }
 }
 
@@ -136,15 +164,15 @@ pub struct Structure {
 impl Structure {
     pub fn find(stype: u32) -> Option<&'static Self> {
         let index = STRUCTURES.binary_search_by_key(&stype, |row| row.stype);
-        index.ok().map(|index| &STRUCTURES[index])
+        STRUCTURES.get(index.ok()?)
     }
 
     pub fn size(&self) -> usize {
-        usize::from(if usize::BITS == 64 {
-            self.size64
+        if usize::BITS == 64 {
+            self.size64.into()
         } else {
-            self.size32
-        })
+            self.size32.into()
+        }
     }
 }
 
@@ -155,6 +183,16 @@ impl Structure {
 pub struct Bit {
     pub stype: u32,
     pub index: usize,
+}
+
+impl Bit {
+    /// From the table's form, which is smaller.
+    fn from_place((stype, index): (u32, u16)) -> Self {
+        Self {
+            stype,
+            index: index.into(),
+        }
+    }
 }
 
 /// One place where a feature name occurs. A few names occur in both a Khronos and a vendor struct.
@@ -173,35 +211,46 @@ impl Feature {
     /// Every row with this name in any case, the most standard first.
     pub fn named(name: &str) -> &'static [Self] {
         let start = FEATURES.partition_point(|row| compare_names(row.name(), name).is_lt());
-        let rows = &FEATURES[start..];
-        &rows[..rows
+        let rest = &FEATURES[start..];
+        let namesakes = rest
             .iter()
-            .take_while(|row| compare_names(row.name(), name).is_eq())
-            .count()]
+            .take_while(|row| compare_names(row.name(), name).is_eq());
+        &rest[..namesakes.count()]
+    }
+
+    /// The most standard row with this name.
+    pub fn standard(name: &str) -> Option<&'static Self> {
+        Self::named(name).first()
     }
 
     /// Its bit in the struct that introduced it.
     pub fn own(&self) -> Option<Bit> {
-        self.own.map(|(stype, index)| Bit {
-            stype,
-            index: index.into(),
-        })
+        self.own.map(Bit::from_place)
+    }
+
+    /// The struct that introduced it.
+    pub fn own_structure(&self) -> Option<&'static Structure> {
+        Structure::find(self.own()?.stype)
     }
 
     /// Its bit in a `VkPhysicalDeviceVulkan1xFeatures`.
     pub fn aggregate(&self) -> Option<Bit> {
-        self.aggregate.map(|(stype, index)| Bit {
-            stype,
-            index: index.into(),
-        })
+        self.aggregate.map(Bit::from_place)
     }
 
     /// The version from which every device must have it.
     pub fn mandatory_since(&self) -> Option<Api> {
-        DEMANDS
-            .iter()
-            .filter_map(|demand| demand.version().filter(|_| demand.any_of().eq([self])))
-            .min()
+        let mut versions = Vec::new();
+        for demand in &DEMANDS {
+            let Some(version) = demand.version() else {
+                continue;
+            };
+            let is_only_choice = demand.any_of().eq([self]);
+            if is_only_choice {
+                versions.push(version);
+            }
+        }
+        versions.into_iter().min()
     }
 
     pub fn bits(&self) -> impl Iterator<Item = Bit> {
@@ -240,7 +289,7 @@ impl Extension {
 
     pub fn named(name: &str) -> Option<&'static Self> {
         let index = EXTENSIONS.binary_search_by(|row| compare_names(row.name(), name));
-        index.ok().map(|index| &EXTENSIONS[index])
+        EXTENSIONS.get(index.ok()?)
     }
 
     pub fn is_for_this_system(&self) -> bool {
@@ -252,17 +301,18 @@ impl Extension {
     }
 }
 
+/// The order of the tables: by name, in any case.
 fn compare_names(left: &str, right: &str) -> Ordering {
-    let (left, right) = (left.as_bytes(), right.as_bytes());
-    for index in 0..left.len().min(right.len()) {
-        if left[index] != right[index] && !left[index].eq_ignore_ascii_case(&right[index]) {
-            return left[index]
-                .to_ascii_lowercase()
-                .cmp(&right[index].to_ascii_lowercase());
+    for (left, right) in left.bytes().zip(right.bytes()) {
+        // Names start alike, so the exact comparison settles most letters.
+        if left != right && !left.eq_ignore_ascii_case(&right) {
+            return left.to_ascii_lowercase().cmp(&right.to_ascii_lowercase());
         }
     }
     left.len().cmp(&right.len())
 }
+
+// The generated table writes its rows with these.
 
 const fn structure(stype: u32, size32: u16, size64: u16, bits: u16, needs: Text) -> Structure {
     Structure {

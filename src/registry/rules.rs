@@ -43,9 +43,8 @@ pub const TIES: &[(&str, &str)] = &[
 ];
 
 pub fn tied_extension(feature: &str) -> Option<&'static str> {
-    TIES.iter()
-        .find(|(_, tied)| *tied == feature)
-        .map(|(extension, _)| *extension)
+    let (extension, _) = TIES.iter().find(|(_, tied)| *tied == feature)?;
+    Some(extension)
 }
 
 /// The first feature needs the second.
@@ -88,7 +87,20 @@ pub const PREREQUISITES: &[(&str, &str)] = &[
 ];
 
 /// No feature or extension on the left may be enabled with one on the right.
-pub const CONFLICTS: &[(&[&str], &[&str])] = &[
+pub type Conflict = (&'static [&'static str], &'static [&'static str]);
+
+/// The side of a conflict that `name` is not on; empty if it is on neither.
+pub fn rivals(name: &str, &(left, right): &Conflict) -> &'static [&'static str] {
+    if left.contains(&name) {
+        right
+    } else if right.contains(&name) {
+        left
+    } else {
+        &[]
+    }
+}
+
+pub const CONFLICTS: &[Conflict] = &[
     // 00374
     (&[NEGATIVE_VIEWPORT], &["VK_KHR_maintenance1"]),
     // 03328, 04748
@@ -110,7 +122,7 @@ pub const CONFLICTS: &[(&[&str], &[&str])] = &[
 ];
 
 /// A conflict only on devices without `robustBufferAccessUpdateAfterBind` (10247).
-pub const ROBUSTNESS_CONFLICT: (&[&str], &[&str]) = (
+pub const ROBUSTNESS_CONFLICT: Conflict = (
     &["robustBufferAccess"],
     &[
         "descriptorBindingUniformBufferUpdateAfterBind",
