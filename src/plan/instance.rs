@@ -1,9 +1,17 @@
 //! Plans what to add to an instance.
+//!
+//! An instance gains extensions for three reasons: the layer's own queries and debug messages need
+//! them, the policy names them, or something that a device may be given later depends on them. No
+//! device is known yet, so the plan provides for every one that the policy could apply to.
+//!
+//! For example, a Vulkan 1.0 program runs under `extensions = "VK_KHR_swapchain"`. Its instance gains
+//! the two extensions that let the layer tell devices apart, and `VK_KHR_surface`, which a swapchain
+//! depends on. A Vulkan 1.1 program gains only `VK_KHR_surface`, since the other two are core there.
 
 use super::{InstanceTerms, Obstacle};
 use crate::policy::{Debug, Policy};
 use crate::registry::rules::LOADER_EXTENSIONS;
-use crate::registry::{Api, Extension, Feature, Level, Need, Needs, Structure};
+use crate::registry::{Api, Extension, Feature, Level, Need, Needs};
 
 pub const PROPERTIES2: &str = "VK_KHR_get_physical_device_properties2";
 /// Defines the struct that holds a device's UUID.
@@ -23,38 +31,37 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
         prepared: Vec::new(),
         extensions: Vec::new(),
     };
-    let for_us = [
-        Some(PROPERTIES2),
-        Some(EXTERNAL_MEMORY),
-        (policy.debug == Debug::Utils).then_some("VK_EXT_debug_utils"),
-        (policy.debug == Debug::Report).then_some("VK_EXT_debug_report"),
-    ];
     let mut skipped = Vec::new();
-    for name in for_us
-        .into_iter()
-        .flatten()
-        .chain(policy.instance_extensions.iter().copied())
-    {
-        skipped.extend(planner.add(name).err().map(|obstacle| (name, obstacle)));
+    for name in wanted_extensions(policy) {
+        if let Err(obstacle) = planner.add(name) {
+            skipped.push((name, obstacle));
+        }
     }
-    // What the device will need of the instance. Its own plan reports whatever is still missing.
-    let quirks = policy.quirk.iter();
-    for name in policy
-        .extensions
-        .iter()
-        .chain(quirks.clone().flat_map(|quirk| &quirk.extensions))
-    {
-        let _ = planner.add(name);
+    let quirk_extensions = policy.quirk.iter().flat_map(|quirk| &quirk.extensions);
+    for name in policy.extensions.iter().chain(quirk_extensions) {
+        planner.prepare_extension(name);
     }
-    policy
-        .features
-        .iter()
-        .chain(quirks.flat_map(|quirk| &quirk.features))
-        .for_each(|name| planner.prepare(name));
+    let quirk_features = policy.quirk.iter().flat_map(|quirk| &quirk.features);
+    for name in policy.features.iter().chain(quirk_features) {
+        planner.prepare_feature(name);
+    }
     InstancePlan {
         extensions: planner.extensions,
         skipped,
     }
+}
+
+/// The instance extensions that the layer needs, then those that the policy names.
+fn wanted_extensions(policy: &Policy) -> Vec<&'static str> {
+    let mut wanted = vec![PROPERTIES2, EXTERNAL_MEMORY];
+    if policy.debug == Debug::Utils {
+        wanted.push("VK_EXT_debug_utils");
+    }
+    if policy.debug == Debug::Report {
+        wanted.push("VK_EXT_debug_report");
+    }
+    wanted.extend(&policy.instance_extensions);
+    wanted
 }
 
 impl InstanceTerms {
@@ -62,9 +69,9 @@ impl InstanceTerms {
     pub fn planned(policy: &Policy, api: Api, extensions: Vec<String>) -> (Self, InstancePlan) {
         let mut terms = Self { api, extensions };
         let plan = plan_instance(policy, &terms);
-        terms
-            .extensions
-            .extend(plan.extensions.iter().map(|name| (*name).to_owned()));
+        for &name in &plan.extensions {
+            terms.extensions.push(name.to_owned());
+        }
         (terms, plan)
     }
 }
@@ -80,7 +87,8 @@ impl Planner<'_> {
     /// Adds an instance extension, or the instance extensions under a device extension.
     fn add(&mut self, name: &str) -> Result<(), Obstacle> {
         let extension = Extension::named(name).ok_or(Obstacle::Unsupported)?;
-        // A core extension is left out: naming properties2 reroutes the program's calls past some layers.
+        // A core extension is left out: naming properties2 reroutes the program's calls past some
+        // layers.
         if extension.is_core_in(self.asked.api)
             || self.asked.enables(name)
             || self.extensions.contains(&extension.name())
@@ -94,19 +102,18 @@ impl Planner<'_> {
             return Err(Obstacle::ReadByLoader);
         }
         self.meet(extension.needs)?;
-        self.extensions
-            .extend((extension.level == Level::Instance).then_some(extension.name()));
+        if extension.level == Level::Instance {
+            self.extensions.push(extension.name());
+        }
         Ok(())
     }
 
+    /// Meets the first alternative that can be met. If none can, the obstacle is the last one's.
     fn meet(&mut self, needs: Needs) -> Result<(), Obstacle> {
         let before = self.extensions.len();
         let mut outcome = Ok(());
-        for mut alternative in needs.alternatives() {
-            outcome = alternative.try_for_each(|need| match need {
-                Need::Version(api) => require_version(self.asked.api, api),
-                Need::Extension(name) => self.add(name),
-            });
+        for alternative in needs.alternatives() {
+            outcome = self.meet_all(alternative);
             if outcome.is_ok() {
                 break;
             }
@@ -115,29 +122,40 @@ impl Planner<'_> {
         outcome
     }
 
+    fn meet_all(&mut self, needs: impl Iterator<Item = Need>) -> Result<(), Obstacle> {
+        for need in needs {
+            match need {
+                Need::Version(api) => require_version(self.asked.api, api)?,
+                Need::Extension(name) => self.add(name)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what a device extension needs of the instance.
+    fn prepare_extension(&mut self, name: &str) {
+        // The device's own plan reports whatever is still missing.
+        let _ = self.add(name);
+    }
+
     /// The device is not known yet, so this serves every extension that could provide the feature.
-    fn prepare(&mut self, feature: &str) {
-        let structures = Feature::named(feature)
-            .iter()
-            .filter_map(|row| Structure::find(row.own()?.stype));
-        for structure in structures {
+    fn prepare_feature(&mut self, name: &str) {
+        let rows = Feature::named(name);
+        for structure in rows.iter().filter_map(Feature::own_structure) {
             if self.prepared.contains(&structure.stype) {
                 continue;
             }
             self.prepared.push(structure.stype);
-            for need in structure.needs.alternatives().flatten() {
-                if let Need::Extension(name) = need {
-                    let _ = self.add(name);
-                }
+            for extension in structure.needs.extensions() {
+                self.prepare_extension(extension);
             }
         }
     }
 }
 
 pub(super) fn require_version(actual: Api, needed: Api) -> Result<(), Obstacle> {
-    if actual >= needed {
-        Ok(())
-    } else {
-        Err(Obstacle::NeedsVersion(needed))
+    if actual < needed {
+        return Err(Obstacle::NeedsVersion(needed));
     }
+    Ok(())
 }

@@ -1,4 +1,14 @@
 //! Works out what a device must stop offering, so that it stays a device that could exist.
+//!
+//! A mask starts with what the rules name. Each removal then takes with it whatever depends on it or
+//! promises it, until nothing more follows. An extension takes the extensions that need it and the
+//! features that only it gives. A feature takes the features that need it and the extensions that
+//! guarantee it.
+//!
+//! For example, `mask = "VK_KHR_acceleration_structure"` also removes the feature
+//! `accelerationStructure`, whose struct comes from that extension, and `VK_KHR_ray_query`, which
+//! needs it. That in turn removes the feature `rayQuery`. Each removal records the rule, and the
+//! item that it followed.
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,7 +19,7 @@ use crate::policy::keys::mask::Masked;
 use crate::policy::{Policy, Statement};
 use crate::registry::rules::{PREREQUISITES, TIES};
 use crate::registry::{
-    Api, Bit, DEMANDS, Demand, Extension, FEATURES, Feature, Level, Need, Needs, Structure,
+    Api, Bit, DEMANDS, Demand, Extension, FEATURES, Feature, Level, Need, Needs,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +34,26 @@ impl Item {
             Self::Extension(name) => name,
             Self::Feature(feature) => feature.name(),
         }
+    }
+
+    fn feature(&self) -> Option<&'static Feature> {
+        match self {
+            Self::Extension(_) => None,
+            Self::Feature(feature) => Some(feature),
+        }
+    }
+
+    fn is_extension(&self, name: &str) -> bool {
+        matches!(self, Self::Extension(own) if own == name)
+    }
+
+    fn is_feature(&self, feature: &Feature) -> bool {
+        self.feature() == Some(feature)
+    }
+
+    /// An extension has none.
+    fn bits(&self) -> impl Iterator<Item = Bit> {
+        self.feature().into_iter().flat_map(Feature::bits)
     }
 }
 
@@ -42,9 +72,9 @@ pub struct Removal {
 impl fmt::Display for Removal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.item.name())?;
-        self.follows
-            .iter()
-            .try_for_each(|cause| write!(f, ", which goes with {cause}"))?;
+        if let Some(cause) = &self.follows {
+            write!(f, ", which goes with {cause}")?;
+        }
         write!(f, ", by {}", self.rule)
     }
 }
@@ -60,56 +90,27 @@ pub struct Mask {
 impl Mask {
     /// `api` is the program's Vulkan version: what is core for it needs no extension.
     pub fn new<D: Device>(policy: &Policy, api: Api, device: &D) -> Self {
+        let mut rules: Vec<_> = policy.mask.iter().collect();
         let among = std::slice::from_ref(device);
-        let quirks = policy
-            .quirk
-            .iter()
-            .filter(|it| !it.mask.is_empty() && it.device.matches(device, among));
-        let rules: Vec<_> = policy
-            .mask
-            .iter()
-            .chain(quirks.flat_map(|quirk| &quirk.mask))
-            .collect();
+        for quirk in &policy.quirk {
+            if !quirk.mask.is_empty() && quirk.device.matches(device, among) {
+                rules.extend(&quirk.mask);
+            }
+        }
         if rules.is_empty() || policy.passthrough {
             return Self::default();
         }
-        let mut closure = Closure {
+        let mut builder = Builder {
             device,
             api: api.min(device.api()),
             listed: device.extensions(),
             mask: Self::default(),
         };
         for rule in rules {
-            let items: Vec<Item> = match &rule.what {
-                Masked::Extensions(pattern) => closure
-                    .listed
-                    .iter()
-                    .filter(|name| pattern.matches(name))
-                    .cloned()
-                    .map(Item::Extension)
-                    .collect(),
-                Masked::Features(names) => names
-                    .iter()
-                    .flat_map(|name| Feature::named(name))
-                    .map(Item::Feature)
-                    .collect(),
-            };
-            if items.iter().any(|item| closure.was_offered(item)) {
-                closure.mask.effective.push(rule.statement.clone());
-            }
-            items
-                .into_iter()
-                .for_each(|item| closure.remove(item, &rule.statement, None));
+            builder.remove_named(&rule.what, &rule.statement);
         }
-        // The list grows as it is walked.
-        let mut done = 0;
-        while let Some(removal) = closure.mask.removals.get(done).cloned() {
-            for item in closure.followers(&removal) {
-                closure.remove(item, &removal.rule, Some(removal.item.name()));
-            }
-            done += 1;
-        }
-        closure.mask
+        builder.remove_followers();
+        builder.mask
     }
 
     /// What the device has, and the program does not see.
@@ -120,52 +121,190 @@ impl Mask {
     pub fn extension(&self, name: &str) -> Option<&Removal> {
         self.removals
             .iter()
-            .find(|it| matches!(&it.item, Item::Extension(masked) if masked == name))
+            .find(|removal| removal.item.is_extension(name))
     }
 
     pub fn feature(&self, feature: &'static Feature) -> Option<&Removal> {
         self.removals
             .iter()
-            .find(|it| matches!(it.item, Item::Feature(masked) if std::ptr::eq(masked, feature)))
+            .find(|removal| removal.item.is_feature(feature))
     }
 
     /// Every copy of every masked bit.
     pub fn bits(&self) -> impl Iterator<Item = (Bit, &Removal)> {
-        let features = self
-            .removals
+        self.removals
             .iter()
-            .filter_map(|removal| match removal.item {
-                Item::Feature(feature) => Some((feature, removal)),
-                Item::Extension(_) => None,
-            });
-        features.flat_map(|(feature, removal)| feature.bits().map(move |bit| (bit, removal)))
+            .flat_map(|removal| removal.item.bits().map(move |bit| (bit, removal)))
     }
 
     /// A masked feature that the request asks for, and may not have.
     pub fn forbids(&self, request: &Request) -> Option<&Removal> {
-        self.bits()
-            .find(|(bit, removal)| !removal.is_mandatory && request.has(*bit))
-            .map(|(_, removal)| removal)
+        for (bit, removal) in self.bits() {
+            if !removal.is_mandatory && request.has(bit) {
+                return Some(removal);
+            }
+        }
+        None
     }
 }
 
-struct Closure<'a, D> {
+/// A mask in the making.
+struct Builder<'a, D> {
     device: &'a D,
+    /// The lower of the program's version and the device's.
     api: Api,
+    /// The device's extensions, masked or not.
     listed: Vec<String>,
     mask: Mask,
 }
 
-fn mentions(needs: Needs, extension: &str) -> bool {
-    needs
-        .alternatives()
-        .flatten()
-        .any(|need| matches!(need, Need::Extension(name) if name == extension))
-}
+impl<D: Device> Builder<'_, D> {
+    fn remove_named(&mut self, what: &Masked, rule: &Arc<Statement>) {
+        let items = self.items_named_by(what);
+        if items.iter().any(|item| self.was_offered(item)) {
+            self.mask.effective.push(rule.clone());
+        }
+        for item in items {
+            self.remove(item, rule, None);
+        }
+    }
 
-impl<D: Device> Closure<'_, D> {
+    fn items_named_by(&self, what: &Masked) -> Vec<Item> {
+        let mut items = Vec::new();
+        match what {
+            Masked::Extensions(pattern) => {
+                for name in &self.listed {
+                    if pattern.matches(name) {
+                        items.push(Item::Extension(name.clone()));
+                    }
+                }
+            }
+            Masked::Features(names) => {
+                for name in names {
+                    items.extend(Feature::named(name).iter().map(Item::Feature));
+                }
+            }
+        }
+        items
+    }
+
+    fn remove_followers(&mut self) {
+        // The list grows as it is walked.
+        let mut next = 0;
+        while let Some(removal) = self.mask.removals.get(next).cloned() {
+            for item in self.followers(&removal) {
+                self.remove(item, &removal.rule, Some(removal.item.name()));
+            }
+            next += 1;
+        }
+    }
+
+    fn remove(&mut self, item: Item, rule: &Arc<Statement>, follows: Option<&str>) {
+        let removals = &self.mask.removals;
+        if removals.iter().any(|removal| removal.item == item) {
+            return;
+        }
+        let removal = Removal {
+            rule: rule.clone(),
+            follows: follows.map(str::to_owned),
+            was_offered: self.was_offered(&item),
+            is_mandatory: self.is_mandatory(&item),
+            item,
+        };
+        self.mask.removals.push(removal);
+    }
+
+    /// What must go now that this is gone.
+    fn followers(&self, removal: &Removal) -> Vec<Item> {
+        if !removal.was_offered {
+            return Vec::new();
+        }
+        match &removal.item {
+            Item::Extension(name) => self.followers_of_extension(name),
+            Item::Feature(feature) => self.followers_of_feature(feature),
+        }
+    }
+
+    /// The extensions that cannot be enabled without this one, and the features that only it gives.
+    fn followers_of_extension(&self, gone: &str) -> Vec<Item> {
+        let is_lost = |needs: Needs| {
+            let needs_it = needs.extensions().any(|name| name == gone);
+            needs_it && !self.can_meet(needs)
+        };
+        let mut followers = Vec::new();
+        for name in &self.listed {
+            if Extension::named(name).is_some_and(|extension| is_lost(extension.needs)) {
+                followers.push(Item::Extension(name.clone()));
+            }
+        }
+        for feature in &FEATURES {
+            let structure = feature.own_structure();
+            if structure.is_some_and(|structure| is_lost(structure.needs)) {
+                followers.push(Item::Feature(feature));
+            }
+        }
+        followers
+    }
+
+    /// The extensions and features that promise this feature, or need it.
+    fn followers_of_feature(&self, gone: &'static Feature) -> Vec<Item> {
+        let mut followers = Vec::new();
+        for demand in &DEMANDS {
+            if demand.any_of().any(|wanted| wanted == gone) && self.is_broken(demand) {
+                followers.extend(condition_to_remove(demand));
+            }
+        }
+        // The rules in prose are about the standard row of a name.
+        if Feature::standard(gone.name()) != Some(gone) {
+            return followers;
+        }
+        for &(dependent, needed) in PREREQUISITES {
+            if needed == gone.name() {
+                followers.extend(Feature::named(dependent).iter().map(Item::Feature));
+            }
+        }
+        for &(extension, tied) in TIES {
+            if tied == gone.name() && self.lists(extension) {
+                followers.push(Item::Extension(extension.to_owned()));
+            }
+        }
+        followers
+    }
+
+    /// Whether the masked device meets all of a demand's conditions, but has none of its features.
+    fn is_broken(&self, demand: &Demand) -> bool {
+        let holds = |need: Need| match need {
+            Need::Version(version) => self.device.api() >= version,
+            Need::Extension(name) => self.lists(name) && self.mask.extension(name).is_none(),
+        };
+        demand.needs().all(holds)
+            && demand.given().all(|feature| self.still_has(feature))
+            && !demand.any_of().any(|feature| self.still_has(feature))
+    }
+
+    fn can_meet(&self, needs: Needs) -> bool {
+        needs.are_met(self.api, |name| self.can_enable(name))
+    }
+
+    fn can_enable(&self, name: &str) -> bool {
+        if self.mask.extension(name).is_some() {
+            return false;
+        }
+        if self.lists(name) {
+            return true;
+        }
+        let Some(extension) = Extension::named(name) else {
+            return false;
+        };
+        extension.level == Level::Instance || extension.is_core_in(self.api)
+    }
+
     fn lists(&self, name: &str) -> bool {
         self.listed.iter().any(|listed| listed == name)
+    }
+
+    fn still_has(&self, feature: &'static Feature) -> bool {
+        self.mask.feature(feature).is_none() && self.device.supports(feature)
     }
 
     fn was_offered(&self, item: &Item) -> bool {
@@ -175,120 +314,17 @@ impl<D: Device> Closure<'_, D> {
         }
     }
 
-    fn still_has(&self, feature: &'static Feature) -> bool {
-        self.mask.feature(feature).is_none() && self.device.supports(feature)
+    fn is_mandatory(&self, item: &Item) -> bool {
+        let since = item.feature().and_then(Feature::mandatory_since);
+        since.is_some_and(|since| self.device.api() >= since)
     }
+}
 
-    fn remove(&mut self, item: Item, rule: &Arc<Statement>, follows: Option<&str>) {
-        if self
-            .mask
-            .removals
-            .iter()
-            .all(|removal| removal.item != item)
-        {
-            let since = if let Item::Feature(feature) = item {
-                feature.mandatory_since()
-            } else {
-                None
-            };
-            let is_mandatory = since.is_some_and(|since| self.device.api() >= since);
-            let (was_offered, follows) = (self.was_offered(&item), follows.map(str::to_owned));
-            self.mask.removals.push(Removal {
-                item,
-                rule: rule.clone(),
-                follows,
-                was_offered,
-                is_mandatory,
-            });
-        }
+/// What to take away so that a demand no longer applies. `None` if it rests on the version alone.
+fn condition_to_remove(demand: &Demand) -> Option<Item> {
+    if let Some(feature) = demand.given().next() {
+        return Some(Item::Feature(feature));
     }
-
-    fn can_meet(&self, needs: Needs) -> bool {
-        let is_implied = |it: &Extension| it.level == Level::Instance || it.is_core_in(self.api);
-        needs.are_met(self.api, |name| {
-            self.mask.extension(name).is_none()
-                && (self.lists(name) || Extension::named(name).is_some_and(is_implied))
-        })
-    }
-
-    /// What must go now that this is gone.
-    fn followers(&self, removal: &Removal) -> Vec<Item> {
-        match &removal.item {
-            _ if !removal.was_offered => Vec::new(),
-            Item::Extension(name) => self.dependents(name),
-            Item::Feature(feature) => self.demanders(feature),
-        }
-    }
-
-    /// The extensions that cannot be enabled without this one, and the features that only it gives.
-    fn dependents(&self, name: &str) -> Vec<Item> {
-        let is_lost = |needs: Needs| mentions(needs, name) && !self.can_meet(needs);
-        let extensions = self
-            .listed
-            .iter()
-            .filter(|listed| Extension::named(listed).is_some_and(|it| is_lost(it.needs)));
-        let has_lost_its_struct = |row: &&Feature| {
-            row.own()
-                .and_then(|bit| Structure::find(bit.stype))
-                .is_some_and(|it| is_lost(it.needs))
-        };
-        extensions
-            .cloned()
-            .map(Item::Extension)
-            .chain(
-                FEATURES
-                    .iter()
-                    .filter(has_lost_its_struct)
-                    .map(Item::Feature),
-            )
-            .collect()
-    }
-
-    /// The condition to take away from a demand that is no longer met; `None` if it is met, does not
-    /// apply, or rests on the Vulkan version alone.
-    fn breach(&self, demand: &Demand) -> Option<Item> {
-        let holds = |need: Need| match need {
-            Need::Version(version) => self.device.api() >= version,
-            Need::Extension(name) => self.lists(name) && self.mask.extension(name).is_none(),
-        };
-        let applies =
-            demand.needs().all(holds) && demand.given().all(|feature| self.still_has(feature));
-        (applies && !demand.any_of().any(|feature| self.still_has(feature))).then_some(())?;
-        let extension = || {
-            demand.needs().find_map(|need| {
-                if let Need::Extension(name) = need {
-                    Some(name)
-                } else {
-                    None
-                }
-            })
-        };
-        demand
-            .given()
-            .next()
-            .map(Item::Feature)
-            .or_else(|| Some(Item::Extension(extension()?.to_owned())))
-    }
-
-    /// The extensions and features that promise this feature.
-    fn demanders(&self, feature: &'static Feature) -> Vec<Item> {
-        let demands = DEMANDS
-            .iter()
-            .filter(|demand| demand.any_of().any(|wanted| std::ptr::eq(wanted, feature)));
-        // The rules in prose are about the standard row of a name.
-        let is_it = |name: &str| Feature::named(name).first() == Some(feature);
-        let features = PREREQUISITES
-            .iter()
-            .filter(|(_, needed)| is_it(needed))
-            .flat_map(|(name, _)| Feature::named(name));
-        let tied = TIES
-            .iter()
-            .filter(|(extension, tied)| is_it(tied) && self.lists(extension));
-        let tied = tied.map(|(extension, _)| Item::Extension((*extension).to_owned()));
-        demands
-            .filter_map(|demand| self.breach(demand))
-            .chain(features.map(Item::Feature))
-            .chain(tied)
-            .collect()
-    }
+    let extension = demand.needs().find_map(Need::extension)?;
+    Some(Item::Extension(extension.to_owned()))
 }

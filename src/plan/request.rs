@@ -40,26 +40,27 @@ impl Request {
 
     pub fn has(&self, bit: Bit) -> bool {
         let is_set = |bits: &[bool]| bits.get(bit.index) == Some(&true);
-        (bit.stype == BASE_FEATURES && is_set(&self.base_features))
-            || self
-                .chain
-                .iter()
-                .any(|link| link.stype == bit.stype && is_set(&link.bits))
+        if bit.stype == BASE_FEATURES && is_set(&self.base_features) {
+            return true;
+        }
+        self.chain
+            .iter()
+            .any(|link| link.stype == bit.stype && is_set(&link.bits))
     }
 
     /// The first struct of unknown size that lies before the struct `stype`.
     pub fn obstacle_before(&self, stype: u32) -> Option<u32> {
-        self.chain[..self.find(stype)?]
-            .iter()
-            .find(|link| link.size.is_none())
-            .map(|link| link.stype)
+        let earlier = &self.chain[..self.find(stype)?];
+        unknown_types(earlier).next()
     }
 
     /// A struct from a future core version, which may be an aggregate.
     pub fn unknown_core_struct(&self) -> Option<u32> {
-        self.chain
-            .iter()
-            .find(|link| link.size.is_none() && link.stype < FIRST_EXTENSION_TYPE)
-            .map(|link| link.stype)
+        unknown_types(&self.chain).find(|stype| *stype < FIRST_EXTENSION_TYPE)
     }
+}
+
+fn unknown_types(links: &[Link]) -> impl Iterator<Item = u32> {
+    let unknown = links.iter().filter(|link| link.size.is_none());
+    unknown.map(|link| link.stype)
 }
