@@ -7,18 +7,21 @@ use crate::text::strip_prefix_in_any_case;
 /// Hexadecimal, with or without `0x`.
 pub fn parse_hex(text: &str) -> Option<u32> {
     let digits = strip_prefix_in_any_case(text, "0x").unwrap_or(text);
-    u32::from_str_radix(digits, 16)
-        .ok()
-        .filter(|_| !digits.starts_with('+'))
+    // Rust would take a sign.
+    if digits.starts_with('+') {
+        return None;
+    }
+    u32::from_str_radix(digits, 16).ok()
 }
 
 /// As C writes it: decimal, hexadecimal after `0x`, or octal after `0`.
 pub fn parse_c_integer(text: &str) -> Option<u32> {
-    match text.trim().strip_prefix('0') {
-        Some(rest) if rest.starts_with(['x', 'X']) => parse_hex(text.trim()),
-        Some(_) => u32::from_str_radix(text.trim(), 8).ok(),
-        None => text.trim().parse().ok(),
+    let text = text.trim();
+    if text.starts_with("0x") || text.starts_with("0X") {
+        return parse_hex(text);
     }
+    let radix = if text.starts_with('0') { 8 } else { 10 };
+    u32::from_str_radix(text, radix).ok()
 }
 
 /// `10de:2684`, or `[10de:2684]` as lspci prints it.
@@ -52,7 +55,10 @@ impl Pci {
             _ => return None,
         };
         let function = parse_hex(function)?;
-        (bus <= 0xff && device <= 0x1f && function <= 7).then_some(Self {
+        if bus > 0xff || device > 0x1f || function > 7 {
+            return None;
+        }
+        Some(Self {
             domain,
             bus,
             device,
@@ -88,16 +94,16 @@ pub struct Uuid(pub [u8; 16]);
 impl fmt::Display for Uuid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (index, byte) in self.0.iter().enumerate() {
-            let dash = if matches!(index, 4 | 6 | 8 | 10) {
-                "-"
-            } else {
-                ""
-            };
-            write!(f, "{dash}{byte:02x}")?;
+            if matches!(index, 4 | 6 | 8 | 10) {
+                f.write_str("-")?;
+            }
+            write!(f, "{byte:02x}")?;
         }
         Ok(())
     }
 }
+
+const UUID_DIGITS: u32 = 32;
 
 /// The leading hex digits of a UUID.
 #[derive(Clone, Copy, Debug)]
@@ -109,31 +115,35 @@ pub struct UuidPrefix {
 impl UuidPrefix {
     /// All 32 digits, or NVIDIA's `GPU-` or `MIG-` and at least one.
     pub fn parse(text: &str) -> Option<Self> {
-        let tagged = ["GPU-", "MIG-"]
-            .iter()
-            .find_map(|tag| strip_prefix_in_any_case(text, tag));
-        let mut prefix = Self {
-            value: 0,
-            digits: 0,
-        };
-        for c in tagged.unwrap_or(text).chars().filter(|c| *c != '-') {
-            prefix.value = prefix.value << 4 | u128::from(c.to_digit(16)?);
-            prefix.digits += 1;
+        let after_tag = strip_prefix_in_any_case(text, "GPU-")
+            .or_else(|| strip_prefix_in_any_case(text, "MIG-"));
+        let mut value = 0;
+        let mut digits = 0;
+        for character in after_tag.unwrap_or(text).chars() {
+            if character != '-' {
+                value = (value << 4) | u128::from(character.to_digit(16)?);
+                digits += 1;
+            }
         }
-        let fewest = if tagged.is_some() { 1 } else { 32 };
-        (fewest..=32).contains(&prefix.digits).then_some(prefix)
+        let fewest = if after_tag.is_some() { 1 } else { UUID_DIGITS };
+        if digits < fewest || digits > UUID_DIGITS {
+            return None;
+        }
+        Some(Self { value, digits })
     }
 
     pub fn matches(self, uuid: Uuid) -> bool {
-        u128::from_be_bytes(uuid.0) >> (128 - 4 * self.digits) == self.value
+        let bits_after_prefix = 4 * (UUID_DIGITS - self.digits);
+        u128::from_be_bytes(uuid.0) >> bits_after_prefix == self.value
     }
 
     /// Whether it fits more than one of these UUIDs.
     pub fn is_ambiguous(self, uuids: impl Iterator<Item = Uuid>) -> bool {
         let mut fitting = uuids.filter(|uuid| self.matches(*uuid));
-        fitting
-            .next()
-            .is_some_and(|first| fitting.any(|other| other != first))
+        let Some(first) = fitting.next() else {
+            return false;
+        };
+        fitting.any(|other| other != first)
     }
 }
 

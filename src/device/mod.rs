@@ -63,7 +63,8 @@ pub trait Device {
 
     /// Major, minor and patch.
     fn api_numbers(&self) -> [u32; 3] {
-        version::unpack(self.identity().api_version & 0x1fff_ffff)
+        let without_variant = self.identity().api_version & 0x1fff_ffff;
+        version::unpack(without_variant)
     }
 
     fn driver_id(&self) -> Option<u32> {
@@ -71,15 +72,14 @@ pub trait Device {
     }
 
     fn has_driver(&self, id: u32) -> bool {
-        let is_old_intel = || {
-            driver::HASVK_DEVICES
-                .iter()
-                .any(|ids| ids.contains(&self.identity().device_id))
-        };
-        match id {
-            driver::HASVK => self.driver_id() == Some(driver::ANV) && is_old_intel(),
-            _ => self.driver_id() == Some(id),
+        if id != driver::HASVK {
+            return self.driver_id() == Some(id);
         }
+        let device_id = self.identity().device_id;
+        let is_old_intel = driver::HASVK_DEVICES
+            .iter()
+            .any(|ids| ids.contains(&device_id));
+        self.driver_id() == Some(driver::ANV) && is_old_intel
     }
 
     fn driver_version(&self) -> DriverVersion {
@@ -116,7 +116,8 @@ pub trait Device {
 
     /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
     fn memory_gib(&self) -> u64 {
-        self.memory().saturating_add(1 << 29) >> 30
+        const GIB: u64 = 1 << 30;
+        self.memory().saturating_add(GIB / 2) / GIB
     }
 
     fn has_extension(&self, name: &str) -> bool {

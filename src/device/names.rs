@@ -126,6 +126,9 @@ pub mod driver {
 
     /// The driver's word, or its number if it is newer than this table.
     pub fn word(id: u32) -> String {
-        crate::text::word_for(WORDS, &id).map_or_else(|| id.to_string(), str::to_owned)
+        match crate::text::word_for(WORDS, &id) {
+            Some(word) => word.to_owned(),
+            None => id.to_string(),
+        }
     }
 }
