@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::vk;
 
-use super::queries::Target;
+use super::target::Target;
 use crate::ffi::bytes_of;
 
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
@@ -36,44 +36,48 @@ impl Extensions {
             self.names.push(name.len() as u8);
             self.names.extend_from_slice(name);
         }
-        self.outcome = Some(result).filter(|result| *result != vk::Result::INCOMPLETE);
+        if result != vk::Result::INCOMPLETE {
+            self.outcome = Some(result);
+        }
     }
 
+    /// The names fetched so far.
     fn known(&self) -> impl Iterator<Item = &[u8]> {
         let mut rest = &self.names[..];
         std::iter::from_fn(move || {
-            let length = *rest.split_off_first()?;
-            rest.split_off(..usize::from(length))
+            let (length, after_length) = rest.split_first()?;
+            let (name, after_name) = after_length.split_at_checked(usize::from(*length))?;
+            rest = after_name;
+            Some(name)
         })
     }
 
-    /// A plain loop, since this is most of what a twin costs.
+    /// This search is most of what a twin costs.
     fn is_known(&self, name: &[u8]) -> bool {
-        let (names, mut start) = (&self.names[..], 1);
-        while start <= names.len() {
-            let end = start + usize::from(names[start - 1]);
+        let Some(last) = name.last() else {
+            return false;
+        };
+        for known in self.known() {
             // Names start alike, so the last letter is the quickest to differ.
-            let may_be_it = end - start == name.len()
-                && name
-                    .last()
-                    .is_some_and(|last| last.eq_ignore_ascii_case(&names[end - 1]));
-            if may_be_it && names[start..end].eq_ignore_ascii_case(name) {
+            let may_match =
+                known.len() == name.len() && last.eq_ignore_ascii_case(&known[known.len() - 1]);
+            if may_match && known.eq_ignore_ascii_case(name) {
                 return true;
             }
-            start = end + 1;
         }
         false
     }
 
     pub fn contains(&mut self, target: &Target, name: &str) -> bool {
-        let attempts = self.attempts;
+        let attempts_before = self.attempts;
         while !self.is_known(name.as_bytes()) {
             if self.outcome.is_some() {
                 return false;
             }
             self.fetch_more(target);
         }
-        if self.attempts > attempts && self.attempts <= PREFIXES.len() {
+        let has_fetched = self.attempts > attempts_before;
+        if has_fetched && self.attempts <= PREFIXES.len() {
             LUCKY_ATTEMPT.store(self.attempts - 1, Ordering::Relaxed);
         }
         true

@@ -2,6 +2,7 @@
 
 mod extensions;
 mod queries;
+mod target;
 
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -9,13 +10,13 @@ use ash::vk;
 
 use crate::device::ids::{Node, Pci};
 use crate::device::{Device, Driver, Identity, Record};
-use crate::ffi::{OwnedStruct, text_of};
 use crate::platform;
 use crate::registry::rules::tied_extension;
-use crate::registry::{Api, BASE_FEATURES, Bit, FEATURES, Feature, Structure};
+use crate::registry::{Api, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
-use queries::Target;
-pub use queries::{EXTENSIONS_GUESS, Queries};
+pub use queries::Queries;
+pub use target::EXTENSIONS_GUESS;
+use target::Target;
 
 pub struct Probed {
     target: Target,
@@ -62,14 +63,29 @@ impl Probed {
         let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
         identity == self.identity
             && self.failure().is_none()
-            && self
-                .pci
-                .get()
-                .is_none_or(|known| known.is_none() || *known == self.find_pci())
-            && self
-                .nodes
-                .get()
-                .is_none_or(|known| known.is_empty() || *known == self.ask_nodes())
+            && !self.has_pci_changed()
+            && !self.have_nodes_changed()
+    }
+
+    /// An address that was never known cannot have changed.
+    fn has_pci_changed(&self) -> bool {
+        let Some(&Some(known)) = self.pci.get() else {
+            return false;
+        };
+        // Without a LUID the address came from the driver, so its list need not be searched again.
+        let current = if self.identity.luid.is_none() {
+            self.target.pci()
+        } else {
+            self.find_pci()
+        };
+        current != Some(known)
+    }
+
+    fn have_nodes_changed(&self) -> bool {
+        let Some(known) = self.nodes.get() else {
+            return false;
+        };
+        !known.is_empty() && *known != self.target.nodes()
     }
 
     /// The error of a query that failed, after which the facts given may be wrong.
@@ -80,6 +96,7 @@ impl Probed {
     /// Asks for everything.
     pub fn record(&self) -> Record {
         let extensions = self.extensions();
+        let supported = FEATURES.iter().filter(|row| self.supports(row));
         Record {
             identity: self.identity.clone(),
             driver: self.driver().cloned(),
@@ -87,11 +104,7 @@ impl Probed {
             nodes: self.nodes().to_vec(),
             memory: self.memory(),
             extensions,
-            features: FEATURES
-                .iter()
-                .filter(|row| self.supports(row))
-                .filter_map(|row| row.bits().next())
-                .collect(),
+            features: supported.filter_map(|row| row.bits().next()).collect(),
             robust_after_bind: self.is_robust_after_bind(),
             display: self.display(),
             boot: self.is_boot_device(),
@@ -99,68 +112,47 @@ impl Probed {
         }
     }
 
-    fn find_pci(&self) -> Option<Pci> {
-        // Without a LUID, an address that is known came from the driver, and the list need not be searched again.
-        let is_told = self.pci.get().is_some_and(|_| self.identity.luid.is_none())
-            || self.lists_extension("VK_EXT_pci_bus_info");
-        is_told
-            .then(|| self.ask_pci())
-            .flatten()
-            .or_else(|| platform::pci_address_of(self.identity.luid?))
-    }
-
-    fn ask_pci(&self) -> Option<Pci> {
-        // An impossible function number shows whether the driver filled the struct in.
-        let mut pci = vk::PhysicalDevicePCIBusInfoPropertiesEXT::default().pci_function(u32::MAX);
-        self.target
-            .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut pci));
-        let function = Some(pci.pci_function).filter(|function| *function != u32::MAX)?;
-        Some(Pci {
-            domain: pci.pci_domain,
-            bus: pci.pci_bus,
-            device: pci.pci_device,
-            function,
-        })
-    }
-
-    fn ask_nodes(&self) -> Vec<Node> {
-        let mut drm = vk::PhysicalDeviceDrmPropertiesEXT::default();
-        self.target
-            .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut drm));
-        let nodes = [
-            (drm.has_primary, drm.primary_major, drm.primary_minor),
-            (drm.has_render, drm.render_major, drm.render_minor),
-        ];
-        nodes
-            .into_iter()
-            .filter(|node| node.0 != 0)
-            .map(|(_, major, minor)| Node { major, minor })
-            .collect()
-    }
-
-    fn ask_features(&self, structure: &Structure) -> Vec<u32> {
-        if structure.stype == BASE_FEATURES {
-            return self.target.base_features().into();
+    fn find_driver(&self) -> Option<Driver> {
+        if !self.has_extension("VK_KHR_driver_properties") {
+            return None;
         }
-        let mut features = OwnedStruct::zeroed(structure.stype, structure.size());
-        // SAFETY: it has the type's size and header.
-        unsafe { self.target.chained_features(features.header().cast()) };
-        features.body().to_vec()
+        self.target.driver()
+    }
+
+    /// The driver's word, or else the system's.
+    fn find_pci(&self) -> Option<Pci> {
+        if self.lists_extension("VK_EXT_pci_bus_info") {
+            let told = self.target.pci();
+            if told.is_some() {
+                return told;
+            }
+        }
+        platform::pci_address_of(self.identity.luid?)
+    }
+
+    fn find_nodes(&self) -> Vec<Node> {
+        if !self.lists_extension("VK_EXT_physical_device_drm") {
+            return Vec::new();
+        }
+        self.target.nodes()
     }
 
     /// `None` if, at this version, the device does not know the struct.
-    fn bit(&self, bit: Bit, api: Api) -> Option<bool> {
-        let structure = Structure::find(bit.stype)
-            .filter(|it| it.needs.are_met(api, |name| self.lists_extension(name)))?;
+    fn bit(&self, bit: Option<Bit>, api: Api) -> Option<bool> {
+        let bit = bit?;
+        let structure = Structure::find(bit.stype)?;
+        if !structure
+            .needs
+            .are_met(api, |name| self.lists_extension(name))
+        {
+            return None;
+        }
         let mut known = self.features.borrow_mut();
-        let index = known
-            .iter()
-            .position(|(stype, _)| *stype == bit.stype)
-            .unwrap_or_else(|| {
-                known.push((bit.stype, self.ask_features(structure)));
-                known.len() - 1
-            });
-        Some(*known[index].1.get(bit.index)? != 0)
+        if !known.iter().any(|(stype, _)| *stype == bit.stype) {
+            known.push((bit.stype, self.target.features(structure)));
+        }
+        let (_, booleans) = known.iter().find(|(stype, _)| *stype == bit.stype)?;
+        Some(*booleans.get(bit.index)? != vk::FALSE)
     }
 }
 
@@ -170,21 +162,7 @@ impl Device for Probed {
     }
 
     fn driver(&self) -> Option<&Driver> {
-        let ask = || {
-            let mut driver = vk::PhysicalDeviceDriverProperties::default();
-            if self.has_extension("VK_KHR_driver_properties") {
-                self.target
-                    .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut driver));
-            }
-            let id = u32::try_from(driver.driver_id.as_raw())
-                .ok()
-                .filter(|id| *id != 0)?;
-            Some(Driver {
-                id,
-                info: text_of(&driver.driver_info),
-            })
-        };
-        self.driver.get_or_init(ask).as_ref()
+        self.driver.get_or_init(|| self.find_driver()).as_ref()
     }
 
     fn pci(&self) -> Option<Pci> {
@@ -192,11 +170,7 @@ impl Device for Probed {
     }
 
     fn nodes(&self) -> &[Node] {
-        let ask = || {
-            self.lists_extension("VK_EXT_physical_device_drm")
-                .then(|| self.ask_nodes())
-        };
-        self.nodes.get_or_init(|| ask().unwrap_or_default())
+        self.nodes.get_or_init(|| self.find_nodes())
     }
 
     fn memory(&self) -> u64 {
@@ -212,25 +186,19 @@ impl Device for Probed {
     }
 
     fn supports(&self, feature: &Feature) -> bool {
-        let own = feature.own().and_then(|bit| self.bit(bit, self.api()));
-        let aggregate = || {
-            self.bit(
-                feature.aggregate()?,
-                self.api().min(self.target.queries.instance_api),
-            )
-        };
-        own.or_else(aggregate).unwrap_or_else(|| {
-            tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name))
-        })
+        if let Some(is_set) = self.bit(feature.own(), self.api()) {
+            return is_set;
+        }
+        // An aggregate may be asked for only if the instance's version has it too.
+        let common_api = self.api().min(self.target.queries.instance_api);
+        if let Some(is_set) = self.bit(feature.aggregate(), common_api) {
+            return is_set;
+        }
+        tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name))
     }
 
     fn is_robust_after_bind(&self) -> bool {
-        let mut indexing = vk::PhysicalDeviceDescriptorIndexingProperties::default();
-        if self.has_extension("VK_EXT_descriptor_indexing") {
-            self.target
-                .properties(vk::PhysicalDeviceProperties2::default().push_next(&mut indexing));
-        }
-        indexing.robust_buffer_access_update_after_bind != 0
+        self.has_extension("VK_EXT_descriptor_indexing") && self.target.is_robust_after_bind()
     }
 
     fn display(&self) -> Option<bool> {

@@ -1,34 +1,58 @@
 //! The physical-device queries, and which of them are legal on an instance.
 
-use std::ffi::c_void;
+use std::ffi::CStr;
 
 use ash::vk;
 
-use crate::device::Identity;
-use crate::device::ids::Uuid;
-use crate::device::names::DeviceType;
-use crate::ffi::{command, fetch_all, fetch_some, text_of};
+use crate::ffi::command;
 use crate::plan::InstanceTerms;
 use crate::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
 use crate::registry::Api;
 
-/// More than any driver lists, which saves the counting call: on older loaders it is quadratic.
-pub const EXTENSIONS_GUESS: u32 = 384;
-
+/// The two queries that take a chain of structs.
 #[derive(Clone, Copy)]
-struct Extended {
-    properties: vk::PFN_vkGetPhysicalDeviceProperties2,
-    features: vk::PFN_vkGetPhysicalDeviceFeatures2,
+pub(super) struct Extended {
+    pub properties: vk::PFN_vkGetPhysicalDeviceProperties2,
+    pub features: vk::PFN_vkGetPhysicalDeviceFeatures2,
+}
+
+const CORE_NAMES: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceProperties2",
+    c"vkGetPhysicalDeviceFeatures2",
+];
+const KHR_NAMES: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceProperties2KHR",
+    c"vkGetPhysicalDeviceFeatures2KHR",
+];
+
+impl Extended {
+    /// # Safety
+    /// `instance` is valid for `lookup`, and the names are `CORE_NAMES` or `KHR_NAMES`.
+    unsafe fn load(
+        lookup: vk::PFN_vkGetInstanceProcAddr,
+        instance: vk::Instance,
+        [properties, features]: [&CStr; 2],
+    ) -> Option<Self> {
+        // SAFETY: the caller's promise; each name is that of the field's type.
+        unsafe {
+            Some(Self {
+                properties: command(lookup, instance, properties)?,
+                features: command(lookup, instance, features)?,
+            })
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Queries {
     pub(super) instance_api: Api,
-    properties: vk::PFN_vkGetPhysicalDeviceProperties,
-    features: vk::PFN_vkGetPhysicalDeviceFeatures,
-    memory: vk::PFN_vkGetPhysicalDeviceMemoryProperties,
-    extensions: vk::PFN_vkEnumerateDeviceExtensionProperties,
+    pub(super) properties: vk::PFN_vkGetPhysicalDeviceProperties,
+    pub(super) features: vk::PFN_vkGetPhysicalDeviceFeatures,
+    pub(super) memory: vk::PFN_vkGetPhysicalDeviceMemoryProperties,
+    pub(super) extensions: vk::PFN_vkEnumerateDeviceExtensionProperties,
+    /// Present from Vulkan 1.1 on.
     core: Option<Extended>,
+    /// Present if the instance enables the extension.
     khr: Option<Extended>,
     khr_has_ids: bool,
 }
@@ -41,143 +65,41 @@ impl Queries {
         instance: vk::Instance,
         terms: &InstanceTerms,
     ) -> Option<Self> {
-        // SAFETY: each name is that of the field's type.
-        unsafe {
-            let extended = |legal: bool, properties, features| {
-                legal.then_some(())?;
-                Some(Extended {
-                    properties: command(lookup, instance, properties)?,
-                    features: command(lookup, instance, features)?,
-                })
-            };
-            Some(Self {
+        // SAFETY: the caller's promise; each name is that of the field's type.
+        let mut queries = unsafe {
+            Self {
                 instance_api: terms.api,
                 properties: command(lookup, instance, c"vkGetPhysicalDeviceProperties")?,
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures")?,
                 memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties")?,
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties")?,
-                core: extended(
-                    terms.api >= Api(1, 1),
-                    c"vkGetPhysicalDeviceProperties2",
-                    c"vkGetPhysicalDeviceFeatures2",
-                ),
-                khr: extended(
-                    terms.enables(PROPERTIES2),
-                    c"vkGetPhysicalDeviceProperties2KHR",
-                    c"vkGetPhysicalDeviceFeatures2KHR",
-                ),
+                core: None,
+                khr: None,
                 khr_has_ids: terms.enables(EXTERNAL_MEMORY),
-            })
-        }
-    }
-}
-
-/// One physical device and the way to ask it.
-pub(super) struct Target {
-    pub queries: Queries,
-    pub handle: vk::PhysicalDevice,
-    extended: Option<Extended>,
-}
-
-const TYPES: [(vk::PhysicalDeviceType, DeviceType); 4] = [
-    (vk::PhysicalDeviceType::DISCRETE_GPU, DeviceType::Discrete),
-    (
-        vk::PhysicalDeviceType::INTEGRATED_GPU,
-        DeviceType::Integrated,
-    ),
-    (vk::PhysicalDeviceType::VIRTUAL_GPU, DeviceType::Virtual),
-    (vk::PhysicalDeviceType::CPU, DeviceType::Cpu),
-];
-
-// Outputs start as zero, and zero means unknown: where the loader emulates a query, it leaves
-// chained structs untouched.
-impl Target {
-    /// # Safety
-    /// `handle` belongs to the instance of `queries`, and is valid whenever the result is used.
-    pub unsafe fn identify(queries: &Queries, handle: vk::PhysicalDevice) -> (Self, Identity) {
-        let mut basics = vk::PhysicalDeviceProperties::default();
-        // SAFETY: the caller's promise.
-        unsafe { (queries.properties)(handle, &mut basics) };
-        let is_modern = Api::from_packed(basics.api_version) >= Api(1, 1);
-        let target = Self {
-            queries: *queries,
-            handle,
-            extended: queries.core.filter(|_| is_modern).or(queries.khr),
+            }
         };
-        let mut ids = vk::PhysicalDeviceIDProperties::default();
-        if is_modern || queries.khr_has_ids {
-            target.properties(vk::PhysicalDeviceProperties2::default().push_next(&mut ids));
+        if terms.api >= Api(1, 1) {
+            // SAFETY: the caller's promise.
+            queries.core = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
         }
-        let device_type = TYPES.iter().find(|(known, _)| *known == basics.device_type);
-        let identity = Identity {
-            name: text_of(&basics.device_name),
-            device_type: device_type.map_or(DeviceType::Other, |(_, ours)| *ours),
-            vendor_id: basics.vendor_id,
-            device_id: basics.device_id,
-            api_version: basics.api_version,
-            driver_version: basics.driver_version,
-            pipeline_cache_uuid: Uuid(basics.pipeline_cache_uuid),
-            uuid: Some(Uuid(ids.device_uuid)).filter(|uuid| *uuid != Uuid::default()),
-            luid: Some(ids.device_luid)
-                .filter(|luid| ids.device_luid_valid != 0 && *luid != [0; 8]),
-        };
-        (target, identity)
+        if terms.enables(PROPERTIES2) {
+            // SAFETY: the caller's promise.
+            queries.khr = unsafe { Extended::load(lookup, instance, KHR_NAMES) };
+        }
+        Some(queries)
     }
 
-    /// Fills the structs that are chained to `head`, if the device can be asked for them.
-    pub fn properties(&self, mut head: vk::PhysicalDeviceProperties2<'_>) {
-        if let Some(extended) = self.extended {
-            // SAFETY: the promise made to `identify`; ash's lifetime keeps the chain alive.
-            unsafe { (extended.properties)(self.handle, &mut head) };
+    /// The extended queries that are legal for a device of this version.
+    pub(super) fn extended_for(&self, device_api: Api) -> Option<Extended> {
+        if device_api >= Api(1, 1) {
+            self.core.or(self.khr)
+        } else {
+            self.khr
         }
     }
 
-    /// # Safety
-    /// `features` points to a feature struct with its header set.
-    pub unsafe fn chained_features(&self, features: *mut c_void) {
-        if let Some(extended) = self.extended {
-            let mut head = vk::PhysicalDeviceFeatures2 {
-                p_next: features,
-                ..Default::default()
-            };
-            // SAFETY: the caller's promise, and the one made to `identify`.
-            unsafe { (extended.features)(self.handle, &mut head) };
-        }
-    }
-
-    pub fn base_features(&self) -> [u32; 55] {
-        let mut features = vk::PhysicalDeviceFeatures::default();
-        // SAFETY: the promise made to `identify`; the struct is 55 booleans.
-        unsafe {
-            (self.queries.features)(self.handle, &mut features);
-            std::mem::transmute::<vk::PhysicalDeviceFeatures, [u32; 55]>(features)
-        }
-    }
-
-    pub fn memory(&self) -> u64 {
-        let mut memory = vk::PhysicalDeviceMemoryProperties::default();
-        // SAFETY: the promise made to `identify`.
-        unsafe { (self.queries.memory)(self.handle, &mut memory) };
-        let heaps = memory
-            .memory_heaps
-            .iter()
-            .take(memory.memory_heap_count as usize);
-        let local = heaps.filter(|heap| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL));
-        local.fold(0, |sum, heap| sum.saturating_add(heap.size))
-    }
-
-    /// Only with a `limit` can the result be `INCOMPLETE`.
-    pub fn extensions(&self, limit: Option<u32>) -> (Vec<vk::ExtensionProperties>, vk::Result) {
-        // SAFETY: the promise made to `identify`; both fetchers pass a count and an array of that size.
-        let call = |count: &mut u32, items| unsafe {
-            (self.queries.extensions)(self.handle, std::ptr::null(), count, items)
-        };
-        match limit {
-            Some(limit) => fetch_some(limit, call),
-            None => match fetch_all(EXTENSIONS_GUESS, call) {
-                Ok(listed) => (listed, vk::Result::SUCCESS),
-                Err(error) => (Vec::new(), error),
-            },
-        }
+    /// Whether a device of this version may be asked for its UUID and LUID.
+    pub(super) fn has_ids_for(&self, device_api: Api) -> bool {
+        device_api >= Api(1, 1) || self.khr_has_ids
     }
 }
