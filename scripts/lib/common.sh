@@ -51,13 +51,7 @@ need_conda_packages() {
         micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@"
     else
         need_python_packages rattler py-rattler
-        "$RIG/rattler/bin/python" - "$prefix" "$@" <<'PYTHON'
-import asyncio, sys, rattler
-async def install(prefix: str, *packages: str) -> None:
-    records = await rattler.solve(["conda-forge"], packages, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=False)
-asyncio.run(install(*sys.argv[1:]))
-PYTHON
+        "$RIG/rattler/bin/python" scripts/lib/install-conda-packages.py "$prefix" "$@"
     fi
     echo "$*" >"$prefix/requested"
 }
@@ -75,56 +69,7 @@ need_llama() {
     [ ! -e "$LLAMA_MODEL" ] || return 0
     need_python_packages gguf gguf huggingface_hub
     say "Converting a model into $LLAMA_MODEL"
-    # llama.cpp's own converter needs PyTorch.
-    "$RIG/gguf/bin/python" - HuggingFaceTB/SmolLM2-135M-Instruct "$LLAMA_MODEL.partial" <<'PYTHON'
-import json, pathlib, sys, gguf, huggingface_hub, numpy
-
-def download(name: str) -> bytes:
-    return pathlib.Path(huggingface_hub.hf_hub_download(sys.argv[1], name)).read_bytes()
-
-config, tokenizer = json.loads(download("config.json")), json.loads(download("tokenizer.json"))
-head_size = config["hidden_size"] // config["num_attention_heads"]
-model = gguf.GGUFWriter(sys.argv[2], "llama")
-model.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
-model.add_block_count(config["num_hidden_layers"])
-model.add_context_length(config["max_position_embeddings"])
-model.add_embedding_length(config["hidden_size"])
-model.add_feed_forward_length(config["intermediate_size"])
-model.add_head_count(config["num_attention_heads"])
-model.add_head_count_kv(config["num_key_value_heads"])
-model.add_layer_norm_rms_eps(config["rms_norm_eps"])
-model.add_rope_freq_base(config["rope_theta"])
-
-tokens = sorted(tokenizer["model"]["vocab"], key=tokenizer["model"]["vocab"].get)
-special = {token["content"] for token in tokenizer["added_tokens"]}
-model.add_tokenizer_model("gpt2")
-model.add_tokenizer_pre("smollm")
-model.add_token_list(tokens)
-model.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-model.add_token_merges(tokenizer["model"]["merges"])
-model.add_bos_token_id(config["bos_token_id"])
-model.add_eos_token_id(config["eos_token_id"])
-
-weights = download("model.safetensors")
-header_end = 8 + int.from_bytes(weights[:8], "little")
-header = json.loads(weights[8:header_end])
-header.pop("__metadata__", None)
-names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-for name, entry in header.items():
-    assert entry["dtype"] == "BF16", entry
-    start, end = (header_end + offset for offset in entry["data_offsets"])
-    # NumPy has no bfloat16, which is the upper half of a float32.
-    tensor = (numpy.frombuffer(weights[start:end], "<u2").astype("u4") << 16).view("f4").reshape(entry["shape"])
-    if name.endswith(("q_proj.weight", "k_proj.weight")):
-        # The original rotates a head's first half with its second; llama.cpp rotates neighbours.
-        tensor = tensor.reshape(-1, 2, head_size // 2, tensor.shape[1]).swapaxes(1, 2).reshape(tensor.shape)
-    model.add_tensor(names.get_name(name, [".weight"]), tensor.astype("f2") if tensor.ndim > 1 else tensor)
-
-model.write_header_to_file()
-model.write_kv_data_to_file()
-model.write_tensors_to_file()
-model.close()
-PYTHON
+    "$RIG/gguf/bin/python" scripts/lib/convert-model.py HuggingFaceTB/SmolLM2-135M-Instruct "$LLAMA_MODEL.partial"
     mv "$LLAMA_MODEL.partial" "$LLAMA_MODEL"
 }
 
