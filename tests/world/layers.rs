@@ -1,0 +1,59 @@
+//! The layers that stand beside ours.
+
+use std::fs;
+use std::process::Command;
+
+use super::{CHECKOUT, Value, World, json, rig, succeed};
+
+/// Searched first and last of all layer folders. An install lies between them.
+pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
+pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
+pub const MESA_MANIFEST: &str =
+    "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mesa {
+    Above,
+    Below,
+    Absent,
+}
+
+impl World {
+    pub fn mesa(&self, place: Mesa) -> &Self {
+        for (folder, here) in [(UPPER_LAYERS, Mesa::Above), (LOWER_LAYERS, Mesa::Below)] {
+            let path = self.vacate(&format!("{folder}/mesa.json"));
+            if place == here {
+                fs::copy(MESA_MANIFEST, path).unwrap();
+            }
+        }
+        self
+    }
+
+    /// Builds tests/rig/layer.c, and puts it right below ours.
+    pub fn test_layer(&self) -> &Self {
+        self.test_layer_in("early/vulkan/implicit_layer.d")
+    }
+
+    pub fn test_layer_above(&self) -> &Self {
+        self.test_layer_in(UPPER_LAYERS)
+    }
+
+    fn test_layer_in(&self, folder: &str) -> &Self {
+        let library = self.path("libtest_layer.so");
+        let mut compile = Command::new("cc");
+        compile
+            .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
+            .arg(rig("new-stack/include"));
+        succeed(
+            compile
+                .arg(format!("{CHECKOUT}/tests/rig/layer.c"))
+                .arg("-o")
+                .arg(&library),
+        );
+        let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
+        manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
+        manifest["layer"]["library_path"] = json!(library);
+        manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
+        self.write(&format!("{folder}/test.json"), manifest.to_string())
+    }
+}

@@ -1,0 +1,60 @@
+//! Stand-ins for /etc, /sys and /dev, and the hardware that they show.
+
+use std::fs;
+
+use super::World;
+
+impl World {
+    /// From now on, programs see `root/FOLDER` in place of the real folder.
+    pub fn replace(&mut self, folder: &'static str) -> &mut Self {
+        fs::create_dir_all(self.path(&format!("root{folder}"))).unwrap();
+        if folder == "/etc" {
+            self.write(
+                "root/etc/ld.so.cache",
+                fs::read("/etc/ld.so.cache").unwrap(),
+            );
+            self.write("root/etc/os-release", "ID=debian\n");
+            self.link("/proc/self/mounts", "root/etc/mtab");
+        }
+        if !self.mounts.contains(&folder) {
+            self.mounts.push(folder);
+        }
+        self
+    }
+
+    /// From now on /sys is the world's own, and the GPU on this bus drives a screen.
+    pub fn screen_on(&mut self, bus: u8) -> &Self {
+        self.replace("/sys").connector(bus, "enabled")
+    }
+
+    pub fn pci_device(&self, bus: u8, [class, vendor, device]: [&str; 3]) -> &Self {
+        for (file, value) in [("class", class), ("vendor", vendor), ("device", device)] {
+            self.write(
+                &format!("root/sys/bus/pci/devices/0000:{bus:02x}:00.0/{file}"),
+                format!("0x{value}\n"),
+            );
+        }
+        self
+    }
+
+    /// Each of `files` is `NAME=VALUE`.
+    pub fn power_supply(&self, name: &str, files: &str) -> &Self {
+        for (file, value) in files.split(' ').map(|pair| pair.split_once('=').unwrap()) {
+            self.write(
+                &format!("root/sys/class/power_supply/{name}/{file}"),
+                format!("{value}\n"),
+            );
+        }
+        self
+    }
+
+    pub fn connector(&self, bus: u8, state: &str) -> &Self {
+        let device = format!("/sys/bus/pci/devices/0000:{bus:02x}:00.0");
+        self.link(&device, &format!("root/sys/class/drm/card{bus}/device"));
+        self.write(&format!("root{device}/class"), "0x030000");
+        self.write(
+            &format!("root/sys/class/drm/card{bus}-DP-1/enabled"),
+            format!("{state}\n"),
+        )
+    }
+}
