@@ -44,7 +44,7 @@ make_laptop() {
     ln -s "$new"/lib/{libvulkan.so.1,libstdc++.so.6,libxcb-dri3.so.0,libxcb-present.so.0} "$scratch/lib"
     for gpu in intel nvidia; do
         cc -shared -fPIC -I"$new/include" "-D${gpu^^}" -DLAVAPIPE="\"$new/lib/libvulkan_lvp.so\"" \
-            -DRECORD="\"$scratch/record\"" tests/rig/disguise.c -ldl -o "$scratch/$gpu.so"
+            tests/rig/disguise.c -ldl -o "$scratch/$gpu.so"
         echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./'$gpu'.so", "api_version": "1.4.341"}}' >"$scratch/$gpu.json"
     done
     mkfifo "$scratch/display"

@@ -2,9 +2,12 @@
  * The build defines:
  *   INTEL or NVIDIA  which GPU it claims to be
  *   LAVAPIPE         the library that does the work
- *   RECORD           a file that gets "loaded GPU" when this library is loaded, and "device GPU" for each device made */
+ * The file `record`, beside this library, gets "loaded GPU" when the library is loaded, and "device GPU" for each
+ * device made. */
 
+#define _GNU_SOURCE
 #include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,7 +36,13 @@ static PFN_vkGetPhysicalDeviceProperties2 real_properties2;
 static PFN_vkCreateDevice real_create_device;
 
 static void record(const char *event) {
-    FILE *file = fopen(RECORD, "ae");
+    Dl_info library;
+    if (!dladdr(&gpu, &library)) abort();
+    int folder_length = strrchr(library.dli_fname, '/') - library.dli_fname;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s/record", folder_length, library.dli_fname);
+
+    FILE *file = fopen(path, "ae");
     if (!file) abort();
     fprintf(file, "%s %s\n", event, gpu.label);
     fclose(file);

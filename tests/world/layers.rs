@@ -1,9 +1,8 @@
 //! The layers that stand beside ours.
 
 use std::fs;
-use std::process::Command;
 
-use super::{CHECKOUT, Value, World, json, rig, succeed};
+use super::{Value, World, c_library, json};
 
 /// Searched first and last of all layer folders. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
@@ -39,20 +38,11 @@ impl World {
     }
 
     fn test_layer_in(&self, folder: &str) -> &Self {
-        let library = self.path("libtest_layer.so");
-        let mut compile = Command::new("cc");
-        compile
-            .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
-            .arg(rig("new-stack/include"));
-        succeed(
-            compile
-                .arg(format!("{CHECKOUT}/tests/rig/layer.c"))
-                .arg("-o")
-                .arg(&library),
-        );
+        let library = "libtest_layer.so";
+        self.write(library, c_library("layer.c", &[]));
         let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
         manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
-        manifest["layer"]["library_path"] = json!(library);
+        manifest["layer"]["library_path"] = json!(self.path(library));
         manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
         self.write(&format!("{folder}/test.json"), manifest.to_string())
     }

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 
 use super::*;
 
-const RECORD: &str = "drivers/disguises.log";
+/// tests/rig/disguise.c writes it, beside its library.
+const RECORD: &str = "drivers/record";
 /// Only a program that hangs takes this long, even on a busy machine.
 const PATIENCE: Duration = Duration::from_secs(180);
 
@@ -199,21 +200,14 @@ impl World {
         }
         world.write(RECORD, "");
         for gpu in Gpu::BOTH {
-            let library = world.path(&format!("drivers/libvulkan_{}.so", gpu.label()));
-            let mut compile = Command::new("cc");
-            compile
-                .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
-                .arg(rig("new-stack/include"));
-            compile.arg(format!("-D{}", gpu.label().to_uppercase()));
-            compile.arg(format!("-DLAVAPIPE={}", lavapipe["ICD"]["library_path"]));
-            compile.arg(format!("-DRECORD={}", json!(world.path(RECORD))));
-            succeed(
-                compile
-                    .arg(format!("{CHECKOUT}/tests/rig/disguise.c"))
-                    .args(["-ldl", "-o"])
-                    .arg(&library),
+            let library = format!("drivers/libvulkan_{}.so", gpu.label());
+            let model = format!("-D{}", gpu.label().to_uppercase());
+            let worker = format!("-DLAVAPIPE={}", lavapipe["ICD"]["library_path"]);
+            world.write(
+                &library,
+                c_library("disguise.c", &[&model, &worker, "-ldl"]),
             );
-            world.driver_manifest(&format!("{}_icd", gpu.label()), library);
+            world.driver_manifest(&format!("{}_icd", gpu.label()), world.path(&library));
         }
         world
     }

@@ -1,8 +1,12 @@
 //! The programs, libraries and downloads that the tests use.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+
+use parking_lot::Mutex;
 
 use super::wine;
 pub use crate::needs::*;
@@ -64,7 +68,7 @@ pub fn has_namespaces() -> bool {
         Command::new("unshare")
             .args([unshare_flag(), "true"])
             .output()
-            .is_ok_and(|it| it.status.success())
+            .is_ok_and(|output| output.status.success())
     });
     can_run(*WORKS, "mount namespaces")
 }
@@ -130,3 +134,28 @@ pub static DEBUG_LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
     succeed(build.arg("--target-dir").arg(&folder));
     folder.join("debug/libvkpick.so")
 });
+
+/// The bytes of a shared library, from a C file in tests/rig. Each is compiled once in a run.
+pub fn c_library(source: &str, flags: &[&str]) -> Vec<u8> {
+    static COMPILED: Mutex<BTreeMap<String, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    COMPILED
+        .lock()
+        .entry(format!("{source} {flags:?}"))
+        .or_insert_with(|| compile(source, flags))
+        .clone()
+}
+
+fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("library.so");
+    succeed(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])
+            .arg(rig("new-stack/include"))
+            .arg(format!("{CHECKOUT}/tests/rig/{source}"))
+            .args(flags)
+            .arg("-o")
+            .arg(&library),
+    );
+    fs::read(library).unwrap()
+}
