@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Value, World, c_library, json};
+use super::{Stack, Value, World, c_library, json};
 
 /// Searched first and last of all layer folders. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
@@ -18,6 +18,17 @@ pub enum Mesa {
 }
 
 impl World {
+    pub(super) fn validation_layer(&self) {
+        let path = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
+        let prefix = self.stack.prefix();
+        let mut manifest = fs::read_to_string(prefix.join(path)).unwrap();
+        if self.stack == Stack::New {
+            let full_path = format!("\"{}/lib/libVkLayer", prefix.display());
+            manifest = manifest.replace("\"libVkLayer", &full_path);
+        }
+        self.write(path, manifest);
+    }
+
     pub fn mesa(&self, place: Mesa) -> &Self {
         for (folder, here) in [(UPPER_LAYERS, Mesa::Above), (LOWER_LAYERS, Mesa::Below)] {
             let path = self.vacate(&format!("{folder}/mesa.json"));

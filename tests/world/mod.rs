@@ -45,6 +45,18 @@ pub fn worlds(gpus: &[&str]) -> impl Iterator<Item = World> {
     stacks().map(|stack| World::with(stack, gpus))
 }
 
+fn real_etc_interferes() -> bool {
+    let has_files =
+        |folder: &str| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+    [
+        "/etc/vkpick",
+        "/etc/vulkan/icd.d",
+        "/etc/vulkan/implicit_layer.d",
+    ]
+    .into_iter()
+    .any(has_files)
+}
+
 impl World {
     fn empty(stack: Stack) -> Self {
         Self {
@@ -61,6 +73,22 @@ impl World {
             return Self::windows_for("tester");
         }
         let mut world = Self::empty(stack);
+        world.make_folders();
+        world.set("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+        if stack == Stack::New {
+            world.link_new_loader();
+        }
+        world.validation_layer();
+        world.mesa(Mesa::Below);
+        // The loader and the layer always read /etc.
+        if real_etc_interferes() && has_namespaces() {
+            world.replace("/etc");
+        }
+        world
+    }
+
+    /// Points every variable that names a folder into the world.
+    fn make_folders(&mut self) {
         for (name, folder) in [
             ("HOME", "home"),
             ("XDG_CONFIG_DIRS", "xdg"),
@@ -68,47 +96,22 @@ impl World {
             ("TMPDIR", "tmp"),
             ("LD_LIBRARY_PATH", "lib"),
         ] {
-            fs::create_dir(world.path(folder)).unwrap();
-            world.set(name, &world.text_path(folder));
+            fs::create_dir(self.path(folder)).unwrap();
+            self.set(name, &self.text_path(folder));
         }
-        world.set(
-            "XDG_DATA_DIRS",
-            &format!("{}:{}", world.text_path("early"), world.text_path("share")),
-        );
-        world.set("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
-        let validation = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
-        let mut manifest = fs::read_to_string(stack.prefix().join(validation)).unwrap();
-        if stack == Stack::New {
-            // The loader, and the newer libraries that this lavapipe needs in a program that links older ones.
-            for library in [
-                "lib/libvulkan.so.1",
-                "lib/libstdc++.so.6",
-                "lib/libxcb-dri3.so.0",
-            ] {
-                world.link(stack.prefix().join(library), library);
-            }
-            manifest = manifest.replace(
-                "\"libVkLayer",
-                &format!("\"{}/lib/libVkLayer", stack.prefix().display()),
-            );
+        let data_folders = format!("{}:{}", self.text_path("early"), self.text_path("share"));
+        self.set("XDG_DATA_DIRS", &data_folders);
+    }
+
+    /// Also links the newer libraries that its lavapipe needs in a program that links older ones.
+    fn link_new_loader(&self) {
+        for library in [
+            "lib/libvulkan.so.1",
+            "lib/libstdc++.so.6",
+            "lib/libxcb-dri3.so.0",
+        ] {
+            self.link(self.stack.prefix().join(library), library);
         }
-        world.write(validation, manifest);
-        world.mesa(Mesa::Below);
-        // The loader and the layer always read /etc, so hide it if this machine has something there.
-        let has_files =
-            |folder: &str| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
-        if [
-            "/etc/vkpick",
-            "/etc/vulkan/icd.d",
-            "/etc/vulkan/implicit_layer.d",
-        ]
-        .into_iter()
-        .any(has_files)
-            && has_namespaces()
-        {
-            world.replace("/etc");
-        }
-        world
     }
 
     pub fn with(stack: Stack, gpus: &[&str]) -> Self {

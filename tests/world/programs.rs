@@ -4,8 +4,7 @@ use std::ffi::OsStr;
 use std::process::Command;
 
 use super::{
-    CHECKOUT, ON_WINE, Outcome, Stack, VKPICK, Value, World, headless, json, succeed, unshare_flag,
-    wine,
+    CHECKOUT, ON_WINE, Outcome, Stack, VKPICK, Value, World, headless, json, succeed, wine,
 };
 
 impl World {
@@ -14,30 +13,11 @@ impl World {
         if self.stack == Stack::Wine {
             return self.windows_command(program.as_ref());
         }
-        let mut command = Command::new(if self.mounts.is_empty() {
-            program.as_ref()
+        let mut command = if self.mounts.is_empty() {
+            Command::new(program)
         } else {
-            OsStr::new("/usr/bin/unshare")
-        });
-        if !self.mounts.is_empty() {
-            let root = self.text_path("root");
-            let mount = |folder: &&str| match *folder {
-                "/dev" => format!(
-                    "touch {root}/dev/null; mount -n --bind /dev/null {root}/dev/null; mount -n --rbind {root}/dev /dev"
-                ),
-                _ => format!("mount -n --bind {root}{folder} {folder}"),
-            };
-            let script: Vec<String> = self.mounts.iter().map(mount).collect();
-            command
-                .args([
-                    unshare_flag(),
-                    "sh",
-                    "-ec",
-                    &format!("{}; exec \"$@\"", script.join("; ")),
-                    "sh",
-                ])
-                .arg(program);
-        }
+            self.command_with_mounts(program.as_ref())
+        };
         command
             .env_clear()
             .envs(&self.variables)

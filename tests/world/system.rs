@@ -1,8 +1,10 @@
 //! Stand-ins for /etc, /sys and /dev, and the hardware that they show.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::process::Command;
 
-use super::World;
+use super::{World, unshare_flag};
 
 impl World {
     /// From now on, programs see `root/FOLDER` in place of the real folder.
@@ -20,6 +22,27 @@ impl World {
             self.mounts.push(folder);
         }
         self
+    }
+
+    /// Starts the program in a mount namespace that holds the replaced folders.
+    pub(super) fn command_with_mounts(&self, program: &OsStr) -> Command {
+        let root = self.text_path("root");
+        let mut steps = Vec::new();
+        for &folder in &self.mounts {
+            if folder == "/dev" {
+                steps.push(format!("touch {root}/dev/null"));
+                steps.push(format!("mount -n --bind /dev/null {root}/dev/null"));
+                steps.push(format!("mount -n --rbind {root}/dev /dev"));
+            } else {
+                steps.push(format!("mount -n --bind {root}{folder} {folder}"));
+            }
+        }
+        steps.push("exec \"$@\"".to_owned());
+        let mut command = Command::new("/usr/bin/unshare");
+        command
+            .args([unshare_flag(), "sh", "-ec", &steps.join("; "), "sh"])
+            .arg(program);
+        command
     }
 
     /// From now on /sys is the world's own, and the GPU on this bus drives a screen.
