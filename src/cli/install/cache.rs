@@ -14,130 +14,148 @@ use crate::output;
 /// Two folders that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
 pub const ROOTS: [&str; 2] = ["first", "last"];
 
+/// A folder's name that differs for each build of the layer.
+fn folder_name(libraries: &[Library]) -> String {
+    let mut hasher = DefaultHasher::new();
+    for library in libraries {
+        library.bytes.hash(&mut hasher);
+    }
+    format!("{:016x}", hasher.finish())
+}
+
+fn add_unless_there(batch: &mut Batch, path: &Path, content: &[u8]) -> Result<()> {
+    if files::holds(path, content) {
+        return Ok(());
+    }
+    batch.add(path, content)
+}
+
 /// Writes the layer and its manifests under `cache`, unless they are there and whole.
 fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
-    if let Some(obstacle) =
-        tooling::obstacle_to_searching(cache).or(tooling::obstacle_to_loading(cache))
-    {
+    let obstacle = tooling::obstacle_to_searching(cache).or(tooling::obstacle_to_loading(cache));
+    if let Some(obstacle) = obstacle {
         bail!("{} {obstacle}", cache.display());
     }
-    let mut hasher = DefaultHasher::new();
-    libraries
-        .iter()
-        .for_each(|library| library.bytes.hash(&mut hasher));
-    let folder = cache.join(format!("{:016x}", hasher.finish()));
+    let folder = cache.join(folder_name(libraries));
     let mut batch = Batch::default();
-    let mut ensure = |path: &Path, content: &[u8]| {
-        if files::holds(path, content) {
-            Ok(())
-        } else {
-            batch.add(path, content)
-        }
-    };
     for library in libraries {
         let path = library_path(&folder, library.word_size);
-        ensure(&path, &library.bytes)?;
+        add_unless_there(&mut batch, &path, &library.bytes)?;
         let manifest = payload::manifest(&path, library.word_size, Activation::Always)?;
         for root in ROOTS {
-            ensure(
-                &manifest_path(&folder.join(root), "implicit", library.word_size),
-                manifest.as_bytes(),
-            )?;
+            let path = manifest_path(&folder.join(root), "implicit", library.word_size);
+            add_unless_there(&mut batch, &path, manifest.as_bytes())?;
         }
     }
-    batch.commit().map(|()| folder)
+    batch.commit()?;
+    Ok(folder)
+}
+
+fn unpack_in_home(libraries: &[Library]) -> Result<PathBuf> {
+    let cache = platform::cache_folder().context("HOME is not set")?;
+    unpack_into(&cache, libraries)
+}
+
+fn unpack_in_temporary_folder(libraries: &[Library]) -> Result<PathBuf> {
+    let folder = tooling::temporary_folder();
+    tooling::make_private_folder(&folder).with_context(|| cannot("use", &folder))?;
+    ensure!(
+        tooling::is_private(&folder),
+        "{}: it is not private",
+        cannot("use", &folder)
+    );
+    unpack_into(&folder, libraries)
 }
 
 /// Cluster nodes and containers often have a home that is read-only or noexec.
 pub fn unpack() -> Result<PathBuf> {
     let libraries = payload::libraries()?;
-    let in_temporary_folder = || {
-        let folder = tooling::temporary_folder();
-        tooling::make_private_folder(&folder).with_context(|| cannot("use", &folder))?;
-        ensure!(
-            tooling::is_private(&folder),
-            "{}: it is not private",
-            cannot("use", &folder)
-        );
-        unpack_into(&folder, &libraries)
+    let first = match unpack_in_home(&libraries) {
+        Ok(folder) => return Ok(folder),
+        Err(error) => error,
     };
-    let in_home = platform::cache_folder()
-        .context("HOME is not set")
-        .and_then(|cache| unpack_into(&cache, &libraries));
-    in_home.or_else(|first| {
-        in_temporary_folder().map_err(|second| {
-            anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another folder")
-        })
-    })
+    unpack_in_temporary_folder(&libraries)
+        .map_err(|second| anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another folder"))
 }
 
 fn is_hash(text: &[u8]) -> bool {
     text.len() == 16 && text.iter().all(u8::is_ascii_hexdigit)
 }
 
-/// The files of ours that an entry of a cache folder stands for. The folder may hold anything else too.
-fn files_of(entry: &Path) -> Vec<PathBuf> {
-    let name = entry.file_name().unwrap_or_default().as_encoded_bytes();
-    if is_hash(name) {
-        let manifests = ROOTS
-            .map(|root| WORD_SIZES.map(|size| manifest_path(&entry.join(root), "implicit", size)));
-        return manifests
-            .into_iter()
-            .flatten()
-            .chain(WORD_SIZES.map(|size| library_path(entry, size)))
-            .collect();
-    }
-    // A record of drivers is empty, or starts with a checksum.
-    let is_record = |bytes: Vec<u8>| {
-        bytes.is_empty()
-            || bytes
-                .split(|byte| *byte == b'\n')
-                .next()
-                .is_some_and(is_hash)
+/// A record of drivers is empty, or starts with a checksum.
+fn is_record_of_drivers(file: &Path) -> bool {
+    let Ok(bytes) = platform::read_small_file(file, 16) else {
+        return false;
     };
-    let is_ours =
-        name.starts_with(b"drivers-") && platform::read_small_file(entry, 16).is_ok_and(is_record);
-    is_ours.then(|| entry.to_owned()).into_iter().collect()
+    let first_line = bytes.split(|byte| *byte == b'\n').next();
+    bytes.is_empty() || first_line.is_some_and(is_hash)
 }
 
-fn clear_folder(cache: &Path) -> bool {
-    let entries = cache
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let inside = |file: &Path| -> Vec<PathBuf> {
-        file.ancestors()
-            .take_while(|it| *it != cache)
-            .map(Path::to_owned)
-            .collect()
+/// Every file that `unpack_into` may have written in a folder.
+fn unpacked_files(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for root in ROOTS {
+        files.extend(WORD_SIZES.map(|size| manifest_path(&folder.join(root), "implicit", size)));
+    }
+    files.extend(WORD_SIZES.map(|size| library_path(folder, size)));
+    files
+}
+
+fn is_behind_link(file: &Path, cache: &Path) -> bool {
+    file.ancestors()
+        .take_while(|path| *path != cache)
+        .any(Path::is_symlink)
+}
+
+/// The folder may hold anything else too.
+fn our_files(cache: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = cache.read_dir() else {
+        return Vec::new();
     };
-    let is_plain =
-        |file: &PathBuf| file.is_file() && !inside(file).iter().any(|part| part.is_symlink());
-    let files: Vec<PathBuf> = entries
-        .flat_map(|entry| files_of(&entry))
-        .filter(is_plain)
-        .collect();
-    for file in &files {
-        match tooling::remove_file(file) {
-            Ok(()) => file
-                .ancestors()
-                .skip(1)
-                .take_while(|it| it.starts_with(cache))
-                .for_each(|it| drop(fs::remove_dir(it))),
-            Err(error) => output::warn(&format_args!("{}: {error}", cannot("remove", file))),
+    let mut files = Vec::new();
+    for entry in entries.flatten() {
+        let path = entry.path();
+        let name = entry.file_name().into_encoded_bytes();
+        if is_hash(&name) {
+            files.extend(unpacked_files(&path));
+        } else if name.starts_with(b"drivers-") && is_record_of_drivers(&path) {
+            files.push(path);
         }
     }
-    !files.is_empty()
+    files.retain(|file| file.is_file() && !is_behind_link(file, cache));
+    files
+}
+
+/// Also removes the folders that this empties, up to the cache itself.
+fn remove(file: &Path, cache: &Path) {
+    if let Err(error) = tooling::remove_file(file) {
+        output::warn(&format_args!("{}: {error}", cannot("remove", file)));
+        return;
+    }
+    for folder in file.ancestors().skip(1) {
+        if !folder.starts_with(cache) {
+            break;
+        }
+        let _ = fs::remove_dir(folder);
+    }
 }
 
 /// Gives the folders that held something of ours.
 pub fn clear() -> Vec<PathBuf> {
-    let temporary = Some(tooling::temporary_folder()).filter(|folder| tooling::is_private(folder));
-    platform::cache_folder()
-        .into_iter()
-        .chain(temporary)
-        .filter(|cache| clear_folder(cache))
-        .collect()
+    let mut caches = Vec::from_iter(platform::cache_folder());
+    let temporary = tooling::temporary_folder();
+    if tooling::is_private(&temporary) {
+        caches.push(temporary);
+    }
+    let mut cleared = Vec::new();
+    for cache in caches {
+        let files = our_files(&cache);
+        for file in &files {
+            remove(file, &cache);
+        }
+        if !files.is_empty() {
+            cleared.push(cache);
+        }
+    }
+    cleared
 }

@@ -1,7 +1,8 @@
 //! An install inside one Flatpak application's sandbox.
 
-use std::fs;
+use std::ops::Range;
 use std::path::PathBuf;
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use vkpick::platform::{self, tooling};
@@ -22,61 +23,73 @@ pub struct Flatpak {
     is_known: bool,
 }
 
+/// The places of the lines under the heading `GROUP`, which is added if it is missing.
+fn find_or_add_group(lines: &mut Vec<String>) -> Range<usize> {
+    let Some(heading) = lines.iter().position(|line| line.trim() == GROUP) else {
+        lines.push(GROUP.to_owned());
+        return lines.len()..lines.len();
+    };
+    let start = heading + 1;
+    let body = lines[start..]
+        .iter()
+        .take_while(|line| !line.starts_with('['));
+    start..start + body.count()
+}
+
+/// The entries of a line like `filesystems=home;/mnt;`, apart from our grant.
+fn other_entries(line: &str) -> Vec<String> {
+    let (_, list) = line.split_once('=').unwrap_or_default();
+    list.trim()
+        .split_terminator(';')
+        .filter(|entry| *entry != GRANT)
+        .map(str::to_owned)
+        .collect()
+}
+
 /// The text of an override file with our grant in it, or without. `flatpak override` cannot take one
 /// entry out again, so the file is edited here, as other tools do.
 fn with_grant(text: &str, is_granted: bool) -> String {
     let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
-    let group = lines
-        .iter()
-        .position(|line| line.trim() == GROUP)
-        .unwrap_or_else(|| {
-            lines.push(GROUP.to_owned());
-            lines.len() - 1
-        });
-    let length = lines[group + 1..]
-        .iter()
-        .take_while(|line| !line.starts_with('['))
-        .count();
-    let place =
-        (group + 1..=group + length).find(|at| lines[*at].replace(' ', "").starts_with(KEY));
-    let before = place.map(|at| lines.remove(at)).unwrap_or_default();
-    let theirs = before
-        .split_once('=')
-        .unwrap_or_default()
-        .1
-        .trim()
-        .split_terminator(';')
-        .filter(|entry| *entry != GRANT);
-    let entries: String = theirs
-        .chain(is_granted.then_some(GRANT))
-        .flat_map(|entry| [entry, ";"])
-        .collect();
-    if !entries.is_empty() {
-        lines.insert(place.unwrap_or(group + 1), format!("{KEY}{entries}"));
-    } else if length == usize::from(place.is_some()) {
-        lines.remove(group);
+    let mut group = find_or_add_group(&mut lines);
+    let old_place = group
+        .clone()
+        .find(|place| lines[*place].replace(' ', "").starts_with(KEY));
+
+    let mut entries = Vec::new();
+    if let Some(place) = old_place {
+        entries = other_entries(&lines.remove(place));
+        group.end -= 1;
     }
-    lines.iter().flat_map(|line| [line, "\n"]).collect()
+    if is_granted {
+        entries.push(GRANT.to_owned());
+    }
+
+    if !entries.is_empty() {
+        let line = format!("{KEY}{};", entries.join(";"));
+        lines.insert(old_place.unwrap_or(group.start), line);
+    } else if group.is_empty() {
+        let heading = group.start - 1;
+        lines.remove(heading);
+    }
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+fn is_application_id(text: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+    let is_part = |part: &str| !part.is_empty() && part.bytes().all(is_allowed);
+    text.split('.').count() > 2 && text.split('.').all(is_part)
 }
 
 impl Flatpak {
     pub fn new(app: &str) -> Result<Self> {
-        let is_part = |part: &str| {
-            !part.is_empty()
-                && part
-                    .bytes()
-                    .all(|c| c.is_ascii_alphanumeric() || b"_-".contains(&c))
-        };
         ensure!(
-            app.split('.').count() > 2 && app.split('.').all(is_part),
+            is_application_id(app),
             "{app} is no application ID like org.example.App; `flatpak list --app` shows them"
         );
         let [own, user, system] =
             tooling::flatpak_folders(app).context("there is no home folder for Flatpak here")?;
-        let is_known = own.exists()
-            || [&user, &system]
-                .iter()
-                .any(|installation| installation.join("app").join(app).exists());
+        let is_installed_in = |installation: &PathBuf| installation.join("app").join(app).exists();
+        let is_known = own.exists() || is_installed_in(&user) || is_installed_in(&system);
         Ok(Self {
             config: own.join("config"),
             data: own.join("data"),
@@ -92,22 +105,24 @@ impl Flatpak {
         } else {
             String::new()
         };
-        let after = with_grant(&before, is_granted);
         if before.contains(GRANT) == is_granted {
             return Ok(());
         }
-        let written = match after.is_empty() {
-            true => fs::remove_file(path),
-            false => fs::create_dir_all(path.with_file_name(""))
-                .and_then(|()| files::rewrite(path, before.as_bytes(), after.as_bytes())),
-        };
-        written.with_context(|| cannot("write", path))?;
-        page.line(&format!(
-            "{} {GRANT} in {}",
-            if is_granted { "granted" } else { "withdrew" },
-            path.display()
-        ));
+        let after = with_grant(&before, is_granted);
+        self.save_overrides(&before, &after)
+            .with_context(|| cannot("write", path))?;
+        let verb = if is_granted { "granted" } else { "withdrew" };
+        page.line(&format!("{verb} {GRANT} in {}", path.display()));
         Ok(())
+    }
+
+    fn save_overrides(&self, before: &str, after: &str) -> io::Result<()> {
+        let path = &self.overrides;
+        if after.is_empty() {
+            return fs::remove_file(path);
+        }
+        fs::create_dir_all(path.with_file_name(""))?;
+        files::rewrite(path, before.as_bytes(), after.as_bytes())
     }
 
     pub fn share_policy(&self, page: &mut Page) -> Result<()> {

@@ -21,7 +21,8 @@ pub struct Receipt {
 impl Receipt {
     /// A missing or damaged receipt vouches for nothing.
     pub fn read(path: &Path) -> Option<Self> {
-        serde_json::from_slice(&vkpick::platform::read_small_file(path, 1).ok()?).ok()
+        let bytes = vkpick::platform::read_small_file(path, 1).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 
     pub fn with(mut self, written: &[(PathBuf, Vec<u8>)]) -> Self {
@@ -43,14 +44,16 @@ impl Receipt {
 
     /// Whether the file is still what was written there.
     pub fn vouches_for(&self, path: &Path) -> bool {
-        let found = path
-            .is_file()
-            .then(|| fs::read(path).ok())
-            .flatten()
-            .map(|content| fingerprint(&content));
+        if !path.is_file() {
+            return false;
+        }
+        let Ok(content) = fs::read(path) else {
+            return false;
+        };
+        let found = fingerprint(&content);
         self.files
             .iter()
-            .any(|entry| entry.path == path && Some(&entry.fingerprint) == found.as_ref())
+            .any(|entry| entry.path == path && entry.fingerprint == found)
     }
 
     pub fn to_json(&self) -> Result<Vec<u8>> {
