@@ -33,12 +33,12 @@ impl Page {
 
 /// A closed pipe is no error: the reader, such as `head`, has all that it wants.
 pub fn print(text: &str) -> Result<ExitCode> {
-    match anstream::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write to stdout")
-        }
-        _ => Ok(ExitCode::SUCCESS),
+    if let Err(error) = anstream::stdout().write_all(text.as_bytes())
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        return Err(error).context("cannot write to stdout");
     }
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Escapes more than JSON requires, since JSON allows control characters that a terminal would obey.
@@ -49,6 +49,14 @@ pub fn print_json(value: &serde_json::Value) -> Result<ExitCode> {
         text.push('\n');
     }
     print(&text)
+}
+
+pub fn exit_code(is_success: bool) -> ExitCode {
+    if is_success {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 pub fn warn(message: &dyn std::fmt::Display) {

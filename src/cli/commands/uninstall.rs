@@ -21,25 +21,37 @@ fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> 
         foreign,
         unproven,
         ..
-    } = location.holdings();
+    } = Holdings::at(location);
+    let mut files = ours.clone();
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    let receipt = location
-        .receipt_path()
-        .filter(|path| foreign.is_empty() && Receipt::read(path).is_some());
-    for file in ours.iter().chain(&receipt) {
+    if foreign.is_empty()
+        && let Some(receipt) = location.receipt_path()
+        && Receipt::read(&receipt).is_some()
+    {
+        files.push(receipt);
+    }
+    for file in &files {
         location.remove(file)?;
         page.line(&format!("removed {}", file.display()));
     }
     location.register(&[])?;
-    unproven.iter().for_each(|path| page.line(&left(path)));
+    for library in &unproven {
+        page.line(&left(library));
+    }
     if ours.is_empty() && foreign.is_empty() {
-        page.line(match location.is_system {
-            true => "There is no system install.",
-            false if location.flatpak.is_some() => "There is no install in that application.",
-            false => "There is no install for this user; for the system's, add --system.",
-        });
+        page.line(nothing_to_remove(location));
     }
     Ok(foreign)
+}
+
+fn nothing_to_remove(location: &Location) -> &'static str {
+    if location.is_system {
+        "There is no system install."
+    } else if location.flatpak.is_some() {
+        "There is no install in that application."
+    } else {
+        "There is no install for this user; for the system's, add --system."
+    }
 }
 
 pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
@@ -47,22 +59,17 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let mut page = Page::default();
     let foreign =
         remove_install(&location, &mut page).map_err(|error| with_advice(&location, error))?;
-    location
-        .flatpak
-        .iter()
-        .try_for_each(|flatpak| flatpak.set_grant(false, &mut page))?;
+    if let Some(flatpak) = &location.flatpak {
+        flatpak.set_grant(false, &mut page)?;
+    }
     if location.is_live() {
-        cache::clear()
-            .iter()
-            .for_each(|folder| page.line(&format!("removed the cache in {}", folder.display())));
+        for folder in cache::clear() {
+            page.line(&format!("removed the cache in {}", folder.display()));
+        }
     }
     page.print()?;
-    foreign
-        .iter()
-        .for_each(|path| output::warn(&format_args!("left {}: {NOT_OURS}", path.display())));
-    Ok(if foreign.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    for path in &foreign {
+        output::warn(&format_args!("left {}: {NOT_OURS}", path.display()));
+    }
+    Ok(output::exit_code(foreign.is_empty()))
 }

@@ -1,7 +1,7 @@
 //! Where an install lives, and which of the files there are ours.
 
 use std::fs;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use vkpick::LAYER_NAME;
@@ -10,7 +10,7 @@ use vkpick::platform::tooling;
 use crate::args::ScopeArgs;
 use crate::files::cannot;
 use crate::install::flatpak::Flatpak;
-use crate::install::payload::{WORD_SIZES, library_path, manifest_path};
+use crate::install::payload::{WORD_SIZES, all_manifest_paths, library_path};
 use crate::install::receipt::Receipt;
 use crate::survey::manifests::Manifest;
 
@@ -61,16 +61,8 @@ pub fn is_taken(path: &Path) -> bool {
 
 impl Location {
     pub fn new(scope: &ScopeArgs) -> Result<Self> {
-        if let Some(flatpak) = scope.flatpak.as_deref().map(Flatpak::new).transpose()? {
-            let (root, foremost) = (flatpak.data.clone(), Some(flatpak.config.clone()));
-            return Ok(Self {
-                is_system: false,
-                libdir: root.join("vkpick"),
-                root,
-                foremost,
-                destdir: None,
-                flatpak: Some(flatpak),
-            });
+        if let Some(app) = &scope.flatpak {
+            return Ok(Self::inside(Flatpak::new(app)?));
         }
         let destdir = scope.destdir.as_deref().map(absolute).transpose()?;
         Ok(Self {
@@ -79,10 +71,25 @@ impl Location {
         })
     }
 
+    fn inside(flatpak: Flatpak) -> Self {
+        Self {
+            is_system: false,
+            root: flatpak.data.clone(),
+            foremost: Some(flatpak.config.clone()),
+            libdir: flatpak.data.join("vkpick"),
+            destdir: None,
+            flatpak: Some(flatpak),
+        }
+    }
+
     pub fn live(is_system: bool) -> Result<Self> {
         let (root, libdir) =
             tooling::install_folders(is_system).context("HOME is not set to an absolute path")?;
-        let foremost = tooling::foremost_root().filter(|foremost| !is_system && *foremost != root);
+        let foremost = if is_system {
+            None
+        } else {
+            tooling::foremost_root().filter(|foremost| *foremost != root)
+        };
         Ok(Self {
             is_system,
             root,
@@ -98,161 +105,184 @@ impl Location {
         self.destdir.is_none() && self.flatpak.is_none()
     }
 
+    pub fn is_live_system(&self) -> bool {
+        self.is_system && self.is_live()
+    }
+
+    /// The path itself, or its place under `--destdir`.
     pub fn on_disk(&self, path: &Path) -> PathBuf {
-        let below_root = path.components().filter(|part| {
-            matches!(
-                part,
-                path::Component::Normal(_) | path::Component::ParentDir
-            )
-        });
-        self.destdir.as_ref().map_or(path.to_owned(), |destdir| {
-            destdir.join(below_root.collect::<PathBuf>())
-        })
+        let Some(destdir) = &self.destdir else {
+            return path.to_owned();
+        };
+        let below_root: PathBuf = path
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
+            .collect();
+        destdir.join(below_root)
     }
 
     /// Staged files belong to a package, so they get none.
     pub fn receipt_path(&self) -> Option<PathBuf> {
-        self.destdir
-            .is_none()
-            .then(|| self.libdir.join("receipt.json"))
+        if self.destdir.is_some() {
+            return None;
+        }
+        Some(self.libdir.join("receipt.json"))
     }
 
     /// The manifests with our file names under one root, whoever wrote them.
-    fn manifests_in(&self, root: &Path) -> impl Iterator<Item = PathBuf> {
-        let names = ["implicit", "explicit"]
-            .map(|kind| WORD_SIZES.map(|size| manifest_path(root, kind, size)));
-        names
-            .into_iter()
-            .flatten()
-            .map(|path| self.on_disk(&path))
+    pub(super) fn manifests_in(&self, root: &Path) -> Vec<PathBuf> {
+        all_manifest_paths(root)
+            .iter()
+            .map(|(path, _)| self.on_disk(path))
             .filter(|path| is_taken(path))
-    }
-
-    pub fn manifests(&self) -> Vec<Manifest> {
-        self.manifests_in(&self.root)
-            .flat_map(|path| Manifest::read(&path))
             .collect()
     }
 
-    /// Whether a manifest that no receipt lists is ours all the same: one that we staged, or one of
-    /// release 0.1.0, which wrote no receipts.
-    fn is_unreceipted_install(&self, manifest: &Manifest) -> bool {
-        let is_packaged = || {
-            manifest
-                .library()
-                .is_none_or(|it| !it.is_absolute() || tooling::belongs_to_packages(&it))
-        };
-        let is_format_1 = manifest
-            .field_names
-            .iter()
-            .all(|field| FORMAT_1_FIELDS.contains(&field.as_str()));
-        let may_be_a_package = self.is_system && self.destdir.is_none();
-        manifest.name() == LAYER_NAME
-            && !manifest.path.is_symlink()
-            && (!may_be_a_package || (is_format_1 && !is_packaged()))
-    }
-
-    pub fn holdings(&self) -> Holdings {
-        let receipt = self
-            .receipt_path()
-            .and_then(|path| Receipt::read(&path))
-            .unwrap_or_default();
-        let is_ours = |path: &PathBuf| match receipt.lists(path) {
-            true => receipt.vouches_for(path),
-            false => {
-                matches!(&Manifest::read(path)[..], [manifest] if self.is_unreceipted_install(manifest))
-            }
-        };
-        let foremost = self
-            .foremost
-            .iter()
-            .flat_map(|root| self.manifests_in(root))
-            .filter(|path| receipt.lists(path));
-        let (mut ours, foreign): (Vec<PathBuf>, Vec<PathBuf>) = self
-            .manifests_in(&self.root)
-            .chain(foremost)
-            .partition(is_ours);
-        let named_by = |manifests: &[PathBuf]| -> Vec<PathBuf> {
-            let manifests = manifests.iter().flat_map(|path| Manifest::read(path));
-            manifests
-                .filter_map(|manifest| Some(self.on_disk(&manifest.library()?)))
-                .collect()
-        };
-        let (named, still_needed) = (named_by(&ours), named_by(&foreign));
-        // In our own folder a library may have been stripped or damaged since, and is still ours.
-        let usual = WORD_SIZES.map(|size| self.on_disk(&library_path(&self.libdir, size)));
-        let is_our_library = |path: &Path| {
-            receipt.vouches_for(path)
-                || (usual.iter().any(|it| it == path)
-                    && (receipt.lists(path) || named.iter().any(|it| it == path)))
-        };
-        let mut unproven = Vec::new();
-        let listed = receipt
-            .paths()
-            .filter(|path| path.ends_with(tooling::LIBRARY_NAME));
-        for library in named
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(listed)
-            .map(Path::to_owned)
-        {
-            let list = if is_our_library(&library) {
-                &mut ours
-            } else {
-                &mut unproven
-            };
-            if is_taken(&library) && !list.contains(&library) && !still_needed.contains(&library) {
-                list.push(library);
-            }
-        }
-        Holdings {
-            receipt,
-            ours,
-            foreign,
-            unproven,
-        }
+    pub fn manifests(&self) -> Vec<Manifest> {
+        let paths = self.manifests_in(&self.root);
+        paths.iter().flat_map(|path| Manifest::read(path)).collect()
     }
 
     /// Tells the system of the manifests among these files, where their place is not enough, and of those that are gone.
     pub fn register(&self, files: &[PathBuf]) -> Result<()> {
-        let all = ["implicit", "explicit"]
-            .map(|kind| WORD_SIZES.map(|size| (manifest_path(&self.root, kind, size), size)));
-        let manifests: Vec<(PathBuf, u32)> = all
-            .into_iter()
-            .flatten()
-            .filter(|(path, _)| files.contains(path))
-            .collect();
-        if self.is_live() {
-            tooling::register(self.is_system, &manifests).context("cannot write to the registry")
-        } else {
-            Ok(())
+        if !self.is_live() {
+            return Ok(());
         }
+        let mut manifests = all_manifest_paths(&self.root);
+        manifests.retain(|(path, _)| files.contains(path));
+        tooling::register(self.is_system, &manifests).context("cannot write to the registry")
+    }
+
+    /// Whether to remove the folder once it is empty.
+    fn owns_folder(&self, folder: &Path) -> bool {
+        if folder.ends_with("vkpick") || folder.ends_with("vkpick/lib32") {
+            return true;
+        }
+        // For the system, the loader's package owns the manifest folders, unless they lie in our own.
+        if self.is_system && self.root != self.libdir {
+            return false;
+        }
+        let is_under = |root: &Path| folder.starts_with(self.on_disk(&root.join("vulkan")));
+        is_under(&self.root) || self.foremost.as_deref().is_some_and(is_under)
     }
 
     /// Also removes the folders of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
         tooling::remove_file(file).with_context(|| cannot("remove", file))?;
-        // For the system, the loader's package owns the manifest folders, unless they lie in our own.
-        let may_prune = !self.is_system || self.root == self.libdir;
-        let mut roots = [&self.root]
-            .into_iter()
-            .chain(&self.foremost)
-            .filter(|_| may_prune);
-        let vulkan = roots.find_map(|root| {
-            Some(self.on_disk(&root.join("vulkan"))).filter(|it| file.starts_with(it))
-        });
-        let is_ours = |folder: &&Path| {
-            ["vkpick", "vkpick/lib32"]
-                .iter()
-                .any(|name| folder.ends_with(name))
-                || vulkan
-                    .as_ref()
-                    .is_some_and(|vulkan| folder.starts_with(vulkan))
-        };
-        file.ancestors()
-            .skip(1)
-            .take_while(is_ours)
-            .for_each(|folder| drop(fs::remove_dir(folder)));
+        for folder in file.ancestors().skip(1) {
+            if !self.owns_folder(folder) {
+                break;
+            }
+            let _ = fs::remove_dir(folder);
+        }
         Ok(())
     }
+}
+
+pub fn user_has_install() -> bool {
+    Location::live(false).is_ok_and(|location| !location.manifests().is_empty())
+}
+
+pub fn system_has_install() -> bool {
+    Location::live(true).is_ok_and(|location| !location.manifests().is_empty())
+}
+
+impl Holdings {
+    pub fn at(location: &Location) -> Self {
+        let receipt = location
+            .receipt_path()
+            .and_then(|path| Receipt::read(&path));
+        let mut holdings = Self {
+            receipt: receipt.unwrap_or_default(),
+            ..Self::default()
+        };
+        holdings.add_manifests(location);
+        holdings.add_libraries(location);
+        holdings
+    }
+
+    fn add_manifests(&mut self, location: &Location) {
+        let mut manifests = location.manifests_in(&location.root);
+        if let Some(foremost) = &location.foremost {
+            let found = location.manifests_in(foremost);
+            manifests.extend(found.into_iter().filter(|path| self.receipt.lists(path)));
+        }
+        for path in manifests {
+            let is_ours = if self.receipt.lists(&path) {
+                self.receipt.vouches_for(&path)
+            } else {
+                is_unreceipted_install(location, &path)
+            };
+            if is_ours {
+                self.ours.push(path);
+            } else {
+                self.foreign.push(path);
+            }
+        }
+    }
+
+    fn add_libraries(&mut self, location: &Location) {
+        let named = libraries_named_by(location, &self.ours);
+        let still_needed = libraries_named_by(location, &self.foreign);
+        let listed = self
+            .receipt
+            .paths()
+            .filter(|path| path.ends_with(tooling::LIBRARY_NAME))
+            .map(Path::to_owned);
+        // In our own folder a library may have been stripped or damaged since, and is still ours.
+        let usual = WORD_SIZES.map(|size| location.on_disk(&library_path(&location.libdir, size)));
+
+        for library in named.into_iter().chain(listed) {
+            if !is_taken(&library) || still_needed.contains(&library) {
+                continue;
+            }
+            let is_ours = usual.contains(&library) || self.receipt.vouches_for(&library);
+            let list = if is_ours {
+                &mut self.ours
+            } else {
+                &mut self.unproven
+            };
+            if !list.contains(&library) {
+                list.push(library);
+            }
+        }
+    }
+}
+
+fn libraries_named_by(location: &Location, manifests: &[PathBuf]) -> Vec<PathBuf> {
+    manifests
+        .iter()
+        .flat_map(|path| Manifest::read(path))
+        .filter_map(|manifest| manifest.library())
+        .map(|library| location.on_disk(&library))
+        .collect()
+}
+
+/// Whether a manifest that no receipt lists is ours all the same: one that we staged, or one of
+/// release 0.1.0, which wrote no receipts.
+fn is_unreceipted_install(location: &Location, path: &Path) -> bool {
+    let [manifest] = &Manifest::read(path)[..] else {
+        return false;
+    };
+    if manifest.name() != LAYER_NAME || manifest.path.is_symlink() {
+        return false;
+    }
+    // Only there may a package have put it.
+    if location.is_live_system() {
+        return is_format_1(manifest) && !names_packaged_library(manifest);
+    }
+    true
+}
+
+fn is_format_1(manifest: &Manifest) -> bool {
+    manifest
+        .field_names
+        .iter()
+        .all(|field| FORMAT_1_FIELDS.contains(&field.as_str()))
+}
+
+fn names_packaged_library(manifest: &Manifest) -> bool {
+    manifest
+        .library()
+        .is_none_or(|library| !library.is_absolute() || tooling::belongs_to_packages(&library))
 }

@@ -13,11 +13,11 @@ pub const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 pub fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {
     let is_denied = error
         .downcast_ref::<io::Error>()
-        .is_some_and(|it| it.kind() == ErrorKind::PermissionDenied);
-    match is_denied && location.is_system && location.destdir.is_none() {
-        true => anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS),
-        false => error,
+        .is_some_and(|cause| cause.kind() == ErrorKind::PermissionDenied);
+    if is_denied && location.is_live_system() {
+        return anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS);
     }
+    error
 }
 
 pub fn left(library: &Path) -> String {

@@ -33,44 +33,48 @@ pub fn libraries() -> Result<Vec<Library>> {
         ),
         (32, include_bytes!(concat!(env!("OUT_DIR"), "/layer32"))),
     ];
-    let carried = CARRIED.iter().filter(|(_, bytes)| !bytes.is_empty());
-    Ok(carried
-        .map(|(word_size, bytes)| Library {
-            word_size: *word_size,
-            bytes: (*bytes).into(),
-        })
-        .collect())
+    let mut libraries = Vec::new();
+    for (word_size, bytes) in CARRIED {
+        if !bytes.is_empty() {
+            let bytes = Cow::Borrowed(bytes);
+            libraries.push(Library { word_size, bytes });
+        }
+    }
+    Ok(libraries)
 }
 
-/// From the first folder near the command that has the layer.
 #[cfg(not(feature = "embed"))]
 pub fn libraries() -> Result<Vec<Library>> {
+    let folder = nearby_folder()?;
+    let mut libraries = Vec::new();
+    for word_size in WORD_SIZES {
+        let path = library_path(&folder, word_size);
+        if path.exists() {
+            let bytes =
+                std::fs::read(&path).with_context(|| crate::files::cannot("read", &path))?;
+            let bytes = Cow::Owned(bytes);
+            libraries.push(Library { word_size, bytes });
+        }
+    }
+    Ok(libraries)
+}
+
+/// The first folder near the command that has the layer.
+#[cfg(not(feature = "embed"))]
+fn nearby_folder() -> Result<PathBuf> {
     let command = std::env::current_exe().context("cannot tell where this command is")?;
     let multiarch = format!("../lib/{}-linux-gnu/vkpick", std::env::consts::ARCH);
     let folders = [".", "../lib/vkpick", "../lib64/vkpick", &multiarch]
         .map(|near| command.with_file_name(near));
-    let folder = folders
-        .iter()
-        .find(|folder| folder.join(LIBRARY_NAME).is_file())
-        .with_context(|| {
-            let searched =
-                vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
-            format!(
-                "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
-            )
-        })?;
-    let present = WORD_SIZES
-        .map(|size| (size, library_path(folder, size)))
-        .into_iter()
-        .filter(|(_, path)| path.exists());
-    let read = |(word_size, path): (u32, PathBuf)| {
-        let bytes = std::fs::read(&path).with_context(|| crate::files::cannot("read", &path))?;
-        Ok(Library {
-            word_size,
-            bytes: bytes.into(),
-        })
-    };
-    present.map(read).collect()
+    for folder in &folders {
+        if folder.join(LIBRARY_NAME).is_file() {
+            return Ok(folder.clone());
+        }
+    }
+    let searched = vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
+    anyhow::bail!(
+        "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
+    )
 }
 
 /// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`.
@@ -78,6 +82,17 @@ pub fn manifest_path(root: &Path, kind: &str, word_size: u32) -> PathBuf {
     root.join("vulkan")
         .join(format!("{kind}_layer.d"))
         .join(format!("VkLayer_vkpick_{word_size}.json"))
+}
+
+/// Every manifest that an install may have under `root`, with its word size.
+pub fn all_manifest_paths(root: &Path) -> Vec<(PathBuf, u32)> {
+    let mut paths = Vec::new();
+    for kind in ["implicit", "explicit"] {
+        for word_size in WORD_SIZES {
+            paths.push((manifest_path(root, kind, word_size), word_size));
+        }
+    }
+    paths
 }
 
 pub fn library_path(folder: &Path, word_size: u32) -> PathBuf {
@@ -95,20 +110,33 @@ pub enum Activation {
     ByName,
 }
 
+impl Activation {
+    /// The kind of layer, as `manifest_path` takes it.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Always | Self::OptIn => "implicit",
+            Self::ByName => "explicit",
+        }
+    }
+}
+
 pub fn manifest(library: &Path, word_size: u32, activation: Activation) -> Result<String> {
     let path = library
         .to_str()
         .with_context(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
     let mut manifest: Value = serde_json::from_str(MANIFEST)?;
-    manifest["layer"]["library_path"] = json!(path);
-    manifest["layer"]["library_arch"] = json!(word_size.to_string());
-    manifest["layer"]["vkpick_version"] = json!(VERSION);
+    let layer = &mut manifest["layer"];
+    layer["library_path"] = json!(path);
+    layer["library_arch"] = json!(word_size.to_string());
+    layer["vkpick_version"] = json!(VERSION);
     // Only an implicit layer may hook these.
-    for query in QUERIES.iter().filter(|_| activation != Activation::ByName) {
-        manifest["layer"]["pre_instance_functions"][query] = json!(format!("vkpick_{query}"));
+    if activation != Activation::ByName {
+        for query in QUERIES {
+            layer["pre_instance_functions"][query] = json!(format!("vkpick_{query}"));
+        }
     }
     if activation == Activation::OptIn {
-        manifest["layer"]["enable_environment"] = json!({ ENABLE: "1" });
+        layer["enable_environment"] = json!({ ENABLE: "1" });
     }
     Ok(format!("{manifest:#}\n"))
 }
