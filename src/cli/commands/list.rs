@@ -21,17 +21,14 @@ fn or_dash(value: Option<impl ToString>) -> String {
 
 fn row(view: &View, index: usize) -> [String; 7] {
     let device = &view.devices[index];
+    let driver = device.driver_id().map_or("?".to_owned(), driver::word);
     [
         or_dash(view.position(index)),
         printable(device.name()),
         device.identity.device_type.word().to_owned(),
         format!("{} GiB", device.memory_gib()),
         device.api().to_string(),
-        format!(
-            "{} {}",
-            device.driver_id().map_or("?".to_owned(), driver::word),
-            device.driver_version()
-        ),
+        format!("{driver} {}", device.driver_version()),
         or_dash(device.pci()),
     ]
 }
@@ -46,27 +43,23 @@ fn details(view: &View, index: usize) -> Vec<String> {
         or_dash(identity.uuid)
     )];
     let verdict = &view.decision.verdicts[index];
-    if verdict.hidden.is_none() {
-        let additions = view.additions(device);
-        lines.push(format!("placed by {}", verdict.rule));
-        lines.push(format!(
-            "enables {}",
-            if additions.is_empty() {
-                "nothing".to_owned()
-            } else {
-                joined(additions.names(), ", ")
-            }
-        ));
-        lines.extend(
-            view.mask(device)
-                .hidden()
-                .map(|removal| format!("masks {removal}")),
-        );
+    if verdict.hidden.is_some() {
+        return lines;
+    }
+    lines.push(format!("placed by {}", verdict.rule));
+    let additions = view.additions(device);
+    if additions.is_empty() {
+        lines.push("enables nothing".to_owned());
+    } else {
+        lines.push(format!("enables {}", joined(additions.names(), ", ")));
+    }
+    for removal in view.mask(device).hidden() {
+        lines.push(format!("masks {removal}"));
     }
     lines
 }
 
-fn write_table(page: &mut Page, view: &View, verbose: bool) {
+fn table(view: &View) -> Table {
     let mut table = Table::new();
     table
         .load_style(presets::NOTHING)
@@ -75,6 +68,11 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }
+    table
+}
+
+fn write_table(page: &mut Page, view: &View, verbose: bool) {
+    let table = table(view);
     let mut lines = table.lines();
     page.styled(output::HEADING, lines.next().unwrap_or_default().trim_end());
     for (place, (index, line)) in view.decision.listing().zip(lines).enumerate() {
@@ -85,26 +83,28 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
             (None, _) => output::PLAIN,
         };
         page.styled(style, line.trim_end());
-        reason
-            .iter()
-            .for_each(|reason| page.styled(output::NOTABLE, &format!("     hidden: {reason}")));
+        if let Some(reason) = reason {
+            page.styled(output::NOTABLE, &format!("     hidden: {reason}"));
+        }
         if verbose {
-            details(view, index)
-                .iter()
-                .for_each(|line| page.styled(output::MINOR, &format!("     {line}")));
+            for detail in details(view, index) {
+                page.styled(output::MINOR, &format!("     {detail}"));
+            }
         }
     }
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
-    let (survey, inventory) =
-        inventory::survey_all(args.api, sources.resolve(&facts).0.skips_drivers())?;
+    let (policy, _) = sources.resolve(&facts);
+    let (survey, inventory) = inventory::survey_all(args.api, policy.skips_drivers())?;
     let view = View {
         api: args.api,
         ..View::new(&sources, &facts, survey)
     };
-    view.faults.iter().for_each(|fault| output::warn(fault));
+    for fault in &view.faults {
+        output::warn(fault);
+    }
     if args.json {
         return output::print_json(&json::describe(&view));
     }
@@ -114,9 +114,9 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     if args.verbose {
         page.line("");
-        skipping::explain(&sources, &facts, inventory)
-            .iter()
-            .for_each(|line| page.line(line));
+        for line in skipping::explain(&sources, &facts, inventory) {
+            page.line(&line);
+        }
     }
     for remark in &remarks::all(&view) {
         page.line("");

@@ -2,7 +2,7 @@
 
 mod layers;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -13,7 +13,7 @@ use vkpick::loader::variables::DISABLE_DRIVERS;
 use vkpick::log::Log;
 use vkpick::platform::tooling;
 use vkpick::policy::facts::Moment;
-use vkpick::policy::{Fact, Facts, Key, Sources};
+use vkpick::policy::{Fact, Facts, Key, Policy, Sources};
 use vkpick::settings;
 use vkpick::skip::Reach;
 use vkpick::skip::filter::{filter, judge};
@@ -26,6 +26,14 @@ use crate::report::view::View;
 use crate::survey;
 use crate::survey::inventory;
 use layers::{VALIDATION, enable_layer, enable_other_layers};
+
+fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
+    let arguments = arguments.iter().map(|argument| argument.to_string_lossy());
+    Facts::asking(settings::ask_process)
+        .at(Moment::Launch)
+        .with(Fact::Exe, executables(name))
+        .with(Fact::Args, arguments)
+}
 
 /// What may be assumed when choosing drivers for the program. A script may start anything, so
 /// nothing is known about one.
@@ -40,20 +48,26 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
-    let inventory = inventory::current(None).map_err(|error| format!("{error:#}"));
-    match inventory.and_then(|inventory| judge(sources, facts, Reach::Family, inventory)) {
+    let fates = match inventory::current(None) {
+        Ok(inventory) => judge(sources, facts, Reach::Family, inventory),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    match fates {
         Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
-        Ok(fates) => filter(&fates).iter().for_each(|names| {
-            log.info(format_args!("skipping the drivers {names}"));
-            command.env(DISABLE_DRIVERS, names);
-        }),
+        Ok(fates) => {
+            if let Some(names) = filter(&fates) {
+                log.info(format_args!("skipping the drivers {names}"));
+                command.env(DISABLE_DRIVERS, names);
+            }
+        }
     }
 }
 
 /// Many programs that find no device run on the CPU, and exit with 0.
 fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
     let survey = if skips_drivers {
-        inventory::survey_all(None, true)?.0
+        let (survey, _) = inventory::survey_all(None, true)?;
+        survey
     } else {
         survey::all_devices(None)?
     };
@@ -68,15 +82,39 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
         view.decision.explain_empty(&view.devices)
     );
     // Whatever is visible then, it is not what the job was given.
-    if let Some(note) = view
-        .decision
-        .notes
-        .iter()
-        .find(|note| matches!(note, Note::NoGpuForList(_)))
-    {
-        bail!("{note}");
+    for note in &view.decision.notes {
+        if matches!(note, Note::NoGpuForList(_)) {
+            bail!("{note}");
+        }
     }
     Ok(())
+}
+
+/// The layers that the policy and `--validate` ask for.
+fn other_layers<'a>(args: &RunArgs, policy: &'a Policy) -> Vec<&'a str> {
+    let mut layers = Vec::new();
+    if !settings::is_disabled() && !policy.passthrough {
+        layers.extend(policy.layers.iter().map(String::as_str));
+    }
+    if args.validate {
+        layers.push(VALIDATION);
+    }
+    layers
+}
+
+/// Where the program cannot be started, the exit code is the one that a shell gives.
+fn start(command: &mut Command, name: &OsStr) -> ExitCode {
+    const NOT_EXECUTABLE: u8 = 126;
+    const NOT_FOUND: u8 = 127;
+    let error = match tooling::become_program(command) {
+        Ok(code) => return code,
+        Err(error) => error,
+    };
+    output::warn(&format_args!("{}: {error}", cannot("run", Path::new(name))));
+    match error.kind() {
+        ErrorKind::NotFound => NOT_FOUND.into(),
+        _ => NOT_EXECUTABLE.into(),
+    }
 }
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
@@ -85,14 +123,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let variables = args.keys.variables();
     command.args(arguments).envs(variables.iter().cloned());
 
-    let facts = Facts::asking(settings::ask_process)
-        .at(Moment::Launch)
-        .with(Fact::Exe, executables(name))
-        .with(
-            Fact::Args,
-            arguments.iter().map(|argument| argument.to_string_lossy()),
-        )
-        .with(Fact::Env, settings::environment(&variables));
+    let facts = launch_facts(name, arguments).with(Fact::Env, settings::environment(&variables));
     let sources = settings::load_for(&facts, &variables);
     args.keys.check(&sources)?;
     // The layer reports the other faults, in the program.
@@ -111,14 +142,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
             settings::DISABLE
         ));
     }
-    let mut layers: Vec<&str> = policy
-        .layers
-        .iter()
-        .map(String::as_str)
-        .filter(|_| is_on && !policy.passthrough)
-        .collect();
-    layers.extend(args.validate.then_some(VALIDATION));
-    enable_other_layers(&mut command, &layers, &log);
+    enable_other_layers(&mut command, &other_layers(args, &policy), &log);
     if is_on {
         enable_layer(&mut command)?;
     }
@@ -133,13 +157,5 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         }
     }
 
-    tooling::become_program(&mut command).or_else(|error| {
-        output::warn(&format_args!("{}: {error}", cannot("run", Path::new(name))));
-        // The shell's codes.
-        Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound {
-            127
-        } else {
-            126
-        }))
-    })
+    Ok(start(&mut command, name))
 }
