@@ -10,6 +10,13 @@ pub struct Finding {
     pub fix: String,
 }
 
+impl Finding {
+    /// Makes it a fault or a note.
+    pub fn fault_if(self, is_fault: bool) -> Self {
+        Self { is_fault, ..self }
+    }
+}
+
 pub fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
     Finding {
         is_fault: true,
@@ -19,10 +26,7 @@ pub fn finding(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
 }
 
 pub fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding {
-        is_fault: false,
-        ..finding(problem, fix)
-    }
+    finding(problem, fix).fault_if(false)
 }
 
 pub fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {

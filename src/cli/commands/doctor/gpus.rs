@@ -1,5 +1,6 @@
 //! Findings about GPUs and their drivers.
 
+use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -12,43 +13,54 @@ use super::finding::{Finding, finding, names};
 use super::{overrides, packages};
 use crate::survey::bus::gpus_without_device;
 use crate::survey::manifests::Manifest;
-use crate::survey::{self, Failure};
+use crate::survey::{self, Failure, Survey};
+
+fn duplicate_manifests(first: &Path, second: &Path) -> Finding {
+    finding(
+        format!(
+            "{} and {} are duplicate manifests of one driver",
+            first.display(),
+            second.display()
+        ),
+        "remove the one that no package owns; without vkpick, programs list its GPUs twice",
+    )
+}
+
+fn broken_driver(manifest: &Path, what_it_does: &str) -> Finding {
+    let name = manifest.file_name().unwrap_or_default().display();
+    finding(
+        format!("the driver of {} {what_it_does}", manifest.display()),
+        format!(
+            "update or remove the driver, or keep it out with skip_drivers = true or VK_LOADER_DRIVERS_DISABLE={name}"
+        ),
+    )
+}
 
 /// Loads each driver on its own. Also says whether one of them broke the enumeration.
 fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
     let mut findings = Vec::new();
     let mut found_culprit = false;
-    let mut libraries: Vec<(PathBuf, &Path)> = Vec::new();
+    let mut first_manifest_of: HashMap<PathBuf, &Path> = HashMap::new();
     for manifest in manifests.iter().filter(|manifest| manifest.is_native()) {
-        let path = manifest.path.display();
+        let path = &manifest.path;
         match survey::one_driver(manifest) {
             Ok(survey) => {
                 let library = survey
                     .library
                     .and_then(|library| library.canonicalize().ok())
                     .unwrap_or_default();
-                if let Some((_, first)) = libraries.iter().find(|(known, _)| *known == library) {
-                    let problem = format!(
-                        "{} and {path} are duplicate manifests of one driver",
-                        first.display()
-                    );
-                    findings.push(finding(
-                        problem,
-                        "remove the one that no package owns; without vkpick, programs list its GPUs twice",
-                    ));
+                if let Some(first) = first_manifest_of.get(&library) {
+                    findings.push(duplicate_manifests(first, path));
+                } else {
+                    first_manifest_of.insert(library, path);
                 }
-                libraries.push((library, &manifest.path));
             }
             Err(Failure::Broken(what) | Failure::Died(what)) => {
                 found_culprit = true;
-                let name = manifest.path.file_name().unwrap_or_default().display();
-                let fix = format!(
-                    "update or remove the driver, or keep it out with skip_drivers = true or VK_LOADER_DRIVERS_DISABLE={name}"
-                );
-                findings.push(finding(format!("the driver of {path} {what}"), fix));
+                findings.push(broken_driver(path, &what));
             }
             Err(failure) => findings.push(finding(
-                format!("driver manifest {path}: {failure}"),
+                format!("driver manifest {}: {failure}", path.display()),
                 "reinstall the driver, or remove the manifest",
             )),
         }
@@ -56,41 +68,51 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
     (findings, found_culprit)
 }
 
+fn forbidden_node(node: &Path) -> Option<Finding> {
+    if tooling::may_use(node) {
+        return None;
+    }
+    Some(finding(
+        format!("you have no permission to use {}", node.display()),
+        "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again",
+    ))
+}
+
+fn has_nvidia(devices: &[Record]) -> bool {
+    devices
+        .iter()
+        .any(|device| device.vendor() == vendor::NVIDIA)
+}
+
 fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
+    let brings_graphics = |capability: &str| matches!(capability.trim(), "graphics" | "all");
     let lacks_graphics = match env::var("NVIDIA_DRIVER_CAPABILITIES") {
-        Ok(list) => !list
-            .split(',')
-            .any(|capability| matches!(capability.trim(), "graphics" | "all")),
+        Ok(list) => !list.split(',').any(brings_graphics),
         // The runtime's default leaves it out.
         Err(_) => tooling::is_container() && !tooling::nvidia_nodes().is_empty(),
     };
-    (lacks_graphics
-        && devices
-            .iter()
-            .all(|device| device.vendor() != vendor::NVIDIA))
-    .then(|| {
-        finding(
-            "this NVIDIA container lacks the graphics capability, which brings the Vulkan driver",
-            "start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
-        )
-    })
+    if !lacks_graphics || has_nvidia(devices) {
+        return None;
+    }
+    Some(finding(
+        "this NVIDIA container lacks the graphics capability, which brings the Vulkan driver",
+        "start the container with NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
+    ))
 }
 
 fn mig_mode(devices: &[Record]) -> Option<Finding> {
-    let names_an_instance = |name: &&str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
+    let names_an_instance = |name: &str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
     let is_on = tooling::has_mig_instances()
-        || ["CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"]
-            .iter()
-            .any(names_an_instance);
-    is_on.then(|| Finding {
-        is_fault: devices
-            .iter()
-            .all(|device| device.vendor() != vendor::NVIDIA),
-        ..finding(
-            "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
-            "ask for a whole GPU, or turn MIG off for it",
-        )
-    })
+        || names_an_instance("CUDA_VISIBLE_DEVICES")
+        || names_an_instance("NVIDIA_VISIBLE_DEVICES");
+    if !is_on {
+        return None;
+    }
+    let found = finding(
+        "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
+        "ask for a whole GPU, or turn MIG off for it",
+    );
+    Some(found.fault_if(!has_nvidia(devices)))
 }
 
 fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
@@ -100,72 +122,63 @@ fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
         "the {maker} GPU at {} ({:04x}:{:04x}) has no Vulkan driver",
         gpu.address, gpu.vendor_id, gpu.device_id
     );
-    Some(match &gpu.kernel_driver {
-        Some(_) => finding(
-            problem,
-            format!("install {package}; in a container, also pass the GPU in"),
-        ),
-        None => finding(
-            problem,
-            format!("install {package}, and the kernel driver: none is bound to the card"),
-        ),
-    })
+    let fix = if gpu.kernel_driver.is_some() {
+        format!("install {package}; in a container, also pass the GPU in")
+    } else {
+        format!("install {package}, and the kernel driver: none is bound to the card")
+    };
+    Some(finding(problem, fix))
 }
 
 fn only_software(devices: &[Record]) -> Option<Finding> {
     const FIX: &str =
         "install the GPU's Vulkan driver, or pass the GPU into this container or virtual machine";
-    match devices {
-        [] => Some(finding("Vulkan has no device", FIX)),
-        _ => devices.iter().all(Record::is_software).then(|| {
-            finding(
-                format!("there are only software devices: {}", names(devices)),
-                FIX,
-            )
-        }),
+    if devices.is_empty() {
+        return Some(finding("Vulkan has no device", FIX));
     }
+    if devices.iter().all(Record::is_software) {
+        let problem = format!("there are only software devices: {}", names(devices));
+        return Some(finding(problem, FIX));
+    }
+    None
 }
 
-pub(super) fn findings(
-    manifests: &[Manifest],
-    devices: &Result<Vec<Record>, Failure>,
-) -> Vec<Finding> {
-    let (mut findings, found_culprit) = each_driver(manifests);
-    for node in tooling::render_nodes()
-        .iter()
-        .filter(|node| !tooling::may_use(node))
-    {
-        let fix = "join the group that owns it, usually with `sudo usermod -aG render $USER`, and log in again";
-        findings.push(finding(
-            format!("you have no permission to use {}", node.display()),
-            fix,
-        ));
+/// Why Vulkan lacks a GPU that the machine has, or may have.
+fn missing_gpus(devices: &[Record]) -> Vec<Finding> {
+    let nvidia_cause = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
+    let mut findings = Vec::new();
+    for gpu in gpus_without_device(devices) {
+        let is_explained = gpu.vendor_id == vendor::NVIDIA && nvidia_cause.is_some();
+        if !is_explained {
+            findings.extend(gpu_without_driver(gpu));
+        }
     }
-    match devices {
-        Ok(devices) => {
-            let nvidia = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
-            let is_unexplained = |gpu: &PciGpu| nvidia.is_none() || gpu.vendor_id != vendor::NVIDIA;
-            let missing = gpus_without_device(devices)
-                .filter(is_unexplained)
-                .filter_map(gpu_without_driver);
-            let is_fault = devices.is_empty() || !overrides::drivers_are_picked();
-            findings.extend(
-                missing
-                    .chain(only_software(devices))
-                    .map(|finding| Finding {
-                        is_fault,
-                        ..finding
-                    }),
-            );
-            findings.extend(nvidia);
+    findings.extend(only_software(devices));
+    if !devices.is_empty() && overrides::drivers_are_picked() {
+        for finding in &mut findings {
+            finding.is_fault = false;
         }
-        Err(failure) if !found_culprit => {
-            findings.push(finding(
-                failure.to_string(),
-                "each driver works alone; `VK_LOADER_DEBUG=all vulkaninfo` shows where it stops",
-            ));
-        }
-        Err(_) => {}
+    }
+    findings.extend(nvidia_cause);
+    findings
+}
+
+pub(super) fn findings(manifests: &[Manifest], survey: &Result<Survey, Failure>) -> Vec<Finding> {
+    if let Err(failure @ Failure::NoLoader(_)) = survey {
+        let fix = format!("install {}", packages::loader());
+        return vec![finding(failure.to_string(), fix)];
+    }
+    let (mut findings, found_culprit) = each_driver(manifests);
+    for node in tooling::render_nodes() {
+        findings.extend(forbidden_node(&node));
+    }
+    match survey {
+        Ok(survey) => findings.extend(missing_gpus(&survey.devices)),
+        Err(_) if found_culprit => {}
+        Err(failure) => findings.push(finding(
+            failure.to_string(),
+            "each driver works alone; `VK_LOADER_DEBUG=all vulkaninfo` shows where it stops",
+        )),
     }
     findings
 }

@@ -12,44 +12,40 @@ use anyhow::Result;
 use vkpick::device::{Device, Record};
 use vkpick::loader::search::DRIVERS;
 use vkpick::policy::{Fact, Facts, Key, Sources};
-use vkpick::skip::store::Knowledge;
+use vkpick::skip::store::{self, Knowledge};
 use vkpick::{platform, settings};
 
 use crate::output::{self, Page};
 use crate::report::view::View;
 use crate::report::{remarks, skipping};
-use crate::survey::manifests;
-use crate::survey::{self, Failure, Survey};
+use crate::survey::{self, Survey, inventory, manifests};
 use finding::{Finding, finding, names, note};
 
 fn policy_findings(view: &View) -> Vec<Finding> {
-    let faults = view.faults.iter().map(|fault| {
-        finding(
+    let mut findings = Vec::new();
+    for fault in &view.faults {
+        findings.push(finding(
             format!("the policy has a mistake: {fault}"),
             "correct it, then run `vkpick check`",
-        )
-    });
-    let remarks = remarks::idle_rules(view)
-        .into_iter()
-        .filter(|_| !view.devices.is_empty());
-    let remarks = remarks.map(|remark| {
-        note(
-            remark,
-            "unless that is meant, correct the rule; `vkpick list -v` shows each device's name and IDs",
-        )
-    });
-    let nothing_left = !view.devices.is_empty() && view.decision.visible.is_empty();
-    let nothing_left = nothing_left.then(|| {
-        finding(
+        ));
+    }
+    if view.devices.is_empty() {
+        return findings;
+    }
+    for remark in remarks::idle_rules(view) {
+        findings.push(note(remark, "unless that is meant, correct the rule; `vkpick list -v` shows each device's name and IDs"));
+    }
+    if view.decision.visible.is_empty() {
+        findings.push(finding(
             view.decision.explain_empty(&view.devices),
             "loosen the rule, or use `avoid` or `prefer`, which always leave a device",
-        )
-    });
-    faults.chain(remarks).chain(nothing_left).collect()
+        ));
+    }
+    findings
 }
 
 /// Enumerates as a real program does, and compares that with the decision.
-fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
+fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
     const FIX: &str = "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
     let real = match survey::as_a_program() {
         Ok(real) => real,
@@ -60,15 +56,25 @@ fn final_test(view: &View, is_on: bool, page: &mut Page) -> Option<Finding> {
         names(&real)
     ));
     let key = |device: &Record| (device.identity.clone(), device.pci());
-    (is_on && !real.iter().map(key).eq(view.visible().map(key))).then(|| {
-        finding(
-            format!(
-                "a program's list differs from that of `vkpick list`, which is: {}",
-                names(view.visible())
-            ),
-            FIX,
-        )
-    })
+    let lists_agree = real.iter().map(key).eq(view.visible().map(key));
+    if lists_agree || layer::is_off_on_purpose() {
+        return None;
+    }
+    let problem = format!(
+        "a program's list differs from that of `vkpick list`, which is: {}",
+        names(view.visible())
+    );
+    Some(finding(problem, FIX))
+}
+
+/// Why the stored inventory is of no use to the layer.
+fn gap_in_inventory() -> Option<String> {
+    match store::knowledge() {
+        Knowledge::Missing => Some("the drivers had never been inspected".to_owned()),
+        Knowledge::Lacking(why) => Some(why),
+        Knowledge::Stale(_) => Some("a driver or a GPU had changed".to_owned()),
+        Knowledge::Fresh(_) => None,
+    }
 }
 
 /// Says which drivers a program would load, and mends what only the command can.
@@ -79,80 +85,69 @@ fn skipping(
     page: &mut Page,
 ) -> Option<Finding> {
     let is_in_use = sources.mentions(Key::SkipDrivers);
-    let gap = match is_in_use.then(vkpick::skip::store::knowledge) {
-        Some(Knowledge::Missing) => Some("the drivers had never been inspected".to_owned()),
-        Some(Knowledge::Lacking(why)) => Some(why),
-        Some(Knowledge::Stale(_)) => Some("a driver or a GPU had changed".to_owned()),
-        Some(Knowledge::Fresh(_)) | None => None,
-    };
-    let inventory = crate::survey::inventory::current(survey.map(|it| &it.devices[..]));
-    let finding = match inventory.as_ref().err().filter(|_| is_in_use) {
-        Some(error) => Some(finding(
+    // Ask first, since taking the inventory closes the gap.
+    let gap = if is_in_use { gap_in_inventory() } else { None };
+    let inventory = inventory::current(survey.map(|survey| survey.devices.as_slice()));
+    let found = match (&inventory, gap) {
+        (Err(error), _) if is_in_use => Some(finding(
             format!("skip_drivers cannot work: {error:#}"),
             "mend that, then run `vkpick list`",
         )),
-        None => gap.map(|why| {
-            note(
-                format!("skip_drivers had no effect: {why}"),
-                "only this command and `vkpick list` can inspect a driver; that is done now",
-            )
-        }),
+        (_, Some(why)) => Some(note(
+            format!("skip_drivers had no effect: {why}"),
+            "only this command and `vkpick list` can inspect a driver; that is done now",
+        )),
+        (_, None) => None,
     };
-    skipping::explain(sources, facts, inventory)
-        .iter()
-        .for_each(|line| page.line(line));
-    finding
+    for line in skipping::explain(sources, facts, inventory) {
+        page.line(&line);
+    }
+    found
 }
 
-pub fn doctor() -> Result<ExitCode> {
-    let mut page = Page::default();
-    let mut findings = Vec::new();
-    let manifests = manifests::find(&DRIVERS);
+fn examine(page: &mut Page) -> Vec<Finding> {
+    let drivers = manifests::find(&DRIVERS);
     let survey = survey::all_devices(None);
-    let devices = survey.clone().map(|survey| survey.devices);
-    match &devices {
-        Err(failure @ Failure::NoLoader(_)) => findings.push(finding(
-            failure.to_string(),
-            format!("install {}", packages::loader()),
-        )),
-        _ => findings.extend(gpus::findings(&manifests, &devices)),
-    }
-    findings.extend(layer::findings(
-        &manifests,
-        survey.as_ref().ok().map(|survey| survey.loader),
-    ));
-    let is_listed = devices.is_ok();
+    let mut findings = gpus::findings(&drivers, &survey);
+    let survey = survey.ok();
+    let loader = survey.as_ref().map(|survey| survey.loader);
+    findings.extend(layer::findings(&drivers, loader));
+
     // The real enumeration runs in this same executable.
     let facts = Facts::asking(settings::ask_process)
         .plain()
         .with(Fact::Exe, platform::executables());
     let sources = settings::load(&[]);
-    findings.extend(skipping(&sources, &facts, survey.as_ref().ok(), &mut page));
+    findings.extend(skipping(&sources, &facts, survey.as_ref(), page));
+
+    let can_enumerate = survey.is_some();
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
     findings.extend(overrides::findings(&sources.locks));
     findings.extend(policy_findings(&view));
-    if is_listed {
-        findings.extend(final_test(&view, !layer::is_off_on_purpose(), &mut page));
+    if can_enumerate {
+        findings.extend(final_test(&view, page));
     }
+    findings
+}
 
+fn write_finding(page: &mut Page, finding: &Finding) {
+    page.line("");
+    if finding.is_fault {
+        page.styled(output::NOTABLE, &format!("problem: {}", finding.problem));
+        page.line(&format!("    fix: {}", finding.fix));
+    } else {
+        page.line(&format!("note: {}", finding.problem));
+        page.line(&format!("      {}", finding.fix));
+    }
+}
+
+pub fn doctor() -> Result<ExitCode> {
+    let mut page = Page::default();
+    let mut findings = examine(&mut page);
+    // Faults come last, where they stay on the screen.
     findings.sort_by_key(|finding| finding.is_fault);
-    for Finding {
-        is_fault,
-        problem,
-        fix,
-    } in &findings
-    {
-        let (style, label) = if *is_fault {
-            (output::NOTABLE, "problem")
-        } else {
-            (output::PLAIN, "note")
-        };
-        page.line("");
-        page.styled(style, &format!("{label}: {problem}"));
-        page.line(&format!(
-            "    {}{fix}",
-            if *is_fault { "fix: " } else { "  " }
-        ));
+    for finding in &findings {
+        write_finding(&mut page, finding);
     }
     let is_healthy = findings.iter().all(|finding| !finding.is_fault);
     if is_healthy {
@@ -160,9 +155,5 @@ pub fn doctor() -> Result<ExitCode> {
         page.styled(output::GOOD, "No fault was found, and all is well.");
     }
     page.print()?;
-    Ok(if is_healthy {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(output::exit_code(is_healthy))
 }

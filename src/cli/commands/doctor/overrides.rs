@@ -2,12 +2,12 @@
 
 use std::env;
 
+use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
 use vkpick::policy::keys::{Affects, KEYS};
 use vkpick::policy::{Key, Locks, Tier};
 
 use super::finding::{Finding, note};
-use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 
 const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
 const DRIVER_FILTERS: [&str; 2] = ["VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
@@ -46,60 +46,62 @@ fn bypass() -> Option<Finding> {
     let (name, files) = DRIVER_FILES
         .iter()
         .find_map(|name| Some((name, value(name)?)))?;
-    (files.ends_with(".json") && env::split_paths(&files).count() == 1).then(|| {
-        note(
-            format!(
-                "{name} names one file, so ncnn opens that driver itself and bypasses every layer"
-            ),
-            "for ncnn, name the file's folder instead, or unset the variable",
-        )
-    })
+    let is_one_file = files.ends_with(".json") && env::split_paths(&files).count() == 1;
+    if !is_one_file {
+        return None;
+    }
+    Some(note(
+        format!("{name} names one file, so ncnn opens that driver itself and bypasses every layer"),
+        "for ncnn, name the file's folder instead, or unset the variable",
+    ))
 }
 
+/// What a variable does to the policy, if anything.
 fn effect(name: &str, locks: &Locks) -> Option<String> {
-    if let Some(key) = KEYS
-        .iter()
-        .find(|key| key.row().affects != Affects::Messages && key.variable() == name)
-    {
-        return locks
-            .against(Tier::Variable, *key)
-            .is_none()
-            .then(|| format!("overrides the policy's `{key}`"));
+    if let Some(&key) = KEYS.iter().find(|key| key.variable() == name) {
+        let is_locked = locks.against(Tier::Variable, key).is_some();
+        if is_locked || key.row().affects == Affects::Messages {
+            return None;
+        }
+        return Some(format!("overrides the policy's `{key}`"));
     }
     if name == OPTIMUS_MODE {
-        let is_read = value(OFFLOAD).is_some_and(|text| text == "1");
-        return is_read.then(|| "hides devices whatever the policy says".to_owned());
+        if value(OFFLOAD).as_deref() != Some("1") {
+            return None;
+        }
+        return Some("hides devices whatever the policy says".to_owned());
     }
     if LAUNCH_VARIABLES.iter().any(|(known, _)| *known == name) {
-        return locks
-            .on(Key::Prefer)
-            .is_none()
-            .then(|| "overrides the policy's `prefer` and `order`".to_owned());
+        if locks.on(Key::Prefer).is_some() {
+            return None;
+        }
+        return Some("overrides the policy's `prefer` and `order`".to_owned());
     }
-    OVERRIDES
-        .iter()
-        .find(|(_, names)| names.contains(&name))
-        .map(|(effect, _)| (*effect).to_owned())
+    let (effect, _) = OVERRIDES.iter().find(|(_, names)| names.contains(&name))?;
+    Some((*effect).to_owned())
 }
 
 pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
-    let variables = vkpick::platform::variables_starting_with("")
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty());
-    let variables = variables.filter_map(|(name, value)| {
-        Some(note(
-            format!("{name}={value} {}", effect(&name, locks)?),
-            format!("unset {name}, unless you mean it"),
-        ))
-    });
-    let settings_file = vkpick::loader::search::loader_settings().map(|file| {
-        note(
+    let mut findings = Vec::new();
+    for (name, value) in vkpick::platform::variables_starting_with("") {
+        if !value.is_empty()
+            && let Some(effect) = effect(&name, locks)
+        {
+            findings.push(note(
+                format!("{name}={value} {effect}"),
+                format!("unset {name}, unless you mean it"),
+            ));
+        }
+    }
+    findings.extend(bypass());
+    if let Some(file) = vkpick::loader::search::loader_settings() {
+        findings.push(note(
             format!(
                 "the loader settings file {} can reorder or drop layers and devices",
                 file.display()
             ),
             "quit vkconfig, or remove the file",
-        )
-    });
-    variables.chain(bypass()).chain(settings_file).collect()
+        ));
+    }
+    findings
 }

@@ -4,70 +4,77 @@ use vkpick::device::names::vendor;
 use vkpick::platform::tooling;
 use vkpick::text::joined;
 
-/// The distribution, then its package for the loader, AMD, Intel and NVIDIA.
-const PACKAGES: [(&str, [&str; 4]); 5] = [
-    (
-        "debian",
-        [
-            "libvulkan1",
-            "mesa-vulkan-drivers",
-            "mesa-vulkan-drivers",
-            "nvidia-vulkan-icd",
-        ],
-    ),
-    (
-        "ubuntu",
-        [
-            "libvulkan1",
-            "mesa-vulkan-drivers",
-            "mesa-vulkan-drivers",
-            "the libnvidia-gl package of your driver's series",
-        ],
-    ),
-    (
-        "fedora",
-        [
-            "vulkan-loader",
-            "mesa-vulkan-drivers",
-            "mesa-vulkan-drivers",
-            "xorg-x11-drv-nvidia-libs",
-        ],
-    ),
-    (
-        "arch",
-        [
-            "vulkan-icd-loader",
-            "vulkan-radeon",
-            "vulkan-intel",
-            "nvidia-utils",
-        ],
-    ),
-    ("windows", ["the driver from the GPU's maker"; 4]),
+struct Distribution {
+    id: &'static str,
+    loader: &'static str,
+    amd: &'static str,
+    intel: &'static str,
+    nvidia: &'static str,
+}
+
+const FROM_MAKER: &str = "the driver from the GPU's maker";
+
+const DISTRIBUTIONS: [Distribution; 5] = [
+    Distribution {
+        id: "debian",
+        loader: "libvulkan1",
+        amd: "mesa-vulkan-drivers",
+        intel: "mesa-vulkan-drivers",
+        nvidia: "nvidia-vulkan-icd",
+    },
+    Distribution {
+        id: "ubuntu",
+        loader: "libvulkan1",
+        amd: "mesa-vulkan-drivers",
+        intel: "mesa-vulkan-drivers",
+        nvidia: "the libnvidia-gl package of your driver's series",
+    },
+    Distribution {
+        id: "fedora",
+        loader: "vulkan-loader",
+        amd: "mesa-vulkan-drivers",
+        intel: "mesa-vulkan-drivers",
+        nvidia: "xorg-x11-drv-nvidia-libs",
+    },
+    Distribution {
+        id: "arch",
+        loader: "vulkan-icd-loader",
+        amd: "vulkan-radeon",
+        intel: "vulkan-intel",
+        nvidia: "nvidia-utils",
+    },
+    Distribution {
+        id: "windows",
+        loader: FROM_MAKER,
+        amd: FROM_MAKER,
+        intel: FROM_MAKER,
+        nvidia: FROM_MAKER,
+    },
 ];
 
-fn package(column: usize) -> String {
-    match tooling::distribution_ids()
-        .iter()
-        .find_map(|id| PACKAGES.iter().find(|(known, _)| known == id))
-    {
-        Some((_, packages)) => packages[column].to_owned(),
-        None => joined(
-            PACKAGES
-                .iter()
-                .map(|(id, packages)| format!("{} ({id})", packages[column])),
-            " or ",
-        ),
+/// This distribution's package, or every one's if it is not in the table.
+fn package(name_in: fn(&Distribution) -> &'static str) -> String {
+    for id in tooling::distribution_ids() {
+        if let Some(distribution) = DISTRIBUTIONS.iter().find(|known| known.id == id) {
+            return name_in(distribution).to_owned();
+        }
     }
+    let choices = DISTRIBUTIONS
+        .iter()
+        .map(|known| format!("{} ({})", name_in(known), known.id));
+    joined(choices, " or ")
 }
 
 pub fn loader() -> String {
-    package(0)
+    package(|distribution| distribution.loader)
 }
 
 /// `None` for other vendors, such as those of a server's management console, which has no driver.
 pub fn driver(vendor_id: u32) -> Option<String> {
-    [vendor::AMD, vendor::INTEL, vendor::NVIDIA]
-        .iter()
-        .position(|known| *known == vendor_id)
-        .map(|index| package(index + 1))
+    match vendor_id {
+        vendor::AMD => Some(package(|distribution| distribution.amd)),
+        vendor::INTEL => Some(package(|distribution| distribution.intel)),
+        vendor::NVIDIA => Some(package(|distribution| distribution.nvidia)),
+        _ => None,
+    }
 }
