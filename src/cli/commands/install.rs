@@ -9,7 +9,8 @@ use vkpick::platform::tooling;
 
 use crate::args::InstallArgs;
 use crate::files::{self, Batch, cannot};
-use crate::install::location::{Holdings, Location, absolute, is_taken};
+use crate::install::holdings::Holdings;
+use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::payload::{self, Activation, ENABLE, Library, library_path, manifest_path};
 use crate::install::receipt::Receipt;

@@ -8,7 +8,8 @@ use vkpick::platform::tooling;
 
 use crate::args::ScopeArgs;
 use crate::install::cache;
-use crate::install::location::{Holdings, Location};
+use crate::install::holdings::Holdings;
+use crate::install::location::Location;
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};

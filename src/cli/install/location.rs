@@ -1,31 +1,16 @@
-//! Where an install lives, and which of the files there are ours.
+//! Where an install lives.
 
 use std::fs;
 use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use vkpick::LAYER_NAME;
 use vkpick::platform::tooling;
 
 use crate::args::ScopeArgs;
 use crate::files::cannot;
 use crate::install::flatpak::Flatpak;
-use crate::install::payload::{WORD_SIZES, all_manifest_paths, library_path};
-use crate::install::receipt::Receipt;
+use crate::install::payload::all_manifest_paths;
 use crate::survey::manifests::Manifest;
-
-/// Every field that release 0.1.0 put in a manifest.
-const FORMAT_1_FIELDS: [&str; 9] = [
-    "name",
-    "type",
-    "library_path",
-    "api_version",
-    "implementation_version",
-    "description",
-    "disable_environment",
-    "library_arch",
-    "enable_environment",
-];
 
 pub struct Location {
     pub is_system: bool,
@@ -37,18 +22,6 @@ pub struct Location {
     pub libdir: PathBuf,
     pub destdir: Option<PathBuf>,
     pub flatpak: Option<Flatpak>,
-}
-
-/// The files that are at a location now, with their paths on disk.
-#[derive(Default)]
-pub struct Holdings {
-    pub receipt: Receipt,
-    /// Manifests first, so that none is ever left naming a missing library.
-    pub ours: Vec<PathBuf>,
-    /// Manifests with our file names that a package or the user wrote or changed.
-    pub foreign: Vec<PathBuf>,
-    /// Libraries that manifests of ours name, but that nothing shows we wrote.
-    pub unproven: Vec<PathBuf>,
 }
 
 pub fn absolute(path: &Path) -> Result<PathBuf> {
@@ -185,104 +158,4 @@ pub fn user_has_install() -> bool {
 
 pub fn system_has_install() -> bool {
     Location::live(true).is_ok_and(|location| !location.manifests().is_empty())
-}
-
-impl Holdings {
-    pub fn at(location: &Location) -> Self {
-        let receipt = location
-            .receipt_path()
-            .and_then(|path| Receipt::read(&path));
-        let mut holdings = Self {
-            receipt: receipt.unwrap_or_default(),
-            ..Self::default()
-        };
-        holdings.add_manifests(location);
-        holdings.add_libraries(location);
-        holdings
-    }
-
-    fn add_manifests(&mut self, location: &Location) {
-        let mut manifests = location.manifests_in(&location.root);
-        if let Some(foremost) = &location.foremost {
-            let found = location.manifests_in(foremost);
-            manifests.extend(found.into_iter().filter(|path| self.receipt.lists(path)));
-        }
-        for path in manifests {
-            let is_ours = if self.receipt.lists(&path) {
-                self.receipt.vouches_for(&path)
-            } else {
-                is_unreceipted_install(location, &path)
-            };
-            if is_ours {
-                self.ours.push(path);
-            } else {
-                self.foreign.push(path);
-            }
-        }
-    }
-
-    fn add_libraries(&mut self, location: &Location) {
-        let named = libraries_named_by(location, &self.ours);
-        let still_needed = libraries_named_by(location, &self.foreign);
-        let listed = self
-            .receipt
-            .paths()
-            .filter(|path| path.ends_with(tooling::LIBRARY_NAME))
-            .map(Path::to_owned);
-        // In our own folder a library may have been stripped or damaged since, and is still ours.
-        let usual = WORD_SIZES.map(|size| location.on_disk(&library_path(&location.libdir, size)));
-
-        for library in named.into_iter().chain(listed) {
-            if !is_taken(&library) || still_needed.contains(&library) {
-                continue;
-            }
-            let is_ours = usual.contains(&library) || self.receipt.vouches_for(&library);
-            let list = if is_ours {
-                &mut self.ours
-            } else {
-                &mut self.unproven
-            };
-            if !list.contains(&library) {
-                list.push(library);
-            }
-        }
-    }
-}
-
-fn libraries_named_by(location: &Location, manifests: &[PathBuf]) -> Vec<PathBuf> {
-    manifests
-        .iter()
-        .flat_map(|path| Manifest::read(path))
-        .filter_map(|manifest| manifest.library())
-        .map(|library| location.on_disk(&library))
-        .collect()
-}
-
-/// Whether a manifest that no receipt lists is ours all the same: one that we staged, or one of
-/// release 0.1.0, which wrote no receipts.
-fn is_unreceipted_install(location: &Location, path: &Path) -> bool {
-    let [manifest] = &Manifest::read(path)[..] else {
-        return false;
-    };
-    if manifest.name() != LAYER_NAME || manifest.path.is_symlink() {
-        return false;
-    }
-    // Only there may a package have put it.
-    if location.is_live_system() {
-        return is_format_1(manifest) && !names_packaged_library(manifest);
-    }
-    true
-}
-
-fn is_format_1(manifest: &Manifest) -> bool {
-    manifest
-        .field_names
-        .iter()
-        .all(|field| FORMAT_1_FIELDS.contains(&field.as_str()))
-}
-
-fn names_packaged_library(manifest: &Manifest) -> bool {
-    manifest
-        .library()
-        .is_none_or(|library| !library.is_absolute() || tooling::belongs_to_packages(&library))
 }

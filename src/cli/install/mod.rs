@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod flatpak;
+pub mod holdings;
 pub mod location;
 pub mod messages;
 pub mod payload;
