@@ -3,8 +3,10 @@
 mod drm;
 mod files;
 mod folders;
+mod imports;
 mod kfd;
 mod machine;
+mod objects;
 mod output;
 mod process;
 mod redirect;
@@ -16,6 +18,7 @@ pub use files::*;
 pub use folders::*;
 pub use kfd::*;
 pub use machine::*;
+pub use objects::*;
 pub use output::*;
 pub use process::*;
 pub use redirect::*;
