@@ -1,99 +1,107 @@
 //! What the layer asks of its process: system calls, the terminal, and work that is counted, not timed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::world::*;
 
-fn system_calls(world: &World, variables: &[&str]) -> BTreeSet<String> {
+const PAGE: &str = include_str!("../../docs/safety.md");
+
+/// The calls in one row of the page's table.
+fn documented_calls(when: &str) -> BTreeSet<String> {
+    let start = format!("| {when} |");
+    let Some(row) = PAGE.lines().find_map(|line| line.strip_prefix(&start)) else {
+        panic!("docs/safety.md has no row for {when:?}");
+    };
+    let calls = row.trim_end_matches('|').split(',');
+    calls.map(|call| call.trim().to_owned()).collect()
+}
+
+/// How often a program makes each system call.
+fn system_calls(world: &World, variables: &[&str]) -> BTreeMap<String, usize> {
     let job = json!({ "api": 3, "query": "version", "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
     let (program, trace) = (headless(), world.text_path("trace"));
-    world
-        .run(
-            variables,
-            "strace",
-            &["-o", &trace, program.to_str().unwrap(), &job.to_string()],
-        )
-        .ok();
-    // Only the calls that are ours can count: the test program and its driver make some of these too.
-    let text = world.read("trace");
-    let names = text
-        .lines()
-        .filter_map(|line| Some(line.split_once('(')?.0));
-    let mut seen = std::collections::BTreeMap::new();
-    names
-        .map(|name| {
-            format!(
-                "{name} {}",
-                seen.entry(name)
-                    .and_modify(|count| *count += 1)
-                    .or_insert(1)
-            )
-        })
-        .collect()
+    let arguments = ["-o", &trace, program.to_str().unwrap(), &job.to_string()];
+    world.run(variables, "strace", &arguments).ok();
+    let mut counts = BTreeMap::new();
+    for line in world.read("trace").lines() {
+        if let Some((call, _)) = line.split_once('(') {
+            *counts.entry(call.to_owned()).or_default() += 1;
+        }
+    }
+    counts
+}
+
+/// The test program and its driver make some of the same calls, so ours are those that become more.
+fn calls_of_the_layer(world: &World, variables: &[&str]) -> BTreeSet<String> {
+    let without = system_calls(world, &["VKPICK_DISABLE=1"]);
+    let mut with = system_calls(world, variables);
+    with.retain(|call, count| *count > without.get(call).copied().unwrap_or(0));
+    with.into_keys().collect()
 }
 
 #[test]
 fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
-    const QUIET: &[&str] = &[
-        "openat",
-        "read",
-        "close",
-        "newfstatat",
-        "fstat",
-        "stat",
-        "getdents64",
-        "readlink",
-        "mmap",
-        "mprotect",
-        "munmap",
-        "brk",
-        "getcwd",
-    ];
-    const FOR_A_MESSAGE: &[&str] = &["fcntl", "poll", "rt_sigprocmask", "write"];
-    const FOR_SKIPPING: &[&str] = &["uname", "faccessat", "access"];
-    for mut world in worlds(&["a100@1", "a100@2"]).filter(|_| has("/usr/bin/strace")) {
+    if !has("/usr/bin/strace") || !has_namespaces() {
+        return;
+    }
+    let quiet = documented_calls("at a start with no message");
+    let for_a_message = &documented_calls("to write a message")
+        | &documented_calls("to write a message to anything but a regular file");
+    let for_skipping = documented_calls("to skip drivers");
+    for mut world in worlds(&["a100@1", "a100@2"]) {
         world
             .set("NODEVICE_SELECT", "1")
             .vacate("drivers/libsim.so.log");
+        // Skipping checks the rights to each render node.
+        world.replace("/dev").write("root/dev/dri/renderD128", "");
         world.policy("deny = '/dev/dri/renderD200'\nprefer = 'display'");
         world.driver("idle", "").vkpick(&["list"]).ok();
         world.vacate("drivers/libidle.so.log");
-        let without = system_calls(&world, &["VKPICK_DISABLE=1"]);
-        for (variables, allowed) in [
-            (&[][..], QUIET.to_vec()),
-            (&["VKPICK_LIMIT=x"], [QUIET, FOR_A_MESSAGE].concat()),
-            (&["VKPICK_SKIP_DRIVERS=1"], [QUIET, FOR_SKIPPING].concat()),
+        for (variables, further) in [
+            (&[][..], &BTreeSet::new()),
+            (&["VKPICK_LIMIT=x"], &for_a_message),
+            (&["VKPICK_SKIP_DRIVERS=1"], &for_skipping),
         ] {
-            let with = system_calls(&world, variables);
-            let added: BTreeSet<&str> = with
-                .difference(&without)
-                .filter_map(|call| call.split(' ').next())
-                .collect();
-            assert!(
-                added.contains("openat") && added.iter().all(|call| allowed.contains(call)),
-                "{added:?}"
-            );
+            let made = calls_of_the_layer(&world, variables);
+            assert!(made.contains("openat"), "{variables:?}: {made:?}");
+            assert_eq!(&(&made - &quiet), further, "{variables:?}");
         }
     }
 }
 
 #[test]
 fn without_a_home_the_layer_does_not_ask_the_name_service() {
-    for world in worlds(DESKTOP).filter(|_| has("/usr/bin/strace")) {
+    if !has("/usr/bin/strace") || !has_namespaces() {
+        return;
+    }
+    for mut world in worlds(DESKTOP) {
+        // Without those variables, the loader finds the layer only in the system's folders.
+        let installed = world.path("home/.local/share/vulkan/implicit_layer.d");
+        world
+            .replace("/etc")
+            .link(installed, "root/etc/vulkan/implicit_layer.d");
         world.policy("limit = 1");
         let mut command = world.command("strace");
+        for name in [
+            "HOME",
+            "XDG_CONFIG_DIRS",
+            "XDG_DATA_DIRS",
+            "XDG_RUNTIME_DIR",
+        ] {
+            command.env_remove(name);
+        }
         command
             .args(["-o", &world.text_path("trace")])
             .arg(headless())
             .arg(r#"{"api": 3, "query": "version"}"#)
-            .env_remove("HOME")
-            .env("XDG_DATA_HOME", world.path("home/.local/share"))
+            .env("VK_DRIVER_FILES", world.path(DRIVERS))
             .env("NODEVICE_SELECT", "1")
             // This has the layer look for its cache folder too.
             .env("VKPICK_SKIP_DRIVERS", "1");
         let outcome = Outcome::from(command.output().unwrap()).ok();
         assert_eq!(outcome.devices(), DESKTOP_FILTERED);
         let trace = world.read("trace");
+        assert!(trace.contains("libvkpick.so"), "{trace}");
         for sign in ["socket(", "connect(", "/etc/passwd", "/etc/nsswitch.conf"] {
             assert!(!trace.contains(sign), "{sign} in {trace}");
         }
