@@ -1,12 +1,18 @@
 //! The layer's messages: on stderr or in the log file, each line starting with `vkpick: `.
+//!
+//! A message is a `tracing` event. Instances of one process may have different policies, yet they
+//! share one subscriber, since a scoped one needs thread-locals, which are gone by `atexit`. So each
+//! event carries its instance's `threshold` and `file` as fields. A warning under `log = "error"`
+//! is stopped by `Threshold`, the same warning a second time by `SaidOnce`, and the rest reach `Writer`.
 
 use std::fmt::{Arguments, Debug, Write};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Once;
 
 use parking_lot::Mutex;
-use tracing::field::{Field, Visit};
-use tracing::{Event, Subscriber};
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::platform;
@@ -16,8 +22,7 @@ use crate::text::printable;
 const MAX_FAULTS_SHOWN: usize = 20;
 const MAX_REMEMBERED: usize = 1024;
 
-/// Hashes of the errors and warnings so far. Programs make several instances, and enumerate often.
-static SAID: Mutex<Vec<u64>> = Mutex::new(Vec::new());
+static SUBSCRIBED: Once = Once::new();
 
 /// One instance's level and destination.
 #[derive(Debug, Default)]
@@ -45,111 +50,156 @@ impl Log {
 
     /// Said once in a process.
     pub fn error(&self, message: Arguments<'_>) {
-        self.once(LogLevel::Error, message);
+        if self.has_subscriber_for(LogLevel::Error) {
+            tracing::error!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
     }
 
     /// Said once in a process.
     pub fn warn(&self, message: Arguments<'_>) {
-        self.once(LogLevel::Warn, message);
+        if self.has_subscriber_for(LogLevel::Warn) {
+            tracing::warn!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
     }
 
     pub fn info(&self, message: Arguments<'_>) {
-        if self.shows(LogLevel::Info) {
-            self.line(&message.to_string());
+        if self.has_subscriber_for(LogLevel::Info) {
+            tracing::info!(threshold = %self.threshold(), file = %self.file, "{message}");
         }
     }
 
     pub fn debug(&self, message: Arguments<'_>) {
-        if self.shows(LogLevel::Debug) {
-            self.line(&message.to_string());
+        if self.has_subscriber_for(LogLevel::Debug) {
+            tracing::debug!(threshold = %self.threshold(), file = %self.file, "{message}");
         }
-    }
-
-    pub fn faults(&self, faults: &[Fault]) {
-        faults
-            .iter()
-            .take(MAX_FAULTS_SHOWN)
-            .for_each(|fault| self.error(format_args!("{fault}")));
-        if faults.len() > MAX_FAULTS_SHOWN {
-            self.error(format_args!(
-                "and {} more; see `vkpick check`",
-                faults.len() - MAX_FAULTS_SHOWN
-            ));
-        }
-    }
-
-    fn once(&self, level: LogLevel, message: Arguments<'_>) {
-        if !self.shows(level) {
-            return;
-        }
-        let text = message.to_string();
-        let mut hasher = DefaultHasher::new();
-        (&text, &self.file).hash(&mut hasher);
-        let mut said = SAID.lock();
-        if said.contains(&hasher.finish()) {
-            return;
-        }
-        if said.len() < MAX_REMEMBERED {
-            said.push(hasher.finish());
-        }
-        drop(said);
-        self.line(&text);
     }
 
     /// Writes one line whatever the level.
     pub fn line(&self, text: &str) {
-        // On first use, so that a quiet run pays nothing. The subscriber is this library's own,
-        // apart from any that a Rust program has.
-        static SUBSCRIBE: Once = Once::new();
-        SUBSCRIBE.call_once(|| {
-            drop(tracing::subscriber::set_global_default(
-                tracing_subscriber::registry().with(Writer),
-            ))
-        });
-        // Only now, since a child of `fork` keeps its parent's instance.
-        let file = self
-            .file
-            .contains("%p")
-            .then(|| self.file.replace("%p", &std::process::id().to_string()));
-        tracing::info!(file = file.as_ref().unwrap_or(&self.file), "{text}");
+        SUBSCRIBED.call_once(subscribe);
+        tracing::info!(file = %self.file, "{text}");
+    }
+
+    pub fn faults(&self, faults: &[Fault]) {
+        for fault in faults.iter().take(MAX_FAULTS_SHOWN) {
+            self.error(format_args!("{fault}"));
+        }
+        if faults.len() > MAX_FAULTS_SHOWN {
+            let more = faults.len() - MAX_FAULTS_SHOWN;
+            self.error(format_args!("and {more} more; see `vkpick check`"));
+        }
+    }
+
+    fn threshold(&self) -> LevelFilter {
+        match self.level {
+            LogLevel::Off => LevelFilter::OFF,
+            LogLevel::Error => LevelFilter::ERROR,
+            LogLevel::Warn => LevelFilter::WARN,
+            LogLevel::Info => LevelFilter::INFO,
+            LogLevel::Debug => LevelFilter::DEBUG,
+        }
+    }
+
+    /// The first message that is to be shown sets the subscriber up, so a quiet run pays nothing.
+    fn has_subscriber_for(&self, level: LogLevel) -> bool {
+        if self.shows(level) {
+            SUBSCRIBED.call_once(subscribe);
+        }
+        SUBSCRIBED.is_completed()
+    }
+}
+
+/// The subscriber is this library's own, apart from any that a Rust program has.
+fn subscribe() {
+    // The layer that is added last is asked first.
+    let subscriber = tracing_subscriber::registry()
+        .with(Writer)
+        .with(SaidOnce::default())
+        .with(Threshold);
+    let _ = tracing::subscriber::set_global_default(subscriber);
+}
+
+/// The text of one field, which is empty if the event lacks it. No other field is formatted.
+fn field_of(event: &Event<'_>, name: &str) -> String {
+    let mut text = String::new();
+    event.record(&mut |field: &Field, value: &dyn Debug| {
+        if field.name() == name {
+            let _ = write!(text, "{value:?}");
+        }
+    });
+    text
+}
+
+/// Stops an event that is more verbose than its threshold, if it has one.
+struct Threshold;
+
+impl<S: Subscriber> Layer<S> for Threshold {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        let threshold = field_of(event, "threshold");
+        if threshold.is_empty() {
+            return true;
+        }
+        let threshold = threshold.parse().unwrap_or(LevelFilter::TRACE);
+        *event.metadata().level() <= threshold
+    }
+}
+
+/// Stops a repeated error or warning. Programs make several instances, and enumerate often.
+#[derive(Default)]
+struct SaidOnce {
+    hashes: Mutex<Vec<u64>>,
+}
+
+impl<S: Subscriber> Layer<S> for SaidOnce {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        if !matches!(*event.metadata().level(), Level::ERROR | Level::WARN) {
+            return true;
+        }
+        let mut hasher = DefaultHasher::new();
+        field_of(event, "message").hash(&mut hasher);
+        field_of(event, "file").hash(&mut hasher);
+        let hash = hasher.finish();
+
+        let mut hashes = self.hashes.lock();
+        if hashes.contains(&hash) {
+            return false;
+        }
+        if hashes.len() < MAX_REMEMBERED {
+            hashes.push(hash);
+        }
+        true
     }
 }
 
 /// In place of the `fmt` layer, which panics in an `atexit` handler and on an unwritable stderr.
 struct Writer;
 
-#[derive(Default)]
-struct Fields {
-    file: String,
-    message: String,
-}
-
-impl Visit for Fields {
-    fn record_str(&mut self, _: &Field, file: &str) {
-        file.clone_into(&mut self.file);
-    }
-
-    fn record_debug(&mut self, _: &Field, message: &dyn Debug) {
-        let _ = write!(self.message, "{message:?}");
-    }
-}
-
 impl<S: Subscriber> Layer<S> for Writer {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
-        let mut fields = Fields::default();
-        event.record(&mut fields);
-        let line = format!("vkpick: {}\n", printable(&fields.message));
-        if !fields.file.is_empty() {
-            let Err(error) = platform::append_to_file(&fields.file, line.as_bytes()) else {
-                return;
-            };
-            static COMPLAIN: Once = Once::new();
-            let complaint = format!(
-                "vkpick: cannot write log_file {}: {error}\n",
-                printable(&fields.file)
-            );
-            COMPLAIN.call_once(|| platform::write_to_stderr(complaint.as_bytes()));
+        let line = format!("vkpick: {}\n", printable(&field_of(event, "message")));
+        let file = with_process_id(field_of(event, "file"));
+        if file.is_empty() {
+            platform::write_to_stderr(line.as_bytes());
+        } else if let Err(error) = platform::append_to_file(&file, line.as_bytes()) {
+            complain_once(&file, &error);
+            platform::write_to_stderr(line.as_bytes());
         }
-        platform::write_to_stderr(line.as_bytes());
     }
+}
+
+/// Fills in `%p` at each write, since a child of `fork` keeps its parent's instance.
+fn with_process_id(file: String) -> String {
+    if !file.contains("%p") {
+        return file;
+    }
+    file.replace("%p", &std::process::id().to_string())
+}
+
+fn complain_once(file: &str, error: &std::io::Error) {
+    static COMPLAINED: Once = Once::new();
+    COMPLAINED.call_once(|| {
+        let file = printable(file);
+        let complaint = format!("vkpick: cannot write log_file {file}: {error}\n");
+        platform::write_to_stderr(complaint.as_bytes());
+    });
 }
