@@ -27,16 +27,16 @@ fn node_named(name: &str) -> Option<Node> {
 
 /// The node at a path. Where a sandbox hides it, the kernel's name for it still gives its number.
 pub fn find_node(path: &str) -> Option<Node> {
-    match stat(path) {
-        Ok(file) if FileType::from_raw_mode(file.st_mode).is_char_device() => Some(Node {
+    if let Ok(file) = stat(path)
+        && FileType::from_raw_mode(file.st_mode).is_char_device()
+    {
+        return Some(Node {
             major: major(file.st_rdev).into(),
             minor: minor(file.st_rdev).into(),
-        }),
-        _ => {
-            let target = fs::read_link(path).unwrap_or_else(|_| PathBuf::from(path));
-            node_named(target.file_name()?.to_str()?)
-        }
+        });
     }
+    let target = fs::read_link(path).unwrap_or_else(|_| PathBuf::from(path));
+    node_named(name_of(&target))
 }
 
 /// Every driver for a PCI card gives its address itself.
@@ -46,21 +46,33 @@ pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
 
 pub fn drives_display(device: &impl Device) -> Option<bool> {
     let address = device.pci();
-    let is_ours = |card: &str| {
-        let parent =
-            fs::canonicalize(Path::new(DRM_CLASS).join(card).join("device")).unwrap_or_default();
-        match Pci::parse(name_of(&parent)).zip(address) {
-            Some((theirs, ours)) => theirs == ours,
-            None => node_named(card).is_some_and(|node| device.nodes().contains(&node)),
+    for connector in entries(DRM_CLASS) {
+        // A connector has a name such as card0-HDMI-A-1.
+        let Some((card, _)) = name_of(&connector).split_once('-') else {
+            continue;
+        };
+        if holds(&connector.join("enabled"), "enabled") && is_card_of(device, address, card) {
+            return Some(true);
         }
-    };
-    Some(entries(DRM_CLASS).iter().any(|connector| {
-        let card = name_of(connector).split_once('-');
-        card.is_some_and(|(card, _)| holds(&connector.join("enabled"), "enabled") && is_ours(card))
-    }))
+    }
+    Some(false)
+}
+
+/// By PCI address if both have one, and otherwise by node.
+fn is_card_of(device: &impl Device, address: Option<Pci>, card: &str) -> bool {
+    let link = Path::new(DRM_CLASS).join(card).join("device");
+    let parent = fs::canonicalize(link).unwrap_or_default();
+    if let Some(address) = address
+        && let Some(cards_address) = Pci::parse(name_of(&parent))
+    {
+        return address == cards_address;
+    }
+    node_named(card).is_some_and(|node| device.nodes().contains(&node))
 }
 
 pub fn is_boot_device(address: Option<Pci>) -> bool {
-    address
-        .is_some_and(|address| holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1"))
+    let Some(address) = address else {
+        return false;
+    };
+    holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1")
 }

@@ -11,12 +11,13 @@ use rustix::io::Errno;
 
 /// Text that changes when a file does, or when the link to it is pointed elsewhere.
 pub fn stamp(path: &Path) -> String {
-    stat(path).map_or(String::new(), |it| {
-        format!(
-            "{} {} {}.{}",
-            it.st_ino, it.st_size, it.st_ctime, it.st_ctime_nsec
-        )
-    })
+    let Ok(file) = stat(path) else {
+        return String::new();
+    };
+    format!(
+        "{} {} {}.{}",
+        file.st_ino, file.st_size, file.st_ctime, file.st_ctime_nsec
+    )
 }
 
 pub fn is_absent(path: &Path) -> bool {
@@ -29,16 +30,14 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
 
 /// `None` if it is something else.
 pub fn open_regular_file(path: &Path) -> io::Result<Option<File>> {
-    let open = || {
-        File::options()
-            .read(true)
-            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
-            .open(path)
-    };
-    FileType::from_raw_mode(stat(path)?.st_mode)
-        .is_file()
-        .then(open)
-        .transpose()
+    if !FileType::from_raw_mode(stat(path)?.st_mode).is_file() {
+        return Ok(None);
+    }
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)?;
+    Ok(Some(file))
 }
 
 /// The one value in a file of the kernel's.
@@ -49,8 +48,10 @@ pub(super) fn attribute(path: impl AsRef<Path>) -> Option<String> {
 
 /// What a folder holds, by name.
 pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let found = folder.as_ref().read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
+    let Ok(found) = folder.as_ref().read_dir() else {
+        return Vec::new();
+    };
+    let mut paths: Vec<PathBuf> = found.flatten().map(|entry| entry.path()).collect();
     paths.sort_unstable();
     paths
 }

@@ -1,49 +1,65 @@
 //! AMD's GPUs as the kernel's compute driver lists them, which is how ROCm counts.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::files::{attribute, entries, is_absent, name_of};
-use crate::device::ids::Pci;
-use crate::device::ids::RocmGpu;
+use crate::device::ids::{Pci, RocmGpu};
 
 const NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 
+/// `None` if the kernel has no compute driver for AMD.
+pub fn rocm_gpus() -> Option<Vec<RocmGpu>> {
+    let mut by_number: BTreeMap<u32, PathBuf> = BTreeMap::new();
+    for node in entries(NODES) {
+        if let Ok(number) = name_of(&node).parse() {
+            by_number.insert(number, node);
+        }
+    }
+    if by_number.is_empty() {
+        return None;
+    }
+    Some(by_number.values().filter_map(|node| gpu_at(node)).collect())
+}
+
 /// `None` for a processor, and for a GPU that a device cgroup or a container keeps from this process.
-fn gpu(node: &Path) -> Option<RocmGpu> {
-    attribute(node.join("gpu_id")).filter(|id| id != "0")?;
+fn gpu_at(node: &Path) -> Option<RocmGpu> {
+    if attribute(node.join("gpu_id"))? == "0" {
+        return None;
+    }
     let properties = attribute(node.join("properties"))?;
-    let number = |name: &str| {
-        let pair = properties
-            .lines()
-            .filter_map(|line| line.split_once(' '))
-            .find(|(key, _)| *key == name);
-        pair.and_then(|(_, value)| value.trim().parse::<u64>().ok())
-            .unwrap_or(0)
-    };
-    let (render_minor, location) = (
-        number("drm_render_minor") as i64,
-        number("location_id") as u32,
-    );
-    // To open the node, as ROCm does, would wake the card.
-    let is_withheld = is_absent(format!("/dev/dri/renderD{render_minor}").as_ref())
-        && !is_absent("/dev/dri".as_ref());
+    let render_minor = property(&properties, "drm_render_minor") as i64;
+    if property(&properties, "simd_count") == 0 || is_withheld(render_minor) {
+        return None;
+    }
+    let location = property(&properties, "location_id") as u32;
     let pci = Pci {
-        domain: number("domain") as u32,
-        bus: location >> 8 & 0xff,
-        device: location >> 3 & 0x1f,
+        domain: property(&properties, "domain") as u32,
+        bus: (location >> 8) & 0xff,
+        device: (location >> 3) & 0x1f,
         function: location & 7,
     };
-    (number("simd_count") > 0 && !is_withheld).then(|| RocmGpu {
+    Some(RocmGpu {
         pci,
         render_minor,
-        unique_id: number("unique_id"),
+        unique_id: property(&properties, "unique_id"),
     })
 }
 
-pub fn rocm_gpus() -> Option<Vec<RocmGpu>> {
-    let numbered = entries(NODES)
-        .into_iter()
-        .filter_map(|node| Some((name_of(&node).parse().ok()?, node)));
-    let nodes: std::collections::BTreeMap<u32, PathBuf> = numbered.collect();
-    (!nodes.is_empty()).then(|| nodes.values().filter_map(|node| gpu(node)).collect())
+/// The number on a line such as `simd_count 304`, or 0.
+fn property(properties: &str, name: &str) -> u64 {
+    for line in properties.lines() {
+        if let Some((key, value)) = line.split_once(' ')
+            && key == name
+        {
+            return value.trim().parse().unwrap_or(0);
+        }
+    }
+    0
+}
+
+/// To open the node, as ROCm does, would wake the card.
+fn is_withheld(render_minor: i64) -> bool {
+    let node = format!("/dev/dri/renderD{render_minor}");
+    is_absent(Path::new(&node)) && !is_absent(Path::new("/dev/dri"))
 }

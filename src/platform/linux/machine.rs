@@ -9,22 +9,29 @@ use super::drm::PCI_DEVICES;
 use super::files::{attribute, entries, name_of};
 use crate::device::ids::{Pci, parse_hex};
 use crate::platform::PciGpu;
+use crate::text::joined;
 
 pub fn pci_gpus() -> Vec<PciGpu> {
+    entries(PCI_DEVICES)
+        .iter()
+        .filter_map(|folder| gpu_at(folder))
+        .collect()
+}
+
+/// `None` for another kind of PCI device.
+fn gpu_at(folder: &Path) -> Option<PciGpu> {
     const DISPLAY_CLASS: u32 = 0x03;
-    let gpu = |path: &PathBuf| {
-        let number = |file| parse_hex(&attribute(path.join(file))?);
-        (number("class")? >> 16 == DISPLAY_CLASS).then_some(())?;
-        Some(PciGpu {
-            address: Pci::parse(name_of(path))?,
-            vendor_id: number("vendor")?,
-            device_id: number("device")?,
-            kernel_driver: fs::read_link(path.join("driver"))
-                .ok()
-                .map(|driver| name_of(&driver).to_owned()),
-        })
-    };
-    entries(PCI_DEVICES).iter().filter_map(gpu).collect()
+    let number = |file| parse_hex(&attribute(folder.join(file))?);
+    if number("class")? >> 16 != DISPLAY_CLASS {
+        return None;
+    }
+    let driver = fs::read_link(folder.join("driver")).ok();
+    Some(PciGpu {
+        address: Pci::parse(name_of(folder))?,
+        vendor_id: number("vendor")?,
+        device_id: number("device")?,
+        kernel_driver: driver.map(|driver| name_of(&driver).to_owned()),
+    })
 }
 
 pub fn render_nodes() -> Vec<PathBuf> {
@@ -41,25 +48,29 @@ pub fn may_use(node: &Path) -> bool {
 
 /// Text that changes with the GPUs, their kernel drivers, their nodes or the rights to those, but not with a reboot.
 pub fn machine_stamp() -> String {
-    let gpu = |PciGpu {
-                   address,
-                   vendor_id,
-                   device_id,
-                   kernel_driver,
-               }| {
-        let nodes = entries(format!("{PCI_DEVICES}/{address}/drm"));
-        let nodes: Vec<&str> = nodes.iter().map(|node| name_of(node)).collect();
-        format!(
-            "{address} {vendor_id} {device_id} {} {}\n",
-            Option::unwrap_or_default(kernel_driver),
-            nodes.join(" ")
-        )
-    };
-    let usable = render_nodes()
-        .into_iter()
-        .filter(|node| may_use(node))
-        .map(|node| format!("{}\n", node.display()));
-    pci_gpus().into_iter().map(gpu).chain(usable).collect()
+    let mut stamp = String::new();
+    for gpu in pci_gpus() {
+        stamp.push_str(&stamp_of(gpu));
+    }
+    for node in render_nodes() {
+        if may_use(&node) {
+            stamp.push_str(&format!("{}\n", node.display()));
+        }
+    }
+    stamp
+}
+
+fn stamp_of(gpu: PciGpu) -> String {
+    let PciGpu {
+        address,
+        vendor_id,
+        device_id,
+        kernel_driver,
+    } = gpu;
+    let driver = kernel_driver.unwrap_or_default();
+    let nodes = entries(format!("{PCI_DEVICES}/{address}/drm"));
+    let nodes = joined(nodes.iter().map(|node| name_of(node)), " ");
+    format!("{address} {vendor_id} {device_id} {driver} {nodes}\n")
 }
 
 pub fn host_name() -> String {
@@ -79,23 +90,31 @@ fn gives_power_out(supply: &Path) -> bool {
         && !roles.iter().any(|role| role.contains("[sink]"))
 }
 
+fn is_discharging(battery: &Path) -> bool {
+    attribute(battery.join("present")).is_none_or(|present| present != "0")
+        && attribute(battery.join("status")).is_none_or(|status| status == "Discharging")
+}
+
+fn is_online(charger: &Path) -> bool {
+    attribute(charger.join("online")).is_some_and(|online| online != "0")
+}
+
 /// As systemd has it: a battery of the machine's own discharges, and no charger is online.
 pub fn is_on_battery() -> Option<bool> {
     let mut discharges = false;
     for supply in entries("/sys/class/power_supply") {
-        let read = |file: &str| attribute(supply.join(file));
         // That of a mouse or a game pad.
-        if read("scope").is_some_and(|scope| scope == "Device") {
+        if attribute(supply.join("scope")).is_some_and(|scope| scope == "Device") {
             continue;
         }
-        match read("type").as_deref() {
-            Some("Battery") => {
-                discharges |= read("present").is_none_or(|it| it != "0")
-                    && read("status").is_none_or(|it| it == "Discharging");
-            }
-            Some("USB") if gives_power_out(&supply) => {}
-            _ if read("online").is_some_and(|online| online != "0") => return Some(false),
-            _ => {}
+        let kind = attribute(supply.join("type")).unwrap_or_default();
+        if kind == "USB" && gives_power_out(&supply) {
+            continue;
+        }
+        if kind == "Battery" {
+            discharges |= is_discharging(&supply);
+        } else if is_online(&supply) {
+            return Some(false);
         }
     }
     Some(discharges)

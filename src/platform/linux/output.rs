@@ -37,64 +37,107 @@ pub fn replace_small_file(path: &Path, content: &[u8]) -> io::Result<()> {
     let staged = path.with_file_name(format!(".vkpick{}", std::process::id()));
     let file = File::create_new(&staged)?;
     let written = write_quietly(file.as_fd(), content).and_then(|()| fs::rename(&staged, path));
-    written.inspect_err(|_| drop(fs::remove_file(&staged)))
+    if written.is_err() {
+        let _ = fs::remove_file(&staged);
+    }
+    written
+}
+
+/// Writes with the dangerous signals blocked for this thread, and takes back one that the write raised.
+/// With SIGTTOU blocked as well, a terminal lets a background job write instead of stopping it.
+fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
+    let dangerous = Signals::of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]);
+    let programs_mask = dangerous.change_mask(libc::SIG_BLOCK);
+    // A signal of the program's own can be waiting only if the program has blocked it.
+    let programs_own = if programs_mask.has(libc::SIGPIPE) || programs_mask.has(libc::SIGXFSZ) {
+        Signals::pending()
+    } else {
+        Signals::of(&[])
+    };
+
+    let outcome = write_when_ready(fd, text);
+    if let Err(error) = &outcome
+        && let Some(signal) = signal_raised_with(error)
+        && !programs_own.has(signal)
+    {
+        Signals::of(&[signal]).discard_pending();
+    }
+    programs_mask.change_mask(libc::SIG_SETMASK);
+    outcome
+}
+
+/// A broken pipe or a file-size limit also raises a signal, which kills a C program.
+fn signal_raised_with(error: &io::Error) -> Option<c_int> {
+    match error.raw_os_error()? {
+        libc::EPIPE => Some(libc::SIGPIPE),
+        libc::EFBIG => Some(libc::SIGXFSZ),
+        _ => None,
+    }
 }
 
 fn write_when_ready(fd: BorrowedFd<'_>, mut text: &[u8]) -> io::Result<()> {
     let may_block = !FileType::from_raw_mode(fstat(fd)?.st_mode).is_file();
-    let fd = fd.as_raw_fd();
     while !text.is_empty() {
-        let mut request = libc::pollfd {
-            fd,
-            events: libc::POLLOUT,
-            revents: 0,
-        };
-        // SAFETY: the pointer is to one `pollfd`.
-        if may_block && unsafe { libc::poll(&mut request, 1, PATIENCE_MS) } != 1 {
+        if may_block && !becomes_ready(fd) {
             return Err(io::ErrorKind::TimedOut.into());
         }
-        // SAFETY: the length is within `text`. A ready pipe takes PIPE_BUF bytes without blocking.
-        match unsafe { libc::write(fd, text.as_ptr().cast(), text.len().min(libc::PIPE_BUF)) } {
-            written @ 1.. => text = text.get(written.unsigned_abs()..).unwrap_or_default(),
-            _ => return Err(io::Error::last_os_error()),
+        // A ready pipe takes this much without blocking.
+        let length = text.len().min(libc::PIPE_BUF);
+        // SAFETY: the length is within `text`.
+        let written = unsafe { libc::write(fd.as_raw_fd(), text.as_ptr().cast(), length) };
+        if written <= 0 {
+            return Err(io::Error::last_os_error());
         }
+        text = text.get(written.unsigned_abs()..).unwrap_or_default();
     }
     Ok(())
 }
 
-/// A broken pipe or a file-size limit raises a signal that kills a C program. This blocks both for
-/// the thread, and takes back the one that the write raised. With SIGTTOU blocked as well, a terminal
-/// lets a background job write instead of stopping it.
-fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
-    const FATAL: [(c_int, c_int); 2] = [(libc::EPIPE, libc::SIGPIPE), (libc::EFBIG, libc::SIGXFSZ)];
-    // SAFETY: zero is an empty signal set and a zero timeout, every pointer is to a local or
-    // allowed to be null, and the thread's mask is put back.
-    unsafe {
-        let [mut blocked, mut previous, mut pending, mut raised] = [zeroed::<libc::sigset_t>(); 4];
-        for signal in FATAL
-            .map(|(_, signal)| signal)
-            .into_iter()
-            .chain([libc::SIGTTOU])
-        {
-            libc::sigaddset(&mut blocked, signal);
+fn becomes_ready(fd: BorrowedFd<'_>) -> bool {
+    let mut request = libc::pollfd {
+        fd: fd.as_raw_fd(),
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    // SAFETY: the pointer is to one `pollfd`.
+    unsafe { libc::poll(&mut request, 1, PATIENCE_MS) == 1 }
+}
+
+struct Signals(libc::sigset_t);
+
+impl Signals {
+    fn of(signals: &[c_int]) -> Self {
+        // SAFETY: zero is the empty set.
+        let mut set = unsafe { zeroed() };
+        for signal in signals {
+            // SAFETY: the set is valid.
+            unsafe { libc::sigaddset(&mut set, *signal) };
         }
-        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut previous);
-        // A signal of the program's own can be waiting only if the program has blocked it.
-        if FATAL
-            .iter()
-            .any(|(_, signal)| libc::sigismember(&previous, *signal) == 1)
-        {
-            libc::sigpending(&mut pending);
-        }
-        let outcome = write_when_ready(fd, text);
-        let code = outcome.as_ref().err().and_then(io::Error::raw_os_error);
-        if let Some((_, signal)) = FATAL.into_iter().find(|(error, _)| Some(*error) == code)
-            && libc::sigismember(&pending, signal) == 0
-        {
-            libc::sigaddset(&mut raised, signal);
-            libc::sigtimedwait(&raised, null_mut(), &zeroed());
-        }
-        libc::pthread_sigmask(libc::SIG_SETMASK, &previous, null_mut());
-        outcome
+        Self(set)
+    }
+
+    fn pending() -> Self {
+        let mut pending = Self::of(&[]);
+        // SAFETY: the set is valid.
+        unsafe { libc::sigpending(&mut pending.0) };
+        pending
+    }
+
+    fn has(&self, signal: c_int) -> bool {
+        // SAFETY: the set is valid.
+        unsafe { libc::sigismember(&self.0, signal) == 1 }
+    }
+
+    /// Applies these to the thread's mask, and returns the mask from before.
+    fn change_mask(&self, how: c_int) -> Self {
+        let mut previous = Self::of(&[]);
+        // SAFETY: both sets are valid.
+        unsafe { libc::pthread_sigmask(how, &self.0, &mut previous.0) };
+        previous
+    }
+
+    fn discard_pending(&self) {
+        // SAFETY: the set is valid, the details may be null, and zero is a timeout that does not wait.
+        unsafe { libc::sigtimedwait(&self.0, null_mut(), &zeroed()) };
     }
 }

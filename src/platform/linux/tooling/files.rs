@@ -21,10 +21,10 @@ pub fn temporary_folder() -> PathBuf {
 
 /// Whether it is a real folder that nobody else can have prepared or can change.
 pub fn is_private(folder: &Path) -> bool {
-    let found = folder.symlink_metadata();
-    found.is_ok_and(|found| {
-        found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0
-    })
+    let Ok(found) = folder.symlink_metadata() else {
+        return false;
+    };
+    found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0
 }
 
 pub fn make_private_folder(folder: &Path) -> io::Result<()> {
@@ -36,16 +36,16 @@ pub fn make_private_folder(folder: &Path) -> io::Result<()> {
 
 /// Whatever the umask.
 pub fn let_everyone_read(path: &Path) -> io::Result<()> {
-    fs::set_permissions(
-        path,
-        Permissions::from_mode(if path.is_dir() { 0o755 } else { 0o644 }),
-    )
+    let mode = if path.is_dir() { 0o755 } else { 0o644 };
+    fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
 /// Root may write anything, but a file without a write bit was meant to stay.
 pub fn is_read_only(path: &Path) -> bool {
-    path.metadata()
-        .is_ok_and(|file| file.permissions().readonly() || access(path, Access::WRITE_OK).is_err())
+    let Ok(file) = path.metadata() else {
+        return false;
+    };
+    file.permissions().readonly() || access(path, Access::WRITE_OK).is_err()
 }
 
 /// Makes `new` fit to take the place of `old`: the same owner, mode and access lists. Fails if it cannot be.
@@ -56,15 +56,16 @@ pub fn inherit(new: &File, old: &Path) -> io::Result<()> {
     }
     fchown(new, Some(facts.uid()), Some(facts.gid()))?;
     new.set_permissions(facts.permissions())?;
-    let (mut names, mut value) = (
-        vec![0_u8; MAX_ATTRIBUTE_BYTES],
-        vec![0_u8; MAX_ATTRIBUTE_BYTES],
-    );
-    let length = listxattr(old, &mut names[..]).unwrap_or(0);
-    for name in names[..length]
-        .split(|byte| *byte == 0)
-        .filter(|name| !name.is_empty())
-    {
+    copy_attributes(new, old)
+}
+
+/// Access lists are among a file's extended attributes.
+fn copy_attributes(new: &File, old: &Path) -> io::Result<()> {
+    let mut list = vec![0_u8; MAX_ATTRIBUTE_BYTES];
+    let mut value = vec![0_u8; MAX_ATTRIBUTE_BYTES];
+    let list_length = listxattr(old, &mut list[..]).unwrap_or(0);
+    let names = list[..list_length].split(|byte| *byte == 0);
+    for name in names.filter(|name| !name.is_empty()) {
         let length = getxattr(old, name, &mut value[..])?;
         fsetxattr(new, name, &value[..length], XattrFlags::empty())?;
     }
@@ -73,7 +74,9 @@ pub fn inherit(new: &File, old: &Path) -> io::Result<()> {
 
 /// Keeps other vkpick commands out until the result is dropped. Some network file systems cannot lock.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    File::open(folder).inspect(|lock| drop(lock.lock()))
+    let handle = File::open(folder)?;
+    let _ = handle.lock();
+    Ok(handle)
 }
 
 /// Takes a library's name away, even while programs have it loaded.

@@ -26,27 +26,27 @@ pub fn is_container() -> bool {
 /// The distribution's ID, then those that it is like.
 pub fn distribution_ids() -> Vec<String> {
     let release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-    let value = |key| {
-        release
-            .lines()
-            .find_map(|line| line.strip_prefix(key))
-            .unwrap_or_default()
-    };
-    ["ID=", "ID_LIKE="]
-        .into_iter()
-        .flat_map(|key| value(key).trim_matches('"').split_whitespace())
-        .map(str::to_owned)
-        .collect()
+    let mut ids = Vec::new();
+    for key in ["ID=", "ID_LIKE="] {
+        if let Some(value) = release.lines().find_map(|line| line.strip_prefix(key)) {
+            let words = value.trim_matches('"').split_whitespace();
+            ids.extend(words.map(str::to_owned));
+        }
+    }
+    ids
 }
 
 /// 32 or 64 for an ELF file; `None` for a script or anything else.
 pub fn word_size(path: &Path) -> Option<u32> {
+    if !path.is_file() {
+        return None;
+    }
     let mut start = [0; 5];
-    path.is_file().then_some(())?;
     File::open(path).ok()?.read_exact(&mut start).ok()?;
-    start
-        .starts_with(b"\x7fELF")
-        .then_some(u32::from(start[4]) * 32)
+    let [0x7f, b'E', b'L', b'F', class] = start else {
+        return None;
+    };
+    Some(u32::from(class) * 32)
 }
 
 /// The path of the library that holds an address.
@@ -65,17 +65,20 @@ pub fn has_mig_instances() -> bool {
 /// Where a library that a manifest names without a folder, or with `$LIB`, has its 32-bit build.
 pub fn narrow_build_of(library: &str) -> Option<PathBuf> {
     const FOLDERS: [&str; 3] = ["lib/i386-linux-gnu", "lib32", "lib"];
-    let searched = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let candidates: Vec<PathBuf> = match library.contains('/') {
-        true => FOLDERS
-            .iter()
-            .map(|folder| library.replace("$LIB", folder).into())
-            .collect(),
-        false => std::env::split_paths(&searched)
-            .chain(FOLDERS.map(|it| Path::new("/usr").join(it)))
-            .map(|it| it.join(library))
-            .collect(),
-    };
+    let mut candidates = Vec::new();
+    if library.contains('/') {
+        for folder in FOLDERS {
+            candidates.push(PathBuf::from(library.replace("$LIB", folder)));
+        }
+    } else {
+        let searched = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+        for folder in std::env::split_paths(&searched) {
+            candidates.push(folder.join(library));
+        }
+        for folder in FOLDERS {
+            candidates.push(Path::new("/usr").join(folder).join(library));
+        }
+    }
     candidates
         .into_iter()
         .find(|path| word_size(path) == Some(32))

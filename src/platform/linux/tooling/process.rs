@@ -11,12 +11,10 @@ static INHERITED_IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
 
 /// To be called before `main`: by then Rust's runtime has replaced what the command inherited.
 pub fn note_inheritance() {
-    // SAFETY: zero is a valid `sigaction`, and with no new action the call only reads.
-    let action = unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
-        action
-    };
+    // SAFETY: zero is a valid `sigaction`.
+    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+    // SAFETY: with no new action, the call only reads.
+    unsafe { libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action) };
     INHERITED_IGNORED_SIGPIPE.store(action.sa_sigaction == libc::SIG_IGN, Ordering::Relaxed);
 }
 
