@@ -57,27 +57,7 @@ fn luid(bytes: [u8; 8]) -> LUID {
 
 /// For a driver that does not give it. Windows tells no PCI domain.
 pub fn pci_address_of(adapter: [u8; 8]) -> Option<Pci> {
-    let mut opened = D3DKMT_OPENADAPTERFROMLUID {
-        AdapterLuid: luid(adapter),
-        hAdapter: 0,
-    };
-    let mut address = D3DKMT_ADAPTERADDRESS::default();
-    // SAFETY: each function has that type, the buffer has the size that is given, and the adapter is closed again.
-    let status = unsafe {
-        let query: Call<D3DKMT_QUERYADAPTERINFO> = function(&GDI, "D3DKMTQueryAdapterInfo")?;
-        let close: Call<D3DKMT_CLOSEADAPTER> = function(&GDI, "D3DKMTCloseAdapter")?;
-        (function::<Call<_>>(&GDI, "D3DKMTOpenAdapterFromLuid")?(&mut opened) == 0).then_some(())?;
-        let status = query(&mut D3DKMT_QUERYADAPTERINFO {
-            hAdapter: opened.hAdapter,
-            Type: KMTQAITYPE_ADAPTERADDRESS,
-            pPrivateDriverData: (&raw mut address).cast(),
-            PrivateDriverDataSize: size_of_val(&address) as u32,
-        });
-        close(&mut D3DKMT_CLOSEADAPTER {
-            hAdapter: opened.hAdapter,
-        });
-        status
-    };
+    let address = bus_address(luid(adapter))?;
     let pci = Pci {
         domain: 0,
         bus: address.BusNumber,
@@ -85,41 +65,93 @@ pub fn pci_address_of(adapter: [u8; 8]) -> Option<Pci> {
         function: address.FunctionNumber,
     };
     // An adapter that is on no PCI bus gives all ones.
-    (status == 0 && pci.bus <= 0xff && pci.device <= 0x1f).then_some(pci)
+    (pci.bus <= 0xff && pci.device <= 0x1f).then_some(pci)
+}
+
+fn bus_address(adapter: LUID) -> Option<D3DKMT_ADAPTERADDRESS> {
+    // SAFETY: that is the function's type.
+    let open: Call<D3DKMT_OPENADAPTERFROMLUID> =
+        unsafe { function(&GDI, "D3DKMTOpenAdapterFromLuid") }?;
+    // SAFETY: that is the function's type.
+    let query: Call<D3DKMT_QUERYADAPTERINFO> = unsafe { function(&GDI, "D3DKMTQueryAdapterInfo") }?;
+    // SAFETY: that is the function's type.
+    let close: Call<D3DKMT_CLOSEADAPTER> = unsafe { function(&GDI, "D3DKMTCloseAdapter") }?;
+
+    let mut opened = D3DKMT_OPENADAPTERFROMLUID {
+        AdapterLuid: adapter,
+        hAdapter: 0,
+    };
+    // SAFETY: the pointer is to one such struct.
+    if unsafe { open(&mut opened) } != 0 {
+        return None;
+    }
+    let mut address = D3DKMT_ADAPTERADDRESS::default();
+    let mut question = D3DKMT_QUERYADAPTERINFO {
+        hAdapter: opened.hAdapter,
+        Type: KMTQAITYPE_ADAPTERADDRESS,
+        pPrivateDriverData: (&raw mut address).cast(),
+        PrivateDriverDataSize: size_of::<D3DKMT_ADAPTERADDRESS>() as u32,
+    };
+    // SAFETY: the adapter is open, and the buffer has the size that is given.
+    let status = unsafe { query(&mut question) };
+    let mut closing = D3DKMT_CLOSEADAPTER {
+        hAdapter: opened.hAdapter,
+    };
+    // SAFETY: the adapter is open, and is not used again.
+    unsafe { close(&mut closing) };
+    (status == 0).then_some(address)
 }
 
 pub fn drives_display(device: &impl Device) -> Option<bool> {
     let ours = luid(device.identity().luid?);
+    for path in active_display_paths()? {
+        let adapter = path.targetInfo.adapterId;
+        if adapter.LowPart == ours.LowPart && adapter.HighPart == ours.HighPart {
+            return Some(true);
+        }
+    }
+    Some(false)
+}
+
+/// Each leads from an adapter to a screen that is in use.
+fn active_display_paths() -> Option<Vec<DISPLAYCONFIG_PATH_INFO>> {
+    // SAFETY: that is the function's type.
+    let count: CountPaths = unsafe { function(&USER, "GetDisplayConfigBufferSizes") }?;
+    // SAFETY: that is the function's type.
+    let query: QueryPaths = unsafe { function(&USER, "QueryDisplayConfig") }?;
+
     let (mut path_count, mut mode_count) = (0, 0);
-    // SAFETY: each function has that type, and each array has the length that is given.
-    let paths = unsafe {
-        let count: CountPaths = function(&USER, "GetDisplayConfigBufferSizes")?;
-        let query: QueryPaths = function(&USER, "QueryDisplayConfig")?;
-        (count(QDC_ONLY_ACTIVE_PATHS, &mut path_count, &mut mode_count) == 0).then_some(())?;
-        let mut paths = vec![DISPLAYCONFIG_PATH_INFO::default(); path_count as usize];
-        let mut modes = vec![DISPLAYCONFIG_MODE_INFO::default(); mode_count as usize];
-        let status = query(
+    // SAFETY: each pointer is to one number.
+    if unsafe { count(QDC_ONLY_ACTIVE_PATHS, &mut path_count, &mut mode_count) } != 0 {
+        return None;
+    }
+    let mut paths = vec![DISPLAYCONFIG_PATH_INFO::default(); path_count as usize];
+    let mut modes = vec![DISPLAYCONFIG_MODE_INFO::default(); mode_count as usize];
+    // SAFETY: each array has the length that is given.
+    let status = unsafe {
+        query(
             QDC_ONLY_ACTIVE_PATHS,
             &mut path_count,
             paths.as_mut_ptr(),
             &mut mode_count,
             modes.as_mut_ptr(),
             null_mut(),
-        );
-        (status == 0).then_some(paths)?
+        )
     };
-    let mut adapters = paths
-        .iter()
-        .take(path_count as usize)
-        .map(|path| path.targetInfo.adapterId);
-    Some(adapters.any(|it| (it.LowPart, it.HighPart) == (ours.LowPart, ours.HighPart)))
+    if status != 0 {
+        return None;
+    }
+    paths.truncate(path_count as usize);
+    Some(paths)
 }
 
 pub fn is_on_battery() -> Option<bool> {
     const NO_BATTERY: u8 = 128;
     let mut power = SYSTEM_POWER_STATUS::default();
     // SAFETY: the pointer is to one such struct.
-    (unsafe { GetSystemPowerStatus(&mut power) } != 0).then_some(())?;
+    if unsafe { GetSystemPowerStatus(&mut power) } == 0 {
+        return None;
+    }
     match power.ACLineStatus {
         0 => Some(power.BatteryFlag != NO_BATTERY),
         1 => Some(false),

@@ -18,8 +18,10 @@ pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
 
 /// A folder of ours in the one that a variable names. The loader needs its path in backslashes.
 pub(super) fn folder_in(variable: &str, name: &str) -> Option<PathBuf> {
-    let parent =
-        Some(PathBuf::from(environment::variable(variable)?)).filter(|path| path.is_absolute())?;
+    let parent = PathBuf::from(environment::variable(variable)?);
+    if !parent.is_absolute() {
+        return None;
+    }
     real_path(&parent.join(name))
 }
 
@@ -37,9 +39,10 @@ pub fn cache_folder() -> Option<PathBuf> {
 
 /// Text that changes when a file does.
 pub fn stamp(path: &Path) -> String {
-    path.metadata().map_or(String::new(), |it| {
-        format!("{} {}", it.file_size(), it.last_write_time())
-    })
+    let Ok(file) = path.metadata() else {
+        return String::new();
+    };
+    format!("{} {}", file.file_size(), file.last_write_time())
 }
 
 pub fn is_absent(path: &Path) -> bool {
@@ -53,10 +56,10 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
 
 /// `None` if it is something else.
 pub fn open_regular_file(path: &Path) -> io::Result<Option<File>> {
-    path.metadata()?
-        .is_file()
-        .then(|| File::open(path))
-        .transpose()
+    if !path.metadata()?.is_file() {
+        return Ok(None);
+    }
+    Ok(Some(File::open(path)?))
 }
 
 pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {

@@ -44,61 +44,53 @@ pub(super) fn module_at(address: usize, flags: u32) -> Option<HMODULE> {
 }
 
 pub(super) fn path_of(module: HMODULE) -> Option<PathBuf> {
-    [512, MAX_PATH_LENGTH].into_iter().find_map(|room| {
+    for room in [512, MAX_PATH_LENGTH] {
         let mut path = vec![0; room];
         // SAFETY: the buffer has that length, and a handle that is no longer valid only fails.
         let length = unsafe { GetModuleFileNameW(module, path.as_mut_ptr(), room as u32) } as usize;
-        (1..room)
-            .contains(&length)
-            .then(|| OsString::from_wide(&path[..length]).into())
-    })
+        // A path that fills the buffer has been cut short.
+        if length > 0 && length < room {
+            return Some(OsString::from_wide(&path[..length]).into());
+        }
+    }
+    None
 }
 
-/// Each module, with its file name.
-fn modules() -> impl Iterator<Item = (HMODULE, String)> {
-    let (mut modules, mut bytes) = (vec![null_mut(); MAX_MODULES], 0);
+fn modules() -> Vec<HMODULE> {
+    let mut modules: Vec<HMODULE> = vec![null_mut(); MAX_MODULES];
+    let room = size_of_val(&modules[..]) as u32;
+    let mut bytes = 0;
     // SAFETY: the array has that size.
-    unsafe {
-        K32EnumProcessModules(
-            GetCurrentProcess(),
-            modules.as_mut_ptr(),
-            size_of_val(&modules[..]) as u32,
-            &mut bytes,
-        )
-    };
+    unsafe { K32EnumProcessModules(GetCurrentProcess(), modules.as_mut_ptr(), room, &mut bytes) };
     modules.truncate(bytes as usize / size_of::<HMODULE>());
-    modules.into_iter().filter_map(|module| {
-        Some((
-            module,
-            file_name(&path_of(module)?.to_string_lossy()).to_owned(),
-        ))
-    })
+    modules
 }
 
 /// Their file names.
 pub fn loaded_libraries() -> Vec<String> {
-    modules().map(|(_, name)| name).collect()
+    let paths = modules().into_iter().filter_map(path_of);
+    paths
+        .map(|path| file_name(&path.to_string_lossy()).to_owned())
+        .collect()
 }
 
 /// The addresses of the loaded library of this name.
 pub fn loaded_library(name: &str) -> Option<Range<usize>> {
-    let (mut module, mut facts) = (null_mut(), MODULEINFO::default());
-    // SAFETY: the name is a terminated string, and `facts` has the size that is given.
-    let is_found = unsafe {
-        GetModuleHandleExW(
-            GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT,
-            super::files::wide(name).as_ptr(),
-            &mut module,
-        ) != 0
-            && K32GetModuleInformation(
-                GetCurrentProcess(),
-                module,
-                &mut facts,
-                size_of_val(&facts) as u32,
-            ) != 0
-    };
-    is_found
-        .then(|| facts.lpBaseOfDll.addr()..facts.lpBaseOfDll.addr() + facts.SizeOfImage as usize)
+    let name = super::files::wide(name);
+    let flags = GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
+    let mut module = null_mut();
+    // SAFETY: the name is a terminated string.
+    if unsafe { GetModuleHandleExW(flags, name.as_ptr(), &mut module) } == 0 {
+        return None;
+    }
+    let mut facts = MODULEINFO::default();
+    let size = size_of_val(&facts) as u32;
+    // SAFETY: `facts` has the size that is given.
+    if unsafe { K32GetModuleInformation(GetCurrentProcess(), module, &mut facts, size) } == 0 {
+        return None;
+    }
+    let start = facts.lpBaseOfDll.addr();
+    Some(start..start + facts.SizeOfImage as usize)
 }
 
 /// The names that a program goes by: here, without `.exe` and with it.
@@ -112,10 +104,10 @@ pub fn names_of_program(path: String) -> Vec<String> {
 }
 
 pub fn executables() -> Vec<String> {
-    std::env::current_exe()
-        .iter()
-        .flat_map(|path| names_of_program(path.to_string_lossy().into_owned()))
-        .collect()
+    let Ok(path) = std::env::current_exe() else {
+        return Vec::new();
+    };
+    names_of_program(path.to_string_lossy().into_owned())
 }
 
 pub fn arguments() -> Vec<String> {

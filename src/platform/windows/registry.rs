@@ -9,18 +9,41 @@ const DISPLAY_ADAPTERS: &str =
     r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}";
 const GRAPHICS_SETTINGS: &str = r"Software\Microsoft\DirectX\UserGpuPreferences";
 
-/// For each kind of manifest: its folder's name on Linux, its key, and the value under which a display
-/// driver lists its own.
-const KINDS: [(&str, &str, &str); 4] = [
-    ("icd.d", "Drivers", "VulkanDriverName"),
-    ("implicit_layer.d", "ImplicitLayers", "VulkanImplicitLayers"),
-    ("explicit_layer.d", "ExplicitLayers", "VulkanExplicitLayers"),
-    (
-        "loader_settings.d",
-        "LoaderSettings",
-        "VulkanLoaderSettings",
-    ),
+/// Where the registry lists one kind of manifest.
+struct Kind {
+    /// The name of its folder on Linux.
+    name: &'static str,
+    key: &'static str,
+    /// The value under which a display driver lists its own.
+    adapter_value: &'static str,
+}
+
+static KINDS: [Kind; 4] = [
+    Kind {
+        name: "icd.d",
+        key: "Drivers",
+        adapter_value: "VulkanDriverName",
+    },
+    Kind {
+        name: "implicit_layer.d",
+        key: "ImplicitLayers",
+        adapter_value: "VulkanImplicitLayers",
+    },
+    Kind {
+        name: "explicit_layer.d",
+        key: "ExplicitLayers",
+        adapter_value: "VulkanExplicitLayers",
+    },
+    Kind {
+        name: "loader_settings.d",
+        key: "LoaderSettings",
+        adapter_value: "VulkanLoaderSettings",
+    },
 ];
+
+fn kind_named(name: &str) -> Option<&'static Kind> {
+    KINDS.iter().find(|kind| kind.name == name)
+}
 
 pub(super) fn hive(is_system: bool) -> RegKey {
     RegKey::predef(if is_system {
@@ -32,10 +55,8 @@ pub(super) fn hive(is_system: bool) -> RegKey {
 
 /// The key whose values name the manifests of this kind.
 pub(super) fn key_for(kind: &str) -> Option<String> {
-    KINDS
-        .iter()
-        .find(|row| row.0 == kind)
-        .map(|(_, key, _)| format!(r"SOFTWARE\Khronos\Vulkan\{key}"))
+    let key = kind_named(kind)?.key;
+    Some(format!(r"SOFTWARE\Khronos\Vulkan\{key}"))
 }
 
 /// A value of 0 turns its manifest on.
@@ -63,35 +84,34 @@ fn adapters() -> Vec<RegKey> {
 
 /// The manifests of one kind, such as `icd.d`, in the loader's order.
 pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
-    let Some((.., value)) = KINDS.iter().find(|row| row.0 == kind) else {
+    let Some(row) = kind_named(kind) else {
         return Vec::new();
     };
-    let value = format!("{value}{}", if usize::BITS == 32 { "Wow" } else { "" });
-    let listed = |adapter: RegKey| adapter.get_value::<String, _>(&value).unwrap_or_default();
-    // A list of several comes as lines.
-    let vendors: Vec<PathBuf> = adapters()
-        .into_iter()
-        .flat_map(|it| listed(it).lines().map(PathBuf::from).collect::<Vec<_>>())
-        .collect();
-    let users = if kind == KINDS[0].0 {
-        Vec::new()
-    } else {
-        registered(false, kind)
-    };
-    [vendors, registered(true, kind), users].concat()
+    let suffix = if usize::BITS == 32 { "Wow" } else { "" };
+    let value = format!("{}{suffix}", row.adapter_value);
+    let mut places = Vec::new();
+    for adapter in adapters() {
+        // A list of several comes as lines.
+        let listed: String = adapter.get_value(&value).unwrap_or_default();
+        places.extend(listed.lines().map(PathBuf::from));
+    }
+    places.extend(registered(true, kind));
+    // The loader takes no driver from the user's key.
+    if kind != "icd.d" {
+        places.extend(registered(false, kind));
+    }
+    places
 }
 
 /// Text that changes with the display adapters or their drivers.
 pub fn machine_stamp() -> String {
-    let facts = |adapter: RegKey| {
-        ["MatchingDeviceId", "DriverVersion"]
-            .map(|name| adapter.get_value::<String, _>(name).unwrap_or_default())
-    };
-    adapters()
-        .into_iter()
-        .flat_map(facts)
-        .collect::<Vec<_>>()
-        .join("\n")
+    let mut facts: Vec<String> = Vec::new();
+    for adapter in adapters() {
+        for name in ["MatchingDeviceId", "DriverVersion"] {
+            facts.push(adapter.get_value(name).unwrap_or_default());
+        }
+    }
+    facts.join("\n")
 }
 
 /// A program's entry in "Graphics settings", such as `GpuPreference=1;`.

@@ -35,35 +35,40 @@ const WRITING: u32 = FILE_WRITE_DATA
 
 /// A fact about this process's token, in memory that is aligned for its struct.
 fn token(class: TOKEN_INFORMATION_CLASS) -> Option<Vec<u64>> {
-    let (mut handle, mut bytes) = (null_mut(), 0);
-    // SAFETY: the handle is ours once it is open, and the buffer has the size that is given.
-    unsafe {
-        (OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &mut handle) != 0).then_some(())?;
-        let token = OwnedHandle::from_raw_handle(handle);
-        GetTokenInformation(token.as_raw_handle(), class, null_mut(), 0, &mut bytes);
-        let mut fact = vec![0_u64; bytes as usize / 8 + 1];
-        (GetTokenInformation(
-            token.as_raw_handle(),
-            class,
-            fact.as_mut_ptr().cast(),
-            bytes,
-            &mut bytes,
-        ) != 0)
-            .then_some(fact)
+    let mut handle = null_mut();
+    // SAFETY: the pointer is to one handle.
+    if unsafe { OpenProcessToken(GetCurrentProcess(), TOKEN_QUERY, &mut handle) } == 0 {
+        return None;
     }
+    // SAFETY: the handle is open, and ours to close.
+    let owned = unsafe { OwnedHandle::from_raw_handle(handle) };
+    let token = owned.as_raw_handle();
+
+    let mut size = 0;
+    // SAFETY: without a buffer, the call only gives the size.
+    unsafe { GetTokenInformation(token, class, null_mut(), 0, &mut size) };
+    let mut fact = vec![0_u64; size as usize / 8 + 1];
+    // SAFETY: the buffer has the size that is given.
+    if unsafe { GetTokenInformation(token, class, fact.as_mut_ptr().cast(), size, &mut size) } == 0
+    {
+        return None;
+    }
+    Some(fact)
 }
 
 /// By the Vulkan loader's own test, since what counts is whether the loader will ignore the user's
 /// layers. Wine says yes of every process, to the loader as to us.
 pub fn is_elevated() -> bool {
-    // SAFETY: the fact starts with a SID, which is valid, and whose last part is the level.
-    token(TokenIntegrityLevel).is_some_and(|fact| unsafe {
-        let sid = (*fact.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid;
-        *GetSidSubAuthority(
-            sid,
-            u32::from(*GetSidSubAuthorityCount(sid)).saturating_sub(1),
-        ) >= SECURITY_MANDATORY_HIGH_RID as u32
-    })
+    let Some(fact) = token(TokenIntegrityLevel) else {
+        return false;
+    };
+    // SAFETY: this fact starts with a valid SID.
+    let sid = unsafe { (*fact.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid };
+    // SAFETY: the SID is valid.
+    let part_count = u32::from(unsafe { *GetSidSubAuthorityCount(sid) });
+    // SAFETY: the SID is valid, and its last part is the level.
+    let level = unsafe { *GetSidSubAuthority(sid, part_count.saturating_sub(1)) };
+    level >= SECURITY_MANDATORY_HIGH_RID as u32
 }
 
 /// An elevated program runs as its own user, so it obeys that user's policy.
@@ -74,9 +79,11 @@ pub fn is_privileged() -> bool {
 /// Otherwise a policy that the user can write unelevated could have a file written with elevated rights.
 /// Only the system's install reaches such a program.
 pub fn may_write_log() -> bool {
-    let is_ours =
-        |manifest: &std::path::PathBuf| manifest.to_string_lossy().contains("VkLayer_vkpick_");
-    !(registered(true, "implicit_layer.d").iter().any(is_ours) && is_elevated())
+    let layers = registered(true, "implicit_layer.d");
+    let has_system_install = layers
+        .iter()
+        .any(|manifest| manifest.to_string_lossy().contains("VkLayer_vkpick_"));
+    !(has_system_install && is_elevated())
 }
 
 /// The system, the administrators, and this process's user if it is one of those.
@@ -84,57 +91,100 @@ pub fn may_write_log() -> bool {
 /// # Safety
 /// `sid` is valid.
 unsafe fn is_administrator(sid: PSID) -> bool {
-    // SAFETY: the caller's promise. Each fact is the struct of its class, with that many valid SIDs.
-    unsafe {
-        let is_us = || {
-            token(TokenUser).is_some_and(|user| {
-                EqualSid((*user.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid, sid) != 0
-            })
-        };
-        let we_are_one = |fact: Vec<u64>| {
-            let groups = fact.as_ptr().cast::<TOKEN_GROUPS>();
-            let groups = std::slice::from_raw_parts(
-                (&raw const (*groups).Groups).cast::<SID_AND_ATTRIBUTES>(),
-                (*groups).GroupCount as usize,
-            );
-            groups
-                .iter()
-                .any(|group| IsWellKnownSid(group.Sid, WinBuiltinAdministratorsSid) != 0)
-        };
-        [WinLocalSystemSid, WinBuiltinAdministratorsSid]
-            .iter()
-            .any(|known| IsWellKnownSid(sid, *known) != 0)
-            || (is_us() && token(TokenGroups).is_some_and(we_are_one))
+    for known in [WinLocalSystemSid, WinBuiltinAdministratorsSid] {
+        // SAFETY: the caller's promise.
+        if unsafe { IsWellKnownSid(sid, known) } != 0 {
+            return true;
+        }
     }
+    // SAFETY: the caller's promise.
+    let is_us = unsafe { is_our_user(sid) };
+    is_us && we_are_an_administrator()
+}
+
+/// # Safety
+/// `sid` is valid.
+unsafe fn is_our_user(sid: PSID) -> bool {
+    let Some(fact) = token(TokenUser) else {
+        return false;
+    };
+    // SAFETY: this fact starts with a valid SID.
+    let ours = unsafe { (*fact.as_ptr().cast::<SID_AND_ATTRIBUTES>()).Sid };
+    // SAFETY: both are valid.
+    unsafe { EqualSid(ours, sid) != 0 }
+}
+
+fn we_are_an_administrator() -> bool {
+    let Some(fact) = token(TokenGroups) else {
+        return false;
+    };
+    let list = fact.as_ptr().cast::<TOKEN_GROUPS>();
+    // SAFETY: this fact is that struct, and goes on for that many groups.
+    let groups = unsafe {
+        let first = (&raw const (*list).Groups).cast::<SID_AND_ATTRIBUTES>();
+        std::slice::from_raw_parts(first, (*list).GroupCount as usize)
+    };
+    for group in groups {
+        // SAFETY: each group has a valid SID.
+        if unsafe { IsWellKnownSid(group.Sid, WinBuiltinAdministratorsSid) } != 0 {
+            return true;
+        }
+    }
+    false
 }
 
 /// # Safety
 /// `list` is a valid access list, or null, which allows everything.
 unsafe fn lets_others_write(list: *const ACL) -> bool {
-    // SAFETY: the caller's promise. Every entry has a header, and one that allows has a mask and a SID after it.
-    unsafe {
-        let allows_others = |index: u16| {
-            let mut entry: *mut c_void = null_mut();
-            GetAce(list, index.into(), &mut entry) == 0 || {
-                let entry = entry.cast::<ACCESS_ALLOWED_ACE>();
-                u32::from((*entry).Header.AceType) == ACCESS_ALLOWED_ACE_TYPE
-                    && u32::from((*entry).Header.AceFlags) & INHERIT_ONLY_ACE == 0
-                    && (*entry).Mask & WRITING != 0
-                    && !is_administrator((&raw mut (*entry).SidStart).cast())
-            }
-        };
-        list.is_null() || (0..(*list).AceCount).any(allows_others)
+    if list.is_null() {
+        return true;
     }
+    // SAFETY: the caller's promise.
+    let count = unsafe { (*list).AceCount };
+    for index in 0..count {
+        let mut entry: *mut c_void = null_mut();
+        // SAFETY: the caller's promise.
+        if unsafe { GetAce(list, index.into(), &mut entry) } == 0 {
+            // An entry that cannot be read might allow anything.
+            return true;
+        }
+        // SAFETY: it is an entry of that list.
+        if unsafe { entry_lets_others_write(entry.cast()) } {
+            return true;
+        }
+    }
+    false
+}
+
+/// # Safety
+/// `entry` is an entry of a valid access list, of any type.
+unsafe fn entry_lets_others_write(entry: *mut ACCESS_ALLOWED_ACE) -> bool {
+    // SAFETY: every entry starts with a header.
+    let header = unsafe { (*entry).Header };
+    let allows = u32::from(header.AceType) == ACCESS_ALLOWED_ACE_TYPE;
+    let is_only_for_children = u32::from(header.AceFlags) & INHERIT_ONLY_ACE != 0;
+    if !allows || is_only_for_children {
+        return false;
+    }
+    // SAFETY: an entry that allows has a mask.
+    if unsafe { (*entry).Mask } & WRITING == 0 {
+        return false;
+    }
+    // SAFETY: a valid SID follows the mask.
+    unsafe { !is_administrator((&raw mut (*entry).SidStart).cast()) }
 }
 
 /// Any user may make folders and files in ProgramData, and then owns them.
 pub fn is_fit_for_site(path: &Path) -> bool {
-    let (mut owner, mut list, mut descriptor) = (null_mut(), null_mut(), null_mut());
+    let path = wide(path);
     let wanted = OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;
-    // SAFETY: on success the owner and the list point into the descriptor, which is freed after their last use.
-    unsafe {
-        let status = GetNamedSecurityInfoW(
-            wide(path).as_ptr(),
+    let mut owner = null_mut();
+    let mut list = null_mut();
+    let mut descriptor = null_mut();
+    // SAFETY: the path is a terminated string, and what is not wanted may be null.
+    let status = unsafe {
+        GetNamedSecurityInfoW(
+            path.as_ptr(),
             SE_FILE_OBJECT,
             wanted,
             &mut owner,
@@ -142,10 +192,14 @@ pub fn is_fit_for_site(path: &Path) -> bool {
             &mut list,
             null_mut(),
             &mut descriptor,
-        );
-        let is_fit =
-            status == 0 && !owner.is_null() && is_administrator(owner) && !lets_others_write(list);
-        LocalFree(descriptor);
-        is_fit
+        )
+    };
+    if status != 0 {
+        return false;
     }
+    // SAFETY: the owner and the list point into the descriptor, which is still there.
+    let is_fit = unsafe { !owner.is_null() && is_administrator(owner) && !lets_others_write(list) };
+    // SAFETY: the descriptor is ours to free, and nothing in it is used again.
+    unsafe { LocalFree(descriptor) };
+    is_fit
 }

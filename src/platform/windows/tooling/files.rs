@@ -47,13 +47,8 @@ pub fn inherit(_: &File, _: &Path) -> io::Result<()> {
 /// Keeps other vkpick commands out until the result is dropped. A folder cannot be locked, so a file
 /// that nobody else may open stands in for it.
 pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    let name = fingerprint(
-        folder
-            .to_string_lossy()
-            .to_lowercase()
-            .trim_start_matches(r"\\?\")
-            .as_bytes(),
-    );
+    let folder = folder.to_string_lossy().to_lowercase();
+    let name = fingerprint(folder.trim_start_matches(r"\\?\").as_bytes());
     let path = std::env::temp_dir().join(format!("vkpick-{name}.lock"));
     let open = || {
         File::options()
@@ -75,31 +70,37 @@ pub fn lock_folder(folder: &Path) -> io::Result<File> {
     open()
 }
 
+/// Deletes the libraries that were set aside here and are no longer in use.
 fn sweep(folder: &Path) {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    entries
-        .filter(|it| it.file_name().to_string_lossy().starts_with(SET_ASIDE))
-        .for_each(|it| drop(fs::remove_file(it.path())));
+    let Ok(entries) = folder.read_dir() else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(SET_ASIDE) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 /// Takes a library's name away, even while programs have it loaded. Such a file cannot be deleted, but
 /// it can be moved within its volume, and a later call deletes it.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     let folders = [std::env::temp_dir(), path.with_file_name("")];
-    folders.iter().for_each(|folder| sweep(folder));
-    fs::remove_file(path).or_else(|error| {
-        let name = format!(
-            "{SET_ASIDE}{}",
-            fingerprint(format!("{path:?} {:?}", std::time::SystemTime::now()).as_bytes())
-        );
-        let same_volume = folders
-            .iter()
-            .filter(|folder| folder.components().next() == path.components().next());
-        same_volume
-            .into_iter()
-            .find_map(|folder| fs::rename(path, folder.join(&name)).ok())
-            .ok_or(error)
-    })
+    for folder in &folders {
+        sweep(folder);
+    }
+    let Err(error) = fs::remove_file(path) else {
+        return Ok(());
+    };
+    let unique = format!("{path:?} {:?}", std::time::SystemTime::now());
+    let name = format!("{SET_ASIDE}{}", fingerprint(unique.as_bytes()));
+    for folder in &folders {
+        let is_on_same_volume = folder.components().next() == path.components().next();
+        if is_on_same_volume && fs::rename(path, folder.join(&name)).is_ok() {
+            return Ok(());
+        }
+    }
+    Err(error)
 }
 
 pub fn obstacle_to_loading(_: &Path) -> Option<&'static str> {

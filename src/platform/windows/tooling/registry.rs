@@ -28,11 +28,10 @@ const OUR_NAMES: &str = "VkLayer_vkpick_";
 
 /// The folder that gets an install's `vulkan/`, and the one for its library.
 pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
-    let folder = match is_system {
-        true => {
-            folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?
-        }
-        false => folder_in(ROOT_VARIABLE, "vkpick")?,
+    let folder = if is_system {
+        folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?
+    } else {
+        folder_in(ROOT_VARIABLE, "vkpick")?
     };
     Some((folder.clone(), folder))
 }
@@ -61,18 +60,23 @@ fn in_ascii(path: &Path) -> Option<PathBuf> {
     let foreign = path
         .ancestors()
         .find(|folder| folder.file_name().is_some_and(|name| !name.is_ascii()))?;
+    let short = short_path(foreign)?;
+    if !short.as_os_str().is_ascii() {
+        return None;
+    }
+    Some(short.join(path.strip_prefix(foreign).ok()?))
+}
+
+fn short_path(path: &Path) -> Option<PathBuf> {
+    let path = wide(path);
     let mut short = vec![0; 1 << 15];
     // SAFETY: the path is a terminated string, and the buffer has that length.
-    let length = unsafe {
-        GetShortPathNameW(
-            wide(foreign).as_ptr(),
-            short.as_mut_ptr(),
-            short.len() as u32,
-        )
-    };
-    let short = PathBuf::from(OsString::from_wide(short.get(..length as usize)?));
-    (length > 0 && short.as_os_str().is_ascii())
-        .then(|| Some(short.join(path.strip_prefix(foreign).ok()?)))?
+    let length =
+        unsafe { GetShortPathNameW(path.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    if length == 0 {
+        return None;
+    }
+    Some(OsString::from_wide(short.get(..length as usize)?).into())
 }
 
 /// Why the loader could not find an install under this folder.
@@ -85,59 +89,71 @@ pub fn obstacle_to_installing(root: &Path) -> Option<&'static str> {
 /// Registers these manifests, each with its word size, and forgets those of ours whose file is gone.
 pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()> {
     for kind in ["implicit_layer.d", "explicit_layer.d"] {
+        let path = key_for(kind).unwrap_or_default();
         // The user's key is the same in both views.
         for (word_size, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
-            let (path, access) = (
-                key_for(kind).unwrap_or_default(),
-                KEY_READ | KEY_WRITE | view,
-            );
-            if let Ok(key) = hive(is_system).open_subkey_with_flags(&path, KEY_READ | view) {
-                let names = key
-                    .enum_values()
-                    .map_while(Result::ok)
-                    .map(|(name, _)| name);
-                for name in names
-                    .filter(|name| {
-                        file_name(name).starts_with(OUR_NAMES) && !Path::new(name).exists()
-                    })
-                    .collect::<Vec<_>>()
-                {
-                    hive(is_system)
-                        .open_subkey_with_flags(&path, access)?
-                        .delete_value(name)?;
-                }
-            }
-            let is_for_here = |(file, size): &&(PathBuf, u32)| {
-                *size == word_size && file.with_file_name("").ends_with(kind)
+            let list = LayerList {
+                is_system,
+                path: &path,
+                view,
             };
-            for (file, _) in manifests.iter().filter(is_for_here) {
-                let name = in_ascii(file).ok_or(io::ErrorKind::InvalidFilename)?;
-                hive(is_system)
-                    .create_subkey_with_flags(&path, access)?
-                    .0
-                    .set_value(name, &0_u32)?;
+            list.forget_what_is_gone()?;
+            for (file, size) in manifests {
+                if *size == word_size && file.with_file_name("").ends_with(kind) {
+                    list.add(file)?;
+                }
             }
         }
     }
     Ok(())
 }
 
+/// A key whose values name manifests, as programs of one word size see it. It is opened for writing
+/// only when there is something to write, since that may take more rights.
+struct LayerList<'a> {
+    is_system: bool,
+    path: &'a str,
+    view: u32,
+}
+
+impl LayerList<'_> {
+    fn forget_what_is_gone(&self) -> io::Result<()> {
+        let root = hive(self.is_system);
+        let Ok(key) = root.open_subkey_with_flags(self.path, KEY_READ | self.view) else {
+            return Ok(());
+        };
+        // All are read first, since deleting one renumbers the rest.
+        let values: Vec<_> = key.enum_values().map_while(Result::ok).collect();
+        for (name, _) in values {
+            if file_name(&name).starts_with(OUR_NAMES) && !Path::new(&name).exists() {
+                let key =
+                    root.open_subkey_with_flags(self.path, KEY_READ | KEY_WRITE | self.view)?;
+                key.delete_value(name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&self, manifest: &Path) -> io::Result<()> {
+        let name = in_ascii(manifest).ok_or(io::ErrorKind::InvalidFilename)?;
+        let access = KEY_READ | KEY_WRITE | self.view;
+        let (key, _) = hive(self.is_system).create_subkey_with_flags(self.path, access)?;
+        key.set_value(name, &0_u32)
+    }
+}
+
 /// Has the loader find the implicit layer under `first` before any other. It names the files, since the
 /// loader cannot list a folder whose path is not ASCII.
 pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
-    let ours = first
-        .join("vulkan")
-        .join("implicit_layer.d")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten();
-    let ours: Vec<OsString> = ours.map(|entry| entry.path().into()).collect();
+    let mut paths: Vec<OsString> = Vec::new();
+    if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {
+        paths.extend(entries.flatten().map(|entry| entry.path().into_os_string()));
+    }
     let variable = if std::env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
         "VK_IMPLICIT_LAYER_PATH"
     } else {
         "VK_ADD_IMPLICIT_LAYER_PATH"
     };
-    let all: Vec<OsString> = ours.into_iter().chain(std::env::var_os(variable)).collect();
-    command.env(variable, all.join(LIST_SEPARATOR.as_ref()));
+    paths.extend(std::env::var_os(variable));
+    command.env(variable, paths.join(LIST_SEPARATOR.as_ref()));
 }
