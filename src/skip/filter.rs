@@ -1,6 +1,6 @@
 //! Turns the fates of the drivers into the loader's filter.
 
-use super::inventory::{Inventory, Manifest, Outcome};
+use super::inventory::{Driver, Inventory, Outcome};
 use super::{Fate, Reach, fates};
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 use crate::loader::search::loader_settings;
@@ -28,60 +28,76 @@ pub fn judge(
     reach: Reach,
     mut inventory: Inventory,
 ) -> Result<Vec<Fate>, String> {
-    // The loader's own ways to pick drivers and devices, which we do not model.
-    let mut filters = LOADER_ID_FILTERS
+    check_loader(sources, inventory.loader)?;
+    if inventory.word_size != usize::BITS {
+        keep_32_bit_drivers(&mut inventory)?;
+    }
+    update_displays(&mut inventory);
+    fates(sources, facts, reach, &inventory, users_names().len())
+}
+
+/// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
+fn check_loader(sources: &Sources, version: [u32; 3]) -> Result<(), String> {
+    for variable in LOADER_ID_FILTERS
         .iter()
-        .chain(&["VK_LOADER_DRIVERS_SELECT"]);
-    if let Some(filter) = filters.find(|name| sources.variables.get(name).is_some()) {
-        return Err(format!("{filter} is set"));
+        .chain(&["VK_LOADER_DRIVERS_SELECT"])
+    {
+        if sources.variables.get(variable).is_some() {
+            return Err(format!("{variable} is set"));
+        }
     }
     if let Some(file) = loader_settings() {
         return Err(format!("{} may choose the drivers", file.display()));
     }
-    if inventory.loader < FIRST_LOADER_WITH_FILTERS {
-        return Err(format!(
-            "it takes Vulkan loader {} or newer",
-            joined(FIRST_LOADER_WITH_FILTERS, ".")
-        ));
+    if version < FIRST_LOADER_WITH_FILTERS {
+        let needed = joined(FIRST_LOADER_WITH_FILTERS, ".");
+        return Err(format!("it takes Vulkan loader {needed} or newer"));
     }
-    if inventory.word_size != usize::BITS {
-        if inventory
-            .drivers
-            .iter()
-            .any(|driver| !matches!(driver.outcome, Outcome::Devices(_)))
-        {
+    Ok(())
+}
+
+/// A 32-bit program uses the 64-bit command's inventory, less the drivers that it cannot load.
+fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
+    for driver in &inventory.drivers {
+        if !matches!(driver.outcome, Outcome::Devices(_)) {
             return Err("a driver for this word size could not be inspected".to_owned());
         }
-        let is_there = |it: &Manifest| {
-            it.library
-                .as_ref()
-                .is_some_and(|library| !library.stamp.is_empty())
-        };
-        inventory
-            .drivers
-            .retain(|driver| driver.manifests[1..].iter().any(is_there));
     }
+    inventory.drivers.retain(has_32_bit_build);
+    Ok(())
+}
+
+fn has_32_bit_build(driver: &Driver) -> bool {
+    let further_manifests = driver.manifests.iter().skip(1);
+    further_manifests
+        .filter_map(|manifest| manifest.library.as_ref())
+        .any(|library| !library.stamp.is_empty())
+}
+
+/// A screen can be plugged in at any time.
+fn update_displays(inventory: &mut Inventory) {
     for driver in &mut inventory.drivers {
         if let Outcome::Devices(devices) = &mut driver.outcome {
-            // A screen can be plugged in at any time.
-            devices
-                .iter_mut()
-                .for_each(|device| device.display = platform::drives_display(device));
+            for device in devices {
+                device.display = platform::drives_display(device);
+            }
         }
     }
-    fates(sources, facts, reach, &inventory, users_names().len())
 }
 
 /// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
 pub fn filter(fates: &[Fate]) -> Option<String> {
     let mut names = users_names();
-    let theirs = names.len();
-    for name in fates
-        .iter()
-        .filter(|fate| fate.is_skipped)
-        .flat_map(|fate| &fate.names)
-    {
-        names.extend((!names.contains(name)).then(|| name.clone()));
+    let users_count = names.len();
+    for fate in fates.iter().filter(|fate| fate.is_skipped) {
+        for name in &fate.names {
+            if !names.contains(name) {
+                names.push(name.clone());
+            }
+        }
     }
-    (names.len() > theirs).then(|| names.join(","))
+    if names.len() == users_count {
+        return None;
+    }
+    Some(names.join(","))
 }

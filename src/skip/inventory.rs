@@ -1,10 +1,11 @@
 //! What we know of the drivers, and its form on disk.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::device::{Device, Record};
-use crate::text::file_name;
-use crate::text::fingerprint;
+use crate::text::{file_name, fingerprint};
 
 /// Part of the checksum. Raise it with any change to these types or to `Record`.
 const FORMAT: &[u8] = b"vkpick drivers 2\n";
@@ -43,13 +44,11 @@ pub struct Driver {
 impl Driver {
     /// The loader filters by file name, in any case.
     pub fn names(&self) -> impl Iterator<Item = String> {
-        let names = self
-            .manifests
-            .iter()
-            .map(|manifest| file_name(&manifest.file.path).to_lowercase());
-        names
-            .collect::<std::collections::BTreeSet<String>>()
-            .into_iter()
+        let mut names = BTreeSet::new();
+        for manifest in &self.manifests {
+            names.insert(file_name(&manifest.file.path).to_lowercase());
+        }
+        names.into_iter()
     }
 
     pub fn devices(&self) -> &[Record] {
@@ -77,18 +76,16 @@ impl Inventory {
     /// A line with a checksum, then the body. So a damaged file and one of another format fail the same test.
     pub fn encode(&self) -> Vec<u8> {
         let body = postcard::to_allocvec(self).unwrap_or_default();
-        [
-            fingerprint(&[FORMAT, &body].concat()).as_bytes(),
-            b"\n",
-            &body,
-        ]
-        .concat()
+        [checksum(&body).as_bytes(), b"\n", &body].concat()
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let (sum, body) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')?);
-        (sum == fingerprint(&[FORMAT, &body[1..]].concat()).as_bytes())
-            .then(|| postcard::from_bytes(&body[1..]).ok())?
+        let line_end = bytes.iter().position(|byte| *byte == b'\n')?;
+        let body = &bytes[line_end + 1..];
+        if bytes[..line_end] != *checksum(body).as_bytes() {
+            return None;
+        }
+        postcard::from_bytes(body).ok()
     }
 
     pub fn devices(&self) -> impl Iterator<Item = &Record> {
@@ -98,17 +95,14 @@ impl Inventory {
     /// Hands each device that a program sees to the driver that gave its like before. `None` if they are not
     /// the same GPUs, one for one: a layer may have hidden one, and only the command can place a new one.
     pub fn with_devices(mut self, mut seen: Vec<Record>) -> Option<Self> {
-        let kind = |it: &Record| (it.driver_id(), it.identity.vendor_id, it.identity.device_id);
-        let kinds: Vec<Vec<_>> = self
-            .drivers
-            .iter()
-            .map(|driver| driver.devices().iter().map(kind).collect())
-            .collect();
-        for (driver, own) in self.drivers.iter_mut().zip(&kinds) {
+        for driver in &mut self.drivers {
+            let models: Vec<_> = driver.devices().iter().map(model_of).collect();
             let fresh: Vec<Record> = seen
-                .extract_if(.., |device| own.contains(&kind(device)))
+                .extract_if(.., |device| models.contains(&model_of(device)))
                 .collect();
-            (fresh.len() == own.len()).then_some(())?;
+            if fresh.len() != models.len() {
+                return None;
+            }
             // A driver that was broken has just let a program live.
             if !matches!(driver.outcome, Outcome::Unknown(_)) {
                 driver.outcome = Outcome::Devices(fresh);
@@ -116,4 +110,17 @@ impl Inventory {
         }
         seen.is_empty().then_some(self)
     }
+}
+
+fn checksum(body: &[u8]) -> String {
+    fingerprint(&[FORMAT, body].concat())
+}
+
+/// What stays the same about a device when its driver is updated.
+fn model_of(device: &Record) -> impl PartialEq + use<> {
+    (
+        device.driver_id(),
+        device.identity.vendor_id,
+        device.identity.device_id,
+    )
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::{Inventory, Outcome, Stamped};
+use super::inventory::{Inventory, Manifest, Outcome, Stamped};
 use crate::device::Record;
 use crate::loader::search::DRIVERS;
 use crate::loader::variables::DRIVER_VARIABLES;
@@ -14,11 +14,13 @@ const MAX_FILE_MIB: u64 = 16;
 /// By host, since cluster nodes share a home. Each setting of the variables that steer drivers has its
 /// own, so that one command with other variables does not end the skipping for the desktop.
 pub fn inventory_file() -> Option<PathBuf> {
-    let variables = Some(driver_variables()).filter(|variables| !variables.is_empty());
-    let suffix = variables
-        .map(|variables| format!("-{}", fingerprint(variables.as_bytes())))
-        .unwrap_or_default();
-    Some(platform::cache_folder()?.join(format!("drivers-{}{suffix}", platform::host_name())))
+    let mut name = format!("drivers-{}", platform::host_name());
+    let variables = driver_variables();
+    if !variables.is_empty() {
+        name.push('-');
+        name.push_str(&fingerprint(variables.as_bytes()));
+    }
+    Some(platform::cache_folder()?.join(name))
 }
 
 pub fn stamped(path: &Path) -> Stamped {
@@ -48,92 +50,102 @@ pub enum Knowledge {
     Missing,
 }
 
-fn compare(known: Inventory) -> Knowledge {
-    let mut now = Inventory {
-        machine: platform::machine_stamp(),
-        ..known.clone()
-    };
-    // A GPU that has just come may get its device only later.
-    now.has_idle_gpu |= now.machine != known.machine;
-    let mut manifests: Vec<_> = now
-        .drivers
-        .iter_mut()
-        .flat_map(|driver| &mut driver.manifests)
-        .collect();
-    let paths = DRIVERS.paths();
-    if let Some(new) = paths.iter().find(|path| {
-        manifests
-            .iter()
-            .all(|it| Path::new(&it.file.path) != **path)
-    }) {
-        return Knowledge::Lacking(format!("the driver {} is new", new.display()));
-    }
-    for manifest in &mut manifests {
-        let path = PathBuf::from(&manifest.file.path);
-        let names_its_library = || {
-            let text = platform::read_small_file(&path, MAX_FILE_MIB).unwrap_or_default();
-            String::from_utf8_lossy(&text).contains(&format!("\"{}\"", manifest.names))
-        };
-        let file = stamped(&path);
-        if !paths.contains(&path) || (file != manifest.file && !names_its_library()) {
-            return Knowledge::Lacking(format!(
-                "the driver {} is gone, or has another library",
-                path.display()
-            ));
-        }
-        (manifest.file, manifest.library) = (
-            file,
-            manifest
-                .library
-                .as_ref()
-                .map(|it| stamped(it.path.as_ref())),
-        );
-    }
-    let is_changed_and_unknown = |(old, new): (_, _)| old != new;
-    let mut unknown = known
-        .drivers
-        .iter()
-        .zip(&now.drivers)
-        .filter(|(old, _)| matches!(old.outcome, Outcome::Unknown(_)));
-    match now == known {
-        true => Knowledge::Fresh(now),
-        false if unknown.any(is_changed_and_unknown) => {
-            Knowledge::Lacking("a driver that could not be inspected has changed".to_owned())
-        }
-        false => Knowledge::Stale(now),
-    }
-}
-
 /// It starts no process and opens no GPU.
 pub fn knowledge() -> Knowledge {
     let Some(file) = inventory_file().filter(|file| !platform::is_absent(file)) else {
-        return match driver_variables().is_empty() {
-            true => Knowledge::Missing,
-            false => Knowledge::Lacking(
-                "the drivers have not been inspected under these variables".to_owned(),
-            ),
-        };
+        if driver_variables().is_empty() {
+            return Knowledge::Missing;
+        }
+        let why = "the drivers have not been inspected under these variables";
+        return Knowledge::Lacking(why.to_owned());
     };
-    let inventory = platform::read_small_file(&file, MAX_FILE_MIB)
-        .ok()
-        .and_then(|bytes| Inventory::decode(&bytes));
-    inventory.map_or_else(
-        || {
-            Knowledge::Lacking(format!(
-                "{} is damaged, or from another release",
-                file.display()
-            ))
-        },
-        compare,
-    )
+    let bytes = platform::read_small_file(&file, MAX_FILE_MIB).unwrap_or_default();
+    let Some(known) = Inventory::decode(&bytes) else {
+        let why = format!("{} is damaged, or from another release", file.display());
+        return Knowledge::Lacking(why);
+    };
+    compare_with_today(&known)
+}
+
+fn compare_with_today(known: &Inventory) -> Knowledge {
+    let today = match with_todays_stamps(known) {
+        Ok(today) => today,
+        Err(why) => return Knowledge::Lacking(why),
+    };
+    if today == *known {
+        return Knowledge::Fresh(today);
+    }
+    for (old, new) in known.drivers.iter().zip(&today.drivers) {
+        if matches!(old.outcome, Outcome::Unknown(_)) && old != new {
+            let why = "a driver that could not be inspected has changed";
+            return Knowledge::Lacking(why.to_owned());
+        }
+    }
+    Knowledge::Stale(today)
+}
+
+/// The error says why these are no longer the same drivers.
+fn with_todays_stamps(known: &Inventory) -> Result<Inventory, String> {
+    let mut today = known.clone();
+    today.machine = platform::machine_stamp();
+    if today.machine != known.machine {
+        // A GPU that has just come may get its device only later.
+        today.has_idle_gpu = true;
+    }
+
+    let installed = DRIVERS.paths();
+    if let Some(new) = installed.iter().find(|path| !has_manifest(known, path)) {
+        return Err(format!("the driver {} is new", new.display()));
+    }
+    for driver in &mut today.drivers {
+        for manifest in &mut driver.manifests {
+            restamp(manifest, &installed)?;
+        }
+    }
+    Ok(today)
+}
+
+fn has_manifest(inventory: &Inventory, path: &Path) -> bool {
+    let mut manifests = inventory
+        .drivers
+        .iter()
+        .flat_map(|driver| &driver.manifests);
+    manifests.any(|manifest| Path::new(&manifest.file.path) == path)
+}
+
+fn restamp(manifest: &mut Manifest, installed: &[PathBuf]) -> Result<(), String> {
+    let path = PathBuf::from(&manifest.file.path);
+    let file = stamped(&path);
+    let is_gone = !installed.contains(&path);
+    if is_gone || (file != manifest.file && !names_library(&path, &manifest.names)) {
+        return Err(format!(
+            "the driver {} is gone, or has another library",
+            path.display()
+        ));
+    }
+    manifest.file = file;
+    if let Some(library) = &mut manifest.library {
+        *library = stamped(Path::new(&library.path));
+    }
+    Ok(())
+}
+
+/// By a search of the text, since the layer has no JSON parser.
+fn names_library(manifest: &Path, library: &str) -> bool {
+    let text = platform::read_small_file(manifest, MAX_FILE_MIB).unwrap_or_default();
+    String::from_utf8_lossy(&text).contains(&format!("\"{library}\""))
 }
 
 /// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
 pub fn refresh(stale: Inventory, seen: Vec<Record>) -> bool {
-    let fresh = Some(stale)
-        .filter(|it| it.word_size == usize::BITS)
-        .and_then(|it| it.with_devices(seen));
-    fresh
-        .zip(inventory_file())
-        .is_some_and(|(fresh, file)| platform::replace_small_file(&file, &fresh.encode()).is_ok())
+    if stale.word_size != usize::BITS {
+        return false;
+    }
+    let Some(fresh) = stale.with_devices(seen) else {
+        return false;
+    };
+    let Some(file) = inventory_file() else {
+        return false;
+    };
+    platform::replace_small_file(&file, &fresh.encode()).is_ok()
 }
