@@ -3,33 +3,30 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fmt::{Display, Write};
+use std::hash::Hasher;
 
 /// Characters that move the cursor, start an escape sequence or reverse the text around them.
 fn is_unprintable(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-fn push_printable(out: &mut String, c: char) {
-    if is_unprintable(c) {
-        let _ = write!(out, "\\u{:04X}", u32::from(c));
-    } else {
-        out.push(c);
-    }
-}
-
 /// The text on one line, with nothing in it that a terminal would obey.
 pub fn printable(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
-    text.chars().for_each(|c| push_printable(&mut out, c));
+    for c in text.chars() {
+        if is_unprintable(c) {
+            let _ = write!(out, "\\u{:04X}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+    }
     out
 }
 
 /// The text as a TOML string.
 pub fn quoted(text: &str) -> String {
-    format!(
-        "\"{}\"",
-        printable(&text.replace('\\', "\\\\").replace('"', "\\\""))
-    )
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", printable(&escaped))
 }
 
 /// At most the first `limit` characters, for quoting input of any size in a message.
@@ -43,7 +40,10 @@ pub fn shortened(text: &str, limit: usize) -> String {
 pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
     let mut out = String::new();
     for (index, item) in items.into_iter().enumerate() {
-        let _ = write!(out, "{}{item}", if index == 0 { "" } else { separator });
+        if index > 0 {
+            out.push_str(separator);
+        }
+        let _ = write!(out, "{item}");
     }
     out
 }
@@ -54,15 +54,18 @@ const FINALISTS: usize = 4;
 /// How many letters two words do not share, wherever they stand. Far cheaper than counting edits.
 fn letters_apart(left: &str, right: &str) -> usize {
     // Most names are of quite another length, which is quicker still to see.
-    if let gap @ 5.. = left.len().abs_diff(right.len()) {
+    let gap = left.len().abs_diff(right.len());
+    if gap >= 5 {
         return 2 * gap;
     }
+    // Modulo 32, a letter has the same place in either case.
     let mut balance = [0_i16; 32];
-    left.bytes()
-        .for_each(|byte| balance[usize::from(byte % 32)] += 1);
-    right
-        .bytes()
-        .for_each(|byte| balance[usize::from(byte % 32)] -= 1);
+    for byte in left.bytes() {
+        balance[usize::from(byte % 32)] += 1;
+    }
+    for byte in right.bytes() {
+        balance[usize::from(byte % 32)] -= 1;
+    }
     balance
         .iter()
         .map(|count| usize::from(count.unsigned_abs()))
@@ -76,29 +79,29 @@ pub fn nearest(word: &str, candidates: &[&'static str]) -> Option<(usize, &'stat
         .iter()
         .map(|name| Reverse((letters_apart(&word, name), *name)))
         .collect();
-    let finalists = std::iter::from_fn(|| likeliest.pop()).take(FINALISTS);
-    finalists
-        .map(|Reverse((_, name))| {
-            (
-                strsim::osa_distance(&word, &name.to_ascii_lowercase()),
-                name,
-            )
-        })
-        .min()
+    let mut finalists = Vec::new();
+    while finalists.len() < FINALISTS
+        && let Some(Reverse((_, name))) = likeliest.pop()
+    {
+        let edits = strsim::osa_distance(&word, &name.to_ascii_lowercase());
+        finalists.push((edits, name));
+    }
+    finalists.into_iter().min()
+}
+
+/// Whether `word` is `name` in any case, perhaps with `_` in place of `-`.
+fn spells(word: &str, name: &str) -> bool {
+    let is_alike = |(written, wanted): (u8, u8)| {
+        written.eq_ignore_ascii_case(&wanted) || (written == b'_' && wanted == b'-')
+    };
+    word.len() == name.len() && word.bytes().zip(name.bytes()).all(is_alike)
 }
 
 /// The value of a word in a table of words, in any case and with `-` or `_`.
 pub fn look_up<T: Copy>(table: &[(&str, T)], word: &str) -> Option<T> {
-    let is_it = |name: &str| {
-        name.len() == word.len()
-            && name
-                .bytes()
-                .zip(word.bytes())
-                .all(|(a, b)| a.eq_ignore_ascii_case(&b) || (a, b) == (b'-', b'_'))
-    };
     table
         .iter()
-        .find(|(name, _)| is_it(name))
+        .find(|(name, _)| spells(word, name))
         .map(|(_, value)| *value)
 }
 
@@ -118,8 +121,8 @@ pub fn strip_prefix_in_any_case<'a>(text: &'a str, prefix: &str) -> Option<&'a s
 /// FNV-1a, which unlike std's hasher will be the same in every release.
 pub fn fingerprint(content: &[u8]) -> String {
     let mut hasher = fnv::FnvHasher::default();
-    std::hash::Hasher::write(&mut hasher, content);
-    format!("{:016x}", std::hash::Hasher::finish(&hasher))
+    hasher.write(content);
+    format!("{:016x}", hasher.finish())
 }
 
 /// Splits on either slash, because Wine shows Windows paths.

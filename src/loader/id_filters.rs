@@ -14,11 +14,11 @@ pub const SINCE: [u32; 3] = [1, 4, 326];
 /// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
 pub fn admits(filter: &str, id: u32) -> bool {
     let number = |text| parse_c_integer(text).unwrap_or(0);
-    filter
-        .split(',')
-        .filter(|item| !item.is_empty())
-        .any(|item| {
-            let (first, last) = item.split_once(':').unwrap_or((item, item));
-            (number(first)..=number(last)).contains(&id)
-        })
+    for item in filter.split(',').filter(|item| !item.is_empty()) {
+        let (first, last) = item.split_once(':').unwrap_or((item, item));
+        if (number(first)..=number(last)).contains(&id) {
+            return true;
+        }
+    }
+    false
 }

@@ -1,7 +1,7 @@
 //! Finds manifests where the loader does.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::platform;
 
@@ -34,36 +34,9 @@ pub const EXPLICIT_LAYERS: Kind = Kind {
 impl Kind {
     /// In the loader's order, which inside one folder is the file system's.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let listed = |name: &str| {
-            Some(
-                env::split_paths(&platform::variable(name).filter(|list| !list.is_empty())?)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let places = self
-            .replace
-            .iter()
-            .find_map(|name| listed(name))
-            .unwrap_or_else(|| {
-                listed(self.add)
-                    .into_iter()
-                    .flatten()
-                    .chain(platform::manifest_places(self.folder))
-                    .collect()
-            });
-        let is_manifest = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|extension| extension == "json")
-        };
         let mut paths = Vec::new();
-        for place in places {
-            let inside = place
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .map(|entry| entry.path());
-            for path in inside.chain([place.clone()]).filter(is_manifest) {
+        for place in self.places() {
+            for path in manifests_at(place) {
                 if !paths.contains(&path) {
                     paths.push(path);
                 }
@@ -71,17 +44,54 @@ impl Kind {
         }
         paths
     }
+
+    /// The folders and files that the loader looks at.
+    fn places(&self) -> Vec<PathBuf> {
+        for variable in self.replace {
+            if let Some(places) = listed_in(variable) {
+                return places;
+            }
+        }
+        let mut places = listed_in(self.add).unwrap_or_default();
+        places.extend(platform::manifest_places(self.folder));
+        places
+    }
 }
 
+/// `None` if the variable is unset or empty.
+fn listed_in(variable: &str) -> Option<Vec<PathBuf>> {
+    let list = platform::variable(variable)?;
+    if list.is_empty() {
+        return None;
+    }
+    Some(env::split_paths(&list).collect())
+}
+
+fn is_json(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "json")
+}
+
+/// A place is a folder of manifests, or a manifest itself.
+fn manifests_at(place: PathBuf) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    if let Ok(entries) = place.read_dir() {
+        paths.extend(entries.flatten().map(|entry| entry.path()));
+    }
+    paths.push(place);
+    paths.retain(|path| is_json(path));
+    paths
+}
+
+/// The file of settings that the loader would read.
 pub fn loader_settings() -> Option<PathBuf> {
-    let files = platform::manifest_places("loader_settings.d")
-        .into_iter()
-        .map(|place| {
-            if place.extension().is_some_and(|it| it == "json") {
-                place
-            } else {
-                place.join("vk_loader_settings.json")
-            }
-        });
-    files.into_iter().find(|path| !platform::is_absent(path))
+    for mut path in platform::manifest_places("loader_settings.d") {
+        if !is_json(&path) {
+            path.push("vk_loader_settings.json");
+        }
+        if !platform::is_absent(&path) {
+            return Some(path);
+        }
+    }
+    None
 }
