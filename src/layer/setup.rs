@@ -135,7 +135,7 @@ fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
         ));
     }
-    if platform::SYSTEM == System::Linux {
+    if System::CURRENT == System::Linux {
         return;
     }
     for rule in policy.rules() {

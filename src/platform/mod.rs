@@ -19,8 +19,7 @@ pub use system::{host_name, is_on_battery, machine_stamp};
 pub use system::{CAN_SKIP_DRIVERS, give_loader_filter};
 // Files and folders.
 pub use system::{
-    SYSTEM, cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp,
-    user_folder,
+    cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp, user_folder,
 };
 // Writes that cannot harm the program.
 pub use system::{append_to_file, replace_small_file, write_to_stderr};

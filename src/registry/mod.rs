@@ -273,6 +273,15 @@ pub enum System {
     Other,
 }
 
+impl System {
+    /// The one that this build is for.
+    pub const CURRENT: Self = if cfg!(windows) {
+        Self::Windows
+    } else {
+        Self::Linux
+    };
+}
+
 #[derive(Debug)]
 pub struct Extension {
     name: Text,
@@ -293,7 +302,7 @@ impl Extension {
     }
 
     pub fn is_for_this_system(&self) -> bool {
-        [System::Any, crate::platform::SYSTEM].contains(&self.system)
+        [System::Any, System::CURRENT].contains(&self.system)
     }
 
     pub fn is_core_in(&self, api: Api) -> bool {

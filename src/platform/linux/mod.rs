@@ -22,7 +22,3 @@ pub use objects::*;
 pub use output::*;
 pub use process::*;
 pub use redirect::*;
-
-use crate::registry::System;
-
-pub const SYSTEM: System = System::Linux;

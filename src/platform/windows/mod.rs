@@ -16,9 +16,6 @@ pub use rights::*;
 
 use super::environment::Readings;
 
-use crate::registry::System;
-
-pub const SYSTEM: System = System::Windows;
 /// The loader reads its variables straight from the process's environment, which children inherit.
 pub const CAN_SKIP_DRIVERS: bool = false;
 
