@@ -21,8 +21,8 @@ mod runtime_order;
 mod selection;
 mod verdict;
 
-use crate::device::Device;
 use crate::device::names::DeviceType;
+use crate::device::{Device, Watched};
 use crate::policy::{Key, Policy, Rule, Selector, Source, Statement};
 pub use duplicates::same_gpu;
 use narrow::narrow;
@@ -32,23 +32,26 @@ use selection::Selection;
 pub use verdict::{Decision, Note, Reason, Verdict};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
+    let devices = Watched::all(devices);
     if policy.passthrough {
-        return Selection::new(policy, devices, Key::Passthrough).finish();
+        return Selection::new(policy, &devices, Key::Passthrough).finish();
     }
-    // No rule can be trusted on a device that failed to answer, so the decision is made again without it.
-    let failed = || devices.iter().map(D::has_failed).collect::<Vec<bool>>();
+    // No rule can be trusted on a device that was asked for an unreadable fact, so the decision is
+    // made again without it.
+    let mut unreadable = vec![false; devices.len()];
     loop {
-        let unreadable = failed();
-        let decision = Candidates::new(devices, &unreadable).decide(policy);
-        if failed() == unreadable {
+        let decision = Candidates::new(&devices, &unreadable).decide(policy);
+        let failed: Vec<bool> = devices.iter().map(Watched::has_failed).collect();
+        if failed == unreadable {
             return decision;
         }
+        unreadable = failed;
     }
 }
 
 /// Whether this is a desktop program that ignores the files' top-level choice.
 pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
-    let unreadable: Vec<bool> = devices.iter().map(D::has_failed).collect();
+    let unreadable = decide(policy, devices).unreadable();
     let candidates = Candidates::new(devices, &unreadable);
     candidates.desktop_policy(policy).is_some()
 }
@@ -58,7 +61,7 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
     let numbered = if policy.passthrough {
         Vec::new()
     } else {
-        Candidates::new(devices, &decision.unreadable()).positions(policy)
+        Candidates::new(&Watched::all(devices), &decision.unreadable()).positions(policy)
     };
     // What only this program sees is counted last.
     let others = decision

@@ -1,15 +1,19 @@
 //! The facts about one Vulkan device.
 
+mod fact;
 pub mod ids;
 pub mod names;
 mod record;
 mod version;
+mod watched;
 
 use crate::registry::{Api, Extension, Feature};
+pub use fact::Fact;
 use ids::{Node, Pci, Uuid};
 use names::{DeviceType, driver, vendor};
 pub use record::Record;
 pub use version::DriverVersion;
+pub use watched::Watched;
 
 /// The facts that are cheap to ask for. Together they tell one device from another.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -50,8 +54,12 @@ pub trait Device {
     /// `None` if the system cannot tell.
     fn display(&self) -> Option<bool>;
     fn is_boot_device(&self) -> bool;
-    /// Whether a question so far has needed its extensions, and its driver failed to list them.
-    fn has_failed(&self) -> bool;
+    fn fails_to_list_extensions(&self) -> bool;
+
+    /// Whether the answer about this fact is only a blank, and must not be trusted.
+    fn is_unreadable(&self, fact: Fact<'_>) -> bool {
+        fact.needs_extensions(self.api()) && self.fails_to_list_extensions()
+    }
 
     fn name(&self) -> &str {
         &self.identity().name

@@ -34,7 +34,7 @@ impl Masks {
                 }
             }
             // After a failed query the mask may be wrong, so it is made again when it is needed.
-            if !device.has_failed() {
+            if device.failure().is_none() {
                 masks.push((device.handle(), Arc::new(mask)));
             }
         }

@@ -4,7 +4,7 @@ mod extensions;
 mod queries;
 mod target;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{OnceCell, RefCell};
 
 use ash::vk;
 
@@ -108,7 +108,7 @@ impl Probed {
             robust_after_bind: self.is_robust_after_bind(),
             display: self.display(),
             boot: self.is_boot_device(),
-            unreadable: self.failure().map(|_| Cell::new(false)),
+            unreadable: self.fails_to_list_extensions(),
         }
     }
 
@@ -205,8 +205,8 @@ impl Device for Probed {
         *self.display.get_or_init(|| platform::drives_display(self))
     }
 
-    fn has_failed(&self) -> bool {
-        self.failure().is_some()
+    fn fails_to_list_extensions(&self) -> bool {
+        self.extensions.borrow_mut().fails(&self.target)
     }
 
     fn is_boot_device(&self) -> bool {

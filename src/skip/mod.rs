@@ -81,7 +81,7 @@ fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
             ));
         }
     }
-    let unreadable = devices.iter().find(|device| device.unreadable.is_some())?;
+    let unreadable = devices.iter().find(|device| device.unreadable)?;
     Some(format!("{} cannot list its extensions", unreadable.name()))
 }
 

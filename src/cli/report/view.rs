@@ -1,7 +1,7 @@
 //! The layer's decision for one program, as the commands show it.
 
 use vkpick::decide::{Decision, decide, loader_filters, number};
-use vkpick::device::{Device, Record};
+use vkpick::device::{Device, Record, Watched};
 use vkpick::loader::id_filters;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::{Facts, Fault, Key, Policy, Sources, Statement};
@@ -78,12 +78,13 @@ impl View {
         verdict.position
     }
 
-    pub fn mask(&self, device: &Record) -> Mask {
+    pub fn mask(&self, device: &impl Device) -> Mask {
         Mask::new(&self.policy, self.api.unwrap_or(device.api()), device)
     }
 
     /// What is added for a program that asks for nothing.
     pub fn additions(&self, device: &Record) -> Additions {
+        let device = &Watched::new(device);
         let (terms, _) =
             InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
         let plan = plan(

@@ -1,0 +1,45 @@
+//! Which facts rest on a device's list of extensions.
+//!
+//! That list is the only query that a driver can fail, and the only slow one. Most other facts may be
+//! asked for only if an extension is listed, so they are lost with it. The layer's devices and the
+//! command's records both go by this one table, and so agree on what cannot be read.
+
+use crate::registry::rules::tied_extension;
+use crate::registry::{Api, Feature, System};
+
+/// One of the things that a `Device` can be asked, beyond its identity.
+#[derive(Clone, Copy, Debug)]
+pub enum Fact<'a> {
+    Driver,
+    Pci,
+    Nodes,
+    Memory,
+    Extensions,
+    Feature(&'a Feature),
+    RobustAfterBind,
+    Display,
+    Boot,
+}
+
+impl Fact<'_> {
+    /// `api` is the device's version.
+    pub fn needs_extensions(self, api: Api) -> bool {
+        match self {
+            Self::Memory => false,
+            Self::Extensions | Self::Pci | Self::Nodes | Self::Boot => true,
+            Self::Driver | Self::RobustAfterBind => api < Api(1, 2),
+            Self::Feature(feature) => feature_needs_extensions(feature, api),
+            // Linux finds a device's displays by its address, and Windows by its LUID.
+            Self::Display => System::CURRENT == System::Linux,
+        }
+    }
+}
+
+fn feature_needs_extensions(feature: &Feature, api: Api) -> bool {
+    let Some(structure) = feature.own_structure() else {
+        // It is only in an aggregate. For an older program, a tied extension stands in for that.
+        return tied_extension(feature.name()).is_some();
+    };
+    let is_core = structure.needs.are_met(api, |_| false);
+    !is_core
+}
