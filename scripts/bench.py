@@ -81,18 +81,18 @@ class Bench:
 
     def layer_folders(self) -> dict[str, Path]:
         manifests = {"no layer": None, "Mesa's": MESA_MANIFEST.read_text()}
-        libraries = {"empty": "examples/libempty_layer.so", "0.1.0": "examples/libbaseline.so", "vkpick": "examples/libinstalled.so"}
+        libraries = {"empty": "examples/libempty_layer.so", "0.2.0": "examples/libbaseline.so", "vkpick": "examples/libinstalled.so"}
         for name, library in libraries.items():
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)
-            if name == "vkpick":
+            if name != "empty":
                 queries = [f"vkEnumerateInstance{it}" for it in ["Version", "LayerProperties", "ExtensionProperties"]]
                 manifest["layer"]["pre_instance_functions"] = {query: f"vkpick_{query}" for query in queries}
             manifests[name] = json.dumps(manifest)
         for name, text in manifests.items():
             if text:
                 self.write(f"{name}/vulkan/implicit_layer.d/layer.json", text)
-        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "0.1.0", "vkpick"]}
+        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "0.2.0", "vkpick"]}
 
     def race(self, contenders: dict[str, Contender], rounds: int) -> dict[str, Contender]:
         turn = list(contenders.values())
@@ -106,7 +106,7 @@ class Bench:
                 contender.samples.append(sample | {"launch_ms": (sample["ready_ns"] - start) / 1e6})
         return contenders
 
-    def layers(self, job: str = JOB) -> None:
+    def layers(self, job: str = QUERYING_JOB) -> None:
         folders = self.layer_folders()
         results: dict[str, dict[str, Contender]] = {}
         for stack, prefix in self.prefixes.items():
@@ -143,8 +143,8 @@ class Bench:
 
             return ratio
 
-        ratios = {f"÷ {name}": against(name) for name in ["Mesa's", "0.1.0"]}
-        table("Instance, enumeration and device, in µs", "start_up_us", 0, ratios)
+        ratios = {f"÷ {name}": against(name) for name in ["Mesa's", "0.2.0"]}
+        table("From the first Vulkan call to the device, in µs", "start_up_us", 0, ratios)
         table("One more enumeration (count and fill), in µs", "repeat_us", 1, {})
         table("Resident memory, in KiB", "resident_kib", 0, {})
 
@@ -156,9 +156,9 @@ class Bench:
             rows = [[stack, growth(stack)] for stack in self.prefixes]
             print_table("What vkpick adds at 640 devices ÷ at 64", ["stack", "start-up"], rows)
 
-    def query_first(self) -> None:
-        print("\nThe same for a program that first asks for the instance's extensions")
-        self.layers(QUERYING_JOB)
+    def no_query(self) -> None:
+        print("\nThe same for a program that makes no query before its instance")
+        self.layers(JOB)
 
     def skip_drivers(self) -> None:
         vkpick = str(self.built / "vkpick")
@@ -214,7 +214,7 @@ class Bench:
 def main() -> None:
     parts = {
         "layers": Bench.layers,
-        "query-first": Bench.query_first,
+        "no-query": Bench.no_query,
         "skip-drivers": Bench.skip_drivers,
         "policies": Bench.policies,
     }
