@@ -1,16 +1,16 @@
 //! The facts about one Vulkan device.
 
-mod fact;
 pub mod ids;
 pub mod names;
+mod question;
 mod record;
 mod version;
 mod watched;
 
 use crate::registry::{Api, Extension, Feature};
-pub use fact::Fact;
 use ids::{Node, Pci, Uuid};
 use names::{DeviceType, driver, vendor};
+pub use question::Question;
 pub use record::Record;
 pub use version::DriverVersion;
 pub use watched::Watched;
@@ -57,8 +57,8 @@ pub trait Device {
     fn fails_to_list_extensions(&self) -> bool;
 
     /// Whether the answer about this fact is only a blank, and must not be trusted.
-    fn is_unreadable(&self, fact: Fact<'_>) -> bool {
-        fact.needs_extensions(self.api()) && self.fails_to_list_extensions()
+    fn is_unreadable(&self, question: Question<'_>) -> bool {
+        question.needs_extensions(self.api()) && self.fails_to_list_extensions()
     }
 
     fn name(&self) -> &str {

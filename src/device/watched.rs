@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::ids::{Node, Pci};
-use super::{Device, Driver, Fact, Identity};
+use super::{Device, Driver, Identity, Question};
 use crate::registry::Feature;
 
 pub struct Watched<'a> {
@@ -33,8 +33,8 @@ impl<'a> Watched<'a> {
     }
 
     /// Passes an answer on. It is judged once it is given, because giving it may be what fails.
-    fn note<T>(&self, fact: Fact<'_>, answer: T) -> T {
-        if self.device.is_unreadable(fact) {
+    fn note<T>(&self, question: Question<'_>, answer: T) -> T {
+        if self.device.is_unreadable(question) {
             self.has_failed.set(true);
         }
         answer
@@ -47,43 +47,46 @@ impl Device for Watched<'_> {
     }
 
     fn driver(&self) -> Option<&Driver> {
-        self.note(Fact::Driver, self.device.driver())
+        self.note(Question::Driver, self.device.driver())
     }
 
     fn pci(&self) -> Option<Pci> {
-        self.note(Fact::Pci, self.device.pci())
+        self.note(Question::Pci, self.device.pci())
     }
 
     fn nodes(&self) -> &[Node] {
-        self.note(Fact::Nodes, self.device.nodes())
+        self.note(Question::Nodes, self.device.nodes())
     }
 
     fn memory(&self) -> u64 {
-        self.note(Fact::Memory, self.device.memory())
+        self.note(Question::Memory, self.device.memory())
     }
 
     fn extensions(&self) -> Vec<String> {
-        self.note(Fact::Extensions, self.device.extensions())
+        self.note(Question::Extensions, self.device.extensions())
     }
 
     fn lists_extension(&self, name: &str) -> bool {
-        self.note(Fact::Extensions, self.device.lists_extension(name))
+        self.note(Question::Extensions, self.device.lists_extension(name))
     }
 
     fn supports(&self, feature: &Feature) -> bool {
-        self.note(Fact::Feature(feature), self.device.supports(feature))
+        self.note(Question::Feature(feature), self.device.supports(feature))
     }
 
     fn is_robust_after_bind(&self) -> bool {
-        self.note(Fact::RobustAfterBind, self.device.is_robust_after_bind())
+        self.note(
+            Question::RobustAfterBind,
+            self.device.is_robust_after_bind(),
+        )
     }
 
     fn display(&self) -> Option<bool> {
-        self.note(Fact::Display, self.device.display())
+        self.note(Question::Display, self.device.display())
     }
 
     fn is_boot_device(&self) -> bool {
-        self.note(Fact::Boot, self.device.is_boot_device())
+        self.note(Question::Boot, self.device.is_boot_device())
     }
 
     fn fails_to_list_extensions(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Which facts rest on a device's list of extensions.
+//! Which questions rest on a device's list of extensions.
 //!
 //! That list is the only query that a driver can fail, and the only slow one. Most other facts may be
 //! asked for only if an extension is listed, so they are lost with it. The layer's devices and the
@@ -9,7 +9,7 @@ use crate::registry::{Api, Feature, System};
 
 /// One of the things that a `Device` can be asked, beyond its identity.
 #[derive(Clone, Copy, Debug)]
-pub enum Fact<'a> {
+pub enum Question<'a> {
     Driver,
     Pci,
     Nodes,
@@ -21,7 +21,7 @@ pub enum Fact<'a> {
     Boot,
 }
 
-impl Fact<'_> {
+impl Question<'_> {
     /// `api` is the device's version.
     pub fn needs_extensions(self, api: Api) -> bool {
         match self {
