@@ -168,7 +168,7 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
     }
     let named = named_policy();
     if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
-        sources.stand_in(&source_of(*tier, path));
+        sources.replace_files_by(&source_of(*tier, path));
     }
     sources
 }

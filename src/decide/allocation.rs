@@ -81,16 +81,16 @@ fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a 
 
 /// HIP borrows CUDA's variable, but beside an NVIDIA GPU that variable is about NVIDIA's.
 fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
-    let has_gpu_of = |maker: u32| best_type_rank(maker, devices).is_some();
+    let has_gpu_of = |maker: u32| best_type_place(maker, devices).is_some();
     has_gpu_of(runtime.vendor) && !(runtime.is_borrowed() && has_gpu_of(vendor::NVIDIA))
 }
 
-/// The rank of the best type among a vendor's GPUs, where lower is better; `None` if it has no GPU.
-fn best_type_rank(maker: u32, devices: &[impl Device]) -> Option<u8> {
+/// The place of the best type among a vendor's GPUs, where lower is better; `None` if it has no GPU.
+fn best_type_place(maker: u32, devices: &[impl Device]) -> Option<u8> {
     devices
         .iter()
         .filter(|device| device.identity().vendor_id == maker && !device.is_software())
-        .map(|device| order::type_rank(order::class(device)))
+        .map(|device| order::type_place(order::class(device)))
         .min()
 }
 
@@ -116,7 +116,7 @@ fn yields_to_a_twin(
             continue;
         }
         let rival = other.runtime.vendor;
-        let yields = match best_type_rank(rival, devices).cmp(&best_type_rank(maker, devices)) {
+        let yields = match best_type_place(rival, devices).cmp(&best_type_place(maker, devices)) {
             Ordering::Less => true,
             Ordering::Greater => false,
             Ordering::Equal => {

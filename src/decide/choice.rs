@@ -14,33 +14,33 @@ pub(super) struct Choice {
 pub(super) struct Choices {
     pub list: Vec<Choice>,
     /// For each device, the place in `list` of the first choice that matches it.
-    ranks: Vec<Option<usize>>,
+    places: Vec<Option<usize>>,
 }
 
 impl Choices {
     pub fn new(list: Vec<Choice>, device_count: usize) -> Self {
-        let mut ranks = vec![None; device_count];
-        for (rank, choice) in list.iter().enumerate() {
+        let mut places = vec![None; device_count];
+        for (place, choice) in list.iter().enumerate() {
             for &index in &choice.entries {
-                if ranks[index].is_none() {
-                    ranks[index] = Some(rank);
+                if places[index].is_none() {
+                    places[index] = Some(place);
                 }
             }
         }
-        Self { list, ranks }
+        Self { list, places }
     }
 
     /// The place of the first choice that matches the device.
-    pub fn rank_of(&self, index: usize) -> Option<usize> {
-        self.ranks[index]
+    pub fn place_of(&self, index: usize) -> Option<usize> {
+        self.places[index]
     }
 
     pub fn matches(&self, index: usize) -> bool {
-        self.ranks[index].is_some()
+        self.places[index].is_some()
     }
 
     /// The rule of the first choice that matches the device.
     pub fn rule_for(&self, index: usize) -> Option<&Arc<Statement>> {
-        Some(&self.list[self.rank_of(index)?].rule)
+        Some(&self.list[self.place_of(index)?].rule)
     }
 }

@@ -1,6 +1,6 @@
 //! Decides which devices a program sees, and in which order.
 //!
-//! A decision has two halves. `rank` hides what the policy rules out and sorts the rest, and `narrow`
+//! A decision has two halves. `sift` hides what the policy rules out and sorts the rest, and `narrow`
 //! cuts that list down. Two things need a trial run of the first half:
 //!
 //! - A position, as in `prefer = 1`, means a device's number in plain `vkpick list`.
@@ -16,9 +16,9 @@ pub mod groups;
 pub mod loader_filters;
 mod narrow;
 mod order;
-mod rank;
 mod runtime_order;
 mod selection;
+mod sift;
 mod verdict;
 
 use crate::device::names::DeviceType;
@@ -27,8 +27,8 @@ use crate::policy::{Key, Policy, Rule, Selector, Source, Statement};
 pub use duplicates::same_gpu;
 use narrow::narrow;
 pub use order::outranks;
-use rank::rank;
 use selection::Selection;
+use sift::sift;
 pub use verdict::{Decision, Note, Reason, Verdict};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
@@ -118,7 +118,7 @@ impl<'a, D: Device> Candidates<'a, D> {
         };
         let policy = self.desktop_policy(policy).unwrap_or(policy);
         let mut selection = self.start(policy);
-        let preference = rank(&mut selection, &positions, policy.is_windowed);
+        let preference = sift(&mut selection, &positions, policy.is_windowed);
         narrow(&mut selection, &preference);
         selection.finish()
     }
@@ -134,7 +134,7 @@ impl<'a, D: Device> Candidates<'a, D> {
     /// The visible devices after the first half of a decision.
     fn trial(&self, policy: &'a Policy, is_windowed: bool) -> Vec<usize> {
         let mut selection = self.start(policy);
-        rank(&mut selection, &[], is_windowed);
+        sift(&mut selection, &[], is_windowed);
         selection.visible
     }
 

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::order;
-use super::rank::Preference;
 use super::selection::Selection;
+use super::sift::Preference;
 use super::verdict::Reason;
 use crate::device::Device;
 use crate::policy::{Key, Statement};
@@ -19,9 +19,9 @@ pub(super) fn narrow<D: Device>(selection: &mut Selection<'_, D>, preference: &P
         insist(selection);
     }
     if policy.spread
-        && let Some(rank) = policy.foreign.local_rank
+        && let Some(local_rank) = policy.foreign.local_rank
     {
-        spread(selection, rank);
+        spread(selection, local_rank);
     }
     let alone = preference.alone.as_ref();
     match alone.or(policy.foreign.force_default.as_ref()) {
@@ -43,7 +43,7 @@ fn insist<D: Device>(selection: &mut Selection<'_, D>) {
 
 /// Rotates the devices of the first one's type among their places, by the process's rank in its job.
 /// For rank 1, the cards A, B and C become B, C and A.
-fn spread<D: Device>(selection: &mut Selection<'_, D>, rank: usize) {
+fn spread<D: Device>(selection: &mut Selection<'_, D>, local_rank: usize) {
     let (devices, visible) = (selection.devices, &mut selection.visible);
     let Some(&first) = visible.first() else {
         return;
@@ -53,7 +53,7 @@ fn spread<D: Device>(selection: &mut Selection<'_, D>, rank: usize) {
         .filter(|place| order::class(&devices[visible[*place]]) == first_class)
         .collect();
     let mut peers: Vec<usize> = places.iter().map(|place| visible[*place]).collect();
-    peers.rotate_left(rank % places.len());
+    peers.rotate_left(local_rank % places.len());
     for (place, peer) in places.into_iter().zip(peers) {
         visible[place] = peer;
     }

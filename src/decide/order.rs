@@ -21,7 +21,7 @@ pub(super) fn known_first<T: Ord>(value: Option<T>) -> (bool, Option<T>) {
 }
 
 /// The place of the first entry that fits; past the end if none does.
-fn rank_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
+fn place_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
     list.iter()
         .position(|listed| is_it(*listed))
         .unwrap_or(list.len())
@@ -31,12 +31,12 @@ fn rank_in(list: &[u32], is_it: impl Fn(u32) -> bool) -> usize {
 /// software device for what it is, and some trust the type that it claims.
 pub fn outranks<D: Device>(device: &D, other: &D) -> bool {
     let claimed = |device: &D| device.identity().device_type;
-    type_rank(class(device)) < type_rank(class(other))
-        || type_rank(claimed(device)) < type_rank(claimed(other))
+    type_place(class(device)) < type_place(class(other))
+        || type_place(claimed(device)) < type_place(claimed(other))
 }
 
 /// Lower is faster.
-pub(super) fn type_rank(device_type: DeviceType) -> u8 {
+pub(super) fn type_place(device_type: DeviceType) -> u8 {
     match device_type {
         DeviceType::Discrete => 0,
         DeviceType::Integrated => 1,
@@ -46,18 +46,18 @@ pub(super) fn type_rank(device_type: DeviceType) -> u8 {
     }
 }
 
-/// As `type_rank`, but with integrated GPUs before discrete ones.
-fn low_power_rank(device_type: DeviceType) -> u8 {
+/// As `type_place`, but with integrated GPUs before discrete ones.
+fn low_power_place(device_type: DeviceType) -> u8 {
     match device_type {
         DeviceType::Integrated => 0,
         DeviceType::Discrete => 1,
-        other => type_rank(other),
+        other => type_place(other),
     }
 }
 
 /// Lower is likelier to have the screen. NVIDIA's driver may show no connectors, and the card that
 /// the machine booted on then has it.
-fn screen_rank(device: &impl Device) -> u8 {
+fn screen_place(device: &impl Device) -> u8 {
     if device.drives_display() {
         0
     } else if device.is_boot_device() {
@@ -68,22 +68,22 @@ fn screen_rank(device: &impl Device) -> u8 {
 }
 
 pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) -> Ordering {
-    let driver_rank = |device: &D| {
+    let driver_place = |device: &D| {
         (
-            rank_in(&policy.drivers, |id| device.has_driver(id)),
+            place_in(&policy.drivers, |id| device.has_driver(id)),
             device.is_translated(),
         )
     };
-    let vendor_rank = |device: &D| rank_in(&policy.vendors, |id| id == device.vendor());
+    let vendor_place = |device: &D| place_in(&policy.vendors, |id| id == device.vendor());
     match key {
-        OrderKey::Type => type_rank(class(a)).cmp(&type_rank(class(b))),
-        OrderKey::LowPower => low_power_rank(class(a)).cmp(&low_power_rank(class(b))),
+        OrderKey::Type => type_place(class(a)).cmp(&type_place(class(b))),
+        OrderKey::LowPower => low_power_place(class(a)).cmp(&low_power_place(class(b))),
         OrderKey::Native => a.is_translated().cmp(&b.is_translated()),
-        OrderKey::Screen => screen_rank(a).cmp(&screen_rank(b)),
+        OrderKey::Screen => screen_place(a).cmp(&screen_place(b)),
         OrderKey::Memory => b.memory_gib().cmp(&a.memory_gib()),
         OrderKey::Api => b.api().cmp(&a.api()),
-        OrderKey::Vendor => vendor_rank(a).cmp(&vendor_rank(b)),
-        OrderKey::Driver => driver_rank(a).cmp(&driver_rank(b)),
+        OrderKey::Vendor => vendor_place(a).cmp(&vendor_place(b)),
+        OrderKey::Driver => driver_place(a).cmp(&driver_place(b)),
         OrderKey::Display => b.drives_display().cmp(&a.drives_display()),
         OrderKey::Pci => known_first(a.pci()).cmp(&known_first(b.pci())),
     }

@@ -1,6 +1,6 @@
 //! A decision in the making.
 //!
-//! It starts with every device visible, in the system's order. The steps in `rank` and `narrow` then
+//! It starts with every device visible, in the system's order. The steps in `sift` and `narrow` then
 //! hide devices and reorder the rest. A device is hidden only once, so its verdict names the first
 //! rule that caught it: under `deny = "amd"` and `only = "nvidia"`, an AMD card is `Denied`, not
 //! `NotChosen`.

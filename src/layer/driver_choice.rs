@@ -12,7 +12,7 @@ use crate::settings;
 use crate::skip::store::{self, Knowledge};
 use crate::skip::{Fate, Reach, filter};
 
-pub struct Choice {
+pub struct Skipping {
     pub log: Log,
     /// What the loader is to read in VK_LOADER_DRIVERS_DISABLE.
     pub filter: String,
@@ -22,13 +22,13 @@ pub struct Choice {
     battery: Option<Vec<String>>,
 }
 
-static CHOICE: OnceLock<Option<Choice>> = OnceLock::new();
+static CHOICE: OnceLock<Option<Skipping>> = OnceLock::new();
 
 /// `None` if no driver is skipped.
-pub fn choose_once() -> Option<&'static Choice> {
+pub fn choose_once() -> Option<&'static Skipping> {
     let choice = CHOICE.get_or_init(|| {
         let (choice, readings) = platform::record_readings(choose);
-        Some(Choice {
+        Some(Skipping {
             readings,
             ..choice?
         })
@@ -43,7 +43,7 @@ pub fn battery() -> Option<&'static [String]> {
 }
 
 /// The choice, with its readings left for the caller to fill in.
-fn choose() -> Option<Choice> {
+fn choose() -> Option<Skipping> {
     if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
         return None;
     }
@@ -53,7 +53,7 @@ fn choose() -> Option<Choice> {
     choice
 }
 
-fn choose_under(sources: &Sources) -> Option<Choice> {
+fn choose_under(sources: &Sources) -> Option<Skipping> {
     if !sources.mentions(Key::SkipDrivers) {
         return None;
     }
@@ -70,7 +70,7 @@ fn choose_under(sources: &Sources) -> Option<Choice> {
     // The loader's own variables steer it too. Reading them here has them watched.
     platform::variables_starting_with("VK_");
     let battery = facts.found().find(|(fact, _)| *fact == Fact::Battery);
-    Some(Choice {
+    Some(Skipping {
         log,
         filter,
         readings: Readings::default(),

@@ -6,7 +6,7 @@ use super::keys::Key;
 use super::syntax::literal::Literal::{self, Flag, List, Text};
 
 /// A kind of program that the defaults do not suit.
-pub struct Kind {
+pub struct ProgramKind {
     pub why: &'static str,
     /// Each makes one section, which compares a fact with whole names. They are between commas in one
     /// string, since the dynamic linker would have to fill in an array of them.
@@ -15,8 +15,8 @@ pub struct Kind {
     pub sets: &'static [(Key, Literal)],
 }
 
-pub const KINDS: [Kind; 3] = [
-    Kind {
+pub const KINDS: [ProgramKind; 3] = [
+    ProgramKind {
         why: "Toolkits, browsers and video players stay on the GPU that the system gives them,\n\
               so that a laptop's card can sleep. They keep the software device, last, as a fallback.",
         known_by: &[
@@ -36,13 +36,13 @@ pub const KINDS: [Kind; 3] = [
             (Key::Avoid, List(&[])),
         ],
     },
-    Kind {
+    ProgramKind {
         why: "WebGPU offers the software device as its fallback adapter.",
         known_by: &[(Fact::Engine, "wgpu-hal,Dawn")],
         rank: Rank::BuiltInSection,
         sets: &[(Key::Avoid, List(&[]))],
     },
-    Kind {
+    ProgramKind {
         why: "Display servers, compositors, VR runtimes, screen recorders and Zink\n\
               look for the one device behind a DRM node or a screen.",
         known_by: &[

@@ -138,7 +138,7 @@ impl Sources {
     }
 
     /// Lets one file stand in for the others. Of those, only what is locked stays, at its own rank.
-    pub fn stand_in(&mut self, file: &Source) {
+    pub fn replace_files_by(&mut self, file: &Source) {
         let locks = &self.locks;
         let stays = |entry: &Entry| {
             let source = &entry.origin().source;

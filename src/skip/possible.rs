@@ -3,10 +3,10 @@
 //! Drivers are chosen before a program has given its name or engine. So a section that matches by
 //! those is *open*: it may apply or not, and a driver may go only if it is needed in neither case.
 //! To try every subset of the open sections would take for ever. But sections have few distinct
-//! effects on a given machine, so one subset for each combined effect is enough.
+//! impacts on a given machine, so one subset for each combined impact is enough.
 //!
 //! Say that twenty open sections each have `prefer = "nvidia"`, and one more has `limit = 1`. Their two
-//! million subsets have four effects: nothing, the preference, the limit, and both.
+//! million subsets have four impacts: nothing, the preference, the limit, and both.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +17,7 @@ use crate::policy::section::{Matches, Section};
 use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier, Values};
 
 /// Far more than a real policy has, however many sections it has.
-const MAX_EFFECTS: usize = 512;
+const MAX_IMPACTS: usize = 512;
 /// Variables that send OpenGL through Zink when they say so.
 const ZINK_SWITCHES: [&str; 2] = ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"];
 
@@ -43,7 +43,7 @@ struct Candidate {
 
 /// What a value comes to on these devices.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Effect {
+enum Impact {
     /// The devices of each rule in a list.
     Devices(Vec<Vec<usize>>),
     /// The devices of all `deny` rules so far.
@@ -53,7 +53,7 @@ enum Effect {
 
 /// A later value takes an earlier one's place only within a rank, and only if no lock can tell them apart.
 type Slot = (Rank, Tier, Key);
-type Effects = BTreeMap<Slot, Effect>;
+type Impacts = BTreeMap<Slot, Impact>;
 
 /// The first is the one in which no open section applies. `None` if there are too many.
 pub fn possible_policies(
@@ -142,31 +142,31 @@ fn is_built_in_fallback(entry: &Entry) -> bool {
     })
 }
 
-/// For each distinct effect, the smallest set of open candidates that has it. The smallest come first.
+/// For each distinct impact, the smallest set of open candidates that has it. The smallest come first.
 fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<Vec<usize>>> {
-    let mut subsets: BTreeMap<Effects, Vec<usize>> = BTreeMap::from([Default::default()]);
+    let mut subsets: BTreeMap<Impacts, Vec<usize>> = BTreeMap::from([Default::default()]);
     for (index, candidate) in candidates.iter().enumerate() {
-        let own_effects = effects_of(&candidate.section, devices);
+        let own_impacts = impacts_of(&candidate.section, devices);
         let without_it = if candidate.is_certain {
             std::mem::take(&mut subsets)
         } else {
             subsets.clone()
         };
-        for (mut effects, mut subset) in without_it {
-            for (slot, effect) in &own_effects {
-                add(&mut effects, *slot, effect);
+        for (mut impacts, mut subset) in without_it {
+            for (slot, impact) in &own_impacts {
+                add(&mut impacts, *slot, impact);
             }
             if !candidate.is_certain {
                 subset.push(index);
             }
             if subsets
-                .get(&effects)
+                .get(&impacts)
                 .is_none_or(|known| subset.len() < known.len())
             {
-                subsets.insert(effects, subset);
+                subsets.insert(impacts, subset);
             }
         }
-        if subsets.len() > MAX_EFFECTS {
+        if subsets.len() > MAX_IMPACTS {
             return None;
         }
     }
@@ -175,40 +175,40 @@ fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<
     Some(subsets)
 }
 
-fn effects_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Effect)> {
-    let mut effects = Vec::new();
+fn impacts_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Impact)> {
+    let mut impacts = Vec::new();
     for assignment in section.entries.iter().filter_map(Entry::assignment) {
-        if let Some(effect) = effect_of(assignment, devices) {
-            effects.push((
+        if let Some(impact) = impact_of(assignment, devices) {
+            impacts.push((
                 (assignment.rank, assignment.statement.tier(), assignment.key),
-                effect,
+                impact,
             ));
         }
     }
-    effects
+    impacts
 }
 
-fn effect_of(assignment: &Assignment, devices: &[Record]) -> Option<Effect> {
+fn impact_of(assignment: &Assignment, devices: &[Record]) -> Option<Impact> {
     if !assignment.key.row().affects.bears_on_drivers() {
         return None;
     }
     let mut values = Values::default();
     values.merge(assignment.setting()?);
     let Some(rules) = values.rules_of(assignment.key) else {
-        return Some(Effect::Text(assignment.statement.value.to_string()));
+        return Some(Impact::Text(assignment.statement.value.to_string()));
     };
     let matched = rules.iter().map(|rule| rule.selector.select(devices));
     if assignment.key == Key::Deny {
-        return Some(Effect::Denied(matched.flatten().collect()));
+        return Some(Impact::Denied(matched.flatten().collect()));
     }
-    Some(Effect::Devices(matched.collect()))
+    Some(Impact::Devices(matched.collect()))
 }
 
-fn add(effects: &mut Effects, slot: Slot, later: &Effect) {
-    if let (Some(Effect::Denied(known)), Effect::Denied(more)) = (effects.get_mut(&slot), later) {
+fn add(impacts: &mut Impacts, slot: Slot, later: &Impact) {
+    if let (Some(Impact::Denied(known)), Impact::Denied(more)) = (impacts.get_mut(&slot), later) {
         known.extend(more);
     } else {
-        effects.insert(slot, later.clone());
+        impacts.insert(slot, later.clone());
     }
 }
 

@@ -42,11 +42,11 @@ impl Wishes {
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
-        let ranks = |index: usize| {
+        let places = |index: usize| {
             self.strongest_first()
-                .map(|choices| known_first(choices.rank_of(index)))
+                .map(|choices| known_first(choices.place_of(index)))
         };
-        ranks(a).cmp(&ranks(b))
+        places(a).cmp(&places(b))
     }
 
     fn rule_for(&self, index: usize) -> Option<&Arc<Statement>> {
@@ -57,7 +57,7 @@ impl Wishes {
 }
 
 /// `positions` holds the device for each number that `only` or `prefer` may give.
-pub(super) fn rank<D: Device>(
+pub(super) fn sift<D: Device>(
     selection: &mut Selection<'_, D>,
     positions: &[usize],
     is_windowed: bool,
