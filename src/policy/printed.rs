@@ -1,7 +1,7 @@
 //! A policy as the text of a policy file, in which each value has its origin as a comment.
 
 use super::keys::{KEYS, Key, Shape};
-use super::resolve::fold::Policy;
+use super::resolve::policy::Policy;
 use super::syntax::origin::Origin;
 
 fn commented(text: &str, origin: &Origin) -> String {

@@ -4,11 +4,14 @@
 //! `insist = true` and `passthrough = true`. The lock refuses the user's `limit`. Their passthrough
 //! cannot turn off a locked key either, so it turns off all the others, `insist` among them. What is
 //! admitted is the site's `limit`, and values that do nothing. Two refusals say so.
+//!
+//! Two rules that drop a file's assignments spare the locked ones: `Sources::replace_files_by`, and the
+//! desktop exception. Under `VKPICK_DISABLE` there is no policy, and so no lock.
 
-use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::refusal::Refusal;
 use crate::policy::assignment::{Assignment, Effect, Entry, Rank};
 use crate::policy::keys::{Key, Setting};
 use crate::policy::locks::Locks;
@@ -30,52 +33,6 @@ impl Deref for Admitted {
 
     fn deref(&self) -> &Assignment {
         &self.assignment
-    }
-}
-
-/// Something that was asked for in vain.
-#[derive(Clone, Debug)]
-pub enum Refusal {
-    Locked {
-        attempt: Arc<Assignment>,
-        lock: Origin,
-    },
-    FlagBesideIdFilter(Arc<Statement>),
-    FlagUnderPassthrough {
-        flag: Arc<Statement>,
-        passthrough: Arc<Statement>,
-    },
-    PassthroughUnderLocks(Arc<Statement>),
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Locked { attempt, lock } => {
-                let (key, written) = (attempt.key, &attempt.as_written);
-                let because = format!("has no effect, because `{key}` is locked ({lock})");
-                match attempt.rank {
-                    Rank::LoaderFilter => write!(
-                        f,
-                        "the loader's ID filters do not lift `{key}`, because it is locked ({lock})"
-                    ),
-                    Rank::Foreign => write!(f, "{}={} {because}", written.origin, written.value),
-                    _ => write!(f, "{written} {because}"),
-                }
-            }
-            Self::FlagBesideIdFilter(flag) => {
-                write!(f, "{flag} has no effect beside the loader's ID filters")
-            }
-            Self::FlagUnderPassthrough { flag, passthrough } => {
-                write!(f, "{flag} has no effect, because of {passthrough}")
-            }
-            Self::PassthroughUnderLocks(passthrough) => {
-                write!(
-                    f,
-                    "{passthrough} does not turn off the keys that are locked"
-                )
-            }
-        }
     }
 }
 
@@ -107,6 +64,12 @@ fn lock_against<'a>(assignment: &Assignment, locks: &'a Locks) -> Option<&'a Ori
         Rank::BuiltInSection => locks.on(assignment.key),
         _ => locks.against(assignment.statement.tier(), assignment.key),
     }
+}
+
+/// A variable's "1" is a file's 1.
+fn is_same_value(one: &Statement, other: &Statement) -> bool {
+    let text = |statement: &Statement| joined(statement.value.items(), ",").replace('"', "");
+    text(one) == text(other)
 }
 
 fn turns_passthrough_on(assignment: &Assignment) -> bool {
@@ -153,64 +116,68 @@ impl Admission {
             Rank::BuiltInSection => false,
             Rank::Foreign => !matches!(refused.effect, Effect::Implies),
             Rank::LoaderFilter => true,
-            _ => {
-                // A variable's "1" is a file's 1.
-                let text =
-                    |statement: &Statement| joined(statement.value.items(), ",").replace('"', "");
-                let in_force = self.strongest(refused.key, |other| other.rank <= refused.rank);
-                in_force
-                    .is_none_or(|in_force| text(&in_force.statement) != text(&refused.as_written))
-            }
+            // The site's sources of this rank and below have all passed the gate by now.
+            _ => match self.strongest(refused.key, |other| other.rank <= refused.rank) {
+                Some(in_force) => !is_same_value(&in_force.statement, &refused.as_written),
+                None => true,
+            },
         }
     }
 
     fn apply_passthrough(&mut self, locks: &Locks) {
-        let is_choice =
-            |other: &&Admitted| other.rank == Rank::Flag && other.key.row().affects.is_a_choice();
-        let choice = self
-            .admitted
-            .iter()
-            .filter(is_choice)
-            .min_by_key(|flag| flag.key)
-            .cloned();
-        if choice.is_some() && locks.on(Key::Passthrough).is_none() {
+        let flag = self.flag_that_chooses();
+        // Such a flag beats built-in passthrough, though not one that someone has written.
+        if flag.is_some() && locks.on(Key::Passthrough).is_none() {
             self.admitted
                 .retain(|other| other.rank != Rank::BuiltInPassthrough);
         }
-        let passthrough = match self.strongest(Key::Passthrough, |_| true) {
-            Some(strongest) if turns_passthrough_on(strongest) => strongest.statement.clone(),
-            _ => return,
+        let Some(passthrough) = self.passthrough_by(Tier::Variable) else {
+            return;
         };
-        let by_the_site = self.strongest(Key::Passthrough, |other| {
-            other.statement.tier() <= Tier::Site
-        });
-        let is_granted = by_the_site.is_some_and(|site| turns_passthrough_on(site));
-        if !is_granted && !locks.is_empty() {
+        // Only the site itself may turn its locked keys off.
+        if !locks.is_empty() && self.passthrough_by(Tier::Site).is_none() {
             self.turn_off_unlocked_keys(&passthrough.origin);
             self.refusals
                 .push(Refusal::PassthroughUnderLocks(passthrough));
-        } else if let Some(flag) = choice {
-            let flag = flag.statement.clone();
+        } else if let Some(flag) = flag {
             self.refusals
                 .push(Refusal::FlagUnderPassthrough { flag, passthrough });
         }
     }
 
+    /// The first flag of `vkpick run` that chooses devices, or changes what they offer.
+    fn flag_that_chooses(&self) -> Option<Arc<Statement>> {
+        let chooses =
+            |other: &&Admitted| other.rank == Rank::Flag && other.key.row().affects.is_a_choice();
+        let first = self
+            .admitted
+            .iter()
+            .filter(chooses)
+            .min_by_key(|flag| flag.key)?;
+        Some(first.statement.clone())
+    }
+
+    /// What turns passthrough on, if only the sources up to this tier are heard.
+    fn passthrough_by(&self, tier: Tier) -> Option<Arc<Statement>> {
+        let strongest = self.strongest(Key::Passthrough, |other| other.statement.tier() <= tier)?;
+        turns_passthrough_on(strongest).then(|| strongest.statement.clone())
+    }
+
     /// What a user's passthrough comes to where the site has locks.
     fn turn_off_unlocked_keys(&mut self, passthrough: &Origin) {
-        for mut admitted in std::mem::take(&mut self.admitted) {
-            let traits = &admitted.key.row().traits;
-            let is_ours = !matches!(admitted.rank, Rank::Foreign | Rank::LoaderFilter);
-            if is_ours && !admitted.is_locked && !traits.is_harmless {
-                if admitted.rank != Rank::Default {
-                    continue;
-                }
-                if traits.off.is_some() {
-                    admitted.assignment =
-                        Assignment::turning_off(admitted.key, passthrough, Rank::Default).into();
-                }
+        let is_spared = |admitted: &Admitted| {
+            let is_another_tools = matches!(admitted.rank, Rank::Foreign | Rank::LoaderFilter);
+            admitted.is_locked || admitted.key.row().traits.is_harmless || is_another_tools
+        };
+        // Each of the other keys goes back to its default.
+        self.admitted
+            .retain(|admitted| is_spared(admitted) || admitted.rank == Rank::Default);
+        // Some defaults do something, so they must give way too.
+        for default in &mut self.admitted {
+            if !is_spared(default) && default.key.row().traits.off.is_some() {
+                default.assignment =
+                    Assignment::turning_off(default.key, passthrough, Rank::Default).into();
             }
-            self.admitted.push(admitted);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Settles which source has the say on each key, for one program.
 //!
 //! Every source has been parsed into assignments, each with a `Rank`. Those that apply to the program
-//! pass the `gate`, where locks and passthrough turn some away. The `fold` sorts the rest by rank,
+//! pass the `gate`, where locks and passthrough turn some away. `Policy::fold` sorts the rest by rank,
 //! and the last for each key wins.
 //!
 //! Say a file has `limit = 2` at its top level and `limit = 1` in a section for the program, which is
@@ -9,8 +9,9 @@
 //! 1 (`Section`) and 3 (`Variable`), so 3 wins, and has beaten the others. Had the site locked
 //! `limit`, the gate would have refused all of the user's three, and 0 would win.
 
-pub mod fold;
-pub mod gate;
+mod gate;
+pub mod policy;
+pub mod refusal;
 mod variants;
 
 use super::assignment::{Entry, Rank};
@@ -20,8 +21,8 @@ use super::keys::Key;
 use super::section::{Matches, Section};
 use super::sources::Sources;
 use super::syntax::fault::Fault;
-use fold::{DesktopException, Policy};
 use gate::{Admission, Admitted};
+use policy::Policy;
 
 impl Sources {
     /// The policy for one program, and every fault in the sources, whichever program it is about.
@@ -56,34 +57,16 @@ impl Sources {
                 .any(|other| other.key == key && other.rank != Rank::Default)
         };
         foreign.read_job(&is_in_use, &self.variables, self.lookups);
-        let is_windowed = facts.is(Fact::Windowed) == Some(true);
-        let fold_only = |filter: fn(&Admitted) -> bool| {
-            let mut policy = Policy::fold(
-                admitted
-                    .iter()
-                    .filter(|other| filter(other))
-                    .cloned()
-                    .collect(),
-                &foreign,
-            );
-            policy.is_windowed = is_windowed;
-            policy
-        };
 
-        let mut policy = fold_only(|_| true);
+        let is_windowed = facts.is(Fact::Windowed) == Some(true);
+        let mut policy = Policy::fold(admitted.clone(), &foreign, is_windowed);
         policy.refusals = admission.refusals;
         if policy.passthrough {
             return policy;
         }
-        if policy.desktop
-            && admitted
-                .iter()
-                .any(|other| variants::is_general_choice(other))
-        {
-            let mut trial = fold_only(variants::in_desktop_trial);
-            trial.foreign.launches.clear();
-            let instead = fold_only(variants::in_desktop_exception);
-            policy.exception = Some(Box::new(DesktopException { trial, instead }));
+        if policy.desktop {
+            policy.exception =
+                variants::desktop_exception(&admitted, &foreign, is_windowed).map(Box::new);
         }
         policy.numbering = Some((self.admit_for_numbering(facts, &foreign_entries), foreign));
         policy

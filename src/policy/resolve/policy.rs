@@ -1,10 +1,10 @@
-//! Folds the admitted assignments into one program's policy.
+//! One program's policy: the fold that makes it, and what it can tell of where each value came from.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::gate::{Admitted, Refusal};
-
+use super::gate::Admitted;
+use super::refusal::Refusal;
 use crate::policy::assignment::{Assignment, Effect, Rank};
 use crate::policy::foreign::Foreign;
 use crate::policy::keys::{Key, Shape, Values};
@@ -64,7 +64,11 @@ impl From<Values> for Policy {
 }
 
 impl Policy {
-    pub(super) fn fold(mut assignments: Vec<Admitted>, foreign: &Foreign) -> Self {
+    pub(super) fn fold(
+        mut assignments: Vec<Admitted>,
+        foreign: &Foreign,
+        is_windowed: bool,
+    ) -> Self {
         assignments.sort_by_key(|assignment| assignment.rank);
         let mut values = Values::default();
         for setting in assignments
@@ -75,12 +79,15 @@ impl Policy {
         }
         let mut policy = Self {
             assignments,
+            is_windowed,
             ..Self::from(values)
         };
         policy.foreign = policy.what_is_left_of(foreign.clone());
         policy
     }
 
+    /// Another tool's variable counts only for the keys on which it has the last word. It has none if a
+    /// stronger source speaks, or if a lock has kept its assignment out.
     fn what_is_left_of(&self, mut foreign: Foreign) -> Foreign {
         let has_the_last_word = |key: Key| {
             let last = self.assignments(key).next_back();
@@ -112,7 +119,7 @@ impl Policy {
     /// The policy under which positions are counted.
     pub fn numbering(&self) -> Self {
         match &self.numbering {
-            Some((assignments, foreign)) => Self::fold(assignments.clone(), foreign),
+            Some((assignments, foreign)) => Self::fold(assignments.clone(), foreign, false),
             None => self.clone(),
         }
     }
