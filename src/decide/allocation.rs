@@ -101,8 +101,8 @@ fn are_twins(a: &List, b: &List) -> bool {
 
 /// Of twins, only the list of the vendor with the best type of GPU is followed.
 ///
-/// Between vendors whose GPUs are as good, the first list wins if Slurm has set every variable. If it
-/// has set only some, it knew the vendors, and each list is an allocation of its own.
+/// Of one vendor's twins, the first wins. So it does between vendors whose GPUs are as good, if Slurm has
+/// set every variable. If it has set only some, it knew the vendors, and each list is an allocation of its own.
 fn yields_to_a_twin(
     place: usize,
     present: &[&List],
@@ -112,7 +112,7 @@ fn yields_to_a_twin(
     let list = present[place];
     let maker = list.runtime.vendor;
     for (other_place, other) in present.iter().enumerate() {
-        if !are_twins(list, other) {
+        if other_place == place || !are_twins(list, other) {
             continue;
         }
         let rival = other.runtime.vendor;
@@ -120,7 +120,8 @@ fn yields_to_a_twin(
             Ordering::Less => true,
             Ordering::Greater => false,
             Ordering::Equal => {
-                other_place < place && (rival == maker || is_in_every_variable(list, allocation))
+                let is_one_allocation = rival == maker || is_in_every_variable(list, allocation);
+                is_one_allocation && other_place < place
             }
         };
         if yields {

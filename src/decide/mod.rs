@@ -140,6 +140,7 @@ impl<'a, D: Device> Candidates<'a, D> {
 
     /// The devices in the order of their numbers in plain `vkpick list`.
     fn positions(&self, policy: &Policy) -> Vec<usize> {
+        // These candidates may live as briefly as that policy does.
         Candidates::new(self.devices, self.unreadable).trial(&policy.numbering(), false)
     }
 

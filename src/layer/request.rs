@@ -63,21 +63,19 @@ pub unsafe fn improve<'a>(
     let handles = unsafe { member_handles(physical, info) };
 
     let snapshot = instance.snapshot.lock().take();
-    let probed_anew: Vec<Probed>;
     // The facts from the enumeration save listing the device's extensions again.
-    let members = if let Some(snapshot) = &snapshot
-        && handles.len() == 1
-        && let Some((device, _)) = snapshot.find(physical)
-        // SAFETY: the device of a valid request is in the current list.
-        && unsafe { device.is_current() }
-    {
+    // SAFETY: the members of a valid request are in the current list.
+    let known = snapshot
+        .as_ref()
+        .and_then(|snapshot| unsafe { lone_member(snapshot, &handles) });
+    if let (Some(snapshot), Some(device)) = (&snapshot, known) {
         warn_of_poor_choice(setup, snapshot, device);
-        std::slice::from_ref(device)
-    } else {
-        // SAFETY: the members of a valid request are valid, and these are used only in this call.
-        let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
-        probed_anew = handles.iter().map(probe).collect();
-        &probed_anew
+    }
+    // SAFETY: the members of a valid request are valid, and these are used only in this call.
+    let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
+    let members = match known {
+        Some(device) => std::slice::from_ref(device),
+        None => &handles.iter().map(probe).collect::<Vec<Probed>>(),
     };
     // SAFETY: the members of a valid request are valid.
     let additions = unsafe { plan_additions(instance, setup, members, &request) };
@@ -87,6 +85,22 @@ pub unsafe fn improve<'a>(
     // SAFETY: the caller's promise.
     let rebuilt = unsafe { rebuild(info, &request, &additions) }?;
     Some(Improved { rebuilt, additions })
+}
+
+/// The snapshot's entry for a device that is made on one GPU, unless a hot-plug has outdated it.
+///
+/// # Safety
+/// `handles` are in the instance's current list.
+unsafe fn lone_member<'a>(
+    snapshot: &'a Snapshot,
+    handles: &[vk::PhysicalDevice],
+) -> Option<&'a Probed> {
+    let [handle] = handles else {
+        return None;
+    };
+    let (device, _) = snapshot.find(*handle)?;
+    // SAFETY: the caller's promise.
+    unsafe { device.is_current() }.then_some(device)
 }
 
 /// The physical devices behind the new device: `physical`, and then the rest of its group.

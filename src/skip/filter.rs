@@ -1,6 +1,6 @@
 //! Turns the fates of the drivers into the loader's filter.
 
-use super::inventory::{Driver, Inventory, Outcome};
+use super::inventory::{Driver, Inventory, Outcome, Stamped};
 use super::{Fate, Reach, fates};
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 use crate::loader::search::loader_settings;
@@ -68,10 +68,13 @@ fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
 }
 
 fn has_32_bit_build(driver: &Driver) -> bool {
-    let further_manifests = driver.manifests.iter().skip(1);
-    further_manifests
-        .filter_map(|manifest| manifest.library.as_ref())
-        .any(|library| !library.stamp.is_empty())
+    let [_own, for_32_bits @ ..] = &driver.manifests[..] else {
+        return false;
+    };
+    let exists = |library: &Stamped| !library.stamp.is_empty();
+    for_32_bits
+        .iter()
+        .any(|manifest| manifest.library.as_ref().is_some_and(exists))
 }
 
 /// A screen can be plugged in at any time.

@@ -90,7 +90,11 @@ pub fn possible_policies(
 /// The sections to allow for. It leaves out three things, which docs/drivers.md calls the exceptions.
 fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> {
     let is_settled = has_a_section_of_its_own(sources, facts);
+    // A library that is not loaded yet may be by the time of the instance, so only launch facts rule a section out.
     let at_launch = facts.at(Moment::Launch);
+    let may_apply = |section: &Section| {
+        reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No
+    };
     let mut candidates = Vec::new();
     for section in &sources.sections {
         if section.condition.matches(facts) == Matches::Yes {
@@ -100,10 +104,7 @@ fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> 
             });
             continue;
         }
-        // A library that is not loaded yet may be by the time of the instance.
-        let is_open =
-            reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No;
-        if !is_open || is_settled || is_unlikely_passthrough(section, sources) {
+        if is_settled || !may_apply(section) || is_unlikely_passthrough(section, sources) {
             continue;
         }
         let mut section = section.clone();
@@ -144,9 +145,11 @@ fn is_built_in_fallback(entry: &Entry) -> bool {
 
 /// For each distinct impact, the smallest set of open candidates that has it. The smallest come first.
 fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<Vec<usize>>> {
+    // It starts with the empty subset, which has no impact.
     let mut subsets: BTreeMap<Impacts, Vec<usize>> = BTreeMap::from([Default::default()]);
     for (index, candidate) in candidates.iter().enumerate() {
         let own_impacts = impacts_of(&candidate.section, devices);
+        // A certain section joins every subset. An open one makes a second of each, and the first stays.
         let without_it = if candidate.is_certain {
             std::mem::take(&mut subsets)
         } else {
