@@ -1,10 +1,11 @@
 //! Decides which devices a program sees, and in which order.
 //!
 //! A decision has two halves. `sift` hides what the policy rules out and sorts the rest, and `narrow`
-//! cuts that list down. Two things need a trial run of the first half:
+//! cuts that list down. Three things need a trial run of the first half:
 //!
 //! - A position, as in `prefer = 1`, means a device's number in plain `vkpick list`.
 //! - A desktop program ignores the files' top-level choice if that would put a discrete card first.
+//! - Where a launch variable beats `prefer`, the device that `prefer` would have put first stays.
 
 #![forbid(unsafe_code)]
 
@@ -16,6 +17,7 @@ pub mod groups;
 pub mod loader_filters;
 mod narrow;
 mod order;
+mod preference;
 mod runtime_order;
 mod selection;
 mod sift;
@@ -29,7 +31,7 @@ use narrow::narrow;
 pub use order::outranks;
 use selection::Selection;
 use sift::sift;
-pub use verdict::{Decision, Note, Reason, Verdict};
+pub use verdict::{Contest, Decision, Note, Reason, Verdict};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     let devices = Watched::all(devices);
@@ -119,8 +121,30 @@ impl<'a, D: Device> Candidates<'a, D> {
         let policy = self.desktop_policy(policy).unwrap_or(policy);
         let mut selection = self.start(policy);
         let preference = sift(&mut selection, &positions, policy.is_windowed);
-        narrow(&mut selection, &preference);
+        let displaced = self.displaced(&selection, &positions);
+        narrow(&mut selection, &preference, displaced);
         selection.finish()
+    }
+
+    /// The device that `prefer` would have put first, if a launch variable has taken its place.
+    fn displaced(&self, sifted: &Selection<'a, D>, positions: &[usize]) -> Option<usize> {
+        let policy = sifted.policy;
+        let is_beaten = matches!(sifted.contest, Some(Contest::VariableWon { .. }));
+        if !is_beaten || !(policy.insist || policy.limit > 0) {
+            return None;
+        }
+        let mut unlaunched = self.start(policy);
+        unlaunched.launches = &[];
+        sift(&mut unlaunched, positions, policy.is_windowed);
+        let preferred = unlaunched.choices(&policy.prefer, &[]);
+        let first = *unlaunched
+            .visible
+            .iter()
+            .find(|index| preferred.matches(**index))?;
+        match sifted.verdicts[first].hidden {
+            Some(Reason::Duplicate(stand_in)) => Some(stand_in),
+            _ => Some(first),
+        }
     }
 
     /// A selection of all the devices that can be read.

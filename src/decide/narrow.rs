@@ -2,43 +2,63 @@
 //!
 //! These work on the sorted list, after positions are counted. So under `limit = 1`, the second
 //! device is hidden but can still be chosen as `1`.
+//!
+//! A file's `insist` and `limit` are there to enforce its `prefer`. Where a launch variable has taken
+//! that key's place, they would hide the very device that the file chose. So they spare it.
 
 use std::sync::Arc;
 
 use super::order;
+use super::preference::Preference;
 use super::selection::Selection;
-use super::sift::Preference;
 use super::verdict::Reason;
 use crate::device::Device;
 use crate::policy::{Key, Statement};
 
-pub(super) fn narrow<D: Device>(selection: &mut Selection<'_, D>, preference: &Preference) {
+/// `displaced` is the device that a file's `prefer` would have put first, but for a launch variable.
+pub(super) fn narrow<D: Device>(
+    selection: &mut Selection<'_, D>,
+    preference: &Preference,
+    displaced: Option<usize>,
+) {
     let policy = selection.policy;
+    let spared_by = |key: Key| {
+        if policy.is_unlocked_in_a_file(key) {
+            displaced
+        } else {
+            None
+        }
+    };
     // If the preferred device is missing, the first one is nobody's choice.
     if policy.insist && !preference.is_disappointed {
-        insist(selection);
+        insist(selection, spared_by(Key::Insist));
     }
     if policy.spread
         && let Some(local_rank) = policy.foreign.local_rank
     {
         spread(selection, local_rank);
     }
-    let alone = preference.alone.as_ref();
-    match alone.or(policy.foreign.force_default.as_ref()) {
-        Some(rule) => limit(selection, 1, rule),
-        None => limit(selection, policy.limit, &policy.statement(Key::Limit)),
+    match &preference.alone {
+        Some(variable) => limit(selection, 1, variable, None),
+        None => limit(
+            selection,
+            policy.limit,
+            &policy.statement(Key::Limit),
+            spared_by(Key::Limit),
+        ),
     }
 }
 
 /// Hides the devices that a program which sorts by type would take before the first.
-fn insist<D: Device>(selection: &mut Selection<'_, D>) {
+fn insist<D: Device>(selection: &mut Selection<'_, D>, spared: Option<usize>) {
     let Some(&first) = selection.visible.first() else {
         return;
     };
     let devices = selection.devices;
     let rule = selection.policy.statement(Key::Insist);
-    let outranks_first = |index: usize| order::outranks(&devices[index], &devices[first]);
-    selection.hide(Reason::Outranks(first), &rule, &outranks_first);
+    let is_a_rival =
+        |index: usize| Some(index) != spared && order::outranks(&devices[index], &devices[first]);
+    selection.hide(Reason::Outranks(first), &rule, &is_a_rival);
 }
 
 /// Rotates the devices of the first one's type among their places, by the process's rank in its job.
@@ -59,13 +79,25 @@ fn spread<D: Device>(selection: &mut Selection<'_, D>, local_rank: usize) {
     }
 }
 
-/// A limit of 0 is none.
-fn limit<D: Device>(selection: &mut Selection<'_, D>, limit: usize, rule: &Arc<Statement>) {
+/// A limit of 0 is none. A spared device takes the last place, or else the second.
+fn limit<D: Device>(
+    selection: &mut Selection<'_, D>,
+    limit: usize,
+    rule: &Arc<Statement>,
+    spared: Option<usize>,
+) {
     if limit == 0 || limit >= selection.visible.len() {
         return;
     }
+    let (mut kept, beyond) = selection.visible.split_at(limit);
     let mut is_kept = vec![false; selection.devices.len()];
-    for &index in &selection.visible[..limit] {
+    if let Some(spared) = spared
+        && beyond.contains(&spared)
+    {
+        is_kept[spared] = true;
+        kept = &kept[..(limit - 1).max(1)];
+    }
+    for &index in kept {
         is_kept[index] = true;
     }
     selection.hide(Reason::OverLimit, rule, &|index| !is_kept[index]);

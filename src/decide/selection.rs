@@ -8,16 +8,20 @@
 use std::sync::Arc;
 
 use super::choice::{Choice, Choices};
-use super::verdict::{Decision, Note, Reason, Verdict};
+use super::verdict::{Contest, Decision, Note, Reason, Verdict};
 use crate::device::Device;
+use crate::policy::foreign::Launch;
 use crate::policy::{Key, Policy, Rule, Selector, Statement};
 
 pub(super) struct Selection<'a, D> {
     pub policy: &'a Policy,
     pub devices: &'a [D],
+    /// The policy's launch variables, unless a trial leaves them out.
+    pub launches: &'a [Launch],
     pub visible: Vec<usize>,
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
+    pub contest: Option<Contest>,
 }
 
 impl<'a, D: Device> Selection<'a, D> {
@@ -35,6 +39,8 @@ impl<'a, D: Device> Selection<'a, D> {
             visible: (0..devices.len()).collect(),
             verdicts: vec![verdict; devices.len()],
             notes: Vec::new(),
+            contest: None,
+            launches: &policy.foreign.launches,
         }
     }
 
@@ -101,11 +107,14 @@ impl<'a, D: Device> Selection<'a, D> {
             .retain(|index| self.verdicts[*index].hidden.is_none());
     }
 
-    pub fn finish(self) -> Decision {
+    pub fn finish(mut self) -> Decision {
+        // A pinned `prefer` that fails is looked at twice.
+        self.notes.dedup();
         Decision {
             visible: self.visible,
             verdicts: self.verdicts,
             notes: self.notes,
+            contest: self.contest,
         }
     }
 }

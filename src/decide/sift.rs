@@ -11,22 +11,14 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::choice::{Choice, Choices};
+use super::choice::Choices;
 use super::order::{self, known_first};
+use super::preference::{Preference, prefer};
 use super::selection::Selection;
-use super::verdict::{Note, Reason};
-use super::{allocation, duplicates, foreign};
+use super::verdict::Reason;
+use super::{allocation, duplicates};
 use crate::device::Device;
-use crate::policy::foreign::Launch;
 use crate::policy::{Key, OrderKey, Statement};
-
-/// What became of `prefer` and the launch variables. The second half depends on it.
-pub(super) struct Preference {
-    /// The variable that asks for its device and no other.
-    pub alone: Option<Arc<Statement>>,
-    /// Whether something is preferred, but is not there.
-    pub is_disappointed: bool,
-}
 
 /// The lists that put devices in order before `order` does.
 struct Wishes {
@@ -121,61 +113,6 @@ fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Cho
         selection.hide(Reason::NotChosen, &rule, &|index| !only.matches(index));
     }
     only
-}
-
-/// The preferred devices: those of `prefer`, or of a launch variable that takes its place.
-fn prefer<D: Device>(
-    selection: &mut Selection<'_, D>,
-    positions: &[usize],
-) -> (Choices, Preference) {
-    let policy = selection.policy;
-    let launch = effective_launch(selection);
-    let alone = match &launch {
-        Some((launch, _)) if launch.alone => Some(launch.statement.clone()),
-        _ => None,
-    };
-    let preferred = match launch {
-        Some((_, choice)) if policy.foreign.beats_prefer => {
-            Choices::new(vec![choice], selection.devices.len())
-        }
-        _ => selection.choices(&policy.prefer, positions),
-    };
-
-    let is_there = |choice: &Choice| selection.has_survivor(choice);
-    let is_disappointed = !preferred.list.is_empty() && !preferred.list.iter().any(is_there);
-    if is_disappointed && policy.is_set_by_flag(Key::Prefer) {
-        note_idle_prefer(selection);
-    }
-    let preference = Preference {
-        alone,
-        is_disappointed,
-    };
-    (preferred, preference)
-}
-
-/// The strongest launch variable that means a visible device.
-fn effective_launch<'a, D: Device>(selection: &Selection<'a, D>) -> Option<(&'a Launch, Choice)> {
-    for launch in &selection.policy.foreign.launches {
-        let choice = foreign::launch_choice(launch, selection.devices);
-        if selection.has_survivor(&choice) {
-            return Some((launch, choice));
-        }
-    }
-    None
-}
-
-/// Says that `prefer` has no effect, unless a note already says why.
-fn note_idle_prefer<D: Device>(selection: &mut Selection<'_, D>) {
-    let explains_it = |note: &Note| match note {
-        Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) => {
-            rule.key == Key::Prefer.name()
-        }
-        _ => false,
-    };
-    if !selection.notes.iter().any(explains_it) {
-        let rule = selection.policy.statement(Key::Prefer);
-        selection.notes.push(Note::NothingToPrefer(rule));
-    }
 }
 
 /// Hides the avoided devices, unless nothing else is left.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::device::Device;
 use crate::device::names::vendor;
-use crate::policy::{Key, Statement};
+use crate::policy::Statement;
 use crate::text::joined;
 
 /// Why a device is hidden.
@@ -51,6 +51,11 @@ pub enum Note {
     /// The list, and the vendor whose runtime may count otherwise than we do.
     OrderUnknown(Arc<Statement>, u32),
     NoGpuForList(Arc<Statement>),
+    PinnedGpuMissing {
+        prefer: Arc<Statement>,
+        /// The variables that act before the layer does.
+        suspects: Vec<Arc<Statement>>,
+    },
 }
 
 impl fmt::Display for Note {
@@ -88,6 +93,16 @@ impl fmt::Display for Note {
                     list.origin
                 )
             }
+            Self::PinnedGpuMissing { prefer, suspects } => {
+                let names = suspects.iter().map(|variable| &variable.origin);
+                write!(
+                    f,
+                    "the GPU pinned by {prefer} is missing, and {} may have taken it away before vkpick could see it; \
+                     unset that for this program, as in `env -u {} PROGRAM`",
+                    joined(suspects, " or "),
+                    joined(names, " -u ")
+                )
+            }
             Self::NoGpuForList(list) => {
                 write!(
                     f,
@@ -99,6 +114,30 @@ impl fmt::Display for Note {
     }
 }
 
+/// How it ended where `prefer` and another tool's variable both had a say.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contest {
+    VariableWon {
+        variable: Arc<Statement>,
+        prefer: Arc<Statement>,
+    },
+    PinHeld {
+        variable: Arc<Statement>,
+        pin: Arc<Statement>,
+    },
+}
+
+impl fmt::Display for Contest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::VariableWon { variable, prefer } => {
+                write!(f, "{variable} beats {prefer}, which is not pinned")
+            }
+            Self::PinHeld { variable, pin } => write!(f, "{variable} is ignored, because of {pin}"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     /// Indices of the devices that the program sees, in its order.
@@ -106,6 +145,7 @@ pub struct Decision {
     /// One for each device, in the incoming order.
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
+    pub contest: Option<Contest>,
 }
 
 impl Decision {
@@ -134,7 +174,8 @@ impl Decision {
                     rule.origin, rule.value
                 ));
             }
-            Reason::LeftOutByScheduler | Reason::NotChosen => format!("left out by {rule}"),
+            Reason::LeftOutByScheduler => format!("left out by {rule}, under `{}`", rule.key),
+            Reason::NotChosen => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
@@ -144,7 +185,7 @@ impl Decision {
                     devices[first].name()
                 )
             }
-            Reason::OverLimit if rule.key == Key::Limit.name() => format!("beyond {rule}"),
+            Reason::OverLimit if !rule.is_foreign => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
         };
         Some(match verdict.position {

@@ -80,6 +80,9 @@ impl Snapshot {
         for note in &decision.notes {
             log.warn(format_args!("{note}"));
         }
+        if let Some(contest) = &decision.contest {
+            log.info(format_args!("{contest}"));
+        }
         for (place, index) in decision.listing().enumerate() {
             self.report_device(log, place, index);
         }

@@ -33,35 +33,47 @@ pub enum Subject {
     Surroundings,
 }
 
+/// What a field singles out, from the widest to the narrowest. A narrower choice beats a wider one.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Focus {
+    Everything,
+    Machine,
+    Kind,
+    Engine,
+    Program,
+}
+
 pub struct Field {
     pub name: &'static str,
     pub form: Form,
     pub subject: Subject,
     pub known_at: Moment,
+    pub focus: Focus,
     pub help: &'static str,
 }
 
 macro_rules! fields {
-    ($($fact:ident $name:literal $form:ident $subject:ident $moment:ident $help:literal;)*) => {
+    ($($fact:ident $name:literal $form:ident $subject:ident $moment:ident $focus:ident $help:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Fact { $($fact),* }
 
         pub const FACTS: &[Fact] = &[$(Fact::$fact),*];
 
         static FIELDS: [Field; FACTS.len()] =
-            [$(Field { name: $name, form: Form::$form, subject: Subject::$subject, known_at: Moment::$moment, help: $help }),*];
+            [$(Field { name: $name, form: Form::$form, subject: Subject::$subject, known_at: Moment::$moment, focus: Focus::$focus, help: $help }),*];
     };
 }
 
 fields! {
-    Exe "exe" Path Program Launch "As seen by the program with this file name or path";
-    Name "name" Glob Program Instance "As seen by the program with this Vulkan application name";
-    Engine "engine" Glob Program Instance "As seen by a program with this Vulkan engine name";
-    Windowed "windowed" Flag Program Instance "As seen by a program that opens windows";
-    Args "args" Glob Program Launch "As seen by a program with this argument";
-    Env "env" Variables Surroundings Launch "As seen by a program with this variable";
-    Battery "battery" Flag Surroundings Launch "As seen on battery; with =false, on mains";
-    Library "library" Glob Program Process "As seen by a program that has loaded a library of this file name";
+    // The name, its `Form`, its `Subject`, the `Moment` when it is known, its `Focus`, and the help.
+    Exe "exe" Path Program Launch Program "The program with this file name or path";
+    Name "name" Glob Program Instance Program "The program with this Vulkan application name";
+    Engine "engine" Glob Program Instance Engine "Programs with this Vulkan engine name, such as DXVK";
+    Windowed "windowed" Flag Program Instance Kind "Programs that open windows";
+    Args "args" Glob Program Launch Program "Programs with this argument";
+    Env "env" Variables Surroundings Launch Program "Programs with this variable";
+    Battery "battery" Flag Surroundings Launch Machine "On battery; with =false, on mains";
+    Library "library" Glob Program Process Engine "Programs that have loaded a library of this file name";
 }
 
 impl Fact {

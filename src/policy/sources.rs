@@ -73,12 +73,11 @@ impl Sources {
     pub fn set_variables(&mut self, variables: Variables) {
         self.environment.clear();
         self.variable_faults.clear();
-        let flags = variables.get(Variables::FLAGS).unwrap_or_default();
         for (name, word, text) in variables.ours() {
             let source = Source::Variable(name.into());
             match read_variable(word, text) {
                 Ok(Some((key, value))) => {
-                    let is_flag = flags.split(',').any(|flag| flag == key.name());
+                    let is_flag = variables.is_flag(key.name());
                     let rank = if is_flag { Rank::Flag } else { Rank::Variable };
                     let read = Assignment::read(key, value, &source, rank, self.lookups.find_node);
                     self.environment.push(read.into());

@@ -43,6 +43,12 @@ impl Variables {
             .or_else(|| (self.outside)(name))
     }
 
+    /// Whether the variable for the key of this name came from a flag.
+    pub(super) fn is_flag(&self, key: &str) -> bool {
+        self.get(Self::FLAGS)
+            .is_some_and(|flags| flags.split(',').any(|flag| flag == key))
+    }
+
     /// The name, the name without its prefix, and the value of each variable of ours.
     pub(super) fn ours(&self) -> impl Iterator<Item = (&str, &str, &str)> {
         self.given

@@ -4,7 +4,7 @@ use super::inventory::{Driver, Inventory, Outcome, Stamped};
 use super::{Fate, Reach, fates};
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 use crate::loader::search::loader_settings;
-use crate::loader::variables::DISABLE_DRIVERS;
+use crate::loader::variables::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::platform;
 use crate::policy::{Facts, Sources};
 use crate::text::joined;
@@ -38,10 +38,7 @@ pub fn judge(
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
 fn check_loader(sources: &Sources, version: [u32; 3]) -> Result<(), String> {
-    for variable in LOADER_ID_FILTERS
-        .iter()
-        .chain(&["VK_LOADER_DRIVERS_SELECT"])
-    {
+    for variable in LOADER_ID_FILTERS.iter().chain(&[SELECT_DRIVERS]) {
         if sources.variables.get(variable).is_some() {
             return Err(format!("{variable} is set"));
         }

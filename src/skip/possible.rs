@@ -13,13 +13,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::device::Record;
 use crate::policy::assignment::{Assignment, Entry};
 use crate::policy::facts::Moment;
+use crate::policy::foreign::asks_for_zink;
 use crate::policy::section::{Matches, Section};
 use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier, Values};
 
 /// Far more than a real policy has, however many sections it has.
 const MAX_IMPACTS: usize = 512;
-/// Variables that send OpenGL through Zink when they say so.
-const ZINK_SWITCHES: [&str; 2] = ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"];
 
 /// Whom the skipping reaches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,13 +126,7 @@ fn has_a_section_of_its_own(sources: &Sources, facts: &Facts) -> bool {
 /// The second: any program might turn out to be a compositor, and to allow for that would keep every
 /// driver. Only Zink announces itself.
 fn is_unlikely_passthrough(section: &Section, sources: &Sources) -> bool {
-    let says_zink = |name: &&str| {
-        sources
-            .variables
-            .get(name)
-            .is_some_and(|driver| driver == "zink")
-    };
-    section.rank == Rank::BuiltInPassthrough && !ZINK_SWITCHES.iter().any(says_zink)
+    section.rank == Rank::BuiltInPassthrough && !asks_for_zink(&sources.variables)
 }
 
 /// The third: a software fallback that may not even apply is no reason to load LLVM everywhere.

@@ -4,6 +4,7 @@ mod built_in;
 mod chains;
 mod decisions;
 mod examples;
+mod launchers;
 mod mix;
 #[path = "../rig/needs.rs"]
 mod needs;

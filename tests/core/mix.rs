@@ -14,6 +14,7 @@ pub const SETTINGS: &[(&str, &[&str])] = &[
     ("prefer", &["['amd']", "['igpu', 'gpu 1']", "['software']"]),
     ("order", &["'keep'", "'power'", "['memory', 'api']"]),
     ("vendors", &["['intel']", "['nvidia', 'amd']"]),
+    ("pin", &["true", "false"]),
     ("dedupe", &["true", "false"]),
     ("insist", &["true", "false"]),
     ("limit", &["0", "1", "2"]),

@@ -50,7 +50,10 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
             page.line(&format!("# `{key}` is locked by {lock}"));
         }
     }
-    for Statement { key, value, origin } in foreign_statements(&policy.foreign) {
+    for Statement {
+        key, value, origin, ..
+    } in foreign_statements(&policy.foreign)
+    {
         page.line(&format!("# {origin} = {value} acts as `{key}`"));
     }
     let sections = sources.sections.iter();

@@ -52,6 +52,7 @@ pub fn obstacle(view: &View) -> Option<&'static str> {
 /// All that the reader of this list should know.
 pub fn all(view: &View) -> Vec<String> {
     let mut remarks = idle_rules(view);
+    remarks.extend(view.decision.contest.iter().map(ToString::to_string));
     if is_excepted(&view.policy, &view.devices) {
         let exception =
             "This is a desktop program, so it ignores the saved choice of a discrete card.";

@@ -21,11 +21,8 @@ pub struct View {
 
 /// A disabled layer does what `passthrough` does. This says so, with the variable as the origin.
 fn disabled_policy() -> Policy {
-    Policy::disabled_by(Statement::of_variable(
-        Key::Passthrough.name(),
-        settings::DISABLE,
-        "true",
-    ))
+    let statement = Statement::of_variable(Key::Passthrough.name(), settings::DISABLE, "true");
+    Policy::disabled_by(statement.into())
 }
 
 impl View {

@@ -102,7 +102,7 @@ pub(super) fn read_all(variables: &Variables) -> Vec<Launch> {
             launches.push(Launch {
                 target,
                 alone: text.ends_with('!'),
-                statement: Statement::of_variable(Key::Prefer.name(), name, text),
+                statement: Statement::foreign(Key::Prefer.name(), name, text),
             });
         }
     }
@@ -113,5 +113,5 @@ pub(super) fn read_all(variables: &Variables) -> Vec<Launch> {
 pub(super) fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     let text = variables.get(FORCE_DEFAULT)?;
     let is_on = MESA_TRUTHS.contains(&text.trim().to_ascii_lowercase().as_str());
-    is_on.then(|| Statement::of_variable(Key::Limit.name(), FORCE_DEFAULT, &text))
+    is_on.then(|| Statement::foreign(Key::Limit.name(), FORCE_DEFAULT, &text))
 }

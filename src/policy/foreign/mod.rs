@@ -3,6 +3,7 @@
 mod launch;
 mod parallel;
 pub mod scheduler;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -29,8 +30,10 @@ pub struct Foreign {
     pub allocations: Vec<Arc<Allocation>>,
     /// The process's number in a parallel job.
     pub local_rank: Option<usize>,
-    /// Whether Mesa's layer, reading the same variables, would pass on only one device.
-    pub cuts_mesa_list: bool,
+    /// The variable for which Mesa's layer, reading it too, would pass on only one device.
+    pub cuts_mesa_list: Option<Arc<Statement>>,
+    /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
+    pub upstream: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
     id_filter: Option<Origin>,
 }
@@ -53,8 +56,11 @@ impl Foreign {
                 .is_some_and(|ids| !ids.trim().is_empty())
         };
         let id_filter = LOADER_ID_FILTERS.into_iter().find(is_set);
+        let alone = launches.iter().find(|launch| launch.alone);
         Self {
-            cuts_mesa_list: force_default.is_some() || launches.iter().any(|launch| launch.alone),
+            cuts_mesa_list: alone
+                .map(|launch| launch.statement.clone())
+                .or(force_default.clone()),
             launches,
             force_default,
             id_filter: id_filter.map(|name| Source::Variable(name.into()).at(0)),
@@ -62,8 +68,8 @@ impl Foreign {
         }
     }
 
-    /// Reads a scheduler's variables, for the keys that follow them and are in use.
-    pub(super) fn read_job(
+    /// Reads the variables that only some keys need, for those that are in use.
+    pub(super) fn read_for_keys(
         &mut self,
         is_in_use: &dyn Fn(Key) -> bool,
         variables: &Variables,
@@ -74,6 +80,9 @@ impl Foreign {
                 self.allocations
                     .push(Allocation::read(key, variables, lookups).into());
             }
+        }
+        if is_in_use(Key::Pin) {
+            self.upstream = upstream::read(variables);
         }
         if is_in_use(Key::Spread) {
             self.local_rank = parallel::local_rank(variables);
@@ -115,4 +124,12 @@ impl Foreign {
             launch.alone = false;
         }
     }
+}
+
+/// Whether Mesa is told to run OpenGL on Vulkan.
+pub fn asks_for_zink(variables: &Variables) -> bool {
+    let says_zink = |name: &&str| variables.get(name).is_some_and(|driver| driver == "zink");
+    ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"]
+        .iter()
+        .any(says_zink)
 }

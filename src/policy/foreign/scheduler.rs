@@ -203,7 +203,7 @@ impl List {
         Some(Self {
             runtime,
             items: items.collect(),
-            statement: Statement::of_variable(key.name(), runtime.variable, &text),
+            statement: Statement::foreign(key.name(), runtime.variable, &text),
         })
     }
 }

@@ -79,7 +79,12 @@ impl<'a> Reader<'a> {
 
     fn statement_as(&self, key: &'static str, value: Value) -> Arc<Statement> {
         let origin = self.source.at(value.line);
-        Arc::new(Statement { key, value, origin })
+        Arc::new(Statement {
+            key,
+            value,
+            origin,
+            is_foreign: false,
+        })
     }
 
     pub fn selector(&self, value: &Value) -> Result<Selector, Mistake> {

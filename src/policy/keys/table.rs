@@ -166,6 +166,14 @@ keys! {
         takes_positions: true,
         yields_on_desktop: true,
     }
+    Pin {
+        field: pin: bool,
+        shape: Flag,
+        affects: Devices,
+        help: "Ignore DRI_PRIME and other tools' variables while `prefer` matches a device",
+        default: Flag(false),
+        read: |_, value| value.flag(),
+    }
     Order {
         field: order: Order,
         shape: Compound,

@@ -56,7 +56,7 @@ impl Sources {
                 .iter()
                 .any(|other| other.key == key && other.rank != Rank::Default)
         };
-        foreign.read_job(&is_in_use, &self.variables, self.lookups);
+        foreign.read_for_keys(&is_in_use, &self.variables, self.lookups);
 
         let is_windowed = facts.is(Fact::Windowed) == Some(true);
         let mut policy = Policy::fold(admitted.clone(), &foreign, is_windowed);

@@ -167,8 +167,11 @@ impl Policy {
             .map(|assignment| &assignment.statement)
     }
 
-    pub fn is_locked(&self, key: Key) -> bool {
-        self.winner(key).is_some_and(|winner| winner.is_locked)
+    /// Whether a file gives the key its value, and no lock holds it there.
+    pub fn is_unlocked_in_a_file(&self, key: Key) -> bool {
+        self.winner(key).is_some_and(|winner| {
+            matches!(winner.rank, Rank::File | Rank::Section) && !winner.is_locked
+        })
     }
 
     /// Whether a file, a variable or a flag sets the key.

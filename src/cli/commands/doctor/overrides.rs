@@ -3,14 +3,14 @@
 use std::env;
 
 use vkpick::loader::id_filters::LOADER_ID_FILTERS;
+use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
 use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
 use vkpick::policy::keys::{Affects, KEYS};
 use vkpick::policy::{Key, Locks, Tier};
 
 use super::finding::{Finding, note};
 
-const DRIVER_FILES: [&str; 2] = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES"];
-const DRIVER_FILTERS: [&str; 2] = ["VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"];
+const DRIVER_FILTERS: [&str; 2] = [SELECT_DRIVERS, DISABLE_DRIVERS];
 const PICKS_DRIVERS: &str = "decides which drivers are loaded, before the policy applies";
 
 const OVERRIDES: [(&str, &[&str]); 5] = [
