@@ -3,13 +3,16 @@
 #![deny(unsafe_code)]
 
 mod args;
+mod audience;
 mod commands;
 mod files;
 mod install;
 mod output;
 mod program;
 mod report;
+mod steam;
 mod survey;
+mod wish;
 
 use std::process::ExitCode;
 

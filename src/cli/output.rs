@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use comfy_table::{Table, presets};
 use vkpick::text::printable;
 
 pub const PLAIN: Style = Style::new();
@@ -26,9 +27,31 @@ impl Page {
         self.0 += &format!("{style}{}{style:#}\n", printable(text));
     }
 
+    pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
+        for (index, line) in aligned(header, rows).iter().enumerate() {
+            self.styled(if index == 0 { HEADING } else { PLAIN }, line);
+        }
+    }
+
     pub fn print(self) -> Result<ExitCode> {
         print(&self.0)
     }
+}
+
+/// The lines of a table, its header first.
+pub fn aligned(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table
+        .lines()
+        .map(|line| line.trim_end().to_owned())
+        .collect()
 }
 
 /// A closed pipe is no error: the reader, such as `head`, has all that it wants.

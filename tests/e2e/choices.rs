@@ -67,9 +67,11 @@ fn run_survives_a_program_that_turns_implicit_layers_off() {
         world.vkpick(&["install"]).ok();
         let variable = format!("VK_LOADER_LAYERS_ENABLE={LAYER}");
         world
-            .vkpick(&["use", "intel", "--exe", "headless"])
+            .vkpick(&["use", "intel", "--exe", "blender"])
             .ok()
             .printed(&[&variable]);
+        let for_another = world.vkpick(&["use", "intel", "--exe", "headless"]).ok();
+        assert!(!for_another.stdout.contains("Blender"));
         assert_eq!(world.job(&[], blender.clone()).devices(), BOTH);
         assert_eq!(world.job(&[&variable], blender.clone()).devices(), IGPU);
     }

@@ -4,10 +4,10 @@ use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
 use vkpick::policy::facts::{FACTS, Form};
 use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Fact, Facts, Key, Source, Sources, Variables};
-use vkpick::settings;
 use vkpick::text::joined;
 
-use crate::program::executables;
+use crate::audience::Audience;
+use crate::steam::Game;
 
 /// Implements clap's two traits for a type that has `flags`, which declares its flags, and `read`,
 /// which collects their values.
@@ -62,55 +62,61 @@ fn flag_for_fact(fact: Fact) -> Arg {
 }
 
 fn parse_variable(text: &str) -> Result<String, &'static str> {
-    if !text.contains('=') {
+    if !text.contains('=') || text.starts_with('=') {
         return Err("expected NAME=VALUE");
     }
     Ok(text.to_owned())
 }
 
-/// A flag for each match field.
+/// A flag for each match field, and `--steam`.
 pub struct ProgramArgs {
-    facts: Facts,
-    variables: Vec<(String, String)>,
+    fields: Audience,
+    steam: Option<String>,
 }
 
 flags_from_table!(ProgramArgs);
 
 impl ProgramArgs {
     fn flags() -> impl Iterator<Item = Arg> {
-        FACTS.iter().copied().map(flag_for_fact)
+        let steam = Arg::new("steam")
+            .long("steam")
+            .value_name("ID_OR_NAME")
+            .help("The Steam game with this ID, or with this in its name")
+            .help_heading("Program");
+        [steam]
+            .into_iter()
+            .chain(FACTS.iter().copied().map(flag_for_fact))
     }
 
     fn read(matches: &ArgMatches) -> Self {
-        let mut facts = Facts::asking(settings::ask_process).plain();
-        let mut variables = Vec::new();
+        let mut fields = Audience::default();
         for &fact in FACTS {
-            let Some(texts) = matches.get_many::<String>(fact.field().name) else {
-                continue;
-            };
-            match fact.field().form {
-                Form::Path => {
-                    let names = texts.flat_map(|path| executables(path.as_ref()));
-                    facts = facts.with(fact, names);
-                }
-                Form::Glob | Form::Flag => facts = facts.with(fact, texts),
-                Form::Variables => {
-                    for (name, value) in texts.filter_map(|text| text.split_once('=')) {
-                        variables.push((name.to_owned(), value.to_owned()));
-                    }
-                }
+            for text in matches
+                .get_many::<String>(fact.field().name)
+                .into_iter()
+                .flatten()
+            {
+                fields.add(fact, text);
             }
         }
-        Self { facts, variables }
+        Self {
+            fields,
+            steam: matches.get_one("steam").cloned(),
+        }
+    }
+
+    pub fn audience(&self) -> anyhow::Result<Audience> {
+        let mut audience = self.fields.clone();
+        if let Some(text) = &self.steam {
+            audience.add_game(Game::find(text)?);
+        }
+        Ok(audience)
     }
 
     /// What the layer would read in that program, if it were started with these flags.
     pub fn inputs(&self, keys: &KeyArgs) -> anyhow::Result<(Sources, Facts)> {
-        let variables = [&self.variables[..], &keys.variables()].concat();
-        let sources = settings::load_for(&self.facts, &variables);
+        let (sources, facts) = self.audience()?.inputs(&keys.variables());
         keys.check(&sources)?;
-        let environment = settings::environment(&variables);
-        let facts = self.facts.clone().with(Fact::Env, environment);
         Ok((sources, facts))
     }
 }

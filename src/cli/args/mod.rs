@@ -141,21 +141,32 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct UseArgs {
-    /// A position from `vkpick list`, part of a name, a vendor, a type, an address or a UUID
-    #[arg(required_unless_present = "reset")]
+    /// A number from `vkpick list`, part of a name, a vendor, a type, an address or a UUID; or several, between commas
+    #[arg(value_name = "GPU")]
     pub selector: Option<String>,
-    /// Also show no other device (limit = 1)
-    #[arg(long)]
+    /// Show no other device
+    #[arg(long, requires = "selector")]
     pub only: bool,
+    /// Hold the choice against DRI_PRIME and other launchers' variables; a choice for some programs does anyway
+    #[arg(long, requires = "selector")]
+    pub pin: bool,
+    /// Let those variables beat the choice
+    #[arg(long, requires = "selector", conflicts_with = "pin")]
+    pub no_pin: bool,
     /// Only change the order; programs that sort by type may then take another device
-    #[arg(long)]
+    #[arg(long, requires = "selector")]
     pub no_insist: bool,
-    /// Only for the program with this file name
-    #[arg(long, value_name = "FILE")]
-    pub exe: Option<String>,
-    /// Remove the saved choice
-    #[arg(long, conflicts_with_all = ["selector", "only", "no_insist"])]
+    /// Remove the choice that the other flags name, or else the one for all programs
+    #[arg(long, conflicts_with_all = ["selector", "only", "pin", "no_pin", "no_insist"])]
     pub reset: bool,
+    /// With --reset, remove every saved choice
+    #[arg(long, requires = "reset", conflicts_with = "selector")]
+    pub all: bool,
+    /// List the saved choices as JSON
+    #[arg(long, conflicts_with_all = ["selector", "reset"])]
+    pub json: bool,
+    #[command(flatten)]
+    pub program: ProgramArgs,
 }
 
 #[derive(Args)]

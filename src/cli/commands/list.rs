@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use comfy_table::{Table, presets};
 use vkpick::device::Device;
 use vkpick::device::names::driver;
-use vkpick::text::{joined, printable};
+use vkpick::text::joined;
 
 use crate::args::ListArgs;
 use crate::output::{self, Page};
@@ -24,7 +23,7 @@ fn row(view: &View, index: usize) -> [String; 7] {
     let driver = device.driver_id().map_or("?".to_owned(), driver::word);
     [
         or_dash(view.position(index)),
-        printable(device.name()),
+        device.name().to_owned(),
         device.identity.device_type.word().to_owned(),
         format!("{} GiB", device.memory_gib()),
         device.api().to_string(),
@@ -59,22 +58,14 @@ fn details(view: &View, index: usize) -> Vec<String> {
     lines
 }
 
-fn table(view: &View) -> Table {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"]);
-    table.add_rows(view.decision.listing().map(|index| row(view, index)));
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table
-}
-
 fn write_table(page: &mut Page, view: &View, verbose: bool) {
-    let table = table(view);
-    let mut lines = table.lines();
-    page.styled(output::HEADING, lines.next().unwrap_or_default().trim_end());
+    let header = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
+    let rows = view
+        .decision
+        .listing()
+        .map(|index| row(view, index).to_vec());
+    let mut lines = output::aligned(&header, rows).into_iter();
+    page.styled(output::HEADING, &lines.next().unwrap_or_default());
     for (place, (index, line)) in view.decision.listing().zip(lines).enumerate() {
         let reason = view.decision.reason(index, &view.devices);
         let style = match (&reason, place) {
@@ -82,7 +73,7 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
             (None, 0) => output::GOOD,
             (None, _) => output::PLAIN,
         };
-        page.styled(style, line.trim_end());
+        page.styled(style, &line);
         if let Some(reason) = reason {
             page.styled(output::NOTABLE, &format!("     hidden: {reason}"));
         }

@@ -1,306 +1,306 @@
-//! Changes single keys in the text of a policy. Comments, the BOM and line ends stay.
+//! Saves and removes choices in the text of a policy. All else stays, byte for byte.
+//!
+//! A choice for all programs is a few top-level lines, and any other is a section of its own. A later
+//! section beats an earlier one, so a new choice goes last, but before any saved one that must beat it.
+//!
+//! Say that a choice for `--exe game` is saved, and then one for `--engine DXVK`. The second goes in
+//! front of the first, and the game keeps its GPU.
 
 use anyhow::Result;
-use toml_edit::{ArrayOfTables, DocumentMut, InlineTable, Item, Key, RawString, Table, Value};
-use toml_parser::lexer::TokenKind;
-use vkpick::policy::normal_key;
-use vkpick::text::{printable, quoted};
+use vkpick::text::printable;
 
-/// Starts the comment on a line that we wrote.
-const MARK: &str = "# vkpick use";
-/// Ends a line that `finish` drops. To toml_edit the comments above a line are part of it, and would go with it.
-const DROPPED: &str = " # vkpick use drops this line";
+use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, note_in};
+use super::saved::{self, Saved};
+use super::sections;
+use crate::audience::Audience;
+
 const BOM: &str = "\u{feff}";
 
-/// The top level of a policy, or the `[[app]]` section for exactly one executable.
-pub struct Editor<'a> {
-    original: &'a str,
-    document: DocumentMut,
-    exe: Option<&'a str>,
+/// One line of a choice.
+pub struct Setting {
+    pub key: &'static str,
+    /// As TOML.
+    pub value: String,
+    /// For the comment, after the mark.
+    pub note: String,
 }
 
-fn raw(text: Option<&RawString>) -> &str {
-    text.and_then(RawString::as_str).unwrap_or_default()
-}
-
-/// The keys of a table that are `name` in any spelling.
-fn spellings(table: &Table, name: &str) -> Vec<String> {
-    table
-        .iter()
-        .map(|(key, _)| key.to_owned())
-        .filter(|key| normal_key(key) == name)
-        .collect()
-}
-
-fn comments(text: &str) -> impl Iterator<Item = &str> {
-    let tokens = toml_parser::Source::new(text)
-        .lex()
-        .filter(|token| token.kind() == TokenKind::Comment);
-    tokens.map(|token| text[token.span().start()..token.span().end()].trim_end())
-}
-
-/// What stands above an entry, and the user's comments inside it, as whole lines.
-fn lines_to_keep(table: &Table, key: &str) -> String {
-    let mut alone = DocumentMut::new();
-    let Some((key, item)) = table.get_key_value(key) else {
-        return String::new();
-    };
-    alone.insert_formatted(&Key::new(key.get()), item.clone());
-    let above = if item.is_value() {
-        raw(key.leaf_decor().prefix())
-    } else {
-        ""
-    };
-    let inside: String = comments(&alone.to_string())
-        .filter(|it| !it.starts_with(MARK))
-        .flat_map(|it| [it, "\n"])
-        .collect();
-    format!("{above}{inside}")
-}
-
-/// Puts a one-line value in the place of an entry of any shape.
-fn overwrite(table: &mut Table, key: &str, value: Value, comment: &str) {
-    let above = lines_to_keep(table, key);
-    table[key] = Item::Value(value.decorated(" ", comment));
-    if let Some(mut key) = table.key_mut(key) {
-        let gap = Some(raw(key.leaf_decor().suffix()))
-            .filter(|gap| !gap.is_empty())
-            .unwrap_or(" ")
-            .to_owned();
-        *key.leaf_decor_mut() = toml_edit::Decor::new(above, gap);
-    }
-}
-
-fn is_dropped(item: &Item) -> bool {
-    item.as_value()
-        .is_some_and(|value| raw(value.decor().suffix()) == DROPPED)
-}
-
-fn is_only_for(section: &Table, exe: &str) -> bool {
-    let condition = spellings(section, "match")
-        .pop()
-        .and_then(|key| section[&key].as_table_like());
-    let fields: Vec<(&str, &Item)> = condition
-        .into_iter()
-        .flat_map(|fields| fields.iter())
-        .collect();
-    matches!(fields[..], [(field, name)] if normal_key(field) == "exe" && name.as_str().is_some_and(|it| it.eq_ignore_ascii_case(exe)))
-}
-
-/// Rewrites `[app]`, `app = {...}` and `app = [...]` as `[[app]]`, the one form that takes a further section.
-fn make_array(root: &mut DocumentMut, key: &str) -> Result<()> {
-    let above = if root[key].is_value() {
-        lines_to_keep(root, key)
-    } else {
-        String::new()
-    };
-    let mut sections = match root[key].clone().into_array_of_tables() {
-        Ok(sections) => sections,
-        Err(item) if item.as_array().is_some_and(|items| items.is_empty()) => ArrayOfTables::new(),
-        Err(item) => {
-            let mut section = item
-                .into_table()
-                .map_err(|_| anyhow::anyhow!("its `{key}` holds something other than sections"))?;
-            section.set_dotted(false);
-            section.set_implicit(false);
-            ArrayOfTables::from_iter([section])
-        }
-    };
-    match sections.get_mut(0) {
-        _ if above.is_empty() => {}
-        Some(first) => first.decor_mut().set_prefix(above),
-        None => {
-            let ending = above + raw(Some(root.trailing()));
-            root.set_trailing(ending);
+impl Setting {
+    pub fn new(key: &'static str, value: impl ToString) -> Self {
+        Self {
+            key,
+            value: value.to_string(),
+            note: String::new(),
         }
     }
-    root[key] = Item::ArrayOfTables(sections);
-    root.key_mut(key)
-        .iter_mut()
-        .for_each(|key| key.leaf_decor_mut().clear());
-    Ok(())
 }
 
-impl<'a> Editor<'a> {
-    pub fn new(original: &'a str, exe: Option<&'a str>) -> Result<Self> {
-        let mut document: DocumentMut = original.replace("\r\n", "\n").parse()?;
-        for key in spellings(&document, "app")
-            .into_iter()
-            .filter(|_| exe.is_some())
-        {
-            make_array(&mut document, &key)?;
+pub struct Editor {
+    /// Without the BOM and the blank line above each section of ours, and with a last line end.
+    lines: Vec<Line>,
+    line_end: &'static str,
+    has_bom: bool,
+    lacks_last_line_end: bool,
+}
+
+impl Editor {
+    /// The text is valid TOML.
+    pub fn new(original: &str) -> Self {
+        let mut text = original.strip_prefix(BOM).unwrap_or(original).to_owned();
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let lacks_last_line_end = !text.is_empty() && !text.ends_with('\n');
+        if lacks_last_line_end {
+            text += line_end;
         }
-        Ok(Self {
-            original,
-            document,
-            exe,
-        })
-    }
-
-    fn sections(&mut self) -> impl Iterator<Item = &mut Table> {
-        let apps = self
-            .document
-            .iter_mut()
-            .filter(|(key, _)| normal_key(key) == "app");
-        apps.filter_map(|(_, item)| item.as_array_of_tables_mut())
-            .flat_map(ArrayOfTables::iter_mut)
-    }
-
-    fn table(&mut self) -> Option<&mut Table> {
-        match self.exe {
-            None => Some(&mut self.document),
-            Some(exe) => self
-                .sections()
-                .filter(|it| is_only_for(it, exe))
-                .max_by_key(|it| it.position()),
-        }
-    }
-
-    /// The comments at the end of the file, which a new last line must come after.
-    fn take_ending(&mut self) -> String {
-        let ending = raw(Some(self.document.trailing())).to_owned();
-        self.document.set_trailing("");
-        if ending.is_empty() || ending.ends_with('\n') {
-            ending
-        } else {
-            ending + "\n"
-        }
-    }
-
-    /// Adds a section for the executable at the end, where it beats all others.
-    fn append_section(&mut self, exe: &str) -> Result<()> {
-        let gap = if self.document.to_string().trim().is_empty() {
-            ""
-        } else {
-            "\n"
+        let mut editor = Self {
+            lines: lines::parse(&text),
+            line_end,
+            has_bom: original.starts_with(BOM),
+            lacks_last_line_end,
         };
-        let mut section = Table::new();
-        section["match"] = InlineTable::from_iter([("exe", quoted(exe).parse::<Value>()?)]).into();
-        section.decor_mut().set_prefix(self.take_ending() + gap);
-        section.set_position(Some(isize::MAX));
-        let key = spellings(&self.document, "app")
-            .pop()
-            .unwrap_or("app".to_owned());
-        let sections = self
-            .document
-            .entry(&key)
-            .or_insert(ArrayOfTables::new().into());
-        sections
-            .as_array_of_tables_mut()
-            .into_iter()
-            .for_each(|sections| sections.push(section.clone()));
-        Ok(())
-    }
-
-    /// Later sections beat earlier ones. So if the executable's is not the last, this takes the `keys`
-    /// out of it and starts a new one. The user's other keys stay where they are.
-    pub fn move_last(&mut self, keys: &[&str]) -> Result<()> {
-        let last = self.sections().map(|section| section.position()).max();
-        if let (Some(exe), Some(own)) = (self.exe, self.table().map(|table| table.position()))
-            && Some(own) < last
-        {
-            keys.iter().for_each(|key| self.remove(key));
-            self.append_section(exe)?;
-        }
-        Ok(())
-    }
-
-    /// `value` is TOML. `note` goes in the line's comment.
-    pub fn set(&mut self, key: &str, value: &str, note: &str) -> Result<()> {
-        if let (Some(exe), None) = (self.exe, self.table()) {
-            self.append_section(exe)?;
-        }
-        let opening = if self.document.is_empty() {
-            self.take_ending()
-        } else {
-            String::new()
-        };
-        let Some(table) = self.table() else {
-            return Ok(());
-        };
-        let mut written = spellings(table, key);
-        let last = written.pop().unwrap_or(key.to_owned());
-        written
-            .iter()
-            .for_each(|other| overwrite(table, other, 0.into(), DROPPED));
-        overwrite(
-            table,
-            &last,
-            value.parse()?,
-            &format!("  {MARK}{}", printable(note)),
-        );
-        if let Some(mut key) = table.key_mut(&last).filter(|_| !opening.is_empty()) {
-            key.leaf_decor_mut().set_prefix(opening);
-        }
-        Ok(())
-    }
-
-    pub fn remove(&mut self, key: &str) {
-        if let Some(table) = self.table() {
-            spellings(table, key)
-                .iter()
-                .for_each(|written| overwrite(table, written, 0.into(), DROPPED));
-        }
-    }
-
-    /// Whether an earlier `vkpick use` wrote the key.
-    pub fn wrote(&mut self, key: &str) -> bool {
-        let is_marked = |item: &Item| {
-            item.as_value()
-                .is_some_and(|it| raw(it.decor().suffix()).trim_start().starts_with(MARK))
-        };
-        self.table().is_some_and(|table| {
-            spellings(table, key)
-                .iter()
-                .any(|written| is_marked(&table[written]))
-        })
-    }
-
-    /// A section from which everything but its `match` was removed does nothing.
-    fn drop_emptied_sections(&mut self) {
-        for section in self.sections() {
-            let left: Vec<String> = section
-                .iter()
-                .filter(|(_, it)| !is_dropped(it))
-                .map(|(key, _)| key.to_owned())
-                .collect();
-            if let ([condition], 2..) = (&left[..], section.len()) {
-                let above = raw(section.decor().prefix()).to_owned();
-                let beside = comments(raw(section.decor().suffix()))
-                    .flat_map(|it| [it, "\n"])
-                    .collect::<String>();
-                let above = if above.trim().is_empty() {
-                    beside
-                } else {
-                    above + &beside
-                };
-                *section.decor_mut() = toml_edit::Decor::new(above, DROPPED);
-                overwrite(section, condition, 0.into(), DROPPED);
+        for header in editor.headers_of_ours() {
+            let above = &mut editor.lines[header - 1].text;
+            if above.trim_end_matches(['\r', '\n']).is_empty() {
+                above.clear();
             }
         }
+        editor.parse_again();
+        editor
     }
 
     pub fn finish(mut self) -> String {
-        self.drop_emptied_sections();
-        let printed = self.document.to_string();
-        let mut text: String = printed
-            .split_inclusive('\n')
-            .filter(|line| !line.trim_end().ends_with(DROPPED))
-            .collect();
-        // toml_edit ends the last line, which may be none of our business.
-        let last_line = self.original.rsplit('\n').next().unwrap_or_default();
-        if !last_line.is_empty() && text.ends_with(&format!("{last_line}\n")) {
-            text.pop();
+        for header in self.headers_of_ours() {
+            self.lines[header].text.insert_str(0, self.line_end);
         }
-        let text = if self.original.contains("\r\n") {
-            text.replace('\n', "\r\n")
+        let mut text = self.text();
+        if self.lacks_last_line_end {
+            let last_end = if text.ends_with("\r\n") { "\r\n" } else { "\n" };
+            text.truncate(text.len().saturating_sub(last_end.len()));
+        }
+        if self.has_bom {
+            text.insert_str(0, BOM);
+        }
+        text
+    }
+
+    /// Saves a choice in the place of any for the same programs. Gives the `prefer` that it replaces.
+    pub fn save(&mut self, audience: &Audience, settings: &[Setting]) -> Result<Option<String>> {
+        let mut replaced = self.prefer_for(audience);
+        if audience.is_everyone() {
+            for key in CHOICE_KEYS {
+                match settings.iter().find(|setting| setting.key == key) {
+                    Some(setting) => self.set_at_top_level(setting),
+                    None => self.remove_lines(&|line| line.sets(None, key) && line.is_saved()),
+                }
+            }
         } else {
-            text
+            self.remove(&|choice| choice.audience.is_the_same_as(audience));
+            self.add_section(audience, settings)?;
+        }
+        self.keep_unpinned_choices_so();
+        if replaced == self.prefer_for(audience) {
+            replaced = None;
+        }
+        Ok(replaced)
+    }
+
+    /// Removes the saved choices that are unwanted, and gives them.
+    pub fn remove(&mut self, is_unwanted: &dyn Fn(&Saved) -> bool) -> Vec<Saved> {
+        let mut removed = saved::find_all(&self.lines);
+        removed.retain(is_unwanted);
+        let places: Vec<Place> = removed.iter().map(|choice| choice.place).collect();
+        let emptied: Vec<Place> = places
+            .iter()
+            .copied()
+            .filter(|place| self.is_ours(*place))
+            .collect();
+        self.remove_lines(&|line| {
+            let is_in_emptied = line.role != Role::Filler && emptied.contains(&line.place);
+            is_in_emptied || (line.is_saved() && places.contains(&line.place))
+        });
+        removed
+    }
+
+    fn text(&self) -> String {
+        self.lines.iter().map(|line| &*line.text).collect()
+    }
+
+    /// After a change to the lines' texts.
+    fn parse_again(&mut self) {
+        self.lines = lines::parse(&self.text());
+    }
+
+    /// Whether it is a section with nothing but a `match` and a saved choice.
+    fn is_ours(&self, place: Place) -> bool {
+        let mut keys = self
+            .lines
+            .iter()
+            .filter(|line| line.place == place && !line.key.is_empty());
+        place.is_some() && keys.all(|line| line.is_saved() || line.key == "match")
+    }
+
+    /// The indices of the headers of such sections, apart from one that starts the file.
+    fn headers_of_ours(&self) -> Vec<usize> {
+        let mut headers = Vec::new();
+        for choice in saved::find_all(&self.lines) {
+            if self.is_ours(choice.place) {
+                headers.push(self.header_of(choice.place));
+            }
+        }
+        headers.retain(|index| *index > 0);
+        headers
+    }
+
+    fn header_of(&self, section: Place) -> usize {
+        self.lines
+            .iter()
+            .take_while(|line| line.place != section)
+            .count()
+    }
+
+    fn prefer_for(&self, audience: &Audience) -> Option<String> {
+        if audience.is_everyone() {
+            let lines = self.lines.iter().filter(|line| line.sets(None, "prefer"));
+            let table = vkpick::policy::syntax::parse_file(
+                &lines.map(|line| &*line.text).collect::<String>(),
+            );
+            return Some(table.ok()?.pop()?.1.to_string());
+        }
+        let choices = saved::find_all(&self.lines);
+        let choice = choices
+            .iter()
+            .rfind(|choice| choice.audience.is_the_same_as(audience))?;
+        Some(choice.value("prefer")?.to_string())
+    }
+
+    /// The user's comments in a line, each as a line of its own.
+    fn comments_to_keep(&self, line: &Line) -> String {
+        let theirs = line
+            .comments
+            .iter()
+            .filter(|comment| note_in(comment).is_none());
+        theirs
+            .map(|comment| format!("{comment}{}", self.line_end))
+            .collect()
+    }
+
+    fn remove_lines(&mut self, is_unwanted: &dyn Fn(&Line) -> bool) {
+        for index in 0..self.lines.len() {
+            if is_unwanted(&self.lines[index]) {
+                self.lines[index].text = self.comments_to_keep(&self.lines[index]);
+            }
+        }
+        self.parse_again();
+    }
+
+    fn insert(&mut self, index: usize, text: &str) {
+        let offset = self.lines[..index].iter().map(|line| line.text.len()).sum();
+        let mut whole = self.text();
+        whole.insert_str(offset, text);
+        self.lines = lines::parse(&whole);
+    }
+
+    /// `start` is the key as it is to be spelt, with the spaces around it.
+    fn written(&self, start: &str, setting: &Setting) -> String {
+        format!(
+            "{start}= {}  {MARK}{}{}",
+            setting.value,
+            printable(&setting.note),
+            self.line_end
+        )
+    }
+
+    fn new_line(&self, setting: &Setting) -> String {
+        self.written(&format!("{} ", setting.key), setting)
+    }
+
+    /// TOML allows a key once, so this takes the place of what the user wrote. Their comments stay.
+    fn set_at_top_level(&mut self, setting: &Setting) {
+        let is_the_key = |line: &Line| line.sets(None, setting.key);
+        let entry = self
+            .lines
+            .iter()
+            .rposition(|line| is_the_key(line) && line.role == Role::Entry);
+        let Some(index) = entry else {
+            self.remove_lines(&is_the_key);
+            self.insert(self.end_of_top_level(), &self.new_line(setting));
+            return;
         };
-        if self.original.starts_with(BOM) {
-            format!("{BOM}{}", text.trim_start_matches(BOM))
-        } else {
-            text
+        let old = &self.lines[index];
+        let start = old.text.split('=').next().unwrap_or_default();
+        let (number, text) = (
+            old.number,
+            self.comments_to_keep(old) + &self.written(start, setting),
+        );
+        self.lines[index].text = text;
+        self.remove_lines(&|line| is_the_key(line) && line.number != number);
+    }
+
+    /// After the last top-level key. With none, it is above the comments that belong to the first table.
+    fn end_of_top_level(&self) -> usize {
+        let length = self
+            .lines
+            .iter()
+            .take_while(|line| line.role != Role::Header)
+            .count();
+        let top_level = &self.lines[..length];
+        if let Some(last) = top_level.iter().rposition(|line| line.role != Role::Filler) {
+            return last + 1;
+        }
+        if self
+            .lines
+            .get(length)
+            .is_none_or(|header| self.is_ours(header.place))
+        {
+            return length;
+        }
+        top_level
+            .iter()
+            .rposition(|line| line.comments.is_empty())
+            .map_or(0, |blank| blank + 1)
+    }
+
+    fn add_section(&mut self, audience: &Audience, settings: &[Setting]) -> Result<()> {
+        if let Some(text) = sections::as_an_array(&self.text())? {
+            self.lines = lines::parse(&text.replace('\n', self.line_end));
+        }
+        let title = audience
+            .title
+            .as_ref()
+            .map(|title| format!("  {MARK}: {}", printable(title)));
+        let end = self.line_end;
+        let mut text = format!(
+            "[[app]]{end}match = {}{}{end}",
+            audience.to_toml(),
+            title.unwrap_or_default()
+        );
+        for setting in settings {
+            text += &self.new_line(setting);
+        }
+        let choices = saved::find_all(&self.lines);
+        let index = match choices
+            .iter()
+            .find(|choice| choice.audience.precedence() > audience.precedence())
+        {
+            Some(stronger) => self.header_of(stronger.place),
+            None => self.lines.len(),
+        };
+        self.insert(index, &text);
+        Ok(())
+    }
+
+    /// A section that says nothing of `pin` would take it over from a weaker choice.
+    fn keep_unpinned_choices_so(&mut self) {
+        let choices = saved::find_all(&self.lines);
+        for choice in choices.iter().skip_while(|choice| !choice.is_on("pin")) {
+            let has_pin = self.lines.iter().any(|line| line.sets(choice.place, "pin"));
+            let last = self
+                .lines
+                .iter()
+                .rposition(|line| line.place == choice.place && line.is_saved());
+            if !has_pin && let Some(last) = last {
+                self.insert(last + 1, &self.new_line(&Setting::new("pin", false)));
+            }
         }
     }
 }

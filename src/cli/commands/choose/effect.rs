@@ -1,22 +1,21 @@
-//! Tells what a choice that `vkpick use` has saved comes to.
+//! Tells what a saved choice comes to.
 
 use vkpick::decide::{decide, is_excepted, outranks};
 use vkpick::device::Device;
-use vkpick::platform::tooling;
+use vkpick::policy::facts::Subject;
 use vkpick::policy::section::{Matches, Section};
-use vkpick::policy::{Fact, Facts, Key, Selector, Sources};
-use vkpick::text::file_name;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::policy::{Fact, Facts, Key, Sources};
 
-use crate::args::UseArgs;
+use super::advice;
+use crate::audience::Audience;
 use crate::output::{self, Page};
-use crate::program::{executables, locate};
 use crate::report::remarks;
 use crate::report::view::View;
 use crate::survey::Survey;
+use crate::wish::Wish;
 
 /// What keeps the `chosen` devices from coming first.
-fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
+pub fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
     if view.policy.passthrough {
         let rule = view.policy.statement(Key::Passthrough);
         return Some(format!(
@@ -26,89 +25,32 @@ fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
     if let Some(lock) = sources.locks.on(Key::Prefer) {
         return Some(format!("`prefer` is locked ({lock})"));
     }
-    let first = view.decision.visible.first();
-    if first.is_some_and(|first| chosen.contains(first)) {
-        return None;
-    }
-    let is_beaten_in_order = |index: &usize| view.decision.verdicts[*index].position.is_some();
-    match first.filter(|_| chosen.iter().any(is_beaten_in_order)) {
-        Some(first) => Some(format!("{} beats it", view.decision.verdicts[*first].rule)),
-        None => chosen.iter().find_map(|index| {
-            Some(format!(
-                "{} is hidden: {}",
-                view.devices[*index].name(),
-                view.decision.reason(*index, &view.devices)?
-            ))
-        }),
-    }
-}
-
-/// The sections that may apply as well, and would then put another device first.
-fn rival_sections<'a>(
-    sources: &'a Sources,
-    facts: &Facts,
-    exe: Option<&str>,
-    view: &View,
-    chosen: &[usize],
-) -> Vec<&'a Section> {
-    let unknown = exe.iter().fold(Facts::asking(|_| None), |facts, exe| {
-        facts.with(Fact::Exe, executables(exe.as_ref()))
-    });
-    let applies = |section: &Section| section.condition.matches(facts) == Matches::Yes;
-    let wins = |rival: &&Section| {
-        let sections: Vec<&Section> = sources
-            .sections
+    let decision = &view.decision;
+    if let Some(first) = decision.visible.first() {
+        if chosen.contains(first) {
+            return None;
+        }
+        if chosen
             .iter()
-            .filter(|it| applies(it) || std::ptr::eq(*it, *rival))
-            .collect();
-        let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
-        policy.passthrough
-            || !decide(&policy, &view.devices)
-                .visible
-                .first()
-                .is_some_and(|first| chosen.contains(first))
-    };
-    let is_open = |it: &&Section| {
-        !it.is_built_in() && !applies(it) && it.condition.matches(&unknown) != Matches::No
-    };
-    sources
-        .sections
-        .iter()
-        .filter(is_open)
-        .filter(wins)
-        .collect()
-}
-
-fn as_a_word(text: &str) -> String {
-    shlex::try_quote(text).map_or(text.to_owned(), Into::into)
-}
-
-fn advice_on_program(page: &mut Page, exe: &str) {
-    if locate(exe.as_ref()).is_some_and(|file| tooling::word_size(&file).is_none()) {
-        page.styled(
-            output::NOTABLE,
-            &format!(
-                "{exe} is a script; the choice holds only if the program that it starts has that name too."
-            ),
-        );
+            .any(|index| decision.verdicts[*index].position.is_some())
+        {
+            return Some(format!("{} beats it", decision.verdicts[*first].rule));
+        }
     }
-    page.line(&format!(
-        "If it turns implicit layers off, as Blender does, start it with VK_LOADER_LAYERS_ENABLE={LAYER_NAME}"
-    ));
+    let index = *chosen.first()?;
+    Some(format!(
+        "{} is hidden: {}",
+        view.devices[index].name(),
+        decision.reason(index, &view.devices)?
+    ))
 }
 
-pub fn describe(
-    page: &mut Page,
-    args: &UseArgs,
-    facts: &Facts,
-    selector: Option<&Selector>,
-    survey: &Survey,
-) {
-    let sources = settings::load_for(facts, &[]);
-    let view = View::as_if_on(&sources, facts, survey.clone());
-    view.faults.iter().for_each(|fault| output::warn(fault));
-    let first = view.decision.visible.first();
-    if let Some(&first) = first {
+/// Says which device is first, and which are hidden.
+pub fn write_list(page: &mut Page, view: &View) {
+    for fault in &view.faults {
+        output::warn(fault);
+    }
+    if let Some(&first) = view.decision.visible.first() {
         page.line(&format!(
             "First now: {}, by {}",
             view.devices[first].name(),
@@ -120,11 +62,14 @@ pub fn describe(
             page.line(&format!("Hidden: {}: {reason}", view.devices[index].name()));
         }
     }
-    let Some(selector) = selector else { return };
-    let (chosen, exe) = (
-        selector.select(&view.devices),
-        args.exe.as_deref().map(file_name),
-    );
+}
+
+pub fn of_choice(page: &mut Page, audience: &Audience, wish: &Wish, survey: Survey) {
+    let (sources, facts) = audience.inputs(&[]);
+    let view = View::as_if_on(&sources, &facts, survey);
+    write_list(page, &view);
+
+    let chosen = wish.select(&view.devices);
     let mut remarks: Vec<String> = view
         .policy
         .refusals
@@ -133,36 +78,87 @@ pub fn describe(
         .collect();
     if let Some(rival) = rival(&sources, &view, &chosen) {
         output::warn(&format_args!("the choice has no effect: {rival}"));
-    } else if let Some(&first) = first.filter(|_| !chosen.is_empty()) {
-        let better = view
-            .visible()
-            .find(|device| outranks(*device, &view.devices[first]));
-        remarks.extend(better.map(|device| {
-            format!(
+    } else if !chosen.is_empty() {
+        let outcome = Outcome {
+            audience,
+            sources: &sources,
+            facts: &facts,
+            view: &view,
+            chosen: &chosen,
+        };
+        remarks.extend(outcome.exceptions());
+    }
+    remarks.extend(remarks::obstacle(&view).map(str::to_owned));
+    remarks.extend(advice::all(audience, &sources, &view));
+    for remark in &remarks {
+        page.styled(output::NOTABLE, remark);
+    }
+}
+
+/// A choice that puts one of its devices first.
+struct Outcome<'a> {
+    audience: &'a Audience,
+    sources: &'a Sources,
+    facts: &'a Facts,
+    view: &'a View,
+    chosen: &'a [usize],
+}
+
+impl Outcome<'_> {
+    /// Sentences on the programs that will not follow it.
+    fn exceptions(&self) -> Vec<String> {
+        let mut sentences = Vec::new();
+        let view = self.view;
+        if let Some(first) = view.visible().next()
+            && let Some(better) = view.visible().find(|device| outranks(*device, first))
+        {
+            sentences.push(format!(
                 "Programs that sort by type will still take {}.",
-                device.name()
-            )
-        }));
-        for section in rival_sections(&sources, facts, exe, &view, &chosen) {
-            remarks.push(format!(
-                "The section at {} beats this choice, for the programs that it matches.",
-                section.origin
+                better.name()
             ));
         }
-        let (as_desktop, _) = sources.resolve(&facts.clone().with(Fact::Engine, ["GTK"]));
-        if exe.is_none() && is_excepted(&as_desktop, &view.devices) {
-            remarks.push("Desktop programs (toolkits, browsers and players) stay where the system puts them, so that the card can sleep; --exe moves one.".to_owned());
+        let known = self
+            .audience
+            .describe(Subject::Program, Facts::asking(|_| None));
+        let known = self.audience.describe(Subject::Surroundings, known);
+        for section in &self.sources.sections {
+            let may_apply =
+                !self.applies(section) && section.condition.matches(&known) != Matches::No;
+            if !section.is_built_in() && may_apply && self.is_beaten_by(section) {
+                sentences.push(format!(
+                    "The section at {} beats this choice, for the programs that it matches.",
+                    section.origin
+                ));
+            }
         }
+        let (as_desktop, _) = self
+            .sources
+            .resolve(&self.facts.clone().with(Fact::Engine, ["GTK"]));
+        if self.audience.is_everyone() && is_excepted(&as_desktop, &view.devices) {
+            sentences.push(
+                "Desktop programs (toolkits, browsers and players) stay where the system puts them, \
+                 so that the card can sleep; --exe moves one."
+                    .to_owned(),
+            );
+        }
+        sentences
     }
-    remarks
-        .iter()
-        .map(String::as_str)
-        .chain(remarks::obstacle(&view))
-        .for_each(|remark| page.styled(output::NOTABLE, remark));
-    args.exe.iter().for_each(|exe| advice_on_program(page, exe));
-    page.line(&format!(
-        "To undo it: vkpick use --reset{}",
-        exe.map(|exe| format!(" --exe {}", as_a_word(exe)))
-            .unwrap_or_default()
-    ));
+
+    fn applies(&self, section: &Section) -> bool {
+        section.condition.matches(self.facts) == Matches::Yes
+    }
+
+    /// Whether another device would come first if that section applied too.
+    fn is_beaten_by(&self, rival: &Section) -> bool {
+        let counts = |section: &&Section| self.applies(section) || std::ptr::eq(*section, rival);
+        let sections: Vec<&Section> = self.sources.sections.iter().filter(counts).collect();
+        let policy = self
+            .sources
+            .resolve_with(self.facts, &sections, &mut Vec::new());
+        let visible = decide(&policy, &self.view.devices).visible;
+        policy.passthrough
+            || !visible
+                .first()
+                .is_some_and(|first| self.chosen.contains(first))
+    }
 }

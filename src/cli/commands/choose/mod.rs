@@ -1,127 +1,176 @@
 //! `vkpick use`.
 
-mod choice;
+mod advice;
 mod edit;
 mod effect;
+mod file;
+mod lines;
+mod listing;
+mod saved;
+mod sections;
 
-use std::fs;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow};
-use vkpick::platform::{self, tooling};
-use vkpick::policy::{Fact, Facts, Selector, Tier, Value, syntax};
+use anyhow::{Context, Result, ensure};
+use vkpick::policy::Facts;
+use vkpick::policy::facts::{Focus, Subject};
 use vkpick::settings;
-use vkpick::text::file_name;
+use vkpick::text::joined;
 
 use crate::args::UseArgs;
-use crate::files::{self, cannot};
+use crate::audience::Audience;
 use crate::output::{self, Page};
-use crate::survey;
-use edit::Editor;
-
-/// Applies `change` to the file under a lock, and says whether anything changed.
-fn rewrite(
-    path: &Path,
-    exe: Option<&str>,
-    change: impl Fn(&mut Editor<'_>) -> Result<()>,
-) -> Result<bool> {
-    // Through any link, which a dotfile manager may have put there.
-    let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
-    let path = &path
-        .canonicalize()
-        .or_else(|_| linked())
-        .or_else(|_| std::path::absolute(path))
-        .with_context(|| cannot("use", path))?;
-    let folder = path.parent().unwrap_or(path);
-    let _lock = fs::create_dir_all(folder)
-        .and_then(|()| tooling::lock_folder(folder))
-        .with_context(|| cannot("write", path))?;
-
-    let source = settings::source_of(Tier::User, path);
-    let edit = || {
-        let before = match path.exists() {
-            true => settings::read_policy(&source, path).map_err(|fault| anyhow!("{fault}"))?,
-            false => String::new(),
-        };
-        let check = |text: &str| {
-            syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(&source)))
-        };
-        check(&before)?;
-        let mut editor = Editor::new(&before, exe).with_context(|| cannot("edit", path))?;
-        change(&mut editor)?;
-        let after = editor.finish();
-        check(&after).with_context(|| cannot("edit", path))?;
-        if after != before {
-            files::rewrite(path, before.as_bytes(), after.as_bytes())
-                .with_context(|| cannot("write", path))?;
-        }
-        anyhow::Ok(after != before)
-    };
-    edit().map_err(|error| anyhow!("{error:#}; nothing was changed"))
-}
-
-/// Keys that `use` sets beside `prefer`, and removes only if it wrote them.
-const COMPANIONS: [&str; 2] = ["insist", "limit"];
-
-fn save(editor: &mut Editor<'_>, args: &UseArgs, choice: Option<&(Value, String)>) -> Result<()> {
-    let ours: Vec<&str> = COMPANIONS
-        .into_iter()
-        .filter(|key| editor.wrote(key))
-        .chain(["prefer"])
-        .collect();
-    let Some((value, note)) = choice else {
-        ours.iter().for_each(|key| editor.remove(key));
-        return Ok(());
-    };
-    editor.move_last(&ours)?;
-    editor.set("prefer", &format!("[{value}]"), note)?;
-    editor.set("insist", &(!args.no_insist).to_string(), "")?;
-    if args.only {
-        editor.set("limit", "1", " --only")?;
-    } else if editor.wrote("limit") {
-        editor.remove("limit");
-    }
-    Ok(())
-}
+use crate::report::view::View;
+use crate::survey::{self, Failure, Survey, inventory};
+use crate::wish::Wish;
+use edit::Setting;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
-    let path = settings::user_policy().context("HOME is not set to an absolute path")?;
-    let exe = args.exe.as_deref().map(file_name);
-    let plain = Facts::asking(settings::ask_process).plain();
-    let facts = args.exe.iter().fold(plain, |facts, exe| {
-        facts.with(Fact::Exe, crate::program::executables(exe.as_ref()))
-    });
-    let survey = survey::all_devices(None);
-    let choice = args
-        .selector
-        .as_deref()
-        .map(|text| choice::resolve(text, &facts, &survey))
-        .transpose()?;
-    let changed = rewrite(&path, exe, |editor| save(editor, args, choice.as_ref()))?;
+    let audience = args.program.audience()?;
+    if args.reset {
+        return reset(&audience, args.all);
+    }
+    let Some(text) = &args.selector else {
+        ensure!(
+            audience.is_everyone(),
+            "name a GPU too, as in `vkpick use nvidia{}`; plain `vkpick use` lists the saved choices",
+            audience.to_flags()
+        );
+        return listing::list(args.json);
+    };
+    save(text, &audience, args)
+}
 
-    crate::survey::inventory::prepare_for_layer();
+fn policy_file() -> Result<PathBuf> {
+    settings::user_policy().context("HOME is not set to an absolute path")
+}
+
+/// Positions are counted in the real surroundings, as `vkpick list` has shown them.
+fn read_wish(text: &str, audience: &Audience, survey: &Result<Survey, Failure>) -> Result<Wish> {
+    let facts = audience.describe(
+        Subject::Program,
+        Facts::asking(settings::ask_process).plain(),
+    );
+    let view = survey
+        .clone()
+        .map(|survey| View::as_if_on(&settings::load(&[]), &facts, survey));
+    Wish::read(text, view.as_ref())
+}
+
+fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<Setting> {
+    let mut prefer = Setting::new("prefer", wish.to_toml());
+    let names: Vec<&String> = wish.0.iter().flat_map(|wanted| &wanted.name).collect();
+    if !names.is_empty() {
+        prefer.note = format!(": {}", joined(names, ", "));
+    }
+    // Whoever asks for only these several GPUs wants to see them all, whatever their types.
+    let shows_several = args.only && wish.0.len() > 1;
+    let mut settings = vec![
+        prefer,
+        Setting::new("insist", !args.no_insist && !shows_several),
+    ];
+    if args.only {
+        settings.push(Setting {
+            note: " --only".to_owned(),
+            ..Setting::new("limit", wish.0.len())
+        });
+    }
+    // A wider choice is not pinned unasked, so that the desktop's "launch on the other GPU" still works.
+    if args.pin || args.no_pin || audience.focus() > Focus::Machine {
+        settings.push(Setting::new("pin", !args.no_pin));
+    }
+    settings
+}
+
+/// Warns of each item that matches no device.
+fn warn_of_absent_gpus(wish: &Wish, survey: &Survey, replaced: Option<&str>) {
+    let absent = wish
+        .0
+        .iter()
+        .filter(|wanted| wanted.selector.select(&survey.devices).is_empty());
+    for value in absent.map(|wanted| &wanted.value) {
+        let instead = replaced
+            .map(|old| format!(" in place of prefer = {old}"))
+            .unwrap_or_default();
+        output::warn(&format_args!(
+            "{value} matches nothing now; it is saved{instead}, and is skipped until it does"
+        ));
+    }
+}
+
+fn save(text: &str, audience: &Audience, args: &UseArgs) -> Result<ExitCode> {
+    let (path, saved_audience) = (policy_file()?, audience.for_saving()?);
+    let survey = survey::all_devices(None);
+    let wish = read_wish(text, audience, &survey)?;
+    let settings = settings_for(&wish, audience, args);
+    let replaced = file::change(&path, |editor| editor.save(&saved_audience, &settings))?;
+    inventory::prepare_for_layer();
 
     let mut page = Page::default();
-    page.line(&match (&choice, changed) {
-        (Some((value, _)), _) => {
-            let limit = if args.only { ", limit = 1" } else { "" };
-            format!(
-                "Saved prefer = [{value}], insist = {}{limit} in {}",
-                !args.no_insist,
-                path.display()
-            )
-        }
-        (None, true) => format!("Removed the choice from {}", path.display()),
-        (None, false) => format!("No choice is saved in {}", path.display()),
-    });
+    let keys = settings
+        .iter()
+        .map(|setting| format!("{} = {}", setting.key, setting.value));
+    page.line(&format!(
+        "Saved {} in {}",
+        joined(keys, ", "),
+        path.display()
+    ));
+    if !audience.is_everyone() {
+        page.line(&format!("It is for {saved_audience}"));
+    }
+    if let Some(old) = &replaced {
+        page.line(&format!("It replaces prefer = {old}"));
+    }
     match survey {
         Ok(survey) => {
-            let selector =
-                choice.and_then(|(value, _)| Selector::parse(&value, platform::find_node).ok());
-            effect::describe(&mut page, args, &facts, selector.as_ref(), &survey);
+            warn_of_absent_gpus(&wish, &survey, replaced.as_deref());
+            effect::of_choice(&mut page, audience, &wish, survey);
         }
         Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),
+    }
+    page.line(&format!(
+        "To undo it: vkpick use --reset{}",
+        saved_audience.to_flags()
+    ));
+    page.print()
+}
+
+fn reset(audience: &Audience, all: bool) -> Result<ExitCode> {
+    ensure!(
+        !all || audience.is_everyone(),
+        "--all removes every choice, so it takes no flag that names a program"
+    );
+    let (path, saved_audience) = (policy_file()?, audience.for_saving()?);
+    let is_named = |choice: &saved::Saved| all || choice.audience.is_the_same_as(&saved_audience);
+    let removed = file::change(&path, |editor| Ok(editor.remove(&is_named)))?;
+    inventory::prepare_for_layer();
+
+    let mut page = Page::default();
+    for choice in &removed {
+        page.line(&format!(
+            "Removed the choice from {}, for {}",
+            path.display(),
+            choice.audience
+        ));
+    }
+    if removed.is_empty() {
+        let whom = if all {
+            String::new()
+        } else {
+            format!(" for {saved_audience}")
+        };
+        page.line(&format!("No choice is saved in {}{whom}", path.display()));
+    }
+    let survey = survey::all_devices(None);
+    if let Ok(survey) = &survey {
+        let (sources, facts) = audience.inputs(&[]);
+        effect::write_list(&mut page, &View::as_if_on(&sources, &facts, survey.clone()));
+    }
+    let remaining = listing::find_all(&survey);
+    if !remaining.is_empty() {
+        page.line("These choices remain:");
+        listing::write_table(&mut page, &remaining);
     }
     page.print()
 }

@@ -1,0 +1,272 @@
+//! The programs that the match flags, such as `--exe` and `--steam`, describe.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use toml_edit::{Item, TableLike};
+use vkpick::policy::facts::{FACTS, Focus, Form, Subject};
+use vkpick::policy::{Fact, Facts, Sources, normal_key};
+use vkpick::text::{file_name, joined, quoted};
+use vkpick::{platform, settings};
+
+use crate::program::executables;
+use crate::steam::{Game, GameId};
+
+/// The fields of a `match`. With none, it is every program.
+#[derive(Clone, Default)]
+pub struct Audience {
+    /// A variable's text is `NAME=VALUE`, and a flag's is `true` or `false`.
+    texts: Vec<(Fact, String)>,
+    /// The name of the Steam game that it is.
+    pub title: Option<String>,
+}
+
+pub fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?'])
+}
+
+/// As one word for a shell.
+pub fn as_a_word(text: &str) -> String {
+    shlex::try_quote(text).map_or(text.to_owned(), Into::into)
+}
+
+/// One string, or a list of them.
+fn toml_strings(texts: &[&str]) -> String {
+    match texts {
+        [text] => quoted(text),
+        _ => format!("[{}]", joined(texts.iter().map(|text| quoted(text)), ", ")),
+    }
+}
+
+fn texts_in(item: &Item) -> Vec<String> {
+    let text_of = |value: &toml_edit::Value| match value.as_str() {
+        Some(text) => text.to_owned(),
+        None => value.clone().decorated("", "").to_string(),
+    };
+    match item.as_array() {
+        Some(items) => items.iter().map(text_of).collect(),
+        None => item.as_value().map(text_of).into_iter().collect(),
+    }
+}
+
+impl Audience {
+    pub fn add(&mut self, fact: Fact, text: &str) {
+        self.texts.push((fact, text.to_owned()));
+    }
+
+    pub fn add_game(&mut self, game: Game) {
+        self.add(Fact::Env, &format!("{}={}", game.id.variable(), game.id.0));
+        self.title = game.name;
+    }
+
+    pub fn of_match(fields: &dyn TableLike) -> Self {
+        let mut audience = Self::default();
+        for (name, item) in fields.iter() {
+            let Some(&fact) = FACTS
+                .iter()
+                .find(|fact| fact.field().name == normal_key(name))
+            else {
+                continue;
+            };
+            let Some(variables) = item.as_table_like() else {
+                for text in texts_in(item) {
+                    audience.add(fact, &text);
+                }
+                continue;
+            };
+            for (variable, globs) in variables.iter() {
+                for glob in texts_in(globs) {
+                    audience.add(fact, &format!("{variable}={glob}"));
+                }
+            }
+        }
+        audience
+    }
+
+    /// As a choice saves it. A program is known by its file name, which outlasts a move or an update.
+    pub fn for_saving(&self) -> Result<Self> {
+        let mut saved = self.clone();
+        for (fact, text) in &mut saved.texts {
+            if *fact == Fact::Exe {
+                ensure!(
+                    !text.contains("://") && !text.starts_with("steam:"),
+                    "--exe takes a program's file name, not a URL; for a Steam game, use --steam with its ID or name"
+                );
+                if !is_glob(text) {
+                    *text = file_name(text).to_owned();
+                }
+            }
+            ensure!(
+                !text.trim().is_empty(),
+                "--{} names nothing",
+                fact.field().name
+            );
+        }
+        Ok(saved)
+    }
+
+    pub fn is_everyone(&self) -> bool {
+        self.texts.is_empty()
+    }
+
+    pub fn texts(&self, fact: Fact) -> Vec<&str> {
+        let own = self.texts.iter().filter(|(known, _)| *known == fact);
+        own.map(|(_, text)| text.as_str()).collect()
+    }
+
+    fn fields(&self) -> Vec<(Fact, Vec<&str>)> {
+        let all = FACTS.iter().map(|fact| (*fact, self.texts(*fact)));
+        all.filter(|(_, texts)| !texts.is_empty()).collect()
+    }
+
+    /// Each variable, with its values.
+    fn variables(&self) -> Vec<(&str, Vec<&str>)> {
+        let mut variables: Vec<(&str, Vec<&str>)> = Vec::new();
+        for (name, value) in self
+            .texts(Fact::Env)
+            .into_iter()
+            .filter_map(|text| text.split_once('='))
+        {
+            match variables.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, values)) => values.push(value),
+                None => variables.push((name, vec![value])),
+            }
+        }
+        variables
+    }
+
+    pub fn is_the_same_as(&self, other: &Self) -> bool {
+        let normal = |audience: &Self| {
+            let texts = audience.texts.iter();
+            let mut texts: Vec<_> = texts
+                .map(|(fact, text)| (fact.field().name, text.trim().to_lowercase()))
+                .collect();
+            texts.sort();
+            texts.dedup();
+            texts
+        };
+        normal(self) == normal(other)
+    }
+
+    pub fn focus(&self) -> Focus {
+        let narrowest = self.texts.iter().map(|(fact, _)| fact.field().focus).max();
+        narrowest.unwrap_or(Focus::Everything)
+    }
+
+    /// Of two saved choices, the greater wins: the narrower, then that with more fields, then that without a glob.
+    pub fn precedence(&self) -> (Focus, usize, bool) {
+        let others = self
+            .fields()
+            .iter()
+            .filter(|(fact, _)| *fact != Fact::Env)
+            .count();
+        let is_exact = !self.texts.iter().any(|(_, text)| is_glob(text));
+        (self.focus(), others + self.variables().len(), is_exact)
+    }
+
+    /// Lays the fields of one subject over what else is known.
+    pub fn describe(&self, subject: Subject, mut facts: Facts) -> Facts {
+        for (fact, texts) in self.fields() {
+            facts = match fact.field().form {
+                _ if fact.field().subject != subject => facts,
+                Form::Glob | Form::Flag => facts.with(fact, texts),
+                Form::Path => {
+                    let names = |path: &&str| executables(platform::expand_home(path).as_ref());
+                    facts.with(fact, texts.iter().flat_map(names))
+                }
+                Form::Variables => facts.with(fact, settings::environment(&self.environment())),
+            };
+        }
+        facts
+    }
+
+    /// The variables that such a program is started with.
+    fn environment(&self) -> Vec<(String, String)> {
+        let mut environment = Vec::new();
+        for (name, values) in self.variables() {
+            let value = values[values.len() - 1];
+            let names = GameId::in_variable(name, value).map_or(&[][..], GameId::all_variables);
+            for name in names.iter().filter(|other| **other != name).chain([&name]) {
+                environment.push((name.to_string(), value.to_owned()));
+            }
+        }
+        environment
+    }
+
+    /// What the layer would read in such a program, if it were started from here with these variables too.
+    pub fn inputs(&self, more_variables: &[(String, String)]) -> (Sources, Facts) {
+        let variables = [&self.environment(), more_variables].concat();
+        let program = self.describe(
+            Subject::Program,
+            Facts::asking(settings::ask_process).plain(),
+        );
+        let facts = self
+            .describe(Subject::Surroundings, program)
+            .with(Fact::Env, settings::environment(&variables));
+        (settings::load_for(&facts, &variables), facts)
+    }
+
+    pub fn to_toml(&self) -> String {
+        let mut fields = Vec::new();
+        for (fact, texts) in self.fields() {
+            let value = match fact.field().form {
+                Form::Flag => texts.concat(),
+                Form::Glob | Form::Path => toml_strings(&texts),
+                Form::Variables => {
+                    let entry = |(name, values): (&str, Vec<&str>)| {
+                        format!("{} = {}", toml_edit::Key::new(name), toml_strings(&values))
+                    };
+                    format!(
+                        "{{ {} }}",
+                        joined(self.variables().into_iter().map(entry), ", ")
+                    )
+                }
+            };
+            fields.push(format!("{} = {value}", fact.field().name));
+        }
+        format!("{{ {} }}", fields.join(", "))
+    }
+
+    pub fn to_json(&self) -> serde_json::Value {
+        let mut object = json!({});
+        for (fact, texts) in self.fields() {
+            object[fact.field().name] = match fact.field().form {
+                Form::Flag => json!(texts == ["true"]),
+                Form::Glob | Form::Path => json!(texts),
+                Form::Variables => self
+                    .variables()
+                    .into_iter()
+                    .map(|(name, values)| (name, json!(values)))
+                    .collect(),
+            };
+        }
+        object
+    }
+
+    /// The flags that name it, each after a space.
+    pub fn to_flags(&self) -> String {
+        let mut flags = String::new();
+        for (fact, text) in &self.texts {
+            let name = fact.field().name;
+            let game = text
+                .split_once('=')
+                .and_then(|(name, value)| GameId::in_variable(name, value));
+            flags += &match (fact.field().form, game) {
+                (Form::Variables, Some(id)) => format!(" --steam {}", id.0),
+                (Form::Flag, _) if text == "true" => format!(" --{name}"),
+                (Form::Flag, _) => format!(" --{name}={text}"),
+                _ => format!(" --{name} {}", as_a_word(text)),
+            };
+        }
+        flags
+    }
+}
+
+impl std::fmt::Display for Audience {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.title {
+            _ if self.is_everyone() => f.write_str("all programs"),
+            Some(title) => write!(f, "{} ({title})", self.to_flags().trim_start()),
+            None => f.write_str(self.to_flags().trim_start()),
+        }
+    }
+}

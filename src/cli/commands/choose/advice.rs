@@ -1,0 +1,69 @@
+//! Advice on programs that a choice would not reach.
+
+use vkpick::LAYER_NAME;
+use vkpick::device::Device;
+use vkpick::device::names::driver;
+use vkpick::platform::tooling;
+use vkpick::policy::built_in::KINDS;
+use vkpick::policy::foreign::asks_for_zink;
+use vkpick::policy::syntax::pattern::Pattern;
+use vkpick::policy::{Fact, Rank, Sources};
+use vkpick::text::{file_name, joined, shortened};
+
+use crate::audience::{Audience, is_glob};
+use crate::program::locate;
+use crate::report::view::View;
+
+pub fn all(audience: &Audience, sources: &Sources, view: &View) -> Vec<String> {
+    let mut advice = Vec::new();
+    for exe in audience.texts(Fact::Exe) {
+        if locate(exe.as_ref()).is_some_and(|file| tooling::word_size(&file).is_none()) {
+            advice.push(format!("{exe} is a script; the choice holds only if the program that it starts has that name too."));
+        }
+    }
+    let names = [audience.texts(Fact::Exe), audience.texts(Fact::Name)].concat();
+    if names
+        .iter()
+        .any(|name| file_name(name).to_lowercase().contains("blender"))
+    {
+        advice.push(format!("Blender turns implicit layers off, so start it with VK_LOADER_LAYERS_ENABLE={LAYER_NAME}"));
+    }
+    if !view.policy.passthrough {
+        advice.extend(passed_through(audience));
+        advice.extend(zink(audience, sources, view));
+    }
+    advice
+}
+
+/// Names the programs with built-in passthrough that the choice is meant for.
+fn passed_through(audience: &Audience) -> Option<String> {
+    let mut meant = Vec::new();
+    let kinds = KINDS
+        .iter()
+        .filter(|kind| kind.rank == Rank::BuiltInPassthrough);
+    for (fact, names) in kinds.flat_map(|kind| kind.known_by) {
+        for text in audience.texts(*fact) {
+            // Whoever writes `--engine zink` means "mesa zink".
+            let is_meant = |name: &&str| {
+                name.split(' ').any(|word| word.eq_ignore_ascii_case(text))
+                    || (is_glob(text) && Pattern::whole(text).matches(name))
+            };
+            meant.extend(names.split(',').filter(is_meant));
+        }
+    }
+    if meant.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "Built-in passthrough beats this choice for {}; a section with passthrough = false lifts that.",
+        shortened(&joined(meant, ", "), 80)
+    ))
+}
+
+fn zink(audience: &Audience, sources: &Sources, view: &View) -> Option<String> {
+    // On NVK's cards, OpenGL is Zink without being asked.
+    let is_in_use = asks_for_zink(&sources.variables)
+        || view.visible().any(|device| device.has_driver(driver::NVK));
+    (is_in_use && audience.texts(Fact::Engine).is_empty())
+        .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it.".to_owned())
+}

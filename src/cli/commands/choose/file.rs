@@ -1,0 +1,60 @@
+//! Changes the user's policy file.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use vkpick::platform::tooling;
+use vkpick::policy::{Source, Tier, syntax};
+use vkpick::settings;
+
+use super::edit::Editor;
+use crate::files::{self, cannot};
+
+/// Through any link, which a dotfile manager may have put there.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
+    let real = path
+        .canonicalize()
+        .or_else(|_| linked())
+        .or_else(|_| std::path::absolute(path));
+    real.with_context(|| cannot("use", path))
+}
+
+fn check(text: &str, source: &Source) -> Result<()> {
+    syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(source)))?;
+    Ok(())
+}
+
+/// The text of a policy, which is valid TOML. A missing file is an empty one.
+pub fn read(path: &Path, source: &Source) -> Result<String> {
+    if !path.exists() {
+        return Ok(String::new());
+    }
+    let text = settings::read_policy(source, path).map_err(|fault| anyhow!("{fault}"))?;
+    check(&text, source)?;
+    Ok(text)
+}
+
+fn change_locked<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
+    let source = settings::source_of(Tier::User, path);
+    let before = read(path, &source)?;
+    let mut editor = Editor::new(&before);
+    let outcome = edit(&mut editor).with_context(|| cannot("edit", path))?;
+    let after = editor.finish();
+    check(&after, &source).with_context(|| cannot("edit", path))?;
+    if after != before {
+        files::rewrite(path, before.as_bytes(), after.as_bytes())
+            .with_context(|| cannot("write", path))?;
+    }
+    Ok(outcome)
+}
+
+/// Edits the file under a lock, so that two commands at once lose nothing.
+pub fn change<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
+    let path = real_path(path)?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder).with_context(|| cannot("write", &path))?;
+    let _lock = tooling::lock_folder(folder).with_context(|| cannot("write", &path))?;
+    change_locked(&path, edit).map_err(|error| anyhow!("{error:#}; nothing was changed"))
+}

@@ -1,0 +1,146 @@
+//! Lists the saved choices, with the GPU that each gives now.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+use vkpick::device::Device;
+use vkpick::policy::{Selector, Value};
+use vkpick::text::joined;
+use vkpick::{platform, settings};
+
+use super::saved::{self, Saved};
+use super::{effect, file, lines};
+use crate::output::{self, Page};
+use crate::report::view::View;
+use crate::survey::{self, Failure, Survey};
+
+pub struct Listed {
+    choice: Saved,
+    file: PathBuf,
+    /// The device that its programs get first.
+    gpu: Option<String>,
+    /// Why that is not the one that it names.
+    remark: Option<String>,
+}
+
+fn preferred(choice: &Saved) -> &[Value] {
+    choice.value("prefer").map_or(&[], Value::items)
+}
+
+/// An item as it would be typed.
+fn typed(item: &Value) -> String {
+    item.text().map_or(item.to_string(), str::to_owned)
+}
+
+impl Listed {
+    fn new(choice: Saved, file: PathBuf, survey: &Result<Survey, Failure>) -> Self {
+        let survey = match survey {
+            Ok(survey) => survey.clone(),
+            Err(failure) => {
+                return Self {
+                    choice,
+                    file,
+                    gpu: None,
+                    remark: Some(failure.to_string()),
+                };
+            }
+        };
+        let (sources, facts) = choice.audience.inputs(&[]);
+        let view = View::as_if_on(&sources, &facts, survey);
+        let selectors = preferred(&choice)
+            .iter()
+            .flat_map(|item| Selector::parse(item, platform::find_node));
+        let chosen = Selector::Any(selectors.collect()).select(&view.devices);
+        let remark = if chosen.is_empty() {
+            Some("it matches no device now".to_owned())
+        } else {
+            effect::rival(&sources, &view, &chosen)
+        };
+        let gpu = view.visible().next().map(|device| device.name().to_owned());
+        Self {
+            choice,
+            file,
+            gpu,
+            remark,
+        }
+    }
+
+    fn to_json(&self) -> serde_json::Value {
+        let choice = &self.choice;
+        json!({
+            "match": choice.audience.to_json(),
+            "game": choice.audience.title,
+            "prefer": preferred(choice).iter().map(typed).collect::<Vec<_>>(),
+            "pin": choice.is_on("pin"),
+            "insist": choice.is_on("insist"),
+            "only": choice.value("limit").is_some(),
+            "gpu": self.gpu,
+            "remark": self.remark,
+            "file": self.file.to_string_lossy(),
+            "line": choice.line,
+        })
+    }
+
+    fn row(&self) -> Vec<String> {
+        let choice = &self.choice;
+        let mut what = joined(preferred(choice).iter().map(typed), ",");
+        if choice.value("limit").is_some() {
+            what += ", only";
+        }
+        if choice.is_on("pin") {
+            what += ", pinned";
+        }
+        let mut gpu = self.gpu.clone().unwrap_or("-".to_owned());
+        if let Some(remark) = &self.remark {
+            gpu += &format!(" ({remark})");
+        }
+        vec![
+            choice.audience.to_string(),
+            what,
+            gpu,
+            format!("{}:{}", self.file.display(), choice.line),
+        ]
+    }
+}
+
+/// From every policy file in force, since one may have been moved into a drop-in.
+pub fn find_all(survey: &Result<Survey, Failure>) -> Vec<Listed> {
+    let mut listed = Vec::new();
+    for (tier, path) in settings::policy_files() {
+        match file::read(&path, &settings::source_of(tier, &path)) {
+            Ok(text) => {
+                for choice in saved::find_all(&lines::parse(&text)) {
+                    listed.push(Listed::new(choice, path.clone(), survey));
+                }
+            }
+            Err(error) => output::warn(&format_args!("{error:#}; its choices cannot be listed")),
+        }
+    }
+    listed
+}
+
+pub fn write_table(page: &mut Page, listed: &[Listed]) {
+    page.table(
+        &["FOR", "CHOICE", "GPU NOW", "SAVED AT"],
+        listed.iter().map(Listed::row),
+    );
+}
+
+pub fn list(as_json: bool) -> Result<ExitCode> {
+    let listed = find_all(&survey::all_devices(None));
+    if as_json {
+        let choices: Vec<_> = listed.iter().map(Listed::to_json).collect();
+        return output::print_json(&json!({ "choices": choices }));
+    }
+    let mut page = Page::default();
+    if listed.is_empty() {
+        page.line(
+            "No choice is saved. `vkpick use GPU` saves one, and `vkpick list` shows the GPUs.",
+        );
+    } else {
+        write_table(&mut page, &listed);
+    }
+    page.print()
+}

@@ -1,0 +1,69 @@
+//! Reads the choices that `use` has saved in a policy.
+
+use toml_edit::{DocumentMut, Item};
+use vkpick::policy::{Value, normal_key, syntax};
+
+use super::lines::{Line, Place, note_in};
+use crate::audience::Audience;
+
+pub struct Saved {
+    pub place: Place,
+    pub audience: Audience,
+    /// That of its first key.
+    pub line: usize,
+    keys: Vec<(String, Value)>,
+}
+
+impl Saved {
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        let (_, value) = self.keys.iter().find(|(known, _)| known == key)?;
+        Some(value)
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.value(key)
+            .is_some_and(|value| matches!(value.flag(), Ok(true)))
+    }
+}
+
+/// In the order of the file, which is that of their strength.
+pub fn find_all(lines: &[Line]) -> Vec<Saved> {
+    let mut choices: Vec<Saved> = Vec::new();
+    for line in lines.iter().filter(|line| line.is_saved()) {
+        let keys = syntax::parse_file(&line.text).unwrap_or_default();
+        match choices.last_mut() {
+            Some(choice) if choice.place == line.place => choice.keys.extend(keys),
+            _ => choices.push(Saved {
+                place: line.place,
+                audience: audience_of(lines, line.place).unwrap_or_default(),
+                line: line.number,
+                keys,
+            }),
+        }
+    }
+    choices
+}
+
+fn audience_of(lines: &[Line], place: Place) -> Option<Audience> {
+    let is_needed =
+        |line: &&Line| line.place == place && (line.opens_a_section() || line.key == "match");
+    let lines: Vec<&Line> = lines.iter().filter(is_needed).collect();
+    let document: DocumentMut = lines
+        .iter()
+        .map(|line| &*line.text)
+        .collect::<String>()
+        .parse()
+        .ok()?;
+    let section = match document.iter().next()? {
+        (_, Item::ArrayOfTables(sections)) => sections.get(0)?,
+        (_, item) => item.as_table()?,
+    };
+    let (_, fields) = section.iter().find(|(key, _)| normal_key(key) == "match")?;
+    let mut audience = Audience::of_match(fields.as_table_like()?);
+    let mut notes = lines
+        .iter()
+        .flat_map(|line| &line.comments)
+        .filter_map(|comment| note_in(comment));
+    audience.title = notes.find_map(|note| Some(note.strip_prefix(": ")?.to_owned()));
+    Some(audience)
+}

@@ -1,0 +1,165 @@
+//! The GPUs that a user names on the command line, as selectors that last.
+
+mod near_miss;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use vkpick::decide::same_gpu;
+use vkpick::device::names::driver;
+use vkpick::device::{Device, Record};
+use vkpick::platform;
+use vkpick::policy::{Selector, Value, syntax};
+use vkpick::text::{joined, quoted};
+
+use crate::report::view::View;
+use crate::survey::Failure;
+
+/// One item of a wish.
+pub struct Wanted {
+    pub value: Value,
+    pub selector: Selector,
+    /// The device's name, if it was given by its position.
+    pub name: Option<String>,
+}
+
+/// GPUs, the most wanted first. It holds no position.
+pub struct Wish(pub Vec<Wanted>);
+
+impl Wanted {
+    fn parse(value: Value) -> Result<Self> {
+        match Selector::parse(&value, platform::find_node) {
+            Ok(selector) => Ok(Self {
+                value,
+                selector,
+                name: None,
+            }),
+            Err(mistake) => bail!("{}", mistake.cause),
+        }
+    }
+
+    fn at_position(view: &View, position: usize) -> Result<Self> {
+        let positions = || {
+            view.decision
+                .verdicts
+                .iter()
+                .map(|verdict| verdict.position)
+        };
+        let Some(index) = positions().position(|place| place == Some(position)) else {
+            let (existing, visible) = (view.devices.len(), positions().flatten().count());
+            bail!(
+                "no position {position}; they count from 0, and of {existing} devices {visible} are visible"
+            );
+        };
+        Self::for_device(view, index)
+    }
+
+    /// The most lasting selector that picks this GPU and no other.
+    pub fn for_device(view: &View, index: usize) -> Result<Self> {
+        let device = &view.devices[index];
+        // A duplicate entry may match too, as long as dedupe will hide it.
+        let is_same = |other: &usize| {
+            *other == index || (view.policy.dedupe && same_gpu(device, &view.devices[*other]))
+        };
+        for text in identities(device) {
+            let Some(wanted) = syntax::parse_variable(&text, false)
+                .ok()
+                .and_then(|value| Self::parse(value).ok())
+            else {
+                continue;
+            };
+            let matched = wanted.selector.select(&view.devices);
+            if matched.contains(&index) && matched.iter().all(is_same) {
+                return Ok(Self {
+                    name: Some(device.name().to_owned()),
+                    ..wanted
+                });
+            }
+        }
+        bail!(
+            "nothing lasting tells {} from another device",
+            device.name()
+        )
+    }
+}
+
+/// Ways to name a device, the most lasting first. Model IDs survive a change of slot or driver;
+/// NVIDIA's UUIDs survive a change of slot; names survive the least.
+fn identities(device: &Record) -> Vec<String> {
+    let identity = &device.identity;
+    let driver = device.driver_id().map(driver::word);
+    let mut texts = Vec::new();
+    if let Some(driver) = &driver
+        && device.is_software()
+    {
+        texts.push(format!("driver={driver}"));
+    }
+    if identity.device_id != 0 {
+        texts.push(format!(
+            "{:04x}:{:04x}",
+            identity.vendor_id, identity.device_id
+        ));
+    }
+    texts.extend(identity.uuid.map(|uuid| uuid.to_string()));
+    texts.extend(device.pci().map(|address| address.to_string()));
+    texts.push(format!("name={}", identity.name));
+    if let (Some(driver), Some(address)) = (&driver, device.pci()) {
+        texts.push(format!(
+            "{{ pci = \"{address}\", driver = {} }}",
+            quoted(driver)
+        ));
+    }
+    texts
+}
+
+/// Splits at commas, unless they are part of a device's name.
+fn items_of(text: &str, devices: &[Record]) -> Result<Vec<Value>> {
+    let is_in_a_name = |device: &Record| {
+        device
+            .name()
+            .to_lowercase()
+            .contains(&text.trim().to_lowercase())
+    };
+    let is_list = text.trim().is_empty() || !devices.iter().any(is_in_a_name);
+    let value =
+        syntax::parse_variable(text, is_list).map_err(|mistake| anyhow!("{}", mistake.cause))?;
+    Ok(value.items().to_vec())
+}
+
+impl Wish {
+    /// Positions are those of `view`. Without one, only they cannot be read.
+    pub fn read(text: &str, view: Result<&View, &Failure>) -> Result<Self> {
+        let devices = view.map_or(&[][..], |view| &view.devices);
+        let mut wish: Vec<Wanted> = Vec::new();
+        for value in items_of(text, devices)? {
+            let mut wanted = Wanted::parse(value)?;
+            if let Selector::Position(position) = wanted.selector {
+                wanted = Wanted::at_position(view.map_err(Failure::clone)?, position)?;
+            } else if let Some(meant) = near_miss::suggestion(&wanted, devices) {
+                let word = wanted.value.text().unwrap_or_default();
+                bail!(
+                    "`{word}` matches no device; did you mean `{meant}`? If it is part of the name of a GPU that is not here, write name={word}"
+                );
+            }
+            if !wish.iter().any(|known| known.value == wanted.value) {
+                wish.push(wanted);
+            }
+        }
+        ensure!(
+            !wish.is_empty(),
+            "no GPU was named; `vkpick list` shows them"
+        );
+        Ok(Self(wish))
+    }
+
+    /// The indices of the devices that any item matches.
+    pub fn select(&self, devices: &[Record]) -> Vec<usize> {
+        let selectors = self.0.iter().map(|wanted| wanted.selector.clone());
+        Selector::Any(selectors.collect()).select(devices)
+    }
+
+    pub fn to_toml(&self) -> String {
+        format!(
+            "[{}]",
+            joined(self.0.iter().map(|wanted| &wanted.value), ", ")
+        )
+    }
+}

@@ -1,0 +1,66 @@
+//! Tells a misspelt word, such as `nvidai`, from the name of a GPU that is not plugged in.
+
+use vkpick::device::names::{TYPES, driver, vendor};
+use vkpick::device::{Device, Record};
+use vkpick::policy::Selector;
+use vkpick::policy::syntax::value::words;
+
+use super::Wanted;
+
+/// What was probably meant, if a bare word matches no device.
+pub fn suggestion(wanted: &Wanted, devices: &[Record]) -> Option<String> {
+    let text = wanted.value.text().ok()?.to_lowercase();
+    let is_name = matches!(&wanted.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
+    // Model numbers are all near one another, and a glob or a field is no slip of the hand.
+    let is_bare_word = !text.contains(|c: char| c.is_ascii_digit() || "*?=".contains(c));
+    if !is_name || !is_bare_word || !wanted.selector.select(devices).is_empty() {
+        return None;
+    }
+    let mut slips = Vec::new();
+    for word in candidates(devices, text.split_whitespace().count()) {
+        let edits = strsim::osa_distance(&text, &word);
+        if edits == 0 {
+            return None;
+        }
+        if is_a_slip(&text, &word, edits) {
+            slips.push((edits, word));
+        }
+    }
+    let (_, nearest) = slips.into_iter().min_by_key(|(edits, _)| *edits)?;
+    Some(nearest)
+}
+
+fn is_a_slip(text: &str, meant: &str, edits: usize) -> bool {
+    match text.chars().count() {
+        0..=2 => false,
+        // With another letter, a short word is another word: `arc` is not `arm`, nor `rtx` `gtx`.
+        3 => edits == 1 && text.chars().all(|letter| meant.contains(letter)),
+        4..=5 => edits == 1,
+        _ => edits <= 2,
+    }
+}
+
+/// The known words, and each run of so many words in a device's name.
+fn candidates(devices: &[Record], length: usize) -> Vec<String> {
+    let known = [
+        &words(TYPES)[..],
+        &words(vendor::WORDS),
+        &driver::BARE_WORDS,
+        &["software", "display", "llvmpipe"],
+    ]
+    .concat();
+    let mut candidates: Vec<String> = known.into_iter().map(str::to_owned).collect();
+    for device in devices {
+        let name = device.name().to_lowercase();
+        let words: Vec<&str> = name
+            .split(|c: char| !c.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        for run in words.windows(length.max(1)).map(|run| run.join(" ")) {
+            if name.contains(&run) {
+                candidates.push(run);
+            }
+        }
+    }
+    candidates
+}
