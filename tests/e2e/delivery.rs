@@ -45,9 +45,9 @@ fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
 fn the_library_is_never_unloaded_however_it_was_linked() {
     for world in worlds(DESKTOP) {
         for library in [None, Some(plain_library()), Some(DEBUG_LAYER.clone())] {
-            library
-                .iter()
-                .for_each(|library| world.link(library, INSTALLED_LAYER));
+            if let Some(library) = &library {
+                world.link(library, INSTALLED_LAYER);
+            }
             let outcome = world.job(
                 &["LD_DEBUG=files"],
                 json!({ "scenario": "unload_then_exit_thread" }),

@@ -25,9 +25,9 @@ fn uninstall_takes_only_our_files_from_a_cache_folder() {
         .set("XDG_CACHE_HOME", &shared)
         .set("XDG_CONFIG_HOME", &shared)
         .gpus(DESKTOP);
-    theirs
-        .iter()
-        .for_each(|file| _ = world.write(&format!("scratch/vkpick/{file}"), "# mine"));
+    for file in &theirs {
+        world.write(&format!("scratch/vkpick/{file}"), "# mine");
+    }
     world
         .write("kept/libvkpick.so", "mine")
         .link(world.path("kept"), "scratch/vkpick/fedcba9876543210");

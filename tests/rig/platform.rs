@@ -233,8 +233,8 @@ mod os {
     pub unsafe fn detach() {
         const STANDARD_STREAMS: [i32; 3] = [-10, -11, -12];
         FreeConsole();
-        STANDARD_STREAMS
-            .into_iter()
-            .for_each(|stream| _ = SetStdHandle(stream, 0));
+        for stream in STANDARD_STREAMS {
+            SetStdHandle(stream, 0);
+        }
     }
 }

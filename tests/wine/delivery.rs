@@ -107,9 +107,9 @@ fn an_upgrade_succeeds_while_a_program_has_the_layer_loaded() {
     assert!(!libraries.is_empty());
     let read = |file: &String| std::fs::read(world.path(file)).unwrap();
     let current: Vec<Vec<u8>> = libraries.iter().map(read).collect();
-    libraries
-        .iter()
-        .for_each(|file| _ = world.write(file, [read(file), b"older".into()].concat()));
+    for file in &libraries {
+        world.write(file, [read(file), b"older".into()].concat());
+    }
 
     let mut program = world.command(headless());
     program

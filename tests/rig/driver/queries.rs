@@ -257,9 +257,9 @@ pub unsafe extern "system" fn features2(
     handle: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures2<'_>,
 ) {
-    chain(out.cast())
-        .into_iter()
-        .for_each(|(stype, _, body)| write_features(gpu(handle), stype, body));
+    for (stype, _, body) in chain(out.cast()) {
+        write_features(gpu(handle), stype, body);
+    }
 }
 
 pub unsafe extern "system" fn memory(

@@ -125,9 +125,9 @@ unsafe fn harassed(job: &Job) {
         scope.spawn(|| until_done(|| assert!(!is_set())));
         scope.spawn(|| {
             until_done(|| {
-                [c"1", c"0"]
-                    .iter()
-                    .for_each(|it| platform::set_variable(c"CHURN", it))
+                for value in [c"1", c"0"] {
+                    platform::set_variable(c"CHURN", value);
+                }
             })
         });
         for _ in 0..3 {
