@@ -75,7 +75,9 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
         if locks.on(Key::Prefer).is_some() {
             return None;
         }
-        return Some("overrides the policy's `prefer` and `order`".to_owned());
+        return Some(
+            "overrides the policy's `prefer` and `order`, except for a pinned GPU".to_owned(),
+        );
     }
     let (effect, _) = OVERRIDES.iter().find(|(_, names)| names.contains(&name))?;
     Some((*effect).to_owned())
