@@ -196,10 +196,26 @@ fn the_json_fields_are_fixed() {
             "rule": { "key": "order", "value": "\"performance\"", "origin": "built-in" },
             "type": "discrete", "software": false, "vendor_id": 0x1002, "device_id": 0x744c, "driver": "radv",
             "driver_version": "25.0.5", "api": "1.4.305", "memory": 25_753_026_560_u64, "pci": "0000:03:00.0",
+            "display": false,
             "uuid": "a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", "pipeline_cache_uuid": "72783739-3030-4033-0000-000000000000",
             "enables": SMALL_TYPES, "masked": [],
         });
         assert_eq!(devices[1], expected);
+    }
+}
+
+#[test]
+fn the_card_with_a_screen_is_marked() {
+    for mut world in worlds(&["rtx4090@1", "rtx4090@2"]).filter(|_| has_namespaces()) {
+        world.screen_on(2).connector(1, "disabled");
+        let devices = listed(&world, &[], &[]);
+        assert_eq!(label(&devices[0]), "rtx4090@2");
+        assert_eq!(devices[0]["display"], true);
+        assert_eq!(devices[1]["display"], false);
+
+        let table = world.vkpick(&["list"]).ok().stdout;
+        assert!(table.contains("02:00.0\n     drives a screen\n"), "{table}");
+        assert_eq!(table.matches("drives a screen").count(), 1, "{table}");
     }
 }
 

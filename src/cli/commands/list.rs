@@ -74,6 +74,9 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
             (None, _) => output::PLAIN,
         };
         page.styled(style, &line);
+        if view.devices[index].drives_display() {
+            page.styled(output::MINOR, "     drives a screen");
+        }
         if let Some(reason) = reason {
             page.styled(output::NOTABLE, &format!("     hidden: {reason}"));
         }

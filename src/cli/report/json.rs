@@ -46,6 +46,7 @@ fn device(view: &View, index: usize) -> Value {
         "driver_version": device.driver_version().to_string(),
         "api": joined(device.api_numbers(), "."),
         "memory": device.memory,
+        "display": device.drives_display(),
         "pci": device.pci().map(|address| address.to_string()),
         "uuid": identity.uuid.map(|uuid| uuid.to_string()),
         "pipeline_cache_uuid": identity.pipeline_cache_uuid.to_string(),
