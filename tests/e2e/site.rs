@@ -178,3 +178,24 @@ fn config_shows_what_passthrough_has_turned_off_under_a_lock() {
         printed.printed(&["features = []", "avoid = []", "order = \"keep\""]);
     }
 }
+
+#[test]
+fn the_neutral_site_file_changes_nothing_until_a_user_chooses() {
+    let gpus = ["llvmpipe", "iris@0", "rtx3060@1", "rtx3060@1", "rtx4090@2"];
+    for mut world in worlds(&gpus).filter(|_| has_namespaces()) {
+        world.site_policy(include_str!("../../manifest/neutral.toml"));
+        for job in [json!({}), json!({ "engine": "ANGLE" })] {
+            let without = world.job(&["VKPICK_DISABLE=1"], job.clone()).devices();
+            assert_eq!(without.len(), gpus.len());
+            assert_eq!(world.job(&[], job).devices(), without);
+        }
+        let listing = world.vkpick(&["list", "--json"]).ok().stdout;
+        let listing: Value = serde_json::from_str(&listing).unwrap();
+        for index in 0..gpus.len() {
+            assert_eq!(listing["devices"][index]["enables"], json!([]));
+        }
+
+        world.vkpick(&["use", "intel"]).ok();
+        assert_eq!(world.sees(&[])[0], "iris@0");
+    }
+}
