@@ -17,7 +17,6 @@ mod wish;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use clap::Parser;
 use commands::{check, choose, config, doctor, generate, list, run, uninstall};
 use survey::inspect;
 
@@ -28,7 +27,7 @@ fn before_main() {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::read();
     let outcome = match cli.command.unwrap_or(Command::List(cli.list)) {
         Command::List(args) => list::list(&args),
         Command::Run(args) => run::run(&args),

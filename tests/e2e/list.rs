@@ -372,3 +372,14 @@ fn completions_and_the_man_page_know_every_flag() {
         "VKPICK DOCTOR",
     ]);
 }
+
+#[test]
+fn the_help_is_short_and_puts_examples_first() {
+    let world = World::with(Stack::System, DESKTOP);
+    let help = world.vkpick(&["--help"]).ok().stdout;
+    assert!(help.lines().count() <= 50, "{help}");
+    assert!(help.find("Examples:").unwrap() < help.find("Usage:").unwrap());
+
+    let table = world.vkpick(&["--prefer", "intel"]).ok().stdout;
+    assert!(table.lines().nth(1).unwrap().contains("Intel"), "{table}");
+}

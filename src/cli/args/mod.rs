@@ -5,7 +5,7 @@ pub mod flags;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueHint};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
 use vkpick::registry::Api;
 
 use flags::{KeyArgs, ProgramArgs};
@@ -31,6 +31,27 @@ pub struct Cli {
     pub command: Option<Command>,
     #[command(flatten)]
     pub list: ListArgs,
+}
+
+/// The first help that a newcomer reads. Its `after-help` is the examples.
+const OVERVIEW: &str = "\
+{about}{after-help}
+
+{usage-heading} {usage}
+
+{all-args}
+
+Without a command, vkpick takes the flags of `list`. `vkpick COMMAND --help` shows a command's flags.";
+
+impl Cli {
+    /// Parses the command line. The flags of `list` work without a command, but stay out of the overview.
+    pub fn read() -> Self {
+        let matches = Self::command()
+            .mut_args(|flag| flag.hide(true))
+            .help_template(OVERVIEW)
+            .get_matches();
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
 }
 
 #[derive(Subcommand)]
