@@ -9,6 +9,7 @@ mod files;
 mod install;
 mod output;
 mod program;
+mod program_variables;
 mod report;
 mod steam;
 mod survey;

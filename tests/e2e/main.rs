@@ -28,6 +28,7 @@ mod other_layers;
 mod other_tools;
 mod ownership;
 mod policy;
+mod program_variables;
 mod real_drivers;
 mod real_programs;
 mod recipes;

@@ -16,6 +16,7 @@ use vkpick::skip::store::{self, Knowledge};
 use vkpick::{platform, settings};
 
 use crate::output::{self, Page};
+use crate::program_variables;
 use crate::report::view::View;
 use crate::report::{remarks, skipping};
 use crate::survey::{self, Survey, inventory, manifests};
@@ -119,6 +120,14 @@ fn examine(page: &mut Page) -> Vec<Finding> {
         .with(Fact::Exe, platform::executables());
     let sources = settings::load(&[]);
     findings.extend(skipping(&sources, &facts, survey.as_ref(), page));
+
+    if let Some(survey) = &survey
+        && !survey.devices.is_empty()
+    {
+        for miss in program_variables::misses(&sources, &facts, survey) {
+            findings.push(note(miss.problem, miss.fix));
+        }
+    }
 
     let can_enumerate = survey.is_some();
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());

@@ -22,6 +22,7 @@ use crate::args::RunArgs;
 use crate::files::cannot;
 use crate::output;
 use crate::program::{executables, locate};
+use crate::program_variables;
 use crate::report::view::View;
 use crate::survey;
 use crate::survey::inventory;
@@ -64,14 +65,14 @@ fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &L
 }
 
 /// Many programs that find no device run on the CPU, and exit with 0.
-fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
+fn check(sources: &Sources, facts: &Facts, skips_drivers: bool, log: &Log) -> Result<()> {
     let survey = if skips_drivers {
         let (survey, _) = inventory::survey_all(None, true)?;
         survey
     } else {
         survey::all_devices(None)?
     };
-    let view = View::new(sources, facts, survey);
+    let view = View::new(sources, facts, survey.clone());
     ensure!(
         !view.devices.is_empty(),
         "Vulkan has no device here; `vkpick doctor` may say why"
@@ -86,6 +87,10 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool) -> Result<()> {
         if matches!(note, Note::NoGpuForList(_)) {
             bail!("{note}");
         }
+    }
+    // Only a warning, since the program may not be one that reads the variable.
+    for miss in program_variables::misses(sources, facts, &survey) {
+        log.warn(format_args!("{}; {}", miss.problem, miss.fix));
     }
     Ok(())
 }
@@ -131,7 +136,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let log = Log::new(&policy);
 
     if args.check {
-        check(&sources, &facts, policy.skips_drivers())
+        check(&sources, &facts, policy.skips_drivers(), &log)
             .with_context(|| format!("{} was not started", name.display()))?;
     }
 
