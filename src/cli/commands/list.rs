@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::device::Device;
 use vkpick::device::names::driver;
+use vkpick::policy::Fact;
 use vkpick::text::joined;
 
 use crate::args::ListArgs;
@@ -92,6 +93,8 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
     let (policy, _) = sources.resolve(&facts);
     let (survey, inventory) = inventory::survey_all(args.api, policy.skips_drivers())?;
+    let windowed_facts = facts.clone().with(Fact::Windowed, [true]);
+    let windowed = View::new(&sources, &windowed_facts, survey.clone());
     let view = View {
         api: args.api,
         ..View::new(&sources, &facts, survey)
@@ -99,8 +102,9 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     for fault in &view.faults {
         output::warn(fault);
     }
+    let remarks = remarks::all(&view, &windowed);
     if args.json {
-        return output::print_json(&json::describe(&view));
+        return output::print_json(&json::describe(&view, &remarks));
     }
     let mut page = Page::default();
     if !view.devices.is_empty() {
@@ -112,7 +116,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
             page.line(&line);
         }
     }
-    for remark in &remarks::all(&view) {
+    for remark in &remarks {
         page.line("");
         page.styled(output::NOTABLE, remark);
     }

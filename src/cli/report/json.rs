@@ -7,7 +7,6 @@ use vkpick::plan::mask::Removal;
 use vkpick::policy::Statement;
 use vkpick::text::joined;
 
-use crate::report::remarks;
 use crate::report::view::View;
 
 fn rule(statement: &Statement) -> Value {
@@ -55,9 +54,9 @@ fn device(view: &View, index: usize) -> Value {
     })
 }
 
-pub fn describe(view: &View) -> Value {
+pub fn describe(view: &View, remarks: &[String]) -> Value {
     json!({
         "devices": view.decision.listing().map(|index| device(view, index)).collect::<Vec<_>>(),
-        "remarks": remarks::all(view),
+        "remarks": remarks,
     })
 }

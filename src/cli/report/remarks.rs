@@ -1,7 +1,9 @@
 //! The sentences that go with a list of devices.
 
 use vkpick::decide::{is_excepted, unmatched_rules};
+use vkpick::device::{Device, Record};
 use vkpick::loader::search::IMPLICIT_LAYERS;
+use vkpick::text::joined;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::report::masks;
@@ -49,8 +51,36 @@ pub fn obstacle(view: &View) -> Option<&'static str> {
     }
 }
 
-/// All that the reader of this list should know.
-pub fn all(view: &View) -> Vec<String> {
+/// With the address, since twin cards have one name.
+fn name_and_address(device: &Record) -> String {
+    match device.pci() {
+        Some(address) => format!("{} at {address}", device.name()),
+        None => device.name().to_owned(),
+    }
+}
+
+fn difference_with_windows(view: &View, windowed: &View) -> Option<String> {
+    let (shown, theirs) = (&view.decision.visible, &windowed.decision.visible);
+    if shown == theirs {
+        return None;
+    }
+    let names = joined(windowed.visible().map(name_and_address), "; ");
+    let has_same_devices =
+        shown.len() == theirs.len() && shown.iter().all(|index| theirs.contains(index));
+    let difference = if theirs.is_empty() {
+        "no device".to_owned()
+    } else if has_same_devices {
+        format!("another order: {names}")
+    } else {
+        format!("another list: {names}")
+    };
+    Some(format!(
+        "Programs that open windows get {difference}. Add --windowed to see their view."
+    ))
+}
+
+/// All that the reader of this list should know. `windowed` is the same program's view if it opens windows.
+pub fn all(view: &View, windowed: &View) -> Vec<String> {
     let mut remarks = idle_rules(view);
     remarks.extend(view.decision.contest.iter().map(ToString::to_string));
     if is_excepted(&view.policy, &view.devices) {
@@ -58,6 +88,7 @@ pub fn all(view: &View) -> Vec<String> {
             "This is a desktop program, so it ignores the saved choice of a discrete card.";
         remarks.push(exception.to_owned());
     }
+    remarks.extend(difference_with_windows(view, windowed));
     if let Some(obstacle) = obstacle(view) {
         remarks.push(obstacle.to_owned());
     }
