@@ -17,6 +17,7 @@ mod delivery;
 mod doctor;
 mod faults;
 mod footprint;
+mod help;
 mod hostile_policies;
 mod landing;
 mod launchers;

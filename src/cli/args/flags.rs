@@ -6,6 +6,7 @@ use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Fact, Facts, Key, Source, Sources, Variables};
 use vkpick::text::joined;
 
+use super::headings;
 use crate::audience::Audience;
 use crate::steam::Game;
 
@@ -36,12 +37,16 @@ macro_rules! flags_from_table {
     };
 }
 
+/// The match fields whose flags are in the short help.
+const COMMON_FACTS: &[Fact] = &[Fact::Exe, Fact::Engine, Fact::Battery];
+
 fn flag_for_fact(fact: Fact) -> Arg {
     let field = fact.field();
     let flag = Arg::new(field.name)
         .long(field.name)
         .help(field.help)
-        .help_heading("Program");
+        .help_heading(headings::PROGRAM)
+        .hide_short_help(!COMMON_FACTS.contains(&fact));
     match field.form {
         Form::Flag => flag
             .value_parser(["true", "false"])
@@ -82,7 +87,7 @@ impl ProgramArgs {
             .long("steam")
             .value_name("ID_OR_NAME")
             .help("The Steam game with this ID, or with this in its name")
-            .help_heading("Program");
+            .help_heading(headings::PROGRAM);
         [steam]
             .into_iter()
             .chain(FACTS.iter().copied().map(flag_for_fact))
@@ -126,7 +131,8 @@ fn flag_for_key(key: Key) -> Arg {
     let mut flag = Arg::new(row.name)
         .long(row.name.replace('_', "-"))
         .help(row.help)
-        .help_heading("Policy");
+        .help_heading(headings::of_keys(row.affects))
+        .hide_short_help(!row.traits.is_common);
     if row.name.contains('_') {
         flag = flag.alias(row.name);
     }

@@ -1,6 +1,7 @@
 //! The command line. The help, the man page and the completions all come from here.
 
 pub mod flags;
+pub mod headings;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -131,13 +132,14 @@ fn parse_api(text: &str) -> Result<Api, &'static str> {
 #[derive(Args)]
 pub struct ListArgs {
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, help_heading = headings::OUTPUT)]
     pub json: bool,
     /// Add IDs, the rule behind each place, and what would be enabled
-    #[arg(short, long)]
+    #[arg(short, long, help_heading = headings::OUTPUT)]
     pub verbose: bool,
     /// As seen by a program that uses this Vulkan version, instead of the newest
     #[arg(long, value_name = "VERSION", value_parser = parse_api)]
+    #[arg(help_heading = headings::PROGRAM, hide_short_help = true)]
     pub api: Option<Api>,
     #[command(flatten)]
     pub program: ProgramArgs,
@@ -148,10 +150,10 @@ pub struct ListArgs {
 #[derive(Args)]
 pub struct RunArgs {
     /// Load the Khronos validation layer too, if it is installed
-    #[arg(long)]
+    #[arg(long, help_heading = headings::STARTING)]
     pub validate: bool,
     /// If no device would be visible, say why and fail, without starting the program
-    #[arg(long)]
+    #[arg(long, help_heading = headings::STARTING)]
     pub check: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
@@ -166,25 +168,26 @@ pub struct UseArgs {
     #[arg(value_name = "GPU")]
     pub selector: Option<String>,
     /// Show no other device
-    #[arg(long, requires = "selector")]
+    #[arg(long, requires = "selector", help_heading = headings::SAVING)]
     pub only: bool,
     /// Hold the choice against DRI_PRIME and other launchers' variables; a choice for some programs does anyway
-    #[arg(long, requires = "selector")]
+    #[arg(long, requires = "selector", help_heading = headings::SAVING)]
     pub pin: bool,
     /// Let those variables beat the choice
-    #[arg(long, requires = "selector", conflicts_with = "pin")]
+    #[arg(long, requires = "selector", conflicts_with = "pin", help_heading = headings::SAVING)]
     pub no_pin: bool,
     /// Only change the order; programs that sort by type may then take another device
-    #[arg(long, requires = "selector")]
+    #[arg(long, requires = "selector", help_heading = headings::SAVING, hide_short_help = true)]
     pub no_insist: bool,
     /// Remove the choice that the other flags name, or else the one for all programs
     #[arg(long, conflicts_with_all = ["selector", "only", "pin", "no_pin", "no_insist"])]
+    #[arg(help_heading = headings::SAVED)]
     pub reset: bool,
     /// With --reset, remove every saved choice
-    #[arg(long, requires = "reset", conflicts_with = "selector")]
+    #[arg(long, requires = "reset", conflicts_with = "selector", help_heading = headings::SAVED)]
     pub all: bool,
     /// List the saved choices as JSON
-    #[arg(long, conflicts_with_all = ["selector", "reset"])]
+    #[arg(long, conflicts_with_all = ["selector", "reset"], help_heading = headings::SAVED)]
     pub json: bool,
     #[command(flatten)]
     pub program: ProgramArgs,
@@ -193,13 +196,15 @@ pub struct UseArgs {
 #[derive(Args)]
 pub struct ScopeArgs {
     /// For all users, under /etc/vulkan
-    #[arg(long)]
+    #[arg(long, help_heading = headings::SCOPE)]
     pub system: bool,
     /// For this Flatpak application, such as org.example.App
     #[arg(long, value_name = "APP", conflicts_with_all = ["system", "destdir"])]
+    #[arg(help_heading = headings::SCOPE)]
     pub flatpak: Option<String>,
     /// Work under this folder as if it were the root, for packaging
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(help_heading = headings::PLACES, hide_short_help = true)]
     pub destdir: Option<PathBuf>,
 }
 
@@ -208,9 +213,10 @@ pub struct InstallArgs {
     #[command(flatten)]
     pub scope: ScopeArgs,
     /// Stay off unless VKPICK_ENABLE=1 is set
-    #[arg(long)]
+    #[arg(long, help_heading = headings::SCOPE)]
     pub opt_in: bool,
     /// Put libvkpick.so in this folder
     #[arg(long, conflicts_with = "flatpak", value_name = "DIR", value_hint = ValueHint::DirPath)]
+    #[arg(help_heading = headings::PLACES, hide_short_help = true)]
     pub libdir: Option<PathBuf>,
 }

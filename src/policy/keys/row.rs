@@ -78,6 +78,8 @@ pub struct Traits {
     pub yields_to_id_filters: bool,
     /// Whether its variable and its flag take positions in `vkpick list`.
     pub takes_positions: bool,
+    /// Whether its flag is used often enough to be in the short help.
+    pub is_common: bool,
 }
 
 impl Traits {
@@ -88,5 +90,6 @@ impl Traits {
         yields_on_desktop: false,
         yields_to_id_filters: false,
         takes_positions: false,
+        is_common: false,
     };
 }

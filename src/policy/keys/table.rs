@@ -112,6 +112,7 @@ keys! {
         default: NOTHING,
         read: |reader, value| reader.list(value, Reader::rule),
         grows_under_lock: true,
+        is_common: true,
     }
     Only {
         field: only: Vec<Rule>,
@@ -121,6 +122,7 @@ keys! {
         default: NOTHING,
         read: |reader, value| reader.list(value, Reader::rule),
         takes_positions: true,
+        is_common: true,
     }
     Require {
         field: require: Vec<Rule>,
@@ -165,6 +167,7 @@ keys! {
         read: |reader, value| reader.list(value, Reader::rule),
         takes_positions: true,
         yields_on_desktop: true,
+        is_common: true,
     }
     Pin {
         field: pin: bool,
@@ -183,6 +186,7 @@ keys! {
         read: |_, value| Order::parse(value),
         off: Some(Text("keep")),
         yields_on_desktop: true,
+        is_common: true,
     }
     Vendors {
         field: vendors: Vec<u32>,
@@ -221,6 +225,7 @@ keys! {
         read: |_, value| value.flag(),
         yields_on_desktop: true,
         yields_to_id_filters: true,
+        is_common: true,
     }
     Limit {
         field: limit: usize,
@@ -231,6 +236,7 @@ keys! {
         read: |_, value| value.parsed("a whole number", |text| text.parse().ok()),
         yields_on_desktop: true,
         yields_to_id_filters: true,
+        is_common: true,
     }
     Spread {
         field: spread: bool,
@@ -256,6 +262,7 @@ keys! {
         default: List(&[Text("8bit"), Text("16bit")]),
         read: |reader, value| Ok(reader.list(value, |_, item| words::features(item))?.concat()),
         off: Some(NOTHING),
+        is_common: true,
     }
     Extensions {
         field: extensions: Vec<&'static str>,
@@ -281,6 +288,7 @@ keys! {
         default: NOTHING,
         read: |reader, value| reader.list(value, Reader::mask_rule),
         grows_under_lock: true,
+        is_common: true,
     }
     Layers {
         field: layers: Vec<String>,
@@ -322,6 +330,7 @@ keys! {
         default: Text("warn"),
         read: |_, value| LogLevel::parse(value),
         is_harmless: true,
+        is_common: true,
     }
     LogFile {
         field: log_file: String,

@@ -1,0 +1,22 @@
+//! The headings under which the help and the man pages group flags and keys.
+
+use vkpick::policy::keys::Affects;
+
+pub const OUTPUT: &str = "Output";
+pub const PROGRAM: &str = "Which programs";
+pub const STARTING: &str = "Starting the program";
+pub const SAVING: &str = "Saving a choice";
+pub const SAVED: &str = "Listing and removing choices";
+pub const SCOPE: &str = "For whom";
+pub const PLACES: &str = "Where the files go";
+
+pub fn of_keys(affects: Affects) -> &'static str {
+    match affects {
+        Affects::Devices => "Choosing devices",
+        Affects::Drivers | Affects::Launch => STARTING,
+        Affects::Requests => "Adding features",
+        Affects::Offers => "Hiding features",
+        Affects::Messages => "Messages",
+        Affects::Everything => "Turning the policy off",
+    }
+}
