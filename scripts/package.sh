@@ -45,11 +45,13 @@ package() {
     install -D "$built/vkpick" "$root/usr/bin/vkpick"
     "${vkpick[@]}" install --system --libdir /usr/lib/vkpick --destdir "$root" >/dev/null
     "${vkpick[@]}" man | gzip -9n | put "$root/usr/share/man/man1/vkpick.1.gz"
+    "${vkpick[@]}" man policy | gzip -9n | put "$root/usr/share/man/man5/vkpick-policy.5.gz"
     for shell in "${!COMPLETIONS[@]}"; do
         "${vkpick[@]}" completions "$shell" | put "$root/usr/share/${COMPLETIONS[$shell]}"
     done
     install -D -m 644 -t "$root/usr/share/doc/vkpick" README.md manifest/policy.toml
     install -D -m 644 -t "$root/usr/share/doc/vkpick/docs" docs/*.md
+    install -D -m 644 -t "$root/usr/share/doc/vkpick/examples" manifest/neutral.toml
     cat LICENSE-MIT LICENSE-APACHE | put "$root/usr/share/doc/vkpick/copyright"
     shopt -s globstar
     check_glibc "$root/usr/bin/vkpick" "$root"/usr/lib/vkpick/**/*.so

@@ -33,6 +33,15 @@ check_command() {
     expect "$1, devices" 2 "$(count_devices "$home")"
 }
 
+# check_documents LABEL SHARE: both man pages are there, and the neutral example changes nothing.
+check_documents() {
+    title_of() { zgrep '^\.TH' "$1" | cut -d' ' -f2,3; }
+    expect "$1, the command's man page" "vkpick 1" "$(title_of "$2/man/man1/vkpick.1.gz")"
+    expect "$1, the policy's man page" "vkpick-policy 5" "$(title_of "$2/man/man5/vkpick-policy.5.gz")"
+    local run="VKPICK_CONFIG='$2/doc/vkpick/examples/neutral.toml' '$2/../bin/vkpick' run -- "
+    expect "$1, devices under neutral.toml" 4 "$(count_devices "$scratch/home-$RANDOM" "$run")"
+}
+
 check_deb() {
     local root=$scratch/deb overlays=""
     local dpkg=(unshare -Ur dpkg --root="$root" --log=/dev/null --force-depends)
@@ -42,6 +51,7 @@ check_deb() {
         overlays+="mount -t overlay none -o 'lowerdir=$root$folder:$folder' $folder; "
     done
     expect ".deb, devices" 2 "$(count_devices "$scratch" "$overlays")"
+    check_documents .deb "$root/usr/share"
     "${dpkg[@]}" -r vkpick >/dev/null
     expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
 }
@@ -122,6 +132,7 @@ say "Packages"
 expect "no layer, devices" 4 "$(count_devices "$scratch")"
 check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
+check_documents tarball "$scratch/vkpick-$VERSION-x86_64/share"
 check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"
 check_foreign i686 i386 i386-linux-gnu ld-linux.so.2 amd64
 check_foreign aarch64 arm64 aarch64-linux-gnu ld-linux-aarch64.so.1 arm64 qemu-aarch64

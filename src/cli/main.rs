@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         Command::Install(args) => commands::install::install(&args),
         Command::Uninstall(scope) => uninstall::uninstall(&scope),
         Command::Completions { shell } => generate::completions(shell),
-        Command::Man => generate::man(),
+        Command::Man { page } => generate::man(page),
         Command::Inspect { api, library } => inspect::report(api, library.as_deref()),
     };
     outcome.unwrap_or_else(|error| {

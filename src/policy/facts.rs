@@ -72,7 +72,7 @@ fields! {
     Windowed "windowed" Flag Program Instance Kind "Programs that open windows";
     Args "args" Glob Program Launch Program "Programs with this argument";
     Env "env" Variables Surroundings Launch Program "Programs with this variable";
-    Battery "battery" Flag Surroundings Launch Machine "On battery; with =false, on mains";
+    Battery "battery" Flag Surroundings Launch Machine "Programs on battery, or on mains if false";
     Library "library" Glob Program Process Engine "Programs that have loaded a library of this file name";
 }
 

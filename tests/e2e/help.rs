@@ -1,5 +1,6 @@
 //! What each command's help and the man pages show.
 
+use vkpick::policy::facts::FACTS;
 use vkpick::policy::keys::KEYS;
 
 use crate::world::*;
@@ -65,4 +66,21 @@ fn the_short_help_has_the_common_keys_and_points_to_the_rest() {
             assert_eq!(is_shown, key.row().traits.is_common, "{flag}");
         }
     }
+}
+
+#[test]
+fn the_policy_man_page_names_every_key_and_match_field() {
+    let page = World::bare(Stack::System).vkpick(&["man", "policy"]).ok();
+    page.printed(&[
+        ".TH vkpick-policy 5",
+        ".SS \"Choosing devices\"",
+        r#"\fBavoid\fR = ["software"]"#,
+    ]);
+    let keys = KEYS.iter().map(|key| key.name());
+    let fields = FACTS.iter().map(|fact| fact.field().name);
+    for name in keys.chain(fields) {
+        let entry = format!(".TP\n\\fB{name}\\fR = ");
+        assert_eq!(page.stdout.matches(&entry).count(), 1, "{name}");
+    }
+    assert!(!page.stdout.contains('@'), "{}", page.stdout);
 }

@@ -6,7 +6,7 @@ pub mod headings;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
 use vkpick::registry::Api;
 
 use flags::{KeyArgs, ProgramArgs};
@@ -107,9 +107,15 @@ Examples:
         after_help = "Example:\n  vkpick completions bash > ~/.local/share/bash-completion/completions/vkpick"
     )]
     Completions { shell: clap_complete::Shell },
-    /// Print the man page
-    #[command(after_help = "Example:\n  vkpick man | man -l -")]
-    Man,
+    /// Print the man page of the command, or of the policy
+    #[command(after_help = "\
+Examples:
+  vkpick man | man -l -
+  vkpick man policy | man -l -")]
+    Man {
+        /// Print this page instead of vkpick(1)
+        page: Option<ManPage>,
+    },
     /// The child process through which the other commands reach the drivers
     #[command(hide = true)]
     Inspect {
@@ -117,6 +123,12 @@ Examples:
         api: Option<Api>,
         library: Option<PathBuf>,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ManPage {
+    /// vkpick-policy(5), about the policy file
+    Policy,
 }
 
 /// Takes `1.MINOR` or `1.MINOR.PATCH`, and ignores the patch.

@@ -1,13 +1,19 @@
-//! `vkpick man` and `vkpick completions`, both generated from the command line's definition.
+//! `vkpick man` and `vkpick completions`, generated from the command line's definition and the policy's tables.
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Command, CommandFactory};
+use clap_mangen::roff::{Roff, bold, italic, roman};
+use vkpick::policy::Key;
+use vkpick::policy::facts::{FACTS, Form};
+use vkpick::policy::keys::{KEYS, Shape};
 
-use crate::args::Cli;
+use crate::args::{Cli, ManPage, headings};
 use crate::output;
+
+const POLICY_TEMPLATE: &str = include_str!("../../../manifest/vkpick-policy.5.in");
 
 /// Writes a subcommand's long help as a section in roff, line for line.
 fn write_section(subcommand: &mut Command, out: &mut Vec<u8>) -> io::Result<()> {
@@ -38,7 +44,61 @@ fn write_manual(out: &mut Vec<u8>) -> io::Result<()> {
     page.render_version_section(out)
 }
 
-pub fn man() -> Result<ExitCode> {
+fn add_key(key: Key, roff: &mut Roff) {
+    let row = key.row();
+    let default = format!(" = {}", row.default.value());
+    roff.control("TP", []);
+    roff.text([bold(row.name), roman(default)]);
+    roff.text([roman(format!("{}.", row.help))]);
+    if row.shape == Shape::Sum {
+        roff.text([roman("The entries of all sources add up.")]);
+    }
+}
+
+/// Every key with its default, under the heading that its flag has in the help.
+fn key_entries() -> String {
+    let mut groups: Vec<(&str, Roff)> = Vec::new();
+    for &key in KEYS {
+        let heading = headings::of_keys(key.row().affects);
+        if let Some((_, group)) = groups.iter_mut().find(|(known, _)| *known == heading) {
+            add_key(key, group);
+            continue;
+        }
+        let mut group = Roff::new();
+        group.control("SS", [heading]);
+        add_key(key, &mut group);
+        groups.push((heading, group));
+    }
+    groups.iter().map(|(_, group)| group.to_roff()).collect()
+}
+
+fn match_field_entries() -> String {
+    let mut roff = Roff::new();
+    for fact in FACTS {
+        let field = fact.field();
+        let value = match field.form {
+            Form::Glob | Form::Path => "GLOBS",
+            Form::Variables => "{ NAME = GLOBS }",
+            Form::Flag => "BOOL",
+        };
+        roff.control("TP", []);
+        roff.text([bold(field.name), roman(" = "), italic(value)]);
+        roff.text([roman(format!("{}.", field.help))]);
+    }
+    roff.to_roff()
+}
+
+fn policy_manual() -> String {
+    POLICY_TEMPLATE
+        .replace("@VERSION@", env!("CARGO_PKG_VERSION"))
+        .replace("@KEYS@", key_entries().trim_end())
+        .replace("@MATCH_FIELDS@", match_field_entries().trim_end())
+}
+
+pub fn man(page: Option<ManPage>) -> Result<ExitCode> {
+    if let Some(ManPage::Policy) = page {
+        return output::print(&policy_manual());
+    }
     let mut text = Vec::new();
     write_manual(&mut text)?;
     output::print(&String::from_utf8_lossy(&text))
