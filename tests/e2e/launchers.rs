@@ -7,7 +7,7 @@ pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD=1";
 const PRIME: &str = "DRI_PRIME=1";
 
 /// The card on bus 1 has the screen, so `DRI_PRIME=1` names the other GPU.
-fn towers(other: &'static str) -> impl Iterator<Item = World> {
+pub fn towers(other: &'static str) -> impl Iterator<Item = World> {
     stacks().filter(|_| has_namespaces()).map(move |stack| {
         let mut world = World::with(stack, &[other, "rtx3060@1"]);
         world

@@ -2,13 +2,14 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use crate::launchers::{OFFLOAD, towers};
 use crate::masks::{CARD, lost, offers_job};
 use crate::skip_drivers::laptops;
 use crate::world::*;
 
 const PAGE: &str = include_str!("../../docs/recipes.md");
 /// The programs that the recipes name. Each is the headless program here.
-const STAND_INS: [&str; 7] = [
+const STAND_INS: [&str; 8] = [
     "program",
     "game",
     "tests",
@@ -16,6 +17,7 @@ const STAND_INS: [&str; 7] = [
     "render",
     "solver",
     "llama-server",
+    "sd",
 ];
 
 /// A recipe's policies, and each line of its commands. The caller's pattern must take them all.
@@ -56,6 +58,11 @@ fn shell(world: &World, variables: &[&str], line: &str, job: Value) -> Outcome {
     world.link("/usr/bin/env", "home/srun");
     let line = format!("PATH=$HOME:$PATH; {}", line.replace("%command%", "./game"));
     world.run(variables, "sh", &["-c", &line])
+}
+
+/// Runs a line that saves a choice.
+fn save(world: &World, line: &str) {
+    shell(world, &[], line, json!({})).ok();
 }
 
 fn gets(world: &World, variables: &[&str], line: &str) -> String {
@@ -100,13 +107,18 @@ fn every_recipe_has_a_test() {
 
 #[test]
 fn hybrid_laptop() {
-    let [policy] = steps("Hybrid laptop");
+    let [toolkits, battery, skip_drivers] = steps("Hybrid laptop");
     for mut world in laptops().filter(|_| has_namespaces()) {
         world
             .replace("/sys")
             .power_supply("BAT0", "type=Battery status=Full")
-            .policy(&policy)
             .vkpick(&["install"])
+            .ok();
+        save(&world, &toolkits);
+        save(&world, &battery);
+        world
+            .policy(format!("{skip_drivers}{}", world.read(POLICY)))
+            .vkpick(&["list"])
             .ok();
         let start = |variables: &[&str]| {
             let outcome = world.job(
@@ -130,6 +142,11 @@ fn hybrid_laptop() {
         assert_eq!(start(&[]), ("rtx3060@1".into(), true));
         world.power_supply("BAT0", "status=Discharging");
         assert_eq!(start(&[]), ("iris@0".into(), false));
+        for launcher in ["DRI_PRIME=1", OFFLOAD] {
+            for preload in ["LD_PRELOAD=", "LD_PRELOAD=libgtk-4.so.1"] {
+                assert_eq!(start(&[launcher, preload]), ("rtx3060@1".into(), true));
+            }
+        }
     }
 }
 
@@ -150,13 +167,20 @@ fn a_driver_that_crashes() {
 }
 
 #[test]
-fn proton_game() {
-    let [all_games, one_game, launch_options] = steps("Proton game");
+fn proton_games_and_one_steam_game() {
+    let [all_games] = steps("Proton game");
+    let [one_game, launch_options] = steps("One Steam game");
     for world in worlds(LAPTOP) {
-        world.policy(format!("order = 'power'\n{all_games}{one_game}"));
+        world.policy("order = 'power'\n");
+        save(&world, &one_game);
+        save(&world, &all_games);
         for engine in ["DXVK", "vkd3d", "Damavand"] {
             assert_eq!(as_engine(&world, &["SteamAppId=70"], engine), "rtx3060@1");
             assert_eq!(as_engine(&world, &["SteamAppId=620"], engine), "iris@0");
+            assert_eq!(
+                as_engine(&world, &["SteamAppId=620", OFFLOAD], engine),
+                "iris@0"
+            );
             assert_eq!(
                 shell(
                     &world,
@@ -168,6 +192,20 @@ fn proton_game() {
                 ["iris@0"]
             );
         }
+    }
+}
+
+#[test]
+fn the_proton_recipe_keeps_the_card_under_a_launchers_variable() {
+    let [command] = steps("Proton game");
+    for world in towers("iris@0") {
+        save(&world, &command);
+        assert_eq!(
+            as_engine(&world, &["DRI_PRIME=1"], "DXVK"),
+            "iris@0 rtx3060@1"
+        );
+        save(&world, &command.replace(" --no-pin", ""));
+        assert_eq!(as_engine(&world, &["DRI_PRIME=1"], "DXVK"), "rtx3060@1");
     }
 }
 
@@ -213,14 +251,17 @@ fn garbage_from_a_model() {
 
 #[test]
 fn a_corrupt_picture() {
-    let [policy] = steps("A picture is corrupt");
+    let [command, policy] = steps("A picture is corrupt");
     for world in worlds(&[CARD]) {
-        let offer = &as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job())
-            .report()["offers"][0]["core"];
-        assert_eq!(
-            (&offer["1000082000"], &offer["1000083000"]),
-            (&json!([1]), &json!([0, 1, 2, 3]))
-        );
+        let tried = shell(&world, &[], &command, offers_job()).ok();
+        let saved = as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job());
+        for outcome in [tried, saved] {
+            let offer = &outcome.report()["offers"][0]["core"];
+            assert_eq!(
+                (&offer["1000082000"], &offer["1000083000"]),
+                (&json!([1]), &json!([0, 1, 2, 3]))
+            );
+        }
     }
 }
 
@@ -269,14 +310,9 @@ fn ci_with_only_llvmpipe() {
 
 #[test]
 fn container() {
-    let [policy, command] = steps("Container");
-    for mut world in stacks().map(World::bare).filter(|_| has_namespaces()) {
-        assert_not_started(shell(
-            world.site_policy(&policy).gpus(&["llvmpipe"]),
-            &[],
-            &command,
-            json!({}),
-        ));
+    let [command] = steps("Container");
+    for world in stacks().map(World::bare) {
+        assert_not_started(shell(world.gpus(&["llvmpipe"]), &[], &command, json!({})));
         assert_eq!(
             gets(world.gpus(&["llvmpipe", "a100@1"]), &[], &command),
             "a100@1"
@@ -286,7 +322,7 @@ fn container() {
 
 #[test]
 fn slurm_and_mpi() {
-    let [policy, srun, mpirun] = steps("Slurm and MPI");
+    let [srun, mpirun, policy] = steps("Slurm and MPI");
     for mut world in worlds(&["a100@1", "a100@2", "a100@3", "a100@4"])
         .filter(|_| has("/usr/bin/mpirun") && has_namespaces())
     {
