@@ -20,6 +20,8 @@ pub mod plan;
 #[doc(hidden)]
 pub mod policy;
 #[doc(hidden)]
+pub mod record;
+#[doc(hidden)]
 pub mod registry;
 #[doc(hidden)]
 pub mod skip;

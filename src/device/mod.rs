@@ -124,12 +124,16 @@ pub trait Device {
 
     /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
     fn memory_gib(&self) -> u64 {
-        const GIB: u64 = 1 << 30;
-        self.memory().saturating_add(GIB / 2) / GIB
+        rounded_gib(self.memory())
     }
 
     fn has_extension(&self, name: &str) -> bool {
         Extension::named(name).is_some_and(|known| known.is_core_in(self.api()))
             || self.lists_extension(name)
     }
+}
+
+pub fn rounded_gib(bytes: u64) -> u64 {
+    const GIB: u64 = 1 << 30;
+    bytes.saturating_add(GIB / 2) / GIB
 }

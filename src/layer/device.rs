@@ -8,8 +8,6 @@
 //! which the lower layers have used up, and send the program's own request. The program gets its
 //! device, and the log gets a warning.
 
-use std::time::SystemTime;
-
 use ash::vk;
 
 use super::abi::Cursor;
@@ -19,14 +17,12 @@ use super::next::NextDevice;
 use super::request::{Improved, improve, is_forbidden};
 use super::setup::Setup;
 use super::state::{DEVICES, INSTANCES, Instance};
-use crate::device::Device;
+use super::usage;
 use crate::ffi::command;
 use crate::log::Log;
 use crate::plan::Additions;
-use crate::platform;
-use crate::policy::LogLevel;
-use crate::probe::{Probed, Queries};
-use crate::text::{file_name, joined};
+use crate::probe::Queries;
+use crate::text::joined;
 
 /// Drivers refuse a feature with several codes, so every other result earns the retry.
 const NOT_A_REFUSAL: [vk::Result; 4] = [
@@ -100,10 +96,11 @@ pub unsafe extern "system" fn create(
     let Some(below) = (unsafe { Below::find(&instance, &call) }) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
+    let mut notes = Vec::new();
     let result = match instance.active() {
         // SAFETY: Vulkan's contract.
         Some((setup, queries)) => unsafe {
-            create_by_policy(&instance, setup, queries, &below, &call)
+            create_by_policy(&instance, setup, queries, &below, &call, &mut notes)
         },
         // SAFETY: Vulkan's contract.
         None => unsafe { below.send(&call, info) },
@@ -114,19 +111,14 @@ pub unsafe extern "system" fn create(
 
     // SAFETY: `out` now holds the device that the next layer made.
     unsafe { DEVICES.insert(*out, NextDevice::load(below.lookup, *out)) };
-    // Even a program that passes through has its devices logged.
-    if let (Some(setup), Some(queries)) = (&instance.setup, &instance.queries)
-        && setup.log.shows(LogLevel::Info)
-    {
-        guarded(&setup.log, "record", || {
-            // SAFETY: Vulkan's contract, and it is used only in this call.
-            let device = unsafe { Probed::new(queries, physical) };
-            log_new_device(&setup.log, &device);
-        });
-    }
+    // Even a program that passes through has its devices noted.
+    // SAFETY: Vulkan's contract.
+    unsafe { usage::note(&instance, physical, &*info, &notes) };
     result
 }
 
+/// What is enabled and skipped goes into `notes`.
+///
 /// # Safety
 /// `call` is under way on this instance, and has not been sent down.
 unsafe fn create_by_policy(
@@ -135,6 +127,7 @@ unsafe fn create_by_policy(
     queries: &Queries,
     below: &Below,
     call: &Call<'_>,
+    notes: &mut Vec<String>,
 ) -> vk::Result {
     if setup.has_masks {
         let forbidden = guarded(&setup.log, "mask", || {
@@ -147,11 +140,11 @@ unsafe fn create_by_policy(
     }
     let improved = guarded(&setup.log, "plan", || {
         // SAFETY: the caller's promise.
-        unsafe { improve(instance, setup, queries, call.physical, &*call.info) }
+        unsafe { improve(instance, setup, queries, call.physical, &*call.info, notes) }
     });
     match improved.flatten() {
         // SAFETY: the caller's promise.
-        Some(improved) => unsafe { create_improved(setup, below, call, &improved) },
+        Some(improved) => unsafe { create_improved(setup, below, call, &improved, notes) },
         // SAFETY: the caller's promise.
         None => unsafe { below.send(call, call.info) },
     }
@@ -166,6 +159,7 @@ unsafe fn create_improved(
     below: &Below,
     call: &Call<'_>,
     improved: &Improved<'_>,
+    notes: &mut Vec<String>,
 ) -> vk::Result {
     // On the way down, `out` carries data of the loader's, which a second try needs too.
     // SAFETY: the caller's promise.
@@ -174,7 +168,7 @@ unsafe fn create_improved(
     let first = unsafe { below.send(call, &improved.rebuilt.info) };
     if first == vk::Result::SUCCESS {
         guarded(&setup.log, "report", || {
-            log_additions(setup, &improved.additions)
+            notes.insert(0, log_additions(setup, &improved.additions));
         });
     }
     if NOT_A_REFUSAL.contains(&first) {
@@ -191,44 +185,34 @@ unsafe fn create_improved(
     let second = unsafe { below.send(call, call.info) };
     if second == vk::Result::SUCCESS {
         guarded(&setup.log, "report", || {
-            log_refusal(&setup.log, &improved.additions, first)
+            notes.insert(0, log_refusal(&setup.log, &improved.additions, first));
         });
     }
     second
 }
 
-fn log_additions(setup: &Setup, additions: &Additions) {
-    let names = joined(additions.names(), ", ");
-    setup.log.info(format_args!("enabled {names}"));
+/// Gives the sentence too.
+fn log_additions(setup: &Setup, additions: &Additions) -> String {
+    let sentence = format!("enabled {}", joined(additions.names(), ", "));
+    setup.log.info(format_args!("{sentence}"));
     if matches!(setup.validation, Neighbour::Below(_)) && !additions.features.is_empty() {
         setup.log.warn(format_args!(
             "features were added above the validation layer, so it cannot tell if the program forgot one; \
              to test that, set VKPICK_FEATURES to nothing"
         ));
     }
+    sentence
 }
 
-fn log_refusal(log: &Log, additions: &Additions, error: vk::Result) {
-    log.warn(format_args!(
+/// Gives the sentence too.
+fn log_refusal(log: &Log, additions: &Additions, error: vk::Result) -> String {
+    let sentence = format!(
         "the driver refused {} (VkResult {}); the device has only what the program asked for",
         joined(additions.names(), ", "),
         error.as_raw()
-    ));
-}
-
-fn log_new_device(log: &Log, device: &Probed) {
-    let program = platform::executables().pop().unwrap_or_default();
-    let address = match device.pci() {
-        Some(address) => address.to_string(),
-        None => "unknown".to_owned(),
-    };
-    log.info(format_args!(
-        "{}: process {} ({}) made a device on {}, PCI address {address}",
-        humantime::format_rfc3339_seconds(SystemTime::now()),
-        std::process::id(),
-        file_name(&program),
-        device.name(),
-    ));
+    );
+    log.warn(format_args!("{sentence}"));
+    sentence
 }
 
 pub unsafe extern "system" fn destroy(

@@ -36,6 +36,11 @@ pub fn choose_once() -> Option<&'static Skipping> {
     choice.as_ref()
 }
 
+/// The names of the drivers that are skipped.
+pub fn skipped() -> Option<&'static str> {
+    Some(&CHOICE.get()?.as_ref()?.filter)
+}
+
 /// The fact `battery` as it was when the drivers were chosen, if the choice rests on it.
 pub fn battery() -> Option<&'static [String]> {
     let choice = CHOICE.get()?.as_ref()?;

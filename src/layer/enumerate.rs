@@ -110,6 +110,12 @@ unsafe fn apply_policy(
             let fresh = unsafe { Snapshot::take(setup, queries, system) }?;
             fresh.report(setup);
             instance.masks.renew(setup, fresh.visible_devices());
+            if let Some(recorder) = &setup.recorder {
+                let changes = |device: &Probed| instance.masks.describe(device.handle());
+                guarded(&setup.log, "record", || {
+                    recorder.note_list(&setup.policy, &fresh, &changes)
+                });
+            }
             fresh
         }
     };

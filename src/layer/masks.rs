@@ -58,6 +58,18 @@ impl Masks {
         Arc::new(Mask::new(&setup.policy, setup.terms.api, &device))
     }
 
+    /// What is masked on a listed device, as sentences.
+    pub fn describe(&self, handle: vk::PhysicalDevice) -> Vec<String> {
+        const MAX_NAMED: usize = 32;
+        let Some(mask) = self.kept(handle) else {
+            return Vec::new();
+        };
+        mask.hidden()
+            .take(MAX_NAMED)
+            .map(|removal| format!("masks {removal}"))
+            .collect()
+    }
+
     fn kept(&self, handle: vk::PhysicalDevice) -> Option<Arc<Mask>> {
         let masks = self.0.lock();
         let (_, mask) = masks.iter().find(|(known, _)| *known == handle)?;

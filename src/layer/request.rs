@@ -56,6 +56,7 @@ pub unsafe fn improve<'a>(
     queries: &Queries,
     physical: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'a>,
+    notes: &mut Vec<String>,
 ) -> Option<Improved<'a>> {
     // SAFETY: the caller's promise.
     let request = unsafe { read_request(info) };
@@ -78,7 +79,7 @@ pub unsafe fn improve<'a>(
         None => &handles.iter().map(probe).collect::<Vec<Probed>>(),
     };
     // SAFETY: the members of a valid request are valid.
-    let additions = unsafe { plan_additions(instance, setup, members, &request) };
+    let additions = unsafe { plan_additions(instance, setup, members, &request, notes) };
     *instance.snapshot.lock() = snapshot;
 
     let additions = additions?;
@@ -107,7 +108,7 @@ unsafe fn lone_member<'a>(
 ///
 /// # Safety
 /// `info` is valid.
-unsafe fn member_handles(
+pub unsafe fn member_handles(
     physical: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'_>,
 ) -> Vec<vk::PhysicalDevice> {
@@ -134,6 +135,7 @@ unsafe fn plan_additions(
     setup: &Setup,
     members: &[Probed],
     request: &Request,
+    notes: &mut Vec<String>,
 ) -> Option<Additions> {
     // SAFETY: the caller's promise.
     let mask_of = |member: &Probed| unsafe { instance.mask_of(member.handle()) };
@@ -145,6 +147,7 @@ unsafe fn plan_additions(
         setup
             .log
             .info(format_args!("skipped {what} on {name}: {why}"));
+        notes.push(format!("skipped {what}: {why}"));
     }
     // After a failed query, a quirk that should have matched may not have.
     let has_failure = members.iter().any(|member| member.failure().is_some());

@@ -6,12 +6,14 @@ use ash::vk;
 
 use super::abi::LayerLink;
 use super::chain::read_names;
+use super::guard::guarded;
 use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
+use super::recorder::Recorder;
 use super::{facts, sources};
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::policy::facts::{FACTS, Form};
-use crate::policy::{Debug, Facts, Key, LogLevel, Policy, Values};
+use crate::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
 use crate::registry::{Api, System};
 use crate::text::{joined, quoted};
 use crate::{platform, settings};
@@ -21,6 +23,7 @@ pub struct Setup {
     pub policy: Policy,
     pub has_masks: bool,
     pub log: Arc<Log>,
+    pub recorder: Option<Recorder>,
     pub terms: InstanceTerms,
     pub added_extensions: Vec<&'static str>,
     pub mesa: Neighbour,
@@ -49,23 +52,33 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     // SAFETY: the caller's promise.
     let facts = unsafe { facts::of_instance(&application, &extensions) };
 
-    let (policy, log) = read_policy(&facts);
+    let (policy, faults, log) = read_policy(&facts);
+    let recorder = guarded(&log, "record", || {
+        Recorder::start(&policy, &facts, &faults, &log)
+    })
+    .flatten();
     let asked = InstanceTerms { api, extensions };
     if !policy.passthrough {
-        return Some(Setup::applying(policy, log, asked, link));
+        return Some(Setup::applying(policy, log, recorder, asked, link));
     }
     log.info(format_args!(
         "changing nothing: {}",
         policy.statement(Key::Passthrough)
     ));
-    if !log.shows(LogLevel::Info) {
+    if recorder.is_none() && !log.shows(LogLevel::Info) {
         return None;
     }
-    Some(Setup::only_logging(log, asked))
+    Some(Setup::only_watching(log, recorder, asked))
 }
 
 impl Setup {
-    fn applying(mut policy: Policy, log: Log, asked: InstanceTerms, link: &LayerLink) -> Self {
+    fn applying(
+        mut policy: Policy,
+        log: Log,
+        recorder: Option<Recorder>,
+        asked: InstanceTerms,
+        link: &LayerLink,
+    ) -> Self {
         let validation = locate(link, VALIDATION);
         if policy.debug == Debug::Report && validation != Neighbour::Absent {
             log.warn(format_args!(
@@ -85,6 +98,7 @@ impl Setup {
             policy,
             has_masks,
             log: Arc::new(log),
+            recorder,
             terms,
             added_extensions: plan.extensions,
             mesa: locate(link, MESA),
@@ -92,8 +106,8 @@ impl Setup {
         }
     }
 
-    /// For a program that is left alone, except that the log names each device that it makes.
-    fn only_logging(log: Log, asked: InstanceTerms) -> Self {
+    /// For a program that is left alone, except that the log or the record names each device that it makes.
+    fn only_watching(log: Log, recorder: Option<Recorder>, asked: InstanceTerms) -> Self {
         Self {
             policy: Policy::from(Values {
                 passthrough: true,
@@ -101,6 +115,7 @@ impl Setup {
             }),
             has_masks: false,
             log: Arc::new(log),
+            recorder,
             terms: asked,
             added_extensions: Vec::new(),
             mesa: Neighbour::Absent,
@@ -110,7 +125,7 @@ impl Setup {
 }
 
 /// The policy and its log, in which any fault has been reported.
-fn read_policy(facts: &Facts) -> (Policy, Log) {
+fn read_policy(facts: &Facts) -> (Policy, Vec<Fault>, Log) {
     let (policy, faults) = sources::load().sources.resolve(facts);
     let log = Log::new(&policy);
     log.faults(&faults);
@@ -124,7 +139,7 @@ fn read_policy(facts: &Facts) -> (Policy, Log) {
             log.debug(format_args!("{statement}"));
         }
     }
-    (policy, log)
+    (policy, faults, log)
 }
 
 fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {

@@ -10,6 +10,7 @@ use crate::device::Device;
 use crate::log::Log;
 use crate::policy::LogLevel;
 use crate::probe::{Probed, Queries};
+use crate::record::Gpu;
 
 const OUT_OF_MEMORY: [vk::Result; 2] = [
     vk::Result::ERROR_OUT_OF_HOST_MEMORY,
@@ -18,8 +19,8 @@ const OUT_OF_MEMORY: [vk::Result; 2] = [
 
 /// The last decision, with the facts that it rests on.
 pub struct Snapshot {
-    devices: Vec<Probed>,
-    decision: Decision,
+    pub devices: Vec<Probed>,
+    pub decision: Decision,
 }
 
 impl Snapshot {
@@ -109,6 +110,21 @@ impl Snapshot {
             Some(reason) if is_unreadable => log.warn(format_args!("hidden: {name}: {reason}")),
             Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
             None => log.info(format_args!("device {place}: {name}, by {}", verdict.rule)),
+        }
+    }
+
+    /// A device and its verdict, for the record.
+    pub fn describe(&self, index: usize) -> Gpu {
+        Gpu {
+            index: Some(index),
+            place: self
+                .decision
+                .visible
+                .iter()
+                .position(|visible| *visible == index),
+            reason: self.decision.reason(index, &self.devices),
+            rule: (&*self.decision.verdicts[index].rule).into(),
+            ..self.devices[index].as_known()
         }
     }
 

@@ -1,6 +1,7 @@
 //! Everything that is particular to an operating system. Each system has all that is named here.
 
 mod environment;
+mod running;
 #[cfg_attr(unix, path = "linux/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
@@ -28,6 +29,9 @@ pub use system::{
     arguments, executables, graphics_setting, is_privileged, loaded_libraries, loaded_library,
     may_write_log, names_of_program,
 };
+// The record for `vkpick ps`, and the processes that it is read from.
+pub use running::{RecordFile, Running};
+pub use system::SharedMemory;
 // Its environment.
 pub use environment::{Readings, record_readings, variable, variables_starting_with};
 

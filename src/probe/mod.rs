@@ -11,6 +11,7 @@ use ash::vk;
 use crate::device::ids::{Node, Pci};
 use crate::device::{Device, Driver, Identity, Record};
 use crate::platform;
+use crate::record::Gpu;
 use crate::registry::rules::tied_extension;
 use crate::registry::{Api, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
@@ -91,6 +92,25 @@ impl Probed {
     /// The error of a query that failed, after which the facts given may be wrong.
     pub fn failure(&self) -> Option<vk::Result> {
         self.extensions.borrow().failure()
+    }
+
+    /// The facts that have been asked for so far. It asks for no more.
+    pub fn as_known(&self) -> Gpu {
+        let Api(major, minor) = self.api();
+        Gpu {
+            name: self.identity.name.clone(),
+            device_type: self.identity.device_type.word().to_owned(),
+            ids: (self.identity.vendor_id, self.identity.device_id),
+            api: (major, minor),
+            uuid: self.identity.uuid,
+            pci: self.pci.get().copied().flatten(),
+            driver_id: self
+                .driver
+                .get()
+                .and_then(|driver| Some(driver.as_ref()?.id)),
+            memory: self.memory.get().copied(),
+            ..Gpu::default()
+        }
     }
 
     /// Asks for everything.

@@ -10,6 +10,8 @@ mod objects;
 mod output;
 mod process;
 mod redirect;
+mod seccomp;
+mod shared;
 #[cfg(feature = "cli")]
 pub mod tooling;
 
@@ -22,3 +24,4 @@ pub use objects::*;
 pub use output::*;
 pub use process::*;
 pub use redirect::*;
+pub use shared::*;

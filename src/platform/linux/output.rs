@@ -43,9 +43,13 @@ pub fn replace_small_file(path: &Path, content: &[u8]) -> io::Result<()> {
     written
 }
 
+fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
+    without_signals(|| write_when_ready(fd, text))
+}
+
 /// Writes with the dangerous signals blocked for this thread, and takes back one that the write raised.
 /// With SIGTTOU blocked as well, a terminal lets a background job write instead of stopping it.
-fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
+pub(super) fn without_signals(write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     let dangerous = Signals::of(&[libc::SIGPIPE, libc::SIGXFSZ, libc::SIGTTOU]);
     let programs_mask = dangerous.change_mask(libc::SIG_BLOCK);
     // A signal of the program's own can be waiting only if the program has blocked it.
@@ -55,7 +59,7 @@ fn write_quietly(fd: BorrowedFd<'_>, text: &[u8]) -> io::Result<()> {
         Signals::of(&[])
     };
 
-    let outcome = write_when_ready(fd, text);
+    let outcome = write();
     if let Err(error) = &outcome
         && let Some(signal) = signal_raised_with(error)
         && !programs_own.has(signal)

@@ -28,3 +28,20 @@ pub unsafe fn give_loader_filter(
 ) -> Result<(), &'static str> {
     Err("the layer cannot do it on Windows")
 }
+
+/// No record is kept here, since `vkpick ps` is for Linux.
+pub enum SharedMemory {}
+
+impl SharedMemory {
+    pub fn new(_: &str, _: usize, _: bool) -> std::io::Result<Self> {
+        Err(std::io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn write(&mut self, _: &[u8]) {
+        match *self {}
+    }
+}

@@ -322,6 +322,15 @@ keys! {
         default: Flag(false),
         read: |_, value| value.flag(),
     }
+    Record {
+        field: record: bool,
+        shape: Flag,
+        affects: Messages,
+        help: "Keep a record of the decision in the program's memory, for `vkpick ps`",
+        default: Flag(true),
+        read: |_, value| value.flag(),
+        is_harmless: true,
+    }
     Log {
         field: log: LogLevel,
         shape: Single,

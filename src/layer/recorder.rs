@@ -1,0 +1,154 @@
+//! Keeps the process's record up to date, for `vkpick ps`.
+//!
+//! It notes what the layer has found out anyway. The one thing that a driver is asked for its sake is
+//! the address of a device that the program uses.
+
+use parking_lot::Mutex;
+
+use super::driver_choice;
+use super::snapshot::Snapshot;
+use crate::decide::is_excepted;
+use crate::log::Log;
+use crate::platform::{self, SharedMemory};
+use crate::policy::{Fact, Facts, Fault, Key, Policy};
+use crate::probe::Probed;
+use crate::record::{self, Contents, Gpu, Instance, Rule, format};
+use crate::text::shortened;
+
+const MAX_REMARKS: usize = 8;
+const MAX_NAME: usize = 256;
+
+enum State {
+    Untried,
+    /// It is not tried again, since the cause is likely to stay.
+    Failed,
+    Open(SharedMemory, Contents),
+}
+
+static STATE: Mutex<State> = Mutex::new(State::Untried);
+
+/// One instance's way into the record.
+pub struct Recorder {
+    /// What was known when the instance was made.
+    first: Instance,
+}
+
+/// Makes the record, unless this process has one. Says whether it has one now.
+fn open(policy: &Policy, log: &Log) -> bool {
+    let mut state = STATE.lock();
+    match &*state {
+        State::Failed => return false,
+        State::Open(memory, _) if !memory.is_inherited() => return true,
+        State::Untried | State::Open(..) => {}
+    }
+    match SharedMemory::new(
+        format::NAME,
+        format::CAPACITY,
+        policy.is_written(Key::Record),
+    ) {
+        Ok(memory) => *state = State::Open(memory, Contents::default()),
+        Err(error) => {
+            *state = State::Failed;
+            log.debug(format_args!("keeping no record for `vkpick ps`: {error}"));
+        }
+    }
+    matches!(*state, State::Open(..))
+}
+
+impl Recorder {
+    /// `None` if no record is kept.
+    pub fn start(policy: &Policy, facts: &Facts, faults: &[Fault], log: &Log) -> Option<Self> {
+        if !policy.record || platform::is_privileged() || !open(policy, log) {
+            return None;
+        }
+        let name_in = |fact: Fact| Some(shortened(facts.get(fact)?.first()?, MAX_NAME));
+        let mut remarks: Vec<String> = faults
+            .iter()
+            .take(MAX_REMARKS)
+            .map(ToString::to_string)
+            .collect();
+        remarks.extend(
+            policy
+                .refusals
+                .iter()
+                .take(MAX_REMARKS)
+                .map(ToString::to_string),
+        );
+        if let Some(names) = driver_choice::skipped() {
+            remarks.push(format!("skipped the drivers {names}"));
+        }
+        let first = Instance {
+            name: name_in(Fact::Name),
+            engine: name_in(Fact::Engine),
+            is_windowed: policy.is_windowed,
+            passthrough: policy
+                .passthrough
+                .then(|| Rule::from(&*policy.statement(Key::Passthrough))),
+            rulings: record::rulings(policy, None),
+            remarks,
+            gpus: Vec::new(),
+        };
+        let recorder = Self { first };
+        recorder.change(|instance| {
+            let gpus = std::mem::take(&mut instance.gpus);
+            *instance = Instance {
+                gpus,
+                ..recorder.first.clone()
+            };
+        });
+        Some(recorder)
+    }
+
+    fn change(&self, edit: impl FnOnce(&mut Instance)) {
+        if let State::Open(memory, contents) = &mut *STATE.lock() {
+            edit(contents.entry(&self.first));
+            memory.write(&format::encode(contents));
+        }
+    }
+
+    /// `changes` gives what is masked on a device.
+    pub fn note_list(
+        &self,
+        policy: &Policy,
+        snapshot: &Snapshot,
+        changes: &dyn Fn(&Probed) -> Vec<String>,
+    ) {
+        let Snapshot { devices, decision } = snapshot;
+        let mut gpus = Vec::new();
+        for index in decision.listing().take(record::MAX_LISTED) {
+            gpus.push(Gpu {
+                changes: changes(&devices[index]),
+                ..snapshot.describe(index)
+            });
+        }
+        let mut remarks = self.first.remarks.clone();
+        remarks.extend(
+            decision
+                .notes
+                .iter()
+                .take(MAX_REMARKS)
+                .map(ToString::to_string),
+        );
+        remarks.extend(decision.contest.iter().map(ToString::to_string));
+        if policy.exception.is_some() && is_excepted(policy, devices) {
+            remarks.push(
+                "as a desktop program, it ignores the saved choice of a discrete card".to_owned(),
+            );
+        }
+        self.change(|instance| {
+            instance.set_gpus(gpus);
+            instance.remarks = remarks;
+            if decision.contest.is_some() {
+                instance.rulings = record::rulings(policy, decision.contest.as_ref());
+            }
+        });
+    }
+
+    /// Under passthrough, the device has no rule but that.
+    pub fn note_use(&self, mut gpu: Gpu) {
+        if let Some(passthrough) = &self.first.passthrough {
+            gpu.rule = passthrough.clone();
+        }
+        self.change(|instance| instance.put_gpu(gpu));
+    }
+}

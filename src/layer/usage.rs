@@ -1,0 +1,96 @@
+//! Notes each logical device that the program makes, in the log and in the record.
+
+use std::time::SystemTime;
+
+use ash::vk;
+
+use super::guard::guarded;
+use super::request::member_handles;
+use super::snapshot::Snapshot;
+use super::state::Instance;
+use crate::device::Device;
+use crate::log::Log;
+use crate::platform;
+use crate::policy::LogLevel;
+use crate::probe::{Probed, Queries};
+use crate::record::Gpu;
+use crate::text::file_name;
+
+/// `notes` say what was enabled and skipped.
+///
+/// # Safety
+/// A device has just been made on `physical`, of this instance, from `info`.
+pub unsafe fn note(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    info: &vk::DeviceCreateInfo<'_>,
+    notes: &[String],
+) {
+    let (Some(setup), Some(queries)) = (&instance.setup, &instance.queries) else {
+        return;
+    };
+    if setup.recorder.is_none() && !setup.log.shows(LogLevel::Info) {
+        return;
+    }
+    let snapshot = instance.snapshot.lock().take();
+    guarded(&setup.log, "record", || {
+        // SAFETY: the caller's promise.
+        for member in unsafe { member_handles(physical, info) } {
+            // SAFETY: the members of a valid request are valid.
+            let gpu = unsafe { locate(snapshot.as_ref(), queries, member) };
+            if member == physical && setup.log.shows(LogLevel::Info) {
+                log_new_device(&setup.log, &gpu);
+            }
+            if let Some(recorder) = &setup.recorder {
+                recorder.note_use(Gpu {
+                    changes: instance.masks.describe(member),
+                    usage: Some(notes.to_vec()),
+                    ..gpu
+                });
+            }
+        }
+    });
+    *instance.snapshot.lock() = snapshot;
+}
+
+/// The device with its address. After a hot-plug the program must list again, so the snapshot is current.
+///
+/// # Safety
+/// `handle` is a valid device of the instance of `queries`.
+unsafe fn locate(
+    snapshot: Option<&Snapshot>,
+    queries: &Queries,
+    handle: vk::PhysicalDevice,
+) -> Gpu {
+    if let Some(snapshot) = snapshot
+        && let Some(index) = snapshot
+            .devices
+            .iter()
+            .position(|device| device.handle() == handle)
+    {
+        return Gpu {
+            pci: snapshot.devices[index].pci(),
+            ..snapshot.describe(index)
+        };
+    }
+    // SAFETY: the caller's promise, and it is used only in this call.
+    let device = unsafe { Probed::new(queries, handle) };
+    Gpu {
+        pci: device.pci(),
+        ..device.as_known()
+    }
+}
+
+fn log_new_device(log: &Log, gpu: &Gpu) {
+    let program = platform::executables().pop().unwrap_or_default();
+    let address = gpu
+        .pci
+        .map_or("unknown".to_owned(), |address| address.to_string());
+    log.info(format_args!(
+        "{}: process {} ({}) made a device on {}, PCI address {address}",
+        humantime::format_rfc3339_seconds(SystemTime::now()),
+        std::process::id(),
+        file_name(&program),
+        gpu.name,
+    ));
+}

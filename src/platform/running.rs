@@ -1,0 +1,50 @@
+//! Another process, as the command can see it.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+/// What has become of the record that the layer keeps.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub enum RecordFile {
+    #[default]
+    Absent,
+    /// It can be opened under this path.
+    At(PathBuf),
+    /// The program has closed its descriptor.
+    Closed,
+    /// It has only that of the process from which it was forked.
+    Inherited,
+}
+
+#[derive(Clone, Default)]
+pub struct Running {
+    pub pid: u32,
+    pub exe: String,
+    /// With `argv[0]`.
+    pub command_line: Vec<String>,
+    /// As it was at the start.
+    pub environment: Vec<(String, String)>,
+    pub started: Option<SystemTime>,
+    pub word_size: Option<u32>,
+    /// Where its own root folder can be reached from here.
+    pub root: PathBuf,
+    pub has_loader: bool,
+    /// The layer's library as the process names it, with the kernel's " (deleted)".
+    pub layer: Option<String>,
+    pub record: RecordFile,
+    pub has_seccomp_filter: bool,
+    pub file_size_limit: Option<u64>,
+    /// The GPUs' device files that it has open, each with its PCI address where that is known.
+    pub nodes: Vec<String>,
+}
+
+impl Running {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let (_, value) = self.environment.iter().find(|(known, _)| known == name)?;
+        Some(value)
+    }
+
+    pub fn uses_vulkan(&self) -> bool {
+        self.has_loader || self.layer.is_some() || self.record != RecordFile::Absent
+    }
+}
