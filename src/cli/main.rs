@@ -8,6 +8,7 @@ mod commands;
 mod files;
 mod install;
 mod output;
+mod process;
 mod program;
 mod program_variables;
 mod report;
@@ -18,7 +19,7 @@ mod wish;
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use commands::{check, choose, config, doctor, generate, list, run, uninstall};
+use commands::{check, choose, config, doctor, generate, list, ps, run, uninstall};
 use survey::inspect;
 
 #[allow(unsafe_code)]
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
     let cli = Cli::read();
     let outcome = match cli.command.unwrap_or(Command::List(cli.list)) {
         Command::List(args) => list::list(&args),
+        Command::Ps(args) => ps::ps(&args),
         Command::Run(args) => run::run(&args),
         Command::Use(args) => choose::choose(&args),
         Command::Check { file } => check::check(file),

@@ -14,6 +14,8 @@ pub const MINOR: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
 
+pub const DEVICE_COLUMNS: [&str; 7] = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
+
 /// Lines for stdout.
 #[derive(Default)]
 pub struct Page(String);

@@ -81,6 +81,13 @@ Examples:
   vkpick use intel --only --exe godot
   vkpick use --reset")]
     Use(UseArgs),
+    /// Show which GPU each running program took, and why
+    #[command(after_help = "\
+Examples:
+  vkpick ps
+  vkpick ps 4242                   that program's own list, and the rules behind it
+  vkpick use nvidia --pid 4242     move it, from its next start")]
+    Ps(PsArgs),
     /// Validate a policy; exits with 1 if it has a mistake
     #[command(after_help = "Example:\n  vkpick check /etc/vkpick/policy.toml")]
     Check {
@@ -201,8 +208,23 @@ pub struct UseArgs {
     /// List the saved choices as JSON
     #[arg(long, conflicts_with_all = ["selector", "reset"], help_heading = headings::SAVED)]
     pub json: bool,
+    /// The program that runs as this process in `vkpick ps`
+    #[arg(long, help_heading = "Program")]
+    pub pid: Option<u32>,
     #[command(flatten)]
     pub program: ProgramArgs,
+}
+
+#[derive(Args)]
+pub struct PsArgs {
+    /// Show all that is known of this process
+    pub pid: Option<u32>,
+    /// Add the programs that only have a GPU open, such as those that use OpenGL
+    #[arg(long)]
+    pub all: bool,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -60,12 +60,11 @@ fn details(view: &View, index: usize) -> Vec<String> {
 }
 
 fn write_table(page: &mut Page, view: &View, verbose: bool) {
-    let header = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
     let rows = view
         .decision
         .listing()
         .map(|index| row(view, index).to_vec());
-    let mut lines = output::aligned(&header, rows).into_iter();
+    let mut lines = output::aligned(&output::DEVICE_COLUMNS, rows).into_iter();
     page.styled(output::HEADING, &lines.next().unwrap_or_default());
     for (place, (index, line)) in view.decision.listing().zip(lines).enumerate() {
         let reason = view.decision.reason(index, &view.devices);

@@ -7,5 +7,6 @@ pub mod doctor;
 pub mod generate;
 pub mod install;
 pub mod list;
+pub mod ps;
 pub mod run;
 pub mod uninstall;

@@ -8,9 +8,11 @@ use vkpick::policy::built_in::KINDS;
 use vkpick::policy::foreign::asks_for_zink;
 use vkpick::policy::syntax::pattern::Pattern;
 use vkpick::policy::{Fact, Rank, Sources};
+use vkpick::record::Instance;
 use vkpick::text::{file_name, joined, shortened};
 
 use crate::audience::{Audience, is_glob};
+use crate::process::Process;
 use crate::program::locate;
 use crate::report::view::View;
 
@@ -31,6 +33,32 @@ pub fn all(audience: &Audience, sources: &Sources, view: &View) -> Vec<String> {
     if !view.policy.passthrough {
         advice.extend(passed_through(audience));
         advice.extend(zink(audience, sources, view));
+    }
+    advice
+}
+
+pub fn on_running(process: &Process) -> Vec<String> {
+    let mut advice = vec![format!(
+        "{} keeps its GPU while it runs, so it must start again.",
+        process.short_name()
+    )];
+    match (&process.record, process.main_instance()) {
+        (Err(cause), _) if process.running.layer.is_none() => {
+            advice.push(format!("The choice may not reach it ({cause})."))
+        }
+        (
+            _,
+            Some(Instance {
+                passthrough: Some(rule),
+                ..
+            }),
+        ) => {
+            advice.push(format!(
+                "{} beats this choice; a section with passthrough = false lifts that.",
+                rule.text
+            ));
+        }
+        _ => {}
     }
     advice
 }

@@ -21,13 +21,22 @@ use vkpick::text::joined;
 use crate::args::UseArgs;
 use crate::audience::Audience;
 use crate::output::{self, Page};
+use crate::process::Process;
 use crate::report::view::View;
 use crate::survey::{self, Failure, Survey, inventory};
 use crate::wish::Wish;
 use edit::Setting;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
-    let audience = args.program.audience()?;
+    let mut audience = args.program.audience()?;
+    let process = args.pid.map(Process::with_id).transpose()?;
+    if let Some(process) = &process {
+        ensure!(
+            audience.is_everyone(),
+            "--pid names the program, so it takes no other flag that does"
+        );
+        audience = process.audience()?;
+    }
     if args.reset {
         return reset(&audience, args.all);
     }
@@ -39,7 +48,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
         );
         return listing::list(args.json);
     };
-    save(text, &audience, args)
+    save(text, &audience, process.as_ref(), args)
 }
 
 fn policy_file() -> Result<PathBuf> {
@@ -99,7 +108,12 @@ fn warn_of_absent_gpus(wish: &Wish, survey: &Survey, replaced: Option<&str>) {
     }
 }
 
-fn save(text: &str, audience: &Audience, args: &UseArgs) -> Result<ExitCode> {
+fn save(
+    text: &str,
+    audience: &Audience,
+    process: Option<&Process>,
+    args: &UseArgs,
+) -> Result<ExitCode> {
     let (path, saved_audience) = (policy_file()?, audience.for_saving()?);
     let survey = survey::all_devices(None);
     let wish = read_wish(text, audience, &survey)?;
@@ -128,6 +142,9 @@ fn save(text: &str, audience: &Audience, args: &UseArgs) -> Result<ExitCode> {
             effect::of_choice(&mut page, audience, &wish, survey);
         }
         Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),
+    }
+    for advice in process.into_iter().flat_map(advice::on_running) {
+        page.styled(output::NOTABLE, &advice);
     }
     page.line(&format!(
         "To undo it: vkpick use --reset{}",

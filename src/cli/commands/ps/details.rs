@@ -1,0 +1,136 @@
+//! `vkpick ps PID`.
+
+use vkpick::device::names::driver;
+use vkpick::device::rounded_gib;
+use vkpick::loader::variables::DISABLE_DRIVERS;
+use vkpick::record::{Gpu, Instance};
+use vkpick::text::quoted;
+
+use super::{name_and_address, or_dash, why};
+use crate::output::{self, Page};
+use crate::process::Process;
+
+/// A fact that the layer did not need is a dash.
+fn row(gpu: &Gpu) -> Vec<String> {
+    let cells = [
+        gpu.place.map(|place| place.to_string()),
+        Some(gpu.name.clone()),
+        Some(gpu.device_type.clone()),
+        gpu.memory
+            .map(|bytes| format!("{} GiB", rounded_gib(bytes))),
+        Some(format!("{}.{}", gpu.api.0, gpu.api.1)),
+        gpu.driver_id.map(driver::word),
+        gpu.pci.map(|address| address.to_string()),
+    ];
+    cells.iter().map(|cell| or_dash(cell.as_deref())).collect()
+}
+
+fn write_gpus(page: &mut Page, instance: &Instance) {
+    let mut lines =
+        output::aligned(&output::DEVICE_COLUMNS, instance.gpus.iter().map(row)).into_iter();
+    page.styled(output::HEADING, &lines.next().unwrap_or_default());
+    for (gpu, line) in instance.gpus.iter().zip(lines) {
+        let (style, verdict) = match &gpu.reason {
+            _ if gpu.is_used() => (output::GOOD, format!("used: {}", why::used(instance, gpu))),
+            Some(reason) => (output::MINOR, format!("hidden: {reason}")),
+            None => (output::PLAIN, format!("placed by {}", gpu.rule.text)),
+        };
+        page.styled(style, &line);
+        for detail in [&verdict]
+            .into_iter()
+            .chain(gpu.usage.iter().flatten())
+            .chain(&gpu.changes)
+        {
+            page.line(&format!("     {detail}"));
+        }
+    }
+}
+
+fn write_instance(page: &mut Page, instance: &Instance) {
+    let name = |text: &Option<String>| text.as_deref().map_or("none".to_owned(), quoted);
+    page.line("");
+    page.line(&format!(
+        "An instance with name {}, engine {}, windowed = {}",
+        name(&instance.name),
+        name(&instance.engine),
+        instance.is_windowed
+    ));
+    if !instance.gpus.is_empty() {
+        write_gpus(page, instance);
+    }
+    for ruling in &instance.rulings {
+        page.line(&format!("In force: {}", ruling.winner.text));
+        for loser in &ruling.beaten {
+            page.line(&format!("     beat {}", loser.text));
+        }
+    }
+    for remark in &instance.remarks {
+        page.styled(output::NOTABLE, remark);
+    }
+}
+
+/// Names a GPU for `use`: by its model, unless it has a twin.
+fn selector(gpu: &Gpu, among: &[Gpu]) -> String {
+    let has_twin = among.iter().filter(|other| other.ids == gpu.ids).count() > 1;
+    match (gpu.uuid, gpu.pci) {
+        (_, Some(address)) if has_twin => address.to_string(),
+        (Some(uuid), _) if has_twin => uuid.to_string(),
+        _ => format!("{:04x}:{:04x}", gpu.ids.0, gpu.ids.1),
+    }
+}
+
+fn write_ways_to_move(page: &mut Page, process: &Process, instance: &Instance) {
+    let pid = process.running.pid;
+    page.line("");
+    if instance.passthrough.is_some() {
+        page.line(&format!("To move it, give it a section with passthrough = false, and then run: vkpick use GPU --pid {pid}"));
+        return;
+    }
+    page.line(&format!(
+        "To move it from its next start: vkpick use GPU --pid {pid}"
+    ));
+    for gpu in instance.gpus.iter().filter(|gpu| !gpu.is_used()) {
+        // A program that has passed over the first device will do so again, unless it sees no other.
+        let only = if gpu.place == Some(0) && instance.used().next().is_some() {
+            " --only"
+        } else {
+            ""
+        };
+        page.line(&format!(
+            "     vkpick use {}{only} --pid {pid}   # {}",
+            selector(gpu, &instance.gpus),
+            name_and_address(gpu)
+        ));
+    }
+}
+
+pub fn write(page: &mut Page, process: &Process) {
+    page.styled(
+        output::HEADING,
+        &format!(
+            "Process {}, exe {}",
+            process.running.pid,
+            quoted(process.exe())
+        ),
+    );
+    if let Some(id) = process.steam_id() {
+        page.line(&format!("Steam ID {}", id.0));
+    }
+    if process.used().is_empty() {
+        page.styled(output::NOTABLE, &why::none_used(process));
+    }
+    if let Some(nodes) = why::open_nodes(process) {
+        page.line(&format!("It {nodes}"));
+    }
+    if let Some(names) = process.running.variable(DISABLE_DRIVERS) {
+        page.line(&format!(
+            "It was started with these drivers skipped: {names}"
+        ));
+    }
+    for instance in process.instances() {
+        write_instance(page, instance);
+    }
+    if let Some(instance) = process.main_instance() {
+        write_ways_to_move(page, process, instance);
+    }
+}

@@ -1,0 +1,82 @@
+//! `vkpick ps`.
+
+mod details;
+mod json;
+mod why;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use vkpick::record::{Gpu, Instance};
+
+use crate::args::PsArgs;
+use crate::output::{self, Page};
+use crate::process::Process;
+
+fn or_dash(text: Option<&str>) -> String {
+    text.filter(|text| !text.is_empty())
+        .unwrap_or("-")
+        .to_owned()
+}
+
+fn name_and_address(gpu: &Gpu) -> String {
+    match gpu.pci {
+        Some(address) => format!(
+            "{} ({})",
+            gpu.name,
+            address.to_string().trim_start_matches("0000:")
+        ),
+        None => gpu.name.clone(),
+    }
+}
+
+/// One for each GPU that it has used, or else one that says why there is none.
+fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
+    let row = |instance: Option<&Instance>, gpu: String, why: String| {
+        let engine = or_dash(instance.and_then(|instance| instance.engine.as_deref()));
+        vec![
+            process.running.pid.to_string(),
+            process.short_name().to_owned(),
+            engine,
+            gpu,
+            why,
+        ]
+    };
+    let mut rows = Vec::new();
+    for (instance, gpu) in process.used() {
+        rows.push(row(
+            Some(instance),
+            name_and_address(gpu),
+            why::used(instance, gpu),
+        ));
+    }
+    if rows.is_empty() {
+        let gpu = match why::open_nodes(process) {
+            Some(nodes) if with_nodes => nodes,
+            _ => or_dash(None),
+        };
+        rows.push(row(process.main_instance(), gpu, why::none_used(process)));
+    }
+    rows
+}
+
+pub fn ps(args: &PsArgs) -> Result<ExitCode> {
+    let processes = match args.pid {
+        Some(pid) => vec![Process::with_id(pid)?],
+        None => Process::all(args.all)?,
+    };
+    if args.json {
+        return output::print_json(&json::describe(&processes));
+    }
+    let mut page = Page::default();
+    match &processes[..] {
+        [process] if args.pid.is_some() => details::write(&mut page, process),
+        [] if args.all => page.line("No program of yours has Vulkan loaded, or a GPU open."),
+        [] => page.line("No program of yours has Vulkan loaded. `vkpick ps --all` adds those that have a GPU open."),
+        _ => {
+            let all_rows = processes.iter().flat_map(|process| rows(process, args.all));
+            page.table(&["PID", "PROGRAM", "ENGINE", "GPU", "WHY"], all_rows);
+        }
+    }
+    page.print()
+}

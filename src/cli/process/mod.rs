@@ -1,0 +1,89 @@
+//! A running program, with the record that the layer keeps in it.
+
+mod absence;
+mod naming;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use vkpick::platform::{RecordFile, Running, tooling};
+use vkpick::record::format::{self, Flaw};
+use vkpick::record::{Contents, Gpu, Instance};
+use vkpick::text::file_name;
+
+use absence::Install;
+
+pub struct Process {
+    pub running: Running,
+    /// The error is the likeliest reason why it has none.
+    pub record: Result<Contents, String>,
+}
+
+/// A write takes microseconds, so a record that stays damaged over a few tries is so for good.
+fn read_record(path: &std::path::Path) -> Result<Contents, Flaw> {
+    let read = || format::decode(&tooling::read_record(path, format::CAPACITY).unwrap_or_default());
+    for _ in 0..3 {
+        match read() {
+            Err(Flaw::Damaged) => std::thread::sleep(Duration::from_micros(300)),
+            outcome => return outcome,
+        }
+    }
+    read()
+}
+
+impl Process {
+    fn new(running: Running, install: &Install) -> Self {
+        let record = match &running.record {
+            RecordFile::At(path) => read_record(path).map_err(|flaw| flaw.to_string()),
+            _ => Err(absence::cause(&running, install)),
+        };
+        Self { running, record }
+    }
+
+    pub fn all(with_nodes: bool) -> Result<Vec<Self>> {
+        let programs = tooling::running_programs(format::NAME, with_nodes)
+            .context("cannot list the processes")?;
+        let install = Install::find();
+        Ok(programs
+            .into_iter()
+            .map(|running| Self::new(running, &install))
+            .collect())
+    }
+
+    pub fn with_id(pid: u32) -> Result<Self> {
+        let running = tooling::running_program(pid, format::NAME)
+            .with_context(|| format!("cannot look at process {pid}"))?;
+        Ok(Self::new(running, &Install::find()))
+    }
+
+    pub fn short_name(&self) -> &str {
+        file_name(self.exe())
+    }
+
+    pub fn instances(&self) -> &[Instance] {
+        self.record
+            .as_ref()
+            .map_or(&[], |contents| &contents.instances)
+    }
+
+    /// The last that has used a GPU, or else the last of all.
+    pub fn main_instance(&self) -> Option<&Instance> {
+        let instances = self.instances();
+        instances
+            .iter()
+            .rfind(|instance| instance.used().next().is_some())
+            .or(instances.last())
+    }
+
+    /// Each GPU once, with the last instance that has used it.
+    pub fn used(&self) -> Vec<(&Instance, &Gpu)> {
+        let mut used: Vec<(&Instance, &Gpu)> = Vec::new();
+        for instance in self.instances() {
+            for gpu in instance.used() {
+                used.retain(|(_, known)| !known.is_the_same_as(gpu));
+                used.push((instance, gpu));
+            }
+        }
+        used
+    }
+}
