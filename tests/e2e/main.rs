@@ -30,6 +30,7 @@ mod other_tools;
 mod ownership;
 mod policy;
 mod program_variables;
+mod ps_of_real_programs;
 mod real_drivers;
 mod real_programs;
 mod recipes;

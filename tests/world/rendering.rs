@@ -64,6 +64,15 @@ impl Program {
         }
     }
 
+    /// The same program, with arguments under which it does not exit.
+    pub const fn kept_open(self, arguments: &'static [&'static str]) -> Self {
+        Self {
+            arguments,
+            stays_open: true,
+            ..self
+        }
+    }
+
     /// Fails the test if it is not, as `has` does.
     pub fn is_installed(&self, stack: Stack) -> bool {
         has((self.path)(stack)) && has(XVFB)
@@ -147,6 +156,8 @@ impl Landing {
     }
 }
 
+type Look<'a> = &'a mut dyn FnMut(u32) -> bool;
+
 const XVFB: &str = "/usr/bin/Xvfb";
 
 /// The name of an X display that all tests share.
@@ -215,7 +226,14 @@ impl World {
     /// Runs a program, which must not fail. Each of `variables` is `NAME=VALUE`.
     #[track_caller]
     pub fn land(&self, program: &Program, variables: &[&str]) -> Landing {
-        self.land_through(&[], program, variables)
+        self.land_through(&[], program, variables, &mut |_| true)
+    }
+
+    /// The same for a program that stays open. Once it has a device, `look` is called with its PID
+    /// until it says that it has seen enough.
+    #[track_caller]
+    pub fn land_and_look(&self, program: &Program, variables: &[&str], look: Look) -> Landing {
+        self.land_through(&[], program, variables, look)
     }
 
     /// The same under `vkpick run`.
@@ -230,11 +248,18 @@ impl World {
             &[&[VKPICK, "run"], flags, &["--"]].concat(),
             program,
             variables,
+            &mut |_| true,
         )
     }
 
     #[track_caller]
-    fn land_through(&self, launcher: &[&str], program: &Program, variables: &[&str]) -> Landing {
+    fn land_through(
+        &self,
+        launcher: &[&str],
+        program: &Program,
+        variables: &[&str],
+        look: Look,
+    ) -> Landing {
         let path = (program.path)(self.stack);
         let words = [launcher, &[path.to_str().unwrap()], program.arguments].concat();
         let mut command = self.command(words[0]);
@@ -257,7 +282,7 @@ impl World {
             .stderr(output);
 
         self.write(RECORD, "");
-        let ending = self.see_out(program, command.spawn().unwrap());
+        let ending = self.see_out(program, command.spawn().unwrap(), look);
         let story = format!(
             "{} on {:?}, with {variables:?} {launcher:?} and the policy {:?}:\n{}",
             program.name,
@@ -273,13 +298,14 @@ impl World {
         }
     }
 
-    fn see_out(&self, program: &Program, mut child: Child) -> Result<(), String> {
+    fn see_out(&self, program: &Program, mut child: Child, look: Look) -> Result<(), String> {
         let start = Instant::now();
         let ending = loop {
+            let is_ready = program.stays_open && !self.recorded("device").is_empty();
             match child.try_wait().unwrap() {
                 Some(status) if status.success() => break Ok(()),
                 Some(status) => break Err(status.to_string()),
-                None if program.stays_open && !self.recorded("device").is_empty() => break Ok(()),
+                None if is_ready && look(child.id()) => break Ok(()),
                 None if start.elapsed() > PATIENCE => break Err("it hangs".into()),
                 None => sleep(Duration::from_millis(10)),
             }
