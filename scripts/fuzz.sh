@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Usage: scripts/fuzz.sh selector|variable|chain [SECONDS]
+# Usage: scripts/fuzz.sh selector|variable|chain|record [SECONDS]
 # Runs one fuzz target under libFuzzer and AddressSanitizer.
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-name=${1:?name a target: selector, variable or chain}
+name=${1:?name a target: selector, variable, chain or record}
 target=$(rustc --print host-tuple)
 need_packages build-essential
 mkdir -p "fuzz/corpus/$name" fuzz/artifacts
