@@ -18,14 +18,7 @@ use crate::text::shortened;
 const MAX_REMARKS: usize = 8;
 const MAX_NAME: usize = 256;
 
-enum State {
-    Untried,
-    /// It is not tried again, since the cause is likely to stay.
-    Failed,
-    Open(SharedMemory, Contents),
-}
-
-static STATE: Mutex<State> = Mutex::new(State::Untried);
+static RECORD: Mutex<Option<(SharedMemory, Contents)>> = Mutex::new(None);
 
 /// One instance's way into the record.
 pub struct Recorder {
@@ -34,25 +27,27 @@ pub struct Recorder {
 }
 
 /// Makes the record, unless this process has one. Says whether it has one now.
+///
+/// After a failure the next instance tries again, since it may have descriptors to spare, or another policy.
 fn open(policy: &Policy, log: &Log) -> bool {
-    let mut state = STATE.lock();
-    match &*state {
-        State::Failed => return false,
-        State::Open(memory, _) if !memory.is_inherited() => return true,
-        State::Untried | State::Open(..) => {}
+    let mut record = RECORD.lock();
+    if let Some((memory, _)) = &*record
+        && !memory.is_inherited()
+    {
+        return true;
     }
-    match SharedMemory::new(
-        format::NAME,
-        format::CAPACITY,
-        policy.is_written(Key::Record),
-    ) {
-        Ok(memory) => *state = State::Open(memory, Contents::default()),
+    let is_demanded = policy.is_written(Key::Record);
+    match SharedMemory::new(format::NAME, format::CAPACITY, is_demanded) {
+        Ok(memory) => {
+            *record = Some((memory, Contents::default()));
+            true
+        }
         Err(error) => {
-            *state = State::Failed;
+            drop(record);
             log.debug(format_args!("keeping no record for `vkpick ps`: {error}"));
+            false
         }
     }
-    matches!(*state, State::Open(..))
 }
 
 impl Recorder {
@@ -100,7 +95,7 @@ impl Recorder {
     }
 
     fn change(&self, edit: impl FnOnce(&mut Instance)) {
-        if let State::Open(memory, contents) = &mut *STATE.lock() {
+        if let Some((memory, contents)) = &mut *RECORD.lock() {
             edit(contents.entry(&self.first));
             memory.write(&format::encode(contents));
         }

@@ -8,6 +8,7 @@
 
 use std::ffi::c_void;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, IntoRawFd, OwnedFd};
 use std::ptr::null_mut;
 
@@ -44,18 +45,45 @@ fn new_file(name: &str, length: usize) -> io::Result<OwnedFd> {
     Ok(file)
 }
 
-/// Says what a `fork` is to do with a new mapping, or else takes it down.
-///
-/// # Safety
-/// The mapping is ours, and nothing refers to it yet.
-unsafe fn advise(start: *mut c_void, length: usize, advice: Advice) -> io::Result<*mut u8> {
-    // SAFETY: the caller's promise.
-    if let Err(error) = unsafe { madvise(start, length, advice) } {
-        // SAFETY: the caller's promise.
-        unsafe { munmap(start, length) }?;
-        return Err(error.into());
+/// A new mapping. It is taken down again unless it is kept.
+struct Mapping {
+    start: *mut c_void,
+    length: usize,
+}
+
+impl Mapping {
+    /// A page that is zero in a child of `fork`.
+    fn wiped_on_fork() -> io::Result<Self> {
+        let length = size_of::<bool>();
+        // SAFETY: the kernel picks the address, so no memory of the program's is replaced.
+        let start = unsafe { mmap_anonymous(null_mut(), length, READ_WRITE, MapFlags::PRIVATE) }?;
+        Self { start, length }.advised(Advice::LinuxWipeOnFork)
     }
-    Ok(start.cast())
+
+    /// The file, which a child of `fork` does not have mapped.
+    fn lost_on_fork(file: &OwnedFd, length: usize) -> io::Result<Self> {
+        // SAFETY: the kernel picks the address, so no memory of the program's is replaced.
+        let start = unsafe { mmap(null_mut(), length, READ_WRITE, MapFlags::SHARED, file, 0) }?;
+        Self { start, length }.advised(Advice::LinuxDontFork)
+    }
+
+    fn advised(self, advice: Advice) -> io::Result<Self> {
+        // SAFETY: the mapping is ours, and nothing refers to it yet.
+        unsafe { madvise(self.start, self.length, advice) }?;
+        Ok(self)
+    }
+
+    /// It stays for good: in a child, its addresses may come to hold something else.
+    fn keep<T>(self) -> *mut T {
+        ManuallyDrop::new(self).start.cast()
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is ours, and was never handed out.
+        let _ = unsafe { munmap(self.start, self.length) };
+    }
 }
 
 impl SharedMemory {
@@ -67,14 +95,9 @@ impl SharedMemory {
             ));
         }
         let file = new_file(name, length)?;
-        // SAFETY: the kernel picks the address, so no memory of the program's is replaced.
-        let flag = unsafe { mmap_anonymous(null_mut(), 1, READ_WRITE, MapFlags::PRIVATE) }?;
-        // SAFETY: it was mapped just now.
-        let is_ours: *mut bool = unsafe { advise(flag, 1, Advice::LinuxWipeOnFork) }?.cast();
-        // SAFETY: the kernel picks the address, and the file is that long for good.
-        let mapping = unsafe { mmap(null_mut(), length, READ_WRITE, MapFlags::SHARED, &file, 0) }?;
-        // SAFETY: it was mapped just now.
-        let start = unsafe { advise(mapping, length, Advice::LinuxDontFork) }?;
+        let flag = Mapping::wiped_on_fork()?;
+        let start = Mapping::lost_on_fork(&file, length)?.keep();
+        let is_ours: *mut bool = flag.keep();
         // SAFETY: the page is ours, and writable.
         unsafe { is_ours.write(true) };
         let _left_open = file.into_raw_fd();
