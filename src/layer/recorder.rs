@@ -85,11 +85,10 @@ impl Recorder {
         };
         let recorder = Self { first };
         recorder.change(|instance| {
-            let gpus = std::mem::take(&mut instance.gpus);
-            *instance = Instance {
-                gpus,
-                ..recorder.first.clone()
-            };
+            // A list stays with the rules that made it, until this instance gives a new one.
+            if instance.gpus.is_empty() {
+                instance.clone_from(&recorder.first);
+            }
         });
         Some(recorder)
     }
@@ -130,12 +129,14 @@ impl Recorder {
                 "as a desktop program, it ignores the saved choice of a discrete card".to_owned(),
             );
         }
+        let rulings = match &decision.contest {
+            Some(contest) => record::rulings(policy, Some(contest)),
+            None => self.first.rulings.clone(),
+        };
         self.change(|instance| {
             instance.set_gpus(gpus);
             instance.remarks = remarks;
-            if decision.contest.is_some() {
-                instance.rulings = record::rulings(policy, decision.contest.as_ref());
-            }
+            instance.rulings = rulings;
         });
     }
 

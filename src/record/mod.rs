@@ -102,8 +102,10 @@ impl Instance {
     }
 
     fn is_like(&self, other: &Self) -> bool {
-        (&self.name, &self.engine, self.is_windowed)
-            == (&other.name, &other.engine, other.is_windowed)
+        self.name == other.name
+            && self.engine == other.engine
+            && self.is_windowed == other.is_windowed
+            && self.passthrough == other.passthrough
     }
 
     /// Takes a new list. A device that was used stays so, even if it is no longer there.
