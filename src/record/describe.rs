@@ -1,5 +1,6 @@
 //! Puts a policy's rules into the record's terms.
 
+use super::limits::MAX_BEATEN;
 use super::{Rule, Ruling};
 use crate::decide::Contest;
 use crate::policy::keys::KEYS;
@@ -7,7 +8,6 @@ use crate::policy::{Key, Policy, Rank, Statement};
 use crate::text::shortened;
 
 const MAX_TEXT: usize = 400;
-const MAX_BEATEN: usize = 8;
 
 impl From<&Statement> for Rule {
     fn from(statement: &Statement) -> Self {

@@ -81,7 +81,7 @@ pub fn decode(bytes: &[u8]) -> Result<Contents, Flaw> {
     }
     let contents: Contents = postcard::from_bytes(body).map_err(|_| Flaw::Damaged)?;
     // What the layer would never write is not worth the time that it takes to show.
-    if contents.instances.len() > super::MAX_INSTANCES {
+    if !contents.is_plausible() {
         return Err(Flaw::Damaged);
     }
     Ok(contents)

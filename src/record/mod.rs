@@ -7,13 +7,14 @@
 
 mod describe;
 pub mod format;
+mod limits;
 
 use serde::{Deserialize, Serialize};
 
 use crate::device::ids::{Pci, Uuid};
 pub use describe::rulings;
+use limits::{MAX_GPUS, MAX_INSTANCES};
 
-const MAX_INSTANCES: usize = 8;
 /// Beyond these, only the devices that are used are kept.
 pub const MAX_LISTED: usize = 64;
 
@@ -120,7 +121,7 @@ impl Instance {
                 .find(|gpu| gpu.is_the_same_as(&earlier))
             {
                 Some(gpu) => (gpu.pci, gpu.usage) = (earlier.pci, earlier.usage),
-                None => self.gpus.push(earlier),
+                None => self.add_gpu(earlier),
             }
         }
     }
@@ -132,7 +133,13 @@ impl Instance {
             .find(|known| known.is_the_same_as(&gpu))
         {
             Some(known) => *known = gpu,
-            None => self.gpus.push(gpu),
+            None => self.add_gpu(gpu),
+        }
+    }
+
+    fn add_gpu(&mut self, gpu: Gpu) {
+        if self.gpus.len() < MAX_GPUS {
+            self.gpus.push(gpu);
         }
     }
 }

@@ -49,8 +49,9 @@ pub fn cause(program: &Running, install: &Install) -> String {
         return "it has no Vulkan loader".to_owned();
     }
     if program.layer.is_some() || program.record != RecordFile::Absent {
-        let cause = first(&WITH_THE_LAYER)
-            .unwrap_or("it has probably made no Vulkan instance yet".to_owned());
+        let cause = first(&WITH_THE_LAYER).unwrap_or(
+            "it has probably made no Vulkan instance yet, or had no descriptor to spare".to_owned(),
+        );
         return format!("no record: {cause}");
     }
     let unknown = "the layer is not loaded; it has probably not started Vulkan yet, or turns implicit layers off";

@@ -8,10 +8,15 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::record::{Gpu, Instance};
+use vkpick::text::shortened;
 
 use crate::args::PsArgs;
 use crate::output::{self, Page};
 use crate::process::Process;
+
+/// A column is as wide as its widest cell, so one program's long name would push all rows apart.
+const MAX_NAME: usize = 64;
+const MAX_REASON: usize = 1000;
 
 fn or_dash(text: Option<&str>) -> String {
     text.filter(|text| !text.is_empty())
@@ -20,13 +25,13 @@ fn or_dash(text: Option<&str>) -> String {
 }
 
 fn name_and_address(gpu: &Gpu) -> String {
+    let name = shortened(&gpu.name, MAX_NAME);
     match gpu.pci {
         Some(address) => format!(
-            "{} ({})",
-            gpu.name,
+            "{name} ({})",
             address.to_string().trim_start_matches("0000:")
         ),
-        None => gpu.name.clone(),
+        None => name,
     }
 }
 
@@ -36,10 +41,10 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
         let engine = or_dash(instance.and_then(|instance| instance.engine.as_deref()));
         vec![
             process.running.pid.to_string(),
-            process.short_name().to_owned(),
-            engine,
+            shortened(process.short_name(), MAX_NAME),
+            shortened(&engine, MAX_NAME),
             gpu,
-            why,
+            shortened(&why, MAX_REASON),
         ]
     };
     let mut rows = Vec::new();

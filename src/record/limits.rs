@@ -1,0 +1,52 @@
+//! Bounds that a record of the layer's stays within.
+//!
+//! `ps` compares devices in pairs, and repeats a name or a rule in many rows. Without these, a forged
+//! record could keep it busy for minutes.
+
+use super::{Contents, Gpu, Instance, Rule, Ruling};
+
+pub(super) const MAX_INSTANCES: usize = 8;
+pub(super) const MAX_GPUS: usize = 256;
+pub(super) const MAX_BEATEN: usize = 8;
+const MAX_REMARKS: usize = 64;
+/// The layer shortens each name and rule to less than this, however wide its characters are.
+const MAX_TEXT_BYTES: usize = 4096;
+
+fn is_short(text: &str) -> bool {
+    text.len() <= MAX_TEXT_BYTES
+}
+
+impl Rule {
+    fn is_plausible(&self) -> bool {
+        is_short(&self.origin) && is_short(&self.text)
+    }
+}
+
+impl Ruling {
+    fn is_plausible(&self) -> bool {
+        // Another tool's variable may come on top of those of the policy.
+        self.beaten.len() <= MAX_BEATEN + 1 && self.beaten.iter().all(Rule::is_plausible)
+    }
+}
+
+impl Gpu {
+    fn is_plausible(&self) -> bool {
+        is_short(&self.name) && is_short(&self.device_type) && self.rule.is_plausible()
+    }
+}
+
+impl Instance {
+    fn is_plausible(&self) -> bool {
+        self.gpus.len() <= MAX_GPUS
+            && self.remarks.len() <= MAX_REMARKS
+            && self.engine.as_deref().is_none_or(is_short)
+            && self.gpus.iter().all(Gpu::is_plausible)
+            && self.rulings.iter().all(Ruling::is_plausible)
+    }
+}
+
+impl Contents {
+    pub(super) fn is_plausible(&self) -> bool {
+        self.instances.len() <= MAX_INSTANCES && self.instances.iter().all(Instance::is_plausible)
+    }
+}
