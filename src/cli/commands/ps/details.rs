@@ -79,6 +79,13 @@ fn selector(gpu: &Gpu, among: &[Gpu]) -> String {
     }
 }
 
+fn can_move_to(gpu: &Gpu) -> bool {
+    /// A choice does not bring back what these keys hide.
+    const FINAL_KEYS: [&str; 5] = ["deny", "only", "require", "follow_visible", "follow_cuda"];
+    let is_barred = gpu.reason.is_some() && FINAL_KEYS.contains(&gpu.rule.key.as_str());
+    !gpu.is_used() && !is_barred
+}
+
 fn write_ways_to_move(page: &mut Page, process: &Process, instance: &Instance) {
     let pid = process.running.pid;
     page.line("");
@@ -89,7 +96,7 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &Instance) {
     page.line(&format!(
         "To move it from its next start: vkpick use GPU --pid {pid}"
     ));
-    for gpu in instance.gpus.iter().filter(|gpu| !gpu.is_used()) {
+    for gpu in instance.gpus.iter().filter(|gpu| can_move_to(gpu)) {
         // A program that has passed over the first device will do so again, unless it sees no other.
         let only = if gpu.place == Some(0) && instance.used().next().is_some() {
             " --only"
