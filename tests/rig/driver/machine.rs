@@ -72,6 +72,8 @@ pub struct Machine {
     undercounts: usize,
     /// Crash when the devices are listed.
     pub crash: bool,
+    /// Log each question about a device.
+    pub logs_queries: bool,
 }
 
 impl Gpu {

@@ -8,6 +8,12 @@ use crate::create::{Instance, gpu};
 use crate::features::{FEATURES2, STRUCTS, chain, name_at};
 use crate::machine::{Gpu, extension, fill, machine, record};
 
+fn log_query(gpu: &Gpu, what: &str) {
+    if machine().logs_queries {
+        record(serde_json::json!({ "event": "query", "what": format!("{}: {what}", gpu.label()) }));
+    }
+}
+
 /// The two-call protocol, and the faults that the fixture asks for.
 unsafe fn list<T, Out>(
     call: &str,
@@ -126,6 +132,7 @@ pub unsafe extern "system" fn device_extensions(
     if crate::machine::is_recording() {
         record(serde_json::json!({ "event": "extensions" }));
     }
+    log_query(gpu(handle), "extensions");
     if let Some(error) = gpu(handle).extensions_error {
         return vk::Result::from_raw(error);
     }
@@ -142,6 +149,7 @@ pub unsafe extern "system" fn properties(
     out: *mut vk::PhysicalDeviceProperties,
 ) {
     let gpu = gpu(handle);
+    log_query(gpu, "properties");
     let types = ["other", "integrated", "discrete", "virtual", "cpu"];
     let mut properties = vk::PhysicalDeviceProperties {
         api_version: vk::make_api_version(0, gpu.api[0], gpu.api[1], gpu.api[2]),
@@ -189,6 +197,7 @@ pub unsafe extern "system" fn properties2(
     for (stype, node, _) in chain((*out).p_next) {
         match vk::StructureType::from_raw(stype) {
             vk::StructureType::PHYSICAL_DEVICE_ID_PROPERTIES => {
+                log_query(gpu, "IDs");
                 let ids = &mut *node.cast::<vk::PhysicalDeviceIDProperties<'_>>();
                 let by_place = gpu
                     .bus
@@ -201,6 +210,7 @@ pub unsafe extern "system" fn properties2(
             vk::StructureType::PHYSICAL_DEVICE_DRIVER_PROPERTIES
                 if knows(gpu, 2, "VK_KHR_driver_properties") =>
             {
+                log_query(gpu, "driver");
                 let driver = &mut *node.cast::<vk::PhysicalDeviceDriverProperties<'_>>();
                 driver.driver_id = vk::DriverId::from_raw(gpu.driver.0);
                 fill(&mut driver.driver_name, b"simulated");
@@ -209,6 +219,7 @@ pub unsafe extern "system" fn properties2(
             vk::StructureType::PHYSICAL_DEVICE_PCI_BUS_INFO_PROPERTIES_EXT
                 if gpu.bus.is_some() || knows(gpu, 99, "VK_EXT_pci_bus_info") =>
             {
+                log_query(gpu, "address");
                 let pci = &mut *node.cast::<vk::PhysicalDevicePCIBusInfoPropertiesEXT<'_>>();
                 (
                     pci.pci_domain,
@@ -220,6 +231,7 @@ pub unsafe extern "system" fn properties2(
             vk::StructureType::PHYSICAL_DEVICE_DRM_PROPERTIES_EXT
                 if knows(gpu, 99, "VK_EXT_physical_device_drm") =>
             {
+                log_query(gpu, "nodes");
                 let drm = &mut *node.cast::<vk::PhysicalDeviceDrmPropertiesEXT<'_>>();
                 (drm.has_primary, drm.primary_major, drm.primary_minor) =
                     (vk::TRUE, 226, gpu.card.unwrap());
@@ -232,6 +244,7 @@ pub unsafe extern "system" fn properties2(
 }
 
 unsafe fn write_features(gpu: &Gpu, stype: i32, body: *mut u32) {
+    log_query(gpu, "features");
     if let Some(known) = STRUCTS
         .iter()
         .find(|known| known.stype == stype && knows(gpu, known.core, known.extension))
@@ -267,6 +280,7 @@ pub unsafe extern "system" fn memory(
     out: *mut vk::PhysicalDeviceMemoryProperties,
 ) {
     let gpu = gpu(handle);
+    log_query(gpu, "memory");
     let mut memory = vk::PhysicalDeviceMemoryProperties {
         memory_type_count: 1,
         ..Default::default()

@@ -8,6 +8,8 @@
 
 mod allocator;
 mod compute;
+#[cfg(unix)]
+mod habits;
 mod look;
 mod offer;
 #[path = "../platform.rs"]
@@ -15,6 +17,7 @@ mod platform;
 mod request;
 mod scenarios;
 mod session;
+mod steps;
 
 use serde::Deserialize;
 

@@ -12,6 +12,7 @@ use crate::look::look;
 use crate::platform::{self, resident_memory};
 use crate::request::Request;
 use crate::session::{Loader, Session};
+use crate::steps::{self, Step};
 use crate::{Job, report};
 
 #[derive(Clone, Default, Deserialize)]
@@ -38,6 +39,8 @@ pub enum Scenario {
     Wait,
     /// Starts instances and children and reloads the loader, while two threads use the environment.
     Harassed,
+    /// Takes these steps, and then holds until stdin closes.
+    Steps(Vec<Step>),
     Time,
 }
 
@@ -220,6 +223,7 @@ pub unsafe fn run(job: &Job) {
             report(&json!({ "devices": use_briefly(&session) }));
         }
         Scenario::Harassed => harassed(job),
+        Scenario::Steps(list) => steps::run(list),
         Scenario::Time => time(job),
     }
 }
