@@ -1,0 +1,415 @@
+//! The record harms neither the program that has it nor the command that reads it.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use vkpick::record::{Contents, Gpu, Instance, format};
+
+use crate::running::*;
+use crate::world::*;
+
+#[test]
+fn a_program_may_close_every_descriptor_and_reuse_the_numbers() {
+    for world in worlds(LAPTOP) {
+        world.write("home/data", "the program's own");
+        let steps = json!([instance(), "hold", { "reuse_descriptors": "data" }, { "device": 0 }, instance(), { "device": 1 }]);
+        let mut program = Held::start(&world, &[], steps);
+        let record = program.records().pop().unwrap();
+        program.resume();
+        assert_eq!(fs::read_link(record).unwrap(), world.path("home/data"));
+        let mut descriptors = program.descriptors();
+        descriptors.retain(|(_, target)| target.ends_with("home/data"));
+        assert_eq!(descriptors.len(), (3..64).len());
+        program.has_no_record(&world, &["closed the record's descriptor"]);
+        drop(program);
+        assert_eq!(world.read("home/data"), "the program's own");
+    }
+}
+
+#[test]
+fn the_record_never_takes_a_standard_descriptor() {
+    for world in worlds(LAPTOP) {
+        let program = Held::start(
+            &world,
+            &[],
+            json!([{ "without_standard_streams": takes(0) }]),
+        );
+        assert_eq!(program.reported("are_open"), &json!([false, false, false]));
+        assert_eq!(program.row(&world)[0], rtx_cell());
+    }
+}
+
+#[test]
+fn the_record_does_not_survive_exec() {
+    for world in worlds(LAPTOP) {
+        let steps =
+            json!([instance(), { "device": 0 }, "hold", { "exec": ["sh", "-c", HOLD_IN_SHELL] }]);
+        let mut program = Held::start(&world, &[], steps);
+        assert_eq!(program.records().len(), 1);
+        program.resume();
+        assert!(program.records().is_empty());
+        assert!(program.rows(&world).is_empty());
+    }
+}
+
+#[test]
+fn the_record_does_not_grow_with_the_number_of_instances() {
+    let footprint = |program: &Held| {
+        let record = program.records()[0].metadata().unwrap();
+        let maps = fs::read_to_string(format!("/proc/{}/maps", program.pid)).unwrap();
+        (
+            program.descriptors().len(),
+            maps.matches("memfd:vkpick").count(),
+            record.len(),
+            record.blocks(),
+        )
+    };
+    let memory = |program: &Held| program.reported("memory_kib").as_i64().unwrap();
+    for world in worlds(LAPTOP) {
+        world.vacate("drivers/libsim.so.log");
+        let steps = json!([instance(), { "device": 1 }, { "churn": 20 }, "hold", { "churn": 300 }]);
+        let mut program = Held::start(&world, &["NODEVICE_SELECT=1"], steps);
+        let (footprint_before, memory_before) = (footprint(&program), memory(&program));
+        program.resume();
+        assert_eq!(footprint(&program), footprint_before);
+        assert!(
+            memory(&program) - memory_before < 100,
+            "{memory_before} {}",
+            memory(&program)
+        );
+        // Only the oldest instance has used the second GPU.
+        assert_eq!(each(&program.json(&world), "used"), json!([true, true]));
+    }
+}
+
+#[test]
+fn a_limit_on_file_size_costs_only_the_record() {
+    for world in worlds(LAPTOP) {
+        world.vacate("drivers/libsim.so.log");
+        let mut command = world.command("sh");
+        command
+            .args(["-c", "ulimit -f 0; exec \"$@\"", "sh"])
+            .arg(headless());
+        let program = Held::spawn(command.arg(job_of(takes(0))));
+        assert_eq!(program.reported("used"), "rtx3060@1");
+        assert!(program.records().is_empty());
+        program.has_no_record(&world, &["probably", "ulimit -f"]);
+    }
+}
+
+#[test]
+fn the_record_takes_none_of_a_programs_last_descriptors() {
+    for world in worlds(LAPTOP) {
+        world.policy("prefer = 'intel'");
+        // The loader itself needs two.
+        for free in [2, 8] {
+            let steps = json!([{ "with_free_descriptors": [free, takes(0)] }, "hold", instance(), { "device": 0 }]);
+            let mut program = Held::start(&world, &[], steps);
+            assert_eq!(program.reported("used"), "iris@0");
+            assert_eq!(program.reported("free"), free);
+            program.has_no_record(&world, &["no descriptor to spare"]);
+            program.resume();
+            assert_eq!(program.row(&world)[0], iris_cell());
+        }
+        let steps = json!([instance(), { "with_free_descriptors": [0, [{ "device": 0 }]] }]);
+        world.vacate("drivers/libsim.so.log");
+        assert_eq!(Held::start(&world, &[], steps).row(&world)[0], iris_cell());
+    }
+}
+
+fn filtered(filters: &[Value]) -> Value {
+    let mut steps: Vec<Value> = filters
+        .iter()
+        .map(|filter| json!({ "filter": filter }))
+        .collect();
+    steps.extend([instance(), json!({ "device": 0 })]);
+    steps.into()
+}
+
+/// It kills for the calls that only the record needs, and for asking the kernel about filters.
+fn killer() -> Value {
+    json!({ "kills": [libc::SYS_memfd_create, libc::SYS_ftruncate, libc::SYS_madvise, libc::SYS_prctl, libc::SYS_seccomp] })
+}
+
+#[test]
+fn a_filter_that_fails_a_call_costs_only_the_record() {
+    for world in worlds(LAPTOP) {
+        world.policy("record = true\nprefer = 'intel'");
+        for call in [
+            libc::SYS_memfd_create,
+            libc::SYS_ftruncate,
+            libc::SYS_madvise,
+        ] {
+            let program = Held::start(&world, &[], filtered(&[json!({ "fails": [call] })]));
+            assert_eq!(program.reported("used"), "iris@0");
+            assert!(program.records().is_empty());
+            program.has_no_record(&world, &["seccomp filter"]);
+        }
+    }
+}
+
+#[test]
+fn under_a_filter_there_is_a_record_only_if_the_key_is_written() {
+    let harmless = filtered(&[json!({})]);
+    for world in worlds(LAPTOP) {
+        for steps in [filtered(&[killer()]), harmless.clone()] {
+            let program = Held::start(&world, &[], steps);
+            assert_eq!(program.reported("used"), "rtx3060@1");
+            program.has_no_record(&world, &["probably", "seccomp filter", "record = true"]);
+        }
+        world.policy("record = true");
+        assert_eq!(
+            Held::start(&world, &[], harmless.clone()).row(&world)[0],
+            rtx_cell()
+        );
+        // Here the user was wrong, which also shows that the filter does kill.
+        let outcome = world.run(&[], headless(), &[&job_of(filtered(&[killer()]))]);
+        assert_eq!(outcome.code, None);
+    }
+}
+
+#[test]
+fn a_filter_that_comes_after_the_first_instance_leaves_the_record_working() {
+    for world in worlds(LAPTOP) {
+        let steps = json!([instance(), { "filter": killer() }, instance(), { "device": 1 }]);
+        assert_eq!(Held::start(&world, &[], steps).row(&world)[0], iris_cell());
+    }
+}
+
+/// Whether the program has a record as the first process of a sandbox, in whose root the command `marker` has run.
+#[track_caller]
+fn has_record_in_sandbox(world: &World, marker: &str, filters: &[Value]) -> bool {
+    const SANDBOX: &str = r#"
+        mount -n -t tmpfs none "$ROOT"
+        for folder in /*/; do
+            mkdir "$ROOT$folder"
+            [ "$folder" = /run/ ] || mount -n --rbind "$folder" "$ROOT$folder"
+        done
+        (cd "$ROOT"; $MARKER)
+        exec chroot "$ROOT" "$@""#;
+    fs::create_dir_all(world.path("sandbox")).unwrap();
+    let mut command = world.command("unshare");
+    command
+        .env("ROOT", world.path("sandbox"))
+        .env("MARKER", marker)
+        .env("VKPICK_LOG", "debug");
+    command
+        .args(["-Urpf", "--mount-proc", "sh", "-ec", SANDBOX, "sh"])
+        .arg(headless());
+    let outcome = Outcome::from(command.arg(job_of(filtered(filters))).output().unwrap()).ok();
+    outcome.said(&["made a device on", RTX]);
+    !outcome.stderr.contains("keeping no record")
+}
+
+#[test]
+fn only_a_known_sandboxs_own_filter_is_trusted() {
+    let (flatpaks, runtimes) = (json!({}), json!({ "privileged": true }));
+    for world in worlds(LAPTOP).filter(|_| has_namespaces()) {
+        for (marker, filters, has_record) in [
+            ("touch .flatpak-info", vec![flatpaks.clone()], true),
+            (
+                "touch .flatpak-info",
+                vec![flatpaks.clone(), killer()],
+                false,
+            ),
+            ("touch .dockerenv", vec![runtimes.clone()], true),
+            ("touch run/.containerenv", vec![runtimes.clone()], true),
+            ("touch .dockerenv", vec![runtimes.clone(), killer()], false),
+            ("touch .dockerenv", vec![killer()], false),
+            // Looking for it fails, but not because it is absent.
+            ("ln -s .flatpak-info .flatpak-info", vec![killer()], false),
+            ("touch unknown", vec![runtimes.clone()], false),
+        ] {
+            assert_eq!(
+                has_record_in_sandbox(&world, marker, &filters),
+                has_record,
+                "{marker} {filters:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_forked_child_neither_changes_nor_shares_its_parents_record() {
+    for world in worlds(LAPTOP) {
+        let child = json!([{ "device": 1 }, "hold", instance(), { "device": 1 }, "hold"]);
+        let steps = json!([instance(), { "device": 0 }, "hold", { "fork": child }]);
+        let mut program = Held::start(&world, &[], steps);
+        let (parent, record) = (program.pid, program.records().pop().unwrap());
+        let before = fs::read(&record).unwrap();
+
+        program.resume();
+        assert_ne!(program.pid, parent);
+        program.has_no_record(&world, &["forked"]);
+        program.resume();
+        assert_eq!(program.row(&world)[0], iris_cell());
+
+        program.resume();
+        assert_eq!(program.pid, parent);
+        assert!(fs::read(&record).unwrap() == before);
+        assert_eq!(program.row(&world)[0], rtx_cell());
+    }
+}
+
+/// The questions that reach the driver only if there is a record.
+fn questions_for_the_record(world: &World, steps: &Value) -> BTreeSet<String> {
+    let [mut with, without] = ["VKPICK_RECORD=1", "VKPICK_RECORD=0"].map(|variable| {
+        drop(Held::start(
+            world,
+            &[variable, "NODEVICE_SELECT=1"],
+            steps.clone(),
+        ));
+        world.events("query")
+    });
+    assert!(!without.is_empty());
+    for question in without {
+        if let Some(place) = with.iter().position(|other| *other == question) {
+            with.remove(place);
+        }
+    }
+    with.iter()
+        .map(|question| question["what"].as_str().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn for_the_record_a_driver_is_asked_only_for_the_used_devices_address() {
+    for world in worlds(&[]) {
+        world.faulty_gpus(&["llvmpipe", "iris@0", "rtx3060@1"], "logs_queries = true");
+        for policy in [
+            "",
+            "features = []",
+            "prefer = 'intel'\nlimit = 1\nmask = 'shaderInt8'",
+            "passthrough = true",
+        ] {
+            world.policy(policy);
+            let listing = json!([instance(), "list"]);
+            assert_eq!(
+                questions_for_the_record(&world, &listing),
+                BTreeSet::new(),
+                "{policy}"
+            );
+        }
+        // The list of extensions says whether the address may be asked for, which comes with the basic properties.
+        world.policy("features = []");
+        assert_eq!(
+            Vec::from_iter(questions_for_the_record(&world, &takes(0))),
+            [
+                "rtx3060@1: address",
+                "rtx3060@1: extensions",
+                "rtx3060@1: properties"
+            ]
+        );
+    }
+}
+
+fn forged(instance: Instance) -> Vec<u8> {
+    format::encode(&mut Contents {
+        instances: vec![instance],
+    })
+}
+
+fn with_used_gpus(count: usize, name: &str) -> Instance {
+    let gpu = |index| Gpu {
+        index: Some(index),
+        name: name.to_owned(),
+        usage: Some(Vec::new()),
+        ..Gpu::default()
+    };
+    Instance {
+        gpus: (0..count).map(gpu).collect(),
+        ..Instance::default()
+    }
+}
+
+#[test]
+fn a_torn_huge_newer_or_forged_record_costs_only_its_row() {
+    const VERSION_AT: u64 = 8;
+    const LENGTH_AT: u64 = 12;
+    const BODY_AT: u64 = 24;
+    let many_remarks = Instance {
+        remarks: (0..30_000).map(|number| number.to_string()).collect(),
+        ..Instance::default()
+    };
+    let cases = [
+        (BODY_AT + 9, b"torn".to_vec(), "damaged"),
+        (0, vec![0; 64], "damaged"),
+        (LENGTH_AT, vec![0xff; 4], "damaged"),
+        (VERSION_AT, vec![0xff; 4], "another release"),
+        (0, format::with_header(&[0xff; 64]), "damaged"),
+        (0, forged(with_used_gpus(8000, "")), "damaged"),
+        (
+            0,
+            forged(with_used_gpus(1, &"x".repeat(200_000))),
+            "damaged",
+        ),
+        (0, forged(many_remarks), "damaged"),
+    ];
+    for world in worlds(LAPTOP) {
+        let (program, bystander) = (
+            Held::start(&world, &[], takes(0)),
+            Held::start(&world, &[], takes(1)),
+        );
+        let path = program.records().pop().unwrap();
+        let (record, sound) = (
+            File::options().write(true).open(&path).unwrap(),
+            fs::read(&path).unwrap(),
+        );
+        for (offset, bytes, cause) in &cases {
+            record.write_all_at(bytes, *offset).unwrap();
+            program.has_no_record(&world, &[cause]);
+            assert_eq!(bystander.row(&world)[0], iris_cell());
+            record.write_all_at(&sound, 0).unwrap();
+        }
+        record.set_len(1 << 40).unwrap();
+        assert_eq!(program.row(&world)[0], rtx_cell());
+        // The program's next write to a shrunken file would kill it.
+        assert!(record.set_len(0).is_err());
+    }
+}
+
+#[test]
+fn names_stay_text_in_the_terminal_and_in_json() {
+    const NAME: &str = "\u{1b}]0;x\u{7}\u{9b}2J\n1 \"\u{202e}";
+    let gpu = format!("rtx3060@1, name_bytes = {:?}", NAME.as_bytes());
+    for world in worlds(&[&gpu]) {
+        let steps =
+            json!([{ "instance": { "api": 3, "name": NAME, "engine": NAME } }, { "device": 0 }]);
+        let mut command = world.command("bash");
+        command
+            .args(["-c", "exec -a \"$0\" \"$@\"", &format!("{NAME}.exe")])
+            .arg(headless());
+        let program = Held::spawn(command.arg(job_of(steps)));
+        let pid = program.pid.to_string();
+        for arguments in [&["ps"][..], &["ps", &pid], &["ps", "--json"]] {
+            // With colours off, escape sequences would be stripped whether or not they were escaped.
+            let text = world
+                .run(&["CLICOLOR_FORCE=1"], VKPICK, arguments)
+                .ok()
+                .stdout;
+            for raw in ["\u{1b}]", "\u{7}", "\u{9b}", "\n1 \"", "\u{202e}"] {
+                assert!(!text.contains(raw), "{raw:?} in {text:?}");
+            }
+        }
+        assert!(program.row(&world)[0].starts_with("\\u001B]0;x\\u0007"));
+        let process = program.json(&world);
+        assert_eq!(
+            [
+                &process["name"],
+                &process["engine"],
+                &process["devices"][0]["name"]
+            ],
+            [NAME; 3]
+        );
+    }
+}
+
+#[test]
+fn a_long_name_does_not_push_other_rows_apart() {
+    let world = World::with(Stack::System, LAPTOP);
+    let steps =
+        json!([{ "instance": { "api": 3, "engine": "e".repeat(100_000) } }, { "device": 0 }]);
+    let program = Held::start(&world, &[], steps);
+    assert_eq!(program.rows(&world)[0][1], format!("{}...", "e".repeat(64)));
+}
