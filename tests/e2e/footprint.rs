@@ -48,9 +48,11 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
     let for_a_message = &documented_calls("to write a message")
         | &documented_calls("to write a message to anything but a regular file");
     let for_skipping = documented_calls("to skip drivers");
+    let for_the_record = documented_calls("to make the record");
     for mut world in worlds(&["a100@1", "a100@2"]) {
         world
             .set("NODEVICE_SELECT", "1")
+            .set("VKPICK_RECORD", "0")
             .vacate("drivers/libsim.so.log");
         // Skipping checks the rights to each render node.
         world.replace("/dev").write("root/dev/dri/renderD128", "");
@@ -59,6 +61,7 @@ fn the_layer_makes_only_the_system_calls_that_the_docs_list() {
         world.vacate("drivers/libidle.so.log");
         for (variables, further) in [
             (&[][..], &BTreeSet::new()),
+            (&["VKPICK_RECORD=1"], &for_the_record),
             (&["VKPICK_LIMIT=x"], &for_a_message),
             (&["VKPICK_SKIP_DRIVERS=1"], &for_skipping),
         ] {
