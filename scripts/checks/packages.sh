@@ -77,6 +77,28 @@ simulate_gpu() {
     echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./lib'"$2.$3"'.so", "api_version": "1.4.341"}}' >"$1/$2.$3.json"
 }
 
+# ps_of PATTERN COMMAND...: what matches in `vkpick ps`, while the headless program holds a device.
+# It uses the $work and $program of its caller.
+ps_of() {
+    local job='{"scenario": {"steps": [{"instance": {"api": 1}}, {"device": 1}]}}' pid input
+    coproc { "${program[@]}" VK_DRIVER_FILES="$work/sim.json" "${@:2}" "$job"; }
+    input=${COPROC[1]}
+    pid=$(grep -m1 -oP '"holding":\K\d+' <&"${COPROC[0]}")
+    "${program[@]}" "$scratch/i686/usr/bin/vkpick" ps | grep "^$pid " | grep -o "$1"
+    exec {input}>&-
+    wait
+}
+
+# The x86-64 command reads a 32-bit program's record, and says so if that layer is missing.
+check_ps_of_32_bits() {
+    local gpu='Intel.*(00:00.0)' cause='no 32-bit layer is installed'
+    local manifest=$work/etc/vulkan/implicit_layer.d/VkLayer_vkpick_32.json
+    expect "i686, ps" "Intel(R) Iris(R) Xe Graphics (ADL GT2) (00:00.0)" "$(ps_of "$gpu" "$@")"
+    mv "$manifest" "$work/set-aside"
+    expect "i686 without its layer, ps" "$cause" "$(ps_of "$cause" "$@")"
+    mv "$work/set-aside" "$manifest"
+}
+
 # check_foreign PROCESSOR ARCHITECTURE TRIPLET LINKER PACKAGE [EMULATOR]: the package's layer under its own loader.
 check_foreign() {
     local root=$RIG/$2 work=$scratch/$1 rig
@@ -99,6 +121,7 @@ check_foreign() {
     expect "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
     expect "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
     expect "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
+    [ "$1" != i686 ] || check_ps_of_32_bits "${linked[@]}"
 
     # The x86-64 command takes the inventory. An i686 driver has an x86-64 twin beside it. An aarch64 one
     # takes the place of its twin afterwards, as in an update, so that the layer must refresh the inventory.
