@@ -80,7 +80,7 @@ fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a 
 }
 
 /// HIP borrows CUDA's variable, but beside an NVIDIA GPU that variable is about NVIDIA's.
-fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
+pub(super) fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
     let has_gpu_of = |maker: u32| best_type_place(maker, devices).is_some();
     has_gpu_of(runtime.vendor) && !(runtime.is_borrowed() && has_gpu_of(vendor::NVIDIA))
 }
@@ -142,7 +142,7 @@ fn is_in_every_variable(list: &List, allocation: &Allocation) -> bool {
 }
 
 /// The GPUs that one vendor's lists give. Each list chooses among what the one before it has left.
-fn vendor_share<D: Device>(
+pub(super) fn vendor_share<D: Device>(
     lists: &[&List],
     allocation: &Allocation,
     devices: &[D],

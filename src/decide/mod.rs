@@ -11,6 +11,7 @@
 
 mod allocation;
 mod choice;
+mod default_gpu;
 mod duplicates;
 mod foreign;
 pub mod groups;
@@ -19,6 +20,7 @@ mod narrow;
 mod order;
 mod preference;
 mod runtime_order;
+pub mod runtimes;
 mod selection;
 mod sift;
 mod verdict;
@@ -26,6 +28,7 @@ mod verdict;
 use crate::device::names::DeviceType;
 use crate::device::{Device, Watched};
 use crate::policy::{Key, Policy, Rule, Selector, Source, Statement};
+pub use default_gpu::screens_gpu;
 pub use duplicates::same_gpu;
 use narrow::narrow;
 pub use order::outranks;

@@ -11,7 +11,7 @@ use crate::policy::foreign::scheduler::Allocation;
 pub(super) struct Gpu {
     pub entries: Vec<usize>,
     /// In lower-case hex digits.
-    uuids: Vec<String>,
+    pub uuids: Vec<String>,
 }
 
 impl Gpu {

@@ -98,7 +98,7 @@ impl fmt::Display for Note {
                 write!(
                     f,
                     "the GPU pinned by {prefer} is missing, and {} may have taken it away before vkpick could see it; \
-                     unset that for this program, as in `env -u {} PROGRAM`",
+                     unset that for this program, as in `env -u {} PROGRAM`, or start it with `vkpick run --use GPU`",
                     joined(suspects, " or "),
                     joined(names, " -u ")
                 )

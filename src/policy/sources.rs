@@ -1,6 +1,7 @@
 //! Parses each source of a policy once, into ranked assignments.
 
 use super::assignment::{Assignment, Entry, Rank};
+use super::foreign::scheduler::Allocation;
 use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::lookups::Lookups;
@@ -152,6 +153,14 @@ impl Sources {
             self.file_faults.retain(|fault| {
                 fault.origin.source == *file || fault.origin.source.tier() != Tier::Site
             });
+        }
+    }
+
+    /// What the schedulers' variables give, whether or not the policy follows them.
+    pub fn allocation(&self) -> Allocation {
+        Allocation {
+            rocm_gpus: (self.lookups.rocm_gpus)(),
+            ..Allocation::read(Key::FollowVisible, &self.variables, self.lookups)
         }
     }
 

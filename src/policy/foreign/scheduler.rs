@@ -10,6 +10,11 @@ use crate::policy::syntax::statement::Statement;
 use crate::policy::variables::Variables;
 use crate::text::strip_prefix_in_any_case;
 
+pub const CUDA_VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
+pub const ROCR_VARIABLE: &str = "ROCR_VISIBLE_DEVICES";
+pub const HIP_VARIABLE: &str = "HIP_VISIBLE_DEVICES";
+pub const LEVEL_ZERO_VARIABLE: &str = "ZE_AFFINITY_MASK";
+
 pub enum Item {
     Index(usize),
     /// The start of a UUID, as lower-case hex digits.
@@ -102,7 +107,7 @@ fn level_zero_item(item: &str, _: &str, variables: &Variables) -> Option<Item> {
 }
 
 const CUDA: Runtime = Runtime {
-    variable: "CUDA_VISIBLE_DEVICES",
+    variable: CUDA_VARIABLE,
     vendor: vendor::NVIDIA,
     read: cuda_item,
     takes_first_match: false,
@@ -114,7 +119,7 @@ const CUDA: Runtime = Runtime {
 };
 
 const HIP: Runtime = Runtime {
-    variable: "HIP_VISIBLE_DEVICES",
+    variable: HIP_VARIABLE,
     vendor: vendor::AMD,
     read: hip_item,
     takes_first_match: true,
@@ -127,7 +132,7 @@ const HIP: Runtime = Runtime {
 pub static RUNTIMES: [Runtime; 5] = [
     CUDA,
     Runtime {
-        variable: "ROCR_VISIBLE_DEVICES",
+        variable: ROCR_VARIABLE,
         vendor: vendor::AMD,
         read: rocr_item,
         repeat: Slip::EndsIt,
@@ -141,7 +146,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         ..HIP
     },
     Runtime {
-        variable: "ZE_AFFINITY_MASK",
+        variable: LEVEL_ZERO_VARIABLE,
         vendor: vendor::INTEL,
         read: level_zero_item,
         bad_item: Slip::IsSkipped,
@@ -209,7 +214,7 @@ impl List {
 }
 
 impl Allocation {
-    pub(super) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
+    pub(crate) fn read(key: Key, variables: &Variables, lookups: Lookups) -> Self {
         let is_followed = |runtime: &&Runtime| match key {
             Key::FollowCuda => runtime.vendor == CUDA.vendor,
             _ => !runtime.is_borrowed() || variables.get(HIP.variable).is_none(),
