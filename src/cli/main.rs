@@ -14,12 +14,13 @@ mod program_variables;
 mod report;
 mod steam;
 mod survey;
+mod switch;
 mod wish;
 
 use std::process::ExitCode;
 
 use args::{Cli, Command};
-use commands::{check, choose, config, doctor, generate, list, ps, run, uninstall};
+use commands::{check, choose, config, doctor, env, generate, list, ps, run, uninstall};
 use survey::inspect;
 
 #[allow(unsafe_code)]
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         Command::List(args) => list::list(&args),
         Command::Ps(args) => ps::ps(&args),
         Command::Run(args) => run::run(&args),
+        Command::Env(args) => env::env(&args),
         Command::Use(args) => choose::choose(&args),
         Command::Check { file } => check::check(file),
         Command::Config(program) => config::config(&program),

@@ -25,7 +25,7 @@ fn check(world: &World, cases: &[(&str, &str)]) {
     }
 }
 
-fn rocm_node(world: &World, number: u32, bus: u32, unique_id: u64) {
+pub fn rocm_node(world: &World, number: u32, bus: u32, unique_id: u64) {
     let properties = format!(
         "simd_count 96\nlocation_id {}\ndomain 0\ndrm_render_minor {}\nunique_id {unique_id}\n",
         bus << 8,

@@ -46,3 +46,4 @@ mod sleep;
 mod start_up;
 mod steam;
 mod sweeps;
+mod switch;

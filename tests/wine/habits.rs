@@ -243,3 +243,19 @@ fn doctor_names_a_vendors_layer_that_has_the_last_word() {
         "DISABLE_LAYER_NV_OPTIMUS_1",
     ]);
 }
+
+#[test]
+fn use_and_env_move_vulkan_and_cuda() {
+    let world = World::with(Stack::Wine, LAPTOP);
+    assert_eq!(
+        world.launch(&[], &["--use", "intel"], json!({})).devices(),
+        ["iris@0"]
+    );
+    let printed = world.vkpick(&["env", "0", "--format", "powershell"]).ok();
+    printed.printed(&[
+        "$env:CUDA_VISIBLE_DEVICES = 'GPU-a1a1",
+        "$env:VKPICK_PREFER = '10de:2520'",
+    ]);
+    assert!(!printed.stdout.contains("PRIME"));
+    world.vkpick(&["ps"]).said_once(&["for Linux"]);
+}

@@ -158,10 +158,10 @@ impl Landing {
 
 type Look<'a> = &'a mut dyn FnMut(u32) -> bool;
 
-const XVFB: &str = "/usr/bin/Xvfb";
+pub const XVFB: &str = "/usr/bin/Xvfb";
 
 /// The name of an X display that all tests share.
-fn display() -> &'static str {
+pub fn display() -> &'static str {
     static SERVER: LazyLock<(String, Child)> = LazyLock::new(|| {
         // Nothing drops a static, so the shell ends the server when our end of its input closes.
         // A server that resets after its last client would turn the next one away.

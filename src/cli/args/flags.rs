@@ -149,7 +149,7 @@ fn flag_for_key(key: Key) -> Arg {
 }
 
 /// A flag for each policy key.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct KeyArgs {
     given: Vec<(Key, String)>,
 }
@@ -169,6 +169,15 @@ impl KeyArgs {
             }
         }
         Self { given }
+    }
+
+    /// Acts as if these flags had been given too, where they were not.
+    pub fn fill_in(&mut self, flags: Vec<(Key, String)>) {
+        for (key, value) in flags {
+            if !self.has(key) {
+                self.given.push((key, value));
+            }
+        }
     }
 
     /// Whether this key's flag was given.

@@ -25,7 +25,8 @@ Examples:
   vkpick                           list the devices
   vkpick install                   turn it on for all your programs
   vkpick use nvidia                put that GPU first from now on
-  vkpick run --only 1 -- vkcube    run one program on device 1
+  vkpick run --use 1 -- vkcube     run one program on device 1
+  vkpick ps                        see which GPU each program took
   vkpick doctor                    find out why a GPU is missing")]
 pub struct Cli {
     #[command(subcommand)]
@@ -71,7 +72,7 @@ Each policy key is a flag that sets VKPICK_<KEY>. Lists are split on commas.
 
 Examples:
   vkpick run -- vulkaninfo --summary
-  vkpick run --prefer integrated --limit 1 -- ./game
+  vkpick run --use integrated -- ./game
   vkpick run --deny 'llvmpipe*' --validate -- ./tests")]
     Run(RunArgs),
     /// Save which device programs use, in your policy file
@@ -88,6 +89,12 @@ Examples:
   vkpick ps 4242                   that program's own list, and the rules behind it
   vkpick use nvidia --pid 4242     move it, from its next start")]
     Ps(PsArgs),
+    /// Print the variables that put Vulkan, OpenGL and CUDA on one GPU
+    #[command(after_help = "\
+Examples:
+  eval \"$(vkpick env nvidia)\"
+  vkpick env 1 --format plain > gpu.env     for systemd's EnvironmentFile, or docker --env-file")]
+    Env(EnvArgs),
     /// Validate a policy; exits with 1 if it has a mistake
     #[command(after_help = "Example:\n  vkpick check /etc/vkpick/policy.toml")]
     Check {
@@ -168,6 +175,9 @@ pub struct ListArgs {
 
 #[derive(Args)]
 pub struct RunArgs {
+    /// Put Vulkan, OpenGL and CUDA on this GPU, whatever a launcher has set
+    #[arg(long = "use", value_name = "GPU", conflicts_with = "prefer", help_heading = headings::STARTING)]
+    pub gpu: Option<String>,
     /// Load the Khronos validation layer too, if it is installed
     #[arg(long, help_heading = headings::STARTING)]
     pub validate: bool,
@@ -209,7 +219,7 @@ pub struct UseArgs {
     #[arg(long, conflicts_with_all = ["selector", "reset"], help_heading = headings::SAVED)]
     pub json: bool,
     /// The program that runs as this process in `vkpick ps`
-    #[arg(long, help_heading = "Program")]
+    #[arg(long, help_heading = headings::PROGRAM)]
     pub pid: Option<u32>,
     #[command(flatten)]
     pub program: ProgramArgs,
@@ -225,6 +235,28 @@ pub struct PsArgs {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct EnvArgs {
+    /// As for `vkpick use`
+    #[arg(value_name = "GPU")]
+    pub selector: String,
+    /// Whom the output is for
+    #[arg(long, default_value = "sh", ignore_case = true)]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// `export` and `unset` lines, for `eval`
+    Sh,
+    /// NAME=VALUE lines; what must be unset is named on stderr
+    Plain,
+    /// {"set": {...}, "unset": [...]}
+    Json,
+    /// Lines for Invoke-Expression
+    Powershell,
 }
 
 #[derive(Args)]

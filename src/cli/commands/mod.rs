@@ -4,6 +4,7 @@ pub mod check;
 pub mod choose;
 pub mod config;
 pub mod doctor;
+pub mod env;
 pub mod generate;
 pub mod install;
 pub mod list;

@@ -3,5 +3,6 @@
 pub mod json;
 pub mod masks;
 pub mod remarks;
+pub mod rival;
 pub mod skipping;
 pub mod view;

@@ -156,6 +156,38 @@ impl Wish {
         Selector::Any(selectors.collect()).select(devices)
     }
 
+    /// As it would be typed: between commas where that reads back the same, and otherwise as TOML.
+    pub fn to_text(&self) -> String {
+        let texts: Vec<&str> = self
+            .0
+            .iter()
+            .flat_map(|wanted| wanted.value.text())
+            .collect();
+        let is_plain =
+            |text: &&str| !text.contains(|c: char| c.is_control() || ",()[]{}<>\"'\\".contains(c));
+        if texts.len() == self.0.len() && texts.iter().all(is_plain) {
+            return texts.join(",");
+        }
+        self.to_toml()
+    }
+
+    /// The same, without a backslash, which systemd and Docker would read differently.
+    pub fn to_variable(&self, view: &View) -> Result<String> {
+        let text = self.to_text();
+        if !text.contains('\\') {
+            return Ok(text);
+        }
+        let mut by_identity = Vec::new();
+        for index in self
+            .0
+            .iter()
+            .flat_map(|wanted| wanted.selector.select(&view.devices))
+        {
+            by_identity.push(Wanted::for_device(view, index)?);
+        }
+        Ok(Self(by_identity).to_text())
+    }
+
     pub fn to_toml(&self) -> String {
         format!(
             "[{}]",

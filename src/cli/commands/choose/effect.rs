@@ -4,46 +4,16 @@ use vkpick::decide::{decide, is_excepted, outranks};
 use vkpick::device::Device;
 use vkpick::policy::facts::Subject;
 use vkpick::policy::section::{Matches, Section};
-use vkpick::policy::{Fact, Facts, Key, Sources};
+use vkpick::policy::{Fact, Facts, Sources};
 
 use super::advice;
 use crate::audience::Audience;
 use crate::output::{self, Page};
 use crate::report::remarks;
+use crate::report::rival::rival;
 use crate::report::view::View;
 use crate::survey::Survey;
 use crate::wish::Wish;
-
-/// What keeps the `chosen` devices from coming first.
-pub fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
-    if view.policy.passthrough {
-        let rule = view.policy.statement(Key::Passthrough);
-        return Some(format!(
-            "{rule} turns the policy off; a section with passthrough = false turns it on"
-        ));
-    }
-    if let Some(lock) = sources.locks.on(Key::Prefer) {
-        return Some(format!("`prefer` is locked ({lock})"));
-    }
-    let decision = &view.decision;
-    if let Some(first) = decision.visible.first() {
-        if chosen.contains(first) {
-            return None;
-        }
-        if chosen
-            .iter()
-            .any(|index| decision.verdicts[*index].position.is_some())
-        {
-            return Some(format!("{} beats it", decision.verdicts[*first].rule));
-        }
-    }
-    let index = *chosen.first()?;
-    Some(format!(
-        "{} is hidden: {}",
-        view.devices[index].name(),
-        decision.reason(index, &view.devices)?
-    ))
-}
 
 /// Says which device is first, and which are hidden.
 pub fn write_list(page: &mut Page, view: &View) {

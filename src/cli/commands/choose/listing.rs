@@ -11,8 +11,9 @@ use vkpick::text::joined;
 use vkpick::{platform, settings};
 
 use super::saved::{self, Saved};
-use super::{effect, file, lines};
+use super::{file, lines};
 use crate::output::{self, Page};
+use crate::report::rival::rival;
 use crate::report::view::View;
 use crate::survey::{self, Failure, Survey};
 
@@ -56,7 +57,7 @@ impl Listed {
         let remark = if chosen.is_empty() {
             Some("it matches no device now".to_owned())
         } else {
-            effect::rival(&sources, &view, &chosen)
+            rival(&sources, &view, &chosen)
         };
         let gpu = view.visible().next().map(|device| device.name().to_owned());
         Self {

@@ -19,7 +19,7 @@ use vkpick::settings;
 use vkpick::text::joined;
 
 use crate::args::UseArgs;
-use crate::audience::Audience;
+use crate::audience::{Audience, as_a_word};
 use crate::output::{self, Page};
 use crate::process::Process;
 use crate::report::view::View;
@@ -146,6 +146,10 @@ fn save(
     for advice in process.into_iter().flat_map(advice::on_running) {
         page.styled(output::NOTABLE, &advice);
     }
+    page.line(&format!(
+        "A saved choice is for Vulkan; for OpenGL and CUDA too: vkpick run --use {} -- PROGRAM",
+        as_a_word(&wish.to_text())
+    ));
     page.line(&format!(
         "To undo it: vkpick use --reset{}",
         saved_audience.to_flags()

@@ -26,6 +26,7 @@ use crate::program_variables;
 use crate::report::view::View;
 use crate::survey;
 use crate::survey::inventory;
+use crate::switch::Switch;
 use layers::{VALIDATION, enable_layer, enable_other_layers};
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
@@ -124,20 +125,29 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (name, arguments) = args.command.split_first().context("no program was given")?;
+    let not_started = || format!("{} was not started", name.display());
+    let facts = launch_facts(name, arguments);
+    let mut keys = args.keys.clone();
+    if let Some(gpu) = &args.gpu {
+        let switch = Switch::to(gpu, &facts, &keys.variables()).with_context(not_started)?;
+        for warning in &switch.warnings {
+            output::warn(warning);
+        }
+        keys.fill_in(switch.keys);
+    }
     let mut command = Command::new(name);
-    let variables = args.keys.variables();
+    let variables = keys.variables();
     command.args(arguments).envs(variables.iter().cloned());
 
-    let facts = launch_facts(name, arguments).with(Fact::Env, settings::environment(&variables));
+    let facts = facts.with(Fact::Env, settings::environment(&variables));
     let sources = settings::load_for(&facts, &variables);
-    args.keys.check(&sources)?;
+    keys.check(&sources)?;
     // The layer reports the other faults, in the program.
     let (policy, _) = sources.resolve(&facts);
     let log = Log::new(&policy);
 
     if args.check {
-        check(&sources, &facts, policy.skips_drivers(), &log)
-            .with_context(|| format!("{} was not started", name.display()))?;
+        check(&sources, &facts, policy.skips_drivers(), &log).with_context(not_started)?;
     }
 
     let is_on = !settings::is_disabled();

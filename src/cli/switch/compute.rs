@@ -1,0 +1,122 @@
+//! Steers the compute runtimes. Only those of the chosen GPUs' vendors are touched.
+//!
+//! Their variables are also how a scheduler hands out GPUs. So one that is inherited is replaced only
+//! by a list that is certain to lie within it.
+
+use std::env;
+
+use vkpick::decide::runtimes::{count, granted, names};
+use vkpick::device::Device;
+use vkpick::device::names::{driver, vendor};
+use vkpick::policy::foreign::scheduler::{
+    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE,
+};
+use vkpick::text::joined;
+
+use super::{Switch, Target};
+
+/// ROCm's OpenCL applies it after `ROCR_VISIBLE_DEVICES`.
+const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
+
+impl Target<'_> {
+    fn chosen_of(&self, maker: u32) -> Vec<usize> {
+        let is_its = |index: &usize| {
+            let device = &self.devices[*index];
+            device.identity.vendor_id == maker && !device.is_software()
+        };
+        self.chosen.iter().copied().filter(is_its).collect()
+    }
+
+    /// The value for a vendor's variable. `None`, with a warning, if that must stay as it is.
+    fn list_for(
+        &self,
+        maker: u32,
+        gpus: &[usize],
+        variable: &str,
+        switch: &mut Switch,
+    ) -> Option<String> {
+        let allocation = self.sources.allocation();
+        if let Some(granted) = granted(maker, &allocation, self.devices) {
+            let variables = joined(&granted.variables, " and ");
+            if !granted.is_exact {
+                switch.warn(format!(
+                    "{variables} stays as it is, since to replace it might give more than it does"
+                ));
+                return None;
+            }
+            if let Some(left_out) = gpus.iter().find(|gpu| !granted.entries.contains(gpu)) {
+                let name = self.devices[*left_out].name();
+                switch.warn(format!("{variables} leaves out {name}; it stays as it is, since a scheduler may have set it"));
+                return None;
+            }
+        }
+        let Some(names) = names(maker, &allocation, self.devices, gpus) else {
+            switch.warn(format!(
+                "{variable} is not set, because it is not known how its runtime counts these GPUs"
+            ));
+            return None;
+        };
+        Some(names.join(","))
+    }
+}
+
+fn is_set(name: &str) -> bool {
+    env::var_os(name).is_some()
+}
+
+/// HIP reads CUDA's variable unless it has its own. This has it take all that ROCm gives it.
+fn keep_hip_from_cudas_variable(gpus: usize, switch: &mut Switch) {
+    if gpus > 0 {
+        switch.set(HIP_VARIABLE, &joined(0..gpus, ","));
+    }
+}
+
+pub(super) fn steer_cuda(target: &Target<'_>, switch: &mut Switch) {
+    let mut gpus = target.chosen_of(vendor::NVIDIA);
+    gpus.retain(|gpu| target.devices[*gpu].has_driver(driver::NVIDIA));
+    if gpus.is_empty() {
+        return;
+    }
+    let Some(list) = target.list_for(vendor::NVIDIA, &gpus, CUDA_VARIABLE, switch) else {
+        return;
+    };
+    if !is_set(HIP_VARIABLE) && !is_set(CUDA_VARIABLE) {
+        keep_hip_from_cudas_variable(
+            count(vendor::AMD, &target.sources.allocation(), target.devices),
+            switch,
+        );
+    }
+    switch.set(CUDA_VARIABLE, &list);
+}
+
+pub(super) fn steer_rocm(target: &Target<'_>, switch: &mut Switch) {
+    let gpus = target.chosen_of(vendor::AMD);
+    if gpus.is_empty() {
+        return;
+    }
+    if is_set(ORDINAL) && !is_set(ROCR_VARIABLE) && !is_set(HIP_VARIABLE) {
+        switch.warn(format!(
+            "{ORDINAL} stays as it is, since a scheduler may have set it, so ROCm is not moved"
+        ));
+        return;
+    }
+    let Some(list) = target.list_for(vendor::AMD, &gpus, ROCR_VARIABLE, switch) else {
+        return;
+    };
+    switch.set(ROCR_VARIABLE, &list);
+    // These count within that list, so their old numbers would now be wrong.
+    switch.unset(HIP_VARIABLE);
+    switch.unset(ORDINAL);
+    if is_set(CUDA_VARIABLE) {
+        keep_hip_from_cudas_variable(gpus.len(), switch);
+    }
+}
+
+pub(super) fn steer_level_zero(target: &Target<'_>, switch: &mut Switch) {
+    let gpus = target.chosen_of(vendor::INTEL);
+    if !gpus.is_empty()
+        && let Some(list) = target.list_for(vendor::INTEL, &gpus, LEVEL_ZERO_VARIABLE, switch)
+    {
+        switch.set(LEVEL_ZERO_VARIABLE, &list);
+    }
+}

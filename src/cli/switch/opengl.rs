@@ -1,0 +1,135 @@
+//! Steers GLX and EGL to the first of the chosen GPUs.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use vkpick::decide::screens_gpu;
+use vkpick::device::names::driver;
+use vkpick::device::{Device, Record};
+use vkpick::policy::foreign::OFFLOAD;
+
+use super::{Switch, Target};
+
+pub const GLX_VENDOR: &str = "__GLX_VENDOR_LIBRARY_NAME";
+pub const SOFTWARE: &str = "LIBGL_ALWAYS_SOFTWARE";
+const EGL_VENDORS: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
+const EGL_FOLDERS: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
+
+pub(super) fn steer(target: &Target<'_>, switch: &mut Switch) {
+    let gpu = &target.devices[target.chosen[0]];
+    let is_nvidias = gpu.has_driver(driver::NVIDIA);
+    // A container may need this variable, so it stays if it names the vendor that is wanted.
+    let vendor = if is_nvidias { "nvidia" } else { "mesa" };
+    if !env::var(EGL_VENDORS).is_ok_and(|files| files.contains(vendor)) {
+        switch.unset(EGL_VENDORS);
+    }
+    if gpu.is_software() {
+        to_software(switch);
+    } else if is_nvidias {
+        to_nvidia(gpu, target.devices, switch);
+    } else {
+        to_mesa(gpu, target.devices, switch);
+    }
+}
+
+/// The card that has the screen, if NVIDIA's driver runs it.
+fn nvidia_with_the_screen(devices: &[Record]) -> Option<&Record> {
+    let mut entries = screens_gpu(devices)
+        .into_iter()
+        .map(|index| &devices[index]);
+    entries.find(|entry| entry.has_driver(driver::NVIDIA))
+}
+
+fn to_mesa(gpu: &Record, devices: &[Record], switch: &mut Switch) {
+    let Some(address) = gpu.pci() else {
+        if devices
+            .iter()
+            .filter(|device| !device.is_software())
+            .count()
+            > 1
+        {
+            switch.warn(format!(
+                "OpenGL cannot be moved to {}, which has no PCI address",
+                gpu.name()
+            ));
+        }
+        return;
+    };
+    // With a trailing `!`, OpenGL would not understand it.
+    switch.set(
+        "DRI_PRIME",
+        &format!("pci-{}", address.to_string().replace([':', '.'], "_")),
+    );
+    if let Some(card) = nvidia_with_the_screen(devices) {
+        switch.warn(format!(
+            "OpenGL through GLX cannot be moved off {}, which drives the screen",
+            card.name()
+        ));
+    }
+}
+
+/// Offload goes to NVIDIA's first card, and no one variable names another for both GLX and EGL.
+fn to_nvidia(gpu: &Record, devices: &[Record], switch: &mut Switch) {
+    let with_the_screen = nvidia_with_the_screen(devices);
+    let first_card = devices
+        .iter()
+        .filter(|device| device.has_driver(driver::NVIDIA))
+        .min_by_key(|card| card.pci());
+    if with_the_screen
+        .or(first_card)
+        .is_some_and(|card| card.pci() != gpu.pci())
+    {
+        let address = gpu
+            .pci()
+            .map(|address| format!(" at {address}"))
+            .unwrap_or_default();
+        switch.warn(format!(
+            "OpenGL cannot be moved to a second NVIDIA card, such as {}{address}",
+            gpu.name()
+        ));
+        return;
+    }
+    // The screen's own card needs no offload, and Xorg has crashed on it.
+    if with_the_screen.is_none() {
+        switch.set(OFFLOAD, "1");
+        switch.set(GLX_VENDOR, "nvidia");
+    }
+}
+
+/// Only Mesa obeys the variable for software, so it must be the vendor too.
+fn to_software(switch: &mut Switch) {
+    switch.set(SOFTWARE, "1");
+    switch.set(GLX_VENDOR, "mesa");
+    let files = egl_vendor_files();
+    let is_mesas = |file: &&PathBuf| {
+        file.file_name()
+            .is_some_and(|name| name.to_string_lossy().contains("mesa"))
+    };
+    match files.iter().find(is_mesas) {
+        Some(file) => switch.set(EGL_VENDORS, &file.to_string_lossy()),
+        None if files.is_empty() => {}
+        None => switch.warn(
+            "OpenGL through EGL cannot be moved to software, because Mesa's EGL is not installed"
+                .to_owned(),
+        ),
+    }
+}
+
+/// Where libglvnd finds them.
+fn egl_vendor_files() -> Vec<PathBuf> {
+    if let Some(files) = env::var_os(EGL_VENDORS) {
+        return env::split_paths(&files).collect();
+    }
+    let folders = env::var_os("__EGL_VENDOR_LIBRARY_DIRS").unwrap_or(EGL_FOLDERS.into());
+    let mut files = Vec::new();
+    for folder in env::split_paths(&folders) {
+        files.extend(
+            Path::read_dir(&folder)
+                .into_iter()
+                .flatten()
+                .flatten()
+                .map(|entry| entry.path()),
+        );
+    }
+    files
+}
