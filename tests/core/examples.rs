@@ -17,6 +17,7 @@ const NOT_KEYS: &[&str] = &[
     "VALIDATE",
     "SKIP_DRIVERS",
     "CHECK",
+    "USE",
 ];
 
 fn pages() -> Vec<String> {

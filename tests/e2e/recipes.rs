@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use crate::launchers::{OFFLOAD, towers};
 use crate::masks::{CARD, lost, offers_job};
 use crate::skip_drivers::laptops;
+use crate::switch::cuda_name;
 use crate::world::*;
 
 const PAGE: &str = include_str!("../../docs/recipes.md");
@@ -344,5 +345,51 @@ fn slurm_and_mpi() {
                 .sees(&["CUDA_VISIBLE_DEVICES=2,3", "SLURM_LOCALID=1"]),
             ["a100@4"]
         );
+    }
+}
+
+/// The devices and the CUDA GPUs of the program that a line starts.
+fn gets_in_both_apis(world: &World, variables: &[&str], line: &str) -> (String, String) {
+    let (launcher, _) = line.split_once(" -- ").unwrap();
+    let asked = format!("{launcher} -- printenv CUDA_VISIBLE_DEVICES");
+    let cuda = shell(world, variables, &asked, json!({})).ok().stdout;
+    (gets(world, variables, line), cuda.trim().to_owned())
+}
+
+#[test]
+fn in_place_of_prime_run() {
+    let [options] = steps("In place of prime-run");
+    for world in towers("iris@0") {
+        let got = gets_in_both_apis(&world, &["DRI_PRIME=1!"], &options);
+        assert_eq!(got, ("rtx3060@1 iris@0".into(), cuda_name(1)));
+    }
+}
+
+#[test]
+fn two_services() {
+    let units: [String; 2] = steps("Two services on two cards");
+    for world in stacks().map(World::bare) {
+        world.gpus(&["rtx4090@1", "rtx4090@2"]);
+        for (bus, unit) in (1..).zip(&units) {
+            let command = unit
+                .lines()
+                .find_map(|line| line.strip_prefix("ExecStart=/usr/bin/"))
+                .unwrap();
+            let got = gets_in_both_apis(&world, &[], &format!("env -u HOME {command}"));
+            assert_eq!(got, (format!("rtx4090@{bus}"), cuda_name(bus)));
+        }
+    }
+}
+
+#[test]
+fn the_desktops_card_stays_free() {
+    let [command] = steps("Leaving the desktop's card free");
+    for world in towers("rtx4090@2") {
+        assert_eq!(
+            gets_in_both_apis(&world, &[], &command),
+            ("rtx4090@2".into(), cuda_name(2))
+        );
+        let alone = shell(world.gpus(&["rtx3060@1"]), &[], &command, json!({}));
+        alone.said_once(&["was not started", "deny"]);
     }
 }
