@@ -129,3 +129,17 @@ pub fn fingerprint(content: &[u8]) -> String {
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
+
+/// As in "3.75 GiB".
+pub fn in_binary_units(bytes: u64) -> String {
+    let (unit, shift) = match bytes {
+        0x4000_0000.. => ("GiB", 30),
+        0x10_0000.. => ("MiB", 20),
+        _ => ("bytes", 0),
+    };
+    let hundredths = (u128::from(bytes) * 100) >> shift;
+    match hundredths % 100 {
+        0 => format!("{} {unit}", hundredths / 100),
+        fraction => format!("{}.{fraction:02} {unit}", hundredths / 100),
+    }
+}

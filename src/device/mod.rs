@@ -36,6 +36,12 @@ pub struct Driver {
     pub info: String,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Heap {
+    pub size: u64,
+    pub is_device_local: bool,
+}
+
 /// A source of facts that never change once given.
 ///
 /// The layer's source asks the driver on first use, so a fact that no rule needs costs nothing.
@@ -46,6 +52,9 @@ pub trait Device {
     fn nodes(&self) -> &[Node];
     /// The sum of the device-local heaps, in bytes.
     fn memory(&self) -> u64;
+    fn heaps(&self) -> Vec<Heap>;
+    /// `maxMemoryAllocationSize`; `None` if the device is too old to say.
+    fn max_allocation(&self) -> Option<u64>;
     fn extensions(&self) -> Vec<String>;
     fn lists_extension(&self, name: &str) -> bool;
     fn supports(&self, feature: &Feature) -> bool;

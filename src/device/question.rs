@@ -14,6 +14,7 @@ pub enum Question<'a> {
     Pci,
     Nodes,
     Memory,
+    MaxAllocation,
     Extensions,
     Feature(&'a Feature),
     RobustAfterBind,
@@ -26,6 +27,7 @@ impl Question<'_> {
     pub fn needs_extensions(self, api: Api) -> bool {
         match self {
             Self::Memory => false,
+            Self::MaxAllocation => api < Api(1, 1),
             Self::Extensions | Self::Pci | Self::Nodes | Self::Boot => true,
             Self::Driver | Self::RobustAfterBind => api < Api(1, 2),
             Self::Feature(feature) => feature_needs_extensions(feature, api),

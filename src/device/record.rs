@@ -1,7 +1,7 @@
 //! A device as plain data.
 
 use super::ids::{Node, Pci};
-use super::{Device, Driver, Identity};
+use super::{Device, Driver, Heap, Identity};
 use crate::registry::{Bit, Feature};
 
 /// Every fact about a device, for deciding without a Vulkan instance.
@@ -12,6 +12,8 @@ pub struct Record {
     pub pci: Option<Pci>,
     pub nodes: Vec<Node>,
     pub memory: u64,
+    pub heaps: Vec<Heap>,
+    pub max_allocation: Option<u64>,
     pub extensions: Vec<String>,
     /// The first bit of each supported feature.
     pub features: Vec<Bit>,
@@ -41,6 +43,14 @@ impl Device for Record {
 
     fn memory(&self) -> u64 {
         self.memory
+    }
+
+    fn heaps(&self) -> Vec<Heap> {
+        self.heaps.clone()
+    }
+
+    fn max_allocation(&self) -> Option<u64> {
+        self.max_allocation
     }
 
     fn extensions(&self) -> Vec<String> {

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::ids::{Node, Pci};
-use super::{Device, Driver, Identity, Question};
+use super::{Device, Driver, Heap, Identity, Question};
 use crate::registry::Feature;
 
 pub struct Watched<'a> {
@@ -60,6 +60,14 @@ impl Device for Watched<'_> {
 
     fn memory(&self) -> u64 {
         self.note(Question::Memory, self.device.memory())
+    }
+
+    fn heaps(&self) -> Vec<Heap> {
+        self.note(Question::Memory, self.device.heaps())
+    }
+
+    fn max_allocation(&self) -> Option<u64> {
+        self.note(Question::MaxAllocation, self.device.max_allocation())
     }
 
     fn extensions(&self) -> Vec<String> {

@@ -129,7 +129,7 @@ unsafe fn create_by_policy(
     call: &Call<'_>,
     notes: &mut Vec<String>,
 ) -> vk::Result {
-    if setup.has_masks {
+    if setup.changes_answers() {
         let forbidden = guarded(&setup.log, "mask", || {
             // SAFETY: the caller's promise.
             unsafe { is_forbidden(instance, &setup.log, call.physical, &*call.info) }

@@ -111,7 +111,7 @@ unsafe fn apply_policy(
             fresh.report(setup);
             instance.masks.renew(setup, fresh.visible_devices());
             if let Some(recorder) = &setup.recorder {
-                let changes = |device: &Probed| instance.masks.describe(device.handle());
+                let changes = |device: &Probed| instance.masks.describe(device);
                 guarded(&setup.log, "record", || {
                     recorder.note_list(&setup.policy, &fresh, &changes)
                 });

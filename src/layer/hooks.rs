@@ -5,8 +5,9 @@ use std::ffi::{CStr, c_char};
 use ash::vk;
 
 use super::next::{ALIAS, CORE};
+use super::setup::Changed;
 use super::state::{DEVICES, INSTANCES, Instance};
-use super::{abi, device, enumerate, instance, physical, tools};
+use super::{abi, device, enumerate, instance, physical, properties, tools};
 
 /// The export through which the loader finds every hook of an instance or a device.
 ///
@@ -83,41 +84,38 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
     }
 }
 
-/// Hooks for an instance whose policy has a mask.
-fn mask_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
-    match name {
-        b"vkEnumerateDeviceExtensionProperties" => {
-            hook!(
-                physical::extensions,
-                PFN_vkEnumerateDeviceExtensionProperties
-            )
-        }
-        b"vkGetPhysicalDeviceFeatures" => {
-            hook!(physical::features, PFN_vkGetPhysicalDeviceFeatures)
-        }
-        b"vkGetPhysicalDeviceFeatures2" => {
-            hook!(
-                physical::features2::<CORE>,
-                PFN_vkGetPhysicalDeviceFeatures2
-            )
-        }
-        b"vkGetPhysicalDeviceFeatures2KHR" => {
-            hook!(
-                physical::features2::<ALIAS>,
-                PFN_vkGetPhysicalDeviceFeatures2
-            )
-        }
-        _ => None,
+/// The table of the queries that masks and caps change: for each, what it is about.
+fn changing_hook(name: &[u8]) -> Option<(Changed, vk::PFN_vkVoidFunction)> {
+    use Changed::{Memory, Offers, Properties};
+    macro_rules! table {
+        ($($name:literal $about:ident $function:expr, $type:ident;)*) => {
+            match name {
+                $($name => Some(($about, hook!($function, $type))),)*
+                _ => None,
+            }
+        };
+    }
+    table! {
+        b"vkEnumerateDeviceExtensionProperties" Offers physical::extensions, PFN_vkEnumerateDeviceExtensionProperties;
+        b"vkGetPhysicalDeviceFeatures" Offers physical::features, PFN_vkGetPhysicalDeviceFeatures;
+        b"vkGetPhysicalDeviceFeatures2" Offers physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkGetPhysicalDeviceFeatures2KHR" Offers physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkGetPhysicalDeviceProperties" Properties properties::basics, PFN_vkGetPhysicalDeviceProperties;
+        b"vkGetPhysicalDeviceProperties2" Properties properties::basics2::<CORE>, PFN_vkGetPhysicalDeviceProperties2;
+        b"vkGetPhysicalDeviceProperties2KHR" Properties properties::basics2::<ALIAS>, PFN_vkGetPhysicalDeviceProperties2;
+        b"vkGetPhysicalDeviceMemoryProperties" Memory properties::memory, PFN_vkGetPhysicalDeviceMemoryProperties;
+        b"vkGetPhysicalDeviceMemoryProperties2" Memory properties::memory2::<CORE>, PFN_vkGetPhysicalDeviceMemoryProperties2;
+        b"vkGetPhysicalDeviceMemoryProperties2KHR" Memory properties::memory2::<ALIAS>, PFN_vkGetPhysicalDeviceMemoryProperties2;
     }
 }
 
 /// The hook that an instance's policy calls for, if any.
 fn hook_for(instance: &Instance, name: &[u8]) -> vk::PFN_vkVoidFunction {
     let (setup, _) = instance.active()?;
-    if setup.has_masks
-        && let Some(hook) = mask_hook(name)
+    if let Some((about, hook)) = changing_hook(name)
+        && setup.changed.contains(&about)
     {
-        return Some(hook);
+        return hook;
     }
     policy_hook(name)
 }

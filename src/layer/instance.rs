@@ -18,7 +18,7 @@ use super::debug::Listener;
 use super::guard::guarded;
 use super::masks::Masks;
 use super::neighbours::Neighbour;
-use super::next::{Maskable, NextInstance};
+use super::next::{Changeable, NextInstance};
 use super::setup::{Setup, prepare};
 use super::state::{INSTANCES, Instance};
 use crate::ffi::command;
@@ -66,9 +66,9 @@ impl Below<'_> {
             next.devices_past_mesa =
                 unsafe { command(past_mesa, handle, c"vkEnumeratePhysicalDevices") };
         }
-        if setup.has_masks {
+        if setup.changes_answers() {
             // SAFETY: the caller's promise.
-            next.maskable = unsafe { Maskable::load(self.lookup, handle) };
+            next.changeable = unsafe { Changeable::load(self.lookup, handle) };
         }
         next
     }

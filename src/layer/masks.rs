@@ -20,7 +20,7 @@ pub struct Masks(Mutex<Vec<(vk::PhysicalDevice, Arc<Mask>)>>);
 impl Masks {
     /// To be called for each new list of devices, since a hot-plug may reuse a handle.
     pub fn renew<'a>(&self, setup: &Setup, devices: impl Iterator<Item = &'a Probed>) {
-        if !setup.has_masks {
+        if !setup.changes_answers() {
             return;
         }
         let mut masks = Vec::new();
@@ -31,6 +31,9 @@ impl Masks {
                     setup
                         .log
                         .info(format_args!("masked on {}: {removal}", device.name()));
+                }
+                for change in mask.caps.changes(device) {
+                    setup.log.info(format_args!("{} {change}", device.name()));
                 }
             }
             // After a failed query the mask may be wrong, so it is made again when it is needed.
@@ -58,16 +61,24 @@ impl Masks {
         Arc::new(Mask::new(&setup.policy, setup.terms.api, &device))
     }
 
-    /// What is masked on a listed device, as sentences.
-    pub fn describe(&self, handle: vk::PhysicalDevice) -> Vec<String> {
+    /// What is capped and masked on a listed device, as sentences.
+    pub fn describe(&self, device: &Probed) -> Vec<String> {
         const MAX_NAMED: usize = 32;
-        let Some(mask) = self.kept(handle) else {
+        let Some(mask) = self.kept(device.handle()) else {
             return Vec::new();
         };
-        mask.hidden()
-            .take(MAX_NAMED)
-            .map(|removal| format!("masks {removal}"))
-            .collect()
+        let mut sentences: Vec<String> = mask
+            .caps
+            .changes(device)
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        sentences.extend(
+            mask.hidden()
+                .take(MAX_NAMED)
+                .map(|removal| format!("masks {removal}")),
+        );
+        sentences
     }
 
     fn kept(&self, handle: vk::PhysicalDevice) -> Option<Arc<Mask>> {

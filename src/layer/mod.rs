@@ -1,7 +1,7 @@
 //! The entry points that the Vulkan loader calls.
 //!
 //! `hooks` hands them to the loader. In the order of a program's calls, they are in `pre_instance`,
-//! `instance`, `enumerate`, `physical` and `tools`, and `device`. What they share is in `state`.
+//! `instance`, `enumerate`, `physical`, `properties` and `tools`, and `device`. What they share is in `state`.
 //!
 //! # Safety
 //!
@@ -27,6 +27,7 @@ mod neighbours;
 mod next;
 mod physical;
 mod pre_instance;
+mod properties;
 mod recorder;
 mod request;
 mod setup;

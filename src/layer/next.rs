@@ -20,16 +20,20 @@ pub struct NextInstance {
     pub devices_past_mesa: Option<vk::PFN_vkEnumeratePhysicalDevices>,
     pub groups: [Option<vk::PFN_vkEnumeratePhysicalDeviceGroups>; 2],
     pub tools: [Option<vk::PFN_vkGetPhysicalDeviceToolProperties>; 2],
-    /// Empty unless something may be masked.
-    pub maskable: Maskable,
+    /// Empty unless something may be masked or capped.
+    pub changeable: Changeable,
 }
 
-/// The queries whose answers a mask changes.
+/// The queries whose answers a mask or a cap changes.
 #[derive(Default)]
-pub struct Maskable {
+pub struct Changeable {
     pub extensions: Option<vk::PFN_vkEnumerateDeviceExtensionProperties>,
     pub features: Option<vk::PFN_vkGetPhysicalDeviceFeatures>,
     pub features2: [Option<vk::PFN_vkGetPhysicalDeviceFeatures2>; 2],
+    pub properties: Option<vk::PFN_vkGetPhysicalDeviceProperties>,
+    pub properties2: [Option<vk::PFN_vkGetPhysicalDeviceProperties2>; 2],
+    pub memory: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties>,
+    pub memory2: [Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties2>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -50,6 +54,14 @@ const FEATURES2: [&CStr; 2] = [
     c"vkGetPhysicalDeviceFeatures2",
     c"vkGetPhysicalDeviceFeatures2KHR",
 ];
+const PROPERTIES2: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceProperties2",
+    c"vkGetPhysicalDeviceProperties2KHR",
+];
+const MEMORY2: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceMemoryProperties2",
+    c"vkGetPhysicalDeviceMemoryProperties2KHR",
+];
 
 impl NextInstance {
     /// Finds the commands that every instance needs.
@@ -66,13 +78,13 @@ impl NextInstance {
                 devices_past_mesa: None,
                 groups: GROUPS.map(|name| command(lookup, instance, name)),
                 tools: TOOLS.map(|name| command(lookup, instance, name)),
-                maskable: Maskable::default(),
+                changeable: Changeable::default(),
             }
         }
     }
 }
 
-impl Maskable {
+impl Changeable {
     /// # Safety
     /// `instance` is valid for `lookup`.
     pub unsafe fn load(lookup: vk::PFN_vkGetInstanceProcAddr, instance: vk::Instance) -> Self {
@@ -82,6 +94,10 @@ impl Maskable {
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties"),
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures"),
                 features2: FEATURES2.map(|name| command(lookup, instance, name)),
+                properties: command(lookup, instance, c"vkGetPhysicalDeviceProperties"),
+                properties2: PROPERTIES2.map(|name| command(lookup, instance, name)),
+                memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties"),
+                memory2: MEMORY2.map(|name| command(lookup, instance, name)),
             }
         }
     }

@@ -18,7 +18,11 @@ use crate::registry::BASE_FEATURES;
 ///
 /// # Safety
 /// `physical` is a valid device of this instance.
-unsafe fn apply_mask(instance: &Instance, physical: vk::PhysicalDevice, edit: impl FnOnce(&Mask)) {
+pub unsafe fn apply_mask(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    edit: impl FnOnce(&Mask),
+) {
     let Some((setup, _)) = instance.active() else {
         return;
     };
@@ -59,7 +63,7 @@ pub unsafe extern "system" fn features(
     let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
         return;
     };
-    if let Some(ask_below) = instance.next.maskable.features {
+    if let Some(ask_below) = instance.next.changeable.features {
         // SAFETY: Vulkan's contract.
         unsafe { ask_below(physical, out) };
     }
@@ -79,7 +83,7 @@ pub unsafe extern "system" fn features2<const SPELLING: usize>(
     let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
         return;
     };
-    if let Some(ask_below) = instance.next.maskable.features2[SPELLING] {
+    if let Some(ask_below) = instance.next.changeable.features2[SPELLING] {
         // SAFETY: Vulkan's contract.
         unsafe { ask_below(physical, out) };
     }
@@ -97,7 +101,7 @@ pub unsafe extern "system" fn extensions(
     let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
         return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
     };
-    let Some(list_below) = instance.next.maskable.extensions else {
+    let Some(list_below) = instance.next.changeable.extensions else {
         return vk::Result::ERROR_OUT_OF_HOST_MEMORY;
     };
     // SAFETY: Vulkan's contract. `layer` is null or a C string.

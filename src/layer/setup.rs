@@ -18,10 +18,46 @@ use crate::registry::{Api, System};
 use crate::text::{joined, quoted};
 use crate::{platform, settings};
 
+/// What masks and caps can change in a device's answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Changed {
+    /// Its extensions and features.
+    Offers,
+    Properties,
+    Memory,
+}
+
+impl Changed {
+    fn by(policy: &Policy) -> Vec<Self> {
+        let mut changed = Vec::new();
+        if policy.mask_rules().next().is_some() {
+            changed.push(Self::Offers);
+        }
+        for caps in policy
+            .quirk
+            .iter()
+            .map(|quirk| &quirk.caps)
+            .chain([&policy.caps()])
+        {
+            if caps.api.is_some() {
+                changed.extend([Self::Offers, Self::Properties]);
+            }
+            if caps.allocation.is_some() || caps.device_type.is_some() {
+                changed.push(Self::Properties);
+            }
+            if caps.memory.is_some() {
+                changed.push(Self::Memory);
+            }
+        }
+        changed
+    }
+}
+
 /// What is settled before an instance is created.
 pub struct Setup {
     pub policy: Policy,
-    pub has_masks: bool,
+    /// Only the queries about these are hooked.
+    pub changed: Vec<Changed>,
     pub log: Arc<Log>,
     pub recorder: Option<Recorder>,
     pub terms: InstanceTerms,
@@ -72,6 +108,11 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
 }
 
 impl Setup {
+    /// Whether any device may be masked or capped.
+    pub fn changes_answers(&self) -> bool {
+        !self.changed.is_empty()
+    }
+
     fn applying(
         mut policy: Policy,
         log: Log,
@@ -93,10 +134,10 @@ impl Setup {
         for (name, why) in &plan.skipped {
             log.info(format_args!("skipped {name}: {why}"));
         }
-        let has_masks = policy.mask_rules().next().is_some();
+        let changed = Changed::by(&policy);
         Self {
             policy,
-            has_masks,
+            changed,
             log: Arc::new(log),
             recorder,
             terms,
@@ -113,7 +154,7 @@ impl Setup {
                 passthrough: true,
                 ..Values::default()
             }),
-            has_masks: false,
+            changed: Vec::new(),
             log: Arc::new(log),
             recorder,
             terms: asked,

@@ -88,7 +88,7 @@ impl Instance {
         let Some((setup, queries)) = self.active() else {
             return Arc::default();
         };
-        if !setup.has_masks {
+        if !setup.changes_answers() {
             return Arc::default();
         }
         let mask = guarded(&setup.log, "mask", || {

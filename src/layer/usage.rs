@@ -37,13 +37,12 @@ pub unsafe fn note(
         // SAFETY: the caller's promise.
         for member in unsafe { member_handles(physical, info) } {
             // SAFETY: the members of a valid request are valid.
-            let gpu = unsafe { locate(snapshot.as_ref(), queries, member) };
+            let gpu = unsafe { locate(instance, snapshot.as_ref(), queries, member) };
             if member == physical && setup.log.shows(LogLevel::Info) {
                 log_new_device(&setup.log, &gpu);
             }
             if let Some(recorder) = &setup.recorder {
                 recorder.note_use(Gpu {
-                    changes: instance.masks.describe(member),
                     usage: Some(notes.to_vec()),
                     ..gpu
                 });
@@ -58,6 +57,7 @@ pub unsafe fn note(
 /// # Safety
 /// `handle` is a valid device of the instance of `queries`.
 unsafe fn locate(
+    instance: &Instance,
     snapshot: Option<&Snapshot>,
     queries: &Queries,
     handle: vk::PhysicalDevice,
@@ -70,6 +70,7 @@ unsafe fn locate(
     {
         return Gpu {
             pci: snapshot.devices[index].pci(),
+            changes: instance.masks.describe(&snapshot.devices[index]),
             ..snapshot.describe(index)
         };
     }

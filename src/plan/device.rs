@@ -64,13 +64,14 @@ pub fn plan<D: Device>(
             quirks.push(quirk);
         }
     }
+    let real_api = members.iter().map(D::api).fold(instance.api, Api::min);
     let mut planner = Planner {
         instance,
         members,
         masks,
         request,
         quirks: &quirks,
-        api: members.iter().map(D::api).fold(instance.api, Api::min),
+        api: masks.iter().fold(real_api, |api, mask| mask.caps.api(api)),
         added: Additions::default(),
     };
 

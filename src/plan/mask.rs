@@ -9,11 +9,14 @@
 //! `accelerationStructure`, whose struct comes from that extension, and `VK_KHR_ray_query`, which
 //! needs it. That in turn removes the feature `rayQuery`. Each removal records the rule, and the
 //! item that it followed.
+//!
+//! Under `max_api` all this reckons with the lowered version, and an extension that needs a newer one
+//! is removed as if a rule had named it.
 
 use std::fmt;
 use std::sync::Arc;
 
-use super::Request;
+use super::{DeviceCaps, Request};
 use crate::device::Device;
 use crate::policy::keys::mask::Masked;
 use crate::policy::{Policy, Statement};
@@ -79,12 +82,13 @@ impl fmt::Display for Removal {
     }
 }
 
-/// What is masked on one device, for one program.
+/// What is masked or capped on one device, for one program.
 #[derive(Clone, Debug, Default)]
 pub struct Mask {
     removals: Vec<Removal>,
     /// The rules that name something which the device has.
     pub effective: Vec<Arc<Statement>>,
+    pub caps: DeviceCaps,
 }
 
 impl Mask {
@@ -97,15 +101,25 @@ impl Mask {
                 rules.extend(&quirk.mask);
             }
         }
-        if rules.is_empty() || policy.passthrough {
+        if policy.passthrough {
             return Self::default();
         }
+        let mask = Self {
+            caps: DeviceCaps::new(policy, device),
+            ..Self::default()
+        };
+        if rules.is_empty() && mask.caps.api_rule().is_none() {
+            return mask;
+        }
+        let device_api = mask.caps.api(device.api());
         let mut builder = Builder {
             device,
-            api: api.min(device.api()),
+            device_api,
+            api: api.min(device_api),
             listed: device.extensions(),
-            mask: Self::default(),
+            mask,
         };
+        builder.remove_too_new();
         for rule in rules {
             builder.remove_named(&rule.what, &rule.statement);
         }
@@ -151,7 +165,9 @@ impl Mask {
 /// A mask in the making.
 struct Builder<'a, D> {
     device: &'a D,
-    /// The lower of the program's version and the device's.
+    /// The version that the device reports.
+    device_api: Api,
+    /// The lower of that and the program's.
     api: Api,
     /// The device's extensions, masked or not.
     listed: Vec<String>,
@@ -159,6 +175,21 @@ struct Builder<'a, D> {
 }
 
 impl<D: Device> Builder<'_, D> {
+    /// Removes the extensions that no program could enable at the lowered version.
+    fn remove_too_new(&mut self) {
+        let Some(rule) = self.mask.caps.api_rule().cloned() else {
+            return;
+        };
+        for name in self.listed.clone() {
+            if let Some(extension) = Extension::named(&name)
+                && self.can_meet_at(self.device.api(), extension.needs)
+                && !self.can_meet_at(self.device_api, extension.needs)
+            {
+                self.remove(Item::Extension(name), &rule, None);
+            }
+        }
+    }
+
     fn remove_named(&mut self, what: &Masked, rule: &Arc<Statement>) {
         let items = self.items_named_by(what);
         if items.iter().any(|item| self.was_offered(item)) {
@@ -274,7 +305,7 @@ impl<D: Device> Builder<'_, D> {
     /// Whether the masked device meets all of a demand's conditions, but has none of its features.
     fn is_broken(&self, demand: &Demand) -> bool {
         let holds = |need: Need| match need {
-            Need::Version(version) => self.device.api() >= version,
+            Need::Version(version) => self.device_api >= version,
             Need::Extension(name) => self.lists(name) && self.mask.extension(name).is_none(),
         };
         demand.needs().all(holds)
@@ -283,10 +314,14 @@ impl<D: Device> Builder<'_, D> {
     }
 
     fn can_meet(&self, needs: Needs) -> bool {
-        needs.are_met(self.api, |name| self.can_enable(name))
+        self.can_meet_at(self.api, needs)
     }
 
-    fn can_enable(&self, name: &str) -> bool {
+    fn can_meet_at(&self, api: Api, needs: Needs) -> bool {
+        needs.are_met(api, |name| self.can_enable(api, name))
+    }
+
+    fn can_enable(&self, api: Api, name: &str) -> bool {
         if self.mask.extension(name).is_some() {
             return false;
         }
@@ -296,7 +331,7 @@ impl<D: Device> Builder<'_, D> {
         let Some(extension) = Extension::named(name) else {
             return false;
         };
-        extension.level == Level::Instance || extension.is_core_in(self.api)
+        extension.level == Level::Instance || extension.is_core_in(api)
     }
 
     fn lists(&self, name: &str) -> bool {
@@ -316,7 +351,7 @@ impl<D: Device> Builder<'_, D> {
 
     fn is_mandatory(&self, item: &Item) -> bool {
         let since = item.feature().and_then(Feature::mandatory_since);
-        since.is_some_and(|since| self.device.api() >= since)
+        since.is_some_and(|since| self.device_api >= since)
     }
 }
 

@@ -2,12 +2,15 @@
 
 #![forbid(unsafe_code)]
 
+pub mod caps;
 mod device;
+pub mod heaps;
 pub mod instance;
 pub mod mask;
 mod obstacle;
 mod request;
 
+pub use caps::DeviceCaps;
 pub use device::{Additions, Plan, plan};
 pub use mask::Mask;
 pub use obstacle::Obstacle;

@@ -9,15 +9,15 @@ use std::cell::{OnceCell, RefCell};
 use ash::vk;
 
 use crate::device::ids::{Node, Pci};
-use crate::device::{Device, Driver, Identity, Record};
+use crate::device::{Device, Driver, Heap, Identity, Record};
 use crate::platform;
 use crate::record::Gpu;
 use crate::registry::rules::tied_extension;
 use crate::registry::{Api, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
 pub use queries::Queries;
-pub use target::EXTENSIONS_GUESS;
 use target::Target;
+pub use target::{EXTENSIONS_GUESS, heaps_of, vulkan_type};
 
 pub struct Probed {
     target: Target,
@@ -123,6 +123,8 @@ impl Probed {
             pci: self.pci(),
             nodes: self.nodes().to_vec(),
             memory: self.memory(),
+            heaps: self.heaps(),
+            max_allocation: self.max_allocation(),
             extensions,
             features: supported.filter_map(|row| row.bits().next()).collect(),
             robust_after_bind: self.is_robust_after_bind(),
@@ -194,7 +196,21 @@ impl Device for Probed {
     }
 
     fn memory(&self) -> u64 {
-        *self.memory.get_or_init(|| self.target.memory())
+        *self.memory.get_or_init(|| {
+            let local = self.heaps().into_iter().filter(|heap| heap.is_device_local);
+            local.map(|heap| heap.size).fold(0, u64::saturating_add)
+        })
+    }
+
+    fn heaps(&self) -> Vec<Heap> {
+        self.target.heaps()
+    }
+
+    fn max_allocation(&self) -> Option<u64> {
+        if !self.has_extension("VK_KHR_maintenance3") {
+            return None;
+        }
+        self.target.max_allocation()
     }
 
     fn extensions(&self) -> Vec<String> {

@@ -8,7 +8,7 @@ use ash::vk;
 use super::queries::{Extended, Queries};
 use crate::device::ids::{Node, Pci, Uuid};
 use crate::device::names::DeviceType;
-use crate::device::{Driver, Identity};
+use crate::device::{Driver, Heap, Identity};
 use crate::ffi::{OwnedStruct, fetch_all, fetch_some, text_of};
 use crate::registry::{Api, BASE_FEATURES, Structure};
 
@@ -22,14 +22,37 @@ pub(super) struct Target {
     extended: Option<Extended>,
 }
 
-fn device_type(vulkan_type: vk::PhysicalDeviceType) -> DeviceType {
-    match vulkan_type {
-        vk::PhysicalDeviceType::DISCRETE_GPU => DeviceType::Discrete,
-        vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceType::Integrated,
-        vk::PhysicalDeviceType::VIRTUAL_GPU => DeviceType::Virtual,
-        vk::PhysicalDeviceType::CPU => DeviceType::Cpu,
-        _ => DeviceType::Other,
-    }
+const TYPES: [(DeviceType, vk::PhysicalDeviceType); 4] = [
+    (DeviceType::Discrete, vk::PhysicalDeviceType::DISCRETE_GPU),
+    (
+        DeviceType::Integrated,
+        vk::PhysicalDeviceType::INTEGRATED_GPU,
+    ),
+    (DeviceType::Virtual, vk::PhysicalDeviceType::VIRTUAL_GPU),
+    (DeviceType::Cpu, vk::PhysicalDeviceType::CPU),
+];
+
+fn device_type(vulkans: vk::PhysicalDeviceType) -> DeviceType {
+    let row = TYPES.iter().find(|(_, known)| *known == vulkans);
+    row.map_or(DeviceType::Other, |(ours, _)| *ours)
+}
+
+pub fn vulkan_type(ours: DeviceType) -> vk::PhysicalDeviceType {
+    let row = TYPES.iter().find(|(known, _)| *known == ours);
+    row.map_or(vk::PhysicalDeviceType::OTHER, |(_, vulkans)| *vulkans)
+}
+
+/// A driver's count may be larger than the array.
+pub fn heaps_of(memory: &vk::PhysicalDeviceMemoryProperties) -> Vec<Heap> {
+    let heaps = memory
+        .memory_heaps
+        .iter()
+        .take(memory.memory_heap_count as usize);
+    let ours = |heap: &vk::MemoryHeap| Heap {
+        size: heap.size,
+        is_device_local: heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL),
+    };
+    heaps.map(ours).collect()
 }
 
 fn identity(
@@ -160,19 +183,17 @@ impl Target {
         unsafe { std::mem::transmute::<vk::PhysicalDeviceFeatures, [vk::Bool32; 55]>(features) }
     }
 
-    /// The sum of the device-local heaps, in bytes.
-    pub fn memory(&self) -> u64 {
+    pub fn heaps(&self) -> Vec<Heap> {
         let mut memory = vk::PhysicalDeviceMemoryProperties::default();
         // SAFETY: the promise made to `identify`.
         unsafe { (self.queries.memory)(self.handle, &mut memory) };
-        let heap_count = memory.memory_heap_count as usize;
-        let mut total: u64 = 0;
-        for heap in memory.memory_heaps.iter().take(heap_count) {
-            if heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL) {
-                total = total.saturating_add(heap.size);
-            }
-        }
-        total
+        heaps_of(&memory)
+    }
+
+    pub fn max_allocation(&self) -> Option<u64> {
+        let mut limits = vk::PhysicalDeviceMaintenance3Properties::default();
+        self.fill(&mut limits);
+        Some(limits.max_memory_allocation_size).filter(|size| *size > 0)
     }
 
     /// Only with a `limit` can the result be `INCOMPLETE`.

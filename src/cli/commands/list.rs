@@ -53,7 +53,9 @@ fn details(view: &View, index: usize) -> Vec<String> {
     } else {
         lines.push(format!("enables {}", joined(additions.names(), ", ")));
     }
-    for removal in view.mask(device).hidden() {
+    let mask = view.mask(device);
+    lines.extend(mask.caps.changes(device).iter().map(ToString::to_string));
+    for removal in mask.hidden() {
         lines.push(format!("masks {removal}"));
     }
     lines

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use vkpick::device::Device;
 use vkpick::device::names::driver;
+use vkpick::plan::caps::{Change, Figure};
 use vkpick::plan::mask::Removal;
 use vkpick::policy::Statement;
 use vkpick::text::joined;
@@ -26,11 +27,24 @@ fn masked(removal: &Removal) -> Value {
     })
 }
 
+fn capped(change: &Change) -> Value {
+    let figure = |figure: &Figure| match figure {
+        Figure::Text(text) => json!(text),
+        Figure::Bytes(bytes) => json!(bytes),
+    };
+    json!({
+        "key": change.rule.key,
+        "real": figure(&change.real),
+        "reported": figure(&change.reported),
+        "rule": rule(&change.rule),
+    })
+}
+
 fn device(view: &View, index: usize) -> Value {
     let device = &view.devices[index];
     let identity = &device.identity;
     let verdict = &view.decision.verdicts[index];
-    let additions = view.additions(device);
+    let (additions, mask) = (view.additions(device), view.mask(device));
     json!({
         "name": identity.name,
         "visible": verdict.hidden.is_none(),
@@ -50,7 +64,8 @@ fn device(view: &View, index: usize) -> Value {
         "uuid": identity.uuid.map(|uuid| uuid.to_string()),
         "pipeline_cache_uuid": identity.pipeline_cache_uuid.to_string(),
         "enables": additions.names().collect::<Vec<_>>(),
-        "masked": view.mask(device).hidden().map(masked).collect::<Vec<_>>(),
+        "masked": mask.hidden().map(masked).collect::<Vec<_>>(),
+        "caps": mask.caps.changes(device).iter().map(capped).collect::<Vec<_>>(),
     })
 }
 

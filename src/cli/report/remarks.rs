@@ -3,6 +3,7 @@
 use vkpick::decide::{is_excepted, unmatched_rules};
 use vkpick::device::{Device, Record};
 use vkpick::loader::search::IMPLICIT_LAYERS;
+use vkpick::plan::caps::Change;
 use vkpick::text::joined;
 use vkpick::{LAYER_NAME, settings};
 
@@ -23,6 +24,22 @@ pub fn idle_rules(view: &View) -> Vec<String> {
         remarks.push(format!("{rule} matches nothing"));
     }
     remarks.extend(masks::remarks(view));
+    remarks.extend(idle_caps(view));
+    remarks
+}
+
+/// Names the caps under which every visible device reports what it would anyway.
+fn idle_caps(view: &View) -> Vec<String> {
+    let changes: Vec<Change> = view
+        .visible()
+        .flat_map(|device| view.mask(device).caps.changes(device))
+        .collect();
+    let mut remarks = Vec::new();
+    for rule in view.policy.caps().statements() {
+        if !view.policy.passthrough && !changes.iter().any(|change| change.rule.key == rule.key) {
+            remarks.push(format!("{rule} changes nothing on the visible devices"));
+        }
+    }
     remarks
 }
 

@@ -1,5 +1,6 @@
 //! The top-level keys. Files, variables, flags and manifest/policy.toml all come from `table`.
 
+pub mod caps;
 pub mod mask;
 pub mod messages;
 pub mod order;

@@ -1,5 +1,6 @@
-//! `[[quirk]]` sections: what to add, not to add or to mask on some devices.
+//! `[[quirk]]` sections: what to add, not to add, to mask or to cap on some devices.
 
+use super::caps::{self, Cap, Caps};
 use super::mask::MaskRule;
 use super::reader::Reader;
 use crate::policy::selector::Selector;
@@ -8,6 +9,18 @@ use crate::policy::syntax::origin::Origin;
 use crate::policy::syntax::value::Value;
 use crate::policy::syntax::words;
 use crate::registry::Level;
+
+const FIELDS: [&str; 9] = [
+    "device",
+    "skip",
+    "features",
+    "extensions",
+    "mask",
+    "max_api",
+    "max_memory",
+    "max_allocation",
+    "report_type",
+];
 
 #[derive(Clone, Debug)]
 pub struct Quirk {
@@ -18,6 +31,7 @@ pub struct Quirk {
     pub features: Vec<&'static str>,
     pub extensions: Vec<&'static str>,
     pub mask: Vec<MaskRule>,
+    pub caps: Caps,
 }
 
 /// A bad name costs only itself: the rest of `skip` still protects the device.
@@ -36,9 +50,22 @@ fn good_items<T>(
     good
 }
 
+/// So does a bad cap.
+fn good_cap<T>(
+    reader: &mut Reader<'_>,
+    key: &'static str,
+    value: &Value,
+    read: fn(&Value) -> Result<T, Mistake>,
+) -> Option<Cap<T>> {
+    reader.cap(key, value, read).unwrap_or_else(|mistake| {
+        reader.report(mistake);
+        None
+    })
+}
+
 impl Quirk {
     pub(super) fn parse(reader: &mut Reader<'_>, section: &Value) -> Result<Self, Mistake> {
-        let (mut device, mut mask) = (None, Vec::new());
+        let (mut device, mut mask, mut caps) = (None, Vec::new(), Caps::default());
         let (mut skip, mut features, mut extensions) = (Vec::new(), Vec::new(), Vec::new());
         for (key, value) in section.table()? {
             match key.as_str() {
@@ -53,8 +80,16 @@ impl Quirk {
                     });
                 }
                 "mask" => mask = good_items(reader, value, |reader, item| reader.mask_rule(item)),
+                "max_api" => caps.api = good_cap(reader, "max_api", value, caps::version),
+                "max_memory" => caps.memory = good_cap(reader, "max_memory", value, caps::amount),
+                "max_allocation" => {
+                    caps.allocation = good_cap(reader, "max_allocation", value, caps::allocation)
+                }
+                "report_type" => {
+                    caps.device_type = good_cap(reader, "report_type", value, caps::device_type)
+                }
                 _ => {
-                    let expected = || vec!["device", "skip", "features", "extensions", "mask"];
+                    let expected = || FIELDS.to_vec();
                     reader.report(value.mistake(Cause::unknown("quirk key", key, expected)));
                 }
             }
@@ -69,6 +104,7 @@ impl Quirk {
             features: features.concat(),
             extensions,
             mask,
+            caps,
         })
     }
 }

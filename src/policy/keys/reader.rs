@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::caps::Cap;
 use super::mask::{MaskRule, Masked};
 use super::row::Row;
 use crate::policy::lookups::FindNode;
@@ -113,6 +114,25 @@ impl<'a> Reader<'a> {
             what: Masked::parse(value)?,
             statement: self.statement_as("mask", value.clone()),
         })
+    }
+
+    /// `None` for "off". In a quirk too, it is stated under its own `key`.
+    pub fn cap<T>(
+        &self,
+        key: &'static str,
+        value: &Value,
+        read: fn(&Value) -> Result<T, Mistake>,
+    ) -> Result<Option<Cap<T>>, Mistake> {
+        if value
+            .text()
+            .is_ok_and(|text| text.eq_ignore_ascii_case("off"))
+        {
+            return Ok(None);
+        }
+        Ok(Some(Cap {
+            figure: read(value)?,
+            statement: self.statement_as(key, value.clone()),
+        }))
     }
 
     /// Rules that must all hold, so one mistake spoils them all.

@@ -3,12 +3,14 @@
 use std::any::Any;
 use std::fmt;
 
+use super::caps::{self, Amount, Cap, Caps};
 use super::mask::MaskRule;
 use super::messages::{Debug, LogLevel};
 use super::order::Order;
 use super::quirk::Quirk;
 use super::reader::{Reader, Rule};
 use super::row::{Affects, Row, Shape, Traits};
+use crate::device::names::DeviceType;
 use crate::policy::syntax::fault::{Cause, Mistake};
 use crate::policy::syntax::literal::Literal::{self, Flag, List, Number, Table, Text};
 use crate::policy::syntax::value::Value;
@@ -290,6 +292,38 @@ keys! {
         grows_under_lock: true,
         is_common: true,
     }
+    MaxApi {
+        field: max_api: Option<Cap<[u32; 3]>>,
+        shape: Single,
+        affects: Offers,
+        help: "Report at most this Vulkan version, such as 1.3",
+        default: Text("off"),
+        read: |reader, value| reader.cap("max_api", value, caps::version),
+    }
+    MaxMemory {
+        field: max_memory: Option<Cap<Amount>>,
+        shape: Single,
+        affects: Offers,
+        help: "Report at most this much memory, such as 4GiB or 80%",
+        default: Text("off"),
+        read: |reader, value| reader.cap("max_memory", value, caps::amount),
+    }
+    MaxAllocation {
+        field: max_allocation: Option<Cap<u64>>,
+        shape: Single,
+        affects: Offers,
+        help: "Report at most this size for one allocation, such as 2GiB",
+        default: Text("off"),
+        read: |reader, value| reader.cap("max_allocation", value, caps::allocation),
+    }
+    ReportType {
+        field: report_type: Option<Cap<DeviceType>>,
+        shape: Single,
+        affects: Offers,
+        help: "Report this type of device, such as discrete",
+        default: Text("off"),
+        read: |reader, value| reader.cap("report_type", value, caps::device_type),
+    }
     Layers {
         field: layers: Vec<String>,
         shape: List,
@@ -412,6 +446,16 @@ impl Values {
 
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         KEYS.iter().filter_map(|key| self.rules_of(*key)).flatten()
+    }
+
+    /// Those outside the quirks.
+    pub fn caps(&self) -> Caps {
+        Caps {
+            api: self.max_api.clone(),
+            memory: self.max_memory.clone(),
+            allocation: self.max_allocation.clone(),
+            device_type: self.report_type.clone(),
+        }
     }
 
     /// Those of the quirks too.

@@ -17,7 +17,7 @@ const OPERATORS: [(&str, Accepted); 6] = [
 ];
 
 /// Needs a unit. Graphics memory is sold in powers of two, so `GB` means `GiB`.
-fn bytes_in(size: &str) -> Option<u64> {
+pub fn bytes_in(size: &str) -> Option<u64> {
     if !size
         .to_ascii_uppercase()
         .contains(['K', 'M', 'G', 'T', 'P'])

@@ -1,0 +1,194 @@
+//! The queries in which a device describes itself. They are hooked only where the policy changes an answer.
+//!
+//! Each hook calls down first, and then lowers what the answer says. Selectors never see that, because
+//! the layer's own questions go straight down.
+
+use std::mem::offset_of;
+
+use ash::vk;
+
+use super::abi::walk;
+use super::next::Changeable;
+use super::physical::apply_mask;
+use super::state::INSTANCES;
+use crate::plan::DeviceCaps;
+use crate::plan::heaps::fit_budget;
+use crate::probe::{heaps_of, vulkan_type};
+
+/// The chained structs that hold the largest allocation, or a limit that may not exceed it, and where.
+const SIZE_LIMITS: [(vk::StructureType, usize); 4] = [
+    (
+        vk::StructureType::PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
+        offset_of!(
+            vk::PhysicalDeviceMaintenance3Properties<'_>,
+            max_memory_allocation_size
+        ),
+    ),
+    (
+        vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+        offset_of!(
+            vk::PhysicalDeviceVulkan11Properties<'_>,
+            max_memory_allocation_size
+        ),
+    ),
+    (
+        vk::StructureType::PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES,
+        offset_of!(
+            vk::PhysicalDeviceMaintenance4Properties<'_>,
+            max_buffer_size
+        ),
+    ),
+    (
+        vk::StructureType::PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES,
+        offset_of!(vk::PhysicalDeviceVulkan13Properties<'_>, max_buffer_size),
+    ),
+];
+
+fn cap_basics(caps: &DeviceCaps, basics: &mut vk::PhysicalDeviceProperties) {
+    let packed = basics.api_version;
+    let real = [
+        vk::api_version_major(packed),
+        vk::api_version_minor(packed),
+        vk::api_version_patch(packed),
+    ];
+    let [major, minor, patch] = caps.version(real);
+    basics.api_version = vk::make_api_version(vk::api_version_variant(packed), major, minor, patch);
+    if let Some(device_type) = caps.device_type() {
+        basics.device_type = vulkan_type(device_type);
+    }
+    let limits = &mut basics.limits;
+    for range in [
+        &mut limits.max_storage_buffer_range,
+        &mut limits.max_uniform_buffer_range,
+    ] {
+        *range = caps.size_limit((*range).into()) as u32;
+    }
+}
+
+/// # Safety
+/// `head` starts a valid chain, all of which may be written.
+unsafe fn cap_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceProperties2<'_>) {
+    cap_basics(caps, &mut head.properties);
+    // SAFETY: the caller's promise.
+    for (stype, node) in unsafe { walk(head.p_next) } {
+        if let Some((_, offset)) = SIZE_LIMITS.iter().find(|(known, _)| *known == stype) {
+            let limit = node
+                .wrapping_byte_add(*offset)
+                .cast::<vk::DeviceSize>()
+                .cast_mut();
+            // SAFETY: a struct of this type has a size at that offset.
+            unsafe { limit.write(caps.size_limit(limit.read())) };
+        }
+    }
+}
+
+fn cap_heaps(caps: &DeviceCaps, memory: &mut vk::PhysicalDeviceMemoryProperties) {
+    let capped = caps.heaps(&heaps_of(memory));
+    for (heap, capped) in memory.memory_heaps.iter_mut().zip(capped) {
+        heap.size = capped.size;
+    }
+}
+
+fn cap_budgets(
+    memory: &vk::PhysicalDeviceMemoryProperties,
+    budgets: &mut vk::PhysicalDeviceMemoryBudgetPropertiesEXT<'_>,
+) {
+    // A driver without the extension leaves the struct alone.
+    if budgets.heap_budget.iter().all(|budget| *budget == 0) {
+        return;
+    }
+    for (index, heap) in heaps_of(memory).iter().enumerate() {
+        let (budget, usage) = (
+            &mut budgets.heap_budget[index],
+            &mut budgets.heap_usage[index],
+        );
+        (*budget, *usage) = fit_budget(heap.size, *budget, *usage);
+    }
+}
+
+/// # Safety
+/// `head` starts a valid chain, all of which may be written.
+unsafe fn cap_memory_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceMemoryProperties2<'_>) {
+    if !caps.has_memory_cap() {
+        return;
+    }
+    cap_heaps(caps, &mut head.memory_properties);
+    // SAFETY: the caller's promise.
+    for (stype, node) in unsafe { walk(head.p_next) } {
+        if stype == vk::StructureType::PHYSICAL_DEVICE_MEMORY_BUDGET_PROPERTIES_EXT {
+            // SAFETY: the node has this type.
+            cap_budgets(&head.memory_properties, unsafe {
+                &mut *node.cast_mut().cast()
+            });
+        }
+    }
+}
+
+/// Asks the next layer, whose command `pick` finds, and lets `edit` change the answer.
+///
+/// # Safety
+/// Vulkan's contract for a query that fills `out`.
+unsafe fn ask_and_cap<T>(
+    physical: vk::PhysicalDevice,
+    out: *mut T,
+    pick: impl FnOnce(&Changeable) -> Option<unsafe extern "system" fn(vk::PhysicalDevice, *mut T)>,
+    edit: impl FnOnce(&DeviceCaps, &mut T),
+) {
+    // SAFETY: the caller's promise.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    let Some(ask_below) = pick(&instance.next.changeable) else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    unsafe { ask_below(physical, out) };
+    // SAFETY: the caller's promise. The driver has filled `out`, and nothing else refers to it.
+    unsafe { apply_mask(&instance, physical, |mask| edit(&mask.caps, &mut *out)) };
+}
+
+pub unsafe extern "system" fn basics(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties,
+) {
+    // SAFETY: Vulkan's contract.
+    unsafe { ask_and_cap(physical, out, |next| next.properties, cap_basics) };
+}
+
+pub unsafe extern "system" fn basics2<const SPELLING: usize>(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceProperties2<'_>,
+) {
+    // SAFETY: Vulkan's contract, by which the whole chain is output.
+    unsafe {
+        ask_and_cap(
+            physical,
+            out,
+            |next| next.properties2[SPELLING].map(|ask| ask as _),
+            |caps, head| cap_chain(caps, head),
+        )
+    };
+}
+
+pub unsafe extern "system" fn memory(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceMemoryProperties,
+) {
+    // SAFETY: Vulkan's contract.
+    unsafe { ask_and_cap(physical, out, |next| next.memory, cap_heaps) };
+}
+
+pub unsafe extern "system" fn memory2<const SPELLING: usize>(
+    physical: vk::PhysicalDevice,
+    out: *mut vk::PhysicalDeviceMemoryProperties2<'_>,
+) {
+    // SAFETY: Vulkan's contract, by which the whole chain is output.
+    unsafe {
+        ask_and_cap(
+            physical,
+            out,
+            |next| next.memory2[SPELLING].map(|ask| ask as _),
+            |caps, head| cap_memory_chain(caps, head),
+        )
+    };
+}
