@@ -32,7 +32,13 @@ fn generate() -> String {
     let mut text = HEAD.to_owned();
     for key in KEYS {
         let row = key.row();
-        text += &format!("\n# {}\n{key} = {}\n", row.help, row.default.value());
+        // Written out, it would also override the caution under a seccomp filter.
+        let comment = if *key == Key::Record { "# " } else { "" };
+        text += &format!(
+            "\n# {}\n{comment}{key} = {}\n",
+            row.help,
+            row.default.value()
+        );
     }
     for kind in &KINDS {
         text += &format!("\n# {}", kind.why.replace('\n', "\n# "));
