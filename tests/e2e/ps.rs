@@ -154,6 +154,15 @@ fn json_has_the_fields_of_list_for_visible_and_hidden_devices() {
 }
 
 #[test]
+fn no_move_is_offered_to_a_second_entry_of_the_gpu_in_use() {
+    let world = World::with(Stack::System, &["iris@0", "rtx3060@1", "rtx3060@1"]);
+    let steps = json!([{ "instance": { "api": 3 } }, { "device": 0 }]);
+    let details = Held::start(&world, &[], steps).details(&world);
+    details.printed(&["hidden: duplicate of", &format!("# {IRIS}")]);
+    assert!(!details.stdout.contains(&format!("# {RTX}")));
+}
+
+#[test]
 fn one_process_is_explained_in_full() {
     for world in worlds(DESKTOP) {
         world.policy("prefer = '3060'\ndeny = '4090'\nmask = 'shaderFloat16'\n[[app]]\nmatch.name = 'Game'\nprefer = 'intel'");

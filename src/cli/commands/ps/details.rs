@@ -81,7 +81,14 @@ fn selector(gpu: &Gpu, among: &[Gpu]) -> String {
 
 fn can_move_to(gpu: &Gpu) -> bool {
     /// A choice does not bring back what these keys hide.
-    const FINAL_KEYS: [&str; 5] = ["deny", "only", "require", "follow_visible", "follow_cuda"];
+    const FINAL_KEYS: [&str; 6] = [
+        "deny",
+        "only",
+        "require",
+        "dedupe",
+        "follow_visible",
+        "follow_cuda",
+    ];
     let is_barred = gpu.reason.is_some() && FINAL_KEYS.contains(&gpu.rule.key.as_str());
     !gpu.is_used() && !is_barred
 }
