@@ -189,6 +189,26 @@ fn a_containers_driver_file_stays_while_it_has_the_gpu() {
 }
 
 #[test]
+fn nvidias_card_is_found_although_egl_was_left_to_mesa() {
+    let world = World::with(Stack::System, &["iris@0"]);
+    world.driver(
+        "card",
+        "egl_vendor = 'nvidia'\ndevice = [{ model = 'rtx3060', bus = 1 }]",
+    );
+    let vendors = "__EGL_VENDOR_LIBRARY_FILENAMES=/container/50_mesa.json";
+    for (choice, first, stays) in [
+        ("nvidia", "rtx3060@1", false),
+        ("0", "rtx3060@1", false),
+        ("intel", "iris@0", true),
+    ] {
+        for outcome in start_both_ways(&world, vendors, choice) {
+            assert_eq!(outcome.devices()[0], first, "{choice}");
+            assert_eq!(outcome.stdout.contains(vendors), stays, "{choice}");
+        }
+    }
+}
+
+#[test]
 fn no_match_starts_nothing() {
     let world = World::with(Stack::System, LAPTOP);
     for (policy, choice, told) in [

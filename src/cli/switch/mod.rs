@@ -151,11 +151,10 @@ impl Switch {
         for name in leftovers::always_cleared() {
             switch.unset(name);
         }
-        let found = match find(text, program, flags) {
+        let search = || opengl::with_nvidias_egl(|| find(text, program, flags));
+        let found = match search() {
             Ok(found) => found,
-            Err(error) => switch
-                .find_among_all_drivers(|| find(text, program, flags))
-                .ok_or(error)?,
+            Err(error) => switch.find_among_all_drivers(search).ok_or(error)?,
         };
         if let Some(rival) = rival(&found.sources, &found.view, &found.chosen) {
             switch.warn(format!("Vulkan will not follow: {rival}"));

@@ -8,7 +8,7 @@ use vkpick::device::names::driver;
 use vkpick::device::{Device, Record};
 use vkpick::policy::foreign::OFFLOAD;
 
-use super::{Switch, Target};
+use super::{Switch, Target, change_own_environment};
 
 pub const GLX_VENDOR: &str = "__GLX_VENDOR_LIBRARY_NAME";
 pub const SOFTWARE: &str = "LIBGL_ALWAYS_SOFTWARE";
@@ -30,6 +30,21 @@ pub(super) fn steer(target: &Target<'_>, switch: &mut Switch) {
     } else {
         to_mesa(gpu, target.devices, switch);
     }
+}
+
+/// NVIDIA's Vulkan driver may start through EGL, and then has no device if the list of EGL's vendors
+/// leaves NVIDIA out. So such a list is set aside for `search`, and `steer` decides whether it stays.
+pub(super) fn with_nvidias_egl<T>(search: impl FnOnce() -> T) -> T {
+    let Some(files) = env::var_os(EGL_VENDORS) else {
+        return search();
+    };
+    if files.to_string_lossy().contains("nvidia") {
+        return search();
+    }
+    change_own_environment(EGL_VENDORS, None);
+    let found = search();
+    change_own_environment(EGL_VENDORS, Some(&files));
+    found
 }
 
 /// The card that has the screen, if NVIDIA's driver runs it.

@@ -65,6 +65,8 @@ pub struct Machine {
     device: Vec<Gpu>,
     /// The devices while SIM_REPLUGGED is set. They take over the handles of the first list.
     replugged: Vec<Gpu>,
+    /// As with NVIDIA's driver, there is no device if a list of EGL's vendors lacks this name.
+    egl_vendor: Option<String>,
     fail: Option<Fault>,
     /// Entry points that the driver lacks.
     pub missing: Vec<String>,
@@ -187,6 +189,12 @@ pub fn machine() -> &'static Machine {
 
 impl Machine {
     pub fn gpus(&self) -> &[Gpu] {
+        let egl_vendors = std::env::var("__EGL_VENDOR_LIBRARY_FILENAMES");
+        if let (Some(vendor), Ok(files)) = (&self.egl_vendor, egl_vendors)
+            && !files.contains(vendor)
+        {
+            return &[];
+        }
         if !self.replugged.is_empty() && std::env::var_os("SIM_REPLUGGED").is_some() {
             &self.replugged
         } else {
