@@ -8,7 +8,7 @@ use crate::device::{Device, Record};
 use crate::text::{file_name, fingerprint};
 
 /// Part of the checksum. Raise it with any change to these types or to `Record`.
-const FORMAT: &[u8] = b"vkpick drivers 3\n";
+const FORMAT: &[u8] = b"vkpick drivers 4\n";
 
 /// A file, and text that changes when the file does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
