@@ -3,6 +3,7 @@
 //! Programs add heaps up, so it is their sum that comes to the cap. Take a card with 8 GiB of video
 //! memory, a BAR heap of 256 MiB and 16 GiB on the host. Under a cap of 4 GiB, the first heap becomes
 //! 3.75 GiB. The BAR heap stays, since programs know it by its size, and so does the host's.
+//! Under a cap of 512 MiB or less, the BAR heap would no longer be the smallest, so it shrinks too.
 
 use crate::device::Heap;
 
@@ -32,41 +33,48 @@ impl Layout {
 
 /// No heap grows or becomes empty.
 pub fn shrink(real: &[Heap], layout: Layout, cap: u64) -> Vec<Heap> {
-    let mut heaps = real.to_vec();
     if layout.total(real) <= cap {
+        return real.to_vec();
+    }
+    let counted: Vec<usize> = (0..real.len())
+        .filter(|index| layout.counts(&real[*index]) && real[*index].size > 0)
+        .collect();
+    if layout == Layout::Dedicated
+        && let Some(heaps) = shrink_around_bar(real, &counted, cap)
+    {
         return heaps;
     }
-    let mut counted: Vec<&mut Heap> = heaps
-        .iter_mut()
-        .filter(|heap| layout.counts(heap) && heap.size > 0)
-        .collect();
-    let mut room = cap;
-    if layout == Layout::Dedicated
-        && let Some(bar) = find_bar(&counted)
-        // Under a still smaller cap, it must shrink too.
-        && counted[bar].size < cap
-    {
-        room -= counted.remove(bar).size;
+    share_out(real, &counted, cap)
+}
+
+/// `None` if there is no BAR heap, or if it would not stay the smallest, by which programs know it too.
+fn shrink_around_bar(real: &[Heap], counted: &[usize], cap: u64) -> Option<Vec<Heap>> {
+    let bar = *counted.iter().min_by_key(|index| real[**index].size)?;
+    let bar_size = real[bar].size;
+    let mut others = counted.to_vec();
+    others.retain(|index| *index != bar);
+    if bar_size > LARGEST_BAR || others.is_empty() {
+        return None;
     }
-    share_out(&mut counted, room);
-    heaps
+    let heaps = share_out(real, &others, cap.checked_sub(bar_size)?);
+    let stays_smallest = others.iter().all(|index| heaps[*index].size > bar_size);
+    stays_smallest.then_some(heaps)
 }
 
-fn find_bar(heaps: &[&mut Heap]) -> Option<usize> {
-    let smallest = (0..heaps.len()).min_by_key(|index| heaps[*index].size)?;
-    let size = heaps[smallest].size;
-    (size <= LARGEST_BAR && heaps.iter().any(|other| other.size > size)).then_some(smallest)
-}
-
-/// In proportion to their sizes. Each takes its share of what is left, so that rounding loses nothing.
-fn share_out(heaps: &mut [&mut Heap], mut room: u64) {
-    let mut unshared: u128 = heaps.iter().map(|heap| u128::from(heap.size)).sum();
-    for heap in heaps {
-        let share = u128::from(room) * u128::from(heap.size) / unshared;
-        unshared -= u128::from(heap.size);
+/// Gives `room` to the heaps at `places`, in proportion to their sizes. Each takes its share of what is
+/// left, so that rounding loses nothing.
+fn share_out(real: &[Heap], places: &[usize], mut room: u64) -> Vec<Heap> {
+    let size_at = |index: &usize| u128::from(real[*index].size);
+    let mut unshared: u128 = places.iter().map(size_at).sum();
+    let mut heaps = real.to_vec();
+    for index in places {
+        let share = u128::from(room) * size_at(index) / unshared;
+        unshared -= size_at(index);
+        let heap = &mut heaps[*index];
         heap.size = (share as u64).clamp(1, heap.size);
         room = room.saturating_sub(heap.size);
     }
+    heaps
 }
 
 /// A heap's budget and usage, within its new size. ggml subtracts one from the other, unchecked.
