@@ -9,7 +9,9 @@ mod packages;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::device::{Device, Record};
+use vkpick::device::ids::Pci;
+use vkpick::device::names::DeviceType;
+use vkpick::device::{Device, Identity, Record};
 use vkpick::loader::search::DRIVERS;
 use vkpick::policy::{Fact, Facts, Key, Sources};
 use vkpick::skip::store::{self, Knowledge};
@@ -45,6 +47,16 @@ fn policy_findings(view: &View) -> Vec<Finding> {
     findings
 }
 
+/// What tells a device from others. Its version and type do not, since a cap may change them.
+fn marks(device: &Record) -> (Identity, Option<Pci>) {
+    let identity = Identity {
+        api_version: 0,
+        device_type: DeviceType::Other,
+        ..device.identity.clone()
+    };
+    (identity, device.pci())
+}
+
 /// Enumerates as a real program does, and compares that with the decision.
 fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
     const FIX: &str = "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
@@ -56,8 +68,7 @@ fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
         "A program started from here gets: {}",
         names(&real)
     ));
-    let key = |device: &Record| (device.identity.clone(), device.pci());
-    let lists_agree = real.iter().map(key).eq(view.visible().map(key));
+    let lists_agree = real.iter().map(marks).eq(view.visible().map(marks));
     if lists_agree || layer::is_off_on_purpose() {
         return None;
     }
