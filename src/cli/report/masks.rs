@@ -92,7 +92,7 @@ pub fn remarks(view: &View) -> Vec<String> {
                     "{} is masked, but mandatory on {} with its Vulkan {}, {UNASKED}",
                     removal.item.name(),
                     device.name(),
-                    device.api()
+                    mask.caps.api(device.api())
                 ));
             }
         }

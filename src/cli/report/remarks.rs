@@ -28,7 +28,7 @@ pub fn idle_rules(view: &View) -> Vec<String> {
     remarks
 }
 
-/// Names the caps under which every visible device reports what it would anyway.
+/// Names the caps whose figure every visible device keeps to by itself.
 fn idle_caps(view: &View) -> Vec<String> {
     let changes: Vec<Change> = view
         .visible()
@@ -37,7 +37,7 @@ fn idle_caps(view: &View) -> Vec<String> {
     let mut remarks = Vec::new();
     for rule in view.policy.caps().statements() {
         if !view.policy.passthrough && !changes.iter().any(|change| change.rule.key == rule.key) {
-            remarks.push(format!("{rule} changes nothing on the visible devices"));
+            remarks.push(format!("{rule} holds for the visible devices already"));
         }
     }
     remarks
