@@ -94,15 +94,15 @@ pub struct Mask {
 impl Mask {
     /// `api` is the program's Vulkan version: what is core for it needs no extension.
     pub fn new<D: Device>(policy: &Policy, api: Api, device: &D) -> Self {
+        if policy.passthrough {
+            return Self::default();
+        }
         let mut rules: Vec<_> = policy.mask.iter().collect();
         let among = std::slice::from_ref(device);
         for quirk in &policy.quirk {
             if !quirk.mask.is_empty() && quirk.device.matches(device, among) {
                 rules.extend(&quirk.mask);
             }
-        }
-        if policy.passthrough {
-            return Self::default();
         }
         let mask = Self {
             caps: DeviceCaps::new(policy, device),
