@@ -34,6 +34,12 @@ fn flags_are_under_headings_and_rare_ones_only_in_the_long_help() {
         ("run", "--features", "Adding features", true),
         ("run", "--quirk", "Adding features", false),
         ("run", "--mask", "Hiding features", true),
+        (
+            "run",
+            "--max-memory",
+            "Capping what a device reports",
+            false,
+        ),
         ("run", "--log-file", "Messages", false),
         ("use", "--only", "Saving a choice", true),
         ("use", "--reset", "Listing and removing choices", true),

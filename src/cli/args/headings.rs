@@ -16,6 +16,7 @@ pub fn of_keys(affects: Affects) -> &'static str {
         Affects::Drivers | Affects::Launch => STARTING,
         Affects::Requests => "Adding features",
         Affects::Offers => "Hiding features",
+        Affects::Figures => "Capping what a device reports",
         Affects::Messages => "Messages",
         Affects::Everything => "Turning the policy off",
     }

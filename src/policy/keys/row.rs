@@ -23,6 +23,8 @@ pub enum Affects {
     Devices,
     /// What its devices seem to offer.
     Offers,
+    /// What its devices say of their version, size and type.
+    Figures,
     /// What is added to its instance or its devices.
     Requests,
     /// Which drivers the loader loads, which is before it has a name or an engine.
@@ -46,7 +48,7 @@ impl Affects {
 
     /// Whether a flag for such a key is a choice, which beats built-in passthrough.
     pub fn is_a_choice(self) -> bool {
-        matches!(self, Self::Devices | Self::Offers)
+        matches!(self, Self::Devices | Self::Offers | Self::Figures)
     }
 
     /// Whether such a key has a part in which drivers a program needs.

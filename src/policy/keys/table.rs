@@ -295,7 +295,7 @@ keys! {
     MaxApi {
         field: max_api: Option<Cap<[u32; 3]>>,
         shape: Single,
-        affects: Offers,
+        affects: Figures,
         help: "Report at most this Vulkan version, such as 1.3",
         default: Text("off"),
         read: |reader, value| reader.cap("max_api", value, caps::version),
@@ -303,7 +303,7 @@ keys! {
     MaxMemory {
         field: max_memory: Option<Cap<Amount>>,
         shape: Single,
-        affects: Offers,
+        affects: Figures,
         help: "Report at most this much memory, such as 4GiB or 80%",
         default: Text("off"),
         read: |reader, value| reader.cap("max_memory", value, caps::amount),
@@ -311,7 +311,7 @@ keys! {
     MaxAllocation {
         field: max_allocation: Option<Cap<u64>>,
         shape: Single,
-        affects: Offers,
+        affects: Figures,
         help: "Report at most this size for one allocation, such as 2GiB",
         default: Text("off"),
         read: |reader, value| reader.cap("max_allocation", value, caps::allocation),
@@ -319,7 +319,7 @@ keys! {
     ReportType {
         field: report_type: Option<Cap<DeviceType>>,
         shape: Single,
-        affects: Offers,
+        affects: Figures,
         help: "Report this type of device, such as discrete",
         default: Text("off"),
         read: |reader, value| reader.cap("report_type", value, caps::device_type),
