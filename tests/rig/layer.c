@@ -3,6 +3,7 @@
  *   incomplete    says VK_INCOMPLETE about a whole device list
  *   late-failure  lets the driver make a device, then destroys it and fails
  * With tell-next, it prints the library that each of the queries below resolves into.
+ * With TEST_LAYER_MINOR=N, the devices say that they have Vulkan 1.N.
  * It serves one instance and one device at a time. */
 
 #define _GNU_SOURCE
@@ -15,6 +16,7 @@
 static PFN_vkGetInstanceProcAddr next_instance_lookup;
 static PFN_vkGetDeviceProcAddr next_device_lookup;
 static PFN_vkEnumeratePhysicalDevices next_enumerate;
+static PFN_vkGetPhysicalDeviceProperties next_properties;
 static VkInstance the_instance;
 
 static int has_fault(const char *fault) {
@@ -31,10 +33,13 @@ static void *find_link(const void *chain, VkStructureType type) {
 
 static void tell_next(VkInstance instance) {
     const char *queries[] = {"vkEnumerateDeviceExtensionProperties", "vkGetPhysicalDeviceFeatures",
-                             "vkGetPhysicalDeviceFeatures2"};
+                             "vkGetPhysicalDeviceFeatures2", "vkGetPhysicalDeviceProperties",
+                             "vkGetPhysicalDeviceProperties2", "vkGetPhysicalDeviceMemoryProperties",
+                             "vkGetPhysicalDeviceMemoryProperties2"};
     for (size_t index = 0; index < sizeof queries / sizeof *queries; index++) {
         Dl_info place;
-        if (dladdr((void *)next_instance_lookup(instance, queries[index]), &place)) printf("next %s\n", place.dli_fname);
+        if (dladdr((void *)next_instance_lookup(instance, queries[index]), &place))
+            printf("next %s %s\n", queries[index], place.dli_fname);
     }
 }
 
@@ -49,7 +54,13 @@ static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAlloca
     the_instance = *out;
     if (has_fault("tell-next")) tell_next(*out);
     next_enumerate = (PFN_vkEnumeratePhysicalDevices)next_instance_lookup(*out, "vkEnumeratePhysicalDevices");
+    next_properties = (PFN_vkGetPhysicalDeviceProperties)next_instance_lookup(*out, "vkGetPhysicalDeviceProperties");
     return result;
+}
+
+static void older_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *out) {
+    next_properties(physical, out);
+    out->apiVersion = VK_MAKE_API_VERSION(0, 1, atoi(getenv("TEST_LAYER_MINOR")), 0);
 }
 
 static VkResult enumerate(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
@@ -81,6 +92,8 @@ static PFN_vkVoidFunction instance_lookup(VkInstance instance, const char *name)
     if (!strcmp(name, "vkCreateInstance")) return (PFN_vkVoidFunction)create_instance;
     if (!strcmp(name, "vkEnumeratePhysicalDevices")) return (PFN_vkVoidFunction)enumerate;
     if (!strcmp(name, "vkCreateDevice")) return (PFN_vkVoidFunction)create_device;
+    if (!strcmp(name, "vkGetPhysicalDeviceProperties") && getenv("TEST_LAYER_MINOR"))
+        return (PFN_vkVoidFunction)older_properties;
     return next_instance_lookup(instance, name);
 }
 

@@ -10,6 +10,7 @@ mod create;
 mod debug;
 mod features;
 mod machine;
+mod memory;
 #[path = "../platform.rs"]
 mod platform;
 mod queries;
@@ -61,7 +62,8 @@ pub unsafe extern "system" fn vk_icdGetInstanceProcAddr(
         "vkGetPhysicalDeviceProperties2" => queries::properties2 as _,
         "vkGetPhysicalDeviceFeatures" => queries::features as _,
         "vkGetPhysicalDeviceFeatures2" => queries::features2 as _,
-        "vkGetPhysicalDeviceMemoryProperties" => queries::memory as _,
+        "vkGetPhysicalDeviceMemoryProperties" => memory::properties as _,
+        "vkGetPhysicalDeviceMemoryProperties2" => memory::properties2 as _,
         "vkGetPhysicalDeviceQueueFamilyProperties" => queries::queue_families as _,
         "vkGetPhysicalDeviceFormatProperties" => queries::format as _,
         "vkGetPhysicalDeviceImageFormatProperties" => queries::image_format as _,

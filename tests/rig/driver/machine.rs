@@ -25,6 +25,8 @@ pub struct Gpu {
     pub driver: (i32, u32, String),
     pub heaps: Vec<i64>,
     pub heap_count: Option<u32>,
+    /// The MiB of each heap that are in use, by VK_EXT_memory_budget.
+    pub usage: u64,
     pub bus: Option<u32>,
     /// The byte that fills the UUID; by default it follows from the bus.
     pub uuid: Option<u8>,

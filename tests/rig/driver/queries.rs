@@ -8,7 +8,7 @@ use crate::create::{Instance, gpu};
 use crate::features::{FEATURES2, STRUCTS, chain, name_at};
 use crate::machine::{Gpu, extension, fill, machine, record};
 
-fn log_query(gpu: &Gpu, what: &str) {
+pub fn log_query(gpu: &Gpu, what: &str) {
     if machine().logs_queries {
         record(serde_json::json!({ "event": "query", "what": format!("{}: {what}", gpu.label()) }));
     }
@@ -161,6 +161,8 @@ pub unsafe extern "system" fn properties(
         ),
         ..Default::default()
     };
+    properties.limits.max_storage_buffer_range = u32::MAX;
+    properties.limits.max_uniform_buffer_range = 3 << 29;
     fill(
         &mut properties.device_name,
         if gpu.name_bytes.is_empty() {
@@ -178,7 +180,7 @@ pub unsafe extern "system" fn properties(
 }
 
 /// As a real driver does, it skips a struct that it does not know. Asking for one is recorded.
-fn knows(gpu: &Gpu, core: u32, extension: &str) -> bool {
+pub fn knows(gpu: &Gpu, core: u32, extension: &str) -> bool {
     let is_known = gpu.api[1] >= core || gpu.lists(extension);
     if !is_known {
         record(
@@ -238,7 +240,7 @@ pub unsafe extern "system" fn properties2(
                 (drm.has_render, drm.render_major, drm.render_minor) =
                     (vk::TRUE, 226, 128 + gpu.card.unwrap());
             }
-            _ => {}
+            other => crate::memory::write_limit(gpu, other, node),
         }
     }
 }
@@ -273,28 +275,6 @@ pub unsafe extern "system" fn features2(
     for (stype, _, body) in chain(out.cast()) {
         write_features(gpu(handle), stype, body);
     }
-}
-
-pub unsafe extern "system" fn memory(
-    handle: vk::PhysicalDevice,
-    out: *mut vk::PhysicalDeviceMemoryProperties,
-) {
-    let gpu = gpu(handle);
-    log_query(gpu, "memory");
-    let mut memory = vk::PhysicalDeviceMemoryProperties {
-        memory_type_count: 1,
-        ..Default::default()
-    };
-    memory.memory_heap_count = gpu.heap_count.unwrap_or(gpu.heaps.len() as u32);
-    for (heap, mebibytes) in memory.memory_heaps.iter_mut().zip(&gpu.heaps) {
-        heap.size = mebibytes.unsigned_abs().saturating_mul(1 << 20);
-        heap.flags = if *mebibytes > 0 {
-            vk::MemoryHeapFlags::DEVICE_LOCAL
-        } else {
-            vk::MemoryHeapFlags::empty()
-        };
-    }
-    out.write(memory);
 }
 
 pub unsafe extern "system" fn queue_families(

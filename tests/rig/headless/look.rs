@@ -154,6 +154,12 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
     if job.tools {
         report["tools"] = tools(&session, devices[job.device]);
     }
+    if job.figures {
+        let ask = |device: &vk::PhysicalDevice| {
+            crate::figures::by_form(&loader.entry, instance, *device, job)
+        };
+        report["figures"] = devices.iter().map(ask).collect();
+    }
     if let Some(wanted) = &job.offers {
         let entry = &loader.entry;
         let ask = || {

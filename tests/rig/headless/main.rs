@@ -8,6 +8,7 @@
 
 mod allocator;
 mod compute;
+mod figures;
 #[cfg(unix)]
 mod habits;
 mod look;
@@ -42,6 +43,8 @@ pub struct Job {
     resolve: Vec<String>,
     /// Report what each device offers in these structs, as eight threads see it at once.
     offers: Option<Vec<offer::Wanted>>,
+    /// Report what each device says of itself, by every form of each query that the instance has.
+    figures: bool,
     /// Make a device with all that is offered.
     takes_all: Option<Vec<offer::Wanted>>,
     /// The query to make before each instance: `version`, `layers` or `extensions`.
