@@ -7,10 +7,8 @@ use vkpick::registry::{Api, BASE_FEATURES, FEATURES, Need, STRUCTURES};
 use crate::sweeps::survey_with;
 use crate::world::*;
 
-const MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
-
 /// The feature structs that may be chained together, each with the extensions that provide it.
-fn feature_structs(api: Api) -> Vec<Value> {
+pub fn feature_structs(api: Api) -> Vec<Value> {
     let is_absorbed = |stype: u32| {
         let rows = FEATURES
             .iter()
@@ -90,16 +88,9 @@ fn sweep(stack: Stack) {
         );
     }
 
-    let validation = world.read(MANIFEST);
     for is_above in [false, true] {
         if is_above {
-            let mut manifest: Value = serde_json::from_str(&validation).unwrap();
-            manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-            world.vacate(MANIFEST);
-            world.write(
-                &format!("{UPPER_LAYERS}/validation.json"),
-                manifest.to_string(),
-            );
+            world.move_validation_above();
         }
         let job = json!({
             "api": lavapipe.newest_api,

@@ -9,6 +9,7 @@ pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
 pub const MESA_MANIFEST: &str =
     "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
+const VALIDATION_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mesa {
@@ -19,14 +20,24 @@ pub enum Mesa {
 
 impl World {
     pub(super) fn validation_layer(&self) {
-        let path = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
         let prefix = self.stack.prefix();
-        let mut manifest = fs::read_to_string(prefix.join(path)).unwrap();
+        let mut manifest = fs::read_to_string(prefix.join(VALIDATION_MANIFEST)).unwrap();
         if self.stack == Stack::New {
             let full_path = format!("\"{}/lib/libVkLayer", prefix.display());
             manifest = manifest.replace("\"libVkLayer", &full_path);
         }
-        self.write(path, manifest);
+        self.write(VALIDATION_MANIFEST, manifest);
+    }
+
+    /// Makes the validation layer an implicit one, nearer the program than ours.
+    pub fn move_validation_above(&self) {
+        let mut manifest: Value = serde_json::from_str(&self.read(VALIDATION_MANIFEST)).unwrap();
+        manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
+        self.vacate(VALIDATION_MANIFEST);
+        self.write(
+            &format!("{UPPER_LAYERS}/validation.json"),
+            manifest.to_string(),
+        );
     }
 
     pub fn mesa(&self, place: Mesa) -> &Self {
