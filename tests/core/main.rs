@@ -1,6 +1,7 @@
 //! The pure core: seeded property tests, the generated table, and the examples in the docs.
 
 mod built_in;
+mod caps;
 mod chains;
 mod decisions;
 mod examples;

@@ -22,6 +22,7 @@ pub const SETTINGS: &[(&str, &[&str])] = &[
     ("follow_cuda", &["true", "false"]),
     ("features", &["[]", "['shaderInt64']"]),
     ("mask", &["['16bit']"]),
+    ("max_memory", &["'4GiB'", "'50%'", "'off'"]),
     ("desktop", &["true", "false"]),
     ("passthrough", &["true", "false"]),
     ("log", &["'info'", "'off'"]),
