@@ -9,6 +9,9 @@ const ON_WINE: bool = false;
 
 mod activation;
 mod additions;
+mod cap_rules;
+mod capped_versions;
+mod caps;
 mod cases;
 mod choices;
 mod choose;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::world::*;
 
-const WGPU: &str = "
+pub const WGPU: &str = "
 import wgpu
 adapters = [it for it in wgpu.gpu.enumerate_adapters_sync() if it.info['backend_type'] == 'Vulkan']
 adapters[0].request_device_sync().create_buffer(size=16, usage='STORAGE')
