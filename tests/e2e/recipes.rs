@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use crate::caps::{DISCRETE, GIB, INTEGRATED, Told, figures_job};
 use crate::launchers::{OFFLOAD, towers};
 use crate::masks::{CARD, lost, offers_job};
 use crate::skip_drivers::laptops;
@@ -285,6 +286,54 @@ fn a_fallback_path() {
                 .all(|name| !name.contains("16") && !name.contains("8Bit"))
         );
         assert_eq!(ask(&[7]).result(), -8);
+    }
+}
+
+/// What the device at this place tells the program that a line starts.
+fn told(world: &World, line: &str, place: usize) -> Told {
+    Told::to(&shell(world, &[], line, figures_job()).ok(), place)
+}
+
+#[test]
+fn a_version_that_is_too_new() {
+    let [command, policy] = steps("A program aborts on a new Vulkan version");
+    for world in worlds(&["rtx3060@1"]) {
+        assert_eq!(told(&world, &command, 0).numbers("version"), [1, 3, 303]);
+        let saved = as_program(world.policy(&policy), "game", figures_job());
+        assert_eq!(Told::to(&saved, 0).numbers("version"), [1, 3, 303]);
+    }
+}
+
+#[test]
+fn a_huge_allocation() {
+    let [command] = steps("A program crashes on a huge allocation size");
+    for world in worlds(&["rtx3060@1"]) {
+        assert_eq!(
+            told(&world, &command, 0).numbers("allocation"),
+            [2 * GIB; 2]
+        );
+    }
+}
+
+#[test]
+fn a_starved_desktop() {
+    let [command, quirk] = steps("A program takes all the video memory");
+    for world in towers("rtx4090@2") {
+        let video_memory =
+            |line: &str| [0, 1].map(|place| told(&world, line, place).numbers("heaps")[0]);
+        let [bigger, with_screen] = video_memory("./program");
+        assert_eq!(video_memory(&command), [4 * GIB; 2]);
+        world.policy(&quirk);
+        assert_eq!(video_memory("./program"), [bigger, with_screen * 8 / 10]);
+    }
+}
+
+#[test]
+fn a_refused_apu() {
+    let [command] = steps("A program refuses an integrated GPU");
+    for world in worlds(&["780m@1"]) {
+        assert_eq!(told(&world, "./game", 0).get("type"), INTEGRATED);
+        assert_eq!(told(&world, &command, 0).get("type"), DISCRETE);
     }
 }
 
