@@ -1,28 +1,42 @@
 //! Says which GPU is the machine's default: the one that the desktop runs on.
 //!
-//! The incoming order cannot tell, because Mesa's layer may have changed it already.
+//! `DRI_PRIME`, Mesa's forced default, the screen rule and `run --use` all go by this. The incoming
+//! order cannot tell, because Mesa's layer may have changed it already.
+//!
+//! The boot flag comes last because it misleads. On many laptops the firmware marks the NVIDIA card,
+//! although the integrated GPU drives the panel.
 
 use super::duplicates::distinct_gpus;
 use crate::device::Device;
 
-/// The entries of the GPU that the screens or the boot flags point to; empty if they point to none.
-pub fn screens_gpu<D: Device>(devices: &[D]) -> Vec<usize> {
-    let all = distinct_gpus(devices, &|_| true);
-    let those = |gpus: &[Vec<usize>], test: fn(&D) -> bool| -> Vec<Vec<usize>> {
-        gpus.iter()
-            .filter(|gpu| test(&devices[gpu[0]]))
-            .cloned()
-            .collect()
-    };
-    let with_a_screen = those(&all, D::drives_display);
-    let booted = if with_a_screen.is_empty() {
-        those(&all, D::is_boot_device)
-    } else {
-        those(&with_a_screen, D::is_boot_device)
-    };
-    booted
-        .into_iter()
-        .chain(with_a_screen)
-        .next()
-        .unwrap_or_default()
+/// How strong a GPU's claim to be the default is. A field counts only where those before it tie.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Claim {
+    has_panel: bool,
+    has_screen: bool,
+    /// NVIDIA's driver may show no connectors, so this counts even without a screen.
+    has_boot_flag: bool,
+}
+
+impl Claim {
+    pub fn of(device: &impl Device) -> Self {
+        let has_screen = device.drives_display();
+        Self {
+            has_panel: has_screen && device.has_panel(),
+            has_screen,
+            has_boot_flag: device.is_boot_device(),
+        }
+    }
+}
+
+/// The entries of the default GPU; empty if none has a screen or a boot flag.
+pub fn default_gpu<D: Device>(devices: &[D]) -> Vec<usize> {
+    let (mut best, mut strongest) = (Vec::new(), Claim::default());
+    for gpu in distinct_gpus(devices, &|_| true) {
+        let claim = Claim::of(&devices[gpu[0]]);
+        if claim > strongest {
+            (best, strongest) = (gpu, claim);
+        }
+    }
+    best
 }

@@ -28,7 +28,7 @@ mod verdict;
 use crate::device::names::DeviceType;
 use crate::device::{Device, Watched};
 use crate::policy::{Key, Policy, Rule, Selector, Source, Statement};
-pub use default_gpu::screens_gpu;
+pub use default_gpu::default_gpu;
 pub use duplicates::same_gpu;
 use narrow::narrow;
 pub use order::outranks;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::default_gpu::Claim;
 use crate::device::Device;
 use crate::device::names::DeviceType;
 use crate::policy::{Order, OrderKey, Policy};
@@ -55,18 +56,6 @@ fn low_power_place(device_type: DeviceType) -> u8 {
     }
 }
 
-/// Lower is likelier to have the screen. NVIDIA's driver may show no connectors, and the card that
-/// the machine booted on then has it.
-fn screen_place(device: &impl Device) -> u8 {
-    if device.drives_display() {
-        0
-    } else if device.is_boot_device() {
-        1
-    } else {
-        2
-    }
-}
-
 pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) -> Ordering {
     let driver_place = |device: &D| {
         (
@@ -79,7 +68,7 @@ pub(super) fn by_key<D: Device>(policy: &Policy, key: OrderKey, a: &D, b: &D) ->
         OrderKey::Type => type_place(class(a)).cmp(&type_place(class(b))),
         OrderKey::LowPower => low_power_place(class(a)).cmp(&low_power_place(class(b))),
         OrderKey::Native => a.is_translated().cmp(&b.is_translated()),
-        OrderKey::Screen => screen_place(a).cmp(&screen_place(b)),
+        OrderKey::Screen => Claim::of(b).cmp(&Claim::of(a)),
         OrderKey::Memory => b.memory_gib().cmp(&a.memory_gib()),
         OrderKey::Api => b.api().cmp(&a.api()),
         OrderKey::Vendor => vendor_place(a).cmp(&vendor_place(b)),

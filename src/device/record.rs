@@ -19,6 +19,7 @@ pub struct Record {
     pub features: Vec<Bit>,
     pub robust_after_bind: bool,
     pub display: Option<bool>,
+    pub panel: bool,
     pub boot: bool,
     /// Whether its driver fails to list its extensions.
     pub unreadable: bool,
@@ -73,6 +74,10 @@ impl Device for Record {
 
     fn display(&self) -> Option<bool> {
         self.display
+    }
+
+    fn has_panel(&self) -> bool {
+        self.panel
     }
 
     fn is_boot_device(&self) -> bool {

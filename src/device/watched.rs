@@ -93,6 +93,10 @@ impl Device for Watched<'_> {
         self.note(Question::Display, self.device.display())
     }
 
+    fn has_panel(&self) -> bool {
+        self.note(Question::Display, self.device.has_panel())
+    }
+
     fn is_boot_device(&self) -> bool {
         self.note(Question::Boot, self.device.is_boot_device())
     }

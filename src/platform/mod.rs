@@ -13,7 +13,9 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use system::tooling;
 // Facts about GPUs.
-pub use system::{drives_display, find_node, is_boot_device, pci_address_of, rocm_gpus};
+pub use system::{
+    drives_display, drives_panel, find_node, is_boot_device, pci_address_of, rocm_gpus,
+};
 // The machine.
 pub use system::{host_name, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.

@@ -27,6 +27,8 @@ pub struct Probed {
     nodes: OnceCell<Vec<Node>>,
     memory: OnceCell<u64>,
     display: OnceCell<Option<bool>>,
+    panel: OnceCell<bool>,
+    boot: OnceCell<bool>,
     extensions: RefCell<Extensions>,
     /// The booleans of each feature struct asked for so far, by `sType`.
     features: RefCell<Vec<(u32, Vec<u32>)>>,
@@ -46,6 +48,8 @@ impl Probed {
             nodes: OnceCell::new(),
             memory: OnceCell::new(),
             display: OnceCell::new(),
+            panel: OnceCell::new(),
+            boot: OnceCell::new(),
             extensions: RefCell::default(),
             features: RefCell::default(),
         }
@@ -129,6 +133,7 @@ impl Probed {
             features: supported.filter_map(|row| row.bits().next()).collect(),
             robust_after_bind: self.is_robust_after_bind(),
             display: self.display(),
+            panel: self.has_panel(),
             boot: self.is_boot_device(),
             unreadable: self.fails_to_list_extensions(),
         }
@@ -245,7 +250,11 @@ impl Device for Probed {
         self.extensions.borrow_mut().fails(&self.target)
     }
 
+    fn has_panel(&self) -> bool {
+        *self.panel.get_or_init(|| platform::drives_panel(self))
+    }
+
     fn is_boot_device(&self) -> bool {
-        platform::is_boot_device(self.pci())
+        *self.boot.get_or_init(|| platform::is_boot_device(self))
     }
 }

@@ -74,12 +74,14 @@ fn has_32_bit_build(driver: &Driver) -> bool {
         .any(|manifest| manifest.library.as_ref().is_some_and(exists))
 }
 
-/// A screen can be plugged in at any time.
+/// A screen can be plugged in at any time, and the boot flag can move at each boot.
 fn update_displays(inventory: &mut Inventory) {
     for driver in &mut inventory.drivers {
         if let Outcome::Devices(devices) = &mut driver.outcome {
             for device in devices {
                 device.display = platform::drives_display(device);
+                device.panel = platform::drives_panel(device);
+                device.boot = platform::is_boot_device(device);
             }
         }
     }

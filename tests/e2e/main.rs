@@ -16,6 +16,7 @@ mod cases;
 mod choices;
 mod choose;
 mod clusters;
+mod default_gpu;
 mod delivery;
 mod doctor;
 mod faults;

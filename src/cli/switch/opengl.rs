@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use vkpick::decide::screens_gpu;
+use vkpick::decide::default_gpu;
 use vkpick::device::names::driver;
 use vkpick::device::{Device, Record};
 use vkpick::policy::foreign::OFFLOAD;
@@ -49,7 +49,7 @@ pub(super) fn with_nvidias_egl<T>(search: impl FnOnce() -> T) -> T {
 
 /// The card that has the screen, if NVIDIA's driver runs it.
 fn nvidia_with_the_screen(devices: &[Record]) -> Option<&Record> {
-    let mut entries = screens_gpu(devices)
+    let mut entries = default_gpu(devices)
         .into_iter()
         .map(|index| &devices[index]);
     entries.find(|entry| entry.has_driver(driver::NVIDIA))

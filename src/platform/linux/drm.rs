@@ -45,17 +45,29 @@ pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
 }
 
 pub fn drives_display(device: &impl Device) -> Option<bool> {
+    Some(has_enabled_connector(device, &[""]))
+}
+
+pub fn drives_panel(device: &impl Device) -> bool {
+    has_enabled_connector(device, &["eDP-", "LVDS-", "DSI-"])
+}
+
+/// `kinds` are the starts of the connectors' own names.
+fn has_enabled_connector(device: &impl Device, kinds: &[&str]) -> bool {
     let address = device.pci();
     for connector in entries(DRM_CLASS) {
         // A connector has a name such as card0-HDMI-A-1.
-        let Some((card, _)) = name_of(&connector).split_once('-') else {
+        let Some((card, name)) = name_of(&connector).split_once('-') else {
             continue;
         };
-        if holds(&connector.join("enabled"), "enabled") && is_card_of(device, address, card) {
-            return Some(true);
+        if kinds.iter().any(|kind| name.starts_with(kind))
+            && holds(&connector.join("enabled"), "enabled")
+            && is_card_of(device, address, card)
+        {
+            return true;
         }
     }
-    Some(false)
+    false
 }
 
 /// By PCI address if both have one, and otherwise by node.
@@ -70,9 +82,16 @@ fn is_card_of(device: &impl Device, address: Option<Pci>, card: &str) -> bool {
     node_named(card).is_some_and(|node| device.nodes().contains(&node))
 }
 
-pub fn is_boot_device(address: Option<Pci>) -> bool {
-    let Some(address) = address else {
-        return false;
-    };
-    holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1")
+/// Linux 6.18 added `boot_display`, which is right where the older `boot_vga` is not.
+pub fn is_boot_device(device: &impl Device) -> bool {
+    let address = device.pci();
+    for card in entries(DRM_CLASS) {
+        let name = name_of(&card);
+        if name.starts_with("card") && !name.contains('-') && holds(&card.join("boot_display"), "1")
+        {
+            return is_card_of(device, address, name);
+        }
+    }
+    address
+        .is_some_and(|address| holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1"))
 }

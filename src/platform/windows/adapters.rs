@@ -170,7 +170,13 @@ pub fn find_node(_: &str) -> Option<Node> {
     None
 }
 
-pub fn is_boot_device(_: Option<Pci>) -> bool {
+/// Windows has no such flag.
+pub fn is_boot_device(_: &impl Device) -> bool {
+    false
+}
+
+/// It is not read here, so all screens count alike.
+pub fn drives_panel(_: &impl Device) -> bool {
     false
 }
 

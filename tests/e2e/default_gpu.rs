@@ -1,0 +1,64 @@
+//! Which GPU is the default, on machines whose firmware misleads.
+
+use crate::world::*;
+
+const IGPU: &str = "780m@5";
+const CARD: &str = "rtx3060@1";
+
+/// Each is a file under /sys/class/drm that is switched on, and then the default and the other GPU.
+const MACHINES: [(&[&str], [&str; 2]); 7] = [
+    (&["card5-eDP-1/enabled"], [IGPU, CARD]),
+    (
+        &["card5-LVDS-1/enabled", "card1-HDMI-A-1/enabled"],
+        [IGPU, CARD],
+    ),
+    (
+        &[
+            "card5-DSI-1/enabled",
+            "card1-DP-2/enabled",
+            "card1/boot_display",
+        ],
+        [IGPU, CARD],
+    ),
+    (&["card5-DP-2/enabled"], [IGPU, CARD]),
+    (&["card5-DP-2/enabled", "card1-DP-2/enabled"], [CARD, IGPU]),
+    (&["card5/boot_display"], [IGPU, CARD]),
+    (&[], [CARD, IGPU]),
+];
+
+#[test]
+fn a_panel_beats_a_screen_which_beats_the_boot_flags() {
+    for (files, [default, other]) in MACHINES.into_iter().filter(|_| has_namespaces()) {
+        for mut world in worlds(&[IGPU, CARD]) {
+            world
+                .replace("/sys")
+                .connector(1, "disabled")
+                .connector(5, "disabled");
+            world.write("root/sys/bus/pci/devices/0000:01:00.0/boot_vga", "1\n");
+            world.write("root/sys/class/drm/card1-eDP-2/enabled", "disabled\n");
+            for file in files {
+                world.write(
+                    &format!("root/sys/class/drm/{file}"),
+                    if file.ends_with("enabled") {
+                        "enabled\n"
+                    } else {
+                        "1\n"
+                    },
+                );
+            }
+            let firsts = [
+                "DRI_PRIME=0",
+                "DRI_PRIME=1",
+                "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1",
+            ]
+            .map(|variable| world.sees(&[variable]).remove(0));
+            assert_eq!(firsts, [default, other, default], "{files:?}");
+            let printed = world.vkpick(&["env", "nvidia"]).ok().stdout;
+            assert_eq!(
+                printed.contains("RENDER_OFFLOAD=1"),
+                default == IGPU,
+                "{files:?}"
+            );
+        }
+    }
+}
