@@ -11,11 +11,19 @@ pub struct ProgramKind {
     /// Each makes one section, which compares a fact with whole names. They are between commas in one
     /// string, since the dynamic linker would have to fill in an array of them.
     pub known_by: &'static [(Fact, &'static str)],
+    /// Whether it is only for their instances that open windows.
+    pub only_windowed: bool,
     pub rank: Rank,
     pub sets: &'static [(Key, Literal)],
 }
 
-pub const KINDS: [ProgramKind; 3] = [
+const DESKTOP: &[(Key, Literal)] = &[
+    (Key::Desktop, Flag(true)),
+    (Key::Order, Text("keep")),
+    (Key::Avoid, List(&[])),
+];
+
+pub const KINDS: [ProgramKind; 4] = [
     ProgramKind {
         why: "Toolkits, browsers and video players stay on the GPU that the system gives them,\n\
               so that a laptop's card can sleep. They keep the software device, last, as a fallback.",
@@ -26,24 +34,33 @@ pub const KINDS: [ProgramKind; 3] = [
             (
                 Fact::Exe,
                 "chrome,chromium,chromium-browser,brave,msedge,opera,vivaldi-bin,\
-                 steamwebhelper,firefox,firefox-bin,firefox-esr,mpv,vlc,ffplay,plasmashell,zed-editor",
+                 steamwebhelper,firefox,firefox-bin,firefox-esr,mpv,vlc,ffplay,plasmashell,zed-editor,\
+                 soffice.bin",
             ),
         ],
+        only_windowed: false,
         rank: Rank::BuiltInSection,
-        sets: &[
-            (Key::Desktop, Flag(true)),
-            (Key::Order, Text("keep")),
-            (Key::Avoid, List(&[])),
-        ],
+        sets: DESKTOP,
     },
     ProgramKind {
-        why: "WebGPU offers the software device as its fallback adapter.",
-        known_by: &[(Fact::Engine, "wgpu-hal,Dawn")],
+        why: "So does Qt Quick, which names no engine. The same program may also compute, without a window.",
+        known_by: &[(
+            Fact::Library,
+            "libQt6Quick.so.6,libQt5Quick.so.5,Qt6Quick.dll",
+        )],
+        only_windowed: true,
+        rank: Rank::BuiltInSection,
+        sets: DESKTOP,
+    },
+    ProgramKind {
+        why: "WebGPU offers the software device as its fallback adapter, and clvk falls back on it.",
+        known_by: &[(Fact::Engine, "wgpu-hal,Dawn,clvk")],
+        only_windowed: false,
         rank: Rank::BuiltInSection,
         sets: &[(Key::Avoid, List(&[]))],
     },
     ProgramKind {
-        why: "Display servers, compositors, VR runtimes, screen recorders and Zink\n\
+        why: "Display servers, compositors, remote desktops, VR runtimes, screen recorders and Zink\n\
               look for the one device behind a DRM node or a screen.",
         known_by: &[
             (
@@ -58,9 +75,11 @@ pub const KINDS: [ProgramKind; 3] = [
                 Fact::Exe,
                 "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
                  gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine,\
-                 gamescope-wl,labwc,river,wayfire,cage,dwl,phoc,monado-service,vrserver",
+                 gamescope-wl,labwc,river,wayfire,cage,dwl,phoc,monado-service,vrserver,\
+                 gnome-remote-desktop-daemon",
             ),
         ],
+        only_windowed: false,
         rank: Rank::BuiltInPassthrough,
         sets: &[(Key::Passthrough, Flag(true))],
     },

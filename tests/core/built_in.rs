@@ -48,6 +48,9 @@ fn generate() -> String {
                 fact.field().name,
                 list_of(names)
             );
+            if kind.only_windowed {
+                text += "match.windowed = true\n";
+            }
             for (key, literal) in kind.sets {
                 text += &format!("{key} = {}\n", literal.value());
             }

@@ -13,9 +13,10 @@ const CHOICES: [&str; 9] = [
 ];
 
 /// Each row of the table in docs/policy.md, short of asking for a single device.
-const VARIABLES: [&[(&str, &str)]; 11] = [
+const VARIABLES: [&[(&str, &str)]; 12] = [
     &[("MESA_VK_DEVICE_SELECT", "1002:1")],
     &[("MESA_VK_DEVICE_SELECT", "8086:0")],
+    &[("MESA_VK_DEVICE_SELECT", "igpu")],
     &[("DRI_PRIME", "10de:0")],
     &[("DRI_PRIME", "pci-0000_01_00_0")],
     &[("DRI_PRIME", "0")],

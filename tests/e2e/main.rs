@@ -23,6 +23,7 @@ mod faults;
 mod footprint;
 mod help;
 mod hostile_policies;
+mod known_programs;
 mod landing;
 mod launchers;
 mod lifecycle;

@@ -141,6 +141,11 @@ fn hybrid_laptop() {
             start(&["LD_PRELOAD=libgtk-4.so.1", "DRI_PRIME=1"]),
             ("rtx3060@1".into(), true)
         );
+        world.link(simulated_driver(), "lib/libQt6Gui.so.6");
+        assert_eq!(
+            start(&["LD_PRELOAD=libQt6Gui.so.6"]),
+            ("rtx3060@1".into(), true)
+        );
         assert_eq!(start(&[]), ("rtx3060@1".into(), true));
         world.power_supply("BAT0", "status=Discharging");
         assert_eq!(start(&[]), ("iris@0".into(), false));

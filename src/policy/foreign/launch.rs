@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::device::ids::{Pci, parse_hex, parse_vendor_and_device};
-use crate::device::names::{DeviceType, vendor};
+use crate::device::names::{DeviceType, TYPES, vendor};
 use crate::policy::keys::Key;
 use crate::policy::selector::Selector;
 use crate::policy::syntax::statement::Statement;
 use crate::policy::variables::Variables;
+use crate::text::look_up;
 
 #[derive(Clone, Debug)]
 pub enum Target {
@@ -34,6 +35,15 @@ type ReadTarget = fn(&str, &Variables) -> Option<Target>;
 fn by_id(text: &str, _: &Variables) -> Option<Target> {
     parse_vendor_and_device(text)
         .map(|(vendor, device)| Target::Selector(Selector::Id(vendor, device)))
+}
+
+/// Newer releases of Mesa take a type too.
+fn by_id_or_type(text: &str, variables: &Variables) -> Option<Target> {
+    let device_type = look_up(TYPES, text).or(look_up(&[("vgpu", DeviceType::Virtual)], text));
+    match device_type {
+        Some(device_type) => Some(Target::Selector(Selector::Type(device_type))),
+        None => by_id(text, variables),
+    }
 }
 
 fn by_prime(text: &str, variables: &Variables) -> Option<Target> {
@@ -76,7 +86,7 @@ fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
 pub const GRAPHICS_SETTINGS: &str = "Graphics settings";
 
 pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 5] = [
-    ("MESA_VK_DEVICE_SELECT", by_id),
+    ("MESA_VK_DEVICE_SELECT", by_id_or_type),
     ("DRI_PRIME", by_prime),
     ("VK_LOADER_DEVICE_SELECT", by_id),
     (OFFLOAD, by_offload),

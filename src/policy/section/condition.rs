@@ -82,8 +82,13 @@ impl Test {
 pub struct Condition(Vec<(Fact, Test)>);
 
 impl Condition {
-    pub(super) fn of_names(fact: Fact, names: &'static str) -> Self {
-        Self(vec![(fact, Test::Names(names))])
+    pub(super) fn of_names(fact: Fact, names: &'static str, only_windowed: bool) -> Self {
+        let mut tests = vec![(fact, Test::Names(names))];
+        if only_windowed {
+            // It comes first, so that other programs are spared the search.
+            tests.insert(0, (Fact::Windowed, Test::Flag(true)));
+        }
+        Self(tests)
     }
 
     pub(super) fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {

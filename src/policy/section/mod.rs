@@ -31,7 +31,7 @@ impl Section {
                 sections.push(Self {
                     origin: Origin::default(),
                     rank: kind.rank,
-                    condition: Condition::of_names(*fact, names),
+                    condition: Condition::of_names(*fact, names, kind.only_windowed),
                     entries: entries.clone(),
                 });
             }
