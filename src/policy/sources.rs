@@ -6,10 +6,10 @@ use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::lookups::Lookups;
 use super::section::Section;
-use super::syntax;
 use super::syntax::fault::{Cause, Fault, Mistake};
 use super::syntax::origin::{Source, Tier};
 use super::syntax::value::{Kind, Table, Value};
+use super::syntax::{self, Measured};
 use super::variables::Variables;
 use crate::text::nearest;
 
@@ -92,7 +92,11 @@ impl Sources {
 
     /// Adds a file that is stronger than those before it.
     pub fn add_file(&mut self, source: Source, text: &str) {
-        match syntax::parse_file(text) {
+        self.add_measured(source, Measured::new(text));
+    }
+
+    pub fn add_measured(&mut self, source: Source, text: Result<Measured<'_>, Mistake>) {
+        match text.and_then(|text| text.parse()) {
             Ok(table) => self.add_table(&source, table),
             Err(mistake) => self.skip_file(mistake.within(&source)),
         }

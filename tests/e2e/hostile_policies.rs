@@ -144,3 +144,29 @@ fn the_densest_files_stay_within_the_caps() {
     )
     .said_once(&["more than 100000 keys and items"]);
 }
+
+#[test]
+fn files_have_a_total_and_the_users_cannot_drop_the_sites() {
+    if !has_namespaces() {
+        return;
+    }
+    let mut world = World::with(Stack::System, DESKTOP);
+    let names: Vec<String> = (0..90_000).map(|number| format!("'x{number}'")).collect();
+    world.write("large.toml", format!("deny = [{}]", names.join(",")));
+    world.site_policy("limit = 1\nlock = 'limit'");
+    for number in 0..99 {
+        world.link(
+            world.path("large.toml"),
+            &format!("home/.config/vkpick/policy.d/{number:02}.toml"),
+        );
+    }
+    let limited = format!("ulimit -v 1000000; exec {} '{{}}'", headless().display());
+    let outcome = world.run(&[], "sh", &["-c", &limited]).ok();
+    assert_eq!(outcome.devices(), ["rtx4090@2"]);
+    outcome.said_once(&["04.toml", "total of", "the 94 after it"]);
+
+    world.write("large.toml", "#".repeat(1_000_000));
+    world
+        .job(&[], json!({}))
+        .said_once(&["04.toml", "total of 4 MiB"]);
+}

@@ -10,4 +10,4 @@ pub mod statement;
 pub mod value;
 pub mod words;
 
-pub use parse::{parse_file, parse_variable};
+pub use parse::{MAX_ITEMS, Measured, parse_file, parse_variable};

@@ -10,7 +10,7 @@ use crate::policy::syntax::value::{Kind, Table, Value, normal_key};
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
 const MAX_DEPTH: usize = 16;
 /// Bounds the memory that parsing takes. A real policy reaches the limit on size long before.
-const MAX_ITEMS: usize = 100_000;
+pub const MAX_ITEMS: usize = 100_000;
 
 /// What text pasted from a web page may hold, and its author cannot see.
 const LOOK_ALIKES: [(&[char], &str); 2] = [
@@ -44,8 +44,9 @@ impl Lines {
         Cause::from(format!("not valid TOML: {}{hint}", error.message())).at(line)
     }
 
-    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply.
-    fn refuse_excess(&self, text: &str) -> Result<(), Mistake> {
+    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply. Gives the
+    /// number of keys and items.
+    fn refuse_excess(&self, text: &str) -> Result<usize, Mistake> {
         let mut enclosing = Vec::new();
         let (mut depth, mut items) = (0, 0);
         for token in toml_parser::Source::new(text).lex() {
@@ -76,7 +77,7 @@ impl Lines {
             };
             return Err(Cause::from(cause).at(self.at(token.span().start())));
         }
-        Ok(())
+        Ok(items)
     }
 
     fn table(&self, table: &DeTable<'_>) -> Table {
@@ -107,11 +108,33 @@ impl Lines {
     }
 }
 
+/// A file's text that is within the limits of one file, and has not been parsed yet.
+pub struct Measured<'a> {
+    text: &'a str,
+    lines: Lines,
+    /// How many keys and items it has.
+    pub items: usize,
+}
+
+impl<'a> Measured<'a> {
+    pub fn new(text: &'a str) -> Result<Self, Mistake> {
+        let lines = Lines::of(text);
+        Ok(Self {
+            text,
+            items: lines.refuse_excess(text)?,
+            lines,
+        })
+    }
+
+    pub fn parse(&self) -> Result<Table, Mistake> {
+        let document =
+            DeTable::parse(self.text).map_err(|error| self.lines.not_toml(self.text, &error))?;
+        Ok(self.lines.table(document.get_ref()))
+    }
+}
+
 pub fn parse_file(text: &str) -> Result<Table, Mistake> {
-    let lines = Lines::of(text);
-    lines.refuse_excess(text)?;
-    let document = DeTable::parse(text).map_err(|error| lines.not_toml(text, &error))?;
-    Ok(lines.table(document.get_ref()))
+    Measured::new(text)?.parse()
 }
 
 /// TOML if it starts like it; else one string, or for a list key the strings between commas.

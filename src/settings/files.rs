@@ -1,58 +1,17 @@
-//! What the layer and the command both read: the policy's files and variables, and the process.
+//! Finds and reads the policy's files, within their limits.
 
 use std::path::{Path, PathBuf};
 
 use crate::platform;
-use crate::policy::facts::Answer;
-use crate::policy::foreign::GRAPHICS_SETTINGS;
-use crate::policy::{Cause, Fact, Facts, Fault, Lookups, Source, Sources, Tier, Variables};
+use crate::policy::syntax::{MAX_ITEMS, Measured};
+use crate::policy::{Cause, Fault, Lookups, Source, Sources, Tier, Variables};
 
-/// Any value turns the layer off, because that is how the loader reads it.
-pub const DISABLE: &str = "VKPICK_DISABLE";
 const POLICY: &str = "policy.toml";
 const DROP_INS: &str = "policy.d";
 const MAX_FILES: usize = 100;
 const MAX_POLICY_MIB: u64 = 1;
-
-/// The loader honours the variable only for an implicit layer that nobody names.
-pub fn is_disabled() -> bool {
-    !platform::is_privileged() && platform::variable(DISABLE).is_some()
-}
-
-pub fn variables() -> Variables {
-    if platform::is_privileged() {
-        return Variables::default();
-    }
-    let ours = platform::variables_starting_with(Variables::PREFIX);
-    let ask = |name: &str| match name {
-        GRAPHICS_SETTINGS => platform::graphics_setting(platform::executables),
-        _ => Some(platform::variable(name)?.to_string_lossy().into_owned()),
-    };
-    Variables::asking(ask).with(ours)
-}
-
-/// Every variable as `NAME=VALUE`, with these set too.
-pub fn environment(overrides: &[(String, String)]) -> Vec<String> {
-    let mut all = platform::variables_starting_with("");
-    all.retain(|(name, _)| overrides.iter().all(|(other, _)| other != name));
-    all.iter()
-        .chain(overrides)
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect()
-}
-
-/// What this process can tell about itself, at any time.
-pub fn ask_process(fact: Fact) -> Answer {
-    match fact {
-        Fact::Exe => Some(platform::executables()),
-        Fact::Args => Some(platform::arguments()),
-        Fact::Env if platform::is_privileged() => Some(Vec::new()),
-        Fact::Env => Some(environment(&[])),
-        Fact::Battery => platform::is_on_battery().map(|answer| vec![answer.to_string()]),
-        Fact::Library => Some(platform::loaded_libraries()),
-        Fact::Name | Fact::Engine | Fact::Windowed => None,
-    }
-}
+/// The site's files may together hold this many times what one file may, and so may the user's.
+const FILES_WORTH: usize = 4;
 
 /// The file that VKPICK_CONFIG names.
 pub fn named_policy() -> Option<PathBuf> {
@@ -143,6 +102,59 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
     })
 }
 
+/// What the files of one tier have come to so far.
+#[derive(Default)]
+struct Total {
+    bytes: usize,
+    items: usize,
+}
+
+impl Total {
+    /// The limit that it has passed.
+    fn excess(&self) -> Option<String> {
+        let (mebibytes, items) = (
+            FILES_WORTH * MAX_POLICY_MIB as usize,
+            FILES_WORTH * MAX_ITEMS,
+        );
+        if self.bytes > mebibytes << 20 {
+            return Some(format!("{mebibytes} MiB"));
+        }
+        (self.items > items).then(|| format!("{items} keys and items"))
+    }
+}
+
+/// The site's files and the user's each have a total of their own, so that a user's cannot drop a lock.
+fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
+    let mut total = Total::default();
+    for (place, (tier, path)) in files.iter().enumerate() {
+        let source = source_of(*tier, path);
+        let fault = |cause: String| Cause::from(cause).at(0).within(&source);
+        let read = if place < MAX_FILES {
+            read_policy(&source, path)
+        } else {
+            Err(fault(format!(
+                "its folder has more than {MAX_FILES} policy files"
+            )))
+        };
+        let text = match read {
+            Ok(text) => text,
+            Err(fault) => {
+                sources.skip_file(fault);
+                continue;
+            }
+        };
+        let measured = Measured::new(&text);
+        total.bytes += text.len();
+        total.items += measured.as_ref().map_or(0, |measured| measured.items);
+        if let Some(limit) = total.excess() {
+            let later = files.len() - place - 1;
+            sources.skip_file(fault(format!("with it, the files of its folder pass their total of {limit}, so the {later} after it are not read")));
+            return;
+        }
+        sources.add_measured(source, measured);
+    }
+}
+
 pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
     let lookups = Lookups {
         find_node: platform::find_node,
@@ -152,35 +164,11 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
     };
     let mut sources = Sources::new(variables, lookups);
     for folder in files.chunk_by(|(one, _), (other, _)| one == other) {
-        for (place, (tier, path)) in folder.iter().enumerate() {
-            let source = source_of(*tier, path);
-            let text = if place < MAX_FILES {
-                read_policy(&source, path)
-            } else {
-                let cause = format!("its folder has more than {MAX_FILES} policy files");
-                Err(Cause::from(cause).at(0).within(&source))
-            };
-            match text {
-                Ok(text) => sources.add_file(source, &text),
-                Err(fault) => sources.skip_file(fault),
-            }
-        }
+        add_files(&mut sources, folder);
     }
     let named = named_policy();
     if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
         sources.replace_files_by(&source_of(*tier, path));
     }
     sources
-}
-
-/// The sources in force, as they would be with these variables set too.
-pub fn load(overrides: &[(String, String)]) -> Sources {
-    load_from(&policy_files(), variables().with(overrides.iter().cloned()))
-}
-
-/// The same, as another program will find them. Windows' settings may have an entry for it.
-pub fn load_for(program: &Facts, overrides: &[(String, String)]) -> Sources {
-    let entry = platform::graphics_setting(|| program.get(Fact::Exe).unwrap_or_default().to_vec());
-    let entry = entry.map(|text| (GRAPHICS_SETTINGS.to_owned(), text));
-    load(&overrides.iter().cloned().chain(entry).collect::<Vec<_>>())
 }
