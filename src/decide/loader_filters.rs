@@ -1,4 +1,6 @@
-//! Shows in a decision what the loader's ID filters will take out of it.
+//! Shows in a decision what others will take out of it: the loader's ID filters, and Mesa's layer.
+
+use std::sync::Arc;
 
 use super::verdict::{Decision, Reason};
 use crate::device::Device;
@@ -17,6 +19,16 @@ pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Varia
             verdict.hidden = Some(Reason::Filtered);
             verdict.rule = rule.clone();
         }
+    }
+}
+
+/// Mesa's layer has put its pick first, and passes on no other.
+pub fn apply_mesas_cut(decision: &mut Decision, variable: &Arc<Statement>) {
+    for index in decision.visible.split_off(decision.visible.len().min(1)) {
+        let verdict = &mut decision.verdicts[index];
+        verdict.hidden = Some(Reason::OverLimit);
+        verdict.rule = variable.clone();
+        verdict.position = None;
     }
 }
 

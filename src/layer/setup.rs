@@ -7,9 +7,10 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
-use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
+use super::neighbours::{MESA, Neighbour, VALIDATION, loader_version, locate};
 use super::recorder::Recorder;
 use super::{facts, sources};
+use crate::loader::id_filters;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::policy::facts::{FACTS, Form};
@@ -62,6 +63,8 @@ pub struct Setup {
     pub recorder: Option<Recorder>,
     pub terms: InstanceTerms,
     pub added_extensions: Vec<&'static str>,
+    /// Whether the loader will filter our list again.
+    pub has_id_filters: bool,
     pub mesa: Neighbour,
     pub validation: Neighbour,
 }
@@ -135,6 +138,8 @@ impl Setup {
             log.info(format_args!("skipped {name}: {why}"));
         }
         let changed = Changed::by(&policy);
+        let has_id_filters = policy.foreign.id_filter.is_some()
+            && loader_version(link).is_some_and(|version| version >= id_filters::SINCE);
         Self {
             policy,
             changed,
@@ -142,6 +147,7 @@ impl Setup {
             recorder,
             terms,
             added_extensions: plan.extensions,
+            has_id_filters,
             mesa: locate(link, MESA),
             validation,
         }
@@ -159,6 +165,7 @@ impl Setup {
             recorder,
             terms: asked,
             added_extensions: Vec::new(),
+            has_id_filters: false,
             mesa: Neighbour::Absent,
             validation: Neighbour::Absent,
         }

@@ -5,12 +5,13 @@ use ash::vk;
 use super::neighbours::Neighbour;
 use super::setup::Setup;
 use super::stale_inventory;
-use crate::decide::{Decision, Reason, Verdict, decide, number, outranks};
+use crate::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::device::Device;
 use crate::log::Log;
 use crate::policy::LogLevel;
 use crate::probe::{Probed, Queries};
 use crate::record::Gpu;
+use crate::settings;
 
 const OUT_OF_MEMORY: [vk::Result; 2] = [
     vk::Result::ERROR_OUT_OF_HOST_MEMORY,
@@ -35,6 +36,9 @@ impl Snapshot {
         let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
         let devices: Vec<Probed> = handles.iter().map(probe).collect();
         let mut decision = decide(&setup.policy, &devices);
+        if setup.has_id_filters {
+            anticipate_id_filters(&mut decision, &devices);
+        }
         // Only messages need the numbers.
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
             number(&mut decision, &setup.policy, &devices);
@@ -139,5 +143,22 @@ impl Snapshot {
             .iter()
             .zip(&self.decision.verdicts)
             .find(|(device, _)| device.handle() == handle)
+    }
+}
+
+/// The loader filters our list again. If that would leave nothing, where it leaves something of the
+/// system's list, the decision shows it now. The program then gets an error and a message, and not
+/// an empty list in silence.
+fn anticipate_id_filters(decision: &mut Decision, devices: &[Probed]) {
+    let variables = settings::variables();
+    let mut filtered = decision.clone();
+    loader_filters::apply(&mut filtered, devices, &variables);
+    let mut without_us = Decision {
+        visible: (0..devices.len()).collect(),
+        ..decision.clone()
+    };
+    loader_filters::apply(&mut without_us, devices, &variables);
+    if filtered.visible.is_empty() && !without_us.visible.is_empty() {
+        *decision = filtered;
     }
 }

@@ -361,3 +361,47 @@ fn an_unrelated_note_does_not_hide_that_prefer_has_no_effect() {
         outcome.said_once(&["no such position"]);
     }
 }
+
+#[test]
+fn a_strict_key_and_an_id_filter_that_leave_nothing_say_so() {
+    for world in worlds(LAPTOP) {
+        for (policy, filter) in [
+            ("deny = 'nvidia'", "VK_LOADER_VENDOR_ID_FILTER=0x10de"),
+            ("only = 'intel'", "VK_LOADER_DRIVER_ID_FILTER=4"),
+        ] {
+            let outcome = world.policy(policy).job(&[filter], json!({ "api": 3 }));
+            if world.stack == Stack::New {
+                assert_eq!(outcome.result(), INITIALIZATION_FAILED);
+                outcome.said_once(&["every device is hidden", "policy.toml:1", "ID_FILTER"]);
+            } else {
+                // This loader has no such filters.
+                assert_eq!(
+                    (outcome.devices(), &*outcome.stderr),
+                    (vec!["iris@0".into()], "")
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn list_shows_mesas_cut_for_a_program_that_passes_through() {
+    for world in worlds(DESKTOP) {
+        let forced = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1";
+        for (variables, count) in [([forced, "A="], 1), ([forced, "NODEVICE_SELECT=1"], 4)] {
+            assert_eq!(
+                world
+                    .run(&variables, world.headless_named("gamescope"), &[])
+                    .devices()
+                    .len(),
+                count
+            );
+            let listed = world.run(
+                &variables,
+                VKPICK,
+                &["list", "--json", "--exe", "gamescope"],
+            );
+            assert_eq!(listed.stdout.matches("\"visible\": true").count(), count);
+        }
+    }
+}

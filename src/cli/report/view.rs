@@ -1,14 +1,18 @@
 //! The layer's decision for one program, as the commands show it.
 
+use std::sync::Arc;
+
 use vkpick::decide::{Decision, decide, loader_filters, number};
 use vkpick::device::{Device, Record, Watched};
 use vkpick::loader::id_filters;
+use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
-use vkpick::policy::{Facts, Fault, Key, Policy, Sources, Statement};
+use vkpick::policy::foreign::read_force_default;
+use vkpick::policy::{Facts, Fault, Key, Policy, Sources, Statement, Variables};
 use vkpick::registry::Api;
 use vkpick::settings;
 
-use crate::survey::Survey;
+use crate::survey::{Survey, manifests};
 
 pub struct View {
     pub policy: Policy,
@@ -23,6 +27,15 @@ pub struct View {
 fn disabled_policy() -> Policy {
     let statement = Statement::of_variable(Key::Passthrough.name(), settings::DISABLE, "true");
     Policy::disabled_by(statement.into())
+}
+
+/// The variable for which Mesa's layer, if it is on, shows only its default device.
+fn mesas_cut(variables: &Variables) -> Option<Arc<Statement>> {
+    let variable = read_force_default(variables)?;
+    let is_installed = manifests::find(&IMPLICIT_LAYERS)
+        .iter()
+        .any(|layer| layer.name() == "VK_LAYER_MESA_device_select");
+    (is_installed && variables.get("NODEVICE_SELECT").is_none()).then_some(variable)
 }
 
 impl View {
@@ -47,6 +60,12 @@ impl View {
         } = survey;
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
+        // With a policy in force, the layer fetches the whole list from past Mesa's.
+        if policy.passthrough
+            && let Some(variable) = mesas_cut(&sources.variables)
+        {
+            loader_filters::apply_mesas_cut(&mut decision, &variable);
+        }
         if loader >= id_filters::SINCE {
             loader_filters::apply(&mut decision, &devices, &sources.variables);
         }

@@ -43,6 +43,15 @@ pub(super) fn library_path(address: *const c_void) -> Option<CString> {
     Some(unsafe { CStr::from_ptr(info.dli_fname) }.to_owned())
 }
 
+/// The version of the library that holds an address, as the name of its file has it.
+pub fn library_version(address: usize) -> Option<[u32; 3]> {
+    let linked = library_path(address as *const c_void)?;
+    let file = std::fs::canonicalize(linked.to_str().ok()?).ok()?;
+    let (_, version) = file.to_str()?.rsplit_once(".so.")?;
+    let numbers: Vec<u32> = version.split('.').flat_map(str::parse).collect();
+    numbers.try_into().ok()
+}
+
 /// Whether the process has rights that its user lacks, as a setuid program does.
 pub fn is_privileged() -> bool {
     PRIVILEGED.load(Ordering::Relaxed)

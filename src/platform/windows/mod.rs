@@ -45,3 +45,8 @@ impl SharedMemory {
         match *self {}
     }
 }
+
+/// A DLL's name has no version.
+pub fn library_version(_: usize) -> Option<[u32; 3]> {
+    None
+}

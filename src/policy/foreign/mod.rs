@@ -16,6 +16,7 @@ use super::variables::Variables;
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 pub use launch::{
     FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, Launch, OFFLOAD, OPTIMUS_MODE, Target,
+    read_force_default,
 };
 use scheduler::Allocation;
 
@@ -35,7 +36,7 @@ pub struct Foreign {
     /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
     pub upstream: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
-    id_filter: Option<Origin>,
+    pub id_filter: Option<Origin>,
 }
 
 impl Foreign {
