@@ -12,11 +12,6 @@ cargo build --locked --release --no-default-features --example sim_driver
 simulate_driver "$scratch/sim" tests/fixtures/hybrid-laptop.toml
 glslangValidator -V tests/fixtures/small-types.comp -o "$scratch/shader.spv" >/dev/null
 
-expect() {
-    echo "$1: $3"
-    [ "$2" = "$3" ] || { echo "expected $2" >&2 && exit 1; }
-}
-
 # isolated HOME SCRIPT: runs with the simulated laptop, and with the checkout and its build hidden.
 isolated() {
     env -i PATH="$PATH" HOME="$1" VK_DRIVER_FILES="$scratch/sim/sim.json" unshare -Urm \
@@ -30,16 +25,16 @@ check_command() {
     local home=$scratch/home-$RANDOM
     isolated "$home" "'$2' install" >/dev/null
     rm "$2"
-    expect "$1, devices" 2 "$(count_devices "$home")"
+    expect_same "$1, devices" 2 "$(count_devices "$home")"
 }
 
 # check_documents LABEL SHARE: both man pages are there, and the neutral example changes nothing.
 check_documents() {
     title_of() { zgrep '^\.TH' "$1" | cut -d' ' -f2,3; }
-    expect "$1, the command's man page" "vkpick 1" "$(title_of "$2/man/man1/vkpick.1.gz")"
-    expect "$1, the policy's man page" "vkpick-policy 5" "$(title_of "$2/man/man5/vkpick-policy.5.gz")"
+    expect_same "$1, the command's man page" "vkpick 1" "$(title_of "$2/man/man1/vkpick.1.gz")"
+    expect_same "$1, the policy's man page" "vkpick-policy 5" "$(title_of "$2/man/man5/vkpick-policy.5.gz")"
     local run="VKPICK_CONFIG='$2/doc/vkpick/examples/neutral.toml' '$2/../bin/vkpick' run -- "
-    expect "$1, devices under neutral.toml" 4 "$(count_devices "$scratch/home-$RANDOM" "$run")"
+    expect_same "$1, devices under neutral.toml" 4 "$(count_devices "$scratch/home-$RANDOM" "$run")"
 }
 
 check_deb() {
@@ -50,10 +45,10 @@ check_deb() {
     for folder in /etc/vulkan /usr/lib; do
         overlays+="mount -t overlay none -o 'lowerdir=$root$folder:$folder' $folder; "
     done
-    expect ".deb, devices" 2 "$(count_devices "$scratch" "$overlays")"
+    expect_same ".deb, devices" 2 "$(count_devices "$scratch" "$overlays")"
     check_documents .deb "$root/usr/share"
     "${dpkg[@]}" -r vkpick >/dev/null
-    expect ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
+    expect_same ".deb, files left after removal" 0 "$(find "$root" -type f -not -path '*/var/lib/dpkg/*' | wc -l)"
 }
 
 # Debian's loader, lavapipe and validation layer for another architecture, unpacked in $RIG/ARCHITECTURE.
@@ -93,9 +88,9 @@ ps_of() {
 check_ps_of_32_bits() {
     local gpu='Intel.*(00:00.0)' cause='no 32-bit layer is installed'
     local manifest=$work/etc/vulkan/implicit_layer.d/VkLayer_vkpick_32.json
-    expect "i686, ps" "Intel(R) Iris(R) Xe Graphics (ADL GT2) (00:00.0)" "$(ps_of "$gpu" "$@")"
+    expect_same "i686, ps" "Intel(R) Iris(R) Xe Graphics (ADL GT2) (00:00.0)" "$(ps_of "$gpu" "$@")"
     mv "$manifest" "$work/set-aside"
-    expect "i686 without its layer, ps" "$cause" "$(ps_of "$cause" "$@")"
+    expect_same "i686 without its layer, ps" "$cause" "$(ps_of "$cause" "$@")"
     mv "$work/set-aside" "$manifest"
 }
 
@@ -116,11 +111,11 @@ check_foreign() {
     on() { "${program[@]}" "${@:3}" VK_DRIVER_FILES="$work/$1.json" "${linked[@]}" "$2" 2>&1; }
     list_in() { grep -oP '"'"$1"'":\K\[.*?\]'; }
     local job='{"api": 1, "requests": [{}]}' errors
-    expect "$1 without the layer, devices" 4 "$(on sim "$job" VKPICK_DISABLE=1 | list_in devices | tr , '\n' | wc -l)"
+    expect_same "$1 without the layer, devices" 4 "$(on sim "$job" VKPICK_DISABLE=1 | list_in devices | tr , '\n' | wc -l)"
     : >"$work/libsim.so.log"
-    expect "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
-    expect "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
-    expect "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
+    expect_same "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
+    expect_same "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
+    expect_same "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
     [ "$1" != i686 ] || check_ps_of_32_bits "${linked[@]}"
 
     # The x86-64 command takes the inventory. An i686 driver has an x86-64 twin beside it. An aarch64 one
@@ -138,21 +133,21 @@ check_foreign() {
     }
     if [ "$1" != i686 ]; then
         for name in iris rtx3060; do cp "$rig/libsim_driver.so" "$work/icd/lib$name.x86_64.so"; done
-        expect "$1, drivers mapped after an update" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=1)"
+        expect_same "$1, drivers mapped after an update" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=1)"
     fi
-    expect "$1, drivers mapped without skip_drivers" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=0)"
-    expect "$1, drivers mapped" iris "$(mapped VKPICK_SKIP_DRIVERS=1)"
+    expect_same "$1, drivers mapped without skip_drivers" "iris rtx3060" "$(mapped VKPICK_SKIP_DRIVERS=0)"
+    expect_same "$1, drivers mapped" iris "$(mapped VKPICK_SKIP_DRIVERS=1)"
 
     # Under the emulator, lavapipe crashes on this shader with no layer too.
     [ $# = 5 ] || return 0
     job='{"api": 1, "requests": [{}], "shader": "'$scratch/shader.spv'", "layers": ["VK_LAYER_KHRONOS_validation"]}'
     errors=$(on lavapipe "$job" VKPICK_DISABLE=1 | grep -c 'Validation Error')
-    expect "$1, validation errors, from $errors" 0 "$(on lavapipe "$job" | grep -c 'Validation Error')"
-    expect "$1, int8 sums" '[101,127,-128,0]' "$(on lavapipe "$job" | list_in int8)"
+    expect_same "$1, validation errors, from $errors" 0 "$(on lavapipe "$job" | grep -c 'Validation Error')"
+    expect_same "$1, int8 sums" '[101,127,-128,0]' "$(on lavapipe "$job" | list_in int8)"
 }
 
 say "Packages"
-expect "no layer, devices" 4 "$(count_devices "$scratch")"
+expect_same "no layer, devices" 4 "$(count_devices "$scratch")"
 check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
 check_documents tarball "$scratch/vkpick-$VERSION-x86_64/share"
@@ -174,5 +169,5 @@ say "Without embedding"
 cargo build --quiet --locked --release --no-default-features --features cli
 install -D "$CARGO_TARGET_DIR/release/vkpick" "$scratch/plain/bin/vkpick"
 install -D "$CARGO_TARGET_DIR/release/libvkpick.so" "$scratch/plain/lib/vkpick/libvkpick.so"
-expect "no embedding, run, devices" 2 "$(count_devices "$scratch/home-plain" "'$scratch/plain/bin/vkpick' run -- ")"
+expect_same "no embedding, run, devices" 2 "$(count_devices "$scratch/home-plain" "'$scratch/plain/bin/vkpick' run -- ")"
 check_command "no embedding, install" "$scratch/plain/bin/vkpick"

@@ -79,3 +79,18 @@ simulate_driver() {
     cp "$2" "$1/libsim.so.toml"
     echo '{"file_format_version": "1.0.0", "ICD": {"library_path": "./libsim.so", "api_version": "1.4.341"}}' >"$1/sim.json"
 }
+
+# need_release COMMIT: an earlier release, built in $RIG/release-COMMIT.
+need_release() {
+    local folder=$RIG/release-$1
+    [ ! -e "$folder/target/release/vkpick" ] || return 0
+    mkdir -p "$folder"
+    git archive "$1" | tar -x -C "$folder"
+    (cd "$folder" && CARGO_TARGET_DIR=target cargo build --locked --release)
+}
+
+# expect_same LABEL WANTED FOUND
+expect_same() {
+    echo "$1: $3"
+    [ "$2" = "$3" ] || { echo "expected $2" >&2 && exit 1; }
+}

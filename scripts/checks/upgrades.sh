@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Installs each earlier release in a scratch home, saves a choice with it, and then upgrades and uninstalls with this build.
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/../lib/common.sh"
+
+need_packages libvulkan1 vulkan-tools
+cargo build --locked --release --lib --bins --example sim_driver
+command=$CARGO_TARGET_DIR/release/vkpick
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+simulate_driver "$scratch" tests/fixtures/hybrid-laptop.toml
+
+at_home() { env -i PATH="$PATH" HOME="$home" VK_DRIVER_FILES="$scratch/sim.json" NODEVICE_SELECT=1 "$@"; }
+
+vendors_seen() { at_home vulkaninfo --summary 2>/dev/null | awk '/vendorID/ { print $3 }' | xargs; }
+
+for release in 9e4e4d3 8db3481; do
+    need_release "$release"
+    old=$RIG/release-$release/target/release/vkpick
+    home=$scratch/$release
+    policy=$home/.config/vkpick/policy.toml
+    mkdir "$home"
+    at_home "$old" install >/dev/null
+    at_home "$old" use intel >/dev/null
+    at_home "$old" use nvidia --exe game >/dev/null
+    saved=$(cat "$policy")
+    expect_same "$release, vendors before the upgrade" "0x8086 0x10de" "$(vendors_seen)"
+
+    at_home "$command" install >/dev/null
+    expect_same "$release, vendors after it" "0x8086 0x10de" "$(vendors_seen)"
+    expect_same "$release, devices that obey a new key" 2 "$(at_home VKPICK_MAX_API=1.1 vulkaninfo --summary 2>/dev/null | grep -c 'apiVersion.* 1\.1\.')"
+    at_home "$command" check >/dev/null
+    expect_same "$release, saved choices" 2 "$(at_home "$command" use | grep -c policy.toml)"
+
+    at_home "$command" uninstall >/dev/null
+    expect_same "$release, vendors after the uninstall" 4 "$(vendors_seen | wc -w)"
+    expect_same "$release, files left" "$policy" "$(find "$home" -type f)"
+    [ "$saved" = "$(cat "$policy")" ]
+done
