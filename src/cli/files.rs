@@ -8,6 +8,9 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 use vkpick::platform::tooling;
 
+/// A temporary file's name is this and six letters or digits.
+const TEMPORARY: &str = ".vkpick";
+
 /// The start of an error message, such as "cannot write /etc/x".
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
@@ -23,10 +26,26 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     // Keep only the error's kind: its text names a temporary file that the user never asked for.
     let mut file =
-        NamedTempFile::with_prefix_in(".vkpick", folder).map_err(|error| error.kind())?;
+        NamedTempFile::with_prefix_in(TEMPORARY, folder).map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
+}
+
+/// The temporary files in a folder. While no other command writes there, they are a killed one's.
+pub fn leftovers(folder: &Path) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let Some(rest) = name.as_encoded_bytes().strip_prefix(TEMPORARY.as_bytes()) else {
+            continue;
+        };
+        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+        if is_file && rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric) {
+            found.push(entry.path());
+        }
+    }
+    found
 }
 
 fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {

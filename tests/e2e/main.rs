@@ -26,6 +26,7 @@ mod hostile_policies;
 mod known_programs;
 mod landing;
 mod launchers;
+mod leftovers;
 mod lifecycle;
 mod list;
 mod mask_sweeps;

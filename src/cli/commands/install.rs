@@ -10,6 +10,7 @@ use vkpick::platform::tooling;
 use crate::args::InstallArgs;
 use crate::files::{self, Batch, cannot};
 use crate::install::holdings::Holdings;
+use crate::install::leftovers;
 use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::payload::{self, Activation, ENABLE, Library, library_path, manifest_path};
@@ -173,6 +174,10 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     let _lock = lock_root(location, &mut batch)?;
     let old = Holdings::at(location);
     let files = claim(files, &old)?;
+    // First, since they may be what fills the disk.
+    for path in leftovers::at(location) {
+        tooling::remove_file(&path).with_context(|| cannot("remove", &path))?;
+    }
     stage_files(&mut batch, location, old.receipt, &files)?;
     batch.commit()?;
     for path in &old.ours {

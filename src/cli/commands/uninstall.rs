@@ -7,11 +7,11 @@ use anyhow::Result;
 use vkpick::platform::tooling;
 
 use crate::args::ScopeArgs;
-use crate::install::cache;
 use crate::install::holdings::Holdings;
 use crate::install::location::Location;
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::receipt::Receipt;
+use crate::install::{cache, leftovers};
 use crate::output::{self, Page};
 
 /// Gives the manifests that had to stay.
@@ -24,6 +24,7 @@ fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> 
         ..
     } = Holdings::at(location);
     let mut files = ours.clone();
+    files.extend(leftovers::at(location));
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
     if foreign.is_empty()
         && let Some(receipt) = location.receipt_path()

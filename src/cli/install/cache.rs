@@ -1,5 +1,6 @@
 //! The copy of the layer that `vkpick run` uses, and the clearing of all that we cache.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -98,7 +99,9 @@ fn unpacked_files(folder: &Path) -> Vec<PathBuf> {
         files.extend(WORD_SIZES.map(|size| manifest_path(&folder.join(root), "implicit", size)));
     }
     files.extend(WORD_SIZES.map(|size| library_path(folder, size)));
-    files
+    let folders: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    let leftovers: Vec<PathBuf> = folders.into_iter().flat_map(files::leftovers).collect();
+    [files, leftovers].concat()
 }
 
 fn is_behind_link(file: &Path, cache: &Path) -> bool {
@@ -112,7 +115,7 @@ fn our_files(cache: &Path) -> Vec<PathBuf> {
     let Ok(entries) = cache.read_dir() else {
         return Vec::new();
     };
-    let mut files = Vec::new();
+    let mut files = files::leftovers(cache);
     for entry in entries.flatten() {
         let path = entry.path();
         let name = entry.file_name().into_encoded_bytes();

@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod flatpak;
 pub mod holdings;
+pub mod leftovers;
 pub mod location;
 pub mod messages;
 pub mod payload;

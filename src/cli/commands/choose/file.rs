@@ -56,5 +56,9 @@ pub fn change<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Re
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder).with_context(|| cannot("write", &path))?;
     let _lock = tooling::lock_folder(folder).with_context(|| cannot("write", &path))?;
+    for leftover in files::leftovers(folder) {
+        // It does no harm where it must stay.
+        let _ = fs::remove_file(leftover);
+    }
     change_locked(&path, edit).map_err(|error| anyhow!("{error:#}; nothing was changed"))
 }

@@ -1,0 +1,42 @@
+//! What a command leaves when it is killed, or when it meets links or a live `run`.
+
+use crate::world::*;
+
+/// Kills the command as it enters the system call for the given time. False if it ended before.
+fn killed_at(world: &World, call: &str, time: usize, arguments: &[&str]) -> bool {
+    let kill = format!("inject={call}:signal=KILL:when={time}");
+    let mut strace = world.command("/usr/bin/strace");
+    strace.args(["-o", "/dev/null", "-e", &kill, VKPICK]);
+    !strace.args(arguments).output().unwrap().status.success()
+}
+
+fn temporary_files(world: &World) -> Vec<String> {
+    let mut files = world.files("home");
+    files.retain(|file| file.contains(".vkpick"));
+    files
+}
+
+#[test]
+fn a_later_command_removes_the_temporary_files_of_a_killed_one() {
+    if !has("/usr/bin/strace") {
+        return;
+    }
+    let cases: [(&[&str], &[&str]); 6] = [
+        (&["install"], &["install"]),
+        (&["install", "--opt-in"], &["uninstall"]),
+        (&["install", "--libdir", "elsewhere"], &["uninstall"]),
+        (&["install", "--libdir", "elsewhere"], &["install"]),
+        (&["run", "--", "true"], &["uninstall"]),
+        (&["use", "intel"], &["use", "nvidia"]),
+    ];
+    for (killed, later) in cases {
+        let world = World::bare(Stack::System);
+        world.gpus(DESKTOP);
+        assert!(killed_at(&world, "/^rename", 1, killed), "{killed:?}");
+        assert!(!temporary_files(&world).is_empty(), "{killed:?}");
+        world.write("home/elsewhere/.vkpick-notes", "mine");
+        world.vkpick(later).ok();
+        let left = temporary_files(&world);
+        assert_eq!(left, ["elsewhere/.vkpick-notes"], "{killed:?}");
+    }
+}
