@@ -40,3 +40,25 @@ fn a_later_command_removes_the_temporary_files_of_a_killed_one() {
         assert_eq!(left, ["elsewhere/.vkpick-notes"], "{killed:?}");
     }
 }
+
+const POLICY: &str = "home/.config/vkpick/policy.toml";
+
+#[test]
+fn use_follows_a_chain_of_links_to_its_end() {
+    let world = World::with(Stack::System, DESKTOP);
+    world.link("../../dots/a", POLICY);
+    world.link("deep/b", "home/dots/a");
+    world.link("c", "home/dots/deep/b");
+    world.vkpick(&["use", "intel"]).ok();
+    for link in [POLICY, "home/dots/a", "home/dots/deep/b"] {
+        assert!(world.path(link).is_symlink(), "{link}");
+    }
+    assert!(world.read("home/dots/deep/c").contains("intel"));
+    assert_eq!(world.sees(&[])[0], "iris@0");
+
+    world.link("b", "home/dots/deep/c");
+    world
+        .vkpick(&["use", "nvidia"])
+        .said(&["policy.toml", "loop"]);
+    assert!(world.path("home/dots/deep/c").is_symlink());
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 use vkpick::platform::tooling;
 use vkpick::policy::{Source, Tier, syntax};
 use vkpick::settings;
@@ -11,14 +11,18 @@ use vkpick::settings;
 use super::edit::Editor;
 use crate::files::{self, cannot};
 
-/// Through any link, which a dotfile manager may have put there.
+/// Through any links, which a dotfile manager may have put there. The last may lead to no file yet.
 fn real_path(path: &Path) -> Result<PathBuf> {
-    let linked = || fs::read_link(path).map(|target| path.with_file_name(target));
-    let real = path
-        .canonicalize()
-        .or_else(|_| linked())
-        .or_else(|_| std::path::absolute(path));
-    real.with_context(|| cannot("use", path))
+    // As many as Linux follows.
+    const MAX_LINKS: usize = 40;
+    let mut end = std::path::absolute(path).with_context(|| cannot("use", path))?;
+    for _ in 0..=MAX_LINKS {
+        match fs::read_link(&end) {
+            Ok(target) => end.set_file_name(target),
+            Err(_) => return Ok(end.canonicalize().unwrap_or(end)),
+        }
+    }
+    bail!("{}: its links form a loop", cannot("use", path))
 }
 
 fn check(text: &str, source: &Source) -> Result<()> {
