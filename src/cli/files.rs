@@ -180,7 +180,11 @@ fn open_for_writing(path: &Path) -> io::Result<File> {
 
 fn write_in_place(path: &Path, content: &[u8]) -> io::Result<()> {
     let mut file = open_for_writing(path)?;
-    file.write_all(content)?;
+    // Blank lines cover the old tail, so the text is whole even if the file is never cut.
+    let old_length = usize::try_from(file.metadata()?.len()).map_err(io::Error::other)?;
+    let mut padded = content.to_vec();
+    padded.resize(old_length.max(content.len()), b'\n');
+    file.write_all(&padded)?;
     file.set_len(content.len() as u64)?;
     file.sync_all()
 }

@@ -62,3 +62,17 @@ fn use_follows_a_chain_of_links_to_its_end() {
         .said(&["policy.toml", "loop"]);
     assert!(world.path("home/dots/deep/c").is_symlink());
 }
+
+#[test]
+fn a_policy_that_is_rewritten_in_place_outlasts_a_kill() {
+    if !has("/usr/bin/strace") {
+        return;
+    }
+    let world = World::with(Stack::System, DESKTOP);
+    world.policy("limit = 2\n\n[[app]]\nmatch.exe = 'game'\nlimit = 1\n");
+    world.vkpick(&["use", "intel"]).ok();
+    std::fs::hard_link(world.path(POLICY), world.path("home/twin")).unwrap();
+    assert!(killed_at(&world, "ftruncate", 1, &["use", "--reset"]));
+    world.vkpick(&["check"]).ok();
+    assert_eq!(world.sees(&[]), DESKTOP_FILTERED[..2]);
+}
