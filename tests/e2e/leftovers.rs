@@ -76,3 +76,17 @@ fn a_policy_that_is_rewritten_in_place_outlasts_a_kill() {
     world.vkpick(&["check"]).ok();
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED[..2]);
 }
+
+#[test]
+fn uninstall_leaves_the_copy_that_a_live_run_uses() {
+    let world = World::bare(Stack::System);
+    world.gpus(DESKTOP);
+    let program = headless();
+    let script = r#"env -u XDG_CONFIG_DIRS "$0" uninstall >&2; "$1" '{"api": 3}'"#;
+    let run = ["run", "--only", "intel", "--", "sh", "-c", script, VKPICK];
+    let outcome = world.vkpick(&[&run[..], &[program.to_str().unwrap()]].concat());
+    outcome.said(&["still uses"]);
+    assert_eq!(outcome.devices(), ["iris@0"]);
+    world.vkpick(&["uninstall"]).ok();
+    assert_eq!(world.files("home"), [""; 0]);
+}

@@ -110,8 +110,13 @@ fn is_behind_link(file: &Path, cache: &Path) -> bool {
         .any(Path::is_symlink)
 }
 
+/// `run` names its copy in the environment, and whatever inherits that may yet load it.
+fn is_in_use(copy: &Path) -> bool {
+    tooling::is_in_an_environment(&copy.join(ROOTS[0]).to_string_lossy())
+}
+
 /// The folder may hold anything else too.
-fn our_files(cache: &Path) -> Vec<PathBuf> {
+fn removable_files(cache: &Path) -> Vec<PathBuf> {
     let Ok(entries) = cache.read_dir() else {
         return Vec::new();
     };
@@ -119,7 +124,12 @@ fn our_files(cache: &Path) -> Vec<PathBuf> {
     for entry in entries.flatten() {
         let path = entry.path();
         let name = entry.file_name().into_encoded_bytes();
-        if is_hash(&name) {
+        if is_hash(&name) && is_in_use(&path) {
+            output::warn(&format_args!(
+                "left {}, which a program of `vkpick run` still uses; uninstall again once it has ended",
+                path.display()
+            ));
+        } else if is_hash(&name) {
             files.extend(unpacked_files(&path));
         } else if name.starts_with(b"drivers-") && is_record_of_drivers(&path) {
             files.push(path);
@@ -152,7 +162,7 @@ pub fn clear() -> Vec<PathBuf> {
     }
     let mut cleared = Vec::new();
     for cache in caches {
-        let files = our_files(&cache);
+        let files = removable_files(&cache);
         for file in &files {
             remove(file, &cache);
         }

@@ -59,6 +59,14 @@ pub fn running_program(pid: u32, record_name: &str) -> io::Result<Running> {
     }
 }
 
+/// Whether this process or another of this user's has the text in its environment.
+pub fn is_in_an_environment(text: &str) -> bool {
+    let mut processes = fs::read_dir("/proc").into_iter().flatten().flatten();
+    processes.any(|process| {
+        read_text(process.path().join("environ")).is_ok_and(|found| found.contains(text))
+    })
+}
+
 /// At most `limit` bytes of a record. The descriptor may by now stand for anything, so it is opened for
 /// reading only once it is known to be a regular file.
 pub fn read_record(path: &Path, limit: usize) -> io::Result<Vec<u8>> {

@@ -22,3 +22,8 @@ pub fn running_program(_: u32, _: &str) -> io::Result<Running> {
 pub fn read_record(_: &Path, _: usize) -> io::Result<Vec<u8>> {
     only_on_linux()
 }
+
+/// Only this process's can be read.
+pub fn is_in_an_environment(text: &str) -> bool {
+    std::env::vars_os().any(|(_, value)| value.to_string_lossy().contains(text))
+}
