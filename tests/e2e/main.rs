@@ -31,6 +31,7 @@ mod lifecycle;
 mod list;
 mod mask_sweeps;
 mod masks;
+mod nixos;
 mod other_layers;
 mod other_tools;
 mod ownership;

@@ -42,16 +42,25 @@ fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activati
         Some(flatpak) => &flatpak.config,
         None => &location.root,
     };
+    let activation = if opt_in {
+        Activation::OptIn
+    } else {
+        Activation::Always
+    };
+    let mut places = Vec::new();
     if opt_in {
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
-        return vec![(root, Activation::ByName), (root, Activation::OptIn)];
+        places.push((root, Activation::ByName));
     }
-    let mut places = vec![(root, Activation::Always)];
+    places.push((root, activation));
+
     // Newer loaders take the first manifest of a name, which would be the system's.
-    if other_is_opt_in(location) == Some(true)
+    let is_shadowed = !opt_in && !location.is_system && other_is_opt_in(location) == Some(true);
+    let is_found_late = location.is_live() && tooling::needs_foremost_root();
+    if (is_shadowed || is_found_late)
         && let Some(foremost) = &location.foremost
     {
-        places.push((foremost, Activation::Always));
+        places.push((foremost, activation));
     }
     places
 }
@@ -248,7 +257,7 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         }
         warn_if_system_overrules(&location, args.opt_in);
     }
-    if location.is_system && args.opt_in && tooling::foremost_root().is_some() {
+    if location.is_system && args.opt_in && tooling::foremost_root(false).is_some() {
         page.line(
             "A user who has an install of their own must run `vkpick install` again to keep it on.",
         );

@@ -58,11 +58,7 @@ impl Location {
     pub fn live(is_system: bool) -> Result<Self> {
         let (root, libdir) =
             tooling::install_folders(is_system).context("HOME is not set to an absolute path")?;
-        let foremost = if is_system {
-            None
-        } else {
-            tooling::foremost_root().filter(|foremost| *foremost != root)
-        };
+        let foremost = tooling::foremost_root(is_system).filter(|foremost| *foremost != root);
         Ok(Self {
             is_system,
             root,

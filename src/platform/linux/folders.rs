@@ -13,6 +13,9 @@ pub const HOME: &str = "HOME";
 pub(super) const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
 pub(super) const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 
+/// NixOS builds its loader to search this folder in place of /etc. It holds the drivers and Mesa's layer.
+pub(super) const NIXOS_ROOT: &str = "/run/opengl-driver/share";
+
 /// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
 pub fn site_folder() -> Option<PathBuf> {
     ["/etc/vkpick", "/run/host/etc/vkpick"]
@@ -40,7 +43,7 @@ pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     roots.extend(config_home());
     roots.extend(xdg_list("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS));
-    roots.push("/etc".into());
+    roots.extend(["/etc", NIXOS_ROOT].map(PathBuf::from));
     roots.extend(data_home());
     roots.extend(xdg_list("XDG_DATA_DIRS", DEFAULT_DATA_DIRS));
     roots

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::super::folders::{
-    DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, config_home, data_home, home, if_absolute,
+    DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
 };
 
 pub const LOADER: &str = "libvulkan.so.1";
@@ -29,9 +29,17 @@ pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     Some((root.clone(), root.join("vkpick")))
 }
 
-/// A user's root that is searched before the system's.
-pub fn foremost_root() -> Option<PathBuf> {
+/// A second root for an install, which is searched early: a user's comes before any of the system's.
+pub fn foremost_root(is_system: bool) -> Option<PathBuf> {
+    if is_system {
+        return needs_foremost_root().then(|| DEFAULT_CONFIG_DIRS.into());
+    }
     if_absolute(config_home()?)
+}
+
+/// Whether the usual roots are searched after Mesa's layer, or not at all.
+pub fn needs_foremost_root() -> bool {
+    Path::new(NIXOS_ROOT).is_dir()
 }
 
 /// Why the loader could not find manifests under this folder.

@@ -37,8 +37,12 @@ pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
 }
 
 /// The system's layers always come before a user's.
-pub fn foremost_root() -> Option<PathBuf> {
+pub fn foremost_root(_: bool) -> Option<PathBuf> {
     None
+}
+
+pub fn needs_foremost_root() -> bool {
+    false
 }
 
 pub fn flatpak_folders(_: &str) -> Option<[PathBuf; 3]> {
