@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # tests/e2e/landing.rs for two programs that are too heavy for it: llama.cpp, and DXVK under Wine.
 # Checks on which of a laptop's two GPUs each makes its device, on the new stack.
+# For DXVK, it also checks `vkpick ps` and `vkpick use --pid`.
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../lib/common.sh"
 
@@ -63,8 +64,10 @@ int main(void) {
     ID3D11Device *device;
     if (FAILED(D3D11CreateDevice(NULL, D3D_DRIVER_TYPE_HARDWARE, NULL, 0, NULL, 0, D3D11_SDK_VERSION, &device, NULL, NULL)))
         return 1;
-    device->lpVtbl->Release(device);
     puts("made a Direct3D 11 device");
+    fflush(stdout);
+    getchar();
+    device->lpVtbl->Release(device);
     return 0;
 }
 C
@@ -75,12 +78,14 @@ C
     on_laptop wine wineboot --init >/dev/null 2>&1
 }
 
+recorded_gpus() { sed -n 's/^device //p' "$scratch/record" | sort -u | paste -sd+; }
+
 # expect GPU CASE [NAME=VALUE...] COMMAND...: the command succeeds, prints $proof, and uses only that GPU.
 expect() {
     local used status=0
     : >"$scratch/record"
     on_laptop timeout 600 env "${@:3}" </dev/null >"$scratch/output" 2>"$scratch/errors" || status=$?
-    used=$(sed -n 's/^device //p' "$scratch/record" | sort -u | paste -sd+)
+    used=$(recorded_gpus)
     printf '%-10s %-40s %s\n' "$program" "$2" "${used:-no device}"
     if [ $status != 0 ] || [ "$used" != "$1" ] || ! grep -q "$proof" "$scratch/output"; then
         tail -n 20 "$scratch/output" "$scratch/errors" >&2
@@ -103,7 +108,53 @@ check() {
     expect intel 'use intel --only' "$@"
 }
 
-need_packages build-essential mesa-vulkan-drivers xvfb wine wine64 gcc-mingw-w64-x86-64-win32
+# expect_text CASE WANTED GOT
+expect_text() {
+    printf '%-10s %-40s %s\n' "$program" "$1" "$3"
+    [ "$2" != "$3" ] || return 0
+    echo "FAILED: wanted $2" >&2
+    failures=$((failures + 1))
+}
+
+# while_direct3d_runs COMMAND...: runs the command while the program holds its device.
+while_direct3d_runs() {
+    local input wine
+    : >"$scratch/record"
+    coproc on_laptop timeout 600 wine "$scratch/direct3d.exe" 2>"$scratch/errors"
+    input=${COPROC[1]} wine=$COPROC_PID
+    read -r <&"${COPROC[0]}"
+    "$@"
+    echo >&"$input"
+    wait "$wine"
+}
+
+# direct3d_in_ps FILTER: what jq makes of the program's entry.
+direct3d_in_ps() {
+    on_laptop "$vkpick" ps --json | jq -r ".processes[] | select(.exe | endswith(\"direct3d.exe\")) | $1"
+}
+
+# expect_in_ps GPU CASE: the drivers and `ps` both name that GPU alone.
+expect_in_ps() {
+    local vendors='[.devices[] | select(.used) | .name | ascii_downcase | scan("^[a-z]+")] | join("+")'
+    expect_text "$2" "DXVK on $1, recorded $1" "$(direct3d_in_ps .engine) on $(direct3d_in_ps "$vendors"), recorded $(recorded_gpus)"
+}
+
+move_by_pid() {
+    on_laptop "$vkpick" use intel --pid "$(direct3d_in_ps .pid)" >/dev/null
+    expect_text 'use intel --pid' '{"exe":["direct3d.exe"]}' "$(on_laptop "$vkpick" use --json | jq -c '.choices[].match')"
+}
+
+check_ps() {
+    local program=DXVK proof='made a Direct3D 11 device'
+    rm -f "$scratch/home/.config/vkpick/policy.toml"
+    while_direct3d_runs expect_in_ps nvidia ps
+    while_direct3d_runs move_by_pid
+    while_direct3d_runs expect_in_ps intel 'ps, at the next start'
+    cp "$scratch"/{direct3d,other}.exe
+    expect nvidia 'another program under Wine' wine "$scratch/other.exe"
+}
+
+need_packages build-essential jq mesa-vulkan-drivers xvfb wine wine64 gcc-mingw-w64-x86-64-win32
 need_new_stack
 need_llama
 need_dxvk
@@ -115,4 +166,5 @@ make_direct3d_program
 failures=0
 check llama.cpp Paris "$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is'
 check DXVK 'made a Direct3D 11 device' wine "$scratch/direct3d.exe"
+check_ps
 [ $failures = 0 ]

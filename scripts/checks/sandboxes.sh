@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The policy inside a real `flatpak run`, and inside an imitation of Steam's container. The GPUs are simulated.
+# The policy and `vkpick ps` with a real `flatpak run`, and with an imitation of Steam's container. The GPUs are simulated.
 # BUILT names a folder that already holds vkpick, examples/headless and examples/libsim_driver.so.
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../lib/common.sh"
@@ -77,7 +77,7 @@ METADATA
     as_user flatpak install --user --noninteractive local $platform $app
 }
 
-in_flatpak() { as_user env -u VK_DRIVER_FILES VK_LOADER_DEBUG=layer flatpak run $app; }
+in_flatpak() { as_user env -u VK_DRIVER_FILES VK_LOADER_DEBUG=layer flatpak run $app "$@"; }
 
 # import_layers MANIFEST...: as pressure-vessel does, but with the first nearest the program.
 import_layers() {
@@ -100,7 +100,7 @@ in_steam() {
         --bind "$home" "$home" --tmpfs "$home/.local/share/vulkan/implicit_layer.d" \
         --ro-bind "$scratch/overrides" /overrides --ro-bind "$graphics" "$graphics" --ro-bind "$BUILT/examples/headless" /game \
         --setenv XDG_DATA_DIRS /overrides/share:/usr/local/share:/usr/share --setenv LD_LIBRARY_PATH "$graphics/lib" \
-        --setenv container pressure-vessel --setenv VK_LOADER_DEBUG layer /game
+        --setenv container pressure-vessel --setenv VK_LOADER_DEBUG layer /game "$@"
 }
 
 # look SANDBOX: the layers from the program down, the devices, and whether our layer warned of Mesa's.
@@ -111,6 +111,19 @@ look() {
     devices=$(sed -n 's/^REPORT //p' "$scratch/output" | jq -r '.devices | join(" ")')
     ! grep -q "Mesa's device-select layer is nearer the program" "$scratch/errors" || warning=', with a warning'
     echo "$layers: $devices$warning"
+}
+
+# seen_by_ps SANDBOX: from outside, the GPU that the program has used or else why none is known, and any wrong PID.
+seen_by_ps() {
+    local input sandbox entry
+    coproc "$1" '{"scenario": {"steps": [{"instance": {"api": 3}}, {"device": 0}]}}' 2>"$scratch/errors"
+    input=${COPROC[1]} sandbox=$COPROC_PID
+    read -r <&"${COPROC[0]}"
+    entry=$(as_user "$BUILT/vkpick" ps --json | jq '.processes[] | select(.exe == "/app/bin/headless" or .exe == "/game")')
+    jq -r 'if .layer then .devices[] | select(.used) | "\(.name) at \(.pci)" else .remarks[0] end' <<<"$entry"
+    grep -q steps "/proc/$(jq .pid <<<"$entry")/cmdline" || echo 'with a wrong PID'
+    echo >&"$input"
+    wait "$sandbox"
 }
 
 # expect CASE WANTED GOT
@@ -133,11 +146,15 @@ check_flatpak() {
     own_overrides=$(overrides)
     untouched='MESA: rtx4090@1 rx7900@2 iris@0 llvmpipe'
     expect 'before the install' "$untouched" "$(look in_flatpak)"
+    expect 'ps, before the install' \
+        "not under vkpick: its Flatpak sandbox probably lacks the layer; see \`vkpick install --flatpak $app\`" \
+        "$(seen_by_ps in_flatpak)"
 
     as_user "$BUILT/vkpick" install --flatpak $app >/dev/null
     expect 'install --flatpak' "VKPICK MESA: $ours" "$(look in_flatpak)"
     as_user "$BUILT/vkpick" use intel >/dev/null
     expect 'use intel, which hides the cards' 'VKPICK MESA: iris@0 llvmpipe' "$(look in_flatpak)"
+    expect 'ps' 'Intel(R) Iris(R) Xe Graphics (ADL GT2) at 0000:00:00.0' "$(seen_by_ps in_flatpak)"
 
     as_user "$BUILT/vkpick" uninstall --flatpak $app >/dev/null
     expect 'uninstall --flatpak' "$untouched" "$(look in_flatpak)"
@@ -156,6 +173,7 @@ check_steam() {
 
     import_layers "$manifest" "$mesa_manifest"
     expect 'our manifest first' "VKPICK MESA: ${ours% *}" "$(look in_steam)"
+    expect 'ps' 'llvmpipe (LLVM 20.1.3, 256 bits) at null' "$(seen_by_ps in_steam)"
     import_layers "$mesa_manifest" "$manifest"
     expect "Mesa's manifest first" "MESA VKPICK: ${mesas% *}, with a warning" "$(look in_steam)"
 
