@@ -340,6 +340,19 @@ fn a_program_in_other_namespaces_has_the_pid_that_the_caller_sees() {
     }
 }
 
+/// A compiler maps such files while it builds vkpick.
+#[test]
+fn a_file_that_is_only_named_like_the_layer_lists_no_program() {
+    for world in worlds(LAPTOP) {
+        world.write("libvkpick-other.so", c_library("layer.c", &[]));
+        let mut shell = world.command("sh");
+        shell.env("LD_PRELOAD", world.path("libvkpick-other.so"));
+        let program = Held::spawn(shell.args(["-c", HOLD_IN_SHELL]));
+        let rows = program.rows(&world);
+        assert!(rows.is_empty(), "{rows:?}");
+    }
+}
+
 #[test]
 fn all_adds_those_that_only_have_a_node_open() {
     if !has_namespaces() {

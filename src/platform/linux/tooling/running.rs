@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::word_size;
+use super::{LIBRARY_NAME, word_size};
 use crate::platform::system::seccomp;
 use crate::platform::{RecordFile, Running};
 use crate::text::file_name;
@@ -130,7 +130,7 @@ impl Scan {
                 self.program.record = RecordFile::Closed;
             } else if file_name(path).starts_with("libvulkan.so") {
                 self.program.has_loader = true;
-            } else if file_name(path).starts_with("libvkpick") {
+            } else if file_name(path).starts_with(LIBRARY_NAME) {
                 self.program.layer = Some(path.to_owned());
             }
         }
