@@ -8,6 +8,9 @@ use crate::platform;
 /// A kind of manifest.
 pub struct Kind {
     folder: &'static str,
+    /// The first of these keys that a file has holds its part of this kind. One file may hold both a
+    /// driver and a layer, as AMD's and NVIDIA's do.
+    pub keys: &'static [&'static str],
     /// The first of these that is set replaces the search.
     replace: &'static [&'static str],
     add: &'static str,
@@ -15,18 +18,21 @@ pub struct Kind {
 
 pub const DRIVERS: Kind = Kind {
     folder: "icd.d",
+    keys: &["ICD"],
     replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
     add: "VK_ADD_DRIVER_FILES",
 };
 
 pub const IMPLICIT_LAYERS: Kind = Kind {
     folder: "implicit_layer.d",
+    keys: &["layers", "layer"],
     replace: &["VK_IMPLICIT_LAYER_PATH"],
     add: "VK_ADD_IMPLICIT_LAYER_PATH",
 };
 
 pub const EXPLICIT_LAYERS: Kind = Kind {
     folder: "explicit_layer.d",
+    keys: &["layers", "layer"],
     replace: &["VK_LAYER_PATH"],
     add: "VK_ADD_LAYER_PATH",
 };

@@ -389,3 +389,21 @@ fn amds_switchable_graphics_layer() {
     );
     check(&[SWITCH], put_in(UPPER_LAYERS), &[]);
 }
+
+#[test]
+fn a_manifest_that_holds_both_a_driver_and_a_layer() {
+    let add_amds_file = |world: &mut World| {
+        let driver = format!("{DRIVERS}/sim.json");
+        let mut both: Value = serde_json::from_str(&world.read(&driver)).unwrap();
+        let layer: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
+        both["layer"] = layer["layer"].clone();
+        both["layer"]["name"] = json!("VK_LAYER_AMD_switchable_graphics_64");
+        world.write(&driver, both.to_string());
+        world.write(&format!("{UPPER_LAYERS}/amd.json"), both.to_string());
+    };
+    check(
+        &[],
+        add_amds_file,
+        &[&["switchable_graphics_64", "last word"]],
+    );
+}

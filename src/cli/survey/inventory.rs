@@ -178,7 +178,7 @@ fn has_become_loadable(driver: &Driver) -> bool {
     if !matches!(driver.outcome, Outcome::Unknown(_)) {
         return false;
     }
-    for manifest in Manifest::read(Path::new(&driver.manifests[0].file.path)) {
+    for manifest in Manifest::read_as(&DRIVERS, Path::new(&driver.manifests[0].file.path)) {
         if manifest.is_native()
             && let Ok((_, outcome)) = try_driver(&manifest)
             && !matches!(outcome, Outcome::Unknown(_))

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use vkpick::loader::search::Kind;
+use vkpick::loader::search::{IMPLICIT_LAYERS, Kind};
 use vkpick::platform::{self, tooling};
 
 /// One driver or one layer.
@@ -55,18 +55,21 @@ where
 pub fn find(kind: &Kind) -> Vec<Manifest> {
     kind.paths()
         .iter()
-        .flat_map(|path| Manifest::read(path))
+        .flat_map(|path| Manifest::read_as(kind, path))
         .collect()
 }
 
 impl Manifest {
-    /// One file may describe several layers.
+    /// The layers that a file describes.
     pub fn read(path: &Path) -> Vec<Self> {
+        Self::read_as(&IMPLICIT_LAYERS, path)
+    }
+
+    /// What the loader takes from a file when it looks for this kind.
+    pub fn read_as(kind: &Kind, path: &Path) -> Vec<Self> {
         let bytes = platform::read_small_file(path, 16).unwrap_or_default();
         let mut file: Map<String, Value> = serde_json::from_slice(&bytes).unwrap_or_default();
-        let content = ["ICD", "layer", "layers"]
-            .into_iter()
-            .find_map(|key| file.remove(key));
+        let content = kind.keys.iter().find_map(|key| file.remove(*key));
         let entries = match content.unwrap_or_default() {
             Value::Array(several) => several,
             one => vec![one],
