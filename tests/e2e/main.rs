@@ -9,6 +9,7 @@ const ON_WINE: bool = false;
 
 mod activation;
 mod additions;
+mod blame;
 mod cap_rules;
 mod capped_versions;
 mod caps;

@@ -2,6 +2,7 @@
  * as real layers have:
  *   incomplete    says VK_INCOMPLETE about a whole device list
  *   late-failure  lets the driver make a device, then destroys it and fails
+ *   crash-on-load, crash-on-create, hang-on-create
  * With tell-next, it prints the library that each of the queries below resolves into.
  * With TEST_LAYER_MINOR=N, the devices say that they have Vulkan 1.N.
  * It serves one instance and one device at a time. */
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <vulkan/vk_layer.h>
 
 static PFN_vkGetInstanceProcAddr next_instance_lookup;
@@ -22,6 +24,10 @@ static VkInstance the_instance;
 static int has_fault(const char *fault) {
     const char *chosen = getenv("TEST_LAYER_FAULT");
     return chosen && !strcmp(chosen, fault);
+}
+
+__attribute__((constructor)) static void on_load(void) {
+    if (has_fault("crash-on-load")) abort();
 }
 
 /* The instance's node and the device's start alike. */
@@ -45,6 +51,12 @@ static void tell_next(VkInstance instance) {
 
 static VkResult create_instance(const VkInstanceCreateInfo *info, const VkAllocationCallbacks *allocator,
                                 VkInstance *out) {
+    if (has_fault("crash-on-create")) abort();
+    if (has_fault("hang-on-create")) {
+        /* Brings forward the alarm that the command has set, so that no test has to wait for it. */
+        if (alarm(0)) alarm(1);
+        pause();
+    }
     VkLayerInstanceCreateInfo *node = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     next_instance_lookup = node->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     node->u.pLayerInfo = node->u.pLayerInfo->pNext;

@@ -36,6 +36,9 @@ pub struct Manifest {
     /// The variable that turns an opt-in layer on, and the value that it must have.
     #[serde(deserialize_with = "or_default")]
     enable_environment: Option<Map<String, Value>>,
+    /// The variable that turns an implicit layer off, whatever its value.
+    #[serde(deserialize_with = "or_default")]
+    disable_environment: Map<String, Value>,
     /// The release that wrote one of our own manifests. Release 0.1.0 left this out.
     #[serde(deserialize_with = "or_default")]
     pub vkpick_version: Option<String>,
@@ -98,6 +101,13 @@ impl Manifest {
 
     pub fn is_opt_in(&self) -> bool {
         self.enable_environment.is_some()
+    }
+
+    /// The variable that turns an implicit layer off. The loader refuses a layer that has none.
+    pub fn off_switch(&self) -> Option<&str> {
+        let name = self.disable_environment.keys().next()?;
+        let can_be_set = !name.is_empty() && !name.contains(['=', '\0']);
+        can_be_set.then_some(name)
     }
 
     /// A path, or a bare name that the dynamic linker looks for.

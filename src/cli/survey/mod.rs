@@ -4,6 +4,7 @@
 //! with variables that pick the drivers and layers, and reads a `Result<Survey, Failure>` as JSON
 //! from its stdout. If the output is no such JSON, the child died, and its exit status says how.
 
+pub mod blame;
 pub mod bus;
 #[allow(unsafe_code)]
 pub mod inspect;
@@ -17,12 +18,13 @@ use std::{env, fmt};
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
 use vkpick::loader::id_filters::LOADER_ID_FILTERS;
-use vkpick::loader::variables::DISABLE_DRIVERS;
+use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES};
 use vkpick::platform::tooling;
 use vkpick::policy::foreign::FORCE_DEFAULT;
 use vkpick::registry::Api;
 use vkpick::settings;
 
+use crate::output;
 use manifests::Manifest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -115,8 +117,21 @@ pub fn all_devices(api: Option<Api>) -> Result<Survey, Failure> {
     without_drivers(api, &[])
 }
 
+/// Like `all_devices`, but leaves it to the caller to report `blame::new_faults`.
+pub fn all_devices_quietly() -> Result<Survey, Failure> {
+    blame::ask_despite_layers(&unfiltered_child)
+}
+
 /// Like `all_devices`, but leaves out the drivers whose manifests have these file names.
 pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Failure> {
+    let answer = blame::ask_despite_layers(&|| child_without_drivers(api, names));
+    for fault in blame::new_faults() {
+        output::warn(&format_args!("{}; {}", fault.problem(), fault.fix()));
+    }
+    answer
+}
+
+fn child_without_drivers(api: Option<Api>, names: &[String]) -> Result<Command, Failure> {
     let mut child = unfiltered_child()?;
     if !names.is_empty() {
         let mut disabled = names.to_vec();
@@ -128,14 +143,18 @@ pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Fai
     if let Some(api) = api {
         child.arg(format!("--api={api}"));
     }
-    ask(child)
+    Ok(child)
 }
 
 /// Where the dynamic linker finds a driver that cannot be asked for its devices.
 pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
-    let mut child = child_for_library(&manifest.library()?).ok()?;
-    child.env(DISABLE_DRIVERS, "*");
-    ask(child).ok()?.library
+    let library = manifest.library()?;
+    let make_child = || {
+        let mut child = child_for_library(&library)?;
+        child.env(DISABLE_DRIVERS, "*");
+        Ok(child)
+    };
+    blame::ask_without_layers(&make_child).ok()?.library
 }
 
 /// What a program started from here really gets.
@@ -149,9 +168,11 @@ pub fn one_driver(manifest: &Manifest) -> Result<Survey, Failure> {
         let cause = "the manifest is unreadable, or names none";
         return Err(Failure::BadLibrary(cause.to_owned()));
     };
-    let mut child = child_for_library(&library)?;
-    child
-        .env("VK_DRIVER_FILES", &manifest.path)
-        .env("VK_ICD_FILENAMES", &manifest.path);
-    ask(child)
+    blame::ask_despite_layers(&|| {
+        let mut child = child_for_library(&library)?;
+        for variable in DRIVER_FILES {
+            child.env(variable, &manifest.path);
+        }
+        Ok(child)
+    })
 }

@@ -21,7 +21,7 @@ use crate::output::{self, Page};
 use crate::program_variables;
 use crate::report::view::View;
 use crate::report::{remarks, skipping};
-use crate::survey::{self, Survey, inventory, manifests};
+use crate::survey::{self, Survey, blame, inventory, manifests};
 use finding::{Finding, finding, names, note};
 
 fn policy_findings(view: &View) -> Vec<Finding> {
@@ -119,8 +119,12 @@ fn skipping(
 
 fn examine(page: &mut Page) -> Vec<Finding> {
     let drivers = manifests::find(&DRIVERS);
-    let survey = survey::all_devices(None);
+    let survey = survey::all_devices_quietly();
     let mut findings = gpus::findings(&drivers, &survey);
+    let layer_faults = blame::new_faults();
+    for fault in &layer_faults {
+        findings.push(finding(fault.problem(), fault.fix()));
+    }
     let survey = survey.ok();
     let loader = survey.as_ref().map(|survey| survey.loader);
     findings.extend(layer::findings(&drivers, loader));
@@ -140,7 +144,7 @@ fn examine(page: &mut Page) -> Vec<Finding> {
         }
     }
 
-    let can_enumerate = survey.is_some();
+    let can_enumerate = survey.is_some() && layer_faults.is_empty();
     let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
     findings.extend(overrides::findings(&sources.locks));
     findings.extend(policy_findings(&view));

@@ -1,0 +1,248 @@
+//! Tells another layer's fault from a driver's.
+//!
+//! Other layers stay on in a survey, since they shape what our layer receives. So an overlay that
+//! crashes would seem to be a fault of every driver. When a survey fails, it is therefore repeated:
+//!
+//! ```text
+//! with every layer         crashes
+//! with no layer            works      so the drivers are innocent
+//! with Mesa's layer alone  works
+//! with the overlay alone   crashes    so it is at fault, and is off in every later survey
+//! ```
+//!
+//! A layer is turned off by the variable in its manifest, which every loader obeys.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::{Mutex, PoisonError};
+use std::{env, thread};
+
+use vkpick::LAYER_NAME;
+use vkpick::loader::search::IMPLICIT_LAYERS;
+
+use super::{Failure, Survey, ask, manifests};
+
+/// These add layers that may have no switch of their own.
+const LAYER_LISTS: [&str; 2] = ["VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE"];
+const LAYER_FILTER: &str = "VK_LOADER_LAYERS_DISABLE";
+
+/// Makes the child for one survey, as often as it is needed.
+type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, Failure> + Sync);
+
+#[derive(Clone, PartialEq)]
+enum Suspect {
+    Implicit {
+        name: String,
+        manifest: PathBuf,
+        switch: String,
+    },
+    /// The layers that one of `LAYER_LISTS` names.
+    ListedIn(&'static str),
+}
+
+/// A layer that keeps programs from listing the devices.
+#[derive(Clone)]
+pub struct Fault {
+    layer: Suspect,
+    /// What happened, as a verb phrase.
+    what: String,
+}
+
+/// What the surveys have shown so far. It is kept because each hang takes long to find.
+struct Case {
+    faults: Vec<Fault>,
+    /// How many of the faults the user has been told of.
+    told: usize,
+    has_bad_driver: bool,
+}
+
+static CASE: Mutex<Case> = Mutex::new(Case {
+    faults: Vec::new(),
+    told: 0,
+    has_bad_driver: false,
+});
+
+impl Fault {
+    pub fn problem(&self) -> String {
+        let what = &self.what;
+        match &self.layer {
+            Suspect::Implicit { name, manifest, .. } => {
+                format!("the layer {name} of {} {what}", manifest.display())
+            }
+            Suspect::ListedIn(variable) => format!("a layer that {variable} names {what}"),
+        }
+    }
+
+    pub fn fix(&self) -> String {
+        match &self.layer {
+            Suspect::Implicit { switch, .. } => {
+                format!("update or remove that layer, or turn it off with {switch}=1")
+            }
+            Suspect::ListedIn(variable) => format!("unset {variable}"),
+        }
+    }
+}
+
+impl Suspect {
+    fn turn_off(&self, child: &mut Command) {
+        match self {
+            Self::Implicit { switch, .. } => child.env(switch, "1"),
+            Self::ListedIn(variable) => child.env_remove(variable),
+        };
+    }
+
+    fn switch(&self) -> &str {
+        match self {
+            Self::Implicit { switch, .. } => switch,
+            Self::ListedIn(variable) => variable,
+        }
+    }
+}
+
+/// Every layer but ours that may be in a program started from here.
+fn suspects() -> Vec<Suspect> {
+    let mut suspects = Vec::new();
+    for layer in manifests::find(&IMPLICIT_LAYERS) {
+        if layer.name() != LAYER_NAME
+            && layer.is_native()
+            && let Some(switch) = layer.off_switch()
+        {
+            suspects.push(Suspect::Implicit {
+                name: layer.name().to_owned(),
+                manifest: layer.path.clone(),
+                switch: switch.to_owned(),
+            });
+        }
+    }
+    for variable in LAYER_LISTS {
+        if env::var_os(variable).is_some() {
+            suspects.push(Suspect::ListedIn(variable));
+        }
+    }
+    suspects
+}
+
+/// What happened, if a layer could have caused it.
+fn mishap(answer: &Result<Survey, Failure>) -> Option<&str> {
+    match answer {
+        Err(Failure::Broken(what) | Failure::Died(what)) => Some(what),
+        _ => None,
+    }
+}
+
+fn ask_without<'a>(
+    make_child: MakeChild<'_>,
+    layers: impl IntoIterator<Item = &'a Suspect>,
+) -> Result<Survey, Failure> {
+    let mut child = make_child()?;
+    for layer in layers {
+        layer.turn_off(&mut child);
+    }
+    ask(child)
+}
+
+/// Takes a survey with every other layer off.
+pub(super) fn ask_without_layers(make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+    ask_without(make_child, &suspects())
+}
+
+fn try_alone(make_child: MakeChild<'_>, layer: &Suspect, all: &[Suspect]) -> Option<Fault> {
+    let mut child = make_child().ok()?;
+    let mut filter: Vec<String> = env::var(LAYER_FILTER).into_iter().collect();
+    for other in all {
+        if other.switch() != layer.switch() {
+            other.turn_off(&mut child);
+        } else if let (Suspect::Implicit { name, .. }, Suspect::Implicit { name: kept, .. }) =
+            (other, layer)
+            && name != kept
+        {
+            // The two share a switch, so only the loader's filter can part them.
+            filter.push(name.clone());
+        }
+    }
+    if !filter.is_empty() {
+        child.env(LAYER_FILTER, filter.join(","));
+    }
+    Some(Fault {
+        layer: layer.clone(),
+        what: mishap(&ask(child))?.to_owned(),
+    })
+}
+
+/// Tries them all at the same time, so that several hangs take no longer than one.
+fn try_each(layers: &[Suspect], trial: impl Fn(&Suspect) -> Option<Fault> + Sync) -> Vec<Fault> {
+    thread::scope(|scope| {
+        let trials: Vec<_> = layers
+            .iter()
+            .map(|layer| scope.spawn(|| trial(layer)))
+            .collect();
+        trials
+            .into_iter()
+            .filter_map(|trial| trial.join().ok()?)
+            .collect()
+    })
+}
+
+impl Case {
+    fn guilty(&self) -> impl Iterator<Item = &Suspect> {
+        self.faults.iter().map(|fault| &fault.layer)
+    }
+
+    /// For a survey that works with no layer, and did `what` with them.
+    fn find_faults(&self, make_child: MakeChild<'_>, what: &str) -> Vec<Fault> {
+        let all = suspects();
+        let mut untried = all.clone();
+        untried.retain(|layer| !self.guilty().any(|guilty| guilty == layer));
+        let faults = try_each(&untried, |layer| try_alone(make_child, layer, &all));
+        if !faults.is_empty() {
+            return faults;
+        }
+        // Some layers fail only together. Those are the ones whose absence helps.
+        try_each(&untried, |layer| {
+            ask_without(make_child, self.guilty().chain([layer])).ok()?;
+            Some(Fault {
+                layer: layer.clone(),
+                what: format!("{what} beside another layer, though it works alone"),
+            })
+        })
+    }
+
+    fn survey(&mut self, make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+        // This order spares a second wait for a driver that hangs.
+        if self.has_bad_driver {
+            ask_without_layers(make_child)?;
+        }
+        let answer = ask_without(make_child, self.guilty());
+        let Some(what) = mishap(&answer) else {
+            return answer;
+        };
+        if suspects().is_empty() {
+            return answer;
+        }
+        let without_layers = ask_without_layers(make_child);
+        if without_layers.is_err() {
+            self.has_bad_driver = true;
+            return without_layers;
+        }
+        let faults = self.find_faults(make_child, what);
+        if faults.is_empty() {
+            return without_layers;
+        }
+        self.faults.extend(faults);
+        ask_without(make_child, self.guilty()).or(without_layers)
+    }
+}
+
+/// Takes a survey without the layers that are at fault. So if it fails, a driver is to blame.
+pub(super) fn ask_despite_layers(make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+    let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
+    case.survey(make_child)
+}
+
+/// The faults that have been found since the last call. The caller tells the user of them.
+pub fn new_faults() -> Vec<Fault> {
+    let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
+    let faults = case.faults[case.told..].to_vec();
+    case.told = case.faults.len();
+    faults
+}
