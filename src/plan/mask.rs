@@ -20,7 +20,7 @@ use super::{DeviceCaps, Request};
 use crate::device::Device;
 use crate::policy::keys::mask::Masked;
 use crate::policy::{Policy, Statement};
-use crate::registry::rules::{PREREQUISITES, TIES};
+use crate::registry::rules::{NEEDS_ONE_OF, PREREQUISITES, TIES};
 use crate::registry::{
     Api, Bit, DEMANDS, Demand, Extension, FEATURES, Feature, Level, Need, Needs,
 };
@@ -294,6 +294,11 @@ impl<D: Device> Builder<'_, D> {
                 followers.extend(Feature::named(dependent).iter().map(Item::Feature));
             }
         }
+        for &(dependent, choices) in NEEDS_ONE_OF {
+            if choices.contains(&gone.name()) && !self.still_has_one_of(choices) {
+                followers.extend(Feature::named(dependent).iter().map(Item::Feature));
+            }
+        }
         for &(extension, tied) in TIES {
             if tied == gone.name() && self.lists(extension) {
                 followers.push(Item::Extension(extension.to_owned()));
@@ -340,6 +345,11 @@ impl<D: Device> Builder<'_, D> {
 
     fn still_has(&self, feature: &'static Feature) -> bool {
         self.mask.feature(feature).is_none() && self.device.supports(feature)
+    }
+
+    fn still_has_one_of(&self, names: &[&str]) -> bool {
+        let mut features = names.iter().filter_map(|name| Feature::standard(name));
+        features.any(|feature| self.still_has(feature))
     }
 
     fn was_offered(&self, item: &Item) -> bool {

@@ -70,6 +70,15 @@ pub const PREREQUISITES: &[(&str, &str)] = &[
         "sparseImageFloat32AtomicMinMax",
         "shaderImageFloat32AtomicMinMax",
     ),
+    // The chapter "Sparse Resources".
+    ("sparseResidencyBuffer", "sparseBinding"),
+    ("sparseResidencyImage2D", "sparseBinding"),
+    ("sparseResidencyImage3D", "sparseBinding"),
+    ("sparseResidency2Samples", "sparseBinding"),
+    ("sparseResidency4Samples", "sparseBinding"),
+    ("sparseResidency8Samples", "sparseBinding"),
+    ("sparseResidency16Samples", "sparseBinding"),
+    ("sparseResidencyAliased", "sparseBinding"),
     // Legal alone, but of no use.
     (
         "workgroupMemoryExplicitLayout8BitAccess",
@@ -84,6 +93,27 @@ pub const PREREQUISITES: &[(&str, &str)] = &[
     ("shaderBFloat16CooperativeMatrix", "cooperativeMatrix"),
     ("shaderFloat8CooperativeMatrix", "shaderFloat8"),
     ("shaderFloat8CooperativeMatrix", "cooperativeMatrix"),
+];
+
+/// A device with the first feature has at least one of the others, by the chapter "Features".
+pub const NEEDS_ONE_OF: &[(&str, &[&str])] = &[
+    (
+        "shaderTessellationAndGeometryPointSize",
+        &["geometryShader", "tessellationShader"],
+    ),
+    (
+        "shaderResourceResidency",
+        &[
+            "sparseResidencyBuffer",
+            "sparseResidencyImage2D",
+            "sparseResidencyImage3D",
+            "sparseResidency2Samples",
+            "sparseResidency4Samples",
+            "sparseResidency8Samples",
+            "sparseResidency16Samples",
+            "sparseResidencyAliased",
+        ],
+    ),
 ];
 
 /// No feature or extension on the left may be enabled with one on the right.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use vkpick::device::names::driver;
 use vkpick::registry::rules::{
-    CONFLICTS, GROUPS, LOADER_EXTENSIONS, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
+    CONFLICTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
 };
 use vkpick::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
 
@@ -128,6 +128,11 @@ fn the_rules_spell_their_names_as_the_registry_does() {
     for name in pairs
         .chain(sides)
         .chain(GROUPS.iter().flat_map(|(_, names)| *names))
+        .chain(
+            NEEDS_ONE_OF
+                .iter()
+                .flat_map(|(name, choices)| choices.iter().chain([name])),
+        )
         .chain(LOADER_EXTENSIONS)
     {
         assert!(
