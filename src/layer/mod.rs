@@ -22,6 +22,7 @@ mod facts;
 mod guard;
 mod hooks;
 mod instance;
+mod limits;
 mod masks;
 mod neighbours;
 mod next;

@@ -8,11 +8,12 @@ use std::mem::offset_of;
 use ash::vk;
 
 use super::abi::walk;
+use super::limits;
 use super::next::Changeable;
 use super::physical::apply_mask;
 use super::state::INSTANCES;
-use crate::plan::DeviceCaps;
 use crate::plan::heaps::fit_budget;
+use crate::plan::{DeviceCaps, Mask};
 use crate::probe::{heaps_of, vulkan_type};
 
 /// The chained structs that hold the largest allocation, or a limit that may not exceed it, and where.
@@ -65,10 +66,15 @@ fn cap_basics(caps: &DeviceCaps, basics: &mut vk::PhysicalDeviceProperties) {
     }
 }
 
+fn lower_basics(mask: &Mask, basics: &mut vk::PhysicalDeviceProperties) {
+    cap_basics(&mask.caps, basics);
+    limits::lower(mask, basics);
+}
+
 /// # Safety
 /// `head` starts a valid chain, all of which may be written.
-unsafe fn cap_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceProperties2<'_>) {
-    cap_basics(caps, &mut head.properties);
+unsafe fn lower_chain(mask: &Mask, head: &mut vk::PhysicalDeviceProperties2<'_>) {
+    lower_basics(mask, &mut head.properties);
     // SAFETY: the caller's promise.
     for (stype, node) in unsafe { walk(head.p_next) } {
         if let Some((_, offset)) = SIZE_LIMITS.iter().find(|(known, _)| *known == stype) {
@@ -77,7 +83,7 @@ unsafe fn cap_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceProperties2<
                 .cast::<vk::DeviceSize>()
                 .cast_mut();
             // SAFETY: a struct of this type has a size at that offset.
-            unsafe { limit.write(caps.size_limit(limit.read())) };
+            unsafe { limit.write(mask.caps.size_limit(limit.read())) };
         }
     }
 }
@@ -128,11 +134,11 @@ unsafe fn cap_memory_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceMemor
 ///
 /// # Safety
 /// Vulkan's contract for a query that fills `out`.
-unsafe fn ask_and_cap<T>(
+unsafe fn ask_and_lower<T>(
     physical: vk::PhysicalDevice,
     out: *mut T,
     pick: impl FnOnce(&Changeable) -> Option<unsafe extern "system" fn(vk::PhysicalDevice, *mut T)>,
-    edit: impl FnOnce(&DeviceCaps, &mut T),
+    edit: impl FnOnce(&Mask, &mut T),
 ) {
     // SAFETY: the caller's promise.
     let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
@@ -144,7 +150,7 @@ unsafe fn ask_and_cap<T>(
     // SAFETY: the caller's promise.
     unsafe { ask_below(physical, out) };
     // SAFETY: the caller's promise. The driver has filled `out`, and nothing else refers to it.
-    unsafe { apply_mask(&instance, physical, |mask| edit(&mask.caps, &mut *out)) };
+    unsafe { apply_mask(&instance, physical, |mask| edit(mask, &mut *out)) };
 }
 
 pub unsafe extern "system" fn basics(
@@ -152,7 +158,7 @@ pub unsafe extern "system" fn basics(
     out: *mut vk::PhysicalDeviceProperties,
 ) {
     // SAFETY: Vulkan's contract.
-    unsafe { ask_and_cap(physical, out, |next| next.properties, cap_basics) };
+    unsafe { ask_and_lower(physical, out, |next| next.properties, lower_basics) };
 }
 
 pub unsafe extern "system" fn basics2<const SPELLING: usize>(
@@ -161,11 +167,11 @@ pub unsafe extern "system" fn basics2<const SPELLING: usize>(
 ) {
     // SAFETY: Vulkan's contract, by which the whole chain is output.
     unsafe {
-        ask_and_cap(
+        ask_and_lower(
             physical,
             out,
             |next| next.properties2[SPELLING].map(|ask| ask as _),
-            |caps, head| cap_chain(caps, head),
+            |mask, head| lower_chain(mask, head),
         )
     };
 }
@@ -175,7 +181,14 @@ pub unsafe extern "system" fn memory(
     out: *mut vk::PhysicalDeviceMemoryProperties,
 ) {
     // SAFETY: Vulkan's contract.
-    unsafe { ask_and_cap(physical, out, |next| next.memory, cap_heaps) };
+    unsafe {
+        ask_and_lower(
+            physical,
+            out,
+            |next| next.memory,
+            |mask, memory| cap_heaps(&mask.caps, memory),
+        )
+    };
 }
 
 pub unsafe extern "system" fn memory2<const SPELLING: usize>(
@@ -184,11 +197,11 @@ pub unsafe extern "system" fn memory2<const SPELLING: usize>(
 ) {
     // SAFETY: Vulkan's contract, by which the whole chain is output.
     unsafe {
-        ask_and_cap(
+        ask_and_lower(
             physical,
             out,
             |next| next.memory2[SPELLING].map(|ask| ask as _),
-            |caps, head| cap_memory_chain(caps, head),
+            |mask, head| cap_memory_chain(&mask.caps, head),
         )
     };
 }

@@ -7,12 +7,14 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
+use super::limits;
 use super::neighbours::{MESA, Neighbour, VALIDATION, loader_version, locate};
 use super::recorder::Recorder;
 use super::{facts, sources};
 use crate::loader::id_filters;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
+use crate::plan::mask::may_mask;
 use crate::policy::facts::{FACTS, Form};
 use crate::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
 use crate::registry::{Api, System};
@@ -33,6 +35,9 @@ impl Changed {
         let mut changed = Vec::new();
         if policy.mask_rules().next().is_some() {
             changed.push(Self::Offers);
+        }
+        if limits::features().any(|feature| may_mask(policy, feature)) {
+            changed.push(Self::Properties);
         }
         for caps in policy
             .quirk

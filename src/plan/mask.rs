@@ -144,6 +144,11 @@ impl Mask {
             .find(|removal| removal.item.is_feature(feature))
     }
 
+    /// Whether the device has the feature of this name, and the program does not see it.
+    pub fn hides(&self, name: &str) -> bool {
+        self.hidden().any(|removal| removal.item.name() == name)
+    }
+
     /// Every copy of every masked bit.
     pub fn bits(&self) -> impl Iterator<Item = (Bit, &Removal)> {
         self.removals
@@ -160,6 +165,20 @@ impl Mask {
         }
         None
     }
+}
+
+/// Whether the policy could mask this feature of Vulkan 1.0 on some device.
+///
+/// No extension gives such a feature, so it goes only by its name or with one that it needs.
+pub fn may_mask(policy: &Policy, feature: &str) -> bool {
+    let is_named = policy.mask_rules().any(|rule| match &rule.what {
+        Masked::Features(names) => names.contains(&feature),
+        Masked::Extensions(_) => false,
+    });
+    is_named
+        || PREREQUISITES
+            .iter()
+            .any(|&(dependent, needed)| dependent == feature && may_mask(policy, needed))
 }
 
 /// A mask in the making.
