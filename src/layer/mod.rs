@@ -1,7 +1,8 @@
 //! The entry points that the Vulkan loader calls.
 //!
 //! `hooks` hands them to the loader. In the order of a program's calls, they are in `pre_instance`,
-//! `instance`, `enumerate`, `physical`, `properties` and `tools`, and `device`. What they share is in `state`.
+//! `instance`, `enumerate`, `physical`, `properties`, `sparse` and `tools`, and `device`. What they share
+//! is in `state`.
 //!
 //! # Safety
 //!
@@ -34,6 +35,7 @@ mod request;
 mod setup;
 mod snapshot;
 mod sources;
+mod sparse;
 mod stale_inventory;
 mod state;
 mod tools;

@@ -7,10 +7,10 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
-use super::limits;
 use super::neighbours::{MESA, Neighbour, VALIDATION, loader_version, locate};
 use super::recorder::Recorder;
 use super::{facts, sources};
+use super::{limits, sparse};
 use crate::loader::id_filters;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
@@ -28,6 +28,8 @@ pub enum Changed {
     Offers,
     Properties,
     Memory,
+    Queues,
+    SparseFormats,
 }
 
 impl Changed {
@@ -38,6 +40,12 @@ impl Changed {
         }
         if limits::features().any(|feature| may_mask(policy, feature)) {
             changed.push(Self::Properties);
+        }
+        if may_mask(policy, sparse::BINDING) {
+            changed.push(Self::Queues);
+        }
+        if sparse::residency_features().any(|feature| may_mask(policy, feature)) {
+            changed.push(Self::SparseFormats);
         }
         for caps in policy
             .quirk

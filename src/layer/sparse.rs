@@ -1,0 +1,165 @@
+//! The queries that could reveal masked sparse features: the queue families and the sparse formats.
+//!
+//! Queue families keep their number and order, because a program names them by index.
+
+use ash::vk;
+
+use super::physical::apply_mask;
+use super::state::{INSTANCES, Instance};
+use crate::plan::Mask;
+
+pub const BINDING: &str = "sparseBinding";
+
+/// The feature that a partly resident image needs, by its type and its number of samples.
+const RESIDENCY: [(vk::ImageType, vk::SampleCountFlags, &str); 6] = {
+    use vk::{ImageType as Image, SampleCountFlags as Samples};
+    [
+        (Image::TYPE_2D, Samples::TYPE_1, "sparseResidencyImage2D"),
+        (Image::TYPE_2D, Samples::TYPE_2, "sparseResidency2Samples"),
+        (Image::TYPE_2D, Samples::TYPE_4, "sparseResidency4Samples"),
+        (Image::TYPE_2D, Samples::TYPE_8, "sparseResidency8Samples"),
+        (Image::TYPE_2D, Samples::TYPE_16, "sparseResidency16Samples"),
+        (Image::TYPE_3D, Samples::TYPE_1, "sparseResidencyImage3D"),
+    ]
+};
+
+/// The features that take sparse formats with them. Each of them goes with `sparseBinding`.
+pub fn residency_features() -> impl Iterator<Item = &'static str> {
+    RESIDENCY.iter().map(|(_, _, feature)| *feature)
+}
+
+fn hides_formats(mask: &Mask, image: vk::ImageType, samples: vk::SampleCountFlags) -> bool {
+    let row = RESIDENCY
+        .iter()
+        .find(|row| (row.0, row.1) == (image, samples));
+    mask.hides(BINDING) || row.is_some_and(|(_, _, feature)| mask.hides(feature))
+}
+
+/// # Safety
+/// `physical` is a valid device of this instance.
+unsafe fn has_no_formats(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    image: vk::ImageType,
+    samples: vk::SampleCountFlags,
+) -> bool {
+    let mut is_hidden = false;
+    // SAFETY: the caller's promise.
+    unsafe {
+        apply_mask(instance, physical, |mask| {
+            is_hidden = hides_formats(mask, image, samples);
+        })
+    };
+    is_hidden
+}
+
+pub unsafe extern "system" fn formats(
+    physical: vk::PhysicalDevice,
+    format: vk::Format,
+    image: vk::ImageType,
+    samples: vk::SampleCountFlags,
+    usage: vk::ImageUsageFlags,
+    tiling: vk::ImageTiling,
+    count: *mut u32,
+    out: *mut vk::SparseImageFormatProperties,
+) {
+    // SAFETY: Vulkan's contract.
+    unsafe {
+        if let Some(instance) = INSTANCES.get(physical)
+            && let Some(ask_below) = instance.next.changeable.sparse_formats
+            && !has_no_formats(&instance, physical, image, samples)
+        {
+            ask_below(physical, format, image, samples, usage, tiling, count, out);
+        } else {
+            *count = 0;
+        }
+    }
+}
+
+pub unsafe extern "system" fn formats2<const SPELLING: usize>(
+    physical: vk::PhysicalDevice,
+    info: *const vk::PhysicalDeviceSparseImageFormatInfo2<'_>,
+    count: *mut u32,
+    out: *mut vk::SparseImageFormatProperties2<'_>,
+) {
+    // SAFETY: Vulkan's contract.
+    unsafe {
+        if let Some(instance) = INSTANCES.get(physical)
+            && let Some(ask_below) = instance.next.changeable.sparse_formats2[SPELLING]
+            && !has_no_formats(&instance, physical, (*info).ty, (*info).samples)
+        {
+            ask_below(physical, info, count, out);
+        } else {
+            *count = 0;
+        }
+    }
+}
+
+/// Has the next layer list the queue families, and takes the sparse bit from each.
+///
+/// # Safety
+/// Vulkan's contract for a query that fills `out` with `count` items.
+unsafe fn list_queues<T>(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut T,
+    list_below: Option<unsafe extern "system" fn(vk::PhysicalDevice, *mut u32, *mut T)>,
+    flags_of: fn(&mut T) -> &mut vk::QueueFlags,
+) {
+    let Some(list_below) = list_below else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    unsafe { list_below(physical, count, out) };
+    if out.is_null() {
+        return;
+    }
+    // SAFETY: the next layer has written that many, and nothing else refers to them.
+    let families = unsafe { std::slice::from_raw_parts_mut(out, *count as usize) };
+    let clear_bit = |mask: &Mask| {
+        if mask.hides(BINDING) {
+            for family in families {
+                *flags_of(family) &= !vk::QueueFlags::SPARSE_BINDING;
+            }
+        }
+    };
+    // SAFETY: the caller's promise.
+    unsafe { apply_mask(instance, physical, clear_bit) };
+}
+
+pub unsafe extern "system" fn queues(
+    physical: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::QueueFamilyProperties,
+) {
+    // SAFETY: Vulkan's contract.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    let below = instance.next.changeable.queues;
+    // SAFETY: Vulkan's contract.
+    unsafe {
+        list_queues(&instance, physical, count, out, below, |family| {
+            &mut family.queue_flags
+        })
+    };
+}
+
+pub unsafe extern "system" fn queues2<const SPELLING: usize>(
+    physical: vk::PhysicalDevice,
+    count: *mut u32,
+    out: *mut vk::QueueFamilyProperties2<'_>,
+) {
+    // SAFETY: Vulkan's contract.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    let below = instance.next.changeable.queues2[SPELLING].map(|list| list as _);
+    // SAFETY: Vulkan's contract.
+    unsafe {
+        list_queues(&instance, physical, count, out, below, |family| {
+            &mut family.queue_family_properties.queue_flags
+        })
+    };
+}
