@@ -30,6 +30,7 @@ mod launchers;
 mod leftovers;
 mod lifecycle;
 mod list;
+mod mask_rules;
 mod mask_sweeps;
 mod masks;
 mod nixos;
