@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use super::setup::Setup;
 use crate::device::Device;
 use crate::plan::Mask;
-use crate::policy::{Key, LogLevel, Tier};
+use crate::plan::twins::Survivors;
+use crate::policy::{Key, LogLevel, Statement, Tier};
 use crate::probe::{Probed, Queries};
 
 #[derive(Default)]
@@ -38,11 +39,14 @@ impl Masks {
             }
             // After a failed query the mask may be wrong, so it is made again when it is needed.
             if device.failure().is_none() {
-                masks.push((device.handle(), Arc::new(mask)));
+                masks.push((device, Arc::new(mask)));
             }
         }
-        report_idle_rules(setup, &masks);
-        *self.0.lock() = masks;
+        report_weak_rules(setup, &masks);
+        let by_handle = masks
+            .into_iter()
+            .map(|(device, mask)| (device.handle(), mask));
+        *self.0.lock() = by_handle.collect();
     }
 
     /// # Safety
@@ -88,18 +92,32 @@ impl Masks {
     }
 }
 
-/// Names each rule that masks nothing on any device.
-fn report_idle_rules(setup: &Setup, masks: &[(vk::PhysicalDevice, Arc<Mask>)]) {
+/// Names each rule that masks nothing on any device, or leaves a twin of what it masks.
+fn report_weak_rules(setup: &Setup, masks: &[(&Probed, Arc<Mask>)]) {
     let Setup { policy, log, .. } = setup;
     for rule in policy.mask.iter().map(|rule| &rule.statement) {
-        if masks.iter().any(|(_, mask)| mask.effective.contains(rule)) {
+        // Only a flag earns a warning. A file may well be written for other machines too.
+        let is_flag = policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable;
+        if !is_flag && !log.shows(LogLevel::Info) {
             continue;
         }
-        // Only a flag earns a warning. A file may well be written for other machines too.
-        if policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable {
-            log.warn(format_args!("{rule} masks nothing"));
-        } else {
-            log.info(format_args!("{rule} masks nothing"));
+        for sentence in weaknesses(setup, rule, masks) {
+            if is_flag {
+                log.warn(format_args!("{sentence}"));
+            } else {
+                log.info(format_args!("{sentence}"));
+            }
         }
     }
+}
+
+fn weaknesses(setup: &Setup, rule: &Arc<Statement>, masks: &[(&Probed, Arc<Mask>)]) -> Vec<String> {
+    if !masks.iter().any(|(_, mask)| mask.effective.contains(rule)) {
+        return vec![format!("{rule} masks nothing")];
+    }
+    let mut survivors = Survivors::of(rule);
+    for (device, mask) in masks {
+        survivors.look_at(*device, mask, setup.terms.api);
+    }
+    survivors.sentences()
 }

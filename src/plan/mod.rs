@@ -9,6 +9,7 @@ pub mod instance;
 pub mod mask;
 mod obstacle;
 mod request;
+pub mod twins;
 
 pub use caps::DeviceCaps;
 pub use device::{Additions, Plan, plan};

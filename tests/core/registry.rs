@@ -6,6 +6,7 @@ use std::process::Command;
 use vkpick::device::names::driver;
 use vkpick::registry::rules::{
     CONFLICTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
+    TWINS,
 };
 use vkpick::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
 
@@ -120,6 +121,7 @@ fn the_rules_spell_their_names_as_the_registry_does() {
     let pairs = TIES
         .iter()
         .chain(PREREQUISITES)
+        .chain(TWINS)
         .flat_map(|(left, right)| [left, right]);
     let sides = CONFLICTS
         .iter()

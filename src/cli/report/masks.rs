@@ -2,6 +2,7 @@
 
 use vkpick::device::Device;
 use vkpick::plan::Mask;
+use vkpick::plan::twins::Survivors;
 use vkpick::policy::keys::mask::{Masked, POINTER_TO_DENY};
 use vkpick::policy::{MaskRule, Policy, Selector};
 use vkpick::registry::{EXTENSIONS, Feature};
@@ -71,7 +72,8 @@ fn masks_nothing(rule: &MaskRule, view: &View) -> String {
     }
 }
 
-/// Names the rules that mask nothing on the visible devices, then the masks that cannot be enforced.
+/// Names the rules that mask nothing on the visible devices or leave a twin, then the masks that
+/// cannot be enforced.
 pub fn remarks(view: &View) -> Vec<String> {
     let masks: Vec<Mask> = view.visible().map(|device| view.mask(device)).collect();
     let mut remarks = Vec::new();
@@ -83,6 +85,11 @@ pub fn remarks(view: &View) -> Vec<String> {
             if !has_effect {
                 remarks.push(masks_nothing(rule, view));
             }
+            let mut survivors = Survivors::of(&rule.statement);
+            for (device, mask) in view.visible().zip(&masks) {
+                survivors.look_at(device, mask, view.api.unwrap_or(device.api()));
+            }
+            remarks.extend(survivors.sentences());
         }
     }
     for (device, mask) in view.visible().zip(&masks) {
