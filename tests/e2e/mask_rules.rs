@@ -183,3 +183,17 @@ fn list_and_run_name_a_twin_that_survives() {
         assert_eq!(world.launch(&[], &flags, json!({ "api": 1 })).stderr, "");
     }
 }
+
+#[test]
+fn list_warns_of_masking_the_last_way_to_meet_a_demand() {
+    let Some(world) = lavapipe() else { return };
+    let warns = |flags: &[&str]| {
+        let listed = world.vkpick(&[&["list", "--mask"], flags].concat()).ok();
+        listed.stdout.contains(" demands ")
+    };
+    // BC is the only set that lavapipe has.
+    assert!(!warns(&["textureCompressionETC2"]));
+    assert!(warns(&["textureCompressionBC"]));
+    assert!(warns(&["hostImageCopy"]));
+    assert!(!warns(&["hostImageCopy", "--max-api", "1.3"]));
+}

@@ -5,12 +5,30 @@ use vkpick::plan::Mask;
 use vkpick::plan::twins::Survivors;
 use vkpick::policy::keys::mask::{Masked, POINTER_TO_DENY};
 use vkpick::policy::{MaskRule, Policy, Selector};
-use vkpick::registry::{EXTENSIONS, Feature};
+use vkpick::registry::{Api, EXTENSIONS, Feature};
 use vkpick::text::nearest;
 
 use crate::report::view::View;
 
 const UNASKED: &str = "so programs may use it without asking, and a request for it is let through";
+
+/// From this version on, a device must have one of the features. The last column says so in words.
+const ONE_IS_MANDATORY: [(Api, &[&str], &str); 2] = [
+    (
+        Api(1, 0),
+        &[
+            "textureCompressionBC",
+            "textureCompressionETC2",
+            "textureCompressionASTC_LDR",
+        ],
+        "one set of compressed textures",
+    ),
+    (
+        Api(1, 4),
+        &["hostImageCopy"],
+        "it, or else a second queue for transfers",
+    ),
+];
 
 /// A hint for a rule whose pattern matches no extension of the registry. Other rules get none.
 fn hint_for_unknown_extension(rule: &MaskRule) -> Option<String> {
@@ -72,6 +90,27 @@ fn masks_nothing(rule: &MaskRule, view: &View) -> String {
     }
 }
 
+/// Names each masked feature that was the device's way to meet a demand with several choices.
+fn last_choices(device: &impl Device, mask: &Mask) -> Vec<String> {
+    let api = mask.caps.api(device.api());
+    let is_left = |name: &&str| {
+        !mask.hides(name) && Feature::standard(name).is_some_and(|feature| device.supports(feature))
+    };
+    let mut remarks = Vec::new();
+    for (since, choices, demand) in ONE_IS_MANDATORY {
+        if api >= since
+            && !choices.iter().any(is_left)
+            && let Some(name) = choices.iter().find(|name| mask.hides(name))
+        {
+            remarks.push(format!(
+                "{name} is masked on {}, but Vulkan {api} demands {demand}",
+                device.name()
+            ));
+        }
+    }
+    remarks
+}
+
 /// Names the rules that mask nothing on the visible devices or leave a twin, then the masks that
 /// cannot be enforced.
 pub fn remarks(view: &View) -> Vec<String> {
@@ -93,6 +132,7 @@ pub fn remarks(view: &View) -> Vec<String> {
         }
     }
     for (device, mask) in view.visible().zip(&masks) {
+        remarks.extend(last_choices(device, mask));
         for removal in mask.hidden() {
             if removal.is_mandatory {
                 remarks.push(format!(
