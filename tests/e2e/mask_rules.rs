@@ -197,3 +197,12 @@ fn list_warns_of_masking_the_last_way_to_meet_a_demand() {
     assert!(warns(&["hostImageCopy"]));
     assert!(!warns(&["hostImageCopy", "--max-api", "1.3"]));
 }
+
+#[test]
+fn the_refusal_of_an_instance_extension_names_skip_drivers() {
+    let world = World::with(Stack::System, &["rx7900@1"]);
+    let checked = world
+        .policy("mask = 'VK_EXT_headless_surface'")
+        .vkpick(&["check"]);
+    checked.said_once(&["instance extension", "`skip_drivers`"]);
+}

@@ -38,7 +38,8 @@ impl Masked {
             && extension.level == Level::Instance
         {
             return Err(value.mistake(format!(
-                "{} is an instance extension, which cannot be masked",
+                "{} is an instance extension, which cannot be masked; \
+                 if only a hidden driver has it, `skip_drivers` removes it",
                 extension.name()
             )));
         }
