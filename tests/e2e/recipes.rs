@@ -19,7 +19,7 @@ const STAND_INS: [&str; 8] = [
     "render",
     "solver",
     "llama-server",
-    "sd",
+    "sd-cli",
 ];
 
 /// A recipe's policies, and each line of its commands. The caller's pattern must take them all.
@@ -223,7 +223,8 @@ fn extensions(outcome: Outcome) -> String {
 #[test]
 fn a_frozen_game() {
     let [command, quirk] = steps("A game freezes after a driver update");
-    for world in worlds(&[CARD]) {
+    let with_twin = CARD.replace("has = [", "has = ['VK_KHR_present_wait2', ");
+    for world in worlds(&[&with_twin]) {
         let left = extensions(shell(&world, &[], &command, offers_job()));
         assert!(
             left.contains("VK_KHR_present_id") && !left.contains("VK_KHR_present_wait"),
@@ -262,12 +263,14 @@ fn a_corrupt_picture() {
     for world in worlds(&[CARD]) {
         let tried = shell(&world, &[], &command, offers_job()).ok();
         let saved = as_program(world.policy(&policy), "waifu2x-ncnn-vulkan", offers_job());
-        for outcome in [tried, saved] {
+        let renamed = as_program(&world, "sd-server", offers_job());
+        for outcome in [tried, saved, renamed] {
             let offer = &outcome.report()["offers"][0]["core"];
             assert_eq!(
                 (&offer["1000082000"], &offer["1000083000"]),
                 (&json!([1]), &json!([0, 1, 2, 3]))
             );
+            assert!(!extensions(outcome).contains("cooperative"));
         }
     }
 }
