@@ -24,6 +24,8 @@ pub enum Outcome {
     Broken(String),
     /// Why it could not be inspected.
     Unknown(String),
+    /// What it did when it was inspected alone, though it works beside the others. Its devices are unknown.
+    Doubtful(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +51,14 @@ impl Driver {
             names.insert(file_name(&manifest.file.path).to_lowercase());
         }
         names.into_iter()
+    }
+
+    pub fn is_broken(&self) -> bool {
+        matches!(self.outcome, Outcome::Broken(_))
+    }
+
+    pub fn is_doubtful(&self) -> bool {
+        matches!(self.outcome, Outcome::Doubtful(_))
     }
 
     pub fn devices(&self) -> &[Record] {

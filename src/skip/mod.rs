@@ -148,6 +148,10 @@ impl Judge<'_> {
         match &self.inventory.drivers[driver].outcome {
             Outcome::Broken(_) => None,
             Outcome::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
+            Outcome::Doubtful(what) => Some(format!("it {what} only when it was inspected alone")),
+            Outcome::Devices(_) if self.inventory.drivers.iter().any(Driver::is_doubtful) => {
+                Some("another driver's devices are unknown".to_owned())
+            }
             Outcome::Devices(devices) if devices.is_empty() => self
                 .inventory
                 .has_idle_gpu
@@ -184,8 +188,7 @@ fn worst_first(drivers: &[Driver]) -> Vec<usize> {
     let mut indices: Vec<usize> = (0..drivers.len()).collect();
     indices.sort_unstable_by_key(|&index| {
         let driver = &drivers[index];
-        let works = !matches!(driver.outcome, Outcome::Broken(_));
-        (works, driver.devices().is_empty(), index)
+        (!driver.is_broken(), driver.devices().is_empty(), index)
     });
     indices
 }

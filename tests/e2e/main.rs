@@ -51,6 +51,7 @@ mod sandboxes;
 mod saved_choices;
 mod site;
 mod skip_drivers;
+mod skip_faults;
 mod sleep;
 mod start_up;
 mod steam;

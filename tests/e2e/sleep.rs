@@ -4,11 +4,11 @@ use crate::skip_drivers::{self, cache_file, driver};
 use crate::world::rendering::*;
 use crate::world::*;
 
-const EVERYWHERE: &str = "prefer = 'intel'\ninsist = true\nskip_drivers = true\n";
+pub const EVERYWHERE: &str = "prefer = 'intel'\ninsist = true\nskip_drivers = true\n";
 const DXVK: &str = "[[app]]\nmatch.engine = 'DXVK'\nprefer = 'discrete'\nlimit = 1\n";
-const ALL: &str = "amd intel lvp nvidia";
+pub const ALL: &str = "amd intel lvp nvidia";
 
-fn laptops() -> impl Iterator<Item = World> {
+pub fn laptops() -> impl Iterator<Item = World> {
     skip_drivers::laptops().inspect(|world| {
         world.vkpick(&["install"]).ok();
         world.vkpick(&["list"]).ok();
@@ -31,7 +31,7 @@ fn mapped_by(world: &World, variables: &[&str], mut job: Value) -> String {
 }
 
 #[track_caller]
-fn mapped(world: &World, variables: &[&str]) -> String {
+pub fn mapped(world: &World, variables: &[&str]) -> String {
     mapped_by(world, variables, json!({ "api": 3, "requests": [{}] }))
 }
 

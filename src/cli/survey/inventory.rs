@@ -114,7 +114,7 @@ fn inspect_all_drivers() -> Result<Vec<Driver>> {
 fn broken_names(drivers: &[Driver]) -> Vec<String> {
     drivers
         .iter()
-        .filter(|driver| matches!(driver.outcome, Outcome::Broken(_)))
+        .filter(|driver| driver.is_broken())
         .flat_map(Driver::names)
         .collect()
 }
@@ -136,17 +136,54 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a Record>, seen: &[Record])
         && seen.iter().all(|device| recorded.contains(device))
 }
 
+/// What the command has just learnt by loading all drivers together.
+#[derive(Clone, Copy, PartialEq)]
+enum Together {
+    Lived,
+    Died,
+    Untried,
+}
+
+/// Whether a driver that died alone also kills a program that has the healthy drivers too.
+fn kills_programs(driver: &Driver, mut suspects: Vec<String>, together: Together) -> bool {
+    suspects.retain(|suspect| driver.names().all(|name| name != *suspect));
+    match together {
+        Together::Lived => false,
+        Together::Died if suspects.is_empty() => true,
+        _ => survey::without_drivers(None, &suspects).is_err(),
+    }
+}
+
+/// One failed inspection must not take a working GPU from every program.
+fn acquit_working_drivers(drivers: &mut [Driver], together: Together) {
+    let suspects = broken_names(drivers);
+    for driver in drivers {
+        if let Outcome::Broken(what) = &driver.outcome
+            && !kills_programs(driver, suspects.clone(), together)
+        {
+            output::warn(&format_args!(
+                "the driver {} {what} when it was inspected alone, but works beside the others; \
+                 skip_drivers skips no working driver until `vkpick list` can inspect it",
+                driver.manifests[0].file.path
+            ));
+            driver.outcome = Outcome::Doubtful(what.clone());
+        }
+    }
+}
+
 /// Inspects every driver, and saves the result.
-fn take_anew() -> Result<Inventory> {
+fn take_anew(known: Together) -> Result<Inventory> {
     let file = store::inventory_file().context("HOME is not set")?;
     // Inspecting is slow, so first make sure that the result can be saved.
     files::replace(&file, b"")?;
     let machine = platform::machine_stamp();
-    let drivers = inspect_all_drivers()?;
+    let mut drivers = inspect_all_drivers()?;
+    acquit_working_drivers(&mut drivers, known);
     let together = survey::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
-        same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
+        drivers.iter().any(Driver::is_doubtful)
+            || same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
         "the drivers give other devices one by one than together"
     );
     let has_idle_gpu = survey::bus::gpus_without_device(&together.devices)
@@ -165,12 +202,9 @@ fn take_anew() -> Result<Inventory> {
 
 /// Whether a survey of all drivers, which found `seen`, bears the inventory out.
 fn agrees_with_survey(saved: &Inventory, seen: &[Record]) -> bool {
-    // A driver that is still broken would have killed the survey.
-    let has_broken = saved
-        .drivers
-        .iter()
-        .any(|driver| matches!(driver.outcome, Outcome::Broken(_)));
-    !has_broken && same_devices(saved.devices(), seen)
+    // A driver that is still broken would have killed the survey, and a doubtful one gets another try.
+    let has_failed = |driver: &Driver| driver.is_broken() || driver.is_doubtful();
+    !saved.drivers.iter().any(has_failed) && same_devices(saved.devices(), seen)
 }
 
 /// Whether a driver that could not be loaded for the inventory can be loaded now.
@@ -192,15 +226,23 @@ fn has_become_loadable(driver: &Driver) -> bool {
 /// The saved inventory if it still holds, or else a new one. `seen` is what a survey of all drivers
 /// has just found, if the caller has one.
 pub fn current(seen: Option<&[Record]>) -> Result<Inventory> {
+    let together = match seen {
+        Some(_) => Together::Lived,
+        None => Together::Untried,
+    };
     let Knowledge::Fresh(saved) = store::knowledge() else {
-        return take_anew();
+        return take_anew(together);
     };
     // A driver can recover though none of its files changed.
     let still_holds = match seen {
         Some(seen) => agrees_with_survey(&saved, seen),
         None => !saved.drivers.iter().any(has_become_loadable),
     };
-    if still_holds { Ok(saved) } else { take_anew() }
+    if still_holds {
+        Ok(saved)
+    } else {
+        take_anew(together)
+    }
 }
 
 /// Has the inventory ready, if the policy has a use for it.
@@ -217,13 +259,14 @@ pub fn prepare_for_layer() {
 /// An inventory that names the broken drivers, for use after a survey has died.
 fn with_broken_drivers() -> Option<Inventory> {
     let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
-    if let Ok(inventory) = current(None)
-        && names_one(&inventory)
+    if let Knowledge::Fresh(saved) = store::knowledge()
+        && names_one(&saved)
+        && !saved.drivers.iter().any(has_become_loadable)
     {
-        return Some(inventory);
+        return Some(saved);
     }
     // A driver can also break though none of its files changed.
-    take_anew().ok().filter(names_one)
+    take_anew(Together::Died).ok().filter(names_one)
 }
 
 /// Every device, and the inventory. If a driver dies, the devices are those of the others, provided

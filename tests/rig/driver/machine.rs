@@ -76,6 +76,10 @@ pub struct Machine {
     undercounts: usize,
     /// Crash when the devices are listed.
     pub crash: bool,
+    /// The same, but only while this variable is set.
+    pub crash_if_set: Option<String>,
+    /// Never return from listing the devices.
+    pub hang: bool,
     /// Log each question about a device.
     pub logs_queries: bool,
 }

@@ -89,8 +89,12 @@ pub unsafe extern "system" fn devices(
     count: *mut u32,
     out: *mut vk::PhysicalDevice,
 ) -> vk::Result {
-    if machine().crash {
+    let trigger = machine().crash_if_set.as_ref().and_then(std::env::var_os);
+    if machine().crash || trigger.is_some() {
         std::process::abort();
+    }
+    if machine().hang {
+        hang();
     }
     copy("vkEnumeratePhysicalDevices", &handles(instance), count, out)
 }
@@ -310,4 +314,16 @@ pub unsafe extern "system" fn format(
 
 pub unsafe extern "system" fn image_format() -> vk::Result {
     vk::Result::ERROR_FORMAT_NOT_SUPPORTED
+}
+
+/// If the process has a time limit, that is cut to a second, so that no test waits for it.
+fn hang() -> ! {
+    #[cfg(unix)]
+    // SAFETY: alarm has no conditions.
+    unsafe {
+        libc::alarm(libc::alarm(0).min(1));
+    }
+    loop {
+        std::thread::park();
+    }
 }

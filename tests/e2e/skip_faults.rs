@@ -1,0 +1,46 @@
+//! `skip_drivers` when a driver or an inspection fails. It must never cost a GPU in silence.
+
+use crate::skip_drivers::driver;
+use crate::sleep::{ALL, EVERYWHERE, laptops, mapped};
+use crate::world::*;
+
+const BOTH: [&str; 2] = ["rtx3060@1", "iris@0"];
+const CRASHING: &str = "crash = true\ndevice = [{ model = 'mali' }]";
+
+fn query(world: &World, variables: &[&str]) -> Outcome {
+    world.job(variables, json!({ "query": "version" }))
+}
+
+#[test]
+fn a_driver_that_fails_only_when_inspected_alone_is_kept() {
+    let fixture = "crash_if_set = 'VK_DRIVER_FILES'\ndevice = [{ model = 'rtx3060', bus = 1 }]";
+    for world in laptops() {
+        for command in [&["list"][..], &["use", "nvidia"]] {
+            world
+                .policy("skip_drivers = true")
+                .driver("nvidia", fixture);
+            let outcome = world.vkpick(command).ok();
+            outcome.said(&["nvidia.json crashed", "inspected alone"]);
+            assert_eq!(query(&world, &[]).devices()[0], "rtx3060@1");
+            assert_eq!(mapped(&world, &["DRI_PRIME=1"]), ALL);
+        }
+
+        // A driver that really crashes is told apart from it.
+        world.policy("skip_drivers = true").driver("mali", CRASHING);
+        world.vkpick(&["list"]).ok();
+        assert_eq!(query(&world, &[]).devices(), BOTH);
+    }
+}
+
+#[test]
+fn a_driver_that_hangs_is_skipped() {
+    for world in laptops() {
+        world
+            .policy("skip_drivers = true")
+            .driver("mali", "hang = true");
+        let listing = world.vkpick(&["list", "-v"]).ok();
+        listing.said_once(&["hung", "mali.json"]);
+        listing.printed(&["mali.json is skipped: it hung"]);
+        assert_eq!(query(&world, &[]).devices(), BOTH);
+    }
+}
