@@ -44,3 +44,17 @@ fn a_driver_that_hangs_is_skipped() {
         assert_eq!(query(&world, &[]).devices(), BOTH);
     }
 }
+
+#[test]
+fn a_failed_inventory_leaves_the_old_one() {
+    // Alone, the driver has no device. That looks like a driver which only the loader knows of.
+    let fixture = "hidden_if_set = 'VK_DRIVER_FILES'\ndevice = [{ model = 'rx7900', bus = 3 }]";
+    for world in laptops() {
+        world
+            .policy(EVERYWHERE)
+            .write("drivers/libamd.so.toml", fixture);
+        let listing = world.vkpick(&["list"]).ok();
+        listing.said_once(&["left as it was", "one by one"]);
+        assert_eq!(mapped(&world, &[]), "intel");
+    }
+}

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::device::Device;
 use vkpick::device::names::driver;
-use vkpick::policy::Fact;
+use vkpick::policy::{Fact, Key};
 use vkpick::text::joined;
 
 use crate::args::ListArgs;
@@ -94,6 +94,13 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
     let (policy, _) = sources.resolve(&facts);
     let (survey, inventory) = inventory::survey_all(args.api, policy.skips_drivers())?;
+    if let Err(error) = &inventory
+        && sources.mentions(Key::SkipDrivers)
+    {
+        output::warn(&format_args!(
+            "the inventory for skip_drivers is left as it was: {error:#}"
+        ));
+    }
     let windowed_facts = facts.clone().with(Fact::Windowed, [true]);
     let windowed = View::new(&sources, &windowed_facts, survey.clone());
     let view = View {

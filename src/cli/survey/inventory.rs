@@ -174,8 +174,9 @@ fn acquit_working_drivers(drivers: &mut [Driver], together: Together) {
 /// Inspects every driver, and saves the result.
 fn take_anew(known: Together) -> Result<Inventory> {
     let file = store::inventory_file().context("HOME is not set")?;
-    // Inspecting is slow, so first make sure that the result can be saved.
-    files::replace(&file, b"")?;
+    // Inspecting is slow, so first make sure that the result can be saved. The batch is never
+    // committed, so the old inventory stays if this one fails.
+    files::Batch::default().add(&file, b"")?;
     let machine = platform::machine_stamp();
     let mut drivers = inspect_all_drivers()?;
     acquit_working_drivers(&mut drivers, known);
@@ -184,7 +185,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
     ensure!(
         drivers.iter().any(Driver::is_doubtful)
             || same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
-        "the drivers give other devices one by one than together"
+        "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
     );
     let has_idle_gpu = survey::bus::gpus_without_device(&together.devices)
         .next()

@@ -69,6 +69,8 @@ pub struct Machine {
     replugged: Vec<Gpu>,
     /// As with NVIDIA's driver, there is no device if a list of EGL's vendors lacks this name.
     egl_vendor: Option<String>,
+    /// There is no device while this variable is set.
+    hidden_if_set: Option<String>,
     fail: Option<Fault>,
     /// Entry points that the driver lacks.
     pub missing: Vec<String>,
@@ -195,6 +197,14 @@ pub fn machine() -> &'static Machine {
 
 impl Machine {
     pub fn gpus(&self) -> &[Gpu] {
+        if self
+            .hidden_if_set
+            .as_ref()
+            .and_then(std::env::var_os)
+            .is_some()
+        {
+            return &[];
+        }
         let egl_vendors = std::env::var("__EGL_VENDOR_LIBRARY_FILENAMES");
         if let (Some(vendor), Ok(files)) = (&self.egl_vendor, egl_vendors)
             && !files.contains(vendor)
