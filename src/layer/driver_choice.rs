@@ -2,6 +2,7 @@
 //!
 //! The choice is made once, at the first query, so that a program's queries and its instances agree.
 
+use std::ffi::CString;
 use std::sync::OnceLock;
 
 use super::{sources, stale_inventory};
@@ -15,7 +16,9 @@ use crate::skip::{Fate, Reach, filter};
 pub struct Skipping {
     pub log: Log,
     /// What the loader is to read in VK_LOADER_DRIVERS_DISABLE.
-    pub filter: String,
+    pub filter: CString,
+    /// The part of the filter that holds whatever the program changes.
+    pub broken: Vec<String>,
     /// The variables that the choice rests on.
     pub readings: Readings,
     /// `None` if the policy did not ask.
@@ -36,15 +39,19 @@ pub fn choose_once() -> Option<&'static Skipping> {
     choice.as_ref()
 }
 
+/// The choice, if one has been made and skips a driver.
+pub fn made() -> Option<&'static Skipping> {
+    CHOICE.get()?.as_ref()
+}
+
 /// The names of the drivers that are skipped.
 pub fn skipped() -> Option<&'static str> {
-    Some(&CHOICE.get()?.as_ref()?.filter)
+    made()?.filter.to_str().ok()
 }
 
 /// The fact `battery` as it was when the drivers were chosen, if the choice rests on it.
 pub fn battery() -> Option<&'static [String]> {
-    let choice = CHOICE.get()?.as_ref()?;
-    choice.battery.as_deref()
+    made()?.battery.as_deref()
 }
 
 /// The choice, with its readings left for the caller to fill in.
@@ -77,7 +84,8 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     let battery = facts.found().find(|(fact, _)| *fact == Fact::Battery);
     Some(Skipping {
         log,
-        filter,
+        filter: CString::new(filter).ok()?,
+        broken: filter::skipped_names(fates.iter().filter(|fate| fate.is_broken)),
         readings: Readings::default(),
         battery: battery.map(|(_, texts)| texts.to_vec()),
     })

@@ -24,6 +24,7 @@ mod guard;
 mod hooks;
 mod instance;
 mod limits;
+mod loader_filter;
 mod masks;
 mod neighbours;
 mod next;

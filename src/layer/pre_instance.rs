@@ -13,8 +13,8 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use super::driver_choice;
 use super::guard::guarded;
+use super::{driver_choice, loader_filter};
 use crate::log::Log;
 use crate::platform;
 
@@ -50,8 +50,7 @@ unsafe fn skip_drivers(link: *const QueryLink<*const c_void>) {
     // SAFETY: the caller's promise.
     let in_loader = unsafe { address_in_loader(link) };
     // SAFETY: the loader is calling us, so it stays loaded.
-    let given =
-        unsafe { platform::give_loader_filter(in_loader, &choice.filter, &choice.readings) };
+    let given = unsafe { platform::give_loader_filter(in_loader, loader_filter::read) };
     if let Err(why) = given {
         choice.log.warn(format_args!("skipping no driver: {why}"));
     }

@@ -87,19 +87,28 @@ fn update_displays(inventory: &mut Inventory) {
     }
 }
 
-/// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
-pub fn filter(fates: &[Fate]) -> Option<String> {
+/// What the loader's filter needs, to leave out those of these drivers that are skipped.
+pub fn skipped_names<'a>(fates: impl IntoIterator<Item = &'a Fate>) -> Vec<String> {
+    let skipped = fates.into_iter().filter(|fate| fate.is_skipped);
+    skipped.flat_map(|fate| fate.names.clone()).collect()
+}
+
+/// The user's filter with these names added; `None` if that adds nothing.
+pub fn with_users_names(ours: &[String]) -> Option<String> {
     let mut names = users_names();
     let users_count = names.len();
-    for fate in fates.iter().filter(|fate| fate.is_skipped) {
-        for name in &fate.names {
-            if !names.contains(name) {
-                names.push(name.clone());
-            }
+    for name in ours {
+        if !names.contains(name) {
+            names.push(name.clone());
         }
     }
     if names.len() == users_count {
         return None;
     }
     Some(names.join(","))
+}
+
+/// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
+pub fn filter(fates: &[Fate]) -> Option<String> {
+    with_users_names(&skipped_names(fates))
 }

@@ -29,6 +29,7 @@ const MAX_NAMES: usize = 16;
 pub struct Fate {
     pub names: Vec<String>,
     pub is_skipped: bool,
+    pub is_broken: bool,
     pub reason: String,
 }
 
@@ -114,6 +115,7 @@ impl Judge<'_> {
             let fate = Fate {
                 names: self.names[index].clone(),
                 is_skipped: reason_to_stay.is_none(),
+                is_broken: drivers[index].is_broken(),
                 reason: reason_to_stay.unwrap_or_else(|| reason_to_go(&drivers[index])),
             };
             fates.push((index, fate));

@@ -58,3 +58,22 @@ fn a_failed_inventory_leaves_the_old_one() {
         assert_eq!(mapped(&world, &[]), "intel");
     }
 }
+
+#[test]
+fn a_driver_that_crashes_stays_skipped_whatever_the_program_sets() {
+    let policy = "skip_drivers = true\n[[app]]\nmatch.env.FAST = '1'\nlimit = 1";
+    for world in laptops() {
+        world.policy(policy).driver("mali", CRASHING);
+        world.vkpick(&["list"]).ok();
+        for (name, value, drivers) in [
+            ("CUDA_MODULE_LOADING", "LAZY", ALL),
+            ("VK_LOADER_DEBUG", "error", ALL),
+            ("FOO", "1", ALL),
+            ("VK_LOADER_DRIVERS_DISABLE", "nvidia.json", "amd intel lvp"),
+        ] {
+            let job = json!({ "query": "version", "sets_later": [[name, value]] });
+            let outcome = world.job(&["LD_DEBUG=files"], job);
+            assert_eq!(outcome.drivers(), drivers, "{name}");
+        }
+    }
+}

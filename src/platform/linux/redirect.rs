@@ -4,7 +4,7 @@
 //! points the loader's imports of `getenv` and `secure_getenv` at two functions here, which call libc
 //! and differ only for that one name. Nothing is ever put back: this library is never unloaded.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::catch_unwind;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,7 +14,6 @@ use parking_lot::Mutex;
 
 use super::imports::imports_of;
 use super::objects::{Object, object_with_code_at, under_linkers_lock};
-use crate::platform::environment::Readings;
 
 pub const CAN_SKIP_DRIVERS: bool = true;
 
@@ -22,11 +21,8 @@ const VARIABLE: &CStr = c"VK_LOADER_DRIVERS_DISABLE";
 
 type Getenv = unsafe extern "C" fn(*const c_char) -> *mut c_char;
 
-struct Filter {
-    text: CString,
-    /// If the program changes one of these variables, the filter may be wrong, and is dropped.
-    readings: &'static Readings,
-}
+/// Gives what the loader is to read now, or `None` for the real variable.
+type Filter = fn() -> Option<&'static CStr>;
 
 static FILTER: OnceLock<Filter> = OnceLock::new();
 
@@ -34,18 +30,13 @@ unsafe extern "C" {
     fn secure_getenv(name: *const c_char) -> *mut c_char;
 }
 
-/// The first `filter` holds while its `readings` do. Call this at every query, since a program may
+/// The loader asks the first `filter` from now on. Call this at every query, since a program may
 /// unload the loader and load it again. The error says why the loader was left alone.
 ///
 /// # Safety
 /// `in_loader` is the address of a function of the loader, which stays loaded during the call.
-pub unsafe fn give_loader_filter(
-    in_loader: usize,
-    filter: &str,
-    readings: &'static Readings,
-) -> Result<(), &'static str> {
-    let text = CString::new(filter).map_err(|_| "a driver's name has a null in it")?;
-    FILTER.get_or_init(|| Filter { text, readings });
+pub unsafe fn give_loader_filter(in_loader: usize, filter: Filter) -> Result<(), &'static str> {
+    FILTER.get_or_init(|| filter);
 
     // SAFETY: the caller's promise.
     let object = unsafe { object_with_code_at(in_loader) };
@@ -85,10 +76,7 @@ unsafe extern "C" fn stand_in<const IS_SECURE: bool>(name: *const c_char) -> *mu
 
 fn current_filter() -> Option<&'static CStr> {
     let filter = FILTER.get()?;
-    if !filter.readings.still_hold() {
-        return None;
-    }
-    Some(&filter.text)
+    filter()
 }
 
 const STAND_INS: [(&CStr, Getenv); 3] = [

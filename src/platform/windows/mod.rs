@@ -14,8 +14,6 @@ pub use process::*;
 pub use registry::*;
 pub use rights::*;
 
-use super::environment::Readings;
-
 /// The loader reads its variables straight from the process's environment, which children inherit.
 pub const CAN_SKIP_DRIVERS: bool = false;
 
@@ -23,8 +21,7 @@ pub const CAN_SKIP_DRIVERS: bool = false;
 /// It has no conditions here.
 pub unsafe fn give_loader_filter(
     _: usize,
-    _: &str,
-    _: &'static Readings,
+    _: fn() -> Option<&'static std::ffi::CStr>,
 ) -> Result<(), &'static str> {
     Err("the layer cannot do it on Windows")
 }
