@@ -9,6 +9,7 @@
 
 use ash::vk;
 
+use super::driver_loss;
 use super::guard::guarded;
 use super::setup::Setup;
 use super::snapshot::Snapshot;
@@ -77,7 +78,11 @@ unsafe fn write_group(group: &ShownGroup, slot: *mut vk::PhysicalDeviceGroupProp
 
 fn visible_devices(instance: &Instance) -> Listed<vk::PhysicalDevice> {
     let (setup, queries) = instance.active().ok_or(FAILED)?;
-    let system = system_devices(instance, setup)?;
+    let system = system_devices(instance, setup);
+    if !system.as_ref().is_ok_and(|handles| !handles.is_empty()) {
+        driver_loss::report(&setup.log, &setup.policy, "device");
+    }
+    let system = system?;
     let decided = guarded(&setup.log, "decision", || {
         // SAFETY: the list was fetched just now, under the loader's lock.
         unsafe { apply_policy(instance, setup, queries, &system) }

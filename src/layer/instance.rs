@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::abi::{Cursor, LayerLink};
 use super::chain::Names;
 use super::debug::Listener;
+use super::driver_loss;
 use super::guard::guarded;
 use super::masks::Masks;
 use super::neighbours::Neighbour;
@@ -79,6 +80,7 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks<'_>,
     out: *mut vk::Instance,
 ) -> vk::Result {
+    driver_loss::close_search();
     // SAFETY: Vulkan's contract.
     let mut info = unsafe { *info };
     // SAFETY: the loader's contract.
@@ -118,6 +120,8 @@ pub unsafe extern "system" fn create(
     if result == vk::Result::SUCCESS {
         // SAFETY: `out` now holds the new instance, which has the listener's extension.
         unsafe { remember(*out, &below, setup, listener, allocator) };
+    } else if let Some(setup) = &setup {
+        driver_loss::report(&setup.log, &setup.policy, "instance");
     }
     result
 }

@@ -8,15 +8,17 @@ use std::ffi::{CStr, CString};
 
 use parking_lot::Mutex;
 
-use super::driver_choice;
+use super::{driver_choice, driver_loss};
 use crate::skip::filter::with_users_names;
 
 /// `None` leaves the loader with the real variable.
 pub fn read() -> Option<&'static CStr> {
     let choice = driver_choice::made()?;
     if choice.readings.still_hold() {
+        driver_loss::note_search();
         return Some(&choice.filter);
     }
+    driver_loss::note_dropped_filter();
     kept_for_ever(&with_users_names(&choice.broken)?)
 }
 

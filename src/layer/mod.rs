@@ -18,6 +18,7 @@ pub mod chain;
 mod debug;
 mod device;
 mod driver_choice;
+mod driver_loss;
 mod enumerate;
 mod facts;
 mod guard;

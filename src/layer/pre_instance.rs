@@ -14,7 +14,7 @@ use std::ffi::{c_char, c_void};
 use ash::vk;
 
 use super::guard::guarded;
-use super::{driver_choice, loader_filter};
+use super::{driver_choice, driver_loss, loader_filter};
 use crate::log::Log;
 use crate::platform;
 
@@ -70,7 +70,9 @@ macro_rules! query_hooks {
                 unsafe { skip_drivers(link.cast()) }
             });
             // SAFETY: the caller's promise.
-            unsafe { ((*link).function)((*link).next.cast(), $($argument),*) }
+            let result = unsafe { ((*link).function)((*link).next.cast(), $($argument),*) };
+            driver_loss::close_search();
+            result
         }
     )*};
 }

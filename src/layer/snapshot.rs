@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::neighbours::Neighbour;
 use super::setup::Setup;
-use super::stale_inventory;
+use super::{driver_loss, stale_inventory};
 use crate::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::device::Device;
 use crate::log::Log;
@@ -92,7 +92,11 @@ impl Snapshot {
             self.report_device(log, place, index);
         }
         if decision.visible.is_empty() && !devices.is_empty() {
-            log.error(format_args!("{}", decision.explain_empty(devices)));
+            let why = decision.explain_empty(devices);
+            match driver_loss::advice(&setup.policy) {
+                Some(advice) => log.error(format_args!("{why}. {advice}")),
+                None => log.error(format_args!("{why}")),
+            }
         }
         if setup.mesa == Neighbour::Above && decision.visible.len() > 1 {
             log.warn(format_args!(

@@ -19,7 +19,7 @@ pub use system::{
 // The machine.
 pub use system::{host_name, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.
-pub use system::{CAN_SKIP_DRIVERS, give_loader_filter};
+pub use system::{CAN_SKIP_DRIVERS, at_exit, give_loader_filter};
 // Files and folders.
 pub use system::{
     cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp, user_folder,

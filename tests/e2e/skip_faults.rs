@@ -1,6 +1,5 @@
 //! `skip_drivers` when a driver or an inspection fails. It must never cost a GPU in silence.
 
-use crate::skip_drivers::driver;
 use crate::sleep::{ALL, EVERYWHERE, laptops, mapped};
 use crate::world::*;
 
@@ -75,5 +74,58 @@ fn a_driver_that_crashes_stays_skipped_whatever_the_program_sets() {
             let outcome = world.job(&["LD_DEBUG=files"], job);
             assert_eq!(outcome.drivers(), drivers, "{name}");
         }
+    }
+}
+
+const ADVICE: [&str; 2] = ["nvidia.json", "VKPICK_SKIP_DRIVERS=0"];
+
+#[test]
+fn a_program_with_no_instance_or_no_device_hears_of_the_skipped_drivers() {
+    let failing = "device = [{ model = 'iris', bus = 0 }]\n\
+                   fail = { call = 'vkCreateInstance', nth = 1, result = -9, forever = true }";
+    for world in laptops() {
+        world.policy(EVERYWHERE);
+        for (fixture, loss) in [
+            ("device = []", "no Vulkan device"),
+            (failing, "no Vulkan instance"),
+        ] {
+            world.write("drivers/libintel.so.toml", fixture);
+            query(&world, &[]).said_once(&[loss, ADVICE[0], ADVICE[1]]);
+            let unskipped = query(&world, &["VKPICK_SKIP_DRIVERS=0"]);
+            assert_eq!(unskipped.devices(), ["rtx3060@1"]);
+        }
+
+        // The driver fails in the program alone, and not in the command that starts it.
+        let fixture = "hidden_if_set = 'FAIL'\ndevice = [{ model = 'iris', bus = 0 }]";
+        world.write("drivers/libintel.so.toml", fixture);
+        let launched = world.launch(&[], &["--skip-drivers"], json!({ "sets": [["FAIL", "1"]] }));
+        launched.said_once(&["no Vulkan device", ADVICE[0], "without --skip-drivers"]);
+    }
+}
+
+#[test]
+fn so_does_one_that_cannot_load_the_driver_that_stays() {
+    for world in laptops() {
+        world
+            .driver_manifest("intel", "libintel.so")
+            .policy(EVERYWHERE);
+        // Only the command has the driver's folder on its path.
+        let [drivers, usual] = ["drivers", "lib"].map(|folder| world.text_path(folder));
+        let path = format!("LD_LIBRARY_PATH={drivers}:{usual}");
+        world.run(&[&path], VKPICK, &["list"]).ok();
+        for kind in ["version", "extensions"] {
+            let outcome = world.job(&[], json!({ "query": kind }));
+            outcome.said_once(&["no Vulkan instance", ADVICE[0], ADVICE[1]]);
+        }
+    }
+}
+
+#[test]
+fn so_does_one_whose_remaining_devices_are_hidden() {
+    for world in laptops() {
+        // The policy shows this driver's usual GPU, but not the one that it has now.
+        world.policy("only = 'intel'\nskip_drivers = true");
+        world.write("drivers/libintel.so.toml", "device = [{ model = 'mali' }]");
+        query(&world, &[]).said_once(&["every device is hidden", ADVICE[0], ADVICE[1]]);
     }
 }

@@ -26,6 +26,9 @@ pub unsafe fn give_loader_filter(
     Err("the layer cannot do it on Windows")
 }
 
+/// Only a layer that skips drivers has anything to say then.
+pub fn at_exit(_: extern "C" fn()) {}
+
 /// No record is kept here, since `vkpick ps` is for Linux.
 pub enum SharedMemory {}
 

@@ -1,0 +1,73 @@
+//! Names the skipped drivers to a program that is left with no instance or no device.
+//!
+//! One case needs a detour. If no driver's library can be loaded, the loader fails vkCreateInstance
+//! before it calls any layer. All that we see is that it searched for drivers, and that no hook of
+//! ours ran afterwards. If that is still so when the program exits, the line is written then.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::driver_choice;
+use super::guard::guarded;
+use crate::loader::variables::DISABLE_DRIVERS;
+use crate::log::Log;
+use crate::platform;
+use crate::policy::{Key, Policy};
+
+/// Whether the loader got our whole filter when it last asked.
+static HAS_SKIPPED: AtomicBool = AtomicBool::new(false);
+/// Whether it has read the filter since a hook of ours last ran.
+static IS_SEARCH_OPEN: AtomicBool = AtomicBool::new(false);
+
+/// The loader is searching for drivers with our filter.
+pub fn note_search() {
+    static WATCH_EXIT: Once = Once::new();
+    WATCH_EXIT.call_once(|| platform::at_exit(report_open_search));
+    HAS_SKIPPED.store(true, Ordering::Relaxed);
+    IS_SEARCH_OPEN.store(true, Ordering::Relaxed);
+}
+
+/// The loader is searching again, and every working driver is back.
+pub fn note_dropped_filter() {
+    HAS_SKIPPED.store(false, Ordering::Relaxed);
+}
+
+/// The last search was for a query, or has led to our vkCreateInstance.
+pub fn close_search() {
+    IS_SEARCH_OPEN.store(false, Ordering::Relaxed);
+}
+
+extern "C" fn report_open_search() {
+    if IS_SEARCH_OPEN.load(Ordering::Relaxed)
+        && let Some(choice) = driver_choice::made()
+    {
+        report(&choice.log, &Policy::default(), "instance");
+    }
+}
+
+/// Which drivers were skipped, and how to get them back; `None` if none was.
+pub fn advice(policy: &Policy) -> Option<String> {
+    if policy.skip_drivers && policy.is_set_by_flag(Key::SkipDrivers) {
+        let names = platform::variable(DISABLE_DRIVERS)?;
+        return Some(format!(
+            "The drivers {} were skipped; to load them, run without --skip-drivers",
+            names.display()
+        ));
+    }
+    if !HAS_SKIPPED.load(Ordering::Relaxed) {
+        return None;
+    }
+    let names = driver_choice::skipped()?;
+    Some(format!(
+        "The drivers {names} were skipped; to load them, set VKPICK_SKIP_DRIVERS=0"
+    ))
+}
+
+/// Says that the program got no `thing`, if drivers were skipped.
+pub fn report(log: &Log, policy: &Policy, thing: &str) {
+    guarded(log, "report of skipped drivers", || {
+        if let Some(advice) = advice(policy) {
+            log.error(format_args!("the program got no Vulkan {thing}. {advice}"));
+        }
+    });
+}
