@@ -90,7 +90,7 @@ fn update_displays(inventory: &mut Inventory) {
 /// What the loader's filter needs, to leave out those of these drivers that are skipped.
 pub fn skipped_names<'a>(fates: impl IntoIterator<Item = &'a Fate>) -> Vec<String> {
     let skipped = fates.into_iter().filter(|fate| fate.is_skipped);
-    skipped.flat_map(|fate| fate.names.clone()).collect()
+    skipped.flat_map(|fate| fate.patterns.clone()).collect()
 }
 
 /// The user's filter with these names added; `None` if that adds nothing.

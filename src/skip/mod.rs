@@ -28,6 +28,8 @@ const MAX_NAMES: usize = 16;
 /// What becomes of one driver, and why.
 pub struct Fate {
     pub names: Vec<String>,
+    /// What stands for those names in the loader's filter.
+    pub patterns: Vec<String>,
     pub is_skipped: bool,
     pub is_broken: bool,
     pub reason: String,
@@ -53,14 +55,18 @@ pub fn fates(
     if trial.may_leave_no_device() {
         return Err("no device may be left".to_owned());
     }
+    let names: Vec<Vec<String>> = inventory
+        .drivers
+        .iter()
+        .map(|driver| driver.names().collect())
+        .collect();
     let judge = Judge {
         inventory,
         trial,
-        names: inventory
-            .drivers
-            .iter()
-            .map(|driver| driver.names().collect())
+        patterns: (0..names.len())
+            .map(|driver| patterns_for(driver, &names))
             .collect(),
+        names,
         room: MAX_NAMES.saturating_sub(theirs),
     };
     Ok(judge.fates())
@@ -89,9 +95,11 @@ fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
 struct Judge<'a> {
     inventory: &'a Inventory,
     trial: Trial<'a>,
-    /// Each driver's names in the loader's filter.
+    /// The file names of each driver's manifests.
     names: Vec<Vec<String>>,
-    /// How many names that filter has room for.
+    /// What stands for them in the loader's filter.
+    patterns: Vec<Vec<String>>,
+    /// How many patterns that filter has room for.
     room: usize,
 }
 
@@ -114,6 +122,7 @@ impl Judge<'_> {
             }
             let fate = Fate {
                 names: self.names[index].clone(),
+                patterns: self.patterns[index].clone(),
                 is_skipped: reason_to_stay.is_none(),
                 is_broken: drivers[index].is_broken(),
                 reason: reason_to_stay.unwrap_or_else(|| reason_to_go(&drivers[index])),
@@ -174,14 +183,37 @@ impl Judge<'_> {
     }
 
     fn fits_the_filter(&self, skipped: &[bool]) -> bool {
-        let mut names = Vec::new();
-        for (driver, own) in self.names.iter().enumerate() {
-            if skipped[driver] {
-                names.extend(own);
+        let mut count = 0;
+        for (driver, names) in self.names.iter().enumerate() {
+            if !skipped[driver] {
+                continue;
             }
+            if names.iter().any(|name| name.contains([',', '*', '~'])) {
+                return false;
+            }
+            count += self.patterns[driver].len();
         }
-        names.len() <= self.room && !names.iter().any(|name| name.contains([',', '*', '~']))
+        count <= self.room
     }
+}
+
+/// Fedora has a dozen drivers with a manifest for each word size, which is too many names. So one glob,
+/// such as `radeon_icd.*`, stands for both, unless it would also catch another driver.
+fn patterns_for(driver: usize, names: &[Vec<String>]) -> Vec<String> {
+    let own = &names[driver];
+    let [first, second] = &own[..] else {
+        return own.clone();
+    };
+    let pairs = first.chars().zip(second.chars());
+    let prefix: String = pairs.take_while(|(a, b)| a == b).map(|(a, _)| a).collect();
+    let caught = names
+        .iter()
+        .flatten()
+        .filter(|name| name.starts_with(&prefix));
+    if caught.count() > own.len() {
+        return own.clone();
+    }
+    vec![format!("{prefix}*")]
 }
 
 /// The loader's filter has little room, so what matters most comes first: broken drivers, then those

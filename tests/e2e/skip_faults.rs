@@ -1,5 +1,6 @@
 //! `skip_drivers` when a driver or an inspection fails. It must never cost a GPU in silence.
 
+use crate::skip_drivers::driver;
 use crate::sleep::{ALL, EVERYWHERE, laptops, mapped};
 use crate::world::*;
 
@@ -127,5 +128,43 @@ fn so_does_one_whose_remaining_devices_are_hidden() {
         world.policy("only = 'intel'\nskip_drivers = true");
         world.write("drivers/libintel.so.toml", "device = [{ model = 'mali' }]");
         query(&world, &[]).said_once(&["every device is hidden", ADVICE[0], ADVICE[1]]);
+    }
+}
+
+/// A driver with a manifest for each word size.
+fn add_twins(world: &World, name: &str, gpus: &[&str]) {
+    driver(world, &format!("{name}.x86_64"), gpus);
+    world.driver_manifest(&format!("{name}.i686"), format!("/lib32/lib{name}.so"));
+}
+
+#[test]
+fn two_dozen_manifests_fit_the_filter() {
+    for world in laptops() {
+        for nth in 0..12 {
+            add_twins(&world, &format!("mesa{nth}_icd"), &[]);
+        }
+        // A glob for these would catch the manifest of Intel's driver, once that is renamed.
+        add_twins(&world, "in", &[]);
+        world
+            .policy(EVERYWHERE)
+            .vacate(&format!("{DRIVERS}/amd.json"));
+        let manifest = world.read(&format!("{DRIVERS}/intel.json"));
+        world.vacate(&format!("{DRIVERS}/intel.json"));
+        world.write(&format!("{DRIVERS}/in.tel.json"), manifest);
+        world.vkpick(&["list"]).ok();
+        assert_eq!(mapped(&world, &[]), "intel");
+
+        let flags = ["--skip-drivers"];
+        let launched = world.launch(&[], &flags, json!({}));
+        assert_eq!(launched.devices(), ["iris@0"]);
+        let arguments = [
+            "run",
+            flags[0],
+            "--",
+            "printenv",
+            "VK_LOADER_DRIVERS_DISABLE",
+        ];
+        let filter = world.vkpick(&arguments).ok().stdout;
+        assert_eq!(filter.matches("_icd.*").count(), 12, "{filter}");
     }
 }
