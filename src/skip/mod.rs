@@ -15,6 +15,7 @@ mod possible;
 pub mod store;
 mod trial;
 
+use crate::device::names::driver::NVK;
 use crate::device::{Device, Record};
 use crate::policy::{Facts, Key, Sources};
 use inventory::{Driver, Inventory, Outcome};
@@ -167,9 +168,14 @@ impl Judge<'_> {
                 .inventory
                 .has_idle_gpu
                 .then(|| "it may yet find a GPU that has no device now".to_owned()),
-            Outcome::Devices(_) => {
+            Outcome::Devices(devices) => {
                 if let Some(visible) = self.trial.why_visible(driver) {
                     return Some(visible);
+                }
+                if devices.iter().any(may_serve_zink) {
+                    return Some(
+                        "its card drives a screen, and OpenGL may reach it through Zink".to_owned(),
+                    );
                 }
                 if !self.trial.is_the_same_without(skipped) {
                     return Some(
@@ -195,6 +201,11 @@ impl Judge<'_> {
         }
         count <= self.room
     }
+}
+
+/// Since Mesa 25.1, nouveau's OpenGL is Zink on NVK, and no variable announces that.
+fn may_serve_zink(device: &Record) -> bool {
+    device.has_driver(NVK) && device.drives_display()
 }
 
 /// Fedora has a dozen drivers with a manifest for each word size, which is too many names. So one glob,

@@ -168,3 +168,14 @@ fn two_dozen_manifests_fit_the_filter() {
         assert_eq!(filter.matches("_icd.*").count(), 12, "{filter}");
     }
 }
+
+#[test]
+fn nvk_stays_while_its_card_drives_a_screen() {
+    for mut world in laptops().filter(|_| has_namespaces()) {
+        world.replace("/sys").connector(1, "disabled");
+        driver(&world, "nvidia", &["nvk3060@1"]);
+        world.policy(EVERYWHERE).vkpick(&["list"]).ok();
+        assert_eq!(mapped(&world, &[]), "intel");
+        assert_eq!(mapped(world.connector(1, "enabled"), &[]), "intel nvidia");
+    }
+}
