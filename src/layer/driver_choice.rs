@@ -99,6 +99,9 @@ fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<Fate
             stale_inventory::keep(inventory);
             Err("a driver or a GPU has changed".to_owned())
         }
+        Knowledge::Lacking(_) | Knowledge::Missing if platform::is_in_app_sandbox() => {
+            Err("this sandbox has drivers of its own, which were not inspected".to_owned())
+        }
         Knowledge::Lacking(why) => Err(format!("{why}; `vkpick list` mends that")),
         Knowledge::Missing => {
             log.warn(format_args!(

@@ -17,7 +17,7 @@ pub use system::{
     drives_display, drives_panel, find_node, is_boot_device, pci_address_of, rocm_gpus,
 };
 // The machine.
-pub use system::{host_name, is_on_battery, machine_stamp};
+pub use system::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.
 pub use system::{CAN_SKIP_DRIVERS, at_exit, give_loader_filter};
 // Files and folders.

@@ -179,3 +179,17 @@ fn nvk_stays_while_its_card_drives_a_screen() {
         assert_eq!(mapped(world.connector(1, "enabled"), &[]), "intel nvidia");
     }
 }
+
+#[test]
+fn a_sandbox_gets_no_advice_that_cannot_help() {
+    for world in laptops() {
+        world.policy(EVERYWHERE);
+        let own_cache = format!("XDG_CACHE_HOME={}", world.text_path("sandbox"));
+        query(&world, &[&own_cache]).said_once(&["`vkpick list`"]);
+        for mark in ["container=flatpak", "container=pressure-vessel"] {
+            assert_eq!(mapped(&world, &[&own_cache, mark]), ALL);
+            let told = query(&world, &[&own_cache, mark, "VKPICK_LOG=info"]);
+            told.said(&["skipping no driver", "sandbox"]);
+        }
+    }
+}

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
+use rustix::fs::{Access, access, stat};
 
 use super::drm::PCI_DEVICES;
 use super::files::{attribute, entries, name_of};
 use crate::device::ids::{Pci, parse_hex};
-use crate::platform::PciGpu;
+use crate::platform::{PciGpu, variable};
 use crate::text::joined;
 
 pub fn pci_gpus() -> Vec<PciGpu> {
@@ -71,6 +71,15 @@ fn stamp_of(gpu: PciGpu) -> String {
     let nodes = entries(format!("{PCI_DEVICES}/{address}/drm"));
     let nodes = joined(nodes.iter().map(|node| name_of(node)), " ");
     format!("{address} {vendor_id} {device_id} {driver} {nodes}\n")
+}
+
+/// Whether this is a Flatpak or Steam's container, whose drivers are not the host's.
+pub fn is_in_app_sandbox() -> bool {
+    let has_mark = ["/.flatpak-info", "/run/pressure-vessel"]
+        .iter()
+        .any(|mark| stat(*mark).is_ok());
+    has_mark
+        || variable("container").is_some_and(|kind| kind == "flatpak" || kind == "pressure-vessel")
 }
 
 pub fn host_name() -> String {

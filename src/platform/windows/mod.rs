@@ -29,6 +29,10 @@ pub unsafe fn give_loader_filter(
 /// Only a layer that skips drivers has anything to say then.
 pub fn at_exit(_: extern "C" fn()) {}
 
+pub fn is_in_app_sandbox() -> bool {
+    false
+}
+
 /// No record is kept here, since `vkpick ps` is for Linux.
 pub enum SharedMemory {}
 
