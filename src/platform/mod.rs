@@ -14,7 +14,7 @@ use std::path::Path;
 pub use system::tooling;
 // Facts about GPUs.
 pub use system::{
-    drives_display, drives_panel, find_node, is_boot_device, pci_address_of, rocm_gpus,
+    drives_display, drives_panel, find_node, is_boot_device, nodes_at, pci_address_of, rocm_gpus,
 };
 // The machine.
 pub use system::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};

@@ -2,6 +2,7 @@
 
 use super::inventory::{Driver, Inventory, Outcome, Stamped};
 use super::{Fate, Reach, fates};
+use crate::device::Record;
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 use crate::loader::search::loader_settings;
 use crate::loader::variables::{DISABLE_DRIVERS, SELECT_DRIVERS};
@@ -32,7 +33,7 @@ pub fn judge(
     if inventory.word_size != usize::BITS {
         keep_32_bit_drivers(&mut inventory)?;
     }
-    update_displays(&mut inventory);
+    renew_passing_facts(&mut inventory);
     fates(sources, facts, reach, &inventory, users_names().len())
 }
 
@@ -74,16 +75,25 @@ fn has_32_bit_build(driver: &Driver) -> bool {
         .any(|manifest| manifest.library.as_ref().is_some_and(exists))
 }
 
-/// A screen can be plugged in at any time, and the boot flag can move at each boot.
-fn update_displays(inventory: &mut Inventory) {
+/// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
+fn renew_passing_facts(inventory: &mut Inventory) {
     for driver in &mut inventory.drivers {
         if let Outcome::Devices(devices) = &mut driver.outcome {
             for device in devices {
+                renew_nodes(device);
                 device.display = platform::drives_display(device);
                 device.panel = platform::drives_panel(device);
                 device.boot = platform::is_boot_device(device);
             }
         }
+    }
+}
+
+fn renew_nodes(device: &mut Record) {
+    let nodes = device.pci.map(platform::nodes_at).unwrap_or_default();
+    // A driver that names no node does not start to.
+    if !nodes.is_empty() && !device.nodes.is_empty() {
+        device.nodes = nodes;
     }
 }
 

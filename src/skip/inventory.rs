@@ -82,6 +82,12 @@ pub struct Inventory {
     pub drivers: Vec<Driver>,
 }
 
+/// The part of a machine's stamp that says which GPUs it has, and under which kernel drivers.
+pub fn gpus_in(stamp: &str) -> Vec<Vec<&str>> {
+    let gpus = stamp.lines().filter(|line| !line.starts_with('/'));
+    gpus.map(|line| line.split(' ').take(4).collect()).collect()
+}
+
 impl Inventory {
     /// A line with a checksum, then the body. So a damaged file and one of another format fail the same test.
     pub fn encode(&self) -> Vec<u8> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::{Inventory, Manifest, Outcome, Stamped};
+use super::inventory::{Inventory, Manifest, Outcome, Stamped, gpus_in};
 use crate::device::Record;
 use crate::loader::search::DRIVERS;
 use crate::loader::variables::DRIVER_VARIABLES;
@@ -88,7 +88,7 @@ fn compare_with_today(known: &Inventory) -> Knowledge {
 fn with_todays_stamps(known: &Inventory) -> Result<Inventory, String> {
     let mut today = known.clone();
     today.machine = platform::machine_stamp();
-    if today.machine != known.machine {
+    if gpus_in(&today.machine) != gpus_in(&known.machine) {
         // A GPU that has just come may get its device only later.
         today.has_idle_gpu = true;
     }

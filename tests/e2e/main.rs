@@ -24,6 +24,7 @@ mod faults;
 mod footprint;
 mod help;
 mod hostile_policies;
+mod inventory_changes;
 mod known_programs;
 mod landing;
 mod launchers;

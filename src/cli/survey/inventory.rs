@@ -136,6 +136,10 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a Record>, seen: &[Record])
         && seen.iter().all(|device| recorded.contains(device))
 }
 
+fn has_idle_gpu(devices: &[Record]) -> bool {
+    survey::bus::gpus_without_device(devices).next().is_some()
+}
+
 /// What the command has just learnt by loading all drivers together.
 #[derive(Clone, Copy, PartialEq)]
 enum Together {
@@ -187,14 +191,11 @@ fn take_anew(known: Together) -> Result<Inventory> {
             || same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
         "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
     );
-    let has_idle_gpu = survey::bus::gpus_without_device(&together.devices)
-        .next()
-        .is_some();
     let inventory = Inventory {
         loader: together.loader,
         word_size: usize::BITS,
         machine,
-        has_idle_gpu,
+        has_idle_gpu: has_idle_gpu(&together.devices),
         drivers,
     };
     files::replace(&file, &inventory.encode())?;
@@ -205,7 +206,9 @@ fn take_anew(known: Together) -> Result<Inventory> {
 fn agrees_with_survey(saved: &Inventory, seen: &[Record]) -> bool {
     // A driver that is still broken would have killed the survey, and a doubtful one gets another try.
     let has_failed = |driver: &Driver| driver.is_broken() || driver.is_doubtful();
-    !saved.drivers.iter().any(has_failed) && same_devices(saved.devices(), seen)
+    !saved.drivers.iter().any(has_failed)
+        && same_devices(saved.devices(), seen)
+        && saved.has_idle_gpu == has_idle_gpu(seen)
 }
 
 /// Whether a driver that could not be loaded for the inventory can be loaded now.

@@ -39,6 +39,18 @@ pub fn find_node(path: &str) -> Option<Node> {
     node_named(name_of(&target))
 }
 
+pub(super) fn drm_entries(address: Pci) -> Vec<PathBuf> {
+    entries(format!("{PCI_DEVICES}/{address}/drm"))
+}
+
+/// The nodes that the GPU at this address has in this boot.
+pub fn nodes_at(address: Pci) -> Vec<Node> {
+    drm_entries(address)
+        .iter()
+        .filter_map(|entry| node_named(name_of(entry)))
+        .collect()
+}
+
 /// Every driver for a PCI card gives its address itself.
 pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
     None

@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access, stat};
 
-use super::drm::PCI_DEVICES;
+use super::drm::{PCI_DEVICES, drm_entries};
 use super::files::{attribute, entries, name_of};
 use crate::device::ids::{Pci, parse_hex};
 use crate::platform::{PciGpu, variable};
-use crate::text::joined;
 
 pub fn pci_gpus() -> Vec<PciGpu> {
     entries(PCI_DEVICES)
@@ -46,16 +45,26 @@ pub fn may_use(node: &Path) -> bool {
     access(node, Access::READ_OK | Access::WRITE_OK).is_ok()
 }
 
-/// Text that changes with the GPUs, their kernel drivers, their nodes or the rights to those, but not with a reboot.
+/// Text that changes with the GPUs, their kernel drivers or the rights to their nodes, but not with a
+/// reboot. So a PCI GPU's nodes go unnamed: the kernel numbers them anew at each boot.
+///
+/// A GPU's line starts with four words that say which it is. Any other line is a path.
 pub fn machine_stamp() -> String {
+    let mut usable = render_nodes();
+    usable.retain(|node| may_use(node));
     let mut stamp = String::new();
     for gpu in pci_gpus() {
-        stamp.push_str(&stamp_of(gpu));
+        let nodes = drm_entries(gpu.address);
+        let is_own = |path: &mut PathBuf| nodes.iter().any(|node| name_of(node) == name_of(path));
+        let usable_count = usable.extract_if(.., is_own).count();
+        stamp.push_str(&format!(
+            "{} {} {usable_count}\n",
+            stamp_of(gpu),
+            nodes.len()
+        ));
     }
-    for node in render_nodes() {
-        if may_use(&node) {
-            stamp.push_str(&format!("{}\n", node.display()));
-        }
+    for node in usable {
+        stamp.push_str(&format!("{}\n", node.display()));
     }
     stamp
 }
@@ -68,9 +77,7 @@ fn stamp_of(gpu: PciGpu) -> String {
         kernel_driver,
     } = gpu;
     let driver = kernel_driver.unwrap_or_default();
-    let nodes = entries(format!("{PCI_DEVICES}/{address}/drm"));
-    let nodes = joined(nodes.iter().map(|node| name_of(node)), " ");
-    format!("{address} {vendor_id} {device_id} {driver} {nodes}\n")
+    format!("{address} {vendor_id} {device_id} {driver}")
 }
 
 /// Whether this is a Flatpak or Steam's container, whose drivers are not the host's.

@@ -33,6 +33,11 @@ pub fn is_in_app_sandbox() -> bool {
     false
 }
 
+/// There are no DRM nodes here.
+pub fn nodes_at(_: crate::device::ids::Pci) -> Vec<crate::device::ids::Node> {
+    Vec::new()
+}
+
 /// No record is kept here, since `vkpick ps` is for Linux.
 pub enum SharedMemory {}
 
