@@ -1,14 +1,11 @@
-//! What we know of the drivers, and its form on disk.
+//! What we know of the drivers.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
 use crate::device::{Device, Record};
-use crate::text::{file_name, fingerprint};
-
-/// Part of the checksum. Raise it with any change to these types or to `Record`.
-const FORMAT: &[u8] = b"vkpick drivers 4\n";
+use crate::text::file_name;
 
 /// A file, and text that changes when the file does.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -89,21 +86,6 @@ pub fn gpus_in(stamp: &str) -> Vec<Vec<&str>> {
 }
 
 impl Inventory {
-    /// A line with a checksum, then the body. So a damaged file and one of another format fail the same test.
-    pub fn encode(&self) -> Vec<u8> {
-        let body = postcard::to_allocvec(self).unwrap_or_default();
-        [checksum(&body).as_bytes(), b"\n", &body].concat()
-    }
-
-    pub fn decode(bytes: &[u8]) -> Option<Self> {
-        let line_end = bytes.iter().position(|byte| *byte == b'\n')?;
-        let body = &bytes[line_end + 1..];
-        if bytes[..line_end] != *checksum(body).as_bytes() {
-            return None;
-        }
-        postcard::from_bytes(body).ok()
-    }
-
     pub fn devices(&self) -> impl Iterator<Item = &Record> {
         self.drivers.iter().flat_map(Driver::devices)
     }
@@ -126,10 +108,6 @@ impl Inventory {
         }
         seen.is_empty().then_some(self)
     }
-}
-
-fn checksum(body: &[u8]) -> String {
-    fingerprint(&[FORMAT, body].concat())
 }
 
 /// What stays the same about a device when its driver is updated.

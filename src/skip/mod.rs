@@ -10,6 +10,7 @@
 #![forbid(unsafe_code)]
 
 pub mod filter;
+mod format;
 pub mod inventory;
 mod possible;
 pub mod store;

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::format;
 use super::inventory::{Inventory, Manifest, Outcome, Stamped, gpus_in};
 use crate::device::Record;
 use crate::loader::search::DRIVERS;
@@ -10,6 +11,8 @@ use crate::platform;
 use crate::text::fingerprint;
 
 const MAX_FILE_MIB: u64 = 16;
+/// The file holds an inventory for each of the last few sets of GPUs, since an external one comes and goes.
+const MAX_SETS_OF_GPUS: usize = 4;
 
 /// By host, since cluster nodes share a home. Each setting of the variables that steer drivers has its
 /// own, so that one command with other variables does not end the skipping for the desktop.
@@ -59,16 +62,34 @@ pub fn knowledge() -> Knowledge {
         let why = "the drivers have not been inspected under these variables";
         return Knowledge::Lacking(why.to_owned());
     };
-    let bytes = platform::read_small_file(&file, MAX_FILE_MIB).unwrap_or_default();
-    let Some(known) = Inventory::decode(&bytes) else {
+    let saved = read_all(&file);
+    let machine = platform::machine_stamp();
+    let of_these_gpus = saved
+        .iter()
+        .find(|known| gpus_in(&known.machine) == gpus_in(&machine));
+    let Some(known) = of_these_gpus.or(saved.first()) else {
         let why = format!("{} is damaged, or from another release", file.display());
         return Knowledge::Lacking(why);
     };
-    compare_with_today(&known)
+    compare_with_today(known, machine)
 }
 
-fn compare_with_today(known: &Inventory) -> Knowledge {
-    let today = match with_todays_stamps(known) {
+/// The newest comes first.
+fn read_all(file: &Path) -> Vec<Inventory> {
+    format::decode(&platform::read_small_file(file, MAX_FILE_MIB).unwrap_or_default())
+}
+
+/// What the file is to hold, with this inventory in place of any for the same GPUs.
+pub fn content_with(file: &Path, new: &Inventory) -> Vec<u8> {
+    let mut all = read_all(file);
+    all.retain(|old| gpus_in(&old.machine) != gpus_in(&new.machine));
+    all.insert(0, new.clone());
+    all.truncate(MAX_SETS_OF_GPUS);
+    format::encode(&all)
+}
+
+fn compare_with_today(known: &Inventory, machine: String) -> Knowledge {
+    let today = match with_todays_stamps(known, machine) {
         Ok(today) => today,
         Err(why) => return Knowledge::Lacking(why),
     };
@@ -85,9 +106,9 @@ fn compare_with_today(known: &Inventory) -> Knowledge {
 }
 
 /// The error says why these are no longer the same drivers.
-fn with_todays_stamps(known: &Inventory) -> Result<Inventory, String> {
+fn with_todays_stamps(known: &Inventory, machine: String) -> Result<Inventory, String> {
     let mut today = known.clone();
-    today.machine = platform::machine_stamp();
+    today.machine = machine;
     if gpus_in(&today.machine) != gpus_in(&known.machine) {
         // A GPU that has just come may get its device only later.
         today.has_idle_gpu = true;
@@ -147,5 +168,5 @@ pub fn refresh(stale: Inventory, seen: Vec<Record>) -> bool {
     let Some(file) = inventory_file() else {
         return false;
     };
-    platform::replace_small_file(&file, &fresh.encode()).is_ok()
+    platform::replace_small_file(&file, &content_with(&file, &fresh)).is_ok()
 }

@@ -79,3 +79,32 @@ fn the_command_finds_that_no_gpu_lacks_a_device() {
         assert_eq!(mapped(&world, &[]), "intel");
     }
 }
+
+fn plug_card(world: &World, is_in: bool) {
+    let mut gpus = Vec::new();
+    if is_in {
+        world.pci_device(1, RTX);
+        gpus.push("rtx3060@1");
+    } else {
+        fs::remove_dir_all(world.path(&on_bus(1, ""))).unwrap();
+    }
+    world.write(
+        "drivers/libnvidia.so.toml",
+        format!("device = {}", fixture_list(&gpus)),
+    );
+}
+
+#[test]
+fn an_external_card_may_come_and_go() {
+    for world in laptops() {
+        world.policy("skip_drivers = true");
+        for is_in in [false, true] {
+            plug_card(&world, is_in);
+            world.vkpick(&["list"]).ok();
+        }
+        for (is_in, drivers) in [(false, "intel"), (true, "intel nvidia"), (false, "intel")] {
+            plug_card(&world, is_in);
+            assert_eq!(mapped(&world, &[]), drivers);
+        }
+    }
+}

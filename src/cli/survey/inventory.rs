@@ -198,7 +198,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
         has_idle_gpu: has_idle_gpu(&together.devices),
         drivers,
     };
-    files::replace(&file, &inventory.encode())?;
+    files::replace(&file, &store::content_with(&file, &inventory))?;
     Ok(inventory)
 }
 
