@@ -3,6 +3,7 @@
 
 use serde::de::DeserializeOwned;
 
+use super::format_2;
 use super::inventory::Inventory;
 use crate::text::fingerprint;
 
@@ -16,7 +17,13 @@ pub fn encode(inventories: &[Inventory]) -> Vec<u8> {
 
 /// Empty if the file is of no use.
 pub fn decode(bytes: &[u8]) -> Vec<Inventory> {
-    decode_as(FORMAT, bytes).unwrap_or_default()
+    if let Some(inventories) = decode_as(FORMAT, bytes) {
+        return inventories;
+    }
+    match decode_as::<format_2::Inventory>(format_2::FORMAT, bytes) {
+        Some(old) => vec![old.into()],
+        None => Vec::new(),
+    }
 }
 
 fn decode_as<T: DeserializeOwned>(format: &[u8], bytes: &[u8]) -> Option<T> {

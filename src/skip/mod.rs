@@ -11,6 +11,7 @@
 
 pub mod filter;
 mod format;
+mod format_2;
 pub mod inventory;
 mod possible;
 pub mod store;

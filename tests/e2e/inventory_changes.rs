@@ -1,4 +1,4 @@
-//! The inventory of drivers outlasts reboots, a card that comes and goes, and an upgrade.
+//! The inventory of drivers outlasts reboots, and a card that comes and goes.
 
 use std::fs;
 
