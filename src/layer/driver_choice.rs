@@ -11,7 +11,7 @@ use crate::platform::{self, Readings};
 use crate::policy::{Fact, Facts, Key, Sources};
 use crate::settings;
 use crate::skip::store::{self, Knowledge};
-use crate::skip::{Fate, Reach, filter};
+use crate::skip::{Fate, Reach, TOO_MUCH_WORK, filter};
 
 pub struct Skipping {
     pub log: Log,
@@ -110,8 +110,13 @@ fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<Fate
             return None;
         }
     };
-    if let Err(doubt) = &judged {
-        log.info(format_args!("skipping no driver: {doubt}"));
+    match &judged {
+        // Unlike the other doubts, this one neither passes nor follows from what the user asked for.
+        Err(doubt) if doubt == TOO_MUCH_WORK => {
+            log.warn(format_args!("skipping no driver: {doubt}"))
+        }
+        Err(doubt) => log.info(format_args!("skipping no driver: {doubt}")),
+        Ok(_) => {}
     }
     judged.ok()
 }

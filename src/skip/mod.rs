@@ -9,6 +9,7 @@
 
 #![forbid(unsafe_code)]
 
+mod budget;
 pub mod filter;
 mod format;
 mod format_2;
@@ -20,6 +21,8 @@ mod trial;
 use crate::device::names::driver::NVK;
 use crate::device::{Device, Record};
 use crate::policy::{Facts, Key, Sources};
+use budget::Budget;
+pub use budget::TOO_MUCH_WORK;
 use inventory::{Driver, Inventory, Outcome};
 pub use possible::Reach;
 use possible::{Possible, possible_policies};
@@ -48,12 +51,12 @@ pub fn fates(
     theirs: usize,
 ) -> Result<Vec<Fate>, String> {
     let devices: Vec<Record> = inventory.devices().cloned().collect();
-    let possible = possible_policies(sources, facts, reach, &devices)
-        .ok_or("its sections could combine in too many ways")?;
+    let budget = Budget::default();
+    let possible = possible_policies(sources, facts, reach, &devices, &budget)?;
     if let Some(doubt) = find_doubt(&possible, &devices) {
         return Err(doubt);
     }
-    let trial = Trial::new(&inventory.drivers, &possible);
+    let trial = Trial::new(&inventory.drivers, &possible, &budget)?;
     // With no driver left, a program would fail in another call than it does without skipping.
     if trial.may_leave_no_device() {
         return Err("no device may be left".to_owned());
@@ -72,7 +75,13 @@ pub fn fates(
         names,
         room: MAX_NAMES.saturating_sub(theirs),
     };
-    Ok(judge.fates())
+    // Most often the drivers that give no visible device can all go, which one trial shows.
+    let hoped = judge.fates(Trials::None)?;
+    let skipped: Vec<bool> = hoped.iter().map(|fate| fate.is_skipped).collect();
+    if judge.trial.is_the_same_without(&skipped)? {
+        return Ok(hoped);
+    }
+    judge.fates(Trials::ForEachDriver)
 }
 
 fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
@@ -95,6 +104,12 @@ fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
     Some(format!("{} cannot list its extensions", unreadable.name()))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Trials {
+    None,
+    ForEachDriver,
+}
+
 struct Judge<'a> {
     inventory: &'a Inventory,
     trial: Trial<'a>,
@@ -108,7 +123,7 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// Takes the drivers away one by one, for as long as each can go with those before it.
-    fn fates(&self) -> Vec<Fate> {
+    fn fates(&self, trials: Trials) -> Result<Vec<Fate>, String> {
         let drivers = &self.inventory.drivers;
         let mut skipped = vec![false; drivers.len()];
         let mut fates = Vec::new();
@@ -119,7 +134,18 @@ impl Judge<'_> {
             for &namesake in &namesakes {
                 with_these[namesake] = true;
             }
-            let reason_to_stay = self.reason_to_stay(&namesakes, &with_these);
+            let mut reason_to_stay = self.reason_to_stay(&namesakes, &with_these);
+            let has_device = namesakes
+                .iter()
+                .any(|namesake| !drivers[*namesake].devices().is_empty());
+            if reason_to_stay.is_none()
+                && has_device
+                && trials == Trials::ForEachDriver
+                && !self.trial.is_the_same_without(&with_these)?
+            {
+                let why = "without it, a number such as DRI_PRIME=1 would mean another GPU";
+                reason_to_stay = Some(why.to_owned());
+            }
             if reason_to_stay.is_none() {
                 skipped = with_these;
             }
@@ -133,7 +159,7 @@ impl Judge<'_> {
             fates.push((index, fate));
         }
         fates.sort_unstable_by_key(|(index, _)| *index);
-        fates.into_iter().map(|(_, fate)| fate).collect()
+        Ok(fates.into_iter().map(|(_, fate)| fate).collect())
     }
 
     /// The driver itself is among them.
@@ -148,7 +174,7 @@ impl Judge<'_> {
 
     fn reason_to_stay(&self, namesakes: &[usize], skipped: &[bool]) -> Option<String> {
         for &driver in namesakes {
-            if let Some(need) = self.need_for(driver, skipped) {
+            if let Some(need) = self.need_for(driver) {
                 return Some(need);
             }
         }
@@ -158,7 +184,7 @@ impl Judge<'_> {
         None
     }
 
-    fn need_for(&self, driver: usize, skipped: &[bool]) -> Option<String> {
+    fn need_for(&self, driver: usize) -> Option<String> {
         match &self.inventory.drivers[driver].outcome {
             Outcome::Broken(_) => None,
             Outcome::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
@@ -177,12 +203,6 @@ impl Judge<'_> {
                 if devices.iter().any(may_serve_zink) {
                     return Some(
                         "its card drives a screen, and OpenGL may reach it through Zink".to_owned(),
-                    );
-                }
-                if !self.trial.is_the_same_without(skipped) {
-                    return Some(
-                        "without it, a number such as DRI_PRIME=1 would mean another GPU"
-                            .to_owned(),
                     );
                 }
                 None

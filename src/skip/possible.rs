@@ -10,6 +10,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::budget::Budget;
 use crate::device::Record;
 use crate::policy::assignment::{Assignment, Entry};
 use crate::policy::facts::Moment;
@@ -19,6 +20,8 @@ use crate::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier
 
 /// Far more than a real policy has, however many sections it has.
 const MAX_IMPACTS: usize = 512;
+/// What it costs to resolve a policy, apart from its sections.
+const STEPS_TO_RESOLVE: usize = 30;
 
 /// Whom the skipping reaches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,16 +57,17 @@ enum Impact {
 type Slot = (Rank, Tier, Key);
 type Impacts = BTreeMap<Slot, Impact>;
 
-/// The first is the one in which no open section applies. `None` if there are too many.
+/// The first is the one in which no open section applies. The error is a doubt.
 pub fn possible_policies(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     devices: &[Record],
-) -> Option<Vec<Possible>> {
+    budget: &Budget,
+) -> Result<Vec<Possible>, String> {
     let candidates = candidates(sources, facts, reach);
     let mut possible = Vec::new();
-    for assumed in distinct_subsets(&candidates, devices)? {
+    for assumed in distinct_subsets(&candidates, devices, budget)? {
         let mut sections = Vec::new();
         for (index, candidate) in candidates.iter().enumerate() {
             if candidate.is_certain || assumed.contains(&index) {
@@ -74,6 +78,7 @@ pub fn possible_policies(
             .last()
             .map(|index| &candidates[*index].section.origin);
         for is_windowed in [false, true] {
+            budget.spend(STEPS_TO_RESOLVE + sections.len())?;
             let facts = facts.clone().with(Fact::Windowed, [is_windowed]);
             let mut policy = sources.resolve_with(&facts, &sections, &mut Vec::new());
             lift_doubtful_limits(&mut policy);
@@ -83,7 +88,7 @@ pub fn possible_policies(
             });
         }
     }
-    Some(possible)
+    Ok(possible)
 }
 
 /// The sections to allow for. It leaves out three things, which docs/drivers.md calls the exceptions.
@@ -137,10 +142,15 @@ fn is_built_in_fallback(entry: &Entry) -> bool {
 }
 
 /// For each distinct impact, the smallest set of open candidates that has it. The smallest come first.
-fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<Vec<usize>>> {
+fn distinct_subsets(
+    candidates: &[Candidate],
+    devices: &[Record],
+    budget: &Budget,
+) -> Result<Vec<Vec<usize>>, String> {
     // It starts with the empty subset, which has no impact.
     let mut subsets: BTreeMap<Impacts, Vec<usize>> = BTreeMap::from([Default::default()]);
     for (index, candidate) in candidates.iter().enumerate() {
+        budget.spend(subsets.len() + devices.len())?;
         let own_impacts = impacts_of(&candidate.section, devices);
         // A certain section joins every subset. An open one makes a second of each, and the first stays.
         let without_it = if candidate.is_certain {
@@ -163,12 +173,12 @@ fn distinct_subsets(candidates: &[Candidate], devices: &[Record]) -> Option<Vec<
             }
         }
         if subsets.len() > MAX_IMPACTS {
-            return None;
+            return Err("its sections could combine in too many ways".to_owned());
         }
     }
     let mut subsets: Vec<Vec<usize>> = subsets.into_values().collect();
     subsets.sort_unstable_by_key(Vec::len);
-    Some(subsets)
+    Ok(subsets)
 }
 
 fn impacts_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Impact)> {

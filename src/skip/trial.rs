@@ -1,5 +1,6 @@
 //! Tries out whether a program would see the same devices without some drivers.
 
+use super::budget::Budget;
 use super::inventory::Driver;
 use super::possible::Possible;
 use crate::decide::decide;
@@ -23,23 +24,38 @@ struct Case<'a> {
 pub struct Trial<'a> {
     drivers: &'a [Driver],
     cases: Vec<Case<'a>>,
+    budget: &'a Budget,
+    /// What it costs to decide every case once.
+    steps: usize,
 }
 
 impl<'a> Trial<'a> {
-    pub fn new(drivers: &'a [Driver], possible: &'a [Possible]) -> Self {
-        let none_skipped = vec![false; drivers.len()];
+    /// The error is a doubt.
+    pub fn new(
+        drivers: &'a [Driver],
+        possible: &'a [Possible],
+        budget: &'a Budget,
+    ) -> Result<Self, String> {
+        let leaders = leaders(drivers);
+        let mut system = SystemList::new(drivers, &vec![false; drivers.len()]);
+        let steps = steps_to_decide(possible, system.devices.len()).saturating_mul(leaders.len());
+        budget.spend(steps)?;
         let mut cases = Vec::new();
-        for leader in leaders(drivers) {
-            let system = SystemList::new(drivers, &none_skipped, leader);
+        for leader in leaders {
             for possible in possible {
                 cases.push(Case {
                     possible,
                     leader,
-                    expected: system.visible(possible),
+                    expected: system.visible(possible, leader),
                 });
             }
         }
-        Self { drivers, cases }
+        Ok(Self {
+            drivers,
+            cases,
+            budget,
+            steps,
+        })
     }
 
     pub fn may_leave_no_device(&self) -> bool {
@@ -64,19 +80,25 @@ impl<'a> Trial<'a> {
         doubtful
     }
 
-    /// A hidden device still counts for positions, DRI_PRIME and a scheduler's indices.
-    pub fn is_the_same_without(&self, skipped: &[bool]) -> bool {
-        for of_one_leader in self.cases.chunk_by(|a, b| a.leader == b.leader) {
-            let system = SystemList::new(self.drivers, skipped, of_one_leader[0].leader);
-            if of_one_leader
-                .iter()
-                .any(|case| system.visible(case.possible) != case.expected)
-            {
-                return false;
-            }
-        }
-        true
+    /// A hidden device still counts for positions, DRI_PRIME and a scheduler's indices. The error is a doubt.
+    pub fn is_the_same_without(&self, skipped: &[bool]) -> Result<bool, String> {
+        self.budget.spend(self.steps)?;
+        let mut system = SystemList::new(self.drivers, skipped);
+        let is_same = |case: &Case| system.visible(case.possible, case.leader) == case.expected;
+        Ok(self.cases.iter().all(is_same))
     }
+}
+
+/// What it costs to decide once under each policy.
+fn steps_to_decide(possible: &[Possible], devices: usize) -> usize {
+    const RULES_IN_A_STEP: usize = 8;
+    let for_one_device =
+        |possible: &Possible| 1 + possible.policy.rules().count() / RULES_IN_A_STEP;
+    possible
+        .iter()
+        .map(for_one_device)
+        .sum::<usize>()
+        .saturating_mul(devices)
 }
 
 /// The devices that the system might put first: each driver's first of each type.
@@ -101,15 +123,12 @@ struct SystemList {
 }
 
 impl SystemList {
-    fn new(drivers: &[Driver], skipped: &[bool], leader: Label) -> Self {
+    fn new(drivers: &[Driver], skipped: &[bool]) -> Self {
         let mut labels = Vec::new();
         for (driver, devices) in drivers.iter().map(Driver::devices).enumerate() {
             if !skipped[driver] {
                 labels.extend((0..devices.len()).map(|nth| Label { driver, nth }));
             }
-        }
-        if let Some(place) = labels.iter().position(|label| *label == leader) {
-            labels[..=place].rotate_right(1);
         }
         let device = |label: &Label| drivers[label.driver].devices()[label.nth].clone();
         Self {
@@ -118,12 +137,26 @@ impl SystemList {
         }
     }
 
-    fn visible(&self, possible: &Possible) -> Vec<Label> {
+    /// What a program sees if the system puts `leader` first. The list is left as it was.
+    fn visible(&mut self, possible: &Possible, leader: Label) -> Vec<Label> {
+        if self.labels.is_empty() {
+            return Vec::new();
+        }
+        let place = self
+            .labels
+            .iter()
+            .position(|label| *label == leader)
+            .unwrap_or(0);
+        self.labels[..=place].rotate_right(1);
+        self.devices[..=place].rotate_right(1);
         let decision = decide(&possible.policy, &self.devices);
-        decision
+        let visible = decision
             .visible
             .iter()
             .map(|index| self.labels[*index])
-            .collect()
+            .collect();
+        self.labels[..=place].rotate_left(1);
+        self.devices[..=place].rotate_left(1);
+        visible
     }
 }

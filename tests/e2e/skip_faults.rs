@@ -193,3 +193,32 @@ fn a_sandbox_gets_no_advice_that_cannot_help() {
         }
     }
 }
+
+#[test]
+fn past_the_bound_on_its_work_the_choice_skips_nothing_and_says_so() {
+    let mut policy = "skip_drivers = true\nonly = 'intel'\n".to_owned();
+    let mut settings = vec![
+        "limit = 1".to_owned(),
+        "limit = 2".to_owned(),
+        "insist = true".to_owned(),
+        "order = 'power'".to_owned(),
+    ];
+    settings.extend((2..10).map(|bus| format!("prefer = '0000:{bus:02x}:00.0'")));
+    for (nth, setting) in settings.iter().enumerate() {
+        policy += &format!("[[app]]\nmatch.engine = 'engine {nth}'\n{setting}\n");
+    }
+    let cards: Vec<String> = (2..200).map(|bus| format!("a100@{bus}")).collect();
+    let cards: Vec<&str> = cards.iter().map(String::as_str).collect();
+    for world in laptops() {
+        driver(&world, "nvidia", &cards[..8]);
+        world.policy(&policy).vkpick(&["list"]).ok();
+        assert_eq!(mapped(&world, &[]), "intel");
+
+        driver(&world, "nvidia", &cards);
+        let listing = world.vkpick(&["list", "-v"]).ok();
+        listing.printed(&["Every driver loads", "too long"]);
+        let outcome = query(&world, &["LD_DEBUG=files"]);
+        outcome.said_once(&["skipping no driver", "too long"]);
+        assert_eq!(outcome.drivers(), ALL);
+    }
+}
