@@ -186,6 +186,41 @@ class Bench:
         header = ["stack, driver kept", "no vkpick: ms", "KiB", "layer: start-up", "resident", "`run`: launch"]
         print_table("The distribution's drivers and Mesa's layer, beside 4 simulated GPUs", header, rows)
 
+    def many_drivers(self, count: int) -> Path:
+        """A folder of drivers, each with one card."""
+        for bus in range(count):
+            card = f'{{ model = "a100", bus = {bus}, extension_count = 200 }}'
+            library = self.write(f"{count} drivers/lib{bus}.so.toml", f"device = [{card}]").with_suffix("")
+            shutil.copy(self.built / "examples/libsim_driver.so", library)
+            driver = {"library_path": str(library), "api_version": "1.4.341"}
+            self.write(f"{count} drivers/{bus}.json", json.dumps({"file_format_version": "1.0.0", "ICD": driver}))
+        return self.scratch / f"{count} drivers"
+
+    def driver_choice(self) -> None:
+        settings = [f"prefer = '{bus:02x}:00.0'" for bus in range(8)]
+        settings += ["limit = 1", "limit = 2", "order = 'power'", "insist = true"]
+        sections = [f"[[app]]\nmatch.engine = 'engine {nth}'\n{setting}" for nth, setting in enumerate(settings)]
+        # The new variable drops the filter once it is chosen, so that both contenders load every driver.
+        job = json.dumps(json.loads(JOB) | {"query": "version", "sets_later": [["VK_BENCH", "1"]]})
+        rows = []
+        for drivers, section_count in [(5, 12), (16, 12), (50, 0), (50, 4), (50, 12)]:
+            lines = ["skip_drivers = true", "only = ['00:00.0', '01:00.0']", *sections[:section_count]]
+            environment = self.environment(
+                "system",
+                XDG_DATA_DIRS=self.layer_folders()["vkpick"],
+                VK_DRIVER_FILES=self.many_drivers(drivers),
+                VKPICK_CONFIG=self.write("choice.toml", "\n".join(lines)),
+            )
+            command = [str(self.built / "vkpick"), "list", "-v"]
+            listing = subprocess.run(command, env=environment, capture_output=True, check=True, text=True).stdout
+            outcome = "past the bound" if "too long" in listing else f"{listing.count('is skipped')} skipped"
+            off = Contender(environment | {"VKPICK_SKIP_DRIVERS": "0"}, job=job)
+            on = Contender(environment, job=job)
+            self.race({"off": off, "on": on}, max(self.rounds // 10, 5))
+            added_ms = on.against(off, "start_up_us", operator.sub) / 1e3
+            rows.append([str(drivers), str(section_count), outcome, f"{added_ms:+.1f}"])
+        print_table("What choosing the drivers adds to a start", ["drivers", "sections", "outcome", "ms"], rows)
+
     def policies(self) -> None:
         def rules(count: int, rule: str) -> str:
             return f"deny = [{', '.join(repr(rule.format(n)) for n in range(count))}]"
@@ -215,6 +250,7 @@ def main() -> None:
     parts = {
         "layers": Bench.layers,
         "no-query": Bench.no_query,
+        "driver-choice": Bench.driver_choice,
         "skip-drivers": Bench.skip_drivers,
         "policies": Bench.policies,
     }
