@@ -3,15 +3,15 @@
 use crate::world::*;
 
 /// See tests/rig/wine/ordinary-user.c.
-const ELEVATED: &str = "TEST_ELEVATED=1";
+pub const ELEVATED: &str = "TEST_ELEVATED=1";
 const CARD_FIRST: [&str; 2] = ["rtx3060@1", "iris@0"];
 const SITE_POLICY: &str = "ProgramData/vkpick/policy.toml";
 
-fn laptop() -> World {
+pub fn laptop() -> World {
     World::with(Stack::Wine, LAPTOP)
 }
 
-fn set_value(world: &World, key: &str, name: &str, kind: &str, value: &str) {
+pub fn set_value(world: &World, key: &str, name: &str, kind: &str, value: &str) {
     world
         .run(
             &[],

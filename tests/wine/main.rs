@@ -24,5 +24,6 @@ mod policy;
 mod requests;
 
 mod delivery;
+mod drivers;
 mod habits;
 mod real;

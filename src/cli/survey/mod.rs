@@ -44,6 +44,8 @@ pub enum Failure {
     Broken(String),
     /// The same, for a crash or a hang.
     Died(String),
+    /// The loader would ignore the variables that pick one driver.
+    Elevated,
 }
 
 impl fmt::Display for Failure {
@@ -52,6 +54,10 @@ impl fmt::Display for Failure {
             Self::NoLoader(cause) => write!(f, "the Vulkan loader cannot be loaded: {cause}"),
             Self::BadLibrary(cause) => write!(f, "its library cannot be loaded: {cause}"),
             Self::Broken(what) | Self::Died(what) => write!(f, "listing the devices {what}"),
+            Self::Elevated => write!(
+                f,
+                "drivers cannot be tried one by one in an elevated terminal"
+            ),
         }
     }
 }
@@ -164,6 +170,9 @@ pub fn as_a_program() -> Result<Vec<Record>, Failure> {
 
 /// The devices of one driver, with no other loaded.
 pub fn one_driver(manifest: &Manifest) -> Result<Survey, Failure> {
+    if tooling::loader_ignores_user() {
+        return Err(Failure::Elevated);
+    }
     let Some(library) = manifest.library() else {
         let cause = "the manifest is unreadable, or names none";
         return Err(Failure::BadLibrary(cause.to_owned()));

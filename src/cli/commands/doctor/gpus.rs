@@ -9,11 +9,13 @@ use vkpick::device::{Device, Record};
 use vkpick::platform::{PciGpu, tooling};
 use vkpick::text::word_for;
 
-use super::finding::{Finding, finding, names};
+use super::finding::{Finding, finding, names, note};
 use super::{overrides, packages};
 use crate::survey::bus::gpus_without_device;
 use crate::survey::manifests::Manifest;
 use crate::survey::{self, Failure, Survey};
+
+const USE_ORDINARY_TERMINAL: &str = "to have each driver checked, use an ordinary terminal";
 
 fn duplicate_manifests(first: &Path, second: &Path) -> Finding {
     finding(
@@ -58,6 +60,10 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
             Err(Failure::Broken(what) | Failure::Died(what)) => {
                 found_culprit = true;
                 findings.push(broken_driver(path, &what));
+            }
+            Err(failure @ Failure::Elevated) => {
+                findings.push(note(failure.to_string(), USE_ORDINARY_TERMINAL));
+                break;
             }
             Err(failure) => findings.push(finding(
                 format!("driver manifest {}: {failure}", path.display()),
@@ -175,6 +181,9 @@ pub(super) fn findings(manifests: &[Manifest], survey: &Result<Survey, Failure>)
     match survey {
         Ok(survey) => findings.extend(missing_gpus(&survey.devices)),
         Err(_) if found_culprit => {}
+        Err(failure) if tooling::loader_ignores_user() => {
+            findings.push(finding(failure.to_string(), USE_ORDINARY_TERMINAL));
+        }
         Err(failure) => findings.push(finding(
             failure.to_string(),
             "each driver works alone; `VK_LOADER_DEBUG=all vulkaninfo` shows where it stops",
