@@ -22,3 +22,27 @@ fn an_elevated_terminal_accuses_no_driver() {
         "{ordinary:?}"
     );
 }
+
+#[test]
+fn a_driver_may_need_dlls_that_lie_beside_it() {
+    let world = laptop();
+    let compile = |output: &str, more: &str| {
+        succeed(
+            std::process::Command::new("x86_64-w64-mingw32-gcc")
+                .arg(format!("{CHECKOUT}/tests/rig/wine/needy-driver.c"))
+                .args([more, "-shared", "-o", output])
+                .current_dir(world.path("drivers")),
+        )
+    };
+    compile("helper.dll", "-DHELPER");
+    compile("needy.dll", "helper.dll");
+    world.driver_manifest("needy", world.text_path("drivers/needy.dll"));
+    let manifest = world.text_path(&format!("{DRIVERS}/needy.json"));
+    set_value(&world, REGISTERED_DRIVERS, &manifest, "REG_DWORD", "0");
+    world.vkpick(&["doctor"]).ok();
+
+    world.vacate("drivers/helper.dll");
+    world
+        .vkpick(&["doctor"])
+        .printed(&["needy.json", "cannot be loaded"]);
+}

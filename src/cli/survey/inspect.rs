@@ -7,7 +7,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ash::vk;
-use libloading::Library;
 use vkpick::device::Record;
 use vkpick::ffi::{command, fetch_all};
 use vkpick::plan::InstanceTerms;
@@ -33,7 +32,7 @@ fn cause_of(error: libloading::Error) -> String {
 /// ends without tearing anything down.
 fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
     // SAFETY: this runs the library's constructors, as the loader would, in a process made for it.
-    let library = unsafe { Library::new(library) }.map_err(cause_of)?;
+    let library = unsafe { tooling::open_library(library) }.map_err(cause_of)?;
     let library = Box::leak(Box::new(library));
     for name in names {
         // SAFETY: the symbol is taken only as an address.

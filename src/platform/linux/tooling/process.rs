@@ -4,8 +4,11 @@ use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
+
+use libloading::Library;
 
 static INHERITED_IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
 
@@ -30,6 +33,15 @@ pub fn become_program(command: &mut Command) -> io::Result<ExitCode> {
         };
     }
     Err(command.exec())
+}
+
+/// Loads a library as the Vulkan loader does.
+///
+/// # Safety
+/// Its constructors run.
+pub unsafe fn open_library(path: &Path) -> Result<Library, libloading::Error> {
+    // SAFETY: the caller's promise.
+    unsafe { Library::new(path) }
 }
 
 /// Returns the real stdout, and sends what libraries print there to stderr.

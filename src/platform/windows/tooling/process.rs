@@ -3,9 +3,14 @@
 use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle};
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::time::Duration;
 
+use libloading::Library;
+use libloading::os::windows::{
+    self, LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR,
+};
 use windows_sys::Win32::Foundation::{TRUE, WAIT_TIMEOUT};
 use windows_sys::Win32::System::Console::{STD_OUTPUT_HANDLE, SetConsoleCtrlHandler, SetStdHandle};
 use windows_sys::Win32::System::Diagnostics::Debug::{
@@ -25,6 +30,25 @@ pub fn become_program(command: &mut Command) -> io::Result<ExitCode> {
     // SAFETY: the handler does nothing.
     unsafe { SetConsoleCtrlHandler(Some(wait_on), TRUE) };
     std::process::exit(command.status()?.code().unwrap_or(1))
+}
+
+/// Loads a library as the Vulkan loader does, which on a second try searches the library's own folder
+/// for the DLLs that it needs.
+///
+/// # Safety
+/// Its constructors run.
+pub unsafe fn open_library(path: &Path) -> Result<Library, libloading::Error> {
+    // SAFETY: the caller's promise.
+    let error = match unsafe { Library::new(path) } {
+        Ok(library) => return Ok(library),
+        Err(error) => error,
+    };
+    let folders = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
+    // SAFETY: the caller's promise.
+    match unsafe { windows::Library::load_with_flags(path, folders) } {
+        Ok(library) => Ok(library.into()),
+        Err(_) => Err(error),
+    }
 }
 
 /// Returns the real stdout, and sends what libraries print there to stderr.
