@@ -46,3 +46,20 @@ fn a_driver_may_need_dlls_that_lie_beside_it() {
         .vkpick(&["doctor"])
         .printed(&["needy.json", "cannot be loaded"]);
 }
+
+#[test]
+fn the_driver_of_a_card_that_is_gone_is_passed_over() {
+    const CLASS: &str = "{4d36e968-e325-11ce-bfc1-08002be10318}";
+    const CARD: &str = r"HKLM\System\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_2520\0";
+    let world = laptop();
+    let key = format!(r"HKLM\System\CurrentControlSet\Control\Class\{CLASS}\0042");
+    set_value(&world, &key, "VulkanDriverName", "REG_SZ", r"C:\gone.json");
+    set_value(&world, CARD, "ClassGUID", "REG_SZ", CLASS);
+
+    set_value(&world, CARD, "Driver", "REG_SZ", &format!(r"{CLASS}\0043"));
+    world.vkpick(&["doctor"]).ok();
+    set_value(&world, CARD, "Driver", "REG_SZ", &format!(r"{CLASS}\0042"));
+    world
+        .vkpick(&["doctor"])
+        .printed(&["problem: ", "gone.json"]);
+}

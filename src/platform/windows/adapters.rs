@@ -4,7 +4,7 @@
 use std::ptr::null_mut;
 use std::sync::LazyLock;
 
-use libloading::os::windows::{LOAD_LIBRARY_SEARCH_SYSTEM32, Library};
+use libloading::os::windows::Library;
 use windows_sys::Wdk::Graphics::Direct3D::{
     D3DKMT_ADAPTERADDRESS, D3DKMT_CLOSEADAPTER, D3DKMT_OPENADAPTERFROMLUID,
     D3DKMT_QUERYADAPTERINFO, KMTQAITYPE_ADAPTERADDRESS,
@@ -15,6 +15,7 @@ use windows_sys::Win32::Devices::Display::{
 use windows_sys::Win32::Foundation::LUID;
 use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
 
+use super::libraries::{function, system_library};
 use crate::device::Device;
 use crate::device::ids::{Node, Pci, RocmGpu};
 use crate::platform::environment::variable;
@@ -32,20 +33,6 @@ type QueryPaths = unsafe extern "system" fn(
 
 static GDI: LazyLock<Option<Library>> = LazyLock::new(|| system_library("gdi32.dll"));
 static USER: LazyLock<Option<Library>> = LazyLock::new(|| system_library("user32.dll"));
-
-fn system_library(name: &str) -> Option<Library> {
-    // SAFETY: it is one of Windows' own, which every graphics driver loads as well.
-    unsafe { Library::load_with_flags(name, LOAD_LIBRARY_SEARCH_SYSTEM32) }.ok()
-}
-
-/// # Safety
-/// `F` is the type of that function.
-unsafe fn function<F: Copy>(library: &Option<Library>, name: &str) -> Option<F> {
-    // SAFETY: the caller's promise; the library is never unloaded.
-    unsafe { library.as_ref()?.get::<F>(name) }
-        .ok()
-        .map(|symbol| *symbol)
-}
 
 fn luid(bytes: [u8; 8]) -> LUID {
     let number = u64::from_le_bytes(bytes);

@@ -2,9 +2,11 @@
 
 mod adapters;
 mod files;
+mod present;
 mod process;
 mod registry;
 mod rights;
+mod libraries;
 #[cfg(feature = "cli")]
 pub mod tooling;
 

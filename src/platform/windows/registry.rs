@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use winreg::RegKey;
 use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 
+use super::present::present_adapters;
+
 const DISPLAY_ADAPTERS: &str =
     r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}";
 const GRAPHICS_SETTINGS: &str = r"Software\Microsoft\DirectX\UserGpuPreferences";
@@ -71,13 +73,15 @@ pub(super) fn registered(is_system: bool, kind: &str) -> Vec<PathBuf> {
         .collect()
 }
 
+/// The keys of the adapters that are present, which are the ones that the loader asks.
 fn adapters() -> Vec<RegKey> {
     let Ok(class) = hive(true).open_subkey(DISPLAY_ADAPTERS) else {
         return Vec::new();
     };
-    class
-        .enum_keys()
-        .map_while(Result::ok)
+    let all = || class.enum_keys().map_while(Result::ok).collect();
+    present_adapters()
+        .unwrap_or_else(all)
+        .iter()
         .filter_map(|name| class.open_subkey(name).ok())
         .collect()
 }
