@@ -2,6 +2,7 @@
 
 mod adapters;
 mod files;
+mod packages;
 mod present;
 mod process;
 mod registry;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use winreg::RegKey;
 use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 
+use super::packages::{application_id, compatibility_pack};
 use super::present::present_adapters;
 
 const DISPLAY_ADAPTERS: &str =
@@ -94,6 +95,9 @@ pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
     let suffix = if usize::BITS == 32 { "Wow" } else { "" };
     let value = format!("{}{suffix}", row.adapter_value);
     let mut places = Vec::new();
+    if matches!(kind, "icd.d" | "implicit_layer.d") {
+        places.extend(compatibility_pack());
+    }
     for adapter in adapters() {
         // A list of several comes as lines.
         let listed: String = adapter.get_value(&value).unwrap_or_default();
@@ -121,7 +125,7 @@ pub fn machine_stamp() -> String {
 /// A program's entry in "Graphics settings", such as `GpuPreference=1;`.
 pub fn graphics_setting(executables: impl FnOnce() -> Vec<String>) -> Option<String> {
     let entries = hive(false).open_subkey(GRAPHICS_SETTINGS).ok()?;
-    executables()
-        .iter()
-        .find_map(|path| entries.get_value(path).ok())
+    // A packaged program is listed by its ID, since its path changes with each version.
+    let mut names = executables().into_iter().chain(application_id());
+    names.find_map(|name| entries.get_value(name).ok())
 }
