@@ -138,6 +138,23 @@ fn an_entry_in_graphics_settings_beats_our_default() {
 }
 
 #[test]
+fn high_performance_means_the_card_that_the_user_has_named() {
+    const SETTINGS: &str = r"HKCU\Software\Microsoft\DirectX\UserGpuPreferences";
+    let world = World::with(Stack::Wine, DESKTOP);
+    let set = |name: &str, entry: &str| set_value(&world, SETTINGS, name, "REG_SZ", entry);
+    let program = wine::windows_path(&headless());
+    set(&program, "GpuPreference=2;");
+    assert_eq!(world.sees(&[])[0], "rtx4090@2");
+    set(
+        "DirectXUserGlobalSettings",
+        "VRROptimizeEnable=0;HighPerfAdapter=10DE&2520&00000000;",
+    );
+    assert_eq!(world.sees(&[])[0], "rtx3060@1");
+    set(&program, "GpuPreference=1;");
+    assert_eq!(world.sees(&[])[0], "iris@0");
+}
+
+#[test]
 fn an_elevated_terminal_is_warned_and_carries_on() {
     let world = World::bare(Stack::Wine);
     let outcome = world.gpus(LAPTOP).launch(&[ELEVATED], &[], json!({}));

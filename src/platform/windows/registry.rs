@@ -11,6 +11,7 @@ use super::present::present_adapters;
 const DISPLAY_ADAPTERS: &str =
     r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}";
 const GRAPHICS_SETTINGS: &str = r"Software\Microsoft\DirectX\UserGpuPreferences";
+const GENERAL_SETTINGS: &str = "DirectXUserGlobalSettings";
 
 /// Where the registry lists one kind of manifest.
 struct Kind {
@@ -122,10 +123,17 @@ pub fn machine_stamp() -> String {
     facts.join("\n")
 }
 
-/// A program's entry in "Graphics settings", such as `GpuPreference=1;`.
+/// A program's entry in "Graphics settings", such as `GpuPreference=1;`. If the user has said which card
+/// "High performance" means, that pair is added.
 pub fn graphics_setting(executables: impl FnOnce() -> Vec<String>) -> Option<String> {
     let entries = hive(false).open_subkey(GRAPHICS_SETTINGS).ok()?;
     // A packaged program is listed by its ID, since its path changes with each version.
     let mut names = executables().into_iter().chain(application_id());
-    names.find_map(|name| entries.get_value(name).ok())
+    let entry: String = names.find_map(|name| entries.get_value(name).ok())?;
+    let general: String = entries.get_value(GENERAL_SETTINGS).unwrap_or_default();
+    let mut pairs = general.split(';');
+    match pairs.find(|pair| pair.starts_with("HighPerfAdapter=")) {
+        Some(card) => Some(format!("{};{card};", entry.trim_end_matches(';'))),
+        None => Some(entry),
+    }
 }

@@ -69,15 +69,15 @@ fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
         text.split(';')
             .find_map(|pair| pair.trim().strip_prefix(key))
     };
-    let card = || {
-        let mut ids = value("SpecificAdapter=")?.split('&').map(parse_hex);
+    let card = |key: &str| {
+        let mut ids = value(key)?.split('&').map(parse_hex);
         Some(Selector::Id(ids.next()??, ids.next()??))
     };
     let selector = match value("GpuPreference=")? {
         "0" => None,
         "1" => Some(Selector::Type(DeviceType::Integrated)),
-        "2" => Some(Selector::Type(DeviceType::Discrete)),
-        _ => card(),
+        "2" => card("HighPerfAdapter=").or(Some(Selector::Type(DeviceType::Discrete))),
+        _ => card("SpecificAdapter="),
     };
     selector.map(Target::Selector)
 }
