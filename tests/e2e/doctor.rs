@@ -407,3 +407,13 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
         &[&["switchable_graphics_64", "last word"]],
     );
 }
+
+#[test]
+fn an_egl_list_that_leaves_nvidia_out() {
+    const ONLY_MESA: &str = "__EGL_VENDOR_LIBRARY_FILENAMES=/egl/50_mesa.json";
+    let lose_card = |world: &mut World| _ = world.gpus(&["iris@0"]);
+    check(&[ONLY_MESA], lose_card, &[&[ONLY_MESA, "unset"]]);
+    check(&[ONLY_MESA], |_| {}, &[]);
+    let both = format!("{ONLY_MESA}:/egl/10_nvidia.json");
+    check(&[&both], lose_card, &[&["has no Vulkan driver"]]);
+}

@@ -106,6 +106,23 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
     ))
 }
 
+/// NVIDIA's Vulkan driver starts through its EGL library, so it has no device if that is left out.
+fn egl_lacks_nvidia(devices: &[Record]) -> Option<Finding> {
+    const VARIABLE: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
+    let files = env::var(VARIABLE).ok()?;
+    let has_card = !tooling::nvidia_nodes().is_empty()
+        || gpus_without_device(devices).any(|gpu| gpu.vendor_id == vendor::NVIDIA);
+    if !has_card || has_nvidia(devices) || files.to_ascii_lowercase().contains("nvidia") {
+        return None;
+    }
+    Some(finding(
+        format!(
+            "{VARIABLE}={files} leaves out NVIDIA's EGL library, without which its Vulkan driver may have no device"
+        ),
+        format!("unset {VARIABLE}, or add NVIDIA's file, usually 10_nvidia.json, to it"),
+    ))
+}
+
 fn mig_mode(devices: &[Record]) -> Option<Finding> {
     let names_an_instance = |name: &str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
     let is_on = tooling::has_mig_instances()
@@ -151,7 +168,9 @@ fn only_software(devices: &[Record]) -> Option<Finding> {
 
 /// Why Vulkan lacks a GPU that the machine has, or may have.
 fn missing_gpus(devices: &[Record]) -> Vec<Finding> {
-    let nvidia_cause = mig_mode(devices).or_else(|| container_lacks_graphics(devices));
+    let nvidia_cause = mig_mode(devices)
+        .or_else(|| container_lacks_graphics(devices))
+        .or_else(|| egl_lacks_nvidia(devices));
     let mut findings = Vec::new();
     for gpu in gpus_without_device(devices) {
         let is_explained = gpu.vendor_id == vendor::NVIDIA && nvidia_cause.is_some();
