@@ -2,12 +2,12 @@
 
 mod adapters;
 mod files;
+mod libraries;
 mod packages;
 mod present;
 mod process;
 mod registry;
 mod rights;
-mod libraries;
 #[cfg(feature = "cli")]
 pub mod tooling;
 
