@@ -1,6 +1,6 @@
 //! The command finds and loads the same drivers as the loader.
 
-use crate::habits::{ELEVATED, laptop, set_value};
+use crate::habits::{ELEVATED, adapter_key, laptop, plug_in_adapter, set_value};
 use crate::world::*;
 
 const REGISTERED_DRIVERS: &str = r"HKLM\Software\Khronos\Vulkan\Drivers";
@@ -49,16 +49,17 @@ fn a_driver_may_need_dlls_that_lie_beside_it() {
 
 #[test]
 fn the_driver_of_a_card_that_is_gone_is_passed_over() {
-    const CLASS: &str = "{4d36e968-e325-11ce-bfc1-08002be10318}";
-    const CARD: &str = r"HKLM\System\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_2520\0";
     let world = laptop();
-    let key = format!(r"HKLM\System\CurrentControlSet\Control\Class\{CLASS}\0042");
-    set_value(&world, &key, "VulkanDriverName", "REG_SZ", r"C:\gone.json");
-    set_value(&world, CARD, "ClassGUID", "REG_SZ", CLASS);
-
-    set_value(&world, CARD, "Driver", "REG_SZ", &format!(r"{CLASS}\0043"));
+    set_value(
+        &world,
+        &adapter_key("0042"),
+        "VulkanDriverName",
+        "REG_SZ",
+        r"C:\gone.json",
+    );
+    plug_in_adapter(&world, "0043");
     world.vkpick(&["doctor"]).ok();
-    set_value(&world, CARD, "Driver", "REG_SZ", &format!(r"{CLASS}\0042"));
+    plug_in_adapter(&world, "0042");
     world
         .vkpick(&["doctor"])
         .printed(&["problem: ", "gone.json"]);

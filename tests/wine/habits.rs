@@ -5,6 +5,7 @@ use crate::world::*;
 /// See tests/rig/wine/ordinary-user.c.
 pub const ELEVATED: &str = "TEST_ELEVATED=1";
 const CARD_FIRST: [&str; 2] = ["rtx3060@1", "iris@0"];
+const DISPLAY_CLASS: &str = "{4d36e968-e325-11ce-bfc1-08002be10318}";
 const SITE_POLICY: &str = "ProgramData/vkpick/policy.toml";
 
 pub fn laptop() -> World {
@@ -19,6 +20,24 @@ pub fn set_value(world: &World, key: &str, name: &str, kind: &str, value: &str) 
             &["add", key, "/v", name, "/t", kind, "/d", value, "/f"],
         )
         .ok();
+}
+
+/// Where a display driver lists its manifests.
+pub fn adapter_key(number: &str) -> String {
+    format!(r"HKLM\System\CurrentControlSet\Control\Class\{DISPLAY_CLASS}\{number}")
+}
+
+/// Makes a card present, whose driver has the key of this number.
+pub fn plug_in_adapter(world: &World, number: &str) {
+    const CARD: &str = r"HKLM\System\CurrentControlSet\Enum\PCI\VEN_10DE&DEV_2520\0";
+    set_value(world, CARD, "ClassGUID", "REG_SZ", DISPLAY_CLASS);
+    set_value(
+        world,
+        CARD,
+        "Driver",
+        "REG_SZ",
+        &format!(r"{DISPLAY_CLASS}\{number}"),
+    );
 }
 
 #[test]
@@ -239,17 +258,16 @@ fn the_other_commands_work() {
 
 #[test]
 fn doctor_names_a_vendors_layer_that_has_the_last_word() {
-    const ADAPTER: &str =
-        r"HKLM\System\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}\0042";
     let world = laptop();
     let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
     manifest["layer"]["name"] = json!("VK_LAYER_NV_optimus");
     manifest["layer"]["library_path"] = json!(world.text_path("optimus.dll"));
     manifest["layer"]["disable_environment"] = json!({ "DISABLE_LAYER_NV_OPTIMUS_1": "1" });
     world.write("optimus.json", manifest.to_string());
+    plug_in_adapter(&world, "0042");
     set_value(
         &world,
-        ADAPTER,
+        &adapter_key("0042"),
         "VulkanImplicitLayers",
         "REG_SZ",
         &world.text_path("optimus.json"),
