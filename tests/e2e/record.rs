@@ -170,6 +170,20 @@ fn under_a_filter_there_is_a_record_only_if_the_key_is_written() {
 }
 
 #[test]
+fn a_filter_on_the_calling_thread_alone_is_heeded() {
+    // On a second thread, glibc itself calls madvise.
+    let steps = filtered(&[json!({ "kills": [libc::SYS_memfd_create] })]);
+    for world in worlds(LAPTOP) {
+        let program = Held::start(&world, &[], json!([{ "thread": steps }]));
+        assert_eq!(program.reported("used"), "rtx3060@1");
+        assert!(program.records().is_empty());
+
+        let program = Held::start(&world, &[], json!([{ "thread": takes(0) }]));
+        assert_eq!(program.row(&world)[0], rtx_cell());
+    }
+}
+
+#[test]
 fn a_filter_that_comes_after_the_first_instance_leaves_the_record_working() {
     for world in worlds(LAPTOP) {
         let steps = json!([instance(), { "filter": killer() }, instance(), { "device": 1 }]);

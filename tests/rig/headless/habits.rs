@@ -24,6 +24,8 @@ pub enum Habit {
     WithFreeDescriptors(usize, Vec<Step>),
     /// A child takes these steps, and the program waits for it.
     Fork(Vec<Step>),
+    /// A second thread takes these steps, and the program waits for it.
+    Thread(Vec<Step>),
     Exec(Vec<String>),
     Filter(Filter),
 }
@@ -134,6 +136,9 @@ impl Habit {
             Self::WithoutStandardStreams(steps) => without_standard_streams(program, steps),
             Self::WithFreeDescriptors(free, steps) => with_free_descriptors(program, *free, steps),
             Self::Fork(steps) => fork(program, steps),
+            Self::Thread(steps) => std::thread::scope(|scope| {
+                scope.spawn(|| program.take(steps));
+            }),
             Self::Exec(words) => panic!("{}", Command::new(&words[0]).args(&words[1..]).exec()),
             Self::Filter(filter) => filter.add(),
         }
