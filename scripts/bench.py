@@ -3,13 +3,15 @@
 import argparse
 import json
 import operator
+import os
 import resource
 import shutil
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +19,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 MESA_MANIFEST = Path("/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json")
 JOB = json.dumps({"api": 3, "scenario": "time"})
 QUERYING_JOB = json.dumps(json.loads(JOB) | {"query": "extensions"})
+WAITING_JOB = json.dumps({"scenario": {"steps": [{"instance": {"api": 3}}, {"device": 0}]}})
 WARM_UP = 3
 
 # Twins are the dear case: only their extension lists lead to the addresses that order them.
@@ -53,6 +56,27 @@ def print_table(title: str, header: list[str], rows: list[list[str]]) -> None:
     print(f"\n{title}\n")
     for row in [header, ["---"] * len(header), *rows]:
         print(f"| {' | '.join(row)} |", flush=True)
+
+
+@contextmanager
+def crowd(commands: list[list[str]], environment: dict[str, str]) -> Iterator[set[int]]:
+    """Keeps a process of each command alive, and gives their IDs. Each must print "holding", and then wait for input."""
+    silence, never_written = os.pipe()
+    processes: list[subprocess.Popen[bytes]] = []
+    try:
+        for command in commands:
+            process = subprocess.Popen(command, env=environment, stdin=silence, stdout=subprocess.PIPE)
+            processes.append(process)
+            assert process.stdout
+            with process.stdout:
+                assert any(b"holding" in line for line in process.stdout), command
+        yield {process.pid for process in processes}
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+        os.close(silence)
+        os.close(never_written)
 
 
 class Bench:
@@ -245,6 +269,44 @@ class Bench:
         rows = [[name, it.cell("start_up_us"), it.cell("resident_kib")] for name, it in results.items()]
         print_table("Large and bad policies, on 4 devices", ["policy", "start-up, µs", "resident, KiB"], rows)
 
+    def record(self) -> None:
+        self.record_at_start_up()
+        self.ps()
+
+    def with_layer(self, stack: str, machine: str) -> dict[str, str]:
+        driver = self.simulated_driver(MACHINES[machine])
+        return self.environment(stack, XDG_DATA_DIRS=self.layer_folders()["vkpick"], VK_DRIVER_FILES=driver)
+
+    def record_at_start_up(self) -> None:
+        rows = []
+        for stack in self.prefixes:
+            for machine in ["4 unlike", "4 twins"]:
+                environment = self.with_layer(stack, machine)
+                # Both have a variable to parse. VKPICK_RECORD=1 would spare the layer its look at seccomp.
+                off = Contender(environment | {"VKPICK_RECORD": "0"})
+                on = Contender(environment | {"VKPICK_DEDUPE": "1"})
+                self.race({"off": off, "on": on}, self.rounds * 5)
+                added = [f"{on.against(off, figure, operator.sub):+,.0f}" for figure in ["start_up_us", "resident_kib"]]
+                rows.append([f"{stack}, {machine}", off.cell("start_up_us"), *added])
+        print_table("What the record adds to a start", ["stack, devices", "without, µs", "µs", "KiB"], rows)
+
+    def time_ps(self, total: int, with_vulkan: int) -> str:
+        environment = self.with_layer("new", "4 unlike")
+        programs = [[str(self.built / "examples/headless"), WAITING_JOB]] * with_vulkan
+        shells = [["/bin/sh", "-c", "echo holding; read -r _"]] * (total - with_vulkan)
+        ps = Contender(environment)
+        with crowd(programs, environment) as wanted, crowd(shells, environment):
+            for _ in range(WARM_UP + max(self.rounds // 5, 9)):
+                start = time.perf_counter()
+                output = subprocess.run([self.built / "vkpick", "ps", "--json"], env=environment, capture_output=True, check=True)
+                ps.samples.append({"ms": (time.perf_counter() - start) * 1e3})
+        assert wanted <= {process["pid"] for process in json.loads(output.stdout)["processes"] if process["layer"]}
+        return ps.cell("ms", 1)
+
+    def ps(self) -> None:
+        rows = [[f"{total:,}", self.time_ps(total, total // 100), self.time_ps(total, total)] for total in [100, 1000, 2000]]
+        print_table("`vkpick ps --json`, in ms", ["processes", "1 in 100 uses Vulkan", "all do"], rows)
+
 
 def main() -> None:
     parts = {
@@ -253,6 +315,7 @@ def main() -> None:
         "driver-choice": Bench.driver_choice,
         "skip-drivers": Bench.skip_drivers,
         "policies": Bench.policies,
+        "record": Bench.record,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("built", type=Path, help="given by bench.sh")
