@@ -110,13 +110,16 @@ unsafe fn list_queues<T>(
     let Some(list_below) = list_below else {
         return;
     };
+    // SAFETY: the caller's promise. Without an array, the count need not be initialised.
+    let room = if out.is_null() { 0 } else { unsafe { *count } };
     // SAFETY: the caller's promise.
     unsafe { list_below(physical, count, out) };
-    if out.is_null() {
+    // Where the loader emulates this query, it answers an empty array with the full count.
+    if room == 0 {
         return;
     }
-    // SAFETY: the next layer has written that many, and nothing else refers to them.
-    let families = unsafe { std::slice::from_raw_parts_mut(out, *count as usize) };
+    // SAFETY: the next layer has written that many, they fit the array, and nothing else refers to them.
+    let families = unsafe { std::slice::from_raw_parts_mut(out, room.min(*count) as usize) };
     let clear_bit = |mask: &Mask| {
         if mask.hides(BINDING) {
             for family in families {

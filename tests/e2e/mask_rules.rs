@@ -55,6 +55,13 @@ fn a_feature_goes_with_the_last_one_that_it_needs() {
 }
 
 #[test]
+fn an_empty_array_of_queues_is_not_written_to_where_the_loader_emulates_the_query() {
+    for world in worlds(&["rtx4090@1, has = ['sparseBinding']"]) {
+        assert_eq!(dependents(&world, "sparseBinding")["queues"], json!([3]));
+    }
+}
+
+#[test]
 fn every_form_of_a_query_follows_a_masked_feature() {
     let Some(world) = lavapipe() else { return };
     let real = dependents(&world, "");

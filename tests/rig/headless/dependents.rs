@@ -56,6 +56,13 @@ unsafe fn new_form(
     let mut properties = vk::PhysicalDeviceProperties2::default();
     ask_properties(device, &mut properties);
 
+    let mut beyond = vk::QueueFamilyProperties2::default();
+    let canary = vk::QueueFlags::SPARSE_BINDING;
+    beyond.queue_family_properties.queue_flags = canary;
+    ask_queues(device, &mut 0, &mut beyond);
+    let flags = beyond.queue_family_properties.queue_flags;
+    assert!(flags == canary, "an empty array was written to");
+
     let mut count = 0;
     ask_queues(device, &mut count, null_mut());
     let mut queues = vec![vk::QueueFamilyProperties2::default(); count as usize];
