@@ -5,7 +5,7 @@
 //! ours ran afterwards. If that is still so when the program exits, the line is written then.
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::driver_choice;
 use super::guard::guarded;
@@ -16,15 +16,16 @@ use crate::policy::{Key, Policy};
 
 /// Whether the loader got our whole filter when it last asked.
 static HAS_SKIPPED: AtomicBool = AtomicBool::new(false);
-/// Whether it has read the filter since a hook of ours last ran.
-static IS_SEARCH_OPEN: AtomicBool = AtomicBool::new(false);
+/// The process in which it has read the filter since a hook of ours last ran, or 0. A forked child has
+/// lost nothing, so it must not report.
+static SEARCHING_PROCESS: AtomicU32 = AtomicU32::new(0);
 
 /// The loader is searching for drivers with our filter.
 pub fn note_search() {
     static WATCH_EXIT: Once = Once::new();
     WATCH_EXIT.call_once(|| platform::at_exit(report_open_search));
     HAS_SKIPPED.store(true, Ordering::Relaxed);
-    IS_SEARCH_OPEN.store(true, Ordering::Relaxed);
+    SEARCHING_PROCESS.store(std::process::id(), Ordering::Relaxed);
 }
 
 /// The loader is searching again, and every working driver is back.
@@ -34,11 +35,20 @@ pub fn note_dropped_filter() {
 
 /// The last search was for a query, or has led to our vkCreateInstance.
 pub fn close_search() {
-    IS_SEARCH_OPEN.store(false, Ordering::Relaxed);
+    SEARCHING_PROCESS.store(0, Ordering::Relaxed);
+}
+
+/// Of a user's install and the system's, an old loader asks both about its queries but gives only one
+/// the instance.
+fn is_loaded_twice() -> bool {
+    let mut copies = platform::loaded_libraries();
+    copies.retain(|name| name.starts_with("libvkpick"));
+    copies.len() > 1
 }
 
 extern "C" fn report_open_search() {
-    if IS_SEARCH_OPEN.load(Ordering::Relaxed)
+    if SEARCHING_PROCESS.load(Ordering::Relaxed) == std::process::id()
+        && !is_loaded_twice()
         && let Some(choice) = driver_choice::made()
     {
         report(&choice.log, &Policy::default(), "instance");

@@ -131,6 +131,22 @@ fn so_does_one_whose_remaining_devices_are_hidden() {
     }
 }
 
+#[test]
+fn a_second_install_brings_no_false_report() {
+    if !has_namespaces() {
+        return;
+    }
+    for mut world in laptops() {
+        world.replace("/etc").replace("/usr/local");
+        world.set("XDG_CONFIG_DIRS", "/etc/xdg").policy(EVERYWHERE);
+        world.vkpick(&["install", "--system"]).ok();
+        world.vkpick(&["install"]).ok();
+        let outcome = query(&world, &["LD_DEBUG=files"]);
+        assert_eq!(outcome.drivers(), "intel");
+        assert_eq!(outcome.messages(), [""; 0]);
+    }
+}
+
 /// A driver with a manifest for each word size.
 fn add_twins(world: &World, name: &str, gpus: &[&str]) {
     driver(world, &format!("{name}.x86_64"), gpus);
