@@ -198,7 +198,7 @@ fn the_json_fields_are_fixed() {
             "driver_version": "25.0.5", "api": "1.4.305", "memory": 25_753_026_560_u64, "pci": "0000:03:00.0",
             "display": false,
             "uuid": "a3a3a3a3-a3a3-a3a3-a3a3-a3a3a3a3a3a3", "pipeline_cache_uuid": "72783739-3030-4033-0000-000000000000",
-            "enables": SMALL_TYPES, "masked": [],
+            "enables": SMALL_TYPES, "masked": [], "caps": [],
         });
         assert_eq!(devices[1], expected);
     }
