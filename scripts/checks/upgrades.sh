@@ -14,7 +14,10 @@ at_home() { env -i PATH="$PATH" HOME="$home" VK_DRIVER_FILES="$scratch/sim.json"
 
 vendors_seen() { at_home vulkaninfo --summary 2>/dev/null | awk '/vendorID/ { print $3 }' | xargs; }
 
-for release in 9e4e4d3 8db3481; do
+# What `use intel` leaves a program in each release. Since 8db3481, it hides the card.
+declare -A VENDORS=([9e4e4d3]="0x8086 0x10de" [8db3481]=0x8086)
+
+for release in "${!VENDORS[@]}"; do
     need_release "$release"
     old=$RIG/release-$release/target/release/vkpick
     home=$scratch/$release
@@ -24,11 +27,11 @@ for release in 9e4e4d3 8db3481; do
     at_home "$old" use intel >/dev/null
     at_home "$old" use nvidia --exe game >/dev/null
     saved=$(cat "$policy")
-    expect_same "$release, vendors before the upgrade" "0x8086 0x10de" "$(vendors_seen)"
+    expect_same "$release, vendors before the upgrade" "${VENDORS[$release]}" "$(vendors_seen)"
 
     at_home "$command" install >/dev/null
-    expect_same "$release, vendors after it" "0x8086 0x10de" "$(vendors_seen)"
-    expect_same "$release, devices that obey a new key" 2 "$(at_home VKPICK_MAX_API=1.1 vulkaninfo --summary 2>/dev/null | grep -c 'apiVersion.* 1\.1\.')"
+    expect_same "$release, vendors after it" "${VENDORS[$release]}" "$(vendors_seen)"
+    expect_same "$release, devices that obey a new key" "$(vendors_seen | wc -w)" "$(at_home VKPICK_MAX_API=1.1 vulkaninfo --summary 2>/dev/null | grep -c 'apiVersion.* 1\.1\.')"
     at_home "$command" check >/dev/null
     expect_same "$release, saved choices" 2 "$(at_home "$command" use | grep -c policy.toml)"
 
