@@ -1,6 +1,7 @@
 //! Finds the other layers, and the loader, that we must allow for.
 
 use super::abi::LayerLink;
+use crate::loader::LoaderVersion;
 use crate::platform;
 
 pub const MESA: &str = "VkLayer_MESA_device_select";
@@ -27,6 +28,6 @@ pub fn locate(link: &LayerLink, library: &str) -> Neighbour {
 }
 
 /// The last link leads into the loader. To ask it for its version from in here would re-enter it.
-pub fn loader_version(link: &LayerLink) -> Option<[u32; 3]> {
-    platform::library_version(link.lower_layers().last()? as usize)
+pub fn loader_version(link: &LayerLink) -> Option<LoaderVersion> {
+    platform::library_version(link.lower_layers().last()? as usize).map(LoaderVersion)
 }

@@ -11,7 +11,7 @@ use super::neighbours::{MESA, Neighbour, VALIDATION, loader_version, locate};
 use super::recorder::Recorder;
 use super::{facts, sources};
 use super::{limits, sparse};
-use crate::loader::id_filters;
+use crate::loader::LoaderVersion;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::plan::mask::may_mask;
@@ -152,7 +152,7 @@ impl Setup {
         }
         let changed = Changed::by(&policy);
         let has_id_filters = policy.foreign.id_filter.is_some()
-            && loader_version(link).is_some_and(|version| version >= id_filters::SINCE);
+            && loader_version(link).is_some_and(|version| version >= LoaderVersion::HAS_ID_FILTERS);
         Self {
             policy,
             changed,

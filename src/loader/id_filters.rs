@@ -8,9 +8,6 @@ pub const LOADER_ID_FILTERS: [&str; 3] = [
     "VK_LOADER_DRIVER_ID_FILTER",
 ];
 
-/// The first loader that has them.
-pub const SINCE: [u32; 3] = [1, 4, 326];
-
 /// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
 pub fn admits(filter: &str, id: u32) -> bool {
     let number = |text| parse_c_integer(text).unwrap_or(0);

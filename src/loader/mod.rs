@@ -3,3 +3,6 @@
 pub mod id_filters;
 pub mod search;
 pub mod variables;
+mod version;
+
+pub use version::LoaderVersion;

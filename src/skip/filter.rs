@@ -3,14 +3,12 @@
 use super::inventory::{Driver, Inventory, Outcome, Stamped};
 use super::{Fate, Reach, fates};
 use crate::device::Record;
+use crate::loader::LoaderVersion;
 use crate::loader::id_filters::LOADER_ID_FILTERS;
 use crate::loader::search::loader_settings;
 use crate::loader::variables::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::platform;
 use crate::policy::{Facts, Sources};
-use crate::text::joined;
-
-const FIRST_LOADER_WITH_FILTERS: [u32; 3] = [1, 3, 234];
 
 fn users_names() -> Vec<String> {
     let list = platform::variable(DISABLE_DRIVERS).unwrap_or_default();
@@ -38,7 +36,7 @@ pub fn judge(
 }
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
-fn check_loader(sources: &Sources, version: [u32; 3]) -> Result<(), String> {
+fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), String> {
     for variable in LOADER_ID_FILTERS.iter().chain(&[SELECT_DRIVERS]) {
         if sources.variables.get(variable).is_some() {
             return Err(format!("{variable} is set"));
@@ -47,8 +45,8 @@ fn check_loader(sources: &Sources, version: [u32; 3]) -> Result<(), String> {
     if let Some(file) = loader_settings() {
         return Err(format!("{} may choose the drivers", file.display()));
     }
-    if version < FIRST_LOADER_WITH_FILTERS {
-        let needed = joined(FIRST_LOADER_WITH_FILTERS, ".");
+    let needed = LoaderVersion::HAS_DRIVER_FILTERS;
+    if version < needed {
         return Err(format!("it takes Vulkan loader {needed} or newer"));
     }
     Ok(())

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use super::inventory::{self, Manifest, gpus_in};
 use crate::device::ids::{Node, Pci};
 use crate::device::{self, Heap, Identity};
+use crate::loader::LoaderVersion;
 use crate::platform;
 use crate::registry::Bit;
 
@@ -13,7 +14,7 @@ pub const FORMAT: &[u8] = b"vkpick drivers 2\n";
 
 #[derive(Deserialize)]
 pub struct Inventory {
-    loader: [u32; 3],
+    loader: LoaderVersion,
     word_size: u32,
     machine: String,
     has_idle_gpu: bool,

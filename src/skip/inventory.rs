@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::device::{Device, Record};
+use crate::loader::LoaderVersion;
 use crate::text::file_name;
 
 /// A file, and text that changes when the file does.
@@ -69,7 +70,7 @@ impl Driver {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inventory {
-    pub loader: [u32; 3],
+    pub loader: LoaderVersion,
     /// That of the command that made it.
     pub word_size: u32,
     /// The GPUs on the bus, and the rights to them.

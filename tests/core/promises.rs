@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use vkpick::decide::decide;
 use vkpick::device::Record;
+use vkpick::loader::LoaderVersion;
 use vkpick::policy::facts::Moment;
 use vkpick::policy::keys::{KEYS, Shape};
 use vkpick::policy::{Fact, Key, Policy, printed};
@@ -75,7 +76,7 @@ fn inventory_of(devices: Vec<Record>) -> Inventory {
         outcome: Outcome::Devices(devices),
     };
     Inventory {
-        loader: [1, 4, 0],
+        loader: LoaderVersion([1, 4, 0]),
         word_size: 64,
         machine: String::new(),
         has_idle_gpu: false,

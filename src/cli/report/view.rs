@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use vkpick::decide::{Decision, decide, loader_filters, number};
 use vkpick::device::{Device, Record, Watched};
-use vkpick::loader::id_filters;
+use vkpick::loader::LoaderVersion;
 use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::policy::foreign::read_force_default;
@@ -66,7 +66,7 @@ impl View {
         {
             loader_filters::apply_mesas_cut(&mut decision, &variable);
         }
-        if loader >= id_filters::SINCE {
+        if loader >= LoaderVersion::HAS_ID_FILTERS {
             loader_filters::apply(&mut decision, &devices, &sources.variables);
         }
         Self {

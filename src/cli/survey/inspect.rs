@@ -9,6 +9,7 @@ use anyhow::Result;
 use ash::vk;
 use vkpick::device::Record;
 use vkpick::ffi::{command, fetch_all};
+use vkpick::loader::LoaderVersion;
 use vkpick::plan::InstanceTerms;
 use vkpick::platform::tooling;
 use vkpick::policy::Policy;
@@ -99,7 +100,7 @@ unsafe fn records(
 
 /// # Safety
 /// `lookup` is the loader's vkGetInstanceProcAddr.
-unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
+unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> LoaderVersion {
     let mut version = vk::API_VERSION_1_0;
     // SAFETY: the name is that of the type, and the command needs no instance.
     unsafe {
@@ -113,15 +114,11 @@ unsafe fn loader_version(lookup: vk::PFN_vkGetInstanceProcAddr) -> [u32; 3] {
             let _ = ask(&mut version);
         }
     }
-    [
-        vk::api_version_major(version),
-        vk::api_version_minor(version),
-        vk::api_version_patch(version),
-    ]
+    LoaderVersion::from_packed(version)
 }
 
 /// The installed loader's version. That query loads no driver, so it needs no child process.
-pub fn installed_loader() -> Option<[u32; 3]> {
+pub fn installed_loader() -> Option<LoaderVersion> {
     let lookup = open_loader().ok()?;
     // SAFETY: `lookup` is the loader's.
     Some(unsafe { loader_version(lookup) })

@@ -17,6 +17,7 @@ use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use vkpick::device::Record;
+use vkpick::loader::LoaderVersion;
 use vkpick::loader::id_filters::LOADER_ID_FILTERS;
 use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES};
 use vkpick::platform::tooling;
@@ -29,8 +30,7 @@ use manifests::Manifest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
-    /// The loader's version.
-    pub loader: [u32; 3],
+    pub loader: LoaderVersion,
     pub devices: Vec<Record>,
     /// Where the one driver's library was found, if one was asked for.
     pub library: Option<PathBuf>,

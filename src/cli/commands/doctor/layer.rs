@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::{env, fs};
 
+use vkpick::loader::LoaderVersion;
 use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::platform::tooling;
 use vkpick::{LAYER_NAME, settings};
@@ -131,11 +132,11 @@ struct Installed {
     /// In the order in which the loader finds them. The first is nearest to the program.
     layers: Vec<Manifest>,
     our_place: usize,
-    loader: Option<[u32; 3]>,
+    loader: Option<LoaderVersion>,
 }
 
 impl Installed {
-    fn loader_is_before(&self, version: [u32; 3]) -> bool {
+    fn loader_is_before(&self, version: LoaderVersion) -> bool {
         self.loader.is_some_and(|loader| loader < version)
     }
 
@@ -173,8 +174,8 @@ impl Installed {
             return Vec::new();
         };
         let mut findings = Vec::new();
-        // Such a loader searches the user's folder last.
-        let is_last = self.loader_is_before([1, 2, 191]) && self.is_only_in_users_folder();
+        let is_last = self.loader_is_before(LoaderVersion::SEARCHES_HOME_BEFORE_USR)
+            && self.is_only_in_users_folder();
         if mesa_place < self.our_place || is_last {
             findings.push(finding(
                 "the layer is below Mesa's device-select layer, whose manifest is found first, so Mesa has the last word on order",
@@ -196,7 +197,7 @@ impl Installed {
             .layers
             .iter()
             .any(|layer| layer.name() == LAYER_NAME && is_32_bit(layer));
-        if has_32_bit_layer && self.loader_is_before([1, 2, 169]) {
+        if has_32_bit_layer && self.loader_is_before(LoaderVersion::KEEPS_MANIFESTS_OF_ONE_NAME) {
             return Some(finding(
                 "this loader keeps only one manifest of a name, so either 32-bit or 64-bit programs lack the layer",
                 "update the loader, or remove VkLayer_vkpick_32.json",
@@ -248,7 +249,7 @@ fn elevated_terminal() -> Option<Finding> {
 }
 
 /// `loader` is its version, if it could be asked.
-pub(super) fn findings(drivers: &[Manifest], loader: Option<[u32; 3]>) -> Vec<Finding> {
+pub(super) fn findings(drivers: &[Manifest], loader: Option<LoaderVersion>) -> Vec<Finding> {
     let layers = manifests::find(&IMPLICIT_LAYERS);
     let Some(our_place) = layers.iter().position(is_ours) else {
         return vec![finding(

@@ -8,7 +8,6 @@ use anyhow::{Result, bail};
 use vkpick::loader::search::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, Kind};
 use vkpick::log::Log;
 use vkpick::platform::tooling;
-use vkpick::text::joined;
 use vkpick::{LAYER_NAME, settings};
 
 use crate::install::location::{system_has_install, user_has_install};
@@ -63,7 +62,6 @@ fn refuse_old_loader() -> Result<()> {
         && let Some(loader) = inspect::installed_loader()
         && loader < oldest
     {
-        let [loader, oldest] = [loader, oldest].map(|version| joined(version, "."));
         bail!(
             "without an install, `run` takes Vulkan loader {oldest}, and this is {loader}; use `vkpick install --opt-in` first"
         );

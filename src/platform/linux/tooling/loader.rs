@@ -8,13 +8,14 @@ use std::process::Command;
 use super::super::folders::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
 };
+use crate::loader::LoaderVersion;
 
 pub const LOADER: &str = "libvulkan.so.1";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ":";
 /// Every loader searches the XDG folders.
-pub const OLDEST_LOADER_FOR_RUN: Option<[u32; 3]> = None;
+pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> = None;
 pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";

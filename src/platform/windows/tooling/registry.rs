@@ -11,6 +11,7 @@ use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
 
 use super::super::files::{folder_in, wide};
 use super::super::registry::{hive, key_for};
+use crate::loader::LoaderVersion;
 use crate::text::file_name;
 
 pub const LOADER: &str = "vulkan-1.dll";
@@ -18,7 +19,8 @@ pub const LIBRARY_NAME: &str = "vkpick.dll";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ";";
 /// The first loader that takes an implicit layer from a variable.
-pub const OLDEST_LOADER_FOR_RUN: Option<[u32; 3]> = Some([1, 3, 296]);
+pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> =
+    Some(LoaderVersion::HAS_IMPLICIT_LAYER_PATH);
 /// Display drivers register their layers with the adapter, which no install can come before.
 pub const VENDOR_LAYERS_COME_FIRST: bool = true;
 /// The variable that moves a user's install.

@@ -1,0 +1,44 @@
+//! The Vulkan loader's releases, and what each one changed for us.
+
+use std::fmt;
+
+use ash::vk;
+
+/// Major, minor and patch.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct LoaderVersion(pub [u32; 3]);
+
+/// Each is the first release that does what its name says.
+impl LoaderVersion {
+    pub const KEEPS_MANIFESTS_OF_ONE_NAME: Self = Self([1, 2, 169]);
+    pub const SEARCHES_HOME_BEFORE_USR: Self = Self([1, 2, 191]);
+    pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
+    pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
+    pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);
+
+    pub fn from_packed(version: u32) -> Self {
+        Self([
+            vk::api_version_major(version),
+            vk::api_version_minor(version),
+            vk::api_version_patch(version),
+        ])
+    }
+}
+
+impl fmt::Display for LoaderVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.0;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}
