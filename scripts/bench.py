@@ -110,7 +110,7 @@ class Bench:
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)
             if name != "empty":
-                queries = [f"vkEnumerateInstance{it}" for it in ["Version", "LayerProperties", "ExtensionProperties"]]
+                queries = [f"vkEnumerateInstance{it}" for it in ["LayerProperties", "ExtensionProperties"]]
                 manifest["layer"]["pre_instance_functions"] = {query: f"vkpick_{query}" for query in queries}
             manifests[name] = json.dumps(manifest)
         for name, text in manifests.items():
@@ -225,7 +225,7 @@ class Bench:
         settings += ["limit = 1", "limit = 2", "order = 'power'", "insist = true"]
         sections = [f"[[app]]\nmatch.engine = 'engine {nth}'\n{setting}" for nth, setting in enumerate(settings)]
         # The new variable drops the filter once it is chosen, so that both contenders load every driver.
-        job = json.dumps(json.loads(JOB) | {"query": "version", "sets_later": [["VK_BENCH", "1"]]})
+        job = json.dumps(json.loads(JOB) | {"query": "layers", "sets_later": [["VK_BENCH", "1"]]})
         rows = []
         for drivers, section_count in [(5, 12), (16, 12), (50, 0), (50, 4), (50, 12)]:
             lines = ["skip_drivers = true", "only = ['00:00.0', '01:00.0']", *sections[:section_count]]

@@ -128,7 +128,7 @@ check_foreign() {
     done
     "${skipping[@]}" "$scratch/i686/usr/bin/vkpick" list >/dev/null
     mapped() {
-        "${skipping[@]}" "$1" LD_DEBUG=files "${linked[@]}" '{"query": "version"}' 2>&1 |
+        "${skipping[@]}" "$1" LD_DEBUG=files "${linked[@]}" '{"query": "layers"}' 2>&1 |
             grep -oP 'calling init: .*/icd/.*lib\K\w+' | sort -u | paste -sd' '
     }
     if [ "$1" != i686 ]; then

@@ -3,7 +3,7 @@
 //! They run before any driver is loaded, which is the one moment at which `skip_drivers` can act.
 //! No answer is changed. The hooks only tell the loader which drivers to leave out.
 //!
-//! Say that a program on a laptop calls vkEnumerateInstanceVersion, and its policy allows only the
+//! Say that a program on a laptop asks for the instance extensions, and its policy allows only the
 //! integrated GPU. `driver_choice` finds that nvidia.json is not needed. The hook follows the query's
 //! links to their end, which is a function of the loader, and so learns which library to redirect.
 //! Then it passes the query on. From now on the loader reads "nvidia.json" in
@@ -77,7 +77,7 @@ macro_rules! query_hooks {
     )*};
 }
 
-// A manifest names each as `vkpick_` and its command.
+// A manifest names each as `vkpick_` and its command. Only those of 0.2.0 and 0.3.0 name the first.
 query_hooks! {
     vkpick_vkEnumerateInstanceVersion(version: *mut u32);
     vkpick_vkEnumerateInstanceLayerProperties(count: *mut u32, out: *mut vk::LayerProperties);

@@ -22,9 +22,7 @@ fn laptops() -> impl Iterator<Item = World> {
 
 /// Drivers are skipped only in a program that asks something before it makes an instance.
 fn sees_with_skipping(world: &World, variables: &[&str]) -> Vec<String> {
-    world
-        .job(variables, json!({ "query": "version" }))
-        .devices()
+    world.job(variables, json!({ "query": "layers" })).devices()
 }
 
 fn problems_about<'a>(doctor: &'a Outcome, subject: &str) -> Vec<&'a str> {

@@ -18,7 +18,7 @@ fn documented_calls(when: &str) -> BTreeSet<String> {
 
 /// How often a program makes each system call.
 fn system_calls(world: &World, variables: &[&str]) -> BTreeMap<String, usize> {
-    let job = json!({ "api": 3, "query": "version", "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
+    let job = json!({ "api": 3, "query": "layers", "requests": [{}], "instance_extensions": ["VK_KHR_surface", "VK_KHR_xcb_surface"] });
     let (program, trace) = (headless(), world.text_path("trace"));
     let arguments = ["-o", &trace, program.to_str().unwrap(), &job.to_string()];
     world.run(variables, "strace", &arguments).ok();
@@ -96,7 +96,7 @@ fn without_a_home_the_layer_does_not_ask_the_name_service() {
         command
             .args(["-o", &world.text_path("trace")])
             .arg(headless())
-            .arg(r#"{"api": 3, "query": "version"}"#)
+            .arg(r#"{"api": 3, "query": "layers"}"#)
             .env("VK_DRIVER_FILES", world.path(DRIVERS))
             .env("NODEVICE_SELECT", "1")
             // This has the layer look for its cache folder too.

@@ -125,7 +125,7 @@ fn hybrid_laptop() {
         let start = |variables: &[&str]| {
             let outcome = world.job(
                 &[variables, &["LD_DEBUG=files"]].concat(),
-                json!({ "query": "version" }),
+                json!({ "query": "layers" }),
             );
             (
                 outcome.devices().remove(0),

@@ -8,7 +8,7 @@ const BOTH: [&str; 2] = ["rtx3060@1", "iris@0"];
 const CRASHING: &str = "crash = true\ndevice = [{ model = 'mali' }]";
 
 fn query(world: &World, variables: &[&str]) -> Outcome {
-    world.job(variables, json!({ "query": "version" }))
+    world.job(variables, json!({ "query": "layers" }))
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn a_driver_that_crashes_stays_skipped_whatever_the_program_sets() {
             ("FOO", "1", ALL),
             ("VK_LOADER_DRIVERS_DISABLE", "nvidia.json", "amd intel lvp"),
         ] {
-            let job = json!({ "query": "version", "sets_later": [[name, value]] });
+            let job = json!({ "query": "layers", "sets_later": [[name, value]] });
             let outcome = world.job(&["LD_DEBUG=files"], job);
             assert_eq!(outcome.drivers(), drivers, "{name}");
         }
@@ -114,7 +114,7 @@ fn so_does_one_that_cannot_load_the_driver_that_stays() {
         let [drivers, usual] = ["drivers", "lib"].map(|folder| world.text_path(folder));
         let path = format!("LD_LIBRARY_PATH={drivers}:{usual}");
         world.run(&[&path], VKPICK, &["list"]).ok();
-        for kind in ["version", "extensions"] {
+        for kind in ["layers", "extensions"] {
             let outcome = world.job(&[], json!({ "query": kind }));
             outcome.said_once(&["no Vulkan instance", ADVICE[0], ADVICE[1]]);
         }

@@ -40,13 +40,15 @@ fn one_program_leaves_the_card_asleep() {
     const OWN: &str = "[[app]]\nmatch.exe = 'headless'\nonly = 'integrated'\nskip_drivers = true\n";
     for world in laptops() {
         assert_eq!(mapped(&world, &[]), ALL);
-        for query in ["version", "layers", "extensions"] {
+        for query in ["layers", "extensions"] {
             assert_eq!(
                 mapped_by(world.policy(OWN), &[], json!({ "query": query })),
                 "intel"
             );
         }
-        assert_eq!(mapped_by(&world, &[], json!({ "query": null })), ALL);
+        for query in [json!(null), json!("version")] {
+            assert_eq!(mapped_by(&world, &[], json!({ "query": query })), ALL);
+        }
         assert_eq!(
             mapped(world.policy(format!("{OWN}{DXVK}only = 'discrete'")), &[]),
             "intel"
@@ -69,7 +71,7 @@ fn every_program_does_unless_it_may_need_the_card() {
                 mapped_by(
                     &world,
                     &[],
-                    json!({ "query": "version", "sets_later": [[name, value]] })
+                    json!({ "query": "layers", "sets_later": [[name, value]] })
                 ),
                 ALL
             );
@@ -87,7 +89,7 @@ fn every_program_does_unless_it_may_need_the_card() {
             mapped_by(
                 world.policy(by_variable),
                 &[],
-                json!({ "query": "version", "sets_later": [["FAST", "1"]] })
+                json!({ "query": "layers", "sets_later": [["FAST", "1"]] })
             ),
             ALL
         );
@@ -146,8 +148,7 @@ fn a_program_that_moves_its_policy_after_a_query_gets_every_driver() {
             .policy(EVERYWHERE)
             .write("elsewhere/.config/vkpick/policy.toml", "only = 'nvidia'");
         let after_setting = |name: &str, folder: &str| {
-            let job =
-                json!({ "query": "version", "sets_later": [[name, world.text_path(folder)]] });
+            let job = json!({ "query": "layers", "sets_later": [[name, world.text_path(folder)]] });
             // The loader must still find the installed layer when HOME has moved.
             let install = format!("XDG_DATA_HOME={}", world.text_path("home/.local/share"));
             let outcome = world.job(&[&install, "LD_DEBUG=files"], job);
@@ -190,7 +191,7 @@ fn a_compositor_keeps_every_gpu_unless_its_own_section_says_otherwise() {
                 .run(
                     &["LD_DEBUG=files"],
                     world.path(exe),
-                    &[r#"{"query": "version"}"#],
+                    &[r#"{"query": "layers"}"#],
                 )
                 .ok()
                 .drivers()
@@ -264,7 +265,7 @@ fn the_layer_mends_the_inventory_after_an_update() {
 fn the_inventory_outlasts_a_reboot_and_a_bad_one_costs_only_the_skipping() {
     for world in laptops().filter(|_| has_namespaces()) {
         let after = |mount: &str| {
-            let script = format!("{mount}; LD_DEBUG=files exec $0 '{{\"query\": \"version\"}}'");
+            let script = format!("{mount}; LD_DEBUG=files exec $0 '{{\"query\": \"layers\"}}'");
             world
                 .run(
                     &[],
@@ -297,7 +298,7 @@ fn the_inventory_outlasts_a_reboot_and_a_bad_one_costs_only_the_skipping() {
         assert_eq!(mapped(world.write(&file, "0011223344556677\n[]"), &[]), ALL);
         world.vacate(&file);
         world
-            .job(&[], json!({ "query": "version" }))
+            .job(&[], json!({ "query": "layers" }))
             .said_once(&["no effect until `vkpick list`"]);
         world.vkpick(&["install"]).ok();
         assert_eq!(mapped(&world, &[]), "intel");
@@ -308,7 +309,7 @@ fn the_inventory_outlasts_a_reboot_and_a_bad_one_costs_only_the_skipping() {
 fn one_line_rescues_a_machine_from_a_driver_that_crashes() {
     for world in laptops() {
         world.driver("mali", "crash = true\ndevice = [{ model = 'mali' }]");
-        let start = || world.run(&[], headless(), &[r#"{"query": "version"}"#]);
+        let start = || world.run(&[], headless(), &[r#"{"query": "layers"}"#]);
         assert_eq!(start().code, None);
         world
             .vkpick(&["list"])

@@ -7,7 +7,7 @@ fn times_touched(world: &World, calls: &str, file: &str) -> usize {
     let program = headless();
     let (trace, job) = (
         format!("trace={calls}"),
-        json!({ "api": 3, "query": "version" }).to_string(),
+        json!({ "api": 3, "query": "layers" }).to_string(),
     );
     let arguments = [
         "-f",

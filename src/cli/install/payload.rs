@@ -11,8 +11,8 @@ pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const WORD_SIZES: [u32; 2] = [64, 32];
 
-const QUERIES: [&str; 3] = [
-    "vkEnumerateInstanceVersion",
+/// Not vkEnumerateInstanceVersion: an old loader stops its search for layers at a manifest that hooks it.
+const QUERIES: [&str; 2] = [
     "vkEnumerateInstanceLayerProperties",
     "vkEnumerateInstanceExtensionProperties",
 ];

@@ -54,19 +54,35 @@ fn library_flaw(library: &Path, version: Option<&str>) -> Option<String> {
     None
 }
 
+fn how_to_reinstall(manifest: &Manifest) -> &'static str {
+    let is_system =
+        tooling::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root));
+    if is_system {
+        "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
+    } else {
+        "run `vkpick install` with the flags that it had"
+    }
+}
+
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
     let flaw = library_flaw(&library, manifest.vkpick_version.as_deref())?;
-    let is_system =
-        tooling::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root));
-    let fix = if is_system {
-        "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
-    } else {
-        "run `vkpick install` with the flags that it had"
-    };
     let problem = format!("the installed layer is stale: {} {flaw}", library.display());
-    Some(finding(problem, fix))
+    Some(finding(problem, how_to_reinstall(manifest)))
+}
+
+/// It is a fault whatever this machine's loader is, since programs bundle their own.
+fn harmful_hook(manifest: &Manifest) -> Option<Finding> {
+    if manifest.name() != LAYER_NAME || !manifest.hooks_version_query() {
+        return None;
+    }
+    let problem = format!(
+        "{} is an old manifest, with which Vulkan loaders before {} lose other layers",
+        manifest.path.display(),
+        LoaderVersion::SURVIVES_A_VERSION_HOOK
+    );
+    Some(finding(problem, how_to_reinstall(manifest)))
 }
 
 /// Whether a loader filter, such as `VK_LOADER_LAYERS_DISABLE`, covers an implicit layer.
@@ -258,6 +274,7 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<LoaderVersion>) -> V
         )];
     };
     let mut findings: Vec<Finding> = ours(&layers).filter_map(stale).collect();
+    findings.extend(layers.iter().filter_map(harmful_hook));
     findings.extend(switched_off(&layers));
 
     let installed = Installed {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail};
+use vkpick::loader::LoaderVersion;
 use vkpick::loader::search::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, Kind};
 use vkpick::log::Log;
 use vkpick::platform::tooling;
@@ -13,6 +14,7 @@ use vkpick::{LAYER_NAME, settings};
 use crate::install::location::{system_has_install, user_has_install};
 use crate::install::{cache, payload};
 use crate::output;
+use crate::survey::manifests::Manifest;
 use crate::survey::{inspect, manifests};
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
@@ -69,6 +71,21 @@ fn refuse_old_loader() -> Result<()> {
     Ok(())
 }
 
+/// The loader reads an installed manifest too, so our own copy cannot make up for an old one.
+fn warn_of_old_manifest() {
+    let layers = manifests::find(&IMPLICIT_LAYERS);
+    let is_old = |layer: &&Manifest| layer.name() == LAYER_NAME && layer.hooks_version_query();
+    if let Some(old) = layers.iter().find(is_old)
+        && let Some(loader) = inspect::installed_loader()
+        && loader < LoaderVersion::SURVIVES_A_VERSION_HOOK
+    {
+        output::warn(&format_args!(
+            "{} is an old manifest, with which Vulkan loader {loader} loses layers; `vkpick doctor` says how to replace it",
+            old.path.display()
+        ));
+    }
+}
+
 /// Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
 /// `filler` is a folder without manifests, which keeps the search path from being empty.
 fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()> {
@@ -89,6 +106,7 @@ pub fn enable_layer(command: &mut Command) -> Result<()> {
     let folder = cache::unpack()?;
     let [first, last] = cache::ROOTS.map(|root| folder.join(root));
     if user_has_install() || system_has_install() {
+        warn_of_old_manifest();
         tooling::add_layer(command, &first, Some(&last));
         // An opt-in install may have a 32-bit layer that this binary lacks.
         command.env(payload::ENABLE, "1");
