@@ -23,6 +23,9 @@ pub struct Record {
     pub boot: bool,
     /// Whether its driver fails to list its extensions.
     pub unreadable: bool,
+    /// This is about one program, so it is not saved.
+    #[serde(skip)]
+    pub only_basic_queries: bool,
 }
 
 impl Device for Record {
@@ -86,5 +89,9 @@ impl Device for Record {
 
     fn fails_to_list_extensions(&self) -> bool {
         self.unreadable
+    }
+
+    fn has_only_basic_queries(&self) -> bool {
+        self.only_basic_queries
     }
 }

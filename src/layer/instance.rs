@@ -141,6 +141,9 @@ unsafe fn remember(
     if let Some(setup) = &setup {
         // SAFETY: the caller's promise.
         queries = unsafe { Queries::load(below.lookup, handle, &setup.terms) };
+        if matches!(setup.validation, Neighbour::Below(_)) {
+            queries = queries.map(Queries::strictly_valid);
+        }
     }
     let mut messenger = None;
     if let Some(listener) = &listener {

@@ -25,6 +25,7 @@ mod guard;
 mod hooks;
 mod instance;
 mod limits;
+mod loader;
 mod loader_filter;
 mod masks;
 mod neighbours;

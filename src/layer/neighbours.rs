@@ -1,7 +1,6 @@
-//! Finds the other layers, and the loader, that we must allow for.
+//! Finds the other layers that we must allow for.
 
 use super::abi::LayerLink;
-use crate::loader::LoaderVersion;
 use crate::platform;
 
 pub const MESA: &str = "VkLayer_MESA_device_select";
@@ -25,9 +24,4 @@ pub fn locate(link: &LayerLink, library: &str) -> Neighbour {
         .lower_layers()
         .position(|entry| addresses.contains(&(entry as usize)));
     depth.map_or(Neighbour::Above, Neighbour::Below)
-}
-
-/// The last link leads into the loader. To ask it for its version from in here would re-enter it.
-pub fn loader_version(link: &LayerLink) -> Option<LoaderVersion> {
-    platform::library_version(link.lower_layers().last()? as usize).map(LoaderVersion)
 }

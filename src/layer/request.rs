@@ -10,9 +10,10 @@ use super::state::Instance;
 use crate::device::Device;
 use crate::ffi::slice_at;
 use crate::log::Log;
-use crate::plan::{Additions, Mask, Request, plan};
+use crate::plan::{Additions, Mask, Obstacle, Request, plan};
 use crate::policy::Key;
 use crate::probe::{Probed, Queries};
+use crate::text::joined;
 
 /// A copy of a request with our additions.
 pub struct Improved<'a> {
@@ -149,12 +150,31 @@ unsafe fn plan_additions(
             .info(format_args!("skipped {what} on {name}: {why}"));
         notes.push(format!("skipped {what}: {why}"));
     }
+    warn_of_old_loader(setup, &plan.skipped);
     // After a failed query, a quirk that should have matched may not have.
     let has_failure = members.iter().any(|member| member.failure().is_some());
     if has_failure || plan.additions.is_empty() {
         return None;
     }
     Some(plan.additions)
+}
+
+/// Names what the loader keeps from the device, of all that someone has asked for. The default features
+/// are nobody's request.
+fn warn_of_old_loader(setup: &Setup, skipped: &[(&'static str, Obstacle)]) {
+    let policy = &setup.policy;
+    let is_default =
+        |name: &&str| !policy.is_written(Key::Features) && policy.features.contains(name);
+    let mut names = Vec::new();
+    for (name, why) in skipped {
+        if why.is_old_loader() && !is_default(name) {
+            names.push(name);
+        }
+    }
+    if !names.is_empty() {
+        let (names, why) = (joined(names, ", "), Obstacle::OldLoader);
+        setup.log.warn(format_args!("skipped {names}: {why}"));
+    }
 }
 
 /// Warns if the program is about to run on a device that the user is unlikely to expect.

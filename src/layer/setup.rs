@@ -7,13 +7,15 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
-use super::neighbours::{MESA, Neighbour, VALIDATION, loader_version, locate};
+use super::loader::Loader;
+use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
 use super::recorder::Recorder;
 use super::{facts, sources};
 use super::{limits, sparse};
 use crate::loader::LoaderVersion;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
+use crate::plan::instance::debug_extension;
 use crate::plan::mask::may_mask;
 use crate::policy::facts::{FACTS, Form};
 use crate::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
@@ -109,7 +111,11 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
         Recorder::start(&policy, &facts, &faults, &log)
     })
     .flatten();
-    let asked = InstanceTerms { api, extensions };
+    let asked = InstanceTerms {
+        api,
+        extensions,
+        has_old_loader: false,
+    };
     if !policy.passthrough {
         return Some(Setup::applying(policy, log, recorder, asked, link));
     }
@@ -143,23 +149,21 @@ impl Setup {
             ));
             policy.debug = Debug::Utils;
         }
-        let (terms, plan) = InstanceTerms::planned(&policy, asked.api, asked.extensions);
-        for name in &plan.extensions {
-            log.info(format_args!("asked for the instance extension {name}"));
-        }
-        for (name, why) in &plan.skipped {
-            log.info(format_args!("skipped {name}: {why}"));
+        let loader = Loader::behind(link);
+        let (terms, added_extensions) = plan_extensions(&policy, asked, &loader, &log);
+        if debug_extension(policy.debug).is_some_and(|name| !terms.enables(name)) {
+            policy.debug = Debug::Off;
         }
         let changed = Changed::by(&policy);
         let has_id_filters = policy.foreign.id_filter.is_some()
-            && loader_version(link).is_some_and(|version| version >= LoaderVersion::HAS_ID_FILTERS);
+            && loader.version_in_file_name() >= Some(LoaderVersion::HAS_ID_FILTERS);
         Self {
             policy,
             changed,
             log: Arc::new(log),
             recorder,
             terms,
-            added_extensions: plan.extensions,
+            added_extensions,
             has_id_filters,
             mesa: locate(link, MESA),
             validation,
@@ -183,6 +187,39 @@ impl Setup {
             validation: Neighbour::Absent,
         }
     }
+}
+
+/// The terms on which the instance is made, and the extensions that it gains for them.
+fn plan_extensions(
+    policy: &Policy,
+    mut asked: InstanceTerms,
+    loader: &Loader,
+    log: &Log,
+) -> (InstanceTerms, Vec<&'static str>) {
+    let (mut terms, mut plan) = asked.clone().planned(policy);
+    // Most instances gain nothing, and are spared the look at the loader.
+    if !plan.extensions.is_empty() && loader.is_before(LoaderVersion::HEEDS_ADDED_EXTENSIONS) {
+        asked.has_old_loader = true;
+        (terms, plan) = asked.planned(policy);
+    }
+    for name in &plan.extensions {
+        log.info(format_args!("asked for the instance extension {name}"));
+    }
+    for (name, why) in &plan.skipped {
+        let asking_key = if policy.instance_extensions.contains(name) {
+            Some(Key::InstanceExtensions)
+        } else {
+            (debug_extension(policy.debug) == Some(name)).then_some(Key::Debug)
+        };
+        match asking_key {
+            Some(key) if why.is_old_loader() => log.warn(format_args!(
+                "skipped {name}, which {} asks for: {why}",
+                policy.statement(key)
+            )),
+            _ => log.info(format_args!("skipped {name}: {why}")),
+        }
+    }
+    (terms, plan.extensions)
 }
 
 /// The policy and its log, in which any fault has been reported.

@@ -23,9 +23,14 @@ pub struct LoaderVersion(pub [u32; 3]);
 impl LoaderVersion {
     pub const KEEPS_MANIFESTS_OF_ONE_NAME: Self = Self([1, 2, 169]);
     pub const SEARCHES_HOME_BEFORE_USR: Self = Self([1, 2, 191]);
+    /// Before it, only the program's own instance extensions count. The loader then passes the queries
+    /// of one that a layer added to the driver's core commands, which may be null.
+    pub const HEEDS_ADDED_EXTENSIONS: Self = Self([1, 2, 191]);
+    pub const HAS_VULKAN_1_3: Self = Self([1, 3, 204]);
     pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
+    pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
     pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);
 
     pub fn from_packed(version: u32) -> Self {

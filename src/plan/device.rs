@@ -12,7 +12,7 @@
 
 use super::instance::require_version;
 use super::{InstanceTerms, Mask, Obstacle, Request};
-use crate::device::Device;
+use crate::device::{Device, Question};
 use crate::policy::{Policy, Quirk};
 use crate::registry::rules::{
     CONFLICTS, Conflict, NEGATIVE_VIEWPORT, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES, rivals,
@@ -248,6 +248,9 @@ impl<D: Device> Planner<'_, D> {
             if extension.is_core_in(self.instance.api) || self.instance.enables(name) {
                 return Ok(());
             }
+            if self.instance.has_old_loader {
+                return Err(Obstacle::OldLoader);
+            }
             return Err(Obstacle::NeedsInstanceExtension(name));
         }
         let core_stands_in = dependent == Dependent::Extension && extension.is_core_in(self.api);
@@ -262,8 +265,13 @@ impl<D: Device> Planner<'_, D> {
 /// The checks for obstacles.
 impl<D: Device> Planner<'_, D> {
     fn check_feature(&self, feature: &'static Feature) -> Outcome {
-        if !self.members.iter().all(|member| member.supports(feature)) {
-            return Err(Obstacle::Unsupported);
+        for member in self.members {
+            if member.is_unknown(Question::Feature(feature)) {
+                return Err(Obstacle::OldLoader);
+            }
+            if !member.supports(feature) {
+                return Err(Obstacle::Unsupported);
+            }
         }
         if let Some(removal) = self.masks.iter().find_map(|mask| mask.feature(feature)) {
             return Err(Obstacle::Masked(removal.rule.origin.clone()));

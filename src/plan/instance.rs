@@ -25,7 +25,7 @@ pub struct InstancePlan {
 
 /// Availability is not checked: the loader hands each driver only the extensions that it has, and
 /// a layer cannot safely ask for the list.
-pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
+fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
     let mut planner = Planner {
         asked,
         prepared: Vec::new(),
@@ -54,25 +54,27 @@ pub fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
 /// The instance extensions that the layer needs, then those that the policy names.
 fn wanted_extensions(policy: &Policy) -> Vec<&'static str> {
     let mut wanted = vec![PROPERTIES2, EXTERNAL_MEMORY];
-    if policy.debug == Debug::Utils {
-        wanted.push("VK_EXT_debug_utils");
-    }
-    if policy.debug == Debug::Report {
-        wanted.push("VK_EXT_debug_report");
-    }
+    wanted.extend(debug_extension(policy.debug));
     wanted.extend(&policy.instance_extensions);
     wanted
 }
 
+pub fn debug_extension(mode: Debug) -> Option<&'static str> {
+    match mode {
+        Debug::Off => None,
+        Debug::Utils => Some("VK_EXT_debug_utils"),
+        Debug::Report => Some("VK_EXT_debug_report"),
+    }
+}
+
 impl InstanceTerms {
-    /// The terms of an instance whose program asked for these, and the plan that changed them.
-    pub fn planned(policy: &Policy, api: Api, extensions: Vec<String>) -> (Self, InstancePlan) {
-        let mut terms = Self { api, extensions };
-        let plan = plan_instance(policy, &terms);
+    /// These terms with what the policy adds, and the plan that changed them.
+    pub fn planned(mut self, policy: &Policy) -> (Self, InstancePlan) {
+        let plan = plan_instance(policy, &self);
         for &name in &plan.extensions {
-            terms.extensions.push(name.to_owned());
+            self.extensions.push(name.to_owned());
         }
-        (terms, plan)
+        (self, plan)
     }
 }
 
@@ -102,9 +104,14 @@ impl Planner<'_> {
             return Err(Obstacle::ReadByLoader);
         }
         self.meet(extension.needs)?;
-        if extension.level == Level::Instance {
-            self.extensions.push(extension.name());
+        if extension.level == Level::Device {
+            return Ok(());
         }
+        // The layers below would take it as enabled, and make the queries that such a loader crashes on.
+        if self.asked.has_old_loader {
+            return Err(Obstacle::OldLoader);
+        }
+        self.extensions.push(extension.name());
         Ok(())
     }
 

@@ -17,7 +17,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{DeviceCaps, Request};
-use crate::device::Device;
+use crate::device::{Device, Question};
 use crate::policy::keys::mask::Masked;
 use crate::policy::{Policy, Statement};
 use crate::registry::rules::{NEEDS_ONE_OF, PREREQUISITES, TIES};
@@ -374,7 +374,9 @@ impl<D: Device> Builder<'_, D> {
     fn was_offered(&self, item: &Item) -> bool {
         match item {
             Item::Extension(name) => self.lists(name),
-            Item::Feature(feature) => self.device.supports(feature),
+            Item::Feature(feature) => {
+                self.device.supports(feature) || self.device.is_unknown(Question::Feature(feature))
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::loader::LoaderVersion;
 use crate::policy::Origin;
 use crate::registry::Api;
 
@@ -21,6 +22,17 @@ pub enum Obstacle {
     NeedsAggregate,
     OtherSystem,
     ReadByLoader,
+    /// See `InstanceTerms::has_old_loader`.
+    OldLoader,
+}
+
+impl Obstacle {
+    pub fn is_old_loader(&self) -> bool {
+        match self {
+            Self::Prerequisite(_, cause) => cause.is_old_loader(),
+            _ => *self == Self::OldLoader,
+        }
+    }
 }
 
 impl fmt::Display for Obstacle {
@@ -46,6 +58,11 @@ impl fmt::Display for Obstacle {
             ),
             Self::OtherSystem => f.write_str("it belongs to another operating system"),
             Self::ReadByLoader => f.write_str("the loader reads it before any layer runs"),
+            Self::OldLoader => write!(
+                f,
+                "in this program it takes Vulkan loader {} or newer",
+                LoaderVersion::HEEDS_ADDED_EXTENSIONS
+            ),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! A program's request for an instance and a device, as plain data.
 
+use super::instance::PROPERTIES2;
+use crate::loader::LoaderVersion;
 use crate::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
 
 /// An instance as it was created, with what we added.
@@ -7,9 +9,25 @@ use crate::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
 pub struct InstanceTerms {
     pub api: Api,
     pub extensions: Vec<String>,
+    /// Whether the loader is one before `HEEDS_ADDED_EXTENSIONS`, so that no extension may be added.
+    pub has_old_loader: bool,
 }
 
 impl InstanceTerms {
+    /// Those of a program that enables no extension.
+    pub fn bare(api: Api, loader: LoaderVersion) -> Self {
+        Self {
+            api,
+            extensions: Vec::new(),
+            has_old_loader: loader < LoaderVersion::HEEDS_ADDED_EXTENSIONS,
+        }
+    }
+
+    /// Whether an old loader leaves the layer with only the queries of Vulkan 1.0.
+    pub fn has_only_basic_queries(&self) -> bool {
+        self.has_old_loader && self.api < Api(1, 1) && !self.enables(PROPERTIES2)
+    }
+
     pub fn enables(&self, name: &str) -> bool {
         self.extensions.iter().any(|enabled| enabled == name)
     }

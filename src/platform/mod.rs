@@ -28,8 +28,8 @@ pub use system::{
 pub use system::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
 pub use system::{
-    arguments, executables, graphics_setting, is_privileged, library_version, loaded_libraries,
-    loaded_library, may_write_log, names_of_program,
+    arguments, executables, export_beside, graphics_setting, is_privileged, library_version,
+    loaded_libraries, loaded_library, may_write_log, names_of_program,
 };
 // The record for `vkpick ps`, and the processes that it is read from.
 pub use running::{RecordFile, Running};

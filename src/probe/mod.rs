@@ -9,7 +9,7 @@ use std::cell::{OnceCell, RefCell};
 use ash::vk;
 
 use crate::device::ids::{Node, Pci};
-use crate::device::{Device, Driver, Heap, Identity, Record};
+use crate::device::{Device, Driver, Heap, Identity, Question, Record};
 use crate::platform;
 use crate::record::Gpu;
 use crate::registry::rules::tied_extension;
@@ -136,6 +136,7 @@ impl Probed {
             panel: self.has_panel(),
             boot: self.is_boot_device(),
             unreadable: self.fails_to_list_extensions(),
+            only_basic_queries: self.has_only_basic_queries(),
         }
     }
 
@@ -243,11 +244,18 @@ impl Device for Probed {
     }
 
     fn display(&self) -> Option<bool> {
+        if self.is_unknown(Question::Display) {
+            return None;
+        }
         *self.display.get_or_init(|| platform::drives_display(self))
     }
 
     fn fails_to_list_extensions(&self) -> bool {
         self.extensions.borrow_mut().fails(&self.target)
+    }
+
+    fn has_only_basic_queries(&self) -> bool {
+        self.target.has_only_basic_queries()
     }
 
     fn has_panel(&self) -> bool {

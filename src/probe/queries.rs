@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use ash::vk;
 
+use crate::device::Identity;
 use crate::ffi::command;
 use crate::plan::InstanceTerms;
 use crate::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
@@ -55,6 +56,10 @@ pub struct Queries {
     /// Present if the instance enables the extension.
     khr: Option<Extended>,
     khr_has_ids: bool,
+    /// See `InstanceTerms::has_only_basic_queries`.
+    pub(super) are_basic: bool,
+    /// The core queries on such an instance. Vulkan does not promise them, and only some drivers have them.
+    unpromised: Option<Extended>,
 }
 
 impl Queries {
@@ -76,6 +81,8 @@ impl Queries {
                 core: None,
                 khr: None,
                 khr_has_ids: terms.enables(EXTERNAL_MEMORY),
+                are_basic: terms.has_only_basic_queries(),
+                unpromised: None,
             }
         };
         if terms.api >= Api(1, 1) {
@@ -86,16 +93,30 @@ impl Queries {
             // SAFETY: the caller's promise.
             queries.khr = unsafe { Extended::load(lookup, instance, KHR_NAMES) };
         }
+        if queries.are_basic {
+            // SAFETY: the caller's promise.
+            queries.unpromised = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
+        }
         Some(queries)
     }
 
-    /// The extended queries that are legal for a device of this version.
-    pub(super) fn extended_for(&self, device_api: Api) -> Option<Extended> {
-        if device_api >= Api(1, 1) {
-            self.core.or(self.khr)
-        } else {
-            self.khr
+    /// Without the calls that Vulkan does not promise, which a validation layer would report.
+    pub fn strictly_valid(self) -> Self {
+        Self {
+            unpromised: None,
+            ..self
         }
+    }
+
+    /// The extended queries that are safe for this device.
+    pub(super) fn extended_for(&self, device: &Identity) -> Option<Extended> {
+        if Api::from_packed(device.api_version) < Api(1, 1) {
+            return self.khr;
+        }
+        if self.are_basic && device.always_has_extended_queries() {
+            return self.unpromised;
+        }
+        self.core.or(self.khr)
     }
 
     /// Whether a device of this version may be asked for its UUID and LUID.

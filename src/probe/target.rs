@@ -55,12 +55,8 @@ pub fn heaps_of(memory: &vk::PhysicalDeviceMemoryProperties) -> Vec<Heap> {
     heaps.map(ours).collect()
 }
 
-fn identity(
-    basics: &vk::PhysicalDeviceProperties,
-    ids: &vk::PhysicalDeviceIDProperties<'_>,
-) -> Identity {
-    let has_uuid = ids.device_uuid != [0; vk::UUID_SIZE];
-    let has_luid = ids.device_luid_valid != vk::FALSE && ids.device_luid != [0; vk::LUID_SIZE];
+/// Without the IDs, which take an extended query.
+fn basic_identity(basics: &vk::PhysicalDeviceProperties) -> Identity {
     Identity {
         name: text_of(&basics.device_name),
         device_type: device_type(basics.device_type),
@@ -69,8 +65,8 @@ fn identity(
         api_version: basics.api_version,
         driver_version: basics.driver_version,
         pipeline_cache_uuid: Uuid(basics.pipeline_cache_uuid),
-        uuid: has_uuid.then_some(Uuid(ids.device_uuid)),
-        luid: has_luid.then_some(ids.device_luid),
+        uuid: None,
+        luid: None,
     }
 }
 
@@ -81,17 +77,31 @@ impl Target {
         let mut basics = vk::PhysicalDeviceProperties::default();
         // SAFETY: the caller's promise.
         unsafe { (queries.properties)(handle, &mut basics) };
-        let api = Api::from_packed(basics.api_version);
+        let mut identity = basic_identity(&basics);
         let target = Self {
             queries: *queries,
             handle,
-            extended: queries.extended_for(api),
+            extended: queries.extended_for(&identity),
         };
-        let mut ids = vk::PhysicalDeviceIDProperties::default();
-        if queries.has_ids_for(api) {
-            target.fill(&mut ids);
+        if queries.has_ids_for(Api::from_packed(basics.api_version)) {
+            target.add_ids(&mut identity);
         }
-        (target, identity(&basics, &ids))
+        (target, identity)
+    }
+
+    pub fn has_only_basic_queries(&self) -> bool {
+        self.queries.are_basic && self.extended.is_none()
+    }
+
+    fn add_ids(&self, identity: &mut Identity) {
+        let mut ids = vk::PhysicalDeviceIDProperties::default();
+        self.fill(&mut ids);
+        if ids.device_uuid != [0; vk::UUID_SIZE] {
+            identity.uuid = Some(Uuid(ids.device_uuid));
+        }
+        if ids.device_luid_valid != vk::FALSE && ids.device_luid != [0; vk::LUID_SIZE] {
+            identity.luid = Some(ids.device_luid);
+        }
     }
 
     /// Fills a struct of properties, if the device can be asked for one.

@@ -37,6 +37,7 @@ fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
             ..Record::default()
         };
         let instance = InstanceTerms {
+            has_old_loader: false,
             api: Api(1, minor),
             extensions: Vec::new(),
         };

@@ -193,6 +193,7 @@ pub fn check(bytes: &[u8]) -> usize {
         random_nodes(bytes),
     );
     let instance = InstanceTerms {
+        has_old_loader: false,
         api: Api(1, bytes.below(5) as u32),
         extensions: vec!["VK_KHR_get_physical_device_properties2".into()],
     };

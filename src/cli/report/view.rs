@@ -21,6 +21,7 @@ pub struct View {
     pub decision: Decision,
     /// The program's Vulkan version, if it is not the newest.
     pub api: Option<Api>,
+    pub loader: LoaderVersion,
 }
 
 /// A disabled layer does what `passthrough` does. This says so, with the variable as the origin.
@@ -75,6 +76,7 @@ impl View {
             devices,
             decision,
             api: None,
+            loader,
         }
     }
 
@@ -101,8 +103,8 @@ impl View {
     /// What is added for a program that asks for nothing.
     pub fn additions(&self, device: &Record) -> Additions {
         let device = &Watched::new(device);
-        let (terms, _) =
-            InstanceTerms::planned(&self.policy, self.api.unwrap_or(device.api()), Vec::new());
+        let asked = InstanceTerms::bare(self.api.unwrap_or(device.api()), self.loader);
+        let (terms, _) = asked.planned(&self.policy);
         let plan = plan(
             &self.policy,
             &terms,

@@ -66,10 +66,10 @@ fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
 /// `lookup` is the loader's vkGetInstanceProcAddr.
 unsafe fn records(
     lookup: vk::PFN_vkGetInstanceProcAddr,
-    api: Api,
+    asked: InstanceTerms,
 ) -> Result<Vec<Record>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
-    let (terms, _) = InstanceTerms::planned(&Policy::default(), api, Vec::new());
+    let (terms, _) = asked.planned(&Policy::default());
     let names: Vec<CString> = terms
         .extensions
         .iter()
@@ -128,7 +128,9 @@ fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     let library = driver.map(locate_driver).transpose()?;
     let lookup = open_loader().map_err(Failure::NoLoader)?;
     // SAFETY: `lookup` is the loader's.
-    let (loader, listed) = unsafe { (loader_version(lookup), records(lookup, api)) };
+    let loader = unsafe { loader_version(lookup) };
+    // SAFETY: as above.
+    let listed = unsafe { records(lookup, InstanceTerms::bare(api, loader)) };
     let devices = match listed {
         Ok(devices) => devices,
         // How the loader says "no driver" and "no device".
@@ -139,6 +141,10 @@ fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     };
     Ok(Survey {
         loader,
+        only_basic_queries: devices
+            .iter()
+            .map(|device| device.only_basic_queries)
+            .collect(),
         devices,
         library,
     })

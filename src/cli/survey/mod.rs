@@ -32,6 +32,8 @@ use manifests::Manifest;
 pub struct Survey {
     pub loader: LoaderVersion,
     pub devices: Vec<Record>,
+    /// Carries that field of each device from the child, since a `Record` does not save it.
+    only_basic_queries: Vec<bool>,
     /// Where the one driver's library was found, if one was asked for.
     pub library: Option<PathBuf>,
 }
@@ -112,10 +114,14 @@ fn child_for_library(library: &Path) -> Result<Command, Failure> {
 
 fn ask(mut child: Command) -> Result<Survey, Failure> {
     let output = child.output().map_err(cannot_start)?;
-    match serde_json::from_slice(&output.stdout) {
-        Ok(answer) => answer,
-        Err(_) => Err(Failure::Died(tooling::describe_death(output.status))),
+    let Ok(answer) = serde_json::from_slice::<Result<Survey, Failure>>(&output.stdout) else {
+        return Err(Failure::Died(tooling::describe_death(output.status)));
+    };
+    let mut survey = answer?;
+    for (device, is_basic) in survey.devices.iter_mut().zip(&survey.only_basic_queries) {
+        device.only_basic_queries = *is_basic;
     }
+    Ok(survey)
 }
 
 /// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::ffi::text_at;
@@ -41,6 +42,19 @@ pub(super) fn library_path(address: *const c_void) -> Option<CString> {
     }
     // SAFETY: on success the name is a C string.
     Some(unsafe { CStr::from_ptr(info.dli_fname) }.to_owned())
+}
+
+/// What the library that holds an address exports under a name.
+pub fn export_beside(address: usize, name: &CStr) -> Option<NonNull<c_void>> {
+    let path = library_path(address as *const c_void)?;
+    // SAFETY: with RTLD_NOLOAD, dlopen only finds a library that is there, and runs no code.
+    let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+    let library = NonNull::new(library)?.as_ptr();
+    // SAFETY: the handle is open, and the name is a C string.
+    let export = unsafe { libc::dlsym(library, name.as_ptr()) };
+    // SAFETY: this gives back only our own reference. It also clears the error of a failed dlsym.
+    unsafe { libc::dlclose(library) };
+    NonNull::new(export)
 }
 
 /// The version of the library that holds an address, as the name of its file has it.

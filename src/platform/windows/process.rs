@@ -1,15 +1,16 @@
 //! Facts about the process that we are loaded into.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsString, c_void};
 use std::ops::Range;
 use std::os::windows::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::ptr::null_mut;
+use std::ptr::{NonNull, null_mut};
 
 use windows_sys::Win32::Foundation::HMODULE;
 use windows_sys::Win32::System::LibraryLoader::{
     GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, GET_MODULE_HANDLE_EX_FLAG_PIN,
     GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT, GetModuleFileNameW, GetModuleHandleExW,
+    GetProcAddress,
 };
 use windows_sys::Win32::System::ProcessStatus::{
     K32EnumProcessModules, K32GetModuleInformation, MODULEINFO,
@@ -41,6 +42,14 @@ pub(super) fn module_at(address: usize, flags: u32) -> Option<HMODULE> {
         )
     };
     (found != 0).then_some(module)
+}
+
+/// What the library that holds an address exports under a name.
+pub fn export_beside(address: usize, name: &CStr) -> Option<NonNull<c_void>> {
+    let module = module_at(address, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT)?;
+    // SAFETY: the name is a C string, and a handle that is no longer valid only fails.
+    let export = unsafe { GetProcAddress(module, name.as_ptr().cast()) }?;
+    NonNull::new(export as *mut c_void)
 }
 
 pub(super) fn path_of(module: HMODULE) -> Option<PathBuf> {
