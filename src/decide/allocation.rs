@@ -15,6 +15,7 @@ use std::sync::Arc;
 use super::choice::{Choice, Choices};
 use super::order;
 use super::runtime_order::{Gpu, RuntimeOrder};
+use super::unknown_facts::may_be_in_list;
 use super::verdict::Note;
 use crate::device::Device;
 use crate::device::names::vendor;
@@ -30,6 +31,11 @@ pub(super) struct Share<'a> {
 }
 
 impl Share<'_> {
+    /// Whether a device that is not among its GPUs might be, if its address were known.
+    pub fn may_hold(&self, device: &impl Device) -> bool {
+        self.lists.iter().any(|list| may_be_in_list(list, device))
+    }
+
     /// The list that leaves a device out: the last for its vendor, or else the first of all.
     pub fn rule_about(&self, device: &impl Device) -> Arc<Statement> {
         let maker = device.identity().vendor_id;

@@ -23,6 +23,7 @@ mod runtime_order;
 pub mod runtimes;
 mod selection;
 mod sift;
+mod unknown_facts;
 mod verdict;
 
 use crate::device::names::DeviceType;
@@ -45,7 +46,12 @@ pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     // made again without it.
     let mut unreadable = vec![false; devices.len()];
     loop {
-        let decision = Candidates::new(&devices, &unreadable).decide(policy);
+        let mut candidates = Candidates::new(&devices, &unreadable);
+        let mut decision = candidates.decide(policy);
+        if decision.visible.is_empty() && devices.iter().any(Watched::has_only_basic_queries) {
+            candidates.is_lenient = true;
+            decision = candidates.decide(policy);
+        }
         let failed: Vec<bool> = devices.iter().map(Watched::has_failed).collect();
         if failed == unreadable {
             return decision;
@@ -87,11 +93,16 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
 
 /// The user's rules that match no device: often a name that a driver update changed.
 pub fn unmatched_rules<'a>(policy: &'a Policy, devices: &[impl Device]) -> Vec<&'a Statement> {
+    let may_match = |rule: &Rule| {
+        devices
+            .iter()
+            .any(|it| rule.selector.may_match(it, devices))
+    };
     [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
         .into_iter()
         .flatten()
         .filter(|rule| rule.statement.origin.source != Source::BuiltIn)
-        .filter(|rule| !is_position(rule) && rule.selector.select(devices).is_empty())
+        .filter(|rule| !is_position(rule) && !may_match(rule))
         .map(|rule| &*rule.statement)
         .collect()
 }
@@ -105,6 +116,8 @@ struct Candidates<'a, D> {
     devices: &'a [D],
     /// For each device, whether it is left out because it failed to answer.
     unreadable: &'a [bool],
+    /// See `unknown_facts`.
+    is_lenient: bool,
 }
 
 impl<'a, D: Device> Candidates<'a, D> {
@@ -112,6 +125,7 @@ impl<'a, D: Device> Candidates<'a, D> {
         Self {
             devices,
             unreadable,
+            is_lenient: false,
         }
     }
 
@@ -153,6 +167,7 @@ impl<'a, D: Device> Candidates<'a, D> {
     /// A selection of all the devices that can be read.
     fn start(&self, policy: &'a Policy) -> Selection<'a, D> {
         let mut selection = Selection::new(policy, self.devices, Key::Order);
+        selection.is_lenient = self.is_lenient;
         let rule = policy.statement(Key::Order);
         selection.hide(Reason::Unreadable, &rule, &|index| self.unreadable[index]);
         selection

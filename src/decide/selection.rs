@@ -8,6 +8,7 @@
 use std::sync::Arc;
 
 use super::choice::{Choice, Choices};
+use super::unknown_facts;
 use super::verdict::{Contest, Decision, Note, Reason, Verdict};
 use crate::device::Device;
 use crate::policy::foreign::Launch;
@@ -18,6 +19,8 @@ pub(super) struct Selection<'a, D> {
     pub devices: &'a [D],
     /// The policy's launch variables, unless a trial leaves them out.
     pub launches: &'a [Launch],
+    /// Whether the hard keys spare a device whose unknown facts may fit them.
+    pub is_lenient: bool,
     pub visible: Vec<usize>,
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
@@ -36,9 +39,10 @@ impl<'a, D: Device> Selection<'a, D> {
         Self {
             policy,
             devices,
+            is_lenient: false,
             visible: (0..devices.len()).collect(),
             verdicts: vec![verdict; devices.len()],
-            notes: Vec::new(),
+            notes: unknown_facts::notes(policy, devices),
             contest: None,
             launches: &policy.foreign.launches,
         }
@@ -73,6 +77,15 @@ impl<'a, D: Device> Selection<'a, D> {
             return Vec::new();
         };
         vec![index]
+    }
+
+    /// For each device, whether it has the benefit of the doubt under one of these rules.
+    pub fn spared_by(&self, rules: &[Rule]) -> Vec<bool> {
+        let is_spared = |device: &D| {
+            let may_match = |rule: &Rule| rule.selector.may_match(device, self.devices);
+            self.is_lenient && rules.iter().any(may_match)
+        };
+        self.devices.iter().map(is_spared).collect()
     }
 
     /// The devices of a choice that are still visible.

@@ -80,8 +80,9 @@ fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> Choices {
         let Some(share) = allocation::share(allocation, devices, &mut selection.notes) else {
             continue;
         };
+        let is_lenient = selection.is_lenient;
         selection.hide_each(&|index| {
-            if share.gpus.matches(index) {
+            if share.gpus.matches(index) || (is_lenient && share.may_hold(&devices[index])) {
                 return None;
             }
             let rule = share.rule_about(&devices[index]);
@@ -99,9 +100,12 @@ fn deny<D: Device>(selection: &mut Selection<'_, D>) {
 
 /// A device must meet every rule.
 fn require<D: Device>(selection: &mut Selection<'_, D>) {
-    for choice in selection.choices(&selection.policy.require, &[]).list {
+    let rules = &selection.policy.require;
+    for (choice, rule) in selection.choices(rules, &[]).list.iter().zip(rules) {
+        let is_spared = selection.spared_by(std::slice::from_ref(rule));
         // A selector gives its devices in ascending order.
-        let falls_short = |index: usize| choice.entries.binary_search(&index).is_err();
+        let falls_short =
+            |index: usize| choice.entries.binary_search(&index).is_err() && !is_spared[index];
         selection.hide(Reason::Unqualified, &choice.rule, &falls_short);
     }
 }
@@ -110,7 +114,9 @@ fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Cho
     let only = selection.choices(&selection.policy.only, positions);
     if !only.list.is_empty() {
         let rule = selection.policy.statement(Key::Only);
-        selection.hide(Reason::NotChosen, &rule, &|index| !only.matches(index));
+        let is_spared = selection.spared_by(&selection.policy.only);
+        let is_left_out = |index: usize| !only.matches(index) && !is_spared[index];
+        selection.hide(Reason::NotChosen, &rule, &is_left_out);
     }
     only
 }

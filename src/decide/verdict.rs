@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::device::Device;
 use crate::device::names::vendor;
-use crate::policy::Statement;
+use crate::loader::LoaderVersion;
+use crate::policy::{Origin, Statement};
 use crate::text::joined;
 
 /// Why a device is hidden.
@@ -56,6 +57,17 @@ pub enum Note {
         /// The variables that act before the layer does.
         suspects: Vec<Arc<Statement>>,
     },
+    UnknownFact(Arc<Statement>),
+    UnknownFactInQuirk(Origin),
+}
+
+fn write_unknown_fact(f: &mut fmt::Formatter<'_>, rule: fmt::Arguments<'_>) -> fmt::Result {
+    write!(
+        f,
+        "{rule} cannot be checked on every device: in a Vulkan 1.0 program, it takes Vulkan loader {} or newer \
+         to learn a device's address, UUID, driver and newer features",
+        LoaderVersion::HEEDS_ADDED_EXTENSIONS
+    )
 }
 
 impl fmt::Display for Note {
@@ -102,6 +114,10 @@ impl fmt::Display for Note {
                     joined(suspects, " or "),
                     joined(names, " -u ")
                 )
+            }
+            Self::UnknownFact(rule) => write_unknown_fact(f, format_args!("{rule}")),
+            Self::UnknownFactInQuirk(origin) => {
+                write_unknown_fact(f, format_args!("the quirk at {origin}"))
             }
             Self::NoGpuForList(list) => {
                 write!(

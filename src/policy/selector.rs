@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::device::Device;
 use crate::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::device::names::{DeviceType, TYPES, driver, vendor};
+use crate::device::{Device, Question};
 use crate::policy::lookups::FindNode;
 use crate::policy::syntax::fault::{Cause, Mistake};
 use crate::policy::syntax::pattern::Pattern;
@@ -229,6 +229,26 @@ impl Selector {
             Self::Extension(name) => device.has_extension(name),
             Self::Position(_) => false,
         }
+    }
+
+    /// Whether it would match if the facts that are unknown turned out to fit.
+    pub fn may_match<D: Device>(&self, device: &D, among: &[D]) -> bool {
+        let is_unknown = |question: Question<'_>| device.is_unknown(question);
+        let needs_unknown_fact = match self {
+            Self::All(parts) => return parts.iter().all(|part| part.may_match(device, among)),
+            Self::Any(parts) => return parts.iter().any(|part| part.may_match(device, among)),
+            Self::Display(_) => is_unknown(Question::Display),
+            Self::Driver(_) => is_unknown(Question::Driver),
+            Self::Pci(_) => is_unknown(Question::Pci),
+            Self::Uuid(_) => is_unknown(Question::Uuid),
+            Self::Node(_) => is_unknown(Question::Nodes),
+            Self::Features(names) => names
+                .iter()
+                .flat_map(|name| Feature::named(name))
+                .any(|feature| is_unknown(Question::Feature(feature))),
+            _ => false,
+        };
+        needs_unknown_fact || self.matches(device, among)
     }
 
     fn has_part(&self, test: &dyn Fn(&Self) -> bool) -> bool {
