@@ -44,11 +44,6 @@ pub fn made() -> Option<&'static Skipping> {
     CHOICE.get()?.as_ref()
 }
 
-/// The names of the drivers that are skipped.
-pub fn skipped() -> Option<&'static str> {
-    made()?.filter.to_str().ok()
-}
-
 /// The fact `battery` as it was when the drivers were chosen, if the choice rests on it.
 pub fn battery() -> Option<&'static [String]> {
     made()?.battery.as_deref()

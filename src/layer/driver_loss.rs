@@ -55,6 +55,14 @@ extern "C" fn report_open_search() {
     }
 }
 
+/// The names of the drivers that the loader has left out for us. An old one never reads our filter.
+pub fn skipped_drivers() -> Option<&'static str> {
+    if !HAS_SKIPPED.load(Ordering::Relaxed) {
+        return None;
+    }
+    driver_choice::made()?.filter.to_str().ok()
+}
+
 /// Which drivers were skipped, and how to get them back; `None` if none was.
 pub fn advice(policy: &Policy) -> Option<String> {
     if policy.skip_drivers && policy.is_set_by_flag(Key::SkipDrivers) {
@@ -64,10 +72,7 @@ pub fn advice(policy: &Policy) -> Option<String> {
             names.display()
         ));
     }
-    if !HAS_SKIPPED.load(Ordering::Relaxed) {
-        return None;
-    }
-    let names = driver_choice::skipped()?;
+    let names = skipped_drivers()?;
     Some(format!(
         "The drivers {names} were skipped; to load them, set VKPICK_SKIP_DRIVERS=0"
     ))

@@ -5,7 +5,7 @@
 
 use parking_lot::Mutex;
 
-use super::driver_choice;
+use super::driver_loss;
 use super::snapshot::Snapshot;
 use crate::decide::is_excepted;
 use crate::log::Log;
@@ -69,7 +69,7 @@ impl Recorder {
                 .take(MAX_REMARKS)
                 .map(ToString::to_string),
         );
-        if let Some(names) = driver_choice::skipped() {
+        if let Some(names) = driver_loss::skipped_drivers() {
             remarks.push(format!("skipped the drivers {names}"));
         }
         let first = Instance {

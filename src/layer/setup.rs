@@ -10,9 +10,10 @@ use super::guard::guarded;
 use super::loader::Loader;
 use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
 use super::recorder::Recorder;
-use super::{facts, sources};
+use super::{driver_loss, facts, sources};
 use super::{limits, sparse};
 use crate::loader::LoaderVersion;
+use crate::loader::variables::DISABLE_DRIVERS;
 use crate::log::Log;
 use crate::plan::InstanceTerms;
 use crate::plan::instance::debug_extension;
@@ -107,6 +108,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     let facts = unsafe { facts::of_instance(&application, &extensions) };
 
     let (policy, faults, log) = read_policy(&facts);
+    warn_if_skipping_fails(&log, &policy, &Loader::behind(link));
     let recorder = guarded(&log, "record", || {
         Recorder::start(&policy, &facts, &faults, &log)
     })
@@ -240,14 +242,26 @@ fn read_policy(facts: &Facts) -> (Policy, Vec<Fault>, Log) {
     (policy, faults, log)
 }
 
-fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
-    // With the flag, `vkpick run` has skipped the drivers already.
-    let is_left_to_layer = policy.skip_drivers && !policy.is_set_by_flag(Key::SkipDrivers);
+fn warn_if_skipping_fails(log: &Log, policy: &Policy, loader: &Loader) {
+    if !policy.skip_drivers || driver_loss::skipped_drivers().is_some() {
+        return;
+    }
+    // With the flag, `vkpick run` has set the filter, or has said why not.
+    let is_left_to_layer = !policy.is_set_by_flag(Key::SkipDrivers);
+    let is_tried = is_left_to_layer || platform::variable(DISABLE_DRIVERS).is_some();
+    let needed = LoaderVersion::HAS_DRIVER_FILTERS;
     if is_left_to_layer && !platform::CAN_SKIP_DRIVERS {
         log.warn(format_args!(
             "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
         ));
+    } else if is_tried && policy.skips_drivers() && loader.is_before(needed) {
+        log.warn(format_args!(
+            "skipping no driver: it takes Vulkan loader {needed} or newer"
+        ));
     }
+}
+
+fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
     if System::CURRENT == System::Linux {
         return;
     }
