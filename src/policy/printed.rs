@@ -8,6 +8,12 @@ fn commented(text: &str, origin: &Origin) -> String {
     format!("{text:<60} # {origin}")
 }
 
+/// What goes before a default in a policy file. Written out, `record = true` is more than the default: it
+/// overrides the caution under a seccomp filter.
+pub fn mark_of_default(key: Key) -> &'static str {
+    if key == Key::Record { "# " } else { "" }
+}
+
 /// One line for each item that a sum has collected.
 fn items_of_sum(policy: &Policy, key: Key) -> Vec<String> {
     let mut lines = Vec::new();
@@ -33,8 +39,13 @@ pub fn lines(policy: &Policy) -> Vec<String> {
         };
         if items.is_empty() {
             let statement = policy.statement(key);
+            let mark = if policy.is_written(key) {
+                ""
+            } else {
+                mark_of_default(key)
+            };
             lines.push(commented(
-                &format!("{key} = {}", statement.value),
+                &format!("{mark}{key} = {}", statement.value),
                 &statement.origin,
             ));
         } else {

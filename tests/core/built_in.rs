@@ -32,8 +32,7 @@ fn generate() -> String {
     let mut text = HEAD.to_owned();
     for key in KEYS {
         let row = key.row();
-        // Written out, it would also override the caution under a seccomp filter.
-        let comment = if *key == Key::Record { "# " } else { "" };
+        let comment = printed::mark_of_default(*key);
         text += &format!(
             "\n# {}\n{comment}{key} = {}\n",
             row.help,

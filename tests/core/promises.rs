@@ -165,6 +165,7 @@ fn what_config_prints_resolves_to_the_same_policy() {
                 policy.dedupe,
                 policy.insist,
                 policy.passthrough,
+                policy.is_written(Key::Record),
             )
         };
         assert_eq!(in_force(&again), in_force(&original), "{text}");

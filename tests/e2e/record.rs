@@ -170,6 +170,15 @@ fn under_a_filter_there_is_a_record_only_if_the_key_is_written() {
 }
 
 #[test]
+fn the_saved_output_of_config_keeps_the_caution_under_a_filter() {
+    for world in worlds(LAPTOP) {
+        world.policy(world.vkpick(&["config"]).ok().stdout);
+        let program = Held::start(&world, &[], filtered(&[killer()]));
+        assert_eq!(program.reported("used"), "rtx3060@1");
+    }
+}
+
+#[test]
 fn a_filter_on_the_calling_thread_alone_is_heeded() {
     // On a second thread, glibc itself calls madvise.
     let steps = filtered(&[json!({ "kills": [libc::SYS_memfd_create] })]);
