@@ -254,6 +254,38 @@ fn only_a_known_sandboxs_own_filter_is_trusted() {
 }
 
 #[test]
+fn protons_filter_is_trusted_alone_and_beside_a_sandboxs() {
+    let harmless = json!({});
+    for mut world in worlds(LAPTOP).filter(|_| has_namespaces()) {
+        let ntdll = world.text_path("wine/ntdll.so");
+        world.write("wine/ntdll.so", c_library("layer.c", &[]));
+        let has_record = |world: &World, marker: &str, filters: &[&Value]| {
+            let filters: Vec<Value> = filters.iter().copied().cloned().collect();
+            has_record_in_sandbox(world, marker, &filters)
+        };
+        // Plain Wine, and then a native game of Steam's.
+        world.set("LD_PRELOAD", &ntdll);
+        assert!(!has_record(&world, "true", &[&killer()]));
+        world
+            .set("LD_PRELOAD", "")
+            .set("STEAM_COMPAT_DATA_PATH", "/games");
+        assert!(!has_record(&world, "true", &[&killer()]));
+
+        world.set("LD_PRELOAD", &ntdll);
+        assert!(has_record(&world, "true", &[]));
+        assert!(has_record(&world, "true", &[&harmless]));
+        assert!(!has_record(&world, "true", &[&harmless, &killer()]));
+        let flatpak = "touch .flatpak-info";
+        assert!(has_record(&world, flatpak, &[&harmless, &harmless]));
+        assert!(!has_record(
+            &world,
+            flatpak,
+            &[&harmless, &harmless, &killer()]
+        ));
+    }
+}
+
+#[test]
 fn a_forked_child_neither_changes_nor_shares_its_parents_record() {
     for world in worlds(LAPTOP) {
         let child = json!([{ "device": 1 }, "hold", instance(), { "device": 1 }, "hold"]);

@@ -5,7 +5,8 @@
 use std::fs::File;
 use std::io::Read;
 
-use super::files::attribute;
+use super::objects::loaded_library;
+use crate::platform::environment::variable;
 
 /// The seccomp filters of a thread.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,29 +16,25 @@ pub(super) struct Filters {
     may_gain_privileges: bool,
 }
 
-/// Sandboxes whose one filter allows those calls. A second filter is the program's own.
-const TOLERANT_SANDBOXES: [fn(Filters) -> bool; 3] = [is_flatpaks, is_containers, is_snaps];
-
 /// A filter may fail this call too, which shows nothing.
 fn surely_exists(path: &str) -> bool {
     rustix::fs::stat(path).is_ok()
 }
 
-fn is_flatpaks(_: Filters) -> bool {
-    surely_exists("/.flatpak-info")
+/// Proton's Wine adds a filter to every game, which traps only the calls of Windows code. Plain Wine adds none.
+fn is_proton() -> bool {
+    variable("STEAM_COMPAT_DATA_PATH").is_some() && loaded_library("/ntdll.so").is_some()
 }
 
 /// Docker and Podman can run without their filter. If it is theirs, the first process has it too, and
 /// did not add it by itself.
-fn is_containers(filters: Filters) -> bool {
+fn is_filtered_container() -> bool {
+    const RUNTIMES: Filters = Filters {
+        count: 1,
+        may_gain_privileges: true,
+    };
     let is_container = surely_exists("/.dockerenv") || surely_exists("/run/.containerenv");
-    is_container && filters.may_gain_privileges && filters_of("/proc/1/status") == Some(filters)
-}
-
-/// A snap in classic confinement has no filter of snapd's, and is not in enforcing mode.
-fn is_snaps(_: Filters) -> bool {
-    let is_confined = |label: String| label.starts_with("snap.") && label.ends_with("(enforce)");
-    attribute("/proc/self/attr/current").is_some_and(is_confined)
+    is_container && filters_of("/proc/1/status") == Some(RUNTIMES)
 }
 
 /// `None` if that cannot be told, as before Linux 5.9.
@@ -63,13 +60,22 @@ pub(super) fn filters_of(status_file: &str) -> Option<Filters> {
     })
 }
 
+/// Whether every filter is one that is known to allow those calls: Proton's, and one of a sandbox.
 pub(super) fn is_record_safe() -> bool {
-    let Some(filters) = filters_of("/proc/thread-self/status") else {
+    let Some(mut filters) = filters_of("/proc/thread-self/status") else {
         return false;
     };
+    if filters.count > 0 && is_proton() {
+        // Proton is also what gave up the privileges.
+        filters.count -= 1;
+        filters.may_gain_privileges = true;
+    }
     match filters.count {
         0 => true,
-        1 => TOLERANT_SANDBOXES.iter().any(|is_its| is_its(filters)),
+        1 => {
+            surely_exists("/.flatpak-info")
+                || (filters.may_gain_privileges && is_filtered_container())
+        }
         _ => false,
     }
 }
