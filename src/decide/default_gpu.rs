@@ -20,10 +20,9 @@ pub(super) struct Claim {
 
 impl Claim {
     pub fn of(device: &impl Device) -> Self {
-        let has_screen = device.drives_display();
         Self {
-            has_panel: has_screen && device.has_panel(),
-            has_screen,
+            has_panel: device.has_panel(),
+            has_screen: device.drives_display(),
             has_boot_flag: device.is_boot_device(),
         }
     }

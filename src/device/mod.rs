@@ -72,7 +72,7 @@ pub trait Device {
     fn is_robust_after_bind(&self) -> bool;
     /// `None` if the system cannot tell.
     fn display(&self) -> Option<bool>;
-    /// Whether it drives a built-in screen, as a laptop's.
+    /// Whether a built-in screen, as a laptop's, is connected to it. That may be off.
     fn has_panel(&self) -> bool;
     fn is_boot_device(&self) -> bool;
     fn fails_to_list_extensions(&self) -> bool;

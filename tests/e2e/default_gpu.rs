@@ -6,7 +6,16 @@ const IGPU: &str = "780m@5";
 const CARD: &str = "rtx3060@1";
 
 /// Each is a file under /sys/class/drm that is switched on, and then the default and the other GPU.
-const MACHINES: [(&[&str], [&str; 2]); 7] = [
+const MACHINES: [(&[&str], [&str; 2]); 9] = [
+    // The lid is closed.
+    (
+        &["card5-eDP-1/status", "card1-HDMI-A-1/enabled"],
+        [IGPU, CARD],
+    ),
+    (
+        &["card5-DP-2/status", "card1-HDMI-A-1/enabled"],
+        [CARD, IGPU],
+    ),
     (&["card5-eDP-1/enabled"], [IGPU, CARD]),
     (
         &["card5-LVDS-1/enabled", "card1-HDMI-A-1/enabled"],
@@ -36,15 +45,14 @@ fn a_panel_beats_a_screen_which_beats_the_boot_flags() {
                 .connector(5, "disabled");
             world.write("root/sys/bus/pci/devices/0000:01:00.0/boot_vga", "1\n");
             world.write("root/sys/class/drm/card1-eDP-2/enabled", "disabled\n");
+            world.write("root/sys/class/drm/card1-eDP-2/status", "disconnected\n");
             for file in files {
-                world.write(
-                    &format!("root/sys/class/drm/{file}"),
-                    if file.ends_with("enabled") {
-                        "enabled\n"
-                    } else {
-                        "1\n"
-                    },
-                );
+                let on = match file.rsplit('/').next() {
+                    Some("enabled") => "enabled\n",
+                    Some("status") => "connected\n",
+                    _ => "1\n",
+                };
+                world.write(&format!("root/sys/class/drm/{file}"), on);
             }
             let firsts = [
                 "DRI_PRIME=0",

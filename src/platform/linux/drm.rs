@@ -56,16 +56,23 @@ pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
     None
 }
 
-pub fn drives_display(device: &impl Device) -> Option<bool> {
-    Some(has_enabled_connector(device, &[""]))
+fn is_enabled(connector: &Path) -> bool {
+    holds(&connector.join("enabled"), "enabled")
 }
 
+pub fn drives_display(device: &impl Device) -> Option<bool> {
+    Some(has_connector(device, &[""], is_enabled))
+}
+
+/// With the lid closed the panel is off, but the desktop still renders on its GPU.
 pub fn drives_panel(device: &impl Device) -> bool {
-    has_enabled_connector(device, &["eDP-", "LVDS-", "DSI-"])
+    let is_there =
+        |connector: &Path| is_enabled(connector) || holds(&connector.join("status"), "connected");
+    has_connector(device, &["eDP-", "LVDS-", "DSI-"], is_there)
 }
 
 /// `kinds` are the starts of the connectors' own names.
-fn has_enabled_connector(device: &impl Device, kinds: &[&str]) -> bool {
+fn has_connector(device: &impl Device, kinds: &[&str], counts: fn(&Path) -> bool) -> bool {
     let address = device.pci();
     for connector in entries(DRM_CLASS) {
         // A connector has a name such as card0-HDMI-A-1.
@@ -73,7 +80,7 @@ fn has_enabled_connector(device: &impl Device, kinds: &[&str]) -> bool {
             continue;
         };
         if kinds.iter().any(|kind| name.starts_with(kind))
-            && holds(&connector.join("enabled"), "enabled")
+            && counts(&connector)
             && is_card_of(device, address, card)
         {
             return true;
