@@ -32,5 +32,7 @@ need_python_packages wgpu wgpu
 unpack chromium-common
 unpack mangohud
 unpack vkbasalt
+unpack gfxreconstruct
+unpack librenderdoc
 
 cargo test --locked "$@"

@@ -8,7 +8,7 @@ use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
 use super::loader::Loader;
-use super::neighbours::{MESA, Neighbour, VALIDATION, locate};
+use super::neighbours::{MESA, Neighbour, VALIDATION, capture_tool_below, locate};
 use super::recorder::Recorder;
 use super::{driver_loss, facts, sources};
 use super::{limits, sparse};
@@ -83,6 +83,8 @@ pub struct Setup {
     pub has_id_filters: bool,
     pub mesa: Neighbour,
     pub validation: Neighbour,
+    /// The name of a layer below ours that records the program's calls.
+    pub capture_tool: Option<&'static str>,
 }
 
 /// Reads the policy for this program; `None` if there is nothing to do.
@@ -169,6 +171,7 @@ impl Setup {
             has_id_filters,
             mesa: locate(link, MESA),
             validation,
+            capture_tool: capture_tool_below(link),
         }
     }
 
@@ -187,6 +190,7 @@ impl Setup {
             has_id_filters: false,
             mesa: Neighbour::Absent,
             validation: Neighbour::Absent,
+            capture_tool: None,
         }
     }
 }

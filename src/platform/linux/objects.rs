@@ -125,11 +125,16 @@ pub(super) unsafe fn object_with_code_at<'a>(address: usize) -> Option<Object<'a
     })
 }
 
-/// The addresses of the loaded library whose path contains `part`.
-pub fn loaded_library(part: &str) -> Option<Range<usize>> {
+/// The addresses of the loaded library of this name, which is without `lib` and `.so`.
+pub fn loaded_library(name: &str) -> Option<Range<usize>> {
     let mut found = None;
     visit_objects(&mut |object| {
-        if !String::from_utf8_lossy(object.path).contains(part) {
+        let file = object.file_name();
+        let after_name = file
+            .strip_prefix(b"lib")
+            .unwrap_or(file)
+            .strip_prefix(name.as_bytes());
+        if !after_name.is_some_and(|rest| rest.starts_with(b".so")) {
             return ControlFlow::Continue(());
         }
         found = Some(object.addresses());

@@ -23,7 +23,7 @@ fn surely_exists(path: &str) -> bool {
 
 /// Proton's Wine adds a filter to every game, which traps only the calls of Windows code. Plain Wine adds none.
 fn is_proton() -> bool {
-    variable("STEAM_COMPAT_DATA_PATH").is_some() && loaded_library("/ntdll.so").is_some()
+    variable("STEAM_COMPAT_DATA_PATH").is_some() && loaded_library("ntdll").is_some()
 }
 
 /// Docker and Podman can run without their filter. If it is theirs, the first process has it too, and
