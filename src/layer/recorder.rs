@@ -12,7 +12,7 @@ use crate::log::Log;
 use crate::platform::{self, SharedMemory};
 use crate::policy::{Fact, Facts, Fault, Key, Policy};
 use crate::probe::Probed;
-use crate::record::{self, Contents, Gpu, Instance, Rule, format};
+use crate::record::{self, Contents, Gpu, Instance, NO_RECORD, Rule, format};
 use crate::text::shortened;
 
 const MAX_REMARKS: usize = 8;
@@ -44,7 +44,7 @@ fn open(policy: &Policy, log: &Log) -> bool {
         }
         Err(error) => {
             drop(record);
-            log.debug(format_args!("keeping no record for `vkpick ps`: {error}"));
+            log.debug(format_args!("{NO_RECORD}: {error}"));
             false
         }
     }

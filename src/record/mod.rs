@@ -15,6 +15,10 @@ use crate::device::ids::{Pci, Uuid};
 pub use describe::rulings;
 use limits::{MAX_GPUS, MAX_INSTANCES};
 
+/// Starts a message of every release that keeps a record, so `ps` knows such a library by it. A text that
+/// is printed stays whole in the file, where the optimiser may split one that is only copied.
+pub const NO_RECORD: &str = "keeping no record for `vkpick ps`";
+
 /// Beyond these, only the devices that are used are kept.
 pub const MAX_LISTED: usize = 64;
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use vkpick::loader::search::IMPLICIT_LAYERS;
 use vkpick::platform::{self, RecordFile, Running};
 use vkpick::policy::{Fact, Facts, Key, Variables};
-use vkpick::record::format;
+use vkpick::record::{NO_RECORD, format};
 use vkpick::{LAYER_NAME, settings};
 
 use crate::install::payload::ENABLE;
@@ -34,13 +34,14 @@ const WITHOUT_THE_LAYER: [Check; 7] = [
     no_32_bit_layer,
     started_before_install,
 ];
-const WITH_THE_LAYER: [Check; 6] = [
+const WITH_THE_LAYER: [Check; 7] = [
     descriptor,
     disabled,
     older_release,
     turned_off,
     seccomp,
     file_size_limit,
+    replaced_layer,
 ];
 
 pub fn cause(program: &Running, install: &Install) -> String {
@@ -132,13 +133,18 @@ fn descriptor(program: &Running, _: &Install) -> Option<String> {
 }
 
 fn older_release(program: &Running, _: &Install) -> Option<String> {
-    let library = program.layer.as_deref()?;
-    if library.ends_with(" (deleted)") {
-        return Some("its layer has been replaced since, and is probably of an older release; start it again".to_owned());
-    }
-    let code = platform::read_small_file(&inside(program, Path::new(library)), 64).ok()?;
-    let keeps_one = String::from_utf8_lossy(&code).contains(format::NAME);
+    let library = inside(program, Path::new(program.layer.as_deref()?));
+    let code = platform::read_small_file(&library, 64).ok()?;
+    let keeps_one = String::from_utf8_lossy(&code).contains(NO_RECORD);
     (!keeps_one).then(|| "its layer is probably of an older release, which keeps none".to_owned())
+}
+
+/// Its file is gone, so its release cannot be told.
+fn replaced_layer(program: &Running, _: &Install) -> Option<String> {
+    let is_replaced = program.layer.as_deref()?.ends_with(" (deleted)");
+    is_replaced.then(|| {
+        "its layer has been replaced since it started, and may be of an older release; start it again".to_owned()
+    })
 }
 
 /// The files are those of this user, as they are now.
