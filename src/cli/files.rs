@@ -1,24 +1,49 @@
 //! Writes files so that no reader sees half of one, and a failure leaves nothing behind.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 use vkpick::platform::tooling;
 
 /// A temporary file's name is this and six letters or digits.
 const TEMPORARY: &str = ".vkpick";
 
+pub struct NewFile<'a> {
+    pub path: PathBuf,
+    /// What a reader gets from it.
+    pub content: Cow<'a, [u8]>,
+    /// Makes it a symbolic link to a file with that content.
+    pub link_target: Option<PathBuf>,
+}
+
+impl<'a> NewFile<'a> {
+    pub fn new(path: PathBuf, content: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self {
+            path,
+            content: content.into(),
+            link_target: None,
+        }
+    }
+
+    /// Whether it is there already. A link is, whatever its target holds.
+    pub fn exists(&self) -> bool {
+        match &self.link_target {
+            Some(target) => self.path.read_link().is_ok_and(|found| found == *target),
+            None => {
+                self.path.is_file()
+                    && fs::read(&self.path).is_ok_and(|found| found == *self.content)
+            }
+        }
+    }
+}
+
 /// The start of an error message, such as "cannot write /etc/x".
 pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
-}
-
-/// Whether the file exists with exactly this content.
-pub fn holds(path: &Path, content: &[u8]) -> bool {
-    path.is_file() && fs::read(path).is_ok_and(|found| found == content)
 }
 
 /// Writes a temporary file in the folder of `path`, from where a rename can put it in place.
@@ -32,6 +57,15 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     Ok(file)
 }
 
+/// The same for a symbolic link.
+fn linked_beside(path: &Path, target: &Path) -> io::Result<TempPath> {
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    let link = tempfile::Builder::new()
+        .prefix(TEMPORARY)
+        .make_in(folder, |link| tooling::symlink(target, link));
+    Ok(link.map_err(|error| error.kind())?.into_temp_path())
+}
+
 /// The temporary files in a folder. While no other command writes there, they are a killed one's.
 pub fn leftovers(folder: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
@@ -40,7 +74,9 @@ pub fn leftovers(folder: &Path) -> Vec<PathBuf> {
         let Some(rest) = name.as_encoded_bytes().strip_prefix(TEMPORARY.as_bytes()) else {
             continue;
         };
-        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
+        let is_file = entry
+            .file_type()
+            .is_ok_and(|kind| kind.is_file() || kind.is_symlink());
         if is_file && rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric) {
             found.push(entry.path());
         }
@@ -48,7 +84,7 @@ pub fn leftovers(folder: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
+fn put_in_place(file: TempPath, path: &Path) -> io::Result<()> {
     let Err(refusal) = file.persist(path) else {
         return Ok(());
     };
@@ -59,7 +95,7 @@ fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
     if tooling::remove_file(path).is_err() {
         return Err(refusal.error);
     }
-    refusal.file.persist(path)?;
+    refusal.path.persist(path)?;
     Ok(())
 }
 
@@ -69,7 +105,7 @@ fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
 pub struct Batch {
     /// Whether other users' programs must reach the new folders, whatever the umask.
     is_public: bool,
-    staged: Vec<(NamedTempFile, PathBuf)>,
+    staged: Vec<(TempPath, PathBuf)>,
     new_folders: Vec<PathBuf>,
 }
 
@@ -82,9 +118,9 @@ impl Batch {
         }
     }
 
-    pub fn add(&mut self, path: &Path, content: &[u8]) -> Result<()> {
-        self.stage(path, content)
-            .with_context(|| cannot("write", path))
+    pub fn add(&mut self, file: &NewFile<'_>) -> Result<()> {
+        self.stage(file)
+            .with_context(|| cannot("write", &file.path))
     }
 
     /// Makes a folder and its missing parents. They are removed again unless the batch is committed.
@@ -103,14 +139,20 @@ impl Batch {
         Ok(())
     }
 
-    fn stage(&mut self, path: &Path, content: &[u8]) -> io::Result<()> {
+    fn stage(&mut self, file: &NewFile<'_>) -> io::Result<()> {
+        let path = &file.path;
         if path.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }
         self.make_folder(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
-        let file = written_beside(path, content)?;
-        tooling::let_everyone_read(file.path())?;
-        self.staged.push((file, path.to_owned()));
+        let temporary = if let Some(target) = &file.link_target {
+            linked_beside(path, target)?
+        } else {
+            let written = written_beside(path, &file.content)?.into_temp_path();
+            tooling::let_everyone_read(&written)?;
+            written
+        };
+        self.staged.push((temporary, path.to_owned()));
         Ok(())
     }
 
@@ -136,7 +178,7 @@ impl Drop for Batch {
 /// Writes one file of our own.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let mut batch = Batch::default();
-    batch.add(path, content)?;
+    batch.add(&NewFile::new(path.to_owned(), content))?;
     batch.commit()
 }
 

@@ -8,19 +8,16 @@ use anyhow::{Context, Result, anyhow, bail};
 use vkpick::platform::tooling;
 
 use crate::args::InstallArgs;
-use crate::files::{self, Batch, cannot};
+use crate::files::{self, Batch, NewFile, cannot};
 use crate::install::holdings::Holdings;
 use crate::install::leftovers;
 use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
-use crate::install::payload::{self, Activation, ENABLE, Library, library_path, manifest_path};
+use crate::install::payload::{self, Activation, ENABLE, Library};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
 use crate::survey::inventory;
 use crate::survey::manifests::Manifest;
-
-/// A path on disk, and its content.
-type NewFile = (PathBuf, Vec<u8>);
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(location: &Location) -> Option<bool> {
@@ -66,17 +63,20 @@ fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activati
 }
 
 /// Libraries first, so that no manifest ever names a missing one.
-fn files_to_write(location: &Location, libdir: &Path, opt_in: bool) -> Result<Vec<NewFile>> {
-    let places = manifest_places(location, opt_in);
-    let mut files = Vec::new();
-    for Library { word_size, bytes } in payload::libraries()? {
-        let library = library_path(libdir, word_size);
-        files.insert(0, (location.on_disk(&library), bytes.into_owned()));
-        for &(root, activation) in &places {
-            let path = manifest_path(root, activation.kind(), word_size);
-            let manifest = payload::manifest(&library, word_size, activation)?;
-            files.push((location.on_disk(&path), manifest.into_bytes()));
-        }
+fn files_to_write<'a>(
+    libraries: &'a [Library],
+    location: &Location,
+    libdir: &Path,
+    opt_in: bool,
+) -> Result<Vec<NewFile<'a>>> {
+    let mut files = payload::library_files(libraries, libdir);
+    for (root, activation) in manifest_places(location, opt_in) {
+        files.extend(payload::manifest_files(
+            libraries, libdir, root, activation,
+        )?);
+    }
+    for file in &mut files {
+        file.path = location.on_disk(&file.path);
     }
     Ok(files)
 }
@@ -97,9 +97,11 @@ fn refuse_useless_folders(location: &Location, libdir: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A link is not the file that it leads to.
 fn is_same_file(a: &Path, b: &Path) -> bool {
-    match (a.canonicalize(), b.canonicalize()) {
-        (Ok(real_a), Ok(real_b)) => real_a == real_b,
+    let real_folder = |path: &Path| path.with_file_name("").canonicalize();
+    match (real_folder(a), real_folder(b)) {
+        (Ok(folder_a), Ok(folder_b)) => folder_a == folder_b && a.file_name() == b.file_name(),
         _ => a == b,
     }
 }
@@ -116,23 +118,23 @@ fn in_the_way(path: &Path) -> anyhow::Error {
 }
 
 /// The files that are ours to write. It is an error if somebody else's file is in the way.
-fn claim(files: Vec<NewFile>, holdings: &Holdings) -> Result<Vec<NewFile>> {
+fn claim<'a>(files: Vec<NewFile<'a>>, holdings: &Holdings) -> Result<Vec<NewFile<'a>>> {
     if let Some(path) = holdings.foreign.first() {
         return Err(in_the_way(path));
     }
     let mut claimed = Vec::new();
-    for (path, content) in files {
+    for file in files {
+        let path = &file.path;
         // An earlier install's library may be replaced where the user asks for the same folder again.
-        let is_replaceable = !is_taken(&path)
-            || is_among(&holdings.ours, &path)
-            || is_among(&holdings.unproven, &path);
+        let is_replaceable =
+            !is_taken(path) || is_among(&holdings.ours, path) || is_among(&holdings.unproven, path);
         if is_replaceable {
-            claimed.push((path, content));
+            claimed.push(file);
             continue;
         }
         // Somebody else's copy of this very library serves as it is, and stays theirs.
-        if !files::holds(&path, &content) {
-            return Err(in_the_way(&path));
+        if !file.exists() {
+            return Err(in_the_way(path));
         }
     }
     Ok(claimed)
@@ -143,7 +145,7 @@ fn stage_files(
     batch: &mut Batch,
     location: &Location,
     old_receipt: Receipt,
-    files: &[NewFile],
+    files: &[NewFile<'_>],
 ) -> Result<()> {
     if let Some(path) = location.receipt_path() {
         if is_taken(&path) && Receipt::read(&path).is_none() {
@@ -152,10 +154,10 @@ fn stage_files(
                 path.display()
             );
         }
-        batch.add(&path, &old_receipt.with(files).to_json()?)?;
+        batch.add(&NewFile::new(path, old_receipt.with(files).to_json()?))?;
     }
-    for (path, content) in files {
-        batch.add(path, content)?;
+    for file in files {
+        batch.add(file)?;
     }
     Ok(())
 }
@@ -176,8 +178,9 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     if location.destdir.is_none() {
         refuse_useless_folders(location, &libdir)?;
     }
-    let files = files_to_write(location, &libdir, args.opt_in)?;
-    let needed: Vec<PathBuf> = files.iter().map(|(path, _)| path.clone()).collect();
+    let libraries = payload::libraries()?;
+    let files = files_to_write(&libraries, location, &libdir, args.opt_in)?;
+    let needed: Vec<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
 
     let mut batch = Batch::new(location.is_system || location.destdir.is_some());
     let _lock = lock_root(location, &mut batch)?;
@@ -199,8 +202,8 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
         files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
     }
 
-    for (path, _) in &files {
-        page.line(&format!("wrote {}", path.display()));
+    for file in files.iter().filter(|file| file.link_target.is_none()) {
+        page.line(&format!("wrote {}", file.path.display()));
     }
     for path in &old.unproven {
         if !is_among(&needed, path) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use vkpick::platform::{self, tooling};
 
 use crate::files::{self, Batch, cannot};
-use crate::install::payload::{self, Activation, Library, WORD_SIZES, library_path, manifest_path};
+use crate::install::payload::{self, Activation, Library};
 use crate::output;
 
 /// Two folders that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
@@ -24,13 +24,6 @@ fn folder_name(libraries: &[Library]) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-fn add_unless_there(batch: &mut Batch, path: &Path, content: &[u8]) -> Result<()> {
-    if files::holds(path, content) {
-        return Ok(());
-    }
-    batch.add(path, content)
-}
-
 /// Writes the layer and its manifests under `cache`, unless they are there and whole.
 fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     let obstacle = tooling::obstacle_to_searching(cache).or(tooling::obstacle_to_loading(cache));
@@ -38,15 +31,18 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
         bail!("{} {obstacle}", cache.display());
     }
     let folder = cache.join(folder_name(libraries));
+    let mut files = payload::library_files(libraries, &folder);
+    for root in ROOTS.map(|root| folder.join(root)) {
+        files.extend(payload::manifest_files(
+            libraries,
+            &folder,
+            &root,
+            Activation::Always,
+        )?);
+    }
     let mut batch = Batch::default();
-    for library in libraries {
-        let path = library_path(&folder, library.word_size);
-        add_unless_there(&mut batch, &path, &library.bytes)?;
-        let manifest = payload::manifest(&path, library.word_size, Activation::Always)?;
-        for root in ROOTS {
-            let path = manifest_path(&folder.join(root), "implicit", library.word_size);
-            add_unless_there(&mut batch, &path, manifest.as_bytes())?;
-        }
+    for file in files.iter().filter(|file| !file.exists()) {
+        batch.add(file)?;
     }
     batch.commit()?;
     Ok(folder)
@@ -96,9 +92,10 @@ fn is_record_of_drivers(file: &Path) -> bool {
 fn unpacked_files(folder: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for root in ROOTS {
-        files.extend(WORD_SIZES.map(|size| manifest_path(&folder.join(root), "implicit", size)));
+        let manifests = payload::all_manifest_paths(&folder.join(root));
+        files.extend(manifests.into_iter().map(|(path, _)| path));
     }
-    files.extend(WORD_SIZES.map(|size| library_path(folder, size)));
+    files.extend(payload::all_library_paths(folder));
     let folders: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
     let leftovers: Vec<PathBuf> = folders.into_iter().flat_map(files::leftovers).collect();
     [files, leftovers].concat()
@@ -106,6 +103,7 @@ fn unpacked_files(folder: &Path) -> Vec<PathBuf> {
 
 fn is_behind_link(file: &Path, cache: &Path) -> bool {
     file.ancestors()
+        .skip(1)
         .take_while(|path| *path != cache)
         .any(Path::is_symlink)
 }
@@ -135,7 +133,7 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
             files.push(path);
         }
     }
-    files.retain(|file| file.is_file() && !is_behind_link(file, cache));
+    files.retain(|file| (file.is_file() || file.is_symlink()) && !is_behind_link(file, cache));
     files
 }
 

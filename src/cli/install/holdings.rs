@@ -6,7 +6,7 @@ use vkpick::LAYER_NAME;
 use vkpick::platform::tooling;
 
 use crate::install::location::{Location, is_taken};
-use crate::install::payload::{WORD_SIZES, library_path};
+use crate::install::payload::{all_library_paths, files_behind};
 use crate::install::receipt::Receipt;
 use crate::survey::manifests::Manifest;
 
@@ -78,7 +78,7 @@ impl Holdings {
             .filter(|path| path.ends_with(tooling::LIBRARY_NAME))
             .map(Path::to_owned);
         // In our own folder a library may have been stripped or damaged since, and is still ours.
-        let usual = WORD_SIZES.map(|size| location.on_disk(&library_path(&location.libdir, size)));
+        let usual = all_library_paths(&location.on_disk(&location.libdir));
 
         for library in named.into_iter().chain(listed) {
             if !is_taken(&library) || still_needed.contains(&library) {
@@ -102,6 +102,7 @@ fn libraries_named_by(location: &Location, manifests: &[PathBuf]) -> Vec<PathBuf
         .iter()
         .flat_map(|path| Manifest::read(path))
         .filter_map(|manifest| manifest.library())
+        .flat_map(files_behind)
         .map(|library| location.on_disk(&library))
         .collect()
 }

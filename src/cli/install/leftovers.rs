@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::files;
 use crate::install::location::Location;
-use crate::install::payload::{WORD_SIZES, all_manifest_paths, library_path};
+use crate::install::payload::{all_library_paths, all_manifest_paths};
 use crate::install::receipt::Receipt;
 
 /// Every file that an install may have begun to write. Only a receipt knows of a `--libdir`, and a
@@ -18,7 +18,7 @@ fn destinations(location: &Location) -> Vec<PathBuf> {
         }
     }
     let libdir = location.on_disk(&location.libdir);
-    paths.extend(WORD_SIZES.map(|size| library_path(&libdir, size)));
+    paths.extend(all_library_paths(&libdir));
 
     let mut receipts = files::leftovers(&libdir);
     receipts.extend(location.receipt_path());

@@ -9,7 +9,7 @@ use vkpick::platform::tooling;
 use crate::args::ScopeArgs;
 use crate::files::cannot;
 use crate::install::flatpak::Flatpak;
-use crate::install::payload::all_manifest_paths;
+use crate::install::payload::{all_library_paths, all_manifest_paths};
 use crate::survey::manifests::Manifest;
 
 pub struct Location {
@@ -117,14 +117,22 @@ impl Location {
         if !self.is_live() {
             return Ok(());
         }
-        let mut manifests = all_manifest_paths(&self.root);
-        manifests.retain(|(path, _)| files.contains(path));
+        let mut manifests = Vec::new();
+        for (path, word_size) in all_manifest_paths(&self.root) {
+            if files.contains(&path) {
+                manifests.push((path, word_size.unwrap_or(usize::BITS)));
+            }
+        }
         tooling::register(self.is_system, &manifests).context("cannot write to the registry")
     }
 
     /// Whether to remove the folder once it is empty.
     fn owns_folder(&self, folder: &Path) -> bool {
-        if folder.ends_with("vkpick") || folder.ends_with("vkpick/lib32") {
+        let libraries = all_library_paths(Path::new("vkpick"));
+        if libraries
+            .iter()
+            .any(|library| folder.ends_with(library.with_file_name("")))
+        {
             return true;
         }
         // For the system, the loader's package owns the manifest folders, unless they lie in our own.

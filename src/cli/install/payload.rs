@@ -1,21 +1,28 @@
 //! The layer that this command delivers, and its manifests.
+//!
+//! A package has a library for each word size, but on Linux only one manifest. Of two with one name, an old
+//! loader would keep just the first, or crash on the hooks of the library that it cannot load. That manifest
+//! names `FOLDER/$LIB/libvkpick.so`, and a link leads from each expansion of `$LIB` to the right library.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use vkpick::platform::tooling::LIBRARY_NAME;
+use vkpick::platform::tooling::{LIBRARY_NAME, lib_expansions};
+
+use crate::files::NewFile;
 
 pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-pub const WORD_SIZES: [u32; 2] = [64, 32];
+const WORD_SIZES: [u32; 2] = [64, 32];
 
 /// Not vkEnumerateInstanceVersion: an old loader stops its search for layers at a manifest that hooks it.
 const QUERIES: [&str; 2] = [
     "vkEnumerateInstanceLayerProperties",
     "vkEnumerateInstanceExtensionProperties",
 ];
+const LIB_TOKEN: &str = "$LIB";
 const MANIFEST: &str = include_str!("../../../layer.json");
 
 pub struct Library {
@@ -77,29 +84,106 @@ fn nearby_folder() -> Result<PathBuf> {
     )
 }
 
-/// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`.
-pub fn manifest_path(root: &Path, kind: &str, word_size: u32) -> PathBuf {
+/// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`. A manifest with no word
+/// size serves both.
+fn manifest_path(root: &Path, kind: &str, word_size: Option<u32>) -> PathBuf {
+    let suffix = word_size.map(|size| format!("_{size}")).unwrap_or_default();
     root.join("vulkan")
         .join(format!("{kind}_layer.d"))
-        .join(format!("VkLayer_vkpick_{word_size}.json"))
+        .join(format!("VkLayer_vkpick{suffix}.json"))
 }
 
 /// Every manifest that an install may have under `root`, with its word size.
-pub fn all_manifest_paths(root: &Path) -> Vec<(PathBuf, u32)> {
+pub fn all_manifest_paths(root: &Path) -> Vec<(PathBuf, Option<u32>)> {
     let mut paths = Vec::new();
     for kind in ["implicit", "explicit"] {
-        for word_size in WORD_SIZES {
+        for word_size in WORD_SIZES.map(Some).into_iter().chain([None]) {
             paths.push((manifest_path(root, kind, word_size), word_size));
         }
     }
     paths
 }
 
-pub fn library_path(folder: &Path, word_size: u32) -> PathBuf {
+fn library_path(folder: &Path, word_size: u32) -> PathBuf {
     match word_size {
         usize::BITS => folder.join(LIBRARY_NAME),
         other => folder.join(format!("lib{other}")).join(LIBRARY_NAME),
     }
+}
+
+/// Every library and link that an install may have in `folder`. The command's own word size comes first.
+pub fn all_library_paths(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![library_path(folder, usize::BITS)];
+    let links = lib_expansions().into_iter();
+    let links = links.map(|(expansion, _)| folder.join(expansion).join(LIBRARY_NAME));
+    for path in links.chain([library_path(folder, 32)]) {
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
+    paths
+}
+
+/// The files that a manifest's library may stand for.
+pub fn files_behind(library: PathBuf) -> Vec<PathBuf> {
+    match library.ancestors().nth(2) {
+        Some(folder) if library == path_for_both(folder) => all_library_paths(folder),
+        _ => vec![library],
+    }
+}
+
+fn path_for_both(folder: &Path) -> PathBuf {
+    folder.join(LIB_TOKEN).join(LIBRARY_NAME)
+}
+
+fn share_a_manifest(libraries: &[Library]) -> bool {
+    libraries.len() > 1 && !lib_expansions().is_empty()
+}
+
+/// The libraries, and then the links to them.
+pub fn library_files<'a>(libraries: &'a [Library], folder: &Path) -> Vec<NewFile<'a>> {
+    let mut files = Vec::new();
+    for Library { word_size, bytes } in libraries {
+        files.push(NewFile::new(library_path(folder, *word_size), &bytes[..]));
+    }
+    if !share_a_manifest(libraries) {
+        return files;
+    }
+    for Library { word_size, bytes } in libraries {
+        for (expansion, size) in lib_expansions() {
+            let path = folder.join(expansion).join(LIBRARY_NAME);
+            if size != *word_size || path == library_path(folder, size) {
+                continue;
+            }
+            let way_up: PathBuf = Path::new(expansion).iter().map(|_| "..").collect();
+            files.push(NewFile {
+                link_target: Some(library_path(&way_up, size)),
+                ..NewFile::new(path, &bytes[..])
+            });
+        }
+    }
+    files
+}
+
+/// The manifests under `root` for the libraries in `folder`.
+pub fn manifest_files(
+    libraries: &[Library],
+    folder: &Path,
+    root: &Path,
+    activation: Activation,
+) -> Result<Vec<NewFile<'static>>> {
+    let file = |library: PathBuf, word_size: Option<u32>| {
+        let text = manifest(&library, word_size, activation)?;
+        let path = manifest_path(root, activation.kind(), word_size);
+        Ok(NewFile::new(path, text.into_bytes()))
+    };
+    if share_a_manifest(libraries) {
+        return Ok(vec![file(path_for_both(folder), None)?]);
+    }
+    let sizes = libraries.iter().map(|library| library.word_size);
+    sizes
+        .map(|size| file(library_path(folder, size), Some(size)))
+        .collect()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -112,7 +196,7 @@ pub enum Activation {
 
 impl Activation {
     /// The kind of layer, as `manifest_path` takes it.
-    pub fn kind(self) -> &'static str {
+    fn kind(self) -> &'static str {
         match self {
             Self::Always | Self::OptIn => "implicit",
             Self::ByName => "explicit",
@@ -120,14 +204,16 @@ impl Activation {
     }
 }
 
-pub fn manifest(library: &Path, word_size: u32, activation: Activation) -> Result<String> {
+fn manifest(library: &Path, word_size: Option<u32>, activation: Activation) -> Result<String> {
     let path = library
         .to_str()
         .with_context(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
     let mut manifest: Value = serde_json::from_str(MANIFEST)?;
     let layer = &mut manifest["layer"];
     layer["library_path"] = json!(path);
-    layer["library_arch"] = json!(word_size.to_string());
+    if let Some(word_size) = word_size {
+        layer["library_arch"] = json!(word_size.to_string());
+    }
     layer["vkpick_version"] = json!(VERSION);
     // Only an implicit layer may hook these.
     if activation != Activation::ByName {

@@ -7,6 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use vkpick::text::fingerprint;
 
+use crate::files::NewFile;
+
 #[derive(Clone, Serialize, Deserialize)]
 struct Entry {
     path: PathBuf,
@@ -25,10 +27,10 @@ impl Receipt {
         serde_json::from_slice(&bytes).ok()
     }
 
-    pub fn with(mut self, written: &[(PathBuf, Vec<u8>)]) -> Self {
-        let entries = written.iter().map(|(path, content)| Entry {
-            path: path.clone(),
-            fingerprint: fingerprint(content),
+    pub fn with(mut self, written: &[NewFile<'_>]) -> Self {
+        let entries = written.iter().map(|file| Entry {
+            path: file.path.clone(),
+            fingerprint: fingerprint(&file.content),
         });
         self.files.extend(entries);
         self

@@ -106,10 +106,7 @@ fn opt_in(program: &Running, install: &Install) -> Option<String> {
 }
 
 fn no_32_bit_layer(program: &Running, install: &Install) -> Option<String> {
-    let has_one = install
-        .0
-        .iter()
-        .any(|manifest| manifest.word_size() == Some(32));
+    let has_one = install.0.iter().any(Manifest::serves_32_bit_programs);
     (program.word_size == Some(32) && !has_one)
         .then(|| "it is a 32-bit program, and no 32-bit layer is installed".to_owned())
 }

@@ -180,7 +180,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
     let file = store::inventory_file().context("HOME is not set")?;
     // Inspecting is slow, so first make sure that the result can be saved. The batch is never
     // committed, so the old inventory stays if this one fails.
-    files::Batch::default().add(&file, b"")?;
+    files::Batch::default().add(&files::NewFile::new(file.clone(), Vec::new()))?;
     let machine = platform::machine_stamp();
     let mut drivers = inspect_all_drivers()?;
     acquit_working_drivers(&mut drivers, known);

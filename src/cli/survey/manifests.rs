@@ -145,6 +145,13 @@ impl Manifest {
         self.path.to_str()?.ends_with(".i686.json").then_some(32)
     }
 
+    pub fn serves_32_bit_programs(&self) -> bool {
+        match (self.word_size(), &self.library_path) {
+            (None, Some(library)) => tooling::narrow_build_of(library).is_some(),
+            (size, _) => size == Some(32),
+        }
+    }
+
     /// Whether it may be for programs of this command's word size.
     pub fn is_native(&self) -> bool {
         self.word_size().is_none_or(|size| size == usize::BITS)

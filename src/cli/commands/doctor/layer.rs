@@ -10,7 +10,7 @@ use vkpick::{LAYER_NAME, settings};
 
 use super::finding::{Finding, finding, note};
 use crate::install::location::{Location, system_has_install};
-use crate::install::payload::{ENABLE, VERSION};
+use crate::install::payload::{ENABLE, VERSION, files_behind};
 use crate::survey::manifests::{self, Manifest};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
@@ -67,6 +67,7 @@ fn how_to_reinstall(manifest: &Manifest) -> &'static str {
 fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
+    let library = files_behind(library).swap_remove(0);
     let flaw = library_flaw(&library, manifest.vkpick_version.as_deref())?;
     let problem = format!("the installed layer is stale: {} {flaw}", library.display());
     Some(finding(problem, how_to_reinstall(manifest)))
@@ -209,11 +210,15 @@ impl Installed {
 
     fn uncovered_word_size(&self, drivers: &[Manifest]) -> Option<Finding> {
         let is_32_bit = |manifest: &Manifest| manifest.word_size() == Some(32);
-        let has_32_bit_layer = self
-            .layers
-            .iter()
-            .any(|layer| layer.name() == LAYER_NAME && is_32_bit(layer));
-        if has_32_bit_layer && self.loader_is_before(LoaderVersion::KEEPS_MANIFESTS_OF_ONE_NAME) {
+        let our_manifests = || {
+            self.layers
+                .iter()
+                .filter(|layer| layer.name() == LAYER_NAME)
+        };
+        let has_32_bit_layer = our_manifests().any(Manifest::serves_32_bit_programs);
+        if our_manifests().any(is_32_bit)
+            && self.loader_is_before(LoaderVersion::KEEPS_MANIFESTS_OF_ONE_NAME)
+        {
             return Some(finding(
                 "this loader keeps only one manifest of a name, so either 32-bit or 64-bit programs lack the layer",
                 "update the loader, or remove VkLayer_vkpick_32.json",

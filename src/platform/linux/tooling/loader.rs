@@ -20,6 +20,25 @@ pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";
 
+/// What the dynamic linker puts for `$LIB` on one distribution or another, each with its word size.
+pub fn lib_expansions() -> Vec<(&'static str, u32)> {
+    if !cfg!(target_arch = "x86_64") {
+        return Vec::new();
+    }
+    // Plain `lib` is for 32-bit programs where the others have `lib64`, as on Fedora, but not on Arch.
+    let c_library = super::library_at(libc::getpid as *const () as usize).unwrap_or_default();
+    let has_lib64 = c_library.with_file_name("").ends_with("lib64");
+    vec![
+        ("lib", if has_lib64 { 32 } else { 64 }),
+        ("lib64", 64),
+        ("lib32", 32),
+        ("lib/x86_64-linux-gnu", 64),
+        ("lib/i386-linux-gnu", 32),
+        ("x86_64-linux-gnu", 64),
+        ("i386-linux-gnu", 32),
+    ]
+}
+
 /// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
 /// before the folder of Mesa's layer.
 pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {

@@ -28,6 +28,11 @@ pub const ROOT_VARIABLE: &str = "LOCALAPPDATA";
 
 const OUR_NAMES: &str = "VkLayer_vkpick_";
 
+/// A path cannot depend on the program's word size here.
+pub fn lib_expansions() -> Vec<(&'static str, u32)> {
+    Vec::new()
+}
+
 /// The folder that gets an install's `vulkan/`, and the one for its library.
 pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     let folder = if is_system {
