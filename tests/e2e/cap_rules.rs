@@ -1,7 +1,7 @@
 //! The caps in a policy: which one applies, what it leaves alone, and how it is explained.
 
 use crate::caps::{DISCRETE, GIB, INTEGRATED, MIB, Told, figures_job};
-use crate::running::{Held, RTX, takes};
+use crate::world::running::{Held, RTX, takes};
 use crate::world::*;
 
 /// The minor version, the first heap in MiB, the largest allocation in GiB, and the type.

@@ -47,7 +47,6 @@ mod real_programs;
 mod recipes;
 mod record;
 mod requests;
-mod running;
 mod sandboxes;
 mod saved_choices;
 mod site;

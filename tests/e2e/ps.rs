@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::running::*;
+use crate::world::running::*;
 use crate::world::*;
 
 #[test]

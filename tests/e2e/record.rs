@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 use vkpick::record::{Contents, Gpu, Instance, format};
 
-use crate::running::*;
+use crate::world::running::*;
 use crate::world::*;
 
 #[test]

@@ -6,6 +6,7 @@ mod layers;
 mod outcome;
 mod programs;
 pub mod rendering;
+pub mod running;
 mod system;
 mod tools;
 #[allow(dead_code, reason = "some of it serves only the `wine` tests")]

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use crate::world::*;
+use super::*;
 
 pub const IRIS: &str = "Intel(R) Iris(R) Xe Graphics (ADL GT2)";
 pub const RTX: &str = "NVIDIA GeForce RTX 3060 Laptop GPU";
