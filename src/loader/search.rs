@@ -51,6 +51,11 @@ impl Kind {
         paths
     }
 
+    /// Whether the loader is given this manifest by itself, and not through its folder.
+    pub fn is_named_as_a_file(&self, manifest: &Path) -> bool {
+        self.places().iter().any(|place| place == manifest)
+    }
+
     /// The folders and files that the loader looks at.
     fn places(&self) -> Vec<PathBuf> {
         for variable in self.replace {

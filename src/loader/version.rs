@@ -29,6 +29,7 @@ impl LoaderVersion {
     pub const HAS_VULKAN_1_3: Self = Self([1, 3, 204]);
     pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
+    pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
     pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
     pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);

@@ -92,10 +92,25 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
     let (ours, others): (Vec<_>, Vec<_>) = manifests::find(&EXPLICIT_LAYERS)
         .into_iter()
         .partition(|layer| layer.name() == LAYER_NAME);
-    if ours.is_empty() {
+    let heeds_force = |loader: LoaderVersion| loader >= LoaderVersion::HAS_LAYER_FILTERS;
+    if ours.is_empty() || !inspect::installed_loader().is_none_or(heeds_force) {
         return Ok(());
     }
-    let mut paths: Vec<&Path> = others.iter().map(|layer| layer.path.as_path()).collect();
+    // An old loader, which a program may bundle, takes only folders. So a file is named only beside ours.
+    let mut paths: Vec<&Path> = Vec::new();
+    for layer in &others {
+        let folder = layer.path.parent();
+        let is_beside_ours = ours.iter().any(|our| our.path.parent() == folder);
+        let path = match folder {
+            Some(folder) if !is_beside_ours && !EXPLICIT_LAYERS.is_named_as_a_file(&layer.path) => {
+                folder
+            }
+            _ => &layer.path,
+        };
+        if !paths.contains(&path) {
+            paths.push(path);
+        }
+    }
     paths.push(filler);
     command.env("VK_LAYER_PATH", env::join_paths(paths)?);
     Ok(())
