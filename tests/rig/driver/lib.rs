@@ -32,6 +32,15 @@ pub unsafe extern "system" fn vk_icdNegotiateLoaderICDInterfaceVersion(
     vk::Result::SUCCESS
 }
 
+/// Interface version 4 demands it, and old loaders call it without a test.
+#[unsafe(no_mangle)]
+pub extern "system" fn vk_icdGetPhysicalDeviceProcAddr(
+    _: vk::Instance,
+    _: *const c_char,
+) -> vk::PFN_vkVoidFunction {
+    None
+}
+
 unsafe extern "system" fn version(version: *mut u32) -> vk::Result {
     *version = vk::make_api_version(0, 1, 4, 341);
     vk::Result::SUCCESS
