@@ -28,6 +28,27 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+debian_mirror() {
+    local mirror
+    # shellcheck disable=SC2016 # apt fills it in
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+    echo "${mirror:?apt knows no Debian mirror}"
+}
+
+# from_debian SUITE ARCHITECTURE ARGUMENT...: apt-get with lists of its own, so the system's stay as they are.
+from_debian() {
+    local lists=$RIG/apt/$1-$2 kind=deb apt
+    [ "$3" != source ] || kind=deb-src
+    lists+=-$kind
+    mkdir -p "$lists/partial"
+    echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $1 main" >"$lists.list"
+    apt=(apt-get -qq -o "Dir::Etc::SourceList=$lists.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$lists"
+        -o Dir::State::status=/dev/null -o "Dir::Cache=$lists.cache" -o "APT::Architecture=$2" -o "APT::Architectures=$2")
+    mkdir -p "$lists.cache"
+    "${apt[@]}" update
+    "${apt[@]}" "${@:3}"
+}
+
 # need_python_packages NAME PACKAGE...: a virtual environment in $RIG/NAME.
 need_python_packages() {
     local venv=$RIG/$1
@@ -59,6 +80,22 @@ need_conda_packages() {
 # The second Vulkan stack, and the registry that src/registry/table.rs is generated from.
 need_new_stack() {
     need_conda_packages new-stack {libvulkan-loader,libvulkan-headers,vulkan-validation-layers,vulkan-tools}=1.4.341 mesa-lavapipe=26
+}
+
+# The loaders that the tests use beside the two stacks' own, each as $RIG/loaders/VERSION/libvulkan.so.1.
+need_loaders() {
+    local debian=$RIG/loaders/1.2.162 version
+    if [ ! -e "$debian/libvulkan.so.1" ]; then
+        say "Unpacking Debian 11's loader into $debian"
+        refresh_package_lists
+        mkdir -p "$debian"
+        (cd "$debian" && from_debian bullseye "$(dpkg --print-architecture)" download libvulkan1 && dpkg -x libvulkan1_*.deb .)
+        ln -sr "$debian"/usr/lib/*/libvulkan.so.1 "$debian"
+    fi
+    for version in 1.3.250 1.4.357; do
+        need_conda_packages "loaders/$version" "libvulkan-loader=$version"
+        ln -sf lib/libvulkan.so.1 "$RIG/loaders/$version"
+    done
 }
 
 # llama.cpp in $RIG/llama/bin, and a small model that writes sane text in $LLAMA_MODEL.

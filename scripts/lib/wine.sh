@@ -23,22 +23,6 @@ once() {
     touch "$folder/finished"
 }
 
-# from_debian SUITE ARCHITECTURE ARGUMENT...: apt-get with lists of its own, so the system's stay as they are.
-from_debian() {
-    local lists=$WINDOWS/apt/$1-$2 kind=deb mirror apt
-    [ "$3" != source ] || kind=deb-src
-    lists+=-$kind
-    # shellcheck disable=SC2016 # apt fills it in
-    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    mkdir -p "$lists/partial"
-    echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:?apt knows no Debian mirror} $1 main" >"$lists.list"
-    apt=(apt-get -qq -o "Dir::Etc::SourceList=$lists.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$lists"
-        -o Dir::State::status=/dev/null -o "Dir::Cache=$lists.cache" -o "APT::Architecture=$2" -o "APT::Architectures=$2")
-    mkdir -p "$lists.cache"
-    "${apt[@]}" update
-    "${apt[@]}" "${@:3}"
-}
-
 # unpack_source SUITE PACKAGE
 unpack_source() {
     from_debian "$1" amd64 source --download-only "$2"

@@ -225,57 +225,6 @@ fn ps_loads_no_driver() {
 }
 
 #[test]
-fn a_variable_or_key_that_turns_the_record_off_is_named() {
-    for world in worlds(LAPTOP) {
-        for (variable, cause) in [
-            (
-                "VKPICK_DISABLE=1",
-                "not under vkpick: VKPICK_DISABLE is set",
-            ),
-            (
-                "VK_LOADER_LAYERS_DISABLE=~implicit~",
-                "VK_LOADER_LAYERS_DISABLE=~implicit~ probably",
-            ),
-            ("VKPICK_RECORD=0", "(VKPICK_RECORD)"),
-        ] {
-            Held::start(&world, &[variable], takes(0)).has_no_record(&world, &[cause]);
-        }
-        let program = Held::start(world.policy("record = false"), &[], takes(0));
-        program.has_no_record(&world, &["probably", "record = false", "policy.toml:1"]);
-        assert!(program.records().is_empty());
-    }
-}
-
-#[test]
-fn an_install_that_is_missing_late_or_opt_in_is_named() {
-    for world in stacks().map(World::bare) {
-        let early = Held::start(world.gpus(LAPTOP), &[], takes(0));
-        early.has_no_record(&world, &["not under vkpick", "probably", "not installed"]);
-
-        // The kernel gives a process's start only in hundredths of a second.
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        world.vkpick(&["install"]).ok();
-        early.has_no_record(&world, &["probably started before the install"]);
-
-        world.vkpick(&["install", "--opt-in"]).ok();
-        Held::start(&world, &[], takes(0)).has_no_record(&world, &["opt-in", "VKPICK_ENABLE=1"]);
-        let enabled = Held::start(&world, &["VKPICK_ENABLE=1"], takes(0));
-        assert_eq!(enabled.row(&world)[0], rtx_cell());
-    }
-}
-
-#[test]
-fn a_sandbox_without_the_layer_is_named() {
-    for world in worlds(LAPTOP).filter(|_| has_namespaces()) {
-        let script = "mount -n -t tmpfs none \"$HOME\"; exec \"$@\"";
-        let mut command = world.command("unshare");
-        command.args([unshare_flag(), "sh", "-ec", script, "sh"]);
-        let program = Held::spawn(command.arg(headless()).arg(job_of(takes(0))));
-        program.has_no_record(&world, &["probably in a sandbox without the layer"]);
-    }
-}
-
-#[test]
 fn an_ordinary_user_sees_its_own_programs_and_root_sees_all() {
     if !can_run(is_root(), "root, to be two users") {
         return;

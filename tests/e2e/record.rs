@@ -1,4 +1,4 @@
-//! The record harms neither the program that has it nor the command that reads it.
+//! The record harms neither the program that has it nor the command that reads it. This is the release build.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -6,12 +6,13 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 
 use vkpick::record::{Contents, Gpu, Instance, format};
 
+use crate::world::release::released_worlds;
 use crate::world::running::*;
 use crate::world::*;
 
 #[test]
 fn a_program_may_close_every_descriptor_and_reuse_the_numbers() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.write("home/data", "the program's own");
         let steps = json!([instance(), "hold", { "reuse_descriptors": "data" }, { "device": 0 }, instance(), { "device": 1 }]);
         let mut program = Held::start(&world, &[], steps);
@@ -29,7 +30,7 @@ fn a_program_may_close_every_descriptor_and_reuse_the_numbers() {
 
 #[test]
 fn the_record_never_takes_a_standard_descriptor() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let program = Held::start(
             &world,
             &[],
@@ -42,7 +43,7 @@ fn the_record_never_takes_a_standard_descriptor() {
 
 #[test]
 fn the_record_does_not_survive_exec() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let steps =
             json!([instance(), { "device": 0 }, "hold", { "exec": ["sh", "-c", HOLD_IN_SHELL] }]);
         let mut program = Held::start(&world, &[], steps);
@@ -66,7 +67,7 @@ fn the_record_does_not_grow_with_the_number_of_instances() {
         )
     };
     let memory = |program: &Held| program.reported("memory_kib").as_i64().unwrap();
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.vacate("drivers/libsim.so.log");
         let steps = json!([instance(), { "device": 1 }, { "churn": 20 }, "hold", { "churn": 300 }]);
         let mut program = Held::start(&world, &["NODEVICE_SELECT=1"], steps);
@@ -85,7 +86,7 @@ fn the_record_does_not_grow_with_the_number_of_instances() {
 
 #[test]
 fn a_limit_on_file_size_costs_only_the_record() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.vacate("drivers/libsim.so.log");
         let mut command = world.command("sh");
         command
@@ -100,7 +101,7 @@ fn a_limit_on_file_size_costs_only_the_record() {
 
 #[test]
 fn the_record_takes_none_of_a_programs_last_descriptors() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.policy("prefer = 'intel'");
         // The loader itself needs two.
         for free in [2, 8] {
@@ -134,7 +135,7 @@ fn killer() -> Value {
 
 #[test]
 fn a_filter_that_fails_a_call_costs_only_the_record() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.policy("record = true\nprefer = 'intel'");
         for call in [
             libc::SYS_memfd_create,
@@ -152,7 +153,7 @@ fn a_filter_that_fails_a_call_costs_only_the_record() {
 #[test]
 fn under_a_filter_there_is_a_record_only_if_the_key_is_written() {
     let harmless = filtered(&[json!({})]);
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         for steps in [filtered(&[killer()]), harmless.clone()] {
             let program = Held::start(&world, &[], steps);
             assert_eq!(program.reported("used"), "rtx3060@1");
@@ -171,7 +172,7 @@ fn under_a_filter_there_is_a_record_only_if_the_key_is_written() {
 
 #[test]
 fn the_saved_output_of_config_keeps_the_caution_under_a_filter() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         world.policy(world.vkpick(&["config"]).ok().stdout);
         let program = Held::start(&world, &[], filtered(&[killer()]));
         assert_eq!(program.reported("used"), "rtx3060@1");
@@ -182,7 +183,7 @@ fn the_saved_output_of_config_keeps_the_caution_under_a_filter() {
 fn a_filter_on_the_calling_thread_alone_is_heeded() {
     // On a second thread, glibc itself calls madvise.
     let steps = filtered(&[json!({ "kills": [libc::SYS_memfd_create] })]);
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let program = Held::start(&world, &[], json!([{ "thread": steps }]));
         assert_eq!(program.reported("used"), "rtx3060@1");
         assert!(program.records().is_empty());
@@ -194,7 +195,7 @@ fn a_filter_on_the_calling_thread_alone_is_heeded() {
 
 #[test]
 fn a_filter_that_comes_after_the_first_instance_leaves_the_record_working() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let steps = json!([instance(), { "filter": killer() }, instance(), { "device": 1 }]);
         assert_eq!(Held::start(&world, &[], steps).row(&world)[0], iris_cell());
     }
@@ -203,23 +204,8 @@ fn a_filter_that_comes_after_the_first_instance_leaves_the_record_working() {
 /// Whether the program has a record as the first process of a sandbox, in whose root the command `marker` has run.
 #[track_caller]
 fn has_record_in_sandbox(world: &World, marker: &str, filters: &[Value]) -> bool {
-    const SANDBOX: &str = r#"
-        mount -n -t tmpfs none "$ROOT"
-        for folder in /*/; do
-            mkdir "$ROOT$folder"
-            [ "$folder" = /run/ ] || mount -n --rbind "$folder" "$ROOT$folder"
-        done
-        (cd "$ROOT"; $MARKER)
-        exec chroot "$ROOT" "$@""#;
-    fs::create_dir_all(world.path("sandbox")).unwrap();
-    let mut command = world.command("unshare");
-    command
-        .env("ROOT", world.path("sandbox"))
-        .env("MARKER", marker)
-        .env("VKPICK_LOG", "debug");
-    command
-        .args(["-Urpf", "--mount-proc", "sh", "-ec", SANDBOX, "sh"])
-        .arg(headless());
+    let mut command = world.sandbox(marker, "-Urpf --mount-proc");
+    command.env("VKPICK_LOG", "debug").arg(headless());
     let outcome = Outcome::from(command.arg(job_of(filtered(filters))).output().unwrap()).ok();
     outcome.said(&["made a device on", RTX]);
     !outcome.stderr.contains("keeping no record")
@@ -228,7 +214,7 @@ fn has_record_in_sandbox(world: &World, marker: &str, filters: &[Value]) -> bool
 #[test]
 fn only_a_known_sandboxs_own_filter_is_trusted() {
     let (flatpaks, runtimes) = (json!({}), json!({ "privileged": true }));
-    for world in worlds(LAPTOP).filter(|_| has_namespaces()) {
+    for world in released_worlds(LAPTOP).filter(|_| has_namespaces()) {
         for (marker, filters, has_record) in [
             ("touch .flatpak-info", vec![flatpaks.clone()], true),
             (
@@ -256,7 +242,7 @@ fn only_a_known_sandboxs_own_filter_is_trusted() {
 #[test]
 fn protons_filter_is_trusted_alone_and_beside_a_sandboxs() {
     let harmless = json!({});
-    for mut world in worlds(LAPTOP).filter(|_| has_namespaces()) {
+    for mut world in released_worlds(LAPTOP).filter(|_| has_namespaces()) {
         let ntdll = world.text_path("wine/ntdll.so");
         world.write("wine/ntdll.so", c_library("layer.c", &[]));
         let has_record = |world: &World, marker: &str, filters: &[&Value]| {
@@ -287,7 +273,7 @@ fn protons_filter_is_trusted_alone_and_beside_a_sandboxs() {
 
 #[test]
 fn a_forked_child_neither_changes_nor_shares_its_parents_record() {
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let child = json!([{ "device": 1 }, "hold", instance(), { "device": 1 }, "hold"]);
         let steps = json!([instance(), { "device": 0 }, "hold", { "fork": child }]);
         let mut program = Held::start(&world, &[], steps);
@@ -330,7 +316,7 @@ fn questions_for_the_record(world: &World, steps: &Value) -> BTreeSet<String> {
 
 #[test]
 fn for_the_record_a_driver_is_asked_only_for_the_used_devices_address() {
-    for world in worlds(&[]) {
+    for world in released_worlds(&[]) {
         world.faulty_gpus(&["llvmpipe", "iris@0", "rtx3060@1"], "logs_queries = true");
         for policy in [
             "",
@@ -401,7 +387,7 @@ fn a_torn_huge_newer_or_forged_record_costs_only_its_row() {
         ),
         (0, forged(many_remarks), "damaged"),
     ];
-    for world in worlds(LAPTOP) {
+    for world in released_worlds(LAPTOP) {
         let (program, bystander) = (
             Held::start(&world, &[], takes(0)),
             Held::start(&world, &[], takes(1)),
@@ -428,7 +414,7 @@ fn a_torn_huge_newer_or_forged_record_costs_only_its_row() {
 fn names_stay_text_in_the_terminal_and_in_json() {
     const NAME: &str = "\u{1b}]0;x\u{7}\u{9b}2J\n1 \"\u{202e}";
     let gpu = format!("rtx3060@1, name_bytes = {:?}", NAME.as_bytes());
-    for world in worlds(&[&gpu]) {
+    for world in released_worlds(&[&gpu]) {
         let steps =
             json!([{ "instance": { "api": 3, "name": NAME, "engine": NAME } }, { "device": 0 }]);
         let mut command = world.command("bash");

@@ -5,6 +5,7 @@ mod files;
 mod layers;
 mod outcome;
 mod programs;
+pub mod release;
 pub mod rendering;
 pub mod running;
 mod system;
@@ -14,6 +15,7 @@ pub mod wine;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
 
 pub use drivers::*;
 pub use layers::*;
@@ -36,6 +38,8 @@ pub const INSTALLED_LAYER: &str = "home/.local/share/vkpick/libvkpick.so";
 pub struct World {
     folder: tempfile::TempDir,
     pub stack: Stack,
+    /// The `vkpick` that it runs.
+    command: PathBuf,
     variables: BTreeMap<String, String>,
     /// Folders of the real machine that `root/` stands in for.
     mounts: Vec<&'static str>,
@@ -63,6 +67,7 @@ impl World {
         Self {
             folder: tempfile::tempdir().unwrap(),
             stack,
+            command: VKPICK.into(),
             variables: BTreeMap::new(),
             mounts: Vec::new(),
         }

@@ -3,9 +3,7 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use super::{
-    CHECKOUT, ON_WINE, Outcome, Stack, VKPICK, Value, World, headless, json, succeed, wine,
-};
+use super::{CHECKOUT, ON_WINE, Outcome, Stack, Value, World, headless, json, succeed, wine};
 
 impl World {
     /// A command with this world's environment and folders, and nothing of the real ones.
@@ -51,7 +49,7 @@ impl World {
     }
 
     pub fn vkpick(&self, arguments: &[&str]) -> Outcome {
-        self.run(&[], VKPICK, arguments)
+        self.run(&[], &self.command, arguments)
     }
 
     /// Runs the headless program, which must survive.
@@ -77,7 +75,7 @@ impl World {
         };
         self.run(
             variables,
-            VKPICK,
+            &self.command,
             &[&["run"], flags, &["--", &program, &job]].concat(),
         )
         .ok()

@@ -45,6 +45,27 @@ impl World {
         command
     }
 
+    /// Starts a program under a root of its own, in which the command `marker` has run. `flags` are unshare's.
+    pub fn sandbox(&self, marker: &str, flags: &str) -> Command {
+        const SCRIPT: &str = r#"
+            mount -n -t tmpfs none "$ROOT"
+            for folder in /*/; do
+                mkdir "$ROOT$folder"
+                [ "$folder" = /run/ ] || mount -n --rbind "$folder" "$ROOT$folder"
+            done
+            (cd "$ROOT"; $MARKER)
+            exec chroot "$ROOT" "$@""#;
+        fs::create_dir_all(self.path("sandbox")).unwrap();
+        let mut command = self.command("unshare");
+        command
+            .env("ROOT", self.path("sandbox"))
+            .env("MARKER", marker);
+        command
+            .args(flags.split(' '))
+            .args(["sh", "-ec", SCRIPT, "sh"]);
+        command
+    }
+
     /// From now on /sys is the world's own, and the GPU on this bus drives a screen.
     pub fn screen_on(&mut self, bus: u8) -> &Self {
         self.replace("/sys").connector(bus, "enabled")

@@ -1,6 +1,6 @@
 //! One instance's life: list, create, compute, destroy.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char};
 use std::ptr::null_mut;
 
 use ash::vk::{self, Handle};
@@ -128,7 +128,22 @@ unsafe fn home_of(command: vk::PFN_vkVoidFunction) -> Option<String> {
     )
 }
 
+unsafe fn answers_without_instance(entry: &ash::Entry) -> Result<Value, vk::Result> {
+    let text = |name: &[c_char]| CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
+    let version = entry.try_enumerate_instance_version()?.unwrap_or_default();
+    let layers = entry.enumerate_instance_layer_properties()?;
+    let extensions = entry.enumerate_instance_extension_properties(None)?;
+    Ok(json!({
+        "version": [vk::api_version_major(version), vk::api_version_minor(version), vk::api_version_patch(version)],
+        "layers": Vec::from_iter(layers.iter().map(|layer| text(&layer.layer_name))),
+        "extensions": Vec::from_iter(extensions.iter().map(|it| text(&it.extension_name))),
+    }))
+}
+
 unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result<(), vk::Result> {
+    if job.all_queries {
+        report["queries"] = answers_without_instance(&loader.entry)?;
+    }
     let session = Session::start(loader, job)?;
     let instance = &session.instance;
     if job.thorough {

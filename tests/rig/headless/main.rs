@@ -52,7 +52,9 @@ pub struct Job {
     takes_all: Option<Vec<offer::Wanted>>,
     /// The query to make before each instance: `version`, `layers` or `extensions`.
     query: Option<String>,
-    /// The same as `sets`, between that query and the instance.
+    /// Report the answers to all three of those.
+    all_queries: bool,
+    /// The same as `sets`, between the query and the instance.
     sets_later: Vec<(String, String)>,
     allocator: bool,
     /// Variables that the program sets for itself, before its first Vulkan call.
