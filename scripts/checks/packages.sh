@@ -87,11 +87,11 @@ ps_of() {
 # The x86-64 command reads a 32-bit program's record, and says so if that layer is missing.
 check_ps_of_32_bits() {
     local gpu='Intel.*(00:00.0)' cause='no 32-bit layer is installed'
-    local manifest=$work/etc/vulkan/implicit_layer.d/VkLayer_vkpick_32.json
+    local library=$work/usr/lib/vkpick/lib32/libvkpick.so
     expect_same "i686, ps" "Intel(R) Iris(R) Xe Graphics (ADL GT2) (00:00.0)" "$(ps_of "$gpu" "$@")"
-    mv "$manifest" "$work/set-aside"
+    mv "$library" "$work/set-aside"
     expect_same "i686 without its layer, ps" "$cause" "$(ps_of "$cause" "$@")"
-    mv "$work/set-aside" "$manifest"
+    mv "$work/set-aside" "$library"
 }
 
 # check_foreign PROCESSOR ARCHITECTURE TRIPLET LINKER PACKAGE [EMULATOR]: the package's layer under its own loader.
@@ -116,7 +116,12 @@ check_foreign() {
     expect_same "$1, devices" '["rtx3060@1","iris@0"]' "$(on sim "$job" | list_in devices)"
     expect_same "$1, features that reach the driver" 9 "$(list_in features <"$work/libsim.so.log" | tr , '\n' | wc -l)"
     expect_same "$1, lavapipe accepts" "enabled shaderInt8" "$(on lavapipe "$job" VKPICK_LOG=info | grep -o 'enabled shaderInt8')"
-    [ "$1" != i686 ] || check_ps_of_32_bits "${linked[@]}"
+    if [ "$1" = i686 ]; then
+        check_ps_of_32_bits "${linked[@]}"
+        (cd "$work" && from_debian bullseye i386 download libvulkan1 && dpkg -x libvulkan1_*.deb old)
+        expect_same "i686 on Debian 11's loader, devices" '["rtx3060@1","iris@0"]' \
+            "$(on sim '{"query": "layers"}' LD_PRELOAD="$work/old/usr/lib/$3/libvulkan.so.1" VK_ICD_FILENAMES="$work/sim.json" | list_in devices)"
+    fi
 
     # The x86-64 command takes the inventory. An i686 driver has an x86-64 twin beside it. An aarch64 one
     # takes the place of its twin afterwards, as in an update, so that the layer must refresh the inventory.

@@ -123,6 +123,8 @@ need_release() {
     [ ! -e "$folder/target/release/vkpick" ] || return 0
     mkdir -p "$folder"
     git archive "$1" | tar -x -C "$folder"
+    # The first release had no workspace, so Cargo would take it for a part of this one.
+    grep -q '^\[workspace\]' "$folder/Cargo.toml" || echo '[workspace]' >>"$folder/Cargo.toml"
     (cd "$folder" && CARGO_TARGET_DIR=target cargo build --locked --release)
 }
 
