@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints src/registry/table.rs. Usage: generate-registry.py PATH/TO/vk.xml"""
+"""Prints src/core/registry/table.rs. Usage: generate-registry.py PATH/TO/vk.xml"""
 
 import re
 import sys

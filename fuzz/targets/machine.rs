@@ -1,10 +1,10 @@
 //! Puts a policy to work on a small machine, and checks what must hold for any policy.
 
-use vkpick::decide::{decide, unmatched_rules};
-use vkpick::device::ids::{Pci, Uuid};
-use vkpick::device::names::DeviceType;
-use vkpick::device::{Driver, Identity, Record};
-use vkpick::policy::{Fact, Facts, Sources, Value, syntax};
+use vkpick::core::decide::{decide, unmatched_rules};
+use vkpick::core::device::ids::{Pci, Uuid};
+use vkpick::core::device::names::{DeviceType};
+use vkpick::core::device::{Driver, Identity, Record};
+use vkpick::core::policy::{Fact, Facts, Sources, Value, syntax};
 
 const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
     (

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use vkpick::record::format::{CAPACITY, decode, encode, with_header};
+use vkpick::core::record::format::{CAPACITY, decode, encode, with_header};
 
 fn check(bytes: &[u8]) {
     // The command reads no more than this.

@@ -4,8 +4,8 @@
 
 mod machine;
 
-use vkpick::policy::{Lookups, Source, Sources, Tier, Variables};
-use vkpick::text::quoted;
+use vkpick::core::policy::{Lookups, Source, Sources, Tier, Variables};
+use vkpick::core::text::{quoted};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for file in [

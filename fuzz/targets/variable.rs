@@ -4,9 +4,9 @@
 
 mod machine;
 
-use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
-use vkpick::policy::keys::KEYS;
-use vkpick::policy::{Lookups, Sources, Variables};
+use vkpick::core::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
+use vkpick::core::policy::keys::{KEYS};
+use vkpick::core::policy::{Lookups, Sources, Variables};
 
 const OTHERS: [&str; 7] = [
     FORCE_DEFAULT,

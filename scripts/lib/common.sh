@@ -77,7 +77,7 @@ need_conda_packages() {
     echo "$*" >"$prefix/requested"
 }
 
-# The second Vulkan stack, and the registry that src/registry/table.rs is generated from.
+# The second Vulkan stack, and the registry that src/core/registry/table.rs is generated from.
 need_new_stack() {
     need_conda_packages new-stack {libvulkan-loader,libvulkan-headers,vulkan-validation-layers,vulkan-tools}=1.4.341 mesa-lavapipe=26
 }

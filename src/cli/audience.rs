@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 use toml_edit::{Item, TableLike};
-use vkpick::policy::facts::{FACTS, Focus, Form, Subject};
-use vkpick::policy::{Fact, Facts, Sources, normal_key};
-use vkpick::text::{file_name, joined, quoted};
-use vkpick::{platform, settings};
+use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
+use vkpick::core::policy::{Fact, Facts, Sources, normal_key};
+use vkpick::core::text::{file_name, joined, quoted};
+use vkpick::system::{platform, settings};
 
 use crate::program::executables;
 use crate::steam::{Game, GameId};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
 /// A temporary file's name is this and six letters or digits.
 const TEMPORARY: &str = ".vkpick";

@@ -26,7 +26,7 @@ use survey::inspect;
 #[allow(unsafe_code)]
 #[ctor::ctor(unsafe)]
 fn before_main() {
-    vkpick::platform::tooling::note_inheritance();
+    vkpick::system::platform::tooling::note_inheritance();
 }
 
 fn main() -> ExitCode {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
-use vkpick::text::printable;
+use vkpick::core::text::printable;
 
 pub const PLAIN: Style = Style::new();
 pub const HEADING: Style = Style::new().bold();

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use vkpick::platform;
+use vkpick::system::platform;
 
 /// The file that this name would start.
 pub fn locate(program: &OsStr) -> Option<PathBuf> {

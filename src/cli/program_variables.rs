@@ -6,9 +6,9 @@
 
 use std::env;
 
-use vkpick::device::{Device, Record};
-use vkpick::policy::{Fact, Facts, Sources};
-use vkpick::text::joined;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::{Fact, Facts, Sources};
+use vkpick::core::text::joined;
 
 use crate::report::view::View;
 use crate::survey::Survey;

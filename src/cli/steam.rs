@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use steamlocate::{Library, SteamDir};
-use vkpick::text::{joined, quoted};
+use vkpick::core::text::{joined, quoted};
 
 const APP_ID: &str = "SteamAppId";
 const GAME_ID: &str = "SteamGameId";

@@ -19,9 +19,9 @@ use std::ffi::{CString, c_char, c_void};
 use ash::vk;
 
 use super::abi::{LoaderNode, body_of, stype_number, walk};
-use crate::ffi::{OwnedStruct, slice_at, text_at};
-use crate::plan::{Additions, Link, Request};
-use crate::registry::{BASE_FEATURES, Bit, Structure};
+use crate::core::plan::{Additions, Link, Request};
+use crate::core::registry::{BASE_FEATURES, Bit, Structure};
+use crate::system::ffi::{OwnedStruct, slice_at, text_at};
 
 /// # Safety
 /// `names` points to `count` C strings.

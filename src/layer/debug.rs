@@ -7,9 +7,9 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::guard::guarded;
-use crate::ffi::{command, text_at};
-use crate::log::Log;
-use crate::policy::{Debug, LogLevel};
+use crate::core::policy::{Debug, LogLevel};
+use crate::system::ffi::{command, text_at};
+use crate::system::log::Log;
 
 type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
 type MessageTypes = vk::DebugUtilsMessageTypeFlagsEXT;

@@ -18,11 +18,11 @@ use super::request::{Improved, improve, is_forbidden};
 use super::setup::Setup;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::usage;
-use crate::ffi::command;
-use crate::log::Log;
-use crate::plan::Additions;
-use crate::probe::Queries;
-use crate::text::joined;
+use crate::core::plan::Additions;
+use crate::core::text::joined;
+use crate::system::ffi::command;
+use crate::system::log::Log;
+use crate::system::probe::Queries;
 
 /// Drivers refuse a feature with several codes, so every other result earns the retry.
 const NOT_A_REFUSAL: [vk::Result; 4] = [

@@ -6,12 +6,13 @@ use std::ffi::CString;
 use std::sync::OnceLock;
 
 use super::{sources, stale_inventory};
-use crate::log::Log;
-use crate::platform::{self, Readings};
-use crate::policy::{Fact, Facts, Key, Sources};
-use crate::settings;
-use crate::skip::store::{self, Knowledge};
-use crate::skip::{Fate, Reach, TOO_MUCH_WORK, filter};
+use crate::core::policy::{Fact, Facts, Key, Sources};
+use crate::core::skip::{Fate, Reach, TOO_MUCH_WORK};
+use crate::system::log::Log;
+use crate::system::platform::{self, Readings};
+use crate::system::settings;
+use crate::system::skip::filter;
+use crate::system::skip::store::{self, Knowledge};
 
 pub struct Skipping {
     pub log: Log,

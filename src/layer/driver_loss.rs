@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use super::driver_choice;
 use super::guard::guarded;
-use crate::loader::variables::DISABLE_DRIVERS;
-use crate::log::Log;
-use crate::platform;
-use crate::policy::{Key, Policy};
+use crate::core::env_vars::DISABLE_DRIVERS;
+use crate::core::policy::{Key, Policy};
+use crate::system::log::Log;
+use crate::system::platform;
 
 /// Whether the loader got our whole filter when it last asked.
 static HAS_SKIPPED: AtomicBool = AtomicBool::new(false);

@@ -14,9 +14,9 @@ use super::guard::guarded;
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};
-use crate::decide::groups::regroup;
-use crate::ffi::{answer, fetch_all};
-use crate::probe::{Probed, Queries};
+use crate::core::decide::groups::regroup;
+use crate::system::ffi::{answer, fetch_all};
+use crate::system::probe::{Probed, Queries};
 
 type Listed<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;

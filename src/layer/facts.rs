@@ -3,10 +3,10 @@
 use ash::vk;
 
 use super::driver_choice;
-use crate::ffi::text_at;
-use crate::policy::facts::is_platform_surface;
-use crate::policy::{Fact, Facts};
-use crate::settings;
+use crate::core::policy::facts::is_platform_surface;
+use crate::core::policy::{Fact, Facts};
+use crate::system::ffi::text_at;
+use crate::system::settings;
 
 /// # Safety
 /// The names in `application` are null or C strings.

@@ -4,14 +4,14 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
 
-use crate::log::Log;
+use crate::system::log::Log;
 
 /// Runs our own work. If it panics, this logs the `step` and gives `None`.
 pub fn guarded<T>(log: &Log, step: &str, work: impl FnOnce() -> T) -> Option<T> {
     let attempt = catch_unwind(AssertUnwindSafe(|| {
         silence_panics();
         #[cfg(feature = "inject-panics")]
-        if crate::platform::variable("INJECT_PANIC").is_some_and(|place| place == step) {
+        if crate::system::platform::variable("INJECT_PANIC").is_some_and(|place| place == step) {
             panic!("injected");
         }
         work()

@@ -22,9 +22,9 @@ use super::neighbours::Neighbour;
 use super::next::{Changeable, NextInstance};
 use super::setup::{Setup, prepare};
 use super::state::{INSTANCES, Instance};
-use crate::ffi::command;
-use crate::log::Log;
-use crate::probe::Queries;
+use crate::system::ffi::command;
+use crate::system::log::Log;
+use crate::system::probe::Queries;
 
 /// The way to the next layer, while an instance is created.
 struct Below<'a> {

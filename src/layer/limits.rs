@@ -5,7 +5,7 @@
 
 use ash::vk;
 
-use crate::plan::Mask;
+use crate::core::plan::Mask;
 
 type Lower = fn(&mut vk::PhysicalDeviceProperties);
 

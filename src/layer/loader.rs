@@ -5,8 +5,8 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::abi::LayerLink;
-use crate::loader::LoaderVersion;
-use crate::platform;
+use crate::core::loader::LoaderVersion;
+use crate::system::platform;
 
 /// A command that the loader exports from each of these releases on.
 const FIRST_EXPORTS: [(LoaderVersion, &CStr); 2] = [

@@ -9,7 +9,7 @@ use std::ffi::{CStr, CString};
 use parking_lot::Mutex;
 
 use super::{driver_choice, driver_loss};
-use crate::skip::filter::with_users_names;
+use crate::system::skip::filter::with_users_names;
 
 /// `None` leaves the loader with the real variable.
 pub fn read() -> Option<&'static CStr> {

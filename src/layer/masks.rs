@@ -9,11 +9,11 @@ use ash::vk;
 use parking_lot::Mutex;
 
 use super::setup::Setup;
-use crate::device::Device;
-use crate::plan::Mask;
-use crate::plan::twins::Survivors;
-use crate::policy::{Key, LogLevel, Statement, Tier};
-use crate::probe::{Probed, Queries};
+use crate::core::device::Device;
+use crate::core::plan::Mask;
+use crate::core::plan::twins::Survivors;
+use crate::core::policy::{Key, LogLevel, Statement, Tier};
+use crate::system::probe::{Probed, Queries};
 
 #[derive(Default)]
 pub struct Masks(Mutex<Vec<(vk::PhysicalDevice, Arc<Mask>)>>);

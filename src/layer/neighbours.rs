@@ -1,7 +1,7 @@
 //! Finds the other layers that we must allow for.
 
 use super::abi::LayerLink;
-use crate::platform;
+use crate::system::platform;
 
 pub const MESA: &str = "VkLayer_MESA_device_select";
 pub const VALIDATION: &str = "VkLayer_khronos_validation";

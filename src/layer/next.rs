@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use crate::ffi::command;
+use crate::system::ffi::command;
 
 /// A command that was promoted to the core has two spellings. These are their indices.
 pub const CORE: usize = 0;

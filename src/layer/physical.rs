@@ -9,10 +9,10 @@ use ash::vk;
 use super::abi::{body_of, stype_number, walk};
 use super::guard::guarded;
 use super::state::{INSTANCES, Instance};
-use crate::ffi::{answer, fetch_all, text_of};
-use crate::plan::Mask;
-use crate::probe::EXTENSIONS_GUESS;
-use crate::registry::BASE_FEATURES;
+use crate::core::plan::Mask;
+use crate::core::registry::BASE_FEATURES;
+use crate::system::ffi::{answer, fetch_all, text_of};
+use crate::system::probe::EXTENSIONS_GUESS;
 
 /// Lets `edit` change an answer by the device's mask, and catches its panic.
 ///

@@ -15,8 +15,8 @@ use ash::vk;
 
 use super::guard::guarded;
 use super::{driver_choice, driver_loss, loader_filter};
-use crate::log::Log;
-use crate::platform;
+use crate::system::log::Log;
+use crate::system::platform;
 
 /// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `function`.
 #[repr(C)]

@@ -12,9 +12,9 @@ use super::limits;
 use super::next::Changeable;
 use super::physical::apply_mask;
 use super::state::INSTANCES;
-use crate::plan::heaps::fit_budget;
-use crate::plan::{DeviceCaps, Mask};
-use crate::probe::{heaps_of, vulkan_type};
+use crate::core::plan::heaps::fit_budget;
+use crate::core::plan::{DeviceCaps, Mask};
+use crate::system::probe::{heaps_of, vulkan_type};
 
 /// The chained structs that hold the largest allocation, or a limit that may not exceed it, and where.
 const SIZE_LIMITS: [(vk::StructureType, usize); 4] = [

@@ -7,13 +7,13 @@ use parking_lot::Mutex;
 
 use super::driver_loss;
 use super::snapshot::Snapshot;
-use crate::decide::is_excepted;
-use crate::log::Log;
-use crate::platform::{self, SharedMemory};
-use crate::policy::{Fact, Facts, Fault, Key, Policy};
-use crate::probe::Probed;
-use crate::record::{self, Contents, Gpu, Instance, NO_RECORD, Rule, format};
-use crate::text::shortened;
+use crate::core::decide::is_excepted;
+use crate::core::policy::{Fact, Facts, Fault, Key, Policy};
+use crate::core::record::{self, Contents, Gpu, Instance, NO_RECORD, Rule, format};
+use crate::core::text::shortened;
+use crate::system::log::Log;
+use crate::system::platform::{self, SharedMemory};
+use crate::system::probe::Probed;
 
 const MAX_REMARKS: usize = 8;
 const MAX_NAME: usize = 256;

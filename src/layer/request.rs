@@ -7,13 +7,13 @@ use super::chain::{Rebuilt, read_request, rebuild};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::Instance;
-use crate::device::Device;
-use crate::ffi::slice_at;
-use crate::log::Log;
-use crate::plan::{Additions, Mask, Obstacle, Request, plan};
-use crate::policy::Key;
-use crate::probe::{Probed, Queries};
-use crate::text::joined;
+use crate::core::device::Device;
+use crate::core::plan::{Additions, Mask, Obstacle, Request, plan};
+use crate::core::policy::Key;
+use crate::core::text::joined;
+use crate::system::ffi::slice_at;
+use crate::system::log::Log;
+use crate::system::probe::{Probed, Queries};
 
 /// A copy of a request with our additions.
 pub struct Improved<'a> {

@@ -10,19 +10,18 @@ use super::guard::guarded;
 use super::loader::Loader;
 use super::neighbours::{MESA, Neighbour, VALIDATION, capture_tool_below, locate};
 use super::recorder::Recorder;
-use super::{driver_loss, facts, sources};
-use super::{limits, sparse};
-use crate::loader::LoaderVersion;
-use crate::loader::variables::DISABLE_DRIVERS;
-use crate::log::Log;
-use crate::plan::InstanceTerms;
-use crate::plan::instance::debug_extension;
-use crate::plan::mask::may_mask;
-use crate::policy::facts::{FACTS, Form};
-use crate::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
-use crate::registry::{Api, System};
-use crate::text::{joined, quoted};
-use crate::{platform, settings};
+use super::{driver_loss, facts, limits, sources, sparse};
+use crate::core::env_vars::DISABLE_DRIVERS;
+use crate::core::loader::LoaderVersion;
+use crate::core::plan::InstanceTerms;
+use crate::core::plan::instance::debug_extension;
+use crate::core::plan::mask::may_mask;
+use crate::core::policy::facts::{FACTS, Form};
+use crate::core::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
+use crate::core::registry::{Api, System};
+use crate::core::text::{joined, quoted};
+use crate::system::log::Log;
+use crate::system::{platform, settings};
 
 /// What masks and caps can change in a device's answers.
 #[derive(Clone, Copy, PartialEq, Eq)]

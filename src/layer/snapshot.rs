@@ -5,13 +5,13 @@ use ash::vk;
 use super::neighbours::Neighbour;
 use super::setup::Setup;
 use super::{driver_loss, stale_inventory};
-use crate::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
-use crate::device::Device;
-use crate::log::Log;
-use crate::policy::LogLevel;
-use crate::probe::{Probed, Queries};
-use crate::record::Gpu;
-use crate::settings;
+use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
+use crate::core::device::Device;
+use crate::core::policy::LogLevel;
+use crate::core::record::Gpu;
+use crate::system::log::Log;
+use crate::system::probe::{Probed, Queries};
+use crate::system::settings;
 
 const OUT_OF_MEMORY: [vk::Result; 2] = [
     vk::Result::ERROR_OUT_OF_HOST_MEMORY,

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use crate::policy::{Sources, Tier};
-use crate::{platform, settings};
+use crate::core::policy::{Sources, Tier};
+use crate::system::{platform, settings};
 
 /// All that parsing the files depends on.
 #[derive(PartialEq)]

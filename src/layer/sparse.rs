@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::physical::apply_mask;
 use super::state::{INSTANCES, Instance};
-use crate::plan::Mask;
+use crate::core::plan::Mask;
 
 pub const BINDING: &str = "sparseBinding";
 

@@ -5,10 +5,10 @@
 
 use parking_lot::Mutex;
 
-use crate::device::Record;
-use crate::log::Log;
-use crate::skip::inventory::Inventory;
-use crate::skip::store;
+use crate::core::device::Record;
+use crate::core::skip::inventory::Inventory;
+use crate::system::log::Log;
+use crate::system::skip::store;
 
 static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
 

@@ -11,8 +11,8 @@ use super::masks::Masks;
 use super::next::{NextDevice, NextInstance};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
-use crate::plan::Mask;
-use crate::probe::Queries;
+use crate::core::plan::Mask;
+use crate::system::probe::Queries;
 
 /// Values by a handle's dispatch pointer, which an instance shares with its physical devices.
 ///

@@ -8,13 +8,13 @@ use super::guard::guarded;
 use super::request::member_handles;
 use super::snapshot::Snapshot;
 use super::state::Instance;
-use crate::device::Device;
-use crate::log::Log;
-use crate::platform;
-use crate::policy::LogLevel;
-use crate::probe::{Probed, Queries};
-use crate::record::Gpu;
-use crate::text::file_name;
+use crate::core::device::Device;
+use crate::core::policy::LogLevel;
+use crate::core::record::Gpu;
+use crate::core::text::file_name;
+use crate::system::log::Log;
+use crate::system::platform;
+use crate::system::probe::{Probed, Queries};
 
 /// `notes` say what was enabled and skipped.
 ///

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use vkpick::policy::built_in::KINDS;
-use vkpick::policy::keys::KEYS;
-use vkpick::policy::{Key, printed};
-use vkpick::text::{joined, quoted};
+use vkpick::core::policy::built_in::KINDS;
+use vkpick::core::policy::keys::KEYS;
+use vkpick::core::policy::{Key, printed};
+use vkpick::core::text::{joined, quoted};
 
 use crate::needs::CHECKOUT;
 use crate::policy;

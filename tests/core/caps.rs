@@ -1,11 +1,11 @@
 //! What holds for every device under any caps.
 
 use fastrand::Rng;
-use vkpick::device::names::DeviceType;
-use vkpick::device::{Heap, Identity, Record};
-use vkpick::plan::heaps::fit_budget;
-use vkpick::plan::{DeviceCaps, Mask};
-use vkpick::registry::{Api, EXTENSIONS, Extension, Level};
+use vkpick::core::device::names::DeviceType;
+use vkpick::core::device::{Heap, Identity, Record};
+use vkpick::core::plan::heaps::fit_budget;
+use vkpick::core::plan::{DeviceCaps, Mask};
+use vkpick::core::registry::{Api, EXTENSIONS, Extension, Level};
 
 use crate::{for_seeds, pick, policy};
 

@@ -1,10 +1,10 @@
 //! The planner and the chain copier on random requests.
 
 use ash::vk;
-use vkpick::device::{Identity, Record};
-use vkpick::plan::{InstanceTerms, Request, plan};
-use vkpick::policy::Policy;
-use vkpick::registry::{Api, FEATURES, Feature, Structure};
+use vkpick::core::device::{Identity, Record};
+use vkpick::core::plan::{InstanceTerms, Request, plan};
+use vkpick::core::policy::Policy;
+use vkpick::core::registry::{Api, FEATURES, Feature, Structure};
 
 use crate::random_chain;
 

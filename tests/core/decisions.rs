@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use vkpick::decide::groups::regroup;
-use vkpick::decide::{Reason, decide};
-use vkpick::device::ids::{Pci, Uuid};
-use vkpick::device::names::DeviceType;
-use vkpick::device::{Driver, Identity, Record};
-use vkpick::policy::Policy;
+use vkpick::core::decide::groups::regroup;
+use vkpick::core::decide::{Reason, decide};
+use vkpick::core::device::ids::{Pci, Uuid};
+use vkpick::core::device::names::DeviceType;
+use vkpick::core::device::{Driver, Identity, Record};
+use vkpick::core::policy::Policy;
 
 use crate::{for_seeds, parse, pick, policy};
 
@@ -331,7 +331,8 @@ fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
         let mut insisted = seen(&firm, &devices);
         let first = insisted[0].clone();
         assert_eq!(first, seen(&loose, &devices)[0]);
-        let is_there = |rule: &vkpick::policy::Rule| !rule.selector.select(&devices).is_empty();
+        let is_there =
+            |rule: &vkpick::core::policy::Rule| !rule.selector.select(&devices).is_empty();
         if firm.prefer.is_empty() || firm.prefer.iter().any(is_there) {
             insisted.sort_by_key(|device| device.identity.device_type as u8);
             assert_eq!(insisted[0], first);

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use vkpick::policy::keys::KEYS;
+use vkpick::core::policy::keys::KEYS;
 
 use crate::needs::CHECKOUT;
 use crate::policy;

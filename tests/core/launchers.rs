@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use vkpick::decide::{Reason, decide, same_gpu};
-use vkpick::device::Device;
+use vkpick::core::decide::{Reason, decide, same_gpu};
+use vkpick::core::device::Device;
 
 use crate::decisions::machine;
 use crate::{for_seeds, pick, policy};

@@ -14,7 +14,7 @@ mod promises;
 mod random_chain;
 mod registry;
 
-use vkpick::policy::{Facts, Fault, Lookups, Policy, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{Facts, Fault, Lookups, Policy, Source, Sources, Tier, Variables};
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
     let variables = Variables::default().with(

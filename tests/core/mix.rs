@@ -1,7 +1,7 @@
 //! A program and all the sources of its policy, written out or drawn at random.
 
 use fastrand::Rng;
-use vkpick::policy::{Fact, Facts, Lookups, Policy, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{Fact, Facts, Lookups, Policy, Source, Sources, Tier, Variables};
 
 use crate::pick;
 

@@ -1,6 +1,6 @@
 //! Who wins: sources, and the policy that they give.
 
-use vkpick::policy::{Key, Policy};
+use vkpick::core::policy::{Key, Policy};
 
 use crate::mix::Mix;
 
@@ -102,7 +102,7 @@ fn describe(policy: &Policy) -> Vec<String> {
         format!("{} refused", policy.refusals.len()),
     ];
     let statement = |key: &Key| policy.statement(*key).to_string();
-    lines.extend(vkpick::policy::keys::KEYS.iter().map(statement));
+    lines.extend(vkpick::core::policy::keys::KEYS.iter().map(statement));
     lines.extend(policy.refusals.iter().map(ToString::to_string));
     lines
 }

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use vkpick::decide::decide;
-use vkpick::device::Record;
-use vkpick::loader::LoaderVersion;
-use vkpick::policy::facts::Moment;
-use vkpick::policy::keys::{KEYS, Shape};
-use vkpick::policy::{Fact, Key, Policy, printed};
-use vkpick::skip::inventory::{Driver, Inventory, Manifest, Outcome, Stamped};
-use vkpick::skip::{Reach, fates};
+use vkpick::core::decide::decide;
+use vkpick::core::device::Record;
+use vkpick::core::loader::LoaderVersion;
+use vkpick::core::policy::facts::Moment;
+use vkpick::core::policy::keys::{KEYS, Shape};
+use vkpick::core::policy::{Fact, Key, Policy, printed};
+use vkpick::core::skip::inventory::{Driver, Inventory, Manifest, Outcome, Stamped};
+use vkpick::core::skip::{Reach, fates};
 
 use crate::decisions::machine;
 use crate::mix::{Mix, SETTINGS};

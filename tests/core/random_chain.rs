@@ -5,14 +5,14 @@ use std::ffi::{CStr, c_void};
 use std::sync::LazyLock;
 
 use ash::vk;
-use vkpick::device::{Device, Identity, Record};
-use vkpick::layer::chain::{read_request, rebuild};
-use vkpick::plan::{InstanceTerms, plan};
-use vkpick::policy::Policy;
-use vkpick::registry::rules::{CONFLICTS, GROUPS, TIES};
-use vkpick::registry::{
+use vkpick::core::device::{Device, Identity, Record};
+use vkpick::core::plan::{InstanceTerms, plan};
+use vkpick::core::policy::Policy;
+use vkpick::core::registry::rules::{CONFLICTS, GROUPS, TIES};
+use vkpick::core::registry::{
     Api, BASE_FEATURES, Bit, EXTENSIONS, FEATURES, Feature, Level, STRUCTURES, Structure,
 };
+use vkpick::layer::chain::{read_request, rebuild};
 
 const HEADER: usize = size_of::<vk::BaseInStructure<'_>>() / 4;
 const LOADER_NODE: u32 = 48;

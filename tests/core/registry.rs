@@ -3,16 +3,16 @@
 use std::fmt::Write as _;
 use std::process::Command;
 
-use vkpick::device::names::driver;
-use vkpick::registry::rules::{
+use vkpick::core::device::names::driver;
+use vkpick::core::registry::rules::{
     CONFLICTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
     TWINS,
 };
-use vkpick::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
+use vkpick::core::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
 
 use crate::needs::{CHECKOUT, has, rig, succeed};
 
-const TABLE: &str = include_str!("../../src/registry/table.rs");
+const TABLE: &str = include_str!("../../src/core/registry/table.rs");
 const PRELUDE: &str = "#define VK_ENABLE_BETA_EXTENSIONS
 #include <vulkan/vulkan.h>
 #include <vulkan/vulkan_android.h>

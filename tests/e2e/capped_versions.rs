@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vkpick::registry::Api;
+use vkpick::core::registry::Api;
 
 use crate::mask_sweeps::feature_structs;
 use crate::real_programs::WGPU;

@@ -1,7 +1,7 @@
 //! What each command's help and the man pages show.
 
-use vkpick::policy::facts::FACTS;
-use vkpick::policy::keys::KEYS;
+use vkpick::core::policy::facts::FACTS;
+use vkpick::core::policy::keys::KEYS;
 
 use crate::world::*;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vkpick::registry::{Api, BASE_FEATURES, FEATURES, Need, STRUCTURES};
+use vkpick::core::registry::{Api, BASE_FEATURES, FEATURES, Need, STRUCTURES};
 
 use crate::sweeps::survey_with;
 use crate::world::*;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use vkpick::record::{Contents, Gpu, Instance, format};
+use vkpick::core::record::{Contents, Gpu, Instance, format};
 
 use crate::world::release::released_worlds;
 use crate::world::running::*;

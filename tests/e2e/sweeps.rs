@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use vkpick::registry::{Extension, Feature};
+use vkpick::core::registry::{Extension, Feature};
 
 use crate::requests::shapes;
 use crate::world::*;

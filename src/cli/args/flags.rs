@@ -1,10 +1,10 @@
 //! The flags that come from the tables of keys and match fields.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
-use vkpick::policy::facts::{FACTS, Form};
-use vkpick::policy::keys::{KEYS, Shape};
-use vkpick::policy::{Fact, Facts, Key, Source, Sources, Variables};
-use vkpick::text::joined;
+use vkpick::core::policy::facts::{FACTS, Form};
+use vkpick::core::policy::keys::{KEYS, Shape};
+use vkpick::core::policy::{Fact, Facts, Key, Source, Sources, Variables};
+use vkpick::core::text::joined;
 
 use super::headings;
 use crate::audience::Audience;

@@ -1,6 +1,6 @@
 //! The headings under which the help and the man pages group flags and keys.
 
-use vkpick::policy::keys::Affects;
+use vkpick::core::policy::keys::Affects;
 
 pub const OUTPUT: &str = "Output";
 pub const PROGRAM: &str = "Which programs";

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
-use vkpick::registry::Api;
+use vkpick::core::registry::Api;
 
 use flags::{KeyArgs, ProgramArgs};
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::policy::section::Section;
-use vkpick::policy::{Facts, Tier, Variables};
-use vkpick::{platform, settings};
+use vkpick::core::policy::section::Section;
+use vkpick::core::policy::{Facts, Tier, Variables};
+use vkpick::system::{platform, settings};
 
 use crate::output::{self, Page};
 use crate::report::masks;

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::policy::foreign::Foreign;
-use vkpick::policy::keys::KEYS;
-use vkpick::policy::section::Matches;
-use vkpick::policy::{Statement, printed};
+use vkpick::core::policy::foreign::Foreign;
+use vkpick::core::policy::keys::KEYS;
+use vkpick::core::policy::section::Matches;
+use vkpick::core::policy::{Statement, printed};
 
 use crate::args::flags::{KeyArgs, ProgramArgs};
 use crate::output::{self, Page};

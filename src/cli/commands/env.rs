@@ -4,9 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Map, json};
-use vkpick::loader::search::IMPLICIT_LAYERS;
-use vkpick::policy::Facts;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::LAYER_NAME;
+use vkpick::core::policy::Facts;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
+use vkpick::system::settings;
 
 use crate::args::{EnvArgs, Format};
 use crate::audience::as_a_word;

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Command, CommandFactory};
 use clap_mangen::roff::{Roff, bold, italic, roman};
-use vkpick::policy::Key;
-use vkpick::policy::facts::{FACTS, Form};
-use vkpick::policy::keys::{KEYS, Shape};
+use vkpick::core::policy::Key;
+use vkpick::core::policy::facts::{FACTS, Form};
+use vkpick::core::policy::keys::{KEYS, Shape};
 
 use crate::args::{Cli, ManPage, headings};
 use crate::output;

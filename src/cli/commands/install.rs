@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
 use crate::args::InstallArgs;
 use crate::files::{self, Batch, NewFile, cannot};

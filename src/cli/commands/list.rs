@@ -3,16 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::device::Device;
-use vkpick::device::names::driver;
-use vkpick::policy::{Fact, Key};
-use vkpick::text::joined;
+use vkpick::core::device::Device;
+use vkpick::core::device::names::driver;
+use vkpick::core::policy::{Fact, Key};
+use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
 use crate::output::{self, Page};
-use crate::report::json;
 use crate::report::view::View;
-use crate::report::{remarks, skipping};
+use crate::report::{json, remarks, skipping};
 use crate::survey::inventory;
 
 fn or_dash(value: Option<impl ToString>) -> String {

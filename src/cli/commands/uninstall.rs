@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
 use crate::args::ScopeArgs;
 use crate::install::holdings::Holdings;

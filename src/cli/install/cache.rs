@@ -6,10 +6,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use vkpick::platform::{self, tooling};
+use vkpick::system::platform::{self, tooling};
 
+use super::payload::{self, Activation, Library};
 use crate::files::{self, Batch, cannot};
-use crate::install::payload::{self, Activation, Library};
 use crate::output;
 
 /// Two folders that each hold a manifest for the unpacked layer; see `tooling::add_layer`.

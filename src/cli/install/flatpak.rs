@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
-use vkpick::platform::{self, tooling};
+use vkpick::system::platform::{self, tooling};
 
 use crate::files::{self, cannot};
 use crate::output::{self, Page};

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use vkpick::LAYER_NAME;
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
-use crate::install::location::{Location, is_taken};
-use crate::install::payload::{all_library_paths, files_behind};
-use crate::install::receipt::Receipt;
+use super::location::{Location, is_taken};
+use super::payload::{all_library_paths, files_behind};
+use super::receipt::Receipt;
 use crate::survey::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.

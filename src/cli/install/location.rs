@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
+use super::flatpak::Flatpak;
+use super::payload::{all_library_paths, all_manifest_paths};
 use crate::args::ScopeArgs;
 use crate::files::cannot;
-use crate::install::flatpak::Flatpak;
-use crate::install::payload::{all_library_paths, all_manifest_paths};
 use crate::survey::manifests::Manifest;
 
 pub struct Location {

@@ -4,9 +4,9 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use anyhow::anyhow;
-use vkpick::platform::tooling;
+use vkpick::system::platform::tooling;
 
-use crate::install::location::Location;
+use super::location::Location;
 
 pub const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 

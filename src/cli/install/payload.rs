@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
-use vkpick::platform::tooling::{LIBRARY_NAME, lib_expansions};
+use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
 
 use crate::files::NewFile;
 
@@ -78,7 +78,7 @@ fn nearby_folder() -> Result<PathBuf> {
             return Ok(folder.clone());
         }
     }
-    let searched = vkpick::text::joined(folders.iter().map(|folder| folder.display()), ", ");
+    let searched = vkpick::core::text::joined(folders.iter().map(|folder| folder.display()), ", ");
     anyhow::bail!(
         "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
     )

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use vkpick::text::fingerprint;
+use vkpick::core::text::fingerprint;
 
 use crate::files::NewFile;
 
@@ -23,7 +23,7 @@ pub struct Receipt {
 impl Receipt {
     /// A missing or damaged receipt vouches for nothing.
     pub fn read(path: &Path) -> Option<Self> {
-        let bytes = vkpick::platform::read_small_file(path, 1).ok()?;
+        let bytes = vkpick::system::platform::read_small_file(path, 1).ok()?;
         serde_json::from_slice(&bytes).ok()
     }
 

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use vkpick::loader::search::IMPLICIT_LAYERS;
-use vkpick::platform::{self, RecordFile, Running};
-use vkpick::policy::{Fact, Facts, Key, Variables};
-use vkpick::record::{NO_RECORD, format};
-use vkpick::{LAYER_NAME, settings};
+use vkpick::LAYER_NAME;
+use vkpick::core::policy::{Fact, Facts, Key, Variables};
+use vkpick::core::record::{NO_RECORD, format};
+use vkpick::system::manifests::IMPLICIT_LAYERS;
+use vkpick::system::platform::{self, RecordFile, Running};
+use vkpick::system::settings;
 
 use crate::install::payload::ENABLE;
 use crate::survey::manifests::{self, Manifest};

@@ -6,10 +6,10 @@ mod naming;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use vkpick::platform::{RecordFile, Running, tooling};
-use vkpick::record::format::{self, Flaw};
-use vkpick::record::{Contents, Gpu, Instance};
-use vkpick::text::file_name;
+use vkpick::core::record::format::{self, Flaw};
+use vkpick::core::record::{Contents, Gpu, Instance};
+use vkpick::core::text::file_name;
+use vkpick::system::platform::{RecordFile, Running, tooling};
 
 use absence::Install;
 

@@ -1,9 +1,9 @@
 //! What tells a running program from others the next time that it starts.
 
 use anyhow::{Result, bail};
-use vkpick::policy::Fact;
-use vkpick::policy::syntax::pattern::Pattern;
-use vkpick::text::file_name;
+use vkpick::core::policy::Fact;
+use vkpick::core::policy::syntax::pattern::Pattern;
+use vkpick::core::text::file_name;
 
 use super::Process;
 use crate::audience::Audience;

@@ -1,14 +1,14 @@
 //! `vkpick list --json`. Scripts depend on these fields, so none may go or change its meaning.
 
 use serde_json::{Value, json};
-use vkpick::device::Device;
-use vkpick::device::names::driver;
-use vkpick::plan::caps::{Change, Figure};
-use vkpick::plan::mask::Removal;
-use vkpick::policy::Statement;
-use vkpick::text::joined;
+use vkpick::core::device::Device;
+use vkpick::core::device::names::driver;
+use vkpick::core::plan::caps::{Change, Figure};
+use vkpick::core::plan::mask::Removal;
+use vkpick::core::policy::Statement;
+use vkpick::core::text::joined;
 
-use crate::report::view::View;
+use super::view::View;
 
 fn rule(statement: &Statement) -> Value {
     json!({

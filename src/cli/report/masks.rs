@@ -1,14 +1,14 @@
 //! What the user should know about the `mask` rules.
 
-use vkpick::device::Device;
-use vkpick::plan::Mask;
-use vkpick::plan::twins::Survivors;
-use vkpick::policy::keys::mask::{Masked, POINTER_TO_DENY};
-use vkpick::policy::{MaskRule, Policy, Selector};
-use vkpick::registry::{Api, EXTENSIONS, Feature};
-use vkpick::text::nearest;
+use vkpick::core::device::Device;
+use vkpick::core::plan::Mask;
+use vkpick::core::plan::twins::Survivors;
+use vkpick::core::policy::keys::mask::{Masked, POINTER_TO_DENY};
+use vkpick::core::policy::{MaskRule, Policy, Selector};
+use vkpick::core::registry::{Api, EXTENSIONS, Feature};
+use vkpick::core::text::nearest;
 
-use crate::report::view::View;
+use super::view::View;
 
 const UNASKED: &str = "so programs may use it without asking, and a request for it is let through";
 

@@ -1,14 +1,15 @@
 //! The sentences that go with a list of devices.
 
-use vkpick::decide::{is_excepted, unmatched_rules};
-use vkpick::device::{Device, Record};
-use vkpick::loader::search::IMPLICIT_LAYERS;
-use vkpick::plan::caps::Change;
-use vkpick::text::joined;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::LAYER_NAME;
+use vkpick::core::decide::{is_excepted, unmatched_rules};
+use vkpick::core::device::{Device, Record};
+use vkpick::core::plan::caps::Change;
+use vkpick::core::text::joined;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
+use vkpick::system::settings;
 
-use crate::report::masks;
-use crate::report::view::View;
+use super::masks;
+use super::view::View;
 use crate::survey::manifests::{self, Manifest};
 
 /// Sentences on rules that do not do what they seem to.

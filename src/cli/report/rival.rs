@@ -1,7 +1,7 @@
 //! Says what beats a choice.
 
-use vkpick::device::Device;
-use vkpick::policy::{Key, Sources};
+use vkpick::core::device::Device;
+use vkpick::core::policy::{Key, Sources};
 
 use super::view::View;
 

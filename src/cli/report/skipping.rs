@@ -1,11 +1,12 @@
 //! Says which drivers the installed layer would skip, and why.
 
 use anyhow::Result;
-use vkpick::platform;
-use vkpick::policy::facts::Moment;
-use vkpick::policy::{Facts, Key, Sources};
-use vkpick::skip::inventory::Inventory;
-use vkpick::skip::{Fate, Reach, filter};
+use vkpick::core::policy::facts::Moment;
+use vkpick::core::policy::{Facts, Key, Sources};
+use vkpick::core::skip::inventory::Inventory;
+use vkpick::core::skip::{Fate, Reach};
+use vkpick::system::platform;
+use vkpick::system::skip::filter;
 
 /// What the installed layer would do with each driver; the error says why it would skip none.
 fn fates(

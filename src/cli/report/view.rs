@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use vkpick::decide::{Decision, decide, loader_filters, number};
-use vkpick::device::{Device, Record, Watched};
-use vkpick::loader::LoaderVersion;
-use vkpick::loader::search::IMPLICIT_LAYERS;
-use vkpick::plan::{Additions, InstanceTerms, Mask, Request, plan};
-use vkpick::policy::foreign::read_force_default;
-use vkpick::policy::{Facts, Fault, Key, Policy, Sources, Statement, Variables};
-use vkpick::registry::Api;
-use vkpick::settings;
+use vkpick::core::decide::{Decision, decide, loader_filters, number};
+use vkpick::core::device::{Device, Record, Watched};
+use vkpick::core::loader::LoaderVersion;
+use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
+use vkpick::core::policy::foreign::read_force_default;
+use vkpick::core::policy::{Facts, Fault, Key, Policy, Sources, Statement, Variables};
+use vkpick::core::registry::Api;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
+use vkpick::system::settings;
 
 use crate::survey::{Survey, manifests};
 

@@ -18,7 +18,7 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, thread};
 
 use vkpick::LAYER_NAME;
-use vkpick::loader::search::IMPLICIT_LAYERS;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
 
 use super::{Failure, Survey, ask, manifests};
 

@@ -1,8 +1,8 @@
 //! Compares the GPUs on the PCI bus with Vulkan's devices.
 
-use vkpick::device::names::vendor;
-use vkpick::device::{Device, Record};
-use vkpick::platform::{PciGpu, tooling};
+use vkpick::core::device::names::vendor;
+use vkpick::core::device::{Device, Record};
+use vkpick::system::platform::{PciGpu, tooling};
 
 /// Other vendors' GPUs, such as a server's management console, have no Vulkan driver to install.
 const VENDORS_WITH_DRIVERS: [u32; 3] = [vendor::AMD, vendor::INTEL, vendor::NVIDIA];

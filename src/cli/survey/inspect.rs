@@ -7,16 +7,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ash::vk;
-use vkpick::device::Record;
-use vkpick::ffi::{command, fetch_all};
-use vkpick::loader::LoaderVersion;
-use vkpick::plan::InstanceTerms;
-use vkpick::platform::tooling;
-use vkpick::policy::Policy;
-use vkpick::probe::{Probed, Queries};
-use vkpick::registry::Api;
+use vkpick::core::device::Record;
+use vkpick::core::loader::LoaderVersion;
+use vkpick::core::plan::InstanceTerms;
+use vkpick::core::policy::Policy;
+use vkpick::core::registry::Api;
+use vkpick::system::ffi::{command, fetch_all};
+use vkpick::system::platform::tooling;
+use vkpick::system::probe::{Probed, Queries};
 
-use crate::survey::{Failure, Survey};
+use super::{Failure, Survey};
 
 const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;

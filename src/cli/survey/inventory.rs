@@ -18,19 +18,18 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use vkpick::device::{Device, Record};
-use vkpick::loader::search::DRIVERS;
-use vkpick::platform::{self, tooling};
-use vkpick::policy::Key;
-use vkpick::registry::Api;
-use vkpick::settings;
-use vkpick::skip::inventory::{self, Driver, Inventory, Outcome};
-use vkpick::skip::store::{self, Knowledge, stamped};
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::Key;
+use vkpick::core::registry::Api;
+use vkpick::core::skip::inventory::{self, Driver, Inventory, Outcome};
+use vkpick::system::manifests::DRIVERS;
+use vkpick::system::platform::{self, tooling};
+use vkpick::system::settings;
+use vkpick::system::skip::store::{self, Knowledge, stamped};
 
-use crate::files;
-use crate::output;
-use crate::survey::manifests::{self, Manifest};
-use crate::survey::{self, Failure, Survey};
+use super::manifests::{self, Manifest};
+use super::{Failure, Survey};
+use crate::{files, output, survey};
 
 /// What distributions add to the names of a driver's two manifests.
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];

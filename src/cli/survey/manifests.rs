@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use vkpick::loader::search::{IMPLICIT_LAYERS, Kind};
-use vkpick::platform::{self, tooling};
+use vkpick::system::manifests::{IMPLICIT_LAYERS, Kind};
+use vkpick::system::platform::{self, tooling};
 
 /// One driver or one layer.
 #[derive(Default, Deserialize)]

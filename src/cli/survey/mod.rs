@@ -16,14 +16,13 @@ use std::process::{Command, Stdio};
 use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
-use vkpick::device::Record;
-use vkpick::loader::LoaderVersion;
-use vkpick::loader::id_filters::LOADER_ID_FILTERS;
-use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES};
-use vkpick::platform::tooling;
-use vkpick::policy::foreign::FORCE_DEFAULT;
-use vkpick::registry::Api;
-use vkpick::settings;
+use vkpick::core::device::Record;
+use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
+use vkpick::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
+use vkpick::core::policy::foreign::FORCE_DEFAULT;
+use vkpick::core::registry::Api;
+use vkpick::system::platform::tooling;
+use vkpick::system::settings;
 
 use crate::output;
 use manifests::Manifest;

@@ -5,13 +5,13 @@
 
 use std::env;
 
-use vkpick::decide::runtimes::{count, granted, names};
-use vkpick::device::Device;
-use vkpick::device::names::{driver, vendor};
-use vkpick::policy::foreign::scheduler::{
+use vkpick::core::decide::runtimes::{count, granted, names};
+use vkpick::core::device::Device;
+use vkpick::core::device::names::{driver, vendor};
+use vkpick::core::policy::foreign::scheduler::{
     CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE,
 };
-use vkpick::text::joined;
+use vkpick::core::text::joined;
 
 use super::{Switch, Target};
 

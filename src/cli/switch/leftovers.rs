@@ -1,7 +1,9 @@
 //! The variables that a desktop or a launcher may have set to steer GPUs.
 
-use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
-use vkpick::policy::foreign::{FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, OPTIMUS_MODE};
+use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
+use vkpick::core::policy::foreign::{
+    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, OPTIMUS_MODE,
+};
 
 use super::opengl::{GLX_VENDOR, SOFTWARE};
 use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};

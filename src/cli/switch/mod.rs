@@ -14,11 +14,11 @@ mod opengl;
 use std::env;
 
 use anyhow::{Result, bail};
-use vkpick::device::{Device, Record};
-use vkpick::policy::{Fact, Facts, Key, Sources, Variables};
-use vkpick::registry::System;
-use vkpick::settings;
-use vkpick::text::joined;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::{Fact, Facts, Key, Sources, Variables};
+use vkpick::core::registry::System;
+use vkpick::core::text::joined;
+use vkpick::system::settings;
 
 use crate::report::rival::rival;
 use crate::report::view::View;

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use vkpick::decide::default_gpu;
-use vkpick::device::names::driver;
-use vkpick::device::{Device, Record};
-use vkpick::policy::foreign::OFFLOAD;
+use vkpick::core::decide::default_gpu;
+use vkpick::core::device::names::driver;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::foreign::OFFLOAD;
 
 use super::{Switch, Target, change_own_environment};
 

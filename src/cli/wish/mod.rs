@@ -3,12 +3,12 @@
 mod near_miss;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use vkpick::decide::same_gpu;
-use vkpick::device::names::driver;
-use vkpick::device::{Device, Record};
-use vkpick::platform;
-use vkpick::policy::{Selector, Value, syntax};
-use vkpick::text::{joined, quoted};
+use vkpick::core::decide::same_gpu;
+use vkpick::core::device::names::driver;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::{Selector, Value, syntax};
+use vkpick::core::text::{joined, quoted};
+use vkpick::system::platform;
 
 use crate::report::view::View;
 use crate::survey::Failure;

@@ -1,9 +1,9 @@
 //! Tells a misspelt word, such as `nvidai`, from the name of a GPU that is not plugged in.
 
-use vkpick::device::names::{TYPES, driver, vendor};
-use vkpick::device::{Device, Record};
-use vkpick::policy::Selector;
-use vkpick::policy::syntax::value::words;
+use vkpick::core::device::names::{TYPES, driver, vendor};
+use vkpick::core::device::{Device, Record};
+use vkpick::core::policy::Selector;
+use vkpick::core::policy::syntax::value::words;
 
 use super::Wanted;
 

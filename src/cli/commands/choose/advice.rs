@@ -1,15 +1,15 @@
 //! Advice on programs that a choice would not reach.
 
 use vkpick::LAYER_NAME;
-use vkpick::device::Device;
-use vkpick::device::names::driver;
-use vkpick::platform::tooling;
-use vkpick::policy::built_in::KINDS;
-use vkpick::policy::foreign::asks_for_zink;
-use vkpick::policy::syntax::pattern::Pattern;
-use vkpick::policy::{Fact, Rank, Sources};
-use vkpick::record::Instance;
-use vkpick::text::{file_name, joined, shortened};
+use vkpick::core::device::Device;
+use vkpick::core::device::names::driver;
+use vkpick::core::policy::built_in::KINDS;
+use vkpick::core::policy::foreign::asks_for_zink;
+use vkpick::core::policy::syntax::pattern::Pattern;
+use vkpick::core::policy::{Fact, Rank, Sources};
+use vkpick::core::record::Instance;
+use vkpick::core::text::{file_name, joined, shortened};
+use vkpick::system::platform::tooling;
 
 use crate::audience::{Audience, is_glob};
 use crate::process::Process;

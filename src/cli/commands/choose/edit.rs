@@ -7,7 +7,7 @@
 //! front of the first, and the game keeps its GPU.
 
 use anyhow::Result;
-use vkpick::text::printable;
+use vkpick::core::text::printable;
 
 use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, note_in};
 use super::saved::{self, Saved};
@@ -161,7 +161,7 @@ impl Editor {
     fn prefer_for(&self, audience: &Audience) -> Option<String> {
         if audience.is_everyone() {
             let lines = self.lines.iter().filter(|line| line.sets(None, "prefer"));
-            let table = vkpick::policy::syntax::parse_file(
+            let table = vkpick::core::policy::syntax::parse_file(
                 &lines.map(|line| &*line.text).collect::<String>(),
             );
             return Some(table.ok()?.pop()?.1.to_string());

@@ -1,10 +1,10 @@
 //! Tells what a saved choice comes to.
 
-use vkpick::decide::{decide, is_excepted, outranks};
-use vkpick::device::Device;
-use vkpick::policy::facts::Subject;
-use vkpick::policy::section::{Matches, Section};
-use vkpick::policy::{Fact, Facts, Sources};
+use vkpick::core::decide::{decide, is_excepted, outranks};
+use vkpick::core::device::Device;
+use vkpick::core::policy::facts::Subject;
+use vkpick::core::policy::section::{Matches, Section};
+use vkpick::core::policy::{Fact, Facts, Sources};
 
 use super::advice;
 use crate::audience::Audience;

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use vkpick::platform::tooling;
-use vkpick::policy::{Source, Tier, syntax};
-use vkpick::settings;
+use vkpick::core::policy::{Source, Tier, syntax};
+use vkpick::system::platform::tooling;
+use vkpick::system::settings;
 
 use super::edit::Editor;
 use crate::files::{self, cannot};

@@ -4,7 +4,7 @@
 //! runs over several lines counts as one line here.
 
 use toml_parser::lexer::{Token, TokenKind};
-use vkpick::policy::normal_key;
+use vkpick::core::policy::normal_key;
 
 /// Starts the comment on a line that `use` wrote.
 pub const MARK: &str = "# vkpick use";

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-use vkpick::device::Device;
-use vkpick::policy::{Selector, Value};
-use vkpick::text::joined;
-use vkpick::{platform, settings};
+use vkpick::core::device::Device;
+use vkpick::core::policy::{Selector, Value};
+use vkpick::core::text::joined;
+use vkpick::system::{platform, settings};
 
 use super::saved::{self, Saved};
 use super::{file, lines};

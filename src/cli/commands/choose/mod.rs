@@ -13,10 +13,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use vkpick::policy::Facts;
-use vkpick::policy::facts::{Focus, Subject};
-use vkpick::settings;
-use vkpick::text::joined;
+use vkpick::core::policy::Facts;
+use vkpick::core::policy::facts::{Focus, Subject};
+use vkpick::core::text::joined;
+use vkpick::system::settings;
 
 use crate::args::UseArgs;
 use crate::audience::{Audience, as_a_word};

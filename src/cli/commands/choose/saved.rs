@@ -1,7 +1,7 @@
 //! Reads the choices that `use` has saved in a policy.
 
 use toml_edit::{DocumentMut, Item};
-use vkpick::policy::{Value, normal_key, syntax};
+use vkpick::core::policy::{Value, normal_key, syntax};
 
 use super::lines::{Line, Place, note_in};
 use crate::audience::Audience;

@@ -1,7 +1,7 @@
 //! One thing that the doctor found, and what to do about it.
 
-use vkpick::device::{Device, Record};
-use vkpick::text::joined;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::text::joined;
 
 pub struct Finding {
     /// Otherwise it is a note, on something that may well be meant.

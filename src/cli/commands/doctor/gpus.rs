@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use vkpick::device::names::vendor;
-use vkpick::device::{Device, Record};
-use vkpick::platform::{PciGpu, tooling};
-use vkpick::text::word_for;
+use vkpick::core::device::names::vendor;
+use vkpick::core::device::{Device, Record};
+use vkpick::core::text::word_for;
+use vkpick::system::platform::{PciGpu, tooling};
 
 use super::finding::{Finding, finding, names, note};
 use super::{overrides, packages};

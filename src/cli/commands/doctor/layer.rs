@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::{env, fs};
 
-use vkpick::loader::LoaderVersion;
-use vkpick::loader::search::IMPLICIT_LAYERS;
-use vkpick::platform::tooling;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::LAYER_NAME;
+use vkpick::core::loader::LoaderVersion;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
+use vkpick::system::platform::tooling;
+use vkpick::system::settings;
 
 use super::finding::{Finding, finding, note};
 use crate::install::location::{Location, system_has_install};

@@ -9,13 +9,13 @@ mod packages;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::device::ids::Pci;
-use vkpick::device::names::DeviceType;
-use vkpick::device::{Device, Identity, Record};
-use vkpick::loader::search::DRIVERS;
-use vkpick::policy::{Fact, Facts, Key, Sources};
-use vkpick::skip::store::{self, Knowledge};
-use vkpick::{platform, settings};
+use vkpick::core::device::ids::Pci;
+use vkpick::core::device::names::DeviceType;
+use vkpick::core::device::{Device, Identity, Record};
+use vkpick::core::policy::{Fact, Facts, Key, Sources};
+use vkpick::system::manifests::DRIVERS;
+use vkpick::system::skip::store::{self, Knowledge};
+use vkpick::system::{platform, settings};
 
 use crate::output::{self, Page};
 use crate::program_variables;

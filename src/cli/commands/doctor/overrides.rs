@@ -2,11 +2,11 @@
 
 use std::env;
 
-use vkpick::loader::id_filters::LOADER_ID_FILTERS;
-use vkpick::loader::variables::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
-use vkpick::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
-use vkpick::policy::keys::{Affects, KEYS};
-use vkpick::policy::{Key, Locks, Tier};
+use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
+use vkpick::core::loader::LOADER_ID_FILTERS;
+use vkpick::core::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
+use vkpick::core::policy::keys::{Affects, KEYS};
+use vkpick::core::policy::{Key, Locks, Tier};
 
 use super::finding::{Finding, note};
 
@@ -85,7 +85,7 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
 
 pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for (name, value) in vkpick::platform::variables_starting_with("") {
+    for (name, value) in vkpick::system::platform::variables_starting_with("") {
         if !value.is_empty()
             && let Some(effect) = effect(&name, locks)
         {
@@ -96,7 +96,7 @@ pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
         }
     }
     findings.extend(bypass());
-    if let Some(file) = vkpick::loader::search::loader_settings() {
+    if let Some(file) = vkpick::system::manifests::loader_settings() {
         findings.push(note(
             format!(
                 "the loader settings file {} can reorder or drop layers and devices",

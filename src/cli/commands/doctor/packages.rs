@@ -1,8 +1,8 @@
 //! The packages that hold the loader and the drivers, by distribution.
 
-use vkpick::device::names::vendor;
-use vkpick::platform::tooling;
-use vkpick::text::joined;
+use vkpick::core::device::names::vendor;
+use vkpick::core::text::joined;
+use vkpick::system::platform::tooling;
 
 struct Distribution {
     id: &'static str,

@@ -1,10 +1,10 @@
 //! `vkpick ps PID`.
 
-use vkpick::device::names::driver;
-use vkpick::device::rounded_gib;
-use vkpick::loader::variables::DISABLE_DRIVERS;
-use vkpick::record::{Gpu, Instance};
-use vkpick::text::quoted;
+use vkpick::core::device::names::driver;
+use vkpick::core::device::rounded_gib;
+use vkpick::core::env_vars::DISABLE_DRIVERS;
+use vkpick::core::record::{Gpu, Instance};
+use vkpick::core::text::quoted;
 
 use super::{name_and_address, or_dash, why};
 use crate::output::{self, Page};

@@ -1,7 +1,7 @@
 //! `vkpick ps --json`. Scripts depend on these fields, so none may go or change its meaning.
 
 use serde_json::{Value, json};
-use vkpick::record::Gpu;
+use vkpick::core::record::Gpu;
 
 use super::why;
 use crate::process::Process;

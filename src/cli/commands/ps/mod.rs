@@ -7,8 +7,8 @@ mod why;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::record::{Gpu, Instance};
-use vkpick::text::shortened;
+use vkpick::core::record::{Gpu, Instance};
+use vkpick::core::text::shortened;
 
 use crate::args::PsArgs;
 use crate::output::{self, Page};

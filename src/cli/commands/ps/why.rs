@@ -1,7 +1,7 @@
 //! Says why a program is on its GPU.
 
-use vkpick::record::{Gpu, Instance, Rule};
-use vkpick::text::{file_name, joined};
+use vkpick::core::record::{Gpu, Instance, Rule};
+use vkpick::core::text::{file_name, joined};
 
 use crate::process::Process;
 

@@ -5,17 +5,18 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, bail};
-use vkpick::loader::LoaderVersion;
-use vkpick::loader::search::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, Kind};
-use vkpick::log::Log;
-use vkpick::platform::tooling;
-use vkpick::{LAYER_NAME, settings};
+use vkpick::LAYER_NAME;
+use vkpick::core::loader::LoaderVersion;
+use vkpick::system::log::Log;
+use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, Kind};
+use vkpick::system::platform::tooling;
+use vkpick::system::settings;
 
 use crate::install::location::{system_has_install, user_has_install};
 use crate::install::{cache, payload};
 use crate::output;
-use crate::survey::manifests::Manifest;
-use crate::survey::{inspect, manifests};
+use crate::survey::inspect;
+use crate::survey::manifests::{self, Manifest};
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 

@@ -8,25 +8,23 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
-use vkpick::decide::Note;
-use vkpick::loader::variables::DISABLE_DRIVERS;
-use vkpick::log::Log;
-use vkpick::platform::tooling;
-use vkpick::policy::facts::Moment;
-use vkpick::policy::{Fact, Facts, Key, Policy, Sources};
-use vkpick::settings;
-use vkpick::skip::Reach;
-use vkpick::skip::filter::{filter, judge};
+use vkpick::core::decide::Note;
+use vkpick::core::env_vars::DISABLE_DRIVERS;
+use vkpick::core::policy::facts::Moment;
+use vkpick::core::policy::{Fact, Facts, Key, Policy, Sources};
+use vkpick::core::skip::Reach;
+use vkpick::system::log::Log;
+use vkpick::system::platform::tooling;
+use vkpick::system::settings;
+use vkpick::system::skip::filter::{filter, judge};
 
 use crate::args::RunArgs;
 use crate::files::cannot;
-use crate::output;
 use crate::program::{executables, locate};
-use crate::program_variables;
 use crate::report::view::View;
-use crate::survey;
-use crate::survey::inventory;
+use crate::survey::{self, inventory};
 use crate::switch::Switch;
+use crate::{output, program_variables};
 use layers::{VALIDATION, enable_layer, enable_other_layers};
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {

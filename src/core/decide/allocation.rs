@@ -1,0 +1,218 @@
+//! Finds the GPUs that a scheduler gave the job.
+//!
+//! A scheduler names them in a compute runtime's variable, by that runtime's numbers. So there are
+//! three steps: find the lists that are about this machine's GPUs, number each vendor's GPUs as its
+//! runtime would, and read the lists by that runtime's rules.
+//!
+//! Take a node with two NVIDIA cards and an AMD iGPU, where Slurm has set both
+//! `CUDA_VISIBLE_DEVICES` and `ROCR_VISIBLE_DEVICES` to `1`. That is one allocation written twice,
+//! and the cards are the better GPUs, so only CUDA's list applies. CUDA numbers like cards by PCI
+//! address, so the job has the card with the higher address.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::choice::{Choice, Choices};
+use super::order;
+use super::runtime_order::{Gpu, RuntimeOrder};
+use super::unknown_facts::may_be_in_list;
+use super::verdict::Note;
+use crate::core::device::Device;
+use crate::core::device::names::vendor;
+use crate::core::policy::foreign::scheduler::{Allocation, Item, List, Runtime, Slip};
+use crate::core::policy::{Key, Statement};
+
+/// The job's share of the machine.
+pub(super) struct Share<'a> {
+    /// One choice for each GPU, in its runtime's order.
+    pub gpus: Choices,
+    /// The lists that gave them; never empty.
+    lists: Vec<&'a List>,
+}
+
+impl Share<'_> {
+    /// Whether a device that is not among its GPUs might be, if its address were known.
+    pub fn may_hold(&self, device: &impl Device) -> bool {
+        self.lists.iter().any(|list| may_be_in_list(list, device))
+    }
+
+    /// The list that leaves a device out: the last for its vendor, or else the first of all.
+    pub fn rule_about(&self, device: &impl Device) -> Arc<Statement> {
+        let maker = device.identity().vendor_id;
+        let own = self.lists.iter().rfind(|list| list.runtime.vendor == maker);
+        own.unwrap_or(&self.lists[0]).statement.clone()
+    }
+}
+
+/// `None` if no list applies, so that nothing is left out.
+pub(super) fn share<'a, D: Device>(
+    allocation: &'a Allocation,
+    devices: &[D],
+    notes: &mut Vec<Note>,
+) -> Option<Share<'a>> {
+    let lists = applying(allocation, devices);
+    if lists.is_empty() {
+        if let Some(list) = allocation.lists.first()
+            && allocation.key == Key::FollowVisible
+        {
+            notes.push(Note::NoGpuForList(list.statement.clone()));
+        }
+        return None;
+    }
+    let mut choices = Vec::new();
+    for of_one_vendor in lists.chunk_by(|a, b| a.runtime.vendor == b.runtime.vendor) {
+        choices.extend(vendor_share(of_one_vendor, allocation, devices, notes));
+    }
+    Some(Share {
+        gpus: Choices::new(choices, devices.len()),
+        lists,
+    })
+}
+
+/// The lists that are about GPUs of this machine.
+fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a List> {
+    let present: Vec<&List> = allocation
+        .lists
+        .iter()
+        .filter(|list| has_gpus_here(list.runtime, devices))
+        .collect();
+    let mut kept = Vec::new();
+    for (place, &list) in present.iter().enumerate() {
+        if !yields_to_a_twin(place, &present, allocation, devices) {
+            kept.push(list);
+        }
+    }
+    kept
+}
+
+/// HIP borrows CUDA's variable, but beside an NVIDIA GPU that variable is about NVIDIA's.
+pub(super) fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
+    let has_gpu_of = |maker: u32| best_type_place(maker, devices).is_some();
+    has_gpu_of(runtime.vendor) && !(runtime.is_borrowed() && has_gpu_of(vendor::NVIDIA))
+}
+
+/// The place of the best type among a vendor's GPUs, where lower is better; `None` if it has no GPU.
+fn best_type_place(maker: u32, devices: &[impl Device]) -> Option<u8> {
+    devices
+        .iter()
+        .filter(|device| device.identity().vendor_id == maker && !device.is_software())
+        .map(|device| order::type_place(order::class(device)))
+        .min()
+}
+
+/// Slurm may give every vendor's variable the same value. Such lists are one allocation.
+fn are_twins(a: &List, b: &List) -> bool {
+    a.runtime.is_set_blindly && b.runtime.is_set_blindly && a.statement.value == b.statement.value
+}
+
+/// Of twins, only the list of the vendor with the best type of GPU is followed.
+///
+/// Of one vendor's twins, the first wins. So it does between vendors whose GPUs are as good, if Slurm has
+/// set every variable. If it has set only some, it knew the vendors, and each list is an allocation of its own.
+fn yields_to_a_twin(
+    place: usize,
+    present: &[&List],
+    allocation: &Allocation,
+    devices: &[impl Device],
+) -> bool {
+    let list = present[place];
+    let maker = list.runtime.vendor;
+    for (other_place, other) in present.iter().enumerate() {
+        if other_place == place || !are_twins(list, other) {
+            continue;
+        }
+        let rival = other.runtime.vendor;
+        let yields = match best_type_place(rival, devices).cmp(&best_type_place(maker, devices)) {
+            Ordering::Less => true,
+            Ordering::Greater => false,
+            Ordering::Equal => {
+                let is_one_allocation = rival == maker || is_in_every_variable(list, allocation);
+                is_one_allocation && other_place < place
+            }
+        };
+        if yields {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether NVIDIA's, AMD's and Intel's own variables all hold this list's value.
+fn is_in_every_variable(list: &List, allocation: &Allocation) -> bool {
+    const VENDORS: usize = 3;
+    let twins = allocation
+        .lists
+        .iter()
+        .filter(|other| !other.runtime.is_borrowed() && are_twins(other, list));
+    twins.count() >= VENDORS
+}
+
+/// The GPUs that one vendor's lists give. Each list chooses among what the one before it has left.
+pub(super) fn vendor_share<D: Device>(
+    lists: &[&List],
+    allocation: &Allocation,
+    devices: &[D],
+    notes: &mut Vec<Note>,
+) -> Vec<Choice> {
+    let (first, last) = (lists[0], lists[lists.len() - 1]);
+    let maker = first.runtime.vendor;
+    let RuntimeOrder {
+        mut gpus,
+        is_certain,
+    } = RuntimeOrder::of(maker, allocation, devices);
+    for list in lists {
+        gpus = chosen_by(list, &gpus);
+    }
+
+    let is_index = |item: &Option<Item>| matches!(item, Some(Item::Index(_)));
+    if !is_certain && !gpus.is_empty() && first.items.iter().any(is_index) {
+        notes.push(Note::OrderUnknown(first.statement.clone(), maker));
+    }
+    let choice = |gpu: Gpu| Choice {
+        entries: gpu.entries,
+        rule: last.statement.clone(),
+    };
+    gpus.into_iter().map(choice).collect()
+}
+
+/// Reads a list as its runtime does, mistakes included.
+fn chosen_by(list: &List, gpus: &[Gpu]) -> Vec<Gpu> {
+    let runtime = list.runtime;
+    let mut places: Vec<usize> = Vec::new();
+    for item in &list.items {
+        let place = item.as_ref().and_then(|item| find(item, runtime, gpus));
+        let slip = match place {
+            None => runtime.bad_item,
+            Some(place) if places.contains(&place) => runtime.repeat,
+            Some(place) => {
+                places.push(place);
+                continue;
+            }
+        };
+        match slip {
+            Slip::IsSkipped => {}
+            Slip::EndsIt => break,
+            Slip::EmptiesIt => return Vec::new(),
+        }
+    }
+    if !runtime.reorders {
+        order::sort(&mut places, &|a, b| a.cmp(&b));
+    }
+    places.iter().map(|place| gpus[*place].clone()).collect()
+}
+
+/// The place among `gpus` of the one that an item names.
+fn find(item: &Item, runtime: &Runtime, gpus: &[Gpu]) -> Option<usize> {
+    match item {
+        Item::Index(index) => (*index < gpus.len()).then_some(*index),
+        Item::Uuid(prefix) => {
+            let mut fitting = (0..gpus.len()).filter(|place| gpus[*place].has_uuid_prefix(prefix));
+            let first = fitting.next()?;
+            let is_ambiguous = fitting.next().is_some();
+            if is_ambiguous && !runtime.takes_first_match {
+                return None;
+            }
+            Some(first)
+        }
+    }
+}

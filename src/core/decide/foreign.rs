@@ -1,0 +1,41 @@
+//! Finds the devices that other tools' variables mean.
+
+use super::choice::Choice;
+use super::default_gpu::default_gpu;
+use super::duplicates::distinct_gpus;
+use crate::core::device::Device;
+use crate::core::device::names::DeviceType;
+use crate::core::policy::foreign::{Launch, Target};
+
+pub(super) fn launch_choice<D: Device>(launch: &Launch, devices: &[D]) -> Choice {
+    let entries = match &launch.target {
+        Target::Selector(selector) => selector.select(devices),
+        Target::Prime(nth) => prime_entries(devices, *nth),
+        Target::NotVendor(id) => hardware_where(devices, &|device| device.vendor() != *id),
+        Target::MesaDefault => default_gpu(devices),
+    };
+    Choice {
+        entries,
+        rule: launch.statement.clone(),
+    }
+}
+
+fn hardware_where<D: Device>(devices: &[D], is_wanted: &dyn Fn(&D) -> bool) -> Vec<usize> {
+    (0..devices.len())
+        .filter(|index| !devices[*index].is_software() && is_wanted(&devices[*index]))
+        .collect()
+}
+
+/// `DRI_PRIME` counts the default GPU first, then the others in PCI order. Where nothing marks a
+/// default, an integrated GPU is the likeliest.
+fn prime_entries<D: Device>(devices: &[D], nth: usize) -> Vec<usize> {
+    let mut gpus = distinct_gpus(devices, &|_| true);
+    let default = default_gpu(devices);
+    let is_integrated =
+        |gpu: &Vec<usize>| devices[gpu[0]].identity().device_type == DeviceType::Integrated;
+    let marked = gpus.iter().position(|gpu| *gpu == default);
+    if let Some(place) = marked.or_else(|| gpus.iter().position(is_integrated)) {
+        gpus[..=place].rotate_right(1);
+    }
+    gpus.into_iter().nth(nth).unwrap_or_default()
+}

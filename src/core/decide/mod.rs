@@ -1,0 +1,194 @@
+//! Decides which devices a program sees, and in which order.
+//!
+//! A decision has two halves. `sift` hides what the policy rules out and sorts the rest, and `narrow`
+//! cuts that list down. Three things need a trial run of the first half:
+//!
+//! - A position, as in `prefer = 1`, means a device's number in plain `vkpick list`.
+//! - A desktop program ignores the files' top-level choice if that would put a discrete card first.
+//! - Where a launch variable beats `prefer`, the device that `prefer` would have put first stays.
+
+mod allocation;
+mod choice;
+mod default_gpu;
+mod duplicates;
+mod foreign;
+pub mod groups;
+pub mod loader_filters;
+mod narrow;
+mod order;
+mod preference;
+mod runtime_order;
+pub mod runtimes;
+mod selection;
+mod sift;
+mod unknown_facts;
+mod verdict;
+
+use super::device::names::DeviceType;
+use super::device::{Device, Watched};
+use super::policy::{Key, Policy, Rule, Selector, Source, Statement};
+pub use default_gpu::default_gpu;
+pub use duplicates::same_gpu;
+use narrow::narrow;
+pub use order::outranks;
+use selection::Selection;
+use sift::sift;
+pub use verdict::{Contest, Decision, Note, Reason, Verdict};
+
+pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
+    let devices = Watched::all(devices);
+    if policy.passthrough {
+        return Selection::new(policy, &devices, Key::Passthrough).finish();
+    }
+    // No rule can be trusted on a device that was asked for an unreadable fact, so the decision is
+    // made again without it.
+    let mut unreadable = vec![false; devices.len()];
+    loop {
+        let mut candidates = Candidates::new(&devices, &unreadable);
+        let mut decision = candidates.decide(policy);
+        if decision.visible.is_empty() && devices.iter().any(Watched::has_only_basic_queries) {
+            candidates.is_lenient = true;
+            decision = candidates.decide(policy);
+        }
+        let failed: Vec<bool> = devices.iter().map(Watched::has_failed).collect();
+        if failed == unreadable {
+            return decision;
+        }
+        unreadable = failed;
+    }
+}
+
+/// Whether this is a desktop program that ignores the files' top-level choice.
+pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
+    let unreadable = decide(policy, devices).unreadable();
+    let candidates = Candidates::new(devices, &unreadable);
+    candidates.desktop_policy(policy).is_some()
+}
+
+/// Gives the verdicts their positions, which only an explanation needs.
+pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]) {
+    let numbered = if policy.passthrough {
+        Vec::new()
+    } else {
+        Candidates::new(&Watched::all(devices), &decision.unreadable()).positions(policy)
+    };
+    // What only this program sees is counted last.
+    let others = decision
+        .visible
+        .iter()
+        .filter(|index| !numbered.contains(index));
+    for (position, index) in numbered.iter().chain(others).enumerate() {
+        let verdict = &mut decision.verdicts[*index];
+        let is_out_of_reach = matches!(
+            verdict.hidden,
+            Some(Reason::Denied | Reason::Unqualified | Reason::LeftOutByScheduler)
+        );
+        if !is_out_of_reach {
+            verdict.position = Some(position);
+        }
+    }
+}
+
+/// The user's rules that match no device: often a name that a driver update changed.
+pub fn unmatched_rules<'a>(policy: &'a Policy, devices: &[impl Device]) -> Vec<&'a Statement> {
+    let may_match = |rule: &Rule| {
+        devices
+            .iter()
+            .any(|it| rule.selector.may_match(it, devices))
+    };
+    [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
+        .into_iter()
+        .flatten()
+        .filter(|rule| rule.statement.origin.source != Source::BuiltIn)
+        .filter(|rule| !is_position(rule) && !may_match(rule))
+        .map(|rule| &*rule.statement)
+        .collect()
+}
+
+fn is_position(rule: &Rule) -> bool {
+    matches!(rule.selector, Selector::Position(_))
+}
+
+/// The devices to choose from.
+struct Candidates<'a, D> {
+    devices: &'a [D],
+    /// For each device, whether it is left out because it failed to answer.
+    unreadable: &'a [bool],
+    /// See `unknown_facts`.
+    is_lenient: bool,
+}
+
+impl<'a, D: Device> Candidates<'a, D> {
+    fn new(devices: &'a [D], unreadable: &'a [bool]) -> Self {
+        Self {
+            devices,
+            unreadable,
+            is_lenient: false,
+        }
+    }
+
+    fn decide(&self, policy: &'a Policy) -> Decision {
+        let positions = if policy.only.iter().chain(&policy.prefer).any(is_position) {
+            self.positions(policy)
+        } else {
+            Vec::new()
+        };
+        let policy = self.desktop_policy(policy).unwrap_or(policy);
+        let mut selection = self.start(policy);
+        let preference = sift(&mut selection, &positions, policy.is_windowed);
+        let displaced = self.displaced(&selection, &positions);
+        narrow(&mut selection, &preference, displaced);
+        selection.finish()
+    }
+
+    /// The device that `prefer` would have put first, if a launch variable has taken its place.
+    fn displaced(&self, sifted: &Selection<'a, D>, positions: &[usize]) -> Option<usize> {
+        let policy = sifted.policy;
+        let is_beaten = matches!(sifted.contest, Some(Contest::VariableWon { .. }));
+        if !is_beaten || !(policy.insist || policy.limit > 0) {
+            return None;
+        }
+        let mut unlaunched = self.start(policy);
+        unlaunched.launches = &[];
+        sift(&mut unlaunched, positions, policy.is_windowed);
+        let preferred = unlaunched.choices(&policy.prefer, &[]);
+        let first = *unlaunched
+            .visible
+            .iter()
+            .find(|index| preferred.matches(**index))?;
+        match sifted.verdicts[first].hidden {
+            Some(Reason::Duplicate(stand_in)) => Some(stand_in),
+            _ => Some(first),
+        }
+    }
+
+    /// A selection of all the devices that can be read.
+    fn start(&self, policy: &'a Policy) -> Selection<'a, D> {
+        let mut selection = Selection::new(policy, self.devices, Key::Order);
+        selection.is_lenient = self.is_lenient;
+        let rule = policy.statement(Key::Order);
+        selection.hide(Reason::Unreadable, &rule, &|index| self.unreadable[index]);
+        selection
+    }
+
+    /// The visible devices after the first half of a decision.
+    fn trial(&self, policy: &'a Policy, is_windowed: bool) -> Vec<usize> {
+        let mut selection = self.start(policy);
+        sift(&mut selection, &[], is_windowed);
+        selection.visible
+    }
+
+    /// The devices in the order of their numbers in plain `vkpick list`.
+    fn positions(&self, policy: &Policy) -> Vec<usize> {
+        // These candidates may live as briefly as that policy does.
+        Candidates::new(self.devices, self.unreadable).trial(&policy.numbering(), false)
+    }
+
+    /// The policy that a desktop program gets instead, if the files' choice is a discrete card.
+    fn desktop_policy(&self, policy: &'a Policy) -> Option<&'a Policy> {
+        let exception = policy.exception.as_deref()?;
+        let first = *self.trial(&exception.trial, policy.is_windowed).first()?;
+        let is_card = order::class(&self.devices[first]) == DeviceType::Discrete;
+        is_card.then_some(&exception.instead)
+    }
+}

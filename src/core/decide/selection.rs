@@ -1,0 +1,133 @@
+//! A decision in the making.
+//!
+//! It starts with every device visible, in the system's order. The steps in `sift` and `narrow` then
+//! hide devices and reorder the rest. A device is hidden only once, so its verdict names the first
+//! rule that caught it: under `deny = "amd"` and `only = "nvidia"`, an AMD card is `Denied`, not
+//! `NotChosen`.
+
+use std::sync::Arc;
+
+use super::choice::{Choice, Choices};
+use super::unknown_facts;
+use super::verdict::{Contest, Decision, Note, Reason, Verdict};
+use crate::core::device::Device;
+use crate::core::policy::foreign::Launch;
+use crate::core::policy::{Key, Policy, Rule, Selector, Statement};
+
+pub(super) struct Selection<'a, D> {
+    pub policy: &'a Policy,
+    pub devices: &'a [D],
+    /// The policy's launch variables, unless a trial leaves them out.
+    pub launches: &'a [Launch],
+    /// Whether the hard keys spare a device whose unknown facts may fit them.
+    pub is_lenient: bool,
+    pub visible: Vec<usize>,
+    pub verdicts: Vec<Verdict>,
+    pub notes: Vec<Note>,
+    pub contest: Option<Contest>,
+}
+
+impl<'a, D: Device> Selection<'a, D> {
+    /// Everything visible, as the system gave it, by the rule of `key`.
+    pub fn new(policy: &'a Policy, devices: &'a [D], key: Key) -> Self {
+        let verdict = Verdict {
+            hidden: None,
+            rule: policy.statement(key),
+            position: None,
+            last_resort: None,
+        };
+        Self {
+            policy,
+            devices,
+            is_lenient: false,
+            visible: (0..devices.len()).collect(),
+            verdicts: vec![verdict; devices.len()],
+            notes: unknown_facts::notes(policy, devices),
+            contest: None,
+            launches: &policy.foreign.launches,
+        }
+    }
+
+    /// Finds the devices that each rule matches. `positions` holds the device for each number that
+    /// a rule may give.
+    pub fn choices(&mut self, rules: &[Rule], positions: &[usize]) -> Choices {
+        let mut list = Vec::new();
+        for rule in rules {
+            list.push(Choice {
+                entries: self.matching(rule, positions),
+                rule: rule.statement.clone(),
+            });
+        }
+        Choices::new(list, self.devices.len())
+    }
+
+    fn matching(&mut self, rule: &Rule, positions: &[usize]) -> Vec<usize> {
+        if rule.selector.is_ambiguous(self.devices) {
+            self.notes.push(Note::AmbiguousUuid(rule.statement.clone()));
+        }
+        let Selector::Position(position) = rule.selector else {
+            return rule.selector.select(self.devices);
+        };
+        let Some(&index) = positions.get(position) else {
+            self.notes.push(Note::NoSuchPosition {
+                rule: rule.statement.clone(),
+                existing: self.devices.len(),
+                visible: positions.len(),
+            });
+            return Vec::new();
+        };
+        vec![index]
+    }
+
+    /// For each device, whether it has the benefit of the doubt under one of these rules.
+    pub fn spared_by(&self, rules: &[Rule]) -> Vec<bool> {
+        let is_spared = |device: &D| {
+            let may_match = |rule: &Rule| rule.selector.may_match(device, self.devices);
+            self.is_lenient && rules.iter().any(may_match)
+        };
+        self.devices.iter().map(is_spared).collect()
+    }
+
+    /// The devices of a choice that are still visible.
+    pub fn survivors(&self, choice: &Choice) -> impl Iterator<Item = usize> {
+        let entries = choice.entries.iter().copied();
+        entries.filter(|index| self.verdicts[*index].hidden.is_none())
+    }
+
+    pub fn has_survivor(&self, choice: &Choice) -> bool {
+        self.survivors(choice).next().is_some()
+    }
+
+    /// Hides the visible devices that are unwanted, all for one reason.
+    pub fn hide(
+        &mut self,
+        reason: Reason,
+        rule: &Arc<Statement>,
+        is_unwanted: &dyn Fn(usize) -> bool,
+    ) {
+        self.hide_each(&|index| is_unwanted(index).then(|| (reason, rule.clone())));
+    }
+
+    /// Hides each visible device for which `judge` gives a reason and a rule.
+    pub fn hide_each(&mut self, judge: &dyn Fn(usize) -> Option<(Reason, Arc<Statement>)>) {
+        for &index in &self.visible {
+            if let Some((reason, rule)) = judge(index) {
+                self.verdicts[index].hidden = Some(reason);
+                self.verdicts[index].rule = rule;
+            }
+        }
+        self.visible
+            .retain(|index| self.verdicts[*index].hidden.is_none());
+    }
+
+    pub fn finish(mut self) -> Decision {
+        // A pinned `prefer` that fails is looked at twice.
+        self.notes.dedup();
+        Decision {
+            visible: self.visible,
+            verdicts: self.verdicts,
+            notes: self.notes,
+            contest: self.contest,
+        }
+    }
+}

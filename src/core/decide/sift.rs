@@ -1,0 +1,202 @@
+//! The first half of a decision: hides the devices that the policy rules out, and sorts the rest.
+//!
+//! The hard keys come first, and may leave nothing: the scheduler's lists, `deny`, `require` and
+//! `only`. The soft keys `avoid` and `dedupe` always leave a device. What is left is sorted by the
+//! user's wishes, and then by `order`.
+//!
+//! Take an Intel iGPU, an AMD card under both RADV and AMDVLK, and llvmpipe, with `prefer = "intel"`
+//! on top of the defaults. No hard key applies. `avoid` hides llvmpipe, and `dedupe` hides AMDVLK's
+//! entry. `order` would put the card first, but the wish counts for more: the result is Intel, RADV.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use super::choice::Choices;
+use super::order::{self, known_first};
+use super::preference::{Preference, prefer};
+use super::selection::Selection;
+use super::verdict::Reason;
+use super::{allocation, duplicates};
+use crate::core::device::Device;
+use crate::core::policy::{Key, OrderKey, Statement};
+
+/// The lists that put devices in order before `order` does.
+struct Wishes {
+    only: Choices,
+    prefer: Choices,
+    /// The job's GPUs, in its runtimes' order.
+    allocated: Choices,
+}
+
+impl Wishes {
+    fn strongest_first(&self) -> [&Choices; 3] {
+        [&self.only, &self.prefer, &self.allocated]
+    }
+
+    fn compare(&self, a: usize, b: usize) -> Ordering {
+        let places = |index: usize| {
+            self.strongest_first()
+                .map(|choices| known_first(choices.place_of(index)))
+        };
+        places(a).cmp(&places(b))
+    }
+
+    fn rule_for(&self, index: usize) -> Option<&Arc<Statement>> {
+        self.strongest_first()
+            .into_iter()
+            .find_map(|choices| choices.rule_for(index))
+    }
+}
+
+/// `positions` holds the device for each number that `only` or `prefer` may give.
+pub(super) fn sift<D: Device>(
+    selection: &mut Selection<'_, D>,
+    positions: &[usize],
+    is_windowed: bool,
+) -> Preference {
+    let allocated = follow_scheduler(selection);
+    deny(selection);
+    require(selection);
+    let only = only(selection, positions);
+    let (prefer, preference) = prefer(selection, positions);
+    let wishes = Wishes {
+        only,
+        prefer,
+        allocated,
+    };
+    avoid(selection, &wishes);
+    if selection.policy.dedupe {
+        dedupe(selection, &wishes);
+    }
+    sort(selection, &wishes, is_windowed);
+    preference
+}
+
+/// Hides what the job was not given. Returns its GPUs, by the last allocation that applies.
+fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> Choices {
+    let (policy, devices) = (selection.policy, selection.devices);
+    let mut allocated = Choices::new(Vec::new(), devices.len());
+    for allocation in &policy.foreign.allocations {
+        let Some(share) = allocation::share(allocation, devices, &mut selection.notes) else {
+            continue;
+        };
+        let is_lenient = selection.is_lenient;
+        selection.hide_each(&|index| {
+            if share.gpus.matches(index) || (is_lenient && share.may_hold(&devices[index])) {
+                return None;
+            }
+            let rule = share.rule_about(&devices[index]);
+            Some((Reason::LeftOutByScheduler, rule))
+        });
+        allocated = share.gpus;
+    }
+    allocated
+}
+
+fn deny<D: Device>(selection: &mut Selection<'_, D>) {
+    let denied = selection.choices(&selection.policy.deny, &[]);
+    selection.hide_each(&|index| Some((Reason::Denied, denied.rule_for(index)?.clone())));
+}
+
+/// A device must meet every rule.
+fn require<D: Device>(selection: &mut Selection<'_, D>) {
+    let rules = &selection.policy.require;
+    for (choice, rule) in selection.choices(rules, &[]).list.iter().zip(rules) {
+        let is_spared = selection.spared_by(std::slice::from_ref(rule));
+        // A selector gives its devices in ascending order.
+        let falls_short =
+            |index: usize| choice.entries.binary_search(&index).is_err() && !is_spared[index];
+        selection.hide(Reason::Unqualified, &choice.rule, &falls_short);
+    }
+}
+
+fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Choices {
+    let only = selection.choices(&selection.policy.only, positions);
+    if !only.list.is_empty() {
+        let rule = selection.policy.statement(Key::Only);
+        let is_spared = selection.spared_by(&selection.policy.only);
+        let is_left_out = |index: usize| !only.matches(index) && !is_spared[index];
+        selection.hide(Reason::NotChosen, &rule, &is_left_out);
+    }
+    only
+}
+
+/// Hides the avoided devices, unless nothing else is left.
+fn avoid<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
+    let avoided = selection.choices(&selection.policy.avoid, &[]);
+    let is_spared = spared_by_wishes(selection, wishes, &avoided);
+    let rule_against = |index: usize| {
+        if is_spared[index] {
+            return None;
+        }
+        avoided.rule_for(index).cloned()
+    };
+    let are_all_avoided = selection
+        .visible
+        .iter()
+        .all(|index| avoided.matches(*index));
+    if are_all_avoided {
+        for &index in &selection.visible {
+            selection.verdicts[index].last_resort = rule_against(index);
+        }
+    } else {
+        selection.hide_each(&|index| Some((Reason::Avoided, rule_against(index)?)));
+    }
+}
+
+/// A wish that matches nothing but avoided devices must mean them, so it lifts `avoid` for them.
+fn spared_by_wishes<D: Device>(
+    selection: &Selection<'_, D>,
+    wishes: &Wishes,
+    avoided: &Choices,
+) -> Vec<bool> {
+    let mut is_spared = vec![false; selection.devices.len()];
+    for wish in wishes.only.list.iter().chain(&wishes.prefer.list) {
+        if selection
+            .survivors(wish)
+            .all(|index| avoided.matches(index))
+        {
+            for index in selection.survivors(wish) {
+                is_spared[index] = true;
+            }
+        }
+    }
+    is_spared
+}
+
+/// Of the entries that are one GPU, keeps the one that is wished for, or has the best driver.
+fn dedupe<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
+    let (policy, devices) = (selection.policy, selection.devices);
+    let best_first = |first: usize, second: usize| {
+        let (a, b) = (&devices[first], &devices[second]);
+        let version = |device: &D| device.identity().driver_version;
+        wishes
+            .compare(first, second)
+            .then_with(|| order::by_key(policy, OrderKey::Driver, a, b))
+            .then_with(|| a.driver_id().cmp(&b.driver_id()))
+            .then_with(|| version(b).cmp(&version(a)))
+            .then_with(|| order::by_place(a, b))
+    };
+    let stand_ins = duplicates::stand_ins(devices, &selection.visible, &best_first);
+    let rule = policy.statement(Key::Dedupe);
+    selection.hide_each(&|index| Some((Reason::Duplicate(stand_ins[index]?), rule.clone())));
+}
+
+/// Sorts the visible devices, and notes the wish that gave each its place.
+fn sort<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes, is_windowed: bool) {
+    let (policy, devices) = (selection.policy, selection.devices);
+    // Where a built-in section shows the software device, it does so only as a fallback.
+    let has_fallback = policy.avoid.is_empty() && !policy.is_written(Key::Avoid);
+    let is_fallback = |index: usize| has_fallback && devices[index].is_software();
+    order::sort(&mut selection.visible, &|a, b| {
+        wishes
+            .compare(a, b)
+            .then_with(|| is_fallback(a).cmp(&is_fallback(b)))
+            .then_with(|| order::by_policy(policy, is_windowed, &devices[a], &devices[b]))
+    });
+    for &index in &selection.visible {
+        if let Some(rule) = wishes.rule_for(index) {
+            selection.verdicts[index].rule = rule.clone();
+        }
+    }
+}

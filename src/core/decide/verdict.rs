@@ -1,0 +1,227 @@
+//! The outcome of a decision, as data.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::core::device::Device;
+use crate::core::device::names::vendor;
+use crate::core::loader::LoaderVersion;
+use crate::core::policy::{Origin, Statement};
+use crate::core::text::joined;
+
+/// Why a device is hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// Its driver failed to list its extensions.
+    Unreadable,
+    LeftOutByScheduler,
+    Denied,
+    Unqualified,
+    NotChosen,
+    Avoided,
+    /// The index of the entry that stayed.
+    Duplicate(usize),
+    /// The index of the first device, which `insist` protects.
+    Outranks(usize),
+    OverLimit,
+    /// By one of the loader's ID filters, after us.
+    Filtered,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub hidden: Option<Reason>,
+    /// The rule that hid the device, or that gave it its place.
+    pub rule: Arc<Statement>,
+    /// Its number in plain `vkpick list`, once `number` has run.
+    pub position: Option<usize>,
+    /// The `avoid` rule that matched, if the device stayed only because nothing else was left.
+    pub last_resort: Option<Arc<Statement>>,
+}
+
+/// Something that the user should hear of, although the decision was made.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Note {
+    NoSuchPosition {
+        rule: Arc<Statement>,
+        existing: usize,
+        visible: usize,
+    },
+    AmbiguousUuid(Arc<Statement>),
+    NothingToPrefer(Arc<Statement>),
+    /// The list, and the vendor whose runtime may count otherwise than we do.
+    OrderUnknown(Arc<Statement>, u32),
+    NoGpuForList(Arc<Statement>),
+    PinnedGpuMissing {
+        prefer: Arc<Statement>,
+        /// The variables that act before the layer does.
+        suspects: Vec<Arc<Statement>>,
+    },
+    UnknownFact(Arc<Statement>),
+    UnknownFactInQuirk(Origin),
+}
+
+fn write_unknown_fact(f: &mut fmt::Formatter<'_>, rule: fmt::Arguments<'_>) -> fmt::Result {
+    write!(
+        f,
+        "{rule} cannot be checked on every device: in a Vulkan 1.0 program, it takes Vulkan loader {} or newer \
+         to learn a device's address, UUID, driver and newer features",
+        LoaderVersion::HEEDS_ADDED_EXTENSIONS
+    )
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoSuchPosition {
+                rule,
+                existing,
+                visible,
+            } => write!(
+                f,
+                "{rule}: no such position; they count from 0, and of {existing} devices {visible} are visible"
+            ),
+            Self::AmbiguousUuid(rule) => {
+                write!(
+                    f,
+                    "{rule}: the UUID prefix fits several GPUs, so it matches none"
+                )
+            }
+            Self::NothingToPrefer(rule) => {
+                write!(
+                    f,
+                    "{rule} has no effect: it matches no device that may be shown"
+                )
+            }
+            Self::OrderUnknown(list, vendor::NVIDIA) => write!(
+                f,
+                "{} is read in PCI order, but CUDA may count these unlike cards differently; set CUDA_DEVICE_ORDER=PCI_BUS_ID",
+                list.origin
+            ),
+            Self::OrderUnknown(list, _) => {
+                write!(
+                    f,
+                    "{} is read in PCI order, since the kernel does not show ROCm's",
+                    list.origin
+                )
+            }
+            Self::PinnedGpuMissing { prefer, suspects } => {
+                let names = suspects.iter().map(|variable| &variable.origin);
+                write!(
+                    f,
+                    "the GPU pinned by {prefer} is missing, and {} may have taken it away before vkpick could see it; \
+                     unset that for this program, as in `env -u {} PROGRAM`, or start it with `vkpick run --use GPU`",
+                    joined(suspects, " or "),
+                    joined(names, " -u ")
+                )
+            }
+            Self::UnknownFact(rule) => write_unknown_fact(f, format_args!("{rule}")),
+            Self::UnknownFactInQuirk(origin) => {
+                write_unknown_fact(f, format_args!("the quirk at {origin}"))
+            }
+            Self::NoGpuForList(list) => {
+                write!(
+                    f,
+                    "{} is set, but Vulkan has no GPU that it could be about",
+                    list.origin
+                )
+            }
+        }
+    }
+}
+
+/// How it ended where `prefer` and another tool's variable both had a say.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Contest {
+    VariableWon {
+        variable: Arc<Statement>,
+        prefer: Arc<Statement>,
+    },
+    PinHeld {
+        variable: Arc<Statement>,
+        pin: Arc<Statement>,
+    },
+}
+
+impl fmt::Display for Contest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::VariableWon { variable, prefer } => {
+                write!(f, "{variable} beats {prefer}, which is not pinned")
+            }
+            Self::PinHeld { variable, pin } => write!(f, "{variable} is ignored, because of {pin}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    /// Indices of the devices that the program sees, in its order.
+    pub visible: Vec<usize>,
+    /// One for each device, in the incoming order.
+    pub verdicts: Vec<Verdict>,
+    pub notes: Vec<Note>,
+    pub contest: Option<Contest>,
+}
+
+impl Decision {
+    /// The visible devices in order, then the hidden ones.
+    pub fn listing(&self) -> impl Iterator<Item = usize> {
+        let hidden =
+            (0..self.verdicts.len()).filter(|index| self.verdicts[*index].hidden.is_some());
+        self.visible.iter().copied().chain(hidden)
+    }
+
+    /// For each device, whether it is hidden because it failed to answer.
+    pub(super) fn unreadable(&self) -> Vec<bool> {
+        let is_unreadable = |verdict: &Verdict| verdict.hidden == Some(Reason::Unreadable);
+        self.verdicts.iter().map(is_unreadable).collect()
+    }
+
+    /// Why a device is hidden, with the rule and its origin; `None` if it is visible.
+    pub fn reason(&self, index: usize, devices: &[impl Device]) -> Option<String> {
+        let verdict = &self.verdicts[index];
+        let rule = &verdict.rule;
+        let reason = match verdict.hidden? {
+            Reason::Unreadable => "its driver fails to list its extensions".to_owned(),
+            Reason::Filtered => {
+                return Some(format!(
+                    "left out by the loader, for {}={}",
+                    rule.origin, rule.value
+                ));
+            }
+            Reason::LeftOutByScheduler => format!("left out by {rule}, under `{}`", rule.key),
+            Reason::NotChosen => format!("left out by {rule}"),
+            Reason::Denied | Reason::Avoided => format!("matches {rule}"),
+            Reason::Unqualified => format!("does not meet {rule}"),
+            Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),
+            Reason::Outranks(first) => {
+                format!(
+                    "programs would take it before {}, so {rule} hides it",
+                    devices[first].name()
+                )
+            }
+            Reason::OverLimit if !rule.is_foreign => format!("beyond {rule}"),
+            Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
+        };
+        Some(match verdict.position {
+            Some(position) => format!("{reason}; still selectable as {position}"),
+            None => reason,
+        })
+    }
+
+    /// One line that says which rule hid what.
+    pub fn explain_empty(&self, devices: &[impl Device]) -> String {
+        let hidden = |index: usize| {
+            Some(format!(
+                "{}: {}",
+                devices[index].name(),
+                self.reason(index, devices)?
+            ))
+        };
+        format!(
+            "every device is hidden. {}",
+            joined(self.listing().filter_map(hidden), ". ")
+        )
+    }
+}

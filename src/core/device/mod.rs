@@ -1,0 +1,167 @@
+//! The facts about one Vulkan device.
+
+pub mod ids;
+pub mod names;
+mod question;
+mod record;
+mod version;
+mod watched;
+
+use super::registry::{Api, Extension, Feature};
+use ids::{Node, Pci, Uuid};
+use names::{DeviceType, driver, vendor};
+pub use question::Question;
+pub use record::Record;
+pub use version::DriverVersion;
+pub use watched::Watched;
+
+/// The facts that are cheap to ask for. Together they tell one device from another.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Identity {
+    pub name: String,
+    pub device_type: DeviceType,
+    pub vendor_id: u32,
+    pub device_id: u32,
+    pub api_version: u32,
+    pub driver_version: u32,
+    pub pipeline_cache_uuid: Uuid,
+    pub uuid: Option<Uuid>,
+    pub luid: Option<[u8; 8]>,
+}
+
+impl Identity {
+    /// Whether its driver gives the core `*2` queries even to a Vulkan 1.0 instance, as NVIDIA's own does.
+    /// The others may not. The driver's ID takes such a query, but NVK's version is far below NVIDIA's.
+    pub fn always_has_extended_queries(&self) -> bool {
+        const FIRST_WITH_VULKAN_1_1: u32 = 390;
+        let [major, ..] = version::unpack(self.driver_version);
+        self.vendor_id == vendor::NVIDIA && major >= FIRST_WITH_VULKAN_1_1
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Driver {
+    /// A `VkDriverId`.
+    pub id: u32,
+    pub info: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Heap {
+    pub size: u64,
+    pub is_device_local: bool,
+}
+
+/// A source of facts that never change once given.
+///
+/// The layer's source asks the driver on first use, so a fact that no rule needs costs nothing.
+pub trait Device {
+    fn identity(&self) -> &Identity;
+    fn driver(&self) -> Option<&Driver>;
+    fn pci(&self) -> Option<Pci>;
+    fn nodes(&self) -> &[Node];
+    /// The sum of the device-local heaps, in bytes.
+    fn memory(&self) -> u64;
+    fn heaps(&self) -> Vec<Heap>;
+    /// `maxMemoryAllocationSize`; `None` if the device is too old to say.
+    fn max_allocation(&self) -> Option<u64>;
+    fn extensions(&self) -> Vec<String>;
+    fn lists_extension(&self, name: &str) -> bool;
+    fn supports(&self, feature: &Feature) -> bool;
+    /// `robustBufferAccessUpdateAfterBind`, the one property that decides which features may be combined.
+    fn is_robust_after_bind(&self) -> bool;
+    /// `None` if the system cannot tell.
+    fn display(&self) -> Option<bool>;
+    /// Whether a built-in screen, as a laptop's, is connected to it. That may be off.
+    fn has_panel(&self) -> bool;
+    fn is_boot_device(&self) -> bool;
+    fn fails_to_list_extensions(&self) -> bool;
+    /// Whether an old loader keeps the layer from the `*2` queries; see `InstanceTerms`.
+    fn has_only_basic_queries(&self) -> bool;
+
+    /// Whether the device has this fact, but cannot be asked for it.
+    fn is_unknown(&self, question: Question<'_>) -> bool {
+        self.has_only_basic_queries() && question.needs_extended_query(self)
+    }
+
+    /// Whether the answer about this fact is only a blank, and must not be trusted.
+    fn is_unreadable(&self, question: Question<'_>) -> bool {
+        question.needs_extensions(self.api()) && self.fails_to_list_extensions()
+    }
+
+    fn name(&self) -> &str {
+        &self.identity().name
+    }
+
+    fn api(&self) -> Api {
+        Api::from_packed(self.identity().api_version)
+    }
+
+    /// Major, minor and patch.
+    fn api_numbers(&self) -> [u32; 3] {
+        let without_variant = self.identity().api_version & 0x1fff_ffff;
+        version::unpack(without_variant)
+    }
+
+    fn driver_id(&self) -> Option<u32> {
+        self.driver().map(|driver| driver.id)
+    }
+
+    fn has_driver(&self, id: u32) -> bool {
+        if id != driver::HASVK {
+            return self.driver_id() == Some(id);
+        }
+        let device_id = self.identity().device_id;
+        let is_old_intel = driver::HASVK_DEVICES
+            .iter()
+            .any(|ids| ids.contains(&device_id));
+        self.driver_id() == Some(driver::ANV) && is_old_intel
+    }
+
+    fn driver_version(&self) -> DriverVersion {
+        DriverVersion::new(self.identity(), self.driver())
+    }
+
+    /// The maker of the hardware. Honeykrisp reports Mesa's vendor ID for Apple's GPUs.
+    fn vendor(&self) -> u32 {
+        match self.identity().vendor_id {
+            vendor::MESA if self.driver_id() == Some(driver::HONEYKRISP) => vendor::APPLE,
+            id => id,
+        }
+    }
+
+    /// The name counts too, because Venus passes a software device on under its own driver ID.
+    fn is_software(&self) -> bool {
+        self.identity().device_type == DeviceType::Cpu
+            || self.name().contains("llvmpipe")
+            || self.name().contains("SwiftShader")
+            || matches!(
+                self.driver_id(),
+                Some(driver::LAVAPIPE | driver::SWIFTSHADER | driver::APE)
+            )
+    }
+
+    fn drives_display(&self) -> bool {
+        self.display() == Some(true)
+    }
+
+    fn is_translated(&self) -> bool {
+        self.driver_id()
+            .is_some_and(|id| driver::TRANSLATING.contains(&id))
+    }
+
+    /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
+    fn memory_gib(&self) -> u64 {
+        rounded_gib(self.memory())
+    }
+
+    fn has_extension(&self, name: &str) -> bool {
+        Extension::named(name).is_some_and(|known| known.is_core_in(self.api()))
+            || self.lists_extension(name)
+    }
+}
+
+pub fn rounded_gib(bytes: u64) -> u64 {
+    const GIB: u64 = 1 << 30;
+    bytes.saturating_add(GIB / 2) / GIB
+}

@@ -1,0 +1,71 @@
+//! What we know of the Vulkan loader: what its releases changed, and how it reads its ID filters.
+
+use std::fmt;
+
+use ash::vk;
+
+use super::device::ids::parse_c_integer;
+
+/// Major, minor and patch.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub struct LoaderVersion(pub [u32; 3]);
+
+/// Each is the first release that does what its name says.
+impl LoaderVersion {
+    pub const KEEPS_MANIFESTS_OF_ONE_NAME: Self = Self([1, 2, 169]);
+    pub const SEARCHES_HOME_BEFORE_USR: Self = Self([1, 2, 191]);
+    /// Before it, only the program's own instance extensions count. The loader then passes the queries
+    /// of one that a layer added to the driver's core commands, which may be null.
+    pub const HEEDS_ADDED_EXTENSIONS: Self = Self([1, 2, 191]);
+    pub const HAS_VULKAN_1_3: Self = Self([1, 3, 204]);
+    pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
+    pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
+    pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
+    pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
+    pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
+    pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);
+
+    pub fn from_packed(version: u32) -> Self {
+        Self([
+            vk::api_version_major(version),
+            vk::api_version_minor(version),
+            vk::api_version_patch(version),
+        ])
+    }
+}
+
+impl fmt::Display for LoaderVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [major, minor, patch] = self.0;
+        write!(f, "{major}.{minor}.{patch}")
+    }
+}
+
+pub const LOADER_ID_FILTERS: [&str; 3] = [
+    "VK_LOADER_DEVICE_ID_FILTER",
+    "VK_LOADER_VENDOR_ID_FILTER",
+    "VK_LOADER_DRIVER_ID_FILTER",
+];
+
+/// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
+pub fn admits(filter: &str, id: u32) -> bool {
+    let number = |text| parse_c_integer(text).unwrap_or(0);
+    for item in filter.split(',').filter(|item| !item.is_empty()) {
+        let (first, last) = item.split_once(':').unwrap_or((item, item));
+        if (number(first)..=number(last)).contains(&id) {
+            return true;
+        }
+    }
+    false
+}

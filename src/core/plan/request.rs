@@ -1,0 +1,84 @@
+//! A program's request for an instance and a device, as plain data.
+
+use super::instance::PROPERTIES2;
+use crate::core::loader::LoaderVersion;
+use crate::core::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
+
+/// An instance as it was created, with what we added.
+#[derive(Clone, Debug)]
+pub struct InstanceTerms {
+    pub api: Api,
+    pub extensions: Vec<String>,
+    /// Whether the loader is one before `HEEDS_ADDED_EXTENSIONS`, so that no extension may be added.
+    pub has_old_loader: bool,
+}
+
+impl InstanceTerms {
+    /// Those of a program that enables no extension.
+    pub fn bare(api: Api, loader: LoaderVersion) -> Self {
+        Self {
+            api,
+            extensions: Vec::new(),
+            has_old_loader: loader < LoaderVersion::HEEDS_ADDED_EXTENSIONS,
+        }
+    }
+
+    /// Whether an old loader leaves the layer with only the queries of Vulkan 1.0.
+    pub fn has_only_basic_queries(&self) -> bool {
+        self.has_old_loader && self.api < Api(1, 1) && !self.enables(PROPERTIES2)
+    }
+
+    pub fn enables(&self, name: &str) -> bool {
+        self.extensions.iter().any(|enabled| enabled == name)
+    }
+}
+
+/// One struct of the `pNext` chain.
+#[derive(Clone, Debug)]
+pub struct Link {
+    pub stype: u32,
+    /// `None` if it is newer than our table, and so cannot be copied.
+    pub size: Option<usize>,
+    /// Its feature booleans, if it has any.
+    pub bits: Vec<bool>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub extensions: Vec<String>,
+    /// `pEnabledFeatures`; empty if null.
+    pub base_features: Vec<bool>,
+    pub chain: Vec<Link>,
+}
+
+impl Request {
+    pub fn find(&self, stype: u32) -> Option<usize> {
+        self.chain.iter().position(|link| link.stype == stype)
+    }
+
+    pub fn has(&self, bit: Bit) -> bool {
+        let is_set = |bits: &[bool]| bits.get(bit.index) == Some(&true);
+        if bit.stype == BASE_FEATURES && is_set(&self.base_features) {
+            return true;
+        }
+        self.chain
+            .iter()
+            .any(|link| link.stype == bit.stype && is_set(&link.bits))
+    }
+
+    /// The first struct of unknown size that lies before the struct `stype`.
+    pub fn obstacle_before(&self, stype: u32) -> Option<u32> {
+        let earlier = &self.chain[..self.find(stype)?];
+        unknown_types(earlier).next()
+    }
+
+    /// A struct from a future core version, which may be an aggregate.
+    pub fn unknown_core_struct(&self) -> Option<u32> {
+        unknown_types(&self.chain).find(|stype| *stype < FIRST_EXTENSION_TYPE)
+    }
+}
+
+fn unknown_types(links: &[Link]) -> impl Iterator<Item = u32> {
+    let unknown = links.iter().filter(|link| link.size.is_none());
+    unknown.map(|link| link.stype)
+}

@@ -1,0 +1,136 @@
+//! What other tools' variables ask for.
+
+mod launch;
+mod parallel;
+pub mod scheduler;
+mod upstream;
+
+use std::sync::Arc;
+
+use super::assignment::{Assignment, Effect, Entry, Rank};
+use super::keys::{KEYS, Key};
+use super::lookups::Lookups;
+use super::syntax::origin::{Origin, Source};
+use super::syntax::statement::Statement;
+use super::variables::Variables;
+use crate::core::loader::LOADER_ID_FILTERS;
+pub use launch::{
+    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, Launch, OFFLOAD, OPTIMUS_MODE, Target,
+    read_force_default,
+};
+use scheduler::Allocation;
+
+#[derive(Clone, Debug, Default)]
+pub struct Foreign {
+    /// Strongest first.
+    pub launches: Vec<Launch>,
+    /// Whether a launch's choice takes the place of `prefer`.
+    pub beats_prefer: bool,
+    pub force_default: Option<Arc<Statement>>,
+    /// One for each of `follow_cuda` and `follow_visible` that is on.
+    pub allocations: Vec<Arc<Allocation>>,
+    /// The process's number in a parallel job.
+    pub local_rank: Option<usize>,
+    /// The variable for which Mesa's layer, reading it too, would pass on only one device.
+    pub cuts_mesa_list: Option<Arc<Statement>>,
+    /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
+    pub upstream: Vec<Arc<Statement>>,
+    /// The variable for which the loader will filter our list again.
+    pub id_filter: Option<Origin>,
+}
+
+impl Foreign {
+    /// Reads the variables that concern every program.
+    pub(super) fn read(variables: &Variables) -> Self {
+        let mut launches = launch::read_all(variables);
+        let force_default = launch::read_force_default(variables);
+        if let Some(statement) = &force_default {
+            launches.push(Launch {
+                target: Target::MesaDefault,
+                alone: false,
+                statement: statement.clone(),
+            });
+        }
+        let is_set = |name: &&str| {
+            variables
+                .get(name)
+                .is_some_and(|ids| !ids.trim().is_empty())
+        };
+        let id_filter = LOADER_ID_FILTERS.into_iter().find(is_set);
+        let alone = launches.iter().find(|launch| launch.alone);
+        Self {
+            cuts_mesa_list: alone
+                .map(|launch| launch.statement.clone())
+                .or(force_default.clone()),
+            launches,
+            force_default,
+            id_filter: id_filter.map(|name| Source::Variable(name.into()).at(0)),
+            ..Self::default()
+        }
+    }
+
+    /// Reads the variables that only some keys need, for those that are in use.
+    pub(super) fn read_for_keys(
+        &mut self,
+        is_in_use: &dyn Fn(Key) -> bool,
+        variables: &Variables,
+        lookups: Lookups,
+    ) {
+        for key in [Key::FollowCuda, Key::FollowVisible] {
+            if is_in_use(key) {
+                self.allocations
+                    .push(Allocation::read(key, variables, lookups).into());
+            }
+        }
+        if is_in_use(Key::Pin) {
+            self.upstream = upstream::read(variables);
+        }
+        if is_in_use(Key::Spread) {
+            self.local_rank = parallel::local_rank(variables);
+        }
+    }
+
+    /// What the variables say of our keys.
+    pub(super) fn entries(&self) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = Vec::new();
+        for launch in &self.launches {
+            let effect = match launch.target {
+                Target::MesaDefault => Effect::Implies,
+                _ => Effect::Asks,
+            };
+            entries.push(Assignment::foreign(Key::Prefer, &launch.statement, effect).into());
+        }
+        let alone = self.launches.iter().filter(|launch| launch.alone);
+        for statement in alone
+            .map(|launch| &launch.statement)
+            .chain(&self.force_default)
+        {
+            entries.push(Assignment::foreign(Key::Limit, statement, Effect::Asks).into());
+        }
+        if let Some(filter) = &self.id_filter {
+            for key in KEYS
+                .iter()
+                .filter(|key| key.row().traits.yields_to_id_filters)
+            {
+                entries.push(Assignment::turning_off(*key, filter, Rank::LoaderFilter).into());
+            }
+        }
+        entries
+    }
+
+    /// Lets no variable ask for a single device.
+    pub fn lift_limits(&mut self) {
+        self.force_default = None;
+        for launch in &mut self.launches {
+            launch.alone = false;
+        }
+    }
+}
+
+/// Whether Mesa is told to run OpenGL on Vulkan.
+pub fn asks_for_zink(variables: &Variables) -> bool {
+    let says_zink = |name: &&str| variables.get(name).is_some_and(|driver| driver == "zink");
+    ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"]
+        .iter()
+        .any(says_zink)
+}

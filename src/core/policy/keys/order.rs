@@ -1,0 +1,67 @@
+//! The value of the `order` key.
+
+use crate::core::policy::syntax::fault::Mistake;
+use crate::core::policy::syntax::value::{Value, words};
+use crate::core::text::look_up;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OrderKey {
+    Type,
+    LowPower,
+    Native,
+    /// `Display`, for a program that opens windows. Only the presets have it.
+    Screen,
+    Memory,
+    Api,
+    Vendor,
+    Driver,
+    Display,
+    Pci,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// As the system gave them.
+    #[default]
+    Keep,
+    By(Vec<OrderKey>),
+}
+
+const WORDS: &[(&str, &[OrderKey])] = {
+    use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
+    &[
+        (
+            "performance",
+            &[Type, Native, Screen, Memory, Api, Vendor, Display],
+        ),
+        (
+            "power",
+            &[LowPower, Native, Screen, Memory, Api, Vendor, Display],
+        ),
+        ("vendor-first", &[Type, Vendor, Api, Memory]),
+        ("keep", &[]),
+        ("type", &[Type]),
+        ("low-power", &[LowPower]),
+        ("native", &[Native]),
+        ("memory", &[Memory]),
+        ("api", &[Api]),
+        ("vendor", &[Vendor]),
+        ("driver", &[Driver]),
+        ("display", &[Display]),
+        ("pci", &[Pci]),
+    ]
+};
+
+impl Order {
+    pub(crate) fn parse(value: &Value) -> Result<Self, Mistake> {
+        let parts =
+            value.each(|item| item.word("order", || words(WORDS), |text| look_up(WORDS, text)))?;
+        match parts[..] {
+            [[]] => Ok(Self::Keep),
+            _ if parts.iter().any(|keys| keys.is_empty()) => {
+                Err(value.mistake("`keep` cannot be combined with other keys"))
+            }
+            _ => Ok(Self::By(parts.concat())),
+        }
+    }
+}

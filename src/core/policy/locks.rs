@@ -1,0 +1,46 @@
+//! The keys that a site keeps to itself. `resolve::gate` applies them.
+
+use super::keys::Key;
+use super::syntax::fault::{Fault, Mistake};
+use super::syntax::origin::{Origin, Source, Tier};
+use super::syntax::value::{Value, normal_key};
+
+#[derive(Clone, Debug, Default)]
+pub struct Locks(Vec<(Key, Origin)>);
+
+fn locked_key(item: &Value, source: &Source) -> Result<Key, Mistake> {
+    if source.tier() != Tier::Site {
+        return Err(item.mistake(Key::MISPLACED_LOCK));
+    }
+    Key::named(&normal_key(item.text()?)).map_err(|cause| item.mistake(cause))
+}
+
+impl Locks {
+    /// Locks add up.
+    pub(crate) fn add(&mut self, value: &Value, source: &Source, faults: &mut Vec<Fault>) {
+        for item in value.items() {
+            match locked_key(item, source) {
+                Ok(key) => self.0.push((key, source.at(item.line))),
+                Err(mistake) => faults.push(mistake.within(source)),
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Where the key is locked.
+    pub fn on(&self, key: Key) -> Option<&Origin> {
+        let (_, origin) = self.0.iter().find(|(locked, _)| *locked == key)?;
+        Some(origin)
+    }
+
+    /// The same, unless this tier may set it all the same.
+    pub fn against(&self, tier: Tier, key: Key) -> Option<&Origin> {
+        if tier <= Tier::Site || key.row().traits.grows_under_lock {
+            return None;
+        }
+        self.on(key)
+    }
+}

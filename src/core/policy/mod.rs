@@ -1,0 +1,39 @@
+//! The policy: what the files and the environment ask for, as data.
+//!
+//! `sources` parses each file and variable once, into assignments of values to `keys`. `resolve`
+//! settles which of them win for one program, and gives its `Policy`.
+
+pub mod assignment;
+pub mod built_in;
+pub mod facts;
+pub mod foreign;
+pub mod keys;
+mod locks;
+mod lookups;
+pub mod printed;
+mod resolve;
+pub mod section;
+mod selector;
+mod sources;
+pub mod syntax;
+mod variables;
+
+pub use assignment::Rank;
+pub use facts::{Fact, Facts};
+pub use keys::mask::MaskRule;
+pub use keys::messages::{Debug, LogLevel};
+pub use keys::order::{Order, OrderKey};
+pub use keys::quirk::Quirk;
+pub use keys::reader::Rule;
+pub use keys::{Key, Values};
+pub use locks::Locks;
+pub use lookups::Lookups;
+pub use resolve::policy::Policy;
+pub use resolve::refusal::Refusal;
+pub use selector::Selector;
+pub use sources::Sources;
+pub use syntax::fault::{Cause, Fault};
+pub use syntax::origin::{Origin, Source, Tier};
+pub use syntax::statement::Statement;
+pub use syntax::value::{Kind, Value, normal_key};
+pub use variables::Variables;

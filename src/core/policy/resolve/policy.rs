@@ -1,0 +1,194 @@
+//! One program's policy: the fold that makes it, and what it can tell of where each value came from.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use super::gate::Admitted;
+use super::refusal::Refusal;
+use crate::core::policy::assignment::{Assignment, Effect, Rank};
+use crate::core::policy::foreign::Foreign;
+use crate::core::policy::keys::{Key, Shape, Values};
+use crate::core::policy::syntax::origin::Tier;
+use crate::core::policy::syntax::statement::Statement;
+
+/// A desktop program does not follow the files' top-level choice onto a discrete card, which would
+/// then never sleep.
+#[derive(Clone, Debug)]
+pub struct DesktopException {
+    /// That choice, with nothing stronger on top.
+    pub trial: Policy,
+    /// What applies if the trial puts a discrete card first.
+    pub instead: Policy,
+}
+
+/// The policy for one program. It dereferences to the keys' values, as in `policy.limit`.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub values: Values,
+    /// What is left of other tools' variables where stronger sources have had their say.
+    pub foreign: Foreign,
+    /// Whether the program opens windows.
+    pub is_windowed: bool,
+
+    pub refusals: Vec<Refusal>,
+    pub exception: Option<Box<DesktopException>>,
+    /// What the policy of plain `vkpick list` is folded from, if positions are ever counted.
+    pub(super) numbering: Option<(Vec<Admitted>, Foreign)>,
+    /// Weakest first.
+    assignments: Vec<Admitted>,
+    /// What has turned the layer off, where it is no assignment.
+    disabled_by: Option<Arc<Statement>>,
+}
+
+impl Deref for Policy {
+    type Target = Values;
+
+    fn deref(&self) -> &Values {
+        &self.values
+    }
+}
+
+impl DerefMut for Policy {
+    fn deref_mut(&mut self) -> &mut Values {
+        &mut self.values
+    }
+}
+
+impl From<Values> for Policy {
+    fn from(values: Values) -> Self {
+        Self {
+            values,
+            ..Self::default()
+        }
+    }
+}
+
+impl Policy {
+    pub(super) fn fold(
+        mut assignments: Vec<Admitted>,
+        foreign: &Foreign,
+        is_windowed: bool,
+    ) -> Self {
+        assignments.sort_by_key(|assignment| assignment.rank);
+        let mut values = Values::default();
+        for setting in assignments
+            .iter()
+            .filter_map(|assignment| assignment.setting())
+        {
+            values.merge(setting);
+        }
+        let mut policy = Self {
+            assignments,
+            is_windowed,
+            ..Self::from(values)
+        };
+        policy.foreign = policy.what_is_left_of(foreign.clone());
+        policy
+    }
+
+    /// Another tool's variable counts only for the keys on which it has the last word. It has none if a
+    /// stronger source speaks, or if a lock has kept its assignment out.
+    fn what_is_left_of(&self, mut foreign: Foreign) -> Foreign {
+        let has_the_last_word = |key: Key| {
+            let last = self.assignments(key).next_back();
+            last.is_some_and(|last| last.rank == Rank::Foreign)
+        };
+        foreign.beats_prefer = has_the_last_word(Key::Prefer);
+        if !has_the_last_word(Key::Limit) {
+            foreign.lift_limits();
+        }
+        foreign
+            .allocations
+            .retain(|allocation| match allocation.key {
+                Key::FollowCuda => self.follow_cuda,
+                _ => self.follow_visible,
+            });
+        foreign
+    }
+
+    /// A policy that changes nothing, for this reason.
+    pub fn disabled_by(statement: Arc<Statement>) -> Self {
+        let mut policy = Self {
+            disabled_by: Some(statement),
+            ..Self::default()
+        };
+        policy.passthrough = true;
+        policy
+    }
+
+    /// The policy under which positions are counted.
+    pub fn numbering(&self) -> Self {
+        match &self.numbering {
+            Some((assignments, foreign)) => Self::fold(assignments.clone(), foreign, false),
+            None => self.clone(),
+        }
+    }
+
+    /// All that speak to a key and are no mistake, weakest first.
+    pub fn assignments(&self, key: Key) -> impl DoubleEndedIterator<Item = &Admitted> {
+        let speaks =
+            move |other: &&Admitted| other.key == key && !matches!(other.effect, Effect::Nothing);
+        self.assignments.iter().filter(speaks)
+    }
+
+    /// The assignment that gave a key its value. Another tool's variable may yet take its place.
+    pub fn winner(&self, key: Key) -> Option<&Admitted> {
+        self.assignments(key)
+            .rfind(|assignment| assignment.setting().is_some())
+    }
+
+    /// The assignments whose values the winner has replaced, strongest first.
+    pub fn beaten(&self, key: Key) -> Vec<&Admitted> {
+        if key.row().shape == Shape::Sum {
+            return Vec::new();
+        }
+        let setters = self
+            .assignments(key)
+            .filter(|assignment| assignment.setting().is_some());
+        setters.rev().skip(1).collect()
+    }
+
+    /// How the winner states it.
+    pub fn statement(&self, key: Key) -> Arc<Statement> {
+        match (self.winner(key), &self.disabled_by) {
+            (Some(winner), _) => winner.statement.clone(),
+            (None, Some(statement)) if key == Key::Passthrough => statement.clone(),
+            (None, _) => Assignment::built_in(key, key.row().default, Rank::Default).statement,
+        }
+    }
+
+    /// Every value that was set, but for the defaults, weakest first.
+    pub fn statements(&self) -> impl Iterator<Item = &Arc<Statement>> {
+        let is_stated =
+            |other: &&Admitted| other.rank != Rank::Default && other.setting().is_some();
+        self.assignments
+            .iter()
+            .filter(is_stated)
+            .map(|assignment| &assignment.statement)
+    }
+
+    /// Whether a file gives the key its value, and no lock holds it there.
+    pub fn is_unlocked_in_a_file(&self, key: Key) -> bool {
+        self.winner(key).is_some_and(|winner| {
+            matches!(winner.rank, Rank::File | Rank::Section) && !winner.is_locked
+        })
+    }
+
+    /// Whether a file, a variable or a flag sets the key.
+    pub fn is_written(&self, key: Key) -> bool {
+        self.assignments(key)
+            .any(|assignment| assignment.rank.is_written())
+    }
+
+    pub fn is_set_by_flag(&self, key: Key) -> bool {
+        self.assignments(key)
+            .any(|assignment| assignment.rank == Rank::Flag)
+    }
+
+    /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
+    pub fn skips_drivers(&self) -> bool {
+        let is_hands_off =
+            self.passthrough && self.statement(Key::Passthrough).tier() > Tier::BuiltIn;
+        self.skip_drivers && !is_hands_off
+    }
+}

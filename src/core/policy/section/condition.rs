@@ -1,0 +1,136 @@
+//! A section's `match`: whether it is for a program.
+
+use super::exe::Paths;
+use crate::core::policy::facts::{FACTS, Fact, Facts, Form, Moment};
+use crate::core::policy::lookups::Lookups;
+use crate::core::policy::syntax::fault::{Cause, Mistake};
+use crate::core::policy::syntax::pattern::Pattern;
+use crate::core::policy::syntax::value::{Value, normal_key};
+use crate::core::text::file_name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Matches {
+    No,
+    /// No field rules it out, but some fact is not known yet.
+    Unknown,
+    Yes,
+}
+
+#[derive(Clone, Debug)]
+enum Test {
+    /// A built-in section's names, between commas, which need no parsing.
+    Names(&'static str),
+    Globs(Vec<Pattern>),
+    Paths(Paths),
+    Variables(Vec<(String, Vec<Pattern>)>),
+    Flag(bool),
+}
+
+fn globs(value: &Value) -> Result<Vec<Pattern>, Mistake> {
+    value.each(|item| item.text().map(Pattern::whole))
+}
+
+fn is_among(names: &str, text: &str, form: Form) -> bool {
+    let text = if form == Form::Path {
+        file_name(text)
+    } else {
+        text.trim()
+    };
+    names.split(',').any(|name| name.eq_ignore_ascii_case(text))
+}
+
+fn is_set(environment: &[String], wanted: &str, patterns: &[Pattern]) -> bool {
+    let mut variables = environment.iter().filter_map(|text| text.split_once('='));
+    variables
+        .any(|(name, value)| normal_key(name) == wanted && Pattern::any_matches(patterns, value))
+}
+
+impl Test {
+    fn parse(form: Form, value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
+        match form {
+            Form::Flag => value.flag().map(Self::Flag),
+            Form::Glob => globs(value).map(Self::Globs),
+            Form::Path => Paths::parse(value, lookups).map(Self::Paths),
+            Form::Variables => {
+                let mut variables = Vec::new();
+                for (name, value) in value.table()? {
+                    variables.push((name.clone(), globs(value)?));
+                }
+                Ok(Self::Variables(variables))
+            }
+        }
+    }
+
+    /// It follows no link.
+    fn holds(&self, texts: &[String], form: Form) -> bool {
+        match self {
+            Self::Flag(wanted) => (texts == ["true"]) == *wanted,
+            Self::Names(names) => texts.iter().any(|text| is_among(names, text, form)),
+            Self::Globs(patterns) => texts
+                .iter()
+                .any(|text| Pattern::any_matches(patterns, text)),
+            Self::Paths(paths) => texts.iter().any(|text| paths.match_as_written(text)),
+            Self::Variables(wanted) => wanted
+                .iter()
+                .all(|(name, patterns)| is_set(texts, name, patterns)),
+        }
+    }
+}
+
+/// Tests that must all hold.
+#[derive(Clone, Debug)]
+pub struct Condition(Vec<(Fact, Test)>);
+
+impl Condition {
+    pub(super) fn of_names(fact: Fact, names: &'static str, only_windowed: bool) -> Self {
+        let mut tests = vec![(fact, Test::Names(names))];
+        if only_windowed {
+            // It comes first, so that other programs are spared the search.
+            tests.insert(0, (Fact::Windowed, Test::Flag(true)));
+        }
+        Self(tests)
+    }
+
+    pub(super) fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
+        let mut tests = Vec::new();
+        for (name, value) in value.table()? {
+            let Some(fact) = FACTS.iter().find(|fact| fact.field().name == name) else {
+                let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
+                return Err(value.mistake(Cause::unknown("match field", name, expected)));
+            };
+            tests.push((*fact, Test::parse(fact.field().form, value, lookups)?));
+        }
+        Ok(Self(tests))
+    }
+
+    pub fn matches(&self, facts: &Facts) -> Matches {
+        let mut answer = Matches::Yes;
+        let mut unfollowed = Vec::new();
+        for (fact, test) in &self.0 {
+            let Some(texts) = facts.get(*fact) else {
+                answer = Matches::Unknown;
+                continue;
+            };
+            if test.holds(texts, fact.field().form) {
+                continue;
+            }
+            match test {
+                Test::Paths(paths) if paths.have_links() => unfollowed.push((paths, texts)),
+                _ => return Matches::No,
+            }
+        }
+        // Links come last, when no other field has ruled the section out.
+        for (paths, programs) in unfollowed {
+            if !programs.iter().any(|program| paths.lead_to(program)) {
+                return Matches::No;
+            }
+        }
+        answer
+    }
+
+    /// A field that cannot be judged yet at that moment.
+    pub fn open_at(&self, moment: Moment) -> Option<Fact> {
+        let mut facts = self.0.iter().map(|(fact, _)| *fact);
+        facts.find(|fact| fact.field().known_at > moment)
+    }
+}

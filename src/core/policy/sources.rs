@@ -1,0 +1,186 @@
+//! Parses each source of a policy once, into ranked assignments.
+
+use super::assignment::{Assignment, Entry, Rank};
+use super::foreign::scheduler::Allocation;
+use super::keys::{KEYS, Key, Shape};
+use super::locks::Locks;
+use super::lookups::Lookups;
+use super::section::Section;
+use super::syntax::fault::{Cause, Fault, Mistake};
+use super::syntax::origin::{Source, Tier};
+use super::syntax::value::{Kind, Table, Value};
+use super::syntax::{self, Measured};
+use super::variables::Variables;
+use crate::core::text::nearest;
+
+/// Every source, parsed, before it is known which program they are for.
+pub struct Sources {
+    pub(super) defaults: Vec<Entry>,
+    /// What the files set outside any section.
+    pub(super) top_levels: Vec<Entry>,
+    pub sections: Vec<Section>,
+    /// One for each variable or flag of ours.
+    pub(super) environment: Vec<Entry>,
+    pub variables: Variables,
+    pub locks: Locks,
+    pub(super) lookups: Lookups,
+    variable_faults: Vec<Fault>,
+    /// Those in whole files, in locks and in `match` tables.
+    file_faults: Vec<Fault>,
+}
+
+/// The key and value of a variable; `None` if it sets none.
+fn read_variable(word: &str, text: &str) -> Result<Option<(Key, Value)>, Mistake> {
+    if word == "LOCK" {
+        return Err(Cause::from(Key::MISPLACED_LOCK).at(0));
+    }
+    let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
+        // Other names with our prefix may be a script's own; only a near miss is a mistake.
+        let names: Vec<&str> = KEYS.iter().map(|key| key.name()).collect();
+        let Some((0..=2, meant)) = nearest(word, &names) else {
+            return Ok(None);
+        };
+        let meant = meant.to_ascii_uppercase();
+        return Err(Cause::from(format!("unknown variable; did you mean VKPICK_{meant}?")).at(0));
+    };
+    if text.trim().is_empty() && !key.is_list() {
+        return Ok(None);
+    }
+    let has_parts = !matches!(key.row().shape, Shape::Flag | Shape::Single);
+    Ok(Some((key, syntax::parse_variable(text, has_parts)?)))
+}
+
+impl Sources {
+    /// The built-in policy and the environment.
+    pub fn new(variables: Variables, lookups: Lookups) -> Self {
+        let default_of =
+            |key: &Key| Assignment::built_in(*key, key.row().default, Rank::Default).into();
+        let mut sources = Self {
+            defaults: KEYS.iter().map(default_of).collect(),
+            top_levels: Vec::new(),
+            sections: Section::all_built_in(),
+            environment: Vec::new(),
+            variables: Variables::default(),
+            locks: Locks::default(),
+            lookups,
+            variable_faults: Vec::new(),
+            file_faults: Vec::new(),
+        };
+        sources.set_variables(variables);
+        sources
+    }
+
+    /// Takes these variables in place of any earlier ones.
+    pub fn set_variables(&mut self, variables: Variables) {
+        self.environment.clear();
+        self.variable_faults.clear();
+        for (name, word, text) in variables.ours() {
+            let source = Source::Variable(name.into());
+            match read_variable(word, text) {
+                Ok(Some((key, value))) => {
+                    let is_flag = variables.is_flag(key.name());
+                    let rank = if is_flag { Rank::Flag } else { Rank::Variable };
+                    let read = Assignment::read(key, value, &source, rank, self.lookups.find_node);
+                    self.environment.push(read.into());
+                }
+                Ok(None) => {}
+                Err(mistake) => self.variable_faults.push(mistake.within(&source)),
+            }
+        }
+        self.variables = variables;
+    }
+
+    /// Adds a file that is stronger than those before it.
+    pub fn add_file(&mut self, source: Source, text: &str) {
+        self.add_measured(source, Measured::new(text));
+    }
+
+    pub fn add_measured(&mut self, source: Source, text: Result<Measured<'_>, Mistake>) {
+        match text.and_then(|text| text.parse()) {
+            Ok(table) => self.add_table(&source, table),
+            Err(mistake) => self.skip_file(mistake.within(&source)),
+        }
+    }
+
+    fn add_table(&mut self, source: &Source, table: Table) {
+        let mut sections = Vec::new();
+        for (name, value) in table {
+            match (name.as_str(), value) {
+                ("lock", value) => self.locks.add(&value, source, &mut self.file_faults),
+                (
+                    "app",
+                    Value {
+                        kind: Kind::List(items),
+                        ..
+                    },
+                ) => sections.extend(items),
+                ("app", value) => sections.push(value),
+                (name, value) => self.top_levels.push(Entry::read(
+                    name,
+                    value,
+                    source,
+                    Rank::File,
+                    self.lookups.find_node,
+                )),
+            }
+        }
+        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
+        sections.sort_by_key(|section| section.line);
+        for value in sections {
+            match Section::parse(value, source, self.lookups) {
+                Ok(section) => self.sections.push(section),
+                Err(mistake) => self.file_faults.push(mistake.within(source)),
+            }
+        }
+    }
+
+    pub fn skip_file(&mut self, fault: Fault) {
+        self.file_faults.push(Fault {
+            cause: format!("{}; the file is skipped", fault.cause).into(),
+            ..fault
+        });
+    }
+
+    /// Lets one file stand in for the others. Of those, only what is locked stays, at its own rank.
+    pub fn replace_files_by(&mut self, file: &Source) {
+        let locks = &self.locks;
+        let stays = |entry: &Entry| {
+            let source = &entry.origin().source;
+            let is_locked = entry.key().is_some_and(|key| locks.on(key).is_some());
+            is_locked || source == file || *source == Source::BuiltIn
+        };
+        self.top_levels.retain(stays);
+        for section in &mut self.sections {
+            section.entries.retain(stays);
+        }
+        if locks.is_empty() {
+            self.file_faults.retain(|fault| {
+                fault.origin.source == *file || fault.origin.source.tier() != Tier::Site
+            });
+        }
+    }
+
+    /// What the schedulers' variables give, whether or not the policy follows them.
+    pub fn allocation(&self) -> Allocation {
+        Allocation {
+            rocm_gpus: (self.lookups.rocm_gpus)(),
+            ..Allocation::read(Key::FollowVisible, &self.variables, self.lookups)
+        }
+    }
+
+    /// The faults that belong to no key.
+    pub fn faults(&self) -> Vec<Fault> {
+        [&self.variable_faults[..], &self.file_faults[..]].concat()
+    }
+
+    /// Whether any source but the built-in one has the key.
+    pub fn mentions(&self, key: Key) -> bool {
+        let mut entries = self.top_levels.iter().chain(&self.environment);
+        let mut sections = self
+            .sections
+            .iter()
+            .filter(|section| !section.is_built_in());
+        entries.any(|entry| entry.key() == Some(key))
+            || sections.any(|section| section.mentions(key))
+    }
+}

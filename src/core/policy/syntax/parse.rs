@@ -1,0 +1,174 @@
+//! Turns the text of a file or a variable into values.
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+use toml_parser::lexer::TokenKind;
+
+use super::fault::{Cause, Mistake};
+use super::value::{Kind, Table, Value, normal_key};
+
+/// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
+const MAX_DEPTH: usize = 16;
+/// Bounds the memory that parsing takes. A real policy reaches the limit on size long before.
+pub const MAX_ITEMS: usize = 100_000;
+
+/// What text pasted from a web page may hold, and its author cannot see.
+const LOOK_ALIKES: [(&[char], &str); 2] = [
+    (
+        &['\u{a0}', '\u{200b}', '\u{202f}', '\u{3000}'],
+        "a Unicode space",
+    ),
+    (&['“', '”', '‘', '’'], "curly quotes"),
+];
+
+struct Lines(Vec<usize>);
+
+impl Lines {
+    fn of(text: &str) -> Self {
+        Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
+    }
+
+    fn at(&self, offset: usize) -> usize {
+        self.0.partition_point(|newline| *newline < offset) + 1
+    }
+
+    fn not_toml(&self, text: &str, error: &toml::de::Error) -> Mistake {
+        let line = error.span().map_or(0, |span| self.at(span.start));
+        let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        let pasted = LOOK_ALIKES
+            .iter()
+            .find(|(characters, _)| written.contains(*characters));
+        let hint = pasted
+            .map(|(_, name)| format!(" (the line has {name})"))
+            .unwrap_or_default();
+        Cause::from(format!("not valid TOML: {}{hint}", error.message())).at(line)
+    }
+
+    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply. Gives the
+    /// number of keys and items.
+    fn refuse_excess(&self, text: &str) -> Result<usize, Mistake> {
+        let mut enclosing = Vec::new();
+        let (mut depth, mut items) = (0, 0);
+        for token in toml_parser::Source::new(text).lex() {
+            match token.kind() {
+                TokenKind::Dot => depth += 1,
+                TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
+                    depth += 1;
+                    enclosing.push(depth);
+                }
+                TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => {
+                    enclosing.pop();
+                }
+                TokenKind::Comma | TokenKind::Newline => {
+                    depth = enclosing.last().copied().unwrap_or(0)
+                }
+                _ => {}
+            }
+            items += usize::from(matches!(
+                token.kind(),
+                TokenKind::Comma | TokenKind::Equals | TokenKind::LeftSquareBracket
+            ));
+            let cause = if depth > MAX_DEPTH {
+                format!("nested more than {MAX_DEPTH} levels deep")
+            } else if items > MAX_ITEMS {
+                format!("more than {MAX_ITEMS} keys and items")
+            } else {
+                continue;
+            };
+            return Err(Cause::from(cause).at(self.at(token.span().start())));
+        }
+        Ok(items)
+    }
+
+    fn table(&self, table: &DeTable<'_>) -> Table {
+        let mut entries: Table = table
+            .iter()
+            .map(|(key, value)| (normal_key(key.get_ref()), self.value(value)))
+            .collect();
+        entries.sort_by_key(|(_, value)| value.line);
+        entries
+    }
+
+    fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
+        let kind = match value.get_ref() {
+            DeValue::Boolean(flag) => Kind::Bool(*flag),
+            DeValue::Integer(number) => Kind::Number(number.to_string()),
+            DeValue::Float(number) => Kind::Number(number.to_string()),
+            DeValue::String(text) => Kind::Text(text.trim().to_owned()),
+            DeValue::Datetime(time) => Kind::Text(time.to_string()),
+            DeValue::Array(items) => {
+                Kind::List(items.iter().map(|item| self.value(item)).collect())
+            }
+            DeValue::Table(table) => Kind::Table(self.table(table)),
+        };
+        Value {
+            line: self.at(value.span().start),
+            kind,
+        }
+    }
+}
+
+/// A file's text that is within the limits of one file, and has not been parsed yet.
+pub struct Measured<'a> {
+    text: &'a str,
+    lines: Lines,
+    /// How many keys and items it has.
+    pub items: usize,
+}
+
+impl<'a> Measured<'a> {
+    pub fn new(text: &'a str) -> Result<Self, Mistake> {
+        let lines = Lines::of(text);
+        Ok(Self {
+            text,
+            items: lines.refuse_excess(text)?,
+            lines,
+        })
+    }
+
+    pub fn parse(&self) -> Result<Table, Mistake> {
+        let document =
+            DeTable::parse(self.text).map_err(|error| self.lines.not_toml(self.text, &error))?;
+        Ok(self.lines.table(document.get_ref()))
+    }
+}
+
+pub fn parse_file(text: &str) -> Result<Table, Mistake> {
+    Measured::new(text)?.parse()
+}
+
+/// TOML if it starts like it; else one string, or for a list key the strings between commas.
+pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
+    let text = text.trim();
+    if text.starts_with(['[', '{']) {
+        let lines = Lines::of(text);
+        lines.refuse_excess(text)?;
+        return Ok(
+            lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?)
+        );
+    }
+    if !is_list {
+        return Ok(Value::from_text(text, 0));
+    }
+    let items = split_list(text)
+        .filter(|item| !item.trim().is_empty())
+        .map(|item| Value::from_text(item, 0));
+    Ok(Value {
+        line: 0,
+        kind: Kind::List(items.collect()),
+    })
+}
+
+/// Commas inside `llvmpipe (LLVM 15, 256 bits)` and `api=>=1.1, <1.3` do not split.
+fn split_list(text: &str) -> impl Iterator<Item = &str> {
+    let (mut depth, mut offset) = (0_usize, 0);
+    text.split(move |c: char| {
+        offset += c.len_utf8();
+        match c {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        c == ',' && depth == 0 && !text[offset..].trim_start().starts_with(['<', '>'])
+    })
+}

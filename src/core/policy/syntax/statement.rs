@@ -1,0 +1,53 @@
+//! What a source said, for explaining a verdict.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::origin::{Origin, Source, Tier};
+use super::value::Value;
+use crate::core::text::shortened;
+
+/// A key and a value, as some source stated them.
+#[derive(Debug, PartialEq)]
+pub struct Statement {
+    pub key: &'static str,
+    pub value: Value,
+    pub origin: Origin,
+    /// Whether it is another tool's variable, which only acts as the key.
+    pub is_foreign: bool,
+}
+
+impl Statement {
+    /// For another tool's variable, which acts as that key.
+    pub fn foreign(key: &'static str, name: &str, text: &str) -> Arc<Self> {
+        Arc::new(Self {
+            is_foreign: true,
+            ..Self::of_variable(key, name, text)
+        })
+    }
+
+    pub fn of_variable(key: &'static str, name: &str, text: &str) -> Self {
+        Self {
+            key,
+            value: Value::from_text(text, 0),
+            origin: Source::Variable(name.into()).at(0),
+            is_foreign: false,
+        }
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.origin.source.tier()
+    }
+}
+
+impl fmt::Display for Statement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_foreign
+            && let Ok(text) = self.value.text()
+        {
+            return write!(f, "{}={}", self.origin, shortened(text, 200));
+        }
+        let value = shortened(&self.value.to_string(), 200);
+        write!(f, "{} = {value} ({})", self.key, self.origin)
+    }
+}

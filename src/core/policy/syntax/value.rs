@@ -1,0 +1,150 @@
+//! A value from a file or a variable, with its line.
+
+use std::fmt;
+
+use super::fault::{Cause, Mistake, Vocabulary};
+use crate::core::text::{joined, look_up, quoted, shortened};
+
+/// Keys are in lower case, with `_` for `-`, in the order written.
+pub type Table = Vec<(String, Value)>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Value {
+    pub line: usize,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Kind {
+    Bool(bool),
+    /// As written, so that `24.10` and `0x10de` keep their meaning.
+    Number(String),
+    Text(String),
+    List(Vec<Value>),
+    Table(Table),
+}
+
+impl Default for Kind {
+    fn default() -> Self {
+        Self::List(Vec::new())
+    }
+}
+
+pub fn normal_key(key: &str) -> String {
+    key.trim().to_ascii_lowercase().replace('-', "_")
+}
+
+const FLAGS: &[(&str, bool)] = &[
+    ("true", true),
+    ("false", false),
+    ("1", true),
+    ("0", false),
+    ("on", true),
+    ("off", false),
+    ("yes", true),
+    ("no", false),
+];
+
+impl Value {
+    pub fn from_text(text: &str, line: usize) -> Self {
+        Self {
+            line,
+            kind: Kind::Text(text.trim().to_owned()),
+        }
+    }
+
+    pub fn mistake(&self, cause: impl Into<Cause>) -> Mistake {
+        cause.into().at(self.line)
+    }
+
+    pub fn expected(&self, what: &str) -> Mistake {
+        self.mistake(format!(
+            "expected {what}, found {}",
+            shortened(&self.to_string(), 80)
+        ))
+    }
+
+    /// One value stands for a list of one.
+    pub fn items(&self) -> &[Self] {
+        match &self.kind {
+            Kind::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    pub fn each<T>(&self, parse: impl Fn(&Self) -> Result<T, Mistake>) -> Result<Vec<T>, Mistake> {
+        self.items().iter().map(parse).collect()
+    }
+
+    pub fn table(&self) -> Result<&Table, Mistake> {
+        match &self.kind {
+            Kind::Table(table) => Ok(table),
+            _ => Err(self.expected("a table")),
+        }
+    }
+
+    pub fn text(&self) -> Result<&str, Mistake> {
+        match &self.kind {
+            Kind::Text(text) | Kind::Number(text) => Ok(text),
+            _ => Err(self.expected("a string")),
+        }
+    }
+
+    /// Reads the text with `parse`, or says that `what` was expected.
+    pub fn parsed<T>(&self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Mistake> {
+        self.text()
+            .ok()
+            .and_then(parse)
+            .ok_or_else(|| self.expected(what))
+    }
+
+    pub fn flag(&self) -> Result<bool, Mistake> {
+        match self.kind {
+            Kind::Bool(flag) => Ok(flag),
+            _ => self.parsed("true or false", |word| look_up(FLAGS, word)),
+        }
+    }
+
+    /// Reads the text with `find`, or suggests one of the `expected` words.
+    pub fn word<T>(
+        &self,
+        what: &'static str,
+        expected: Vocabulary,
+        find: impl Fn(&str) -> Option<T>,
+    ) -> Result<T, Mistake> {
+        let word = self.text()?;
+        find(word).ok_or_else(|| self.mistake(Cause::unknown(what, word, expected)))
+    }
+}
+
+/// The words of a table, as a vocabulary.
+pub fn words<T>(table: &[(&'static str, T)]) -> Vec<&'static str> {
+    table.iter().map(|(word, _)| *word).collect()
+}
+
+/// As TOML.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            Kind::Bool(flag) => write!(f, "{flag}"),
+            Kind::Number(text) => f.write_str(text),
+            Kind::Text(text) => f.write_str(&quoted(text)),
+            Kind::List(items) => write!(f, "[{}]", joined(items, ", ")),
+            Kind::Table(table) if table.is_empty() => f.write_str("{}"),
+            Kind::Table(table) => {
+                let is_bare = |key: &str| {
+                    !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
+                };
+                let entry = |(key, value): &(String, Self)| {
+                    let key = if is_bare(key) {
+                        key.clone()
+                    } else {
+                        quoted(key)
+                    };
+                    format!("{key} = {value}")
+                };
+                write!(f, "{{ {} }}", joined(table.iter().map(entry), ", "))
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The record that the layer keeps of its decisions, and that `vkpick ps` reads from outside.
+//!
+//! It has one `Instance` for each kind of instance that the program has made. A program that makes a
+//! thousand alike therefore has one, with every device that any of them has used.
+
+mod describe;
+pub mod format;
+mod limits;
+
+use serde::{Deserialize, Serialize};
+
+use super::device::ids::{Pci, Uuid};
+pub use describe::rulings;
+use limits::{MAX_GPUS, MAX_INSTANCES};
+
+/// Starts a message of every release that keeps a record, so `ps` knows such a library by it. A text that
+/// is printed stays whole in the file, where the optimiser may split one that is only copied.
+pub const NO_RECORD: &str = "keeping no record for `vkpick ps`";
+
+/// Beyond these, only the devices that are used are kept.
+pub const MAX_LISTED: usize = 64;
+
+/// A key and its value, and where that was set.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rule {
+    pub key: String,
+    pub value: String,
+    pub origin: String,
+    /// All three, as messages word them.
+    pub text: String,
+}
+
+/// A rule that is in force, and those that it beat.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ruling {
+    pub winner: Rule,
+    pub beaten: Vec<Rule>,
+}
+
+/// A device, with those of its facts that the layer had needed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Gpu {
+    /// Its place in the system's list, which tells twins apart.
+    pub index: Option<usize>,
+    pub name: String,
+    pub device_type: String,
+    pub ids: (u32, u32),
+    pub api: (u32, u32),
+    pub uuid: Option<Uuid>,
+    pub pci: Option<Pci>,
+    pub driver_id: Option<u32>,
+    pub memory: Option<u64>,
+    /// Its place in the program's list.
+    pub place: Option<usize>,
+    /// Why it is hidden.
+    pub reason: Option<String>,
+    pub rule: Rule,
+    /// What is masked on it, or is reported otherwise than it is.
+    pub changes: Vec<String>,
+    /// Present once the program has made a logical device on it: what was enabled and skipped.
+    pub usage: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Instance {
+    pub name: Option<String>,
+    pub engine: Option<String>,
+    pub is_windowed: bool,
+    pub passthrough: Option<Rule>,
+    pub rulings: Vec<Ruling>,
+    pub remarks: Vec<String>,
+    /// The visible ones in order, then the hidden ones.
+    pub gpus: Vec<Gpu>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Contents {
+    /// The one that changed last is last.
+    pub instances: Vec<Instance>,
+}
+
+impl Gpu {
+    pub fn is_used(&self) -> bool {
+        self.usage.is_some()
+    }
+
+    /// Without an address or a UUID, only its place in the system's list tells it from its twin.
+    pub fn is_the_same_as(&self, other: &Self) -> bool {
+        if self.name != other.name {
+            return false;
+        }
+        match ((self.pci, other.pci), (self.uuid, other.uuid)) {
+            ((Some(own), Some(others)), (a, b)) => {
+                own == others && (a == b || a.is_none() || b.is_none())
+            }
+            (_, (Some(own), Some(others))) => own == others,
+            _ => self.index == other.index,
+        }
+    }
+}
+
+impl Instance {
+    pub fn used(&self) -> impl Iterator<Item = &Gpu> {
+        self.gpus.iter().filter(|gpu| gpu.is_used())
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        self.name == other.name
+            && self.engine == other.engine
+            && self.is_windowed == other.is_windowed
+            && self.passthrough == other.passthrough
+    }
+
+    /// Takes a new list. A device that was used stays so, even if it is no longer there.
+    pub fn set_gpus(&mut self, gpus: Vec<Gpu>) {
+        for earlier in std::mem::replace(&mut self.gpus, gpus) {
+            if !earlier.is_used() {
+                continue;
+            }
+            match self
+                .gpus
+                .iter_mut()
+                .find(|gpu| gpu.is_the_same_as(&earlier))
+            {
+                Some(gpu) => (gpu.pci, gpu.usage) = (earlier.pci, earlier.usage),
+                None => self.add_gpu(earlier),
+            }
+        }
+    }
+
+    pub fn put_gpu(&mut self, gpu: Gpu) {
+        match self
+            .gpus
+            .iter_mut()
+            .find(|known| known.is_the_same_as(&gpu))
+        {
+            Some(known) => *known = gpu,
+            None => self.add_gpu(gpu),
+        }
+    }
+
+    fn add_gpu(&mut self, gpu: Gpu) {
+        if self.gpus.len() < MAX_GPUS {
+            self.gpus.push(gpu);
+        }
+    }
+}
+
+impl Contents {
+    /// The entry for this kind of instance. It is made from `first` if there is none.
+    pub fn entry(&mut self, first: &Instance) -> &mut Instance {
+        let known = self.instances.iter().position(|known| known.is_like(first));
+        let instance = match known {
+            Some(index) => self.instances.remove(index),
+            None => first.clone(),
+        };
+        if self.instances.len() == MAX_INSTANCES {
+            self.forget_one();
+        }
+        let last = self.instances.len();
+        self.instances.push(instance);
+        &mut self.instances[last]
+    }
+
+    /// Forgets the oldest instance that is not alone in using some GPU, or else the oldest.
+    pub fn forget_one(&mut self) {
+        let users = |gpu: &Gpu| {
+            self.instances
+                .iter()
+                .flat_map(Instance::used)
+                .filter(|other| other.is_the_same_as(gpu))
+                .count()
+        };
+        let is_redundant = |instance: &Instance| instance.used().all(|gpu| users(gpu) > 1);
+        let index = self.instances.iter().position(is_redundant).unwrap_or(0);
+        if index < self.instances.len() {
+            self.instances.remove(index);
+        }
+    }
+}

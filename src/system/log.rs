@@ -1,0 +1,205 @@
+//! The layer's messages: on stderr or in the log file, each line starting with `vkpick: `.
+//!
+//! A message is a `tracing` event. Instances of one process may have different policies, yet they
+//! share one subscriber, since a scoped one needs thread-locals, which are gone by `atexit`. So each
+//! event carries its instance's `threshold` and `file` as fields. A warning under `log = "error"`
+//! is stopped by `Threshold`, the same warning a second time by `SaidOnce`, and the rest reach `Writer`.
+
+use std::fmt::{Arguments, Debug, Write};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Once;
+
+use parking_lot::Mutex;
+use tracing::field::Field;
+use tracing::level_filters::LevelFilter;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
+
+use super::platform;
+use crate::core::policy::{Fault, LogLevel, Policy};
+use crate::core::text::printable;
+
+const MAX_FAULTS_SHOWN: usize = 20;
+const MAX_REMEMBERED: usize = 1024;
+
+static SUBSCRIBED: Once = Once::new();
+
+/// One instance's level and destination.
+#[derive(Debug, Default)]
+pub struct Log {
+    level: LogLevel,
+    file: String,
+}
+
+impl Log {
+    pub fn new(policy: &Policy) -> Self {
+        let file = if policy.log_file.is_empty() || !platform::may_write_log() {
+            String::new()
+        } else {
+            platform::expand_home(&policy.log_file)
+        };
+        Self {
+            level: policy.log,
+            file,
+        }
+    }
+
+    pub fn shows(&self, level: LogLevel) -> bool {
+        self.level >= level
+    }
+
+    /// Said once in a process.
+    pub fn error(&self, message: Arguments<'_>) {
+        if self.has_subscriber_for(LogLevel::Error) {
+            tracing::error!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
+    }
+
+    /// Said once in a process.
+    pub fn warn(&self, message: Arguments<'_>) {
+        if self.has_subscriber_for(LogLevel::Warn) {
+            tracing::warn!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
+    }
+
+    pub fn info(&self, message: Arguments<'_>) {
+        if self.has_subscriber_for(LogLevel::Info) {
+            tracing::info!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
+    }
+
+    pub fn debug(&self, message: Arguments<'_>) {
+        if self.has_subscriber_for(LogLevel::Debug) {
+            tracing::debug!(threshold = %self.threshold(), file = %self.file, "{message}");
+        }
+    }
+
+    /// Writes one line whatever the level.
+    pub fn line(&self, text: &str) {
+        SUBSCRIBED.call_once(subscribe);
+        tracing::info!(file = %self.file, "{text}");
+    }
+
+    pub fn faults(&self, faults: &[Fault]) {
+        for fault in faults.iter().take(MAX_FAULTS_SHOWN) {
+            self.error(format_args!("{fault}"));
+        }
+        if faults.len() > MAX_FAULTS_SHOWN {
+            let more = faults.len() - MAX_FAULTS_SHOWN;
+            self.error(format_args!("and {more} more; see `vkpick check`"));
+        }
+    }
+
+    fn threshold(&self) -> LevelFilter {
+        match self.level {
+            LogLevel::Off => LevelFilter::OFF,
+            LogLevel::Error => LevelFilter::ERROR,
+            LogLevel::Warn => LevelFilter::WARN,
+            LogLevel::Info => LevelFilter::INFO,
+            LogLevel::Debug => LevelFilter::DEBUG,
+        }
+    }
+
+    /// The first message that is to be shown sets the subscriber up, so a quiet run pays nothing.
+    fn has_subscriber_for(&self, level: LogLevel) -> bool {
+        if self.shows(level) {
+            SUBSCRIBED.call_once(subscribe);
+        }
+        SUBSCRIBED.is_completed()
+    }
+}
+
+/// The subscriber is this library's own, apart from any that a Rust program has.
+fn subscribe() {
+    // The layer that is added last is asked first.
+    let subscriber = tracing_subscriber::registry()
+        .with(Writer)
+        .with(SaidOnce::default())
+        .with(Threshold);
+    let _ = tracing::subscriber::set_global_default(subscriber);
+}
+
+/// The text of one field, which is empty if the event lacks it. No other field is formatted.
+fn field_of(event: &Event<'_>, name: &str) -> String {
+    let mut text = String::new();
+    event.record(&mut |field: &Field, value: &dyn Debug| {
+        if field.name() == name {
+            let _ = write!(text, "{value:?}");
+        }
+    });
+    text
+}
+
+/// Stops an event that is more verbose than its threshold, if it has one.
+struct Threshold;
+
+impl<S: Subscriber> Layer<S> for Threshold {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        let threshold = field_of(event, "threshold");
+        if threshold.is_empty() {
+            return true;
+        }
+        let threshold = threshold.parse().unwrap_or(LevelFilter::TRACE);
+        *event.metadata().level() <= threshold
+    }
+}
+
+/// Stops a repeated error or warning. Programs make several instances, and enumerate often.
+#[derive(Default)]
+struct SaidOnce {
+    hashes: Mutex<Vec<u64>>,
+}
+
+impl<S: Subscriber> Layer<S> for SaidOnce {
+    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
+        if !matches!(*event.metadata().level(), Level::ERROR | Level::WARN) {
+            return true;
+        }
+        let mut hasher = DefaultHasher::new();
+        field_of(event, "message").hash(&mut hasher);
+        field_of(event, "file").hash(&mut hasher);
+        let hash = hasher.finish();
+
+        let mut hashes = self.hashes.lock();
+        if hashes.contains(&hash) {
+            return false;
+        }
+        if hashes.len() < MAX_REMEMBERED {
+            hashes.push(hash);
+        }
+        true
+    }
+}
+
+/// In place of the `fmt` layer, which panics in an `atexit` handler and on an unwritable stderr.
+struct Writer;
+
+impl<S: Subscriber> Layer<S> for Writer {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        let line = format!("vkpick: {}\n", printable(&field_of(event, "message")));
+        let file = with_process_id(field_of(event, "file"));
+        if file.is_empty() {
+            platform::write_to_stderr(line.as_bytes());
+        } else if let Err(error) = platform::append_to_file(&file, line.as_bytes()) {
+            complain_once(&file, &error);
+            platform::write_to_stderr(line.as_bytes());
+        }
+    }
+}
+
+/// Fills in `%p` at each write, since a child of `fork` keeps its parent's instance.
+fn with_process_id(file: String) -> String {
+    if !file.contains("%p") {
+        return file;
+    }
+    file.replace("%p", &std::process::id().to_string())
+}
+
+fn complain_once(file: &str, error: &std::io::Error) {
+    static COMPLAINED: Once = Once::new();
+    COMPLAINED.call_once(|| {
+        let file = printable(file);
+        let complaint = format!("vkpick: cannot write log_file {file}: {error}\n");
+        platform::write_to_stderr(complaint.as_bytes());
+    });
+}

@@ -1,0 +1,108 @@
+//! Finds manifests where the loader does.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::platform;
+
+/// A kind of manifest.
+pub struct Kind {
+    folder: &'static str,
+    /// The first of these keys that a file has holds its part of this kind. One file may hold both a
+    /// driver and a layer, as AMD's and NVIDIA's do.
+    pub keys: &'static [&'static str],
+    /// The first of these that is set replaces the search.
+    replace: &'static [&'static str],
+    add: &'static str,
+}
+
+pub const DRIVERS: Kind = Kind {
+    folder: "icd.d",
+    keys: &["ICD"],
+    replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
+    add: "VK_ADD_DRIVER_FILES",
+};
+
+pub const IMPLICIT_LAYERS: Kind = Kind {
+    folder: "implicit_layer.d",
+    keys: &["layers", "layer"],
+    replace: &["VK_IMPLICIT_LAYER_PATH"],
+    add: "VK_ADD_IMPLICIT_LAYER_PATH",
+};
+
+pub const EXPLICIT_LAYERS: Kind = Kind {
+    folder: "explicit_layer.d",
+    keys: &["layers", "layer"],
+    replace: &["VK_LAYER_PATH"],
+    add: "VK_ADD_LAYER_PATH",
+};
+
+impl Kind {
+    /// In the loader's order, which inside one folder is the file system's.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for place in self.places() {
+            for path in manifests_at(place) {
+                if !paths.contains(&path) {
+                    paths.push(path);
+                }
+            }
+        }
+        paths
+    }
+
+    /// Whether the loader is given this manifest by itself, and not through its folder.
+    pub fn is_named_as_a_file(&self, manifest: &Path) -> bool {
+        self.places().iter().any(|place| place == manifest)
+    }
+
+    /// The folders and files that the loader looks at.
+    fn places(&self) -> Vec<PathBuf> {
+        for variable in self.replace {
+            if let Some(places) = listed_in(variable) {
+                return places;
+            }
+        }
+        let mut places = listed_in(self.add).unwrap_or_default();
+        places.extend(platform::manifest_places(self.folder));
+        places
+    }
+}
+
+/// `None` if the variable is unset or empty.
+fn listed_in(variable: &str) -> Option<Vec<PathBuf>> {
+    let list = platform::variable(variable)?;
+    if list.is_empty() {
+        return None;
+    }
+    Some(env::split_paths(&list).collect())
+}
+
+fn is_json(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|extension| extension == "json")
+}
+
+/// A place is a folder of manifests, or a manifest itself.
+fn manifests_at(place: PathBuf) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    if let Ok(entries) = place.read_dir() {
+        paths.extend(entries.flatten().map(|entry| entry.path()));
+    }
+    paths.push(place);
+    paths.retain(|path| is_json(path));
+    paths
+}
+
+/// The file of settings that the loader would read.
+pub fn loader_settings() -> Option<PathBuf> {
+    for mut path in platform::manifest_places("loader_settings.d") {
+        if !is_json(&path) {
+            path.push("vk_loader_settings.json");
+        }
+        if !platform::is_absent(&path) {
+            return Some(path);
+        }
+    }
+    None
+}

@@ -1,0 +1,90 @@
+//! Where policies, caches and manifests are kept.
+//!
+//! A user's folders come from HOME and the XDG variables alone. To ask the name service for a home
+//! would open sockets in every program, and could wait on a directory server.
+
+use std::env::split_paths;
+use std::path::{Path, PathBuf};
+
+use super::files::is_absent;
+use crate::system::platform::environment::variable;
+
+pub const HOME: &str = "HOME";
+pub(super) const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
+pub(super) const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
+
+/// NixOS builds its loader to search this folder in place of /etc. It holds the drivers and Mesa's layer.
+pub(super) const NIXOS_ROOT: &str = "/run/opengl-driver/share";
+
+/// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
+pub fn site_folder() -> Option<PathBuf> {
+    ["/etc/vkpick", "/run/host/etc/vkpick"]
+        .map(PathBuf::from)
+        .into_iter()
+        .find(|folder| !is_absent(folder))
+}
+
+/// Only root can put a file in /etc.
+pub fn is_fit_for_site(_: &Path) -> bool {
+    true
+}
+
+pub fn user_folder() -> Option<PathBuf> {
+    Some(if_absolute(config_home()?)?.join("vkpick"))
+}
+
+pub fn cache_folder() -> Option<PathBuf> {
+    let cache_home = xdg_home("XDG_CACHE_HOME", ".cache")?;
+    Some(if_absolute(cache_home)?.join("vkpick"))
+}
+
+/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
+pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
+    let mut roots = Vec::new();
+    roots.extend(config_home());
+    roots.extend(xdg_list("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS));
+    roots.extend(["/etc", NIXOS_ROOT].map(PathBuf::from));
+    roots.extend(data_home());
+    roots.extend(xdg_list("XDG_DATA_DIRS", DEFAULT_DATA_DIRS));
+    roots
+        .iter()
+        .map(|root| root.join("vulkan").join(kind))
+        .collect()
+}
+
+/// The loader follows a relative HOME into the working directory. Our own files never go there.
+pub(super) fn if_absolute(folder: PathBuf) -> Option<PathBuf> {
+    folder.is_absolute().then_some(folder)
+}
+
+pub(super) fn home() -> Option<PathBuf> {
+    let home = variable(HOME).filter(|home| !home.is_empty())?;
+    Some(home.into())
+}
+
+pub(super) fn config_home() -> Option<PathBuf> {
+    xdg_home("XDG_CONFIG_HOME", ".config")
+}
+
+pub(super) fn data_home() -> Option<PathBuf> {
+    xdg_home("XDG_DATA_HOME", ".local/share")
+}
+
+/// The folder that a variable names if that is absolute, and otherwise its default in the home.
+fn xdg_home(name: &str, in_home: &str) -> Option<PathBuf> {
+    let named = PathBuf::from(variable(name).unwrap_or_default());
+    if named.is_absolute() {
+        return Some(named);
+    }
+    Some(home()?.join(in_home))
+}
+
+/// The absolute folders that a variable lists, or the default if it lists none.
+fn xdg_list(name: &str, default: &str) -> Vec<PathBuf> {
+    let list = variable(name).unwrap_or_default();
+    let folders: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
+    if folders.is_empty() {
+        return split_paths(default).collect();
+    }
+    folders
+}

@@ -1,0 +1,100 @@
+//! Folders, rights and locks.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{
+    Access, StatVfsMountFlags, XattrFlags, access, fsetxattr, getxattr, listxattr, statvfs,
+};
+use rustix::process::geteuid;
+pub use std::os::unix::fs::symlink;
+
+/// Said when a system install is refused.
+pub const NEEDS_RIGHTS: &str = "--system needs root";
+/// The most that Linux allows for a file's list of attributes, and for one value.
+const MAX_ATTRIBUTE_BYTES: usize = 1 << 16;
+
+pub fn temporary_folder() -> PathBuf {
+    std::env::temp_dir().join(format!("vkpick-{}", geteuid().as_raw()))
+}
+
+/// Whether it is a real folder that nobody else can have prepared or can change.
+pub fn is_private(folder: &Path) -> bool {
+    let Ok(found) = folder.symlink_metadata() else {
+        return false;
+    };
+    found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0
+}
+
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+}
+
+/// Whatever the umask.
+pub fn let_everyone_read(path: &Path) -> io::Result<()> {
+    let mode = if path.is_dir() { 0o755 } else { 0o644 };
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// Root may write anything, but a file without a write bit was meant to stay.
+pub fn is_read_only(path: &Path) -> bool {
+    let Ok(file) = path.metadata() else {
+        return false;
+    };
+    file.permissions().readonly() || access(path, Access::WRITE_OK).is_err()
+}
+
+/// Makes `new` fit to take the place of `old`: the same owner, mode and access lists. Fails if it cannot be.
+pub fn inherit(new: &File, old: &Path) -> io::Result<()> {
+    let facts = old.metadata()?;
+    if facts.nlink() > 1 {
+        return Err(io::ErrorKind::TooManyLinks.into());
+    }
+    fchown(new, Some(facts.uid()), Some(facts.gid()))?;
+    new.set_permissions(facts.permissions())?;
+    copy_attributes(new, old)
+}
+
+/// Access lists are among a file's extended attributes.
+fn copy_attributes(new: &File, old: &Path) -> io::Result<()> {
+    let mut list = vec![0_u8; MAX_ATTRIBUTE_BYTES];
+    let mut value = vec![0_u8; MAX_ATTRIBUTE_BYTES];
+    let list_length = listxattr(old, &mut list[..]).unwrap_or(0);
+    let names = list[..list_length].split(|byte| *byte == 0);
+    for name in names.filter(|name| !name.is_empty()) {
+        let length = getxattr(old, name, &mut value[..])?;
+        fsetxattr(new, name, &value[..length], XattrFlags::empty())?;
+    }
+    Ok(())
+}
+
+/// Keeps other vkpick commands out until the result is dropped. Some network file systems cannot lock.
+pub fn lock_folder(folder: &Path) -> io::Result<File> {
+    let handle = File::open(folder)?;
+    let _ = handle.lock();
+    Ok(handle)
+}
+
+/// Takes a library's name away, even while programs have it loaded.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+}
+
+/// Why no program could load a library from this folder, which need not exist yet.
+pub fn obstacle_to_loading(folder: &Path) -> Option<&'static str> {
+    let mount = folder.ancestors().find_map(|folder| statvfs(folder).ok())?;
+    mount
+        .f_flag
+        .contains(StatVfsMountFlags::NOEXEC)
+        .then_some("is mounted noexec, so no library there can be loaded")
+}
+
+/// Whether only a package manager puts files there.
+pub fn belongs_to_packages(path: &Path) -> bool {
+    path.starts_with("/usr") && !path.starts_with("/usr/local")
+}

@@ -1,0 +1,123 @@
+//! Where the Vulkan loader looks for layers and drivers.
+
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::super::folders::{
+    DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
+};
+use crate::core::loader::LoaderVersion;
+
+pub const LOADER: &str = "libvulkan.so.1";
+pub const LIBRARY_NAME: &str = "libvkpick.so";
+/// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
+pub const LIST_SEPARATOR: &str = ":";
+/// Every loader searches the XDG folders.
+pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> = None;
+pub const VENDOR_LAYERS_COME_FIRST: bool = false;
+/// The variable that moves a user's install.
+pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";
+
+/// What the dynamic linker puts for `$LIB` on one distribution or another, each with its word size.
+pub fn lib_expansions() -> Vec<(&'static str, u32)> {
+    if !cfg!(target_arch = "x86_64") {
+        return Vec::new();
+    }
+    // Plain `lib` is for 32-bit programs where the others have `lib64`, as on Fedora, but not on Arch.
+    let c_library = super::library_at(libc::getpid as *const () as usize).unwrap_or_default();
+    let has_lib64 = c_library.with_file_name("").ends_with("lib64");
+    vec![
+        ("lib", if has_lib64 { 32 } else { 64 }),
+        ("lib64", 64),
+        ("lib32", 32),
+        ("lib/x86_64-linux-gnu", 64),
+        ("lib/i386-linux-gnu", 32),
+        ("x86_64-linux-gnu", 64),
+        ("i386-linux-gnu", 32),
+    ]
+}
+
+/// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
+/// before the folder of Mesa's layer.
+pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
+    if is_system {
+        return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
+    }
+    let root = if_absolute(data_home()?)?;
+    Some((root.clone(), root.join("vkpick")))
+}
+
+/// A second root for an install, which is searched early: a user's comes before any of the system's.
+pub fn foremost_root(is_system: bool) -> Option<PathBuf> {
+    if is_system {
+        return needs_foremost_root().then(|| DEFAULT_CONFIG_DIRS.into());
+    }
+    if_absolute(config_home()?)
+}
+
+/// Whether the usual roots are searched after Mesa's layer, or not at all.
+pub fn needs_foremost_root() -> bool {
+    Path::new(NIXOS_ROOT).is_dir()
+}
+
+/// Why the loader could not find manifests under this folder.
+pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
+    root.to_string_lossy()
+        .contains(':')
+        .then_some("has a colon, at which the Vulkan loader splits its search path")
+}
+
+pub use obstacle_to_searching as obstacle_to_installing;
+
+/// A manifest's place is all that it needs.
+pub fn register(_: bool, _: &[(PathBuf, u32)]) -> std::io::Result<()> {
+    Ok(())
+}
+
+/// Root's programs read root's folders and variables like anyone's.
+pub fn loader_ignores_user() -> bool {
+    false
+}
+
+fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) {
+    let rest = env::var_os(variable)
+        .filter(|paths| !paths.is_empty())
+        .unwrap_or(default.into());
+    command.env(
+        variable,
+        [folder.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)),
+    );
+}
+
+/// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
+/// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
+pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
+    prepend(command, "XDG_CONFIG_DIRS", first, DEFAULT_CONFIG_DIRS);
+    if let Some(last) = last {
+        prepend(command, "XDG_DATA_DIRS", last, DEFAULT_DATA_DIRS);
+    }
+    if env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
+        prepend(
+            command,
+            "VK_IMPLICIT_LAYER_PATH",
+            &first.join("vulkan/implicit_layer.d"),
+            "",
+        );
+    }
+}
+
+/// The folder of an application's own XDG folders, the user's Flatpak installation, and the system's.
+pub fn flatpak_folders(app: &str) -> Option<[PathBuf; 3]> {
+    let home = if_absolute(home()?)?;
+    let user = match env::var_os("FLATPAK_USER_DIR") {
+        Some(folder) => folder.into(),
+        None => data_home()?.join("flatpak"),
+    };
+    Some([
+        home.join(".var/app").join(app),
+        user,
+        "/var/lib/flatpak".into(),
+    ])
+}

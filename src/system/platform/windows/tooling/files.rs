@@ -1,0 +1,114 @@
+//! Folders, rights and locks.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::os::windows::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
+
+use crate::core::text::fingerprint;
+pub use std::os::windows::fs::symlink_file as symlink;
+
+/// Said when a system install is refused.
+pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
+/// Starts the name of a library that was in use when it had to go.
+const SET_ASIDE: &str = ".vkpick-old-";
+const LOCK_ATTEMPTS: usize = 600;
+
+pub fn temporary_folder() -> PathBuf {
+    std::env::temp_dir().join("vkpick-cache")
+}
+
+/// Each user has a temporary folder of their own.
+pub fn is_private(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)
+}
+
+/// A new file takes the rights of its folder.
+pub fn let_everyone_read(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn is_read_only(path: &Path) -> bool {
+    path.metadata()
+        .is_ok_and(|file| file.permissions().readonly())
+}
+
+/// Only a write in place keeps a file's owner, access list and links.
+pub fn inherit(_: &File, _: &Path) -> io::Result<()> {
+    Err(ErrorKind::Unsupported.into())
+}
+
+/// Keeps other vkpick commands out until the result is dropped. A folder cannot be locked, so a file
+/// that nobody else may open stands in for it.
+pub fn lock_folder(folder: &Path) -> io::Result<File> {
+    let folder = folder.to_string_lossy().to_lowercase();
+    let name = fingerprint(folder.trim_start_matches(r"\\?\").as_bytes());
+    let path = std::env::temp_dir().join(format!("vkpick-{name}.lock"));
+    let open = || {
+        File::options()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .share_mode(0)
+            .custom_flags(FILE_FLAG_DELETE_ON_CLOSE)
+            .open(&path)
+    };
+    for _ in 0..LOCK_ATTEMPTS {
+        match open() {
+            Err(error) if error.kind() != ErrorKind::NotFound => {
+                std::thread::sleep(Duration::from_millis(50))
+            }
+            outcome => return outcome,
+        }
+    }
+    open()
+}
+
+/// Deletes the libraries that were set aside here and are no longer in use.
+fn sweep(folder: &Path) {
+    let Ok(entries) = folder.read_dir() else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(SET_ASIDE) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+/// Takes a library's name away, even while programs have it loaded. Such a file cannot be deleted, but
+/// it can be moved within its volume, and a later call deletes it.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    let folders = [std::env::temp_dir(), path.with_file_name("")];
+    for folder in &folders {
+        sweep(folder);
+    }
+    let Err(error) = fs::remove_file(path) else {
+        return Ok(());
+    };
+    let unique = format!("{path:?} {:?}", std::time::SystemTime::now());
+    let name = format!("{SET_ASIDE}{}", fingerprint(unique.as_bytes()));
+    for folder in &folders {
+        let is_on_same_volume = folder.components().next() == path.components().next();
+        if is_on_same_volume && fs::rename(path, folder.join(&name)).is_ok() {
+            return Ok(());
+        }
+    }
+    Err(error)
+}
+
+pub fn obstacle_to_loading(_: &Path) -> Option<&'static str> {
+    None
+}
+
+/// No package manager shares our folders.
+pub fn belongs_to_packages(_: &Path) -> bool {
+    false
+}

@@ -1,0 +1,170 @@
+//! How the Vulkan loader comes to find our manifests.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::windows::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
+use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
+
+use super::super::files::{folder_in, wide};
+use super::super::registry::{hive, key_for};
+use crate::core::loader::LoaderVersion;
+use crate::core::text::file_name;
+
+pub const LOADER: &str = "vulkan-1.dll";
+pub const LIBRARY_NAME: &str = "vkpick.dll";
+/// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
+pub const LIST_SEPARATOR: &str = ";";
+/// The first loader that takes an implicit layer from a variable.
+pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> =
+    Some(LoaderVersion::HAS_IMPLICIT_LAYER_PATH);
+/// Display drivers register their layers with the adapter, which no install can come before.
+pub const VENDOR_LAYERS_COME_FIRST: bool = true;
+/// The variable that moves a user's install.
+pub const ROOT_VARIABLE: &str = "LOCALAPPDATA";
+
+const OUR_NAMES: &str = "VkLayer_vkpick_";
+
+/// A path cannot depend on the program's word size here.
+pub fn lib_expansions() -> Vec<(&'static str, u32)> {
+    Vec::new()
+}
+
+/// The folder that gets an install's `vulkan/`, and the one for its library.
+pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
+    let folder = if is_system {
+        folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?
+    } else {
+        folder_in(ROOT_VARIABLE, "vkpick")?
+    };
+    Some((folder.clone(), folder))
+}
+
+/// The system's layers always come before a user's.
+pub fn foremost_root(_: bool) -> Option<PathBuf> {
+    None
+}
+
+pub fn needs_foremost_root() -> bool {
+    false
+}
+
+pub fn flatpak_folders(_: &str) -> Option<[PathBuf; 3]> {
+    None
+}
+
+/// Why the loader could not find manifests under this folder through a variable.
+pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
+    root.to_string_lossy()
+        .contains(LIST_SEPARATOR)
+        .then_some("has a semicolon, at which the Vulkan loader splits its search path")
+}
+
+/// The path in ASCII, if need be by its folders' short names. The loader misreads any other in the registry.
+fn in_ascii(path: &Path) -> Option<PathBuf> {
+    if path.as_os_str().is_ascii() {
+        return Some(path.to_owned());
+    }
+    let foreign = path
+        .ancestors()
+        .find(|folder| folder.file_name().is_some_and(|name| !name.is_ascii()))?;
+    let short = short_path(foreign)?;
+    if !short.as_os_str().is_ascii() {
+        return None;
+    }
+    Some(short.join(path.strip_prefix(foreign).ok()?))
+}
+
+fn short_path(path: &Path) -> Option<PathBuf> {
+    let path = wide(path);
+    let mut short = vec![0; 1 << 15];
+    // SAFETY: the path is a terminated string, and the buffer has that length.
+    let length =
+        unsafe { GetShortPathNameW(path.as_ptr(), short.as_mut_ptr(), short.len() as u32) };
+    if length == 0 {
+        return None;
+    }
+    Some(OsString::from_wide(short.get(..length as usize)?).into())
+}
+
+/// Why the loader could not find an install under this folder.
+pub fn obstacle_to_installing(root: &Path) -> Option<&'static str> {
+    in_ascii(root).is_none().then_some(
+        "has letters beyond ASCII and no short name, so the Vulkan loader cannot open it",
+    )
+}
+
+/// Registers these manifests, each with its word size, and forgets those of ours whose file is gone.
+pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()> {
+    for kind in ["implicit_layer.d", "explicit_layer.d"] {
+        let path = key_for(kind).unwrap_or_default();
+        // The user's key is the same in both views.
+        for (word_size, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
+            let list = LayerList {
+                is_system,
+                path: &path,
+                view,
+            };
+            list.forget_what_is_gone()?;
+            for (file, size) in manifests {
+                if *size == word_size && file.with_file_name("").ends_with(kind) {
+                    list.add(file)?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A key whose values name manifests, as programs of one word size see it. It is opened for writing
+/// only when there is something to write, since that may take more rights.
+struct LayerList<'a> {
+    is_system: bool,
+    path: &'a str,
+    view: u32,
+}
+
+impl LayerList<'_> {
+    fn forget_what_is_gone(&self) -> io::Result<()> {
+        let root = hive(self.is_system);
+        let Ok(key) = root.open_subkey_with_flags(self.path, KEY_READ | self.view) else {
+            return Ok(());
+        };
+        // All are read first, since deleting one renumbers the rest.
+        let values: Vec<_> = key.enum_values().map_while(Result::ok).collect();
+        for (name, _) in values {
+            if file_name(&name).starts_with(OUR_NAMES) && !Path::new(&name).exists() {
+                let key =
+                    root.open_subkey_with_flags(self.path, KEY_READ | KEY_WRITE | self.view)?;
+                key.delete_value(name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&self, manifest: &Path) -> io::Result<()> {
+        let name = in_ascii(manifest).ok_or(io::ErrorKind::InvalidFilename)?;
+        let access = KEY_READ | KEY_WRITE | self.view;
+        let (key, _) = hive(self.is_system).create_subkey_with_flags(self.path, access)?;
+        key.set_value(name, &0_u32)
+    }
+}
+
+/// Has the loader find the implicit layer under `first` before any other. It names the files, since the
+/// loader cannot list a folder whose path is not ASCII.
+pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
+    let mut paths: Vec<OsString> = Vec::new();
+    if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {
+        paths.extend(entries.flatten().map(|entry| entry.path().into_os_string()));
+    }
+    let variable = if std::env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
+        "VK_IMPLICIT_LAYER_PATH"
+    } else {
+        "VK_ADD_IMPLICIT_LAYER_PATH"
+    };
+    paths.extend(std::env::var_os(variable));
+    command.env(variable, paths.join(LIST_SEPARATOR.as_ref()));
+}

@@ -1,0 +1,107 @@
+//! A device's extension list, fetched only as far as the questions about it need.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ash::vk;
+
+use super::target::Target;
+use crate::system::ffi::bytes_of;
+
+/// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
+/// 8 KiB per extension and compares every pair; a list that is cut short goes straight through.
+const PREFIXES: [u32; 4] = [128, 160, 192, 224];
+const USUAL_NAME_BYTES: usize = 32;
+
+/// The attempt at which a name was last found. Twins have it at the same place, so they start there.
+static LUCKY_ATTEMPT: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Default)]
+pub(super) struct Extensions {
+    /// Each after a byte that gives its length.
+    names: Vec<u8>,
+    attempts: usize,
+    /// Set once there is nothing more to ask.
+    outcome: Option<vk::Result>,
+}
+
+impl Extensions {
+    fn fetch_more(&mut self, target: &Target) {
+        self.attempts = self.attempts.max(LUCKY_ATTEMPT.load(Ordering::Relaxed));
+        let (listed, result) = target.extensions(PREFIXES.get(self.attempts).copied());
+        self.attempts += 1;
+        self.names.clear();
+        self.names.reserve(listed.len() * USUAL_NAME_BYTES);
+        for extension in &listed {
+            let name = bytes_of(&extension.extension_name[..u8::MAX.into()]);
+            self.names.push(name.len() as u8);
+            self.names.extend_from_slice(name);
+        }
+        if result != vk::Result::INCOMPLETE {
+            self.outcome = Some(result);
+        }
+    }
+
+    /// The names fetched so far.
+    fn known(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.names[..];
+        std::iter::from_fn(move || {
+            let (length, after_length) = rest.split_first()?;
+            let (name, after_name) = after_length.split_at_checked(usize::from(*length))?;
+            rest = after_name;
+            Some(name)
+        })
+    }
+
+    /// This search is most of what a twin costs.
+    fn is_known(&self, name: &[u8]) -> bool {
+        let Some(last) = name.last() else {
+            return false;
+        };
+        for known in self.known() {
+            // Names start alike, so the last letter is the quickest to differ.
+            let may_match =
+                known.len() == name.len() && last.eq_ignore_ascii_case(&known[known.len() - 1]);
+            if may_match && known.eq_ignore_ascii_case(name) {
+                return true;
+            }
+        }
+        false
+    }
+
+    pub fn contains(&mut self, target: &Target, name: &str) -> bool {
+        let attempts_before = self.attempts;
+        while !self.is_known(name.as_bytes()) {
+            if self.outcome.is_some() {
+                return false;
+            }
+            self.fetch_more(target);
+        }
+        let has_fetched = self.attempts > attempts_before;
+        if has_fetched && self.attempts <= PREFIXES.len() {
+            LUCKY_ATTEMPT.store(self.attempts - 1, Ordering::Relaxed);
+        }
+        true
+    }
+
+    pub fn all(&mut self, target: &Target) -> Vec<String> {
+        while self.outcome.is_none() {
+            self.fetch_more(target);
+        }
+        self.known()
+            .map(|name| String::from_utf8_lossy(name).into_owned())
+            .collect()
+    }
+
+    /// Whether the driver fails to give the list. It is asked only if it has not been yet.
+    pub fn fails(&mut self, target: &Target) -> bool {
+        if self.attempts == 0 {
+            self.fetch_more(target);
+        }
+        self.failure().is_some()
+    }
+
+    /// The error of a call made so far.
+    pub fn failure(&self) -> Option<vk::Result> {
+        self.outcome?.result().err()
+    }
+}

@@ -1,0 +1,268 @@
+//! Asks a driver for a device's facts, each on first use. The layer and the command share it.
+
+mod extensions;
+mod queries;
+mod target;
+
+use std::cell::{OnceCell, RefCell};
+
+use ash::vk;
+
+use super::platform;
+use crate::core::device::ids::{Node, Pci};
+use crate::core::device::{Device, Driver, Heap, Identity, Question, Record};
+use crate::core::record::Gpu;
+use crate::core::registry::rules::tied_extension;
+use crate::core::registry::{Api, Bit, FEATURES, Feature, Structure};
+use extensions::Extensions;
+pub use queries::Queries;
+use target::Target;
+pub use target::{EXTENSIONS_GUESS, heaps_of, vulkan_type};
+
+pub struct Probed {
+    target: Target,
+    identity: Identity,
+    driver: OnceCell<Option<Driver>>,
+    pci: OnceCell<Option<Pci>>,
+    nodes: OnceCell<Vec<Node>>,
+    memory: OnceCell<u64>,
+    display: OnceCell<Option<bool>>,
+    panel: OnceCell<bool>,
+    boot: OnceCell<bool>,
+    extensions: RefCell<Extensions>,
+    /// The booleans of each feature struct asked for so far, by `sType`.
+    features: RefCell<Vec<(u32, Vec<u32>)>>,
+}
+
+impl Probed {
+    /// # Safety
+    /// `handle` belongs to the instance of `queries`, and is valid whenever a fact is asked for.
+    pub unsafe fn new(queries: &Queries, handle: vk::PhysicalDevice) -> Self {
+        // SAFETY: the caller's promise.
+        let (target, identity) = unsafe { Target::identify(queries, handle) };
+        Self {
+            target,
+            identity,
+            driver: OnceCell::new(),
+            pci: OnceCell::new(),
+            nodes: OnceCell::new(),
+            memory: OnceCell::new(),
+            display: OnceCell::new(),
+            panel: OnceCell::new(),
+            boot: OnceCell::new(),
+            extensions: RefCell::default(),
+            features: RefCell::default(),
+        }
+    }
+
+    pub fn handle(&self) -> vk::PhysicalDevice {
+        self.target.handle
+    }
+
+    /// Whether its handle still stands for this device: after a hot-plug, a handle may be reused.
+    ///
+    /// # Safety
+    /// The handle is in the instance's current list.
+    pub unsafe fn is_current(&self) -> bool {
+        // SAFETY: the caller's promise.
+        let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
+        identity == self.identity
+            && self.failure().is_none()
+            && !self.has_pci_changed()
+            && !self.have_nodes_changed()
+    }
+
+    /// An address that was never known cannot have changed.
+    fn has_pci_changed(&self) -> bool {
+        let Some(&Some(known)) = self.pci.get() else {
+            return false;
+        };
+        // Without a LUID the address came from the driver, so its list need not be searched again.
+        let current = if self.identity.luid.is_none() {
+            self.target.pci()
+        } else {
+            self.find_pci()
+        };
+        current != Some(known)
+    }
+
+    fn have_nodes_changed(&self) -> bool {
+        let Some(known) = self.nodes.get() else {
+            return false;
+        };
+        !known.is_empty() && *known != self.target.nodes()
+    }
+
+    /// The error of a query that failed, after which the facts given may be wrong.
+    pub fn failure(&self) -> Option<vk::Result> {
+        self.extensions.borrow().failure()
+    }
+
+    /// The facts that have been asked for so far. It asks for no more.
+    pub fn as_known(&self) -> Gpu {
+        let Api(major, minor) = self.api();
+        Gpu {
+            name: self.identity.name.clone(),
+            device_type: self.identity.device_type.word().to_owned(),
+            ids: (self.identity.vendor_id, self.identity.device_id),
+            api: (major, minor),
+            uuid: self.identity.uuid,
+            pci: self.pci.get().copied().flatten(),
+            driver_id: self
+                .driver
+                .get()
+                .and_then(|driver| Some(driver.as_ref()?.id)),
+            memory: self.memory.get().copied(),
+            ..Gpu::default()
+        }
+    }
+
+    /// Asks for everything.
+    pub fn record(&self) -> Record {
+        let extensions = self.extensions();
+        let supported = FEATURES.iter().filter(|row| self.supports(row));
+        Record {
+            identity: self.identity.clone(),
+            driver: self.driver().cloned(),
+            pci: self.pci(),
+            nodes: self.nodes().to_vec(),
+            memory: self.memory(),
+            heaps: self.heaps(),
+            max_allocation: self.max_allocation(),
+            extensions,
+            features: supported.filter_map(|row| row.bits().next()).collect(),
+            robust_after_bind: self.is_robust_after_bind(),
+            display: self.display(),
+            panel: self.has_panel(),
+            boot: self.is_boot_device(),
+            unreadable: self.fails_to_list_extensions(),
+            only_basic_queries: self.has_only_basic_queries(),
+        }
+    }
+
+    fn find_driver(&self) -> Option<Driver> {
+        if !self.has_extension("VK_KHR_driver_properties") {
+            return None;
+        }
+        self.target.driver()
+    }
+
+    /// The driver's word, or else the system's.
+    fn find_pci(&self) -> Option<Pci> {
+        if self.lists_extension("VK_EXT_pci_bus_info") {
+            let told = self.target.pci();
+            if told.is_some() {
+                return told;
+            }
+        }
+        platform::pci_address_of(self.identity.luid?)
+    }
+
+    fn find_nodes(&self) -> Vec<Node> {
+        if !self.lists_extension("VK_EXT_physical_device_drm") {
+            return Vec::new();
+        }
+        self.target.nodes()
+    }
+
+    /// `None` if, at this version, the device does not know the struct.
+    fn bit(&self, bit: Option<Bit>, api: Api) -> Option<bool> {
+        let bit = bit?;
+        let structure = Structure::find(bit.stype)?;
+        if !structure
+            .needs
+            .are_met(api, |name| self.lists_extension(name))
+        {
+            return None;
+        }
+        let mut known = self.features.borrow_mut();
+        if !known.iter().any(|(stype, _)| *stype == bit.stype) {
+            known.push((bit.stype, self.target.features(structure)));
+        }
+        let (_, booleans) = known.iter().find(|(stype, _)| *stype == bit.stype)?;
+        Some(*booleans.get(bit.index)? != vk::FALSE)
+    }
+}
+
+impl Device for Probed {
+    fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    fn driver(&self) -> Option<&Driver> {
+        self.driver.get_or_init(|| self.find_driver()).as_ref()
+    }
+
+    fn pci(&self) -> Option<Pci> {
+        *self.pci.get_or_init(|| self.find_pci())
+    }
+
+    fn nodes(&self) -> &[Node] {
+        self.nodes.get_or_init(|| self.find_nodes())
+    }
+
+    fn memory(&self) -> u64 {
+        *self.memory.get_or_init(|| {
+            let local = self.heaps().into_iter().filter(|heap| heap.is_device_local);
+            local.map(|heap| heap.size).fold(0, u64::saturating_add)
+        })
+    }
+
+    fn heaps(&self) -> Vec<Heap> {
+        self.target.heaps()
+    }
+
+    fn max_allocation(&self) -> Option<u64> {
+        if !self.has_extension("VK_KHR_maintenance3") {
+            return None;
+        }
+        self.target.max_allocation()
+    }
+
+    fn extensions(&self) -> Vec<String> {
+        self.extensions.borrow_mut().all(&self.target)
+    }
+
+    fn lists_extension(&self, name: &str) -> bool {
+        self.extensions.borrow_mut().contains(&self.target, name)
+    }
+
+    fn supports(&self, feature: &Feature) -> bool {
+        if let Some(is_set) = self.bit(feature.own(), self.api()) {
+            return is_set;
+        }
+        // An aggregate may be asked for only if the instance's version has it too.
+        let common_api = self.api().min(self.target.queries.instance_api);
+        if let Some(is_set) = self.bit(feature.aggregate(), common_api) {
+            return is_set;
+        }
+        tied_extension(feature.name()).is_some_and(|name| self.lists_extension(name))
+    }
+
+    fn is_robust_after_bind(&self) -> bool {
+        self.has_extension("VK_EXT_descriptor_indexing") && self.target.is_robust_after_bind()
+    }
+
+    fn display(&self) -> Option<bool> {
+        if self.is_unknown(Question::Display) {
+            return None;
+        }
+        *self.display.get_or_init(|| platform::drives_display(self))
+    }
+
+    fn fails_to_list_extensions(&self) -> bool {
+        self.extensions.borrow_mut().fails(&self.target)
+    }
+
+    fn has_only_basic_queries(&self) -> bool {
+        self.target.has_only_basic_queries()
+    }
+
+    fn has_panel(&self) -> bool {
+        *self.panel.get_or_init(|| platform::drives_panel(self))
+    }
+
+    fn is_boot_device(&self) -> bool {
+        *self.boot.get_or_init(|| platform::is_boot_device(self))
+    }
+}

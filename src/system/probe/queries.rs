@@ -1,0 +1,126 @@
+//! The physical-device queries, and which of them are legal on an instance.
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+use crate::core::device::Identity;
+use crate::core::plan::InstanceTerms;
+use crate::core::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
+use crate::core::registry::Api;
+use crate::system::ffi::command;
+
+/// The two queries that take a chain of structs.
+#[derive(Clone, Copy)]
+pub(super) struct Extended {
+    pub properties: vk::PFN_vkGetPhysicalDeviceProperties2,
+    pub features: vk::PFN_vkGetPhysicalDeviceFeatures2,
+}
+
+const CORE_NAMES: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceProperties2",
+    c"vkGetPhysicalDeviceFeatures2",
+];
+const KHR_NAMES: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceProperties2KHR",
+    c"vkGetPhysicalDeviceFeatures2KHR",
+];
+
+impl Extended {
+    /// # Safety
+    /// `instance` is valid for `lookup`, and the names are `CORE_NAMES` or `KHR_NAMES`.
+    unsafe fn load(
+        lookup: vk::PFN_vkGetInstanceProcAddr,
+        instance: vk::Instance,
+        [properties, features]: [&CStr; 2],
+    ) -> Option<Self> {
+        // SAFETY: the caller's promise; each name is that of the field's type.
+        unsafe {
+            Some(Self {
+                properties: command(lookup, instance, properties)?,
+                features: command(lookup, instance, features)?,
+            })
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Queries {
+    pub(super) instance_api: Api,
+    pub(super) properties: vk::PFN_vkGetPhysicalDeviceProperties,
+    pub(super) features: vk::PFN_vkGetPhysicalDeviceFeatures,
+    pub(super) memory: vk::PFN_vkGetPhysicalDeviceMemoryProperties,
+    pub(super) extensions: vk::PFN_vkEnumerateDeviceExtensionProperties,
+    /// Present from Vulkan 1.1 on.
+    core: Option<Extended>,
+    /// Present if the instance enables the extension.
+    khr: Option<Extended>,
+    khr_has_ids: bool,
+    /// See `InstanceTerms::has_only_basic_queries`.
+    pub(super) are_basic: bool,
+    /// The core queries on such an instance. Vulkan does not promise them, and only some drivers have them.
+    unpromised: Option<Extended>,
+}
+
+impl Queries {
+    /// # Safety
+    /// `instance` is valid for `lookup`, and was created on these `terms`.
+    pub unsafe fn load(
+        lookup: vk::PFN_vkGetInstanceProcAddr,
+        instance: vk::Instance,
+        terms: &InstanceTerms,
+    ) -> Option<Self> {
+        // SAFETY: the caller's promise; each name is that of the field's type.
+        let mut queries = unsafe {
+            Self {
+                instance_api: terms.api,
+                properties: command(lookup, instance, c"vkGetPhysicalDeviceProperties")?,
+                features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures")?,
+                memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties")?,
+                extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties")?,
+                core: None,
+                khr: None,
+                khr_has_ids: terms.enables(EXTERNAL_MEMORY),
+                are_basic: terms.has_only_basic_queries(),
+                unpromised: None,
+            }
+        };
+        if terms.api >= Api(1, 1) {
+            // SAFETY: the caller's promise.
+            queries.core = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
+        }
+        if terms.enables(PROPERTIES2) {
+            // SAFETY: the caller's promise.
+            queries.khr = unsafe { Extended::load(lookup, instance, KHR_NAMES) };
+        }
+        if queries.are_basic {
+            // SAFETY: the caller's promise.
+            queries.unpromised = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
+        }
+        Some(queries)
+    }
+
+    /// Without the calls that Vulkan does not promise, which a validation layer would report.
+    pub fn strictly_valid(self) -> Self {
+        Self {
+            unpromised: None,
+            ..self
+        }
+    }
+
+    /// The extended queries that are safe for this device.
+    pub(super) fn extended_for(&self, device: &Identity) -> Option<Extended> {
+        if Api::from_packed(device.api_version) < Api(1, 1) {
+            return self.khr;
+        }
+        if self.are_basic && device.always_has_extended_queries() {
+            return self.unpromised;
+        }
+        self.core.or(self.khr)
+    }
+
+    /// Whether a device of this version may be asked for its UUID and LUID.
+    pub(super) fn has_ids_for(&self, device_api: Api) -> bool {
+        device_api >= Api(1, 1) || self.khr_has_ids
+    }
+}

@@ -1,0 +1,174 @@
+//! Finds and reads the policy's files, within their limits.
+
+use std::path::{Path, PathBuf};
+
+use crate::core::policy::syntax::{MAX_ITEMS, Measured};
+use crate::core::policy::{Cause, Fault, Lookups, Source, Sources, Tier, Variables};
+use crate::system::platform;
+
+const POLICY: &str = "policy.toml";
+const DROP_INS: &str = "policy.d";
+const MAX_FILES: usize = 100;
+const MAX_POLICY_MIB: u64 = 1;
+/// The site's files may together hold this many times what one file may, and so may the user's.
+const FILES_WORTH: usize = 4;
+
+/// The file that VKPICK_CONFIG names.
+pub fn named_policy() -> Option<PathBuf> {
+    if platform::is_privileged() {
+        return None;
+    }
+    let path = platform::variable("VKPICK_CONFIG")?;
+    (!path.is_empty()).then(|| path.into())
+}
+
+/// The strongest policy file, whether or not it exists.
+pub fn user_policy() -> Option<PathBuf> {
+    if platform::is_privileged() {
+        return None;
+    }
+    named_policy().or_else(|| Some(platform::user_folder()?.join(POLICY)))
+}
+
+/// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
+fn is_drop_in(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    let extension = path.extension().unwrap_or_default();
+    !name.starts_with(b".") && extension.eq_ignore_ascii_case("toml")
+}
+
+/// A folder's policy file, then its drop-ins by name.
+fn files_in(folder: Option<PathBuf>) -> Vec<PathBuf> {
+    let Some(folder) = folder.filter(|folder| !platform::is_absent(folder)) else {
+        return Vec::new();
+    };
+    let drop_ins = folder.join(DROP_INS);
+    let mut files: Vec<PathBuf> = match drop_ins.read_dir() {
+        Ok(entries) => {
+            let paths = entries.flatten().map(|entry| entry.path());
+            paths.filter(|path| is_drop_in(path)).collect()
+        }
+        // Reading it as a file will say what is wrong with it.
+        Err(_) => vec![drop_ins],
+    };
+    files.sort_unstable();
+    files.insert(0, folder.join(POLICY));
+    files.retain(|path| !platform::is_absent(path));
+    files
+}
+
+/// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
+pub fn policy_files() -> Vec<(Tier, PathBuf)> {
+    let site = files_in(platform::site_folder());
+    let user = match named_policy() {
+        // A file of the site's stays the site's, and keeps its place among them.
+        Some(named) if site.contains(&named) => Vec::new(),
+        Some(named) => vec![named],
+        None if platform::is_privileged() => Vec::new(),
+        None => files_in(platform::user_folder()),
+    };
+    let site = site.into_iter().map(|path| (Tier::Site, path));
+    let user = user.into_iter().map(|path| (Tier::User, path));
+    site.chain(user).collect()
+}
+
+pub fn source_of(tier: Tier, path: &Path) -> Source {
+    Source::File(tier, path.to_string_lossy().into())
+}
+
+pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
+    let fault = |line, cause: String| Fault {
+        origin: source.at(line),
+        cause: Cause::from(cause),
+    };
+    let is_the_sites = || platform::site_folder().is_some_and(|folder| path.starts_with(folder));
+    if source.tier() == Tier::Site && !platform::is_fit_for_site(path) && is_the_sites() {
+        return Err(fault(
+            0,
+            "ordinary users can write it, so it cannot speak for the site".into(),
+        ));
+    }
+    let bytes = platform::read_small_file(path, MAX_POLICY_MIB)
+        .map_err(|error| fault(0, error.to_string()))?;
+    String::from_utf8(bytes).map_err(|error| {
+        let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let cause = match error.as_bytes() {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                "not UTF-8 text but UTF-16, as PowerShell's > writes; save it as UTF-8"
+            }
+            _ => "not UTF-8 text; save it as UTF-8",
+        };
+        fault(good.split(|byte| *byte == b'\n').count(), cause.into())
+    })
+}
+
+/// What the files of one tier have come to so far.
+#[derive(Default)]
+struct Total {
+    bytes: usize,
+    items: usize,
+}
+
+impl Total {
+    /// The limit that it has passed.
+    fn excess(&self) -> Option<String> {
+        let (mebibytes, items) = (
+            FILES_WORTH * MAX_POLICY_MIB as usize,
+            FILES_WORTH * MAX_ITEMS,
+        );
+        if self.bytes > mebibytes << 20 {
+            return Some(format!("{mebibytes} MiB"));
+        }
+        (self.items > items).then(|| format!("{items} keys and items"))
+    }
+}
+
+/// The site's files and the user's each have a total of their own, so that a user's cannot drop a lock.
+fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
+    let mut total = Total::default();
+    for (place, (tier, path)) in files.iter().enumerate() {
+        let source = source_of(*tier, path);
+        let fault = |cause: String| Cause::from(cause).at(0).within(&source);
+        let read = if place < MAX_FILES {
+            read_policy(&source, path)
+        } else {
+            Err(fault(format!(
+                "its folder has more than {MAX_FILES} policy files"
+            )))
+        };
+        let text = match read {
+            Ok(text) => text,
+            Err(fault) => {
+                sources.skip_file(fault);
+                continue;
+            }
+        };
+        let measured = Measured::new(&text);
+        total.bytes += text.len();
+        total.items += measured.as_ref().map_or(0, |measured| measured.items);
+        if let Some(limit) = total.excess() {
+            let later = files.len() - place - 1;
+            sources.skip_file(fault(format!("with it, the files of its folder pass their total of {limit}, so the {later} after it are not read")));
+            return;
+        }
+        sources.add_measured(source, measured);
+    }
+}
+
+pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
+    let lookups = Lookups {
+        find_node: platform::find_node,
+        expand_home: platform::expand_home,
+        follow_links: platform::follow_links,
+        rocm_gpus: platform::rocm_gpus,
+    };
+    let mut sources = Sources::new(variables, lookups);
+    for folder in files.chunk_by(|(one, _), (other, _)| one == other) {
+        add_files(&mut sources, folder);
+    }
+    let named = named_policy();
+    if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
+        sources.replace_files_by(&source_of(*tier, path));
+    }
+    sources
+}

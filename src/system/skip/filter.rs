@@ -1,0 +1,121 @@
+//! Turns the fates of the drivers into the loader's filter.
+
+use crate::core::device::Record;
+use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
+use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
+use crate::core::policy::{Facts, Sources};
+use crate::core::skip::inventory::{Driver, Inventory, Outcome, Stamped};
+use crate::core::skip::{Fate, Reach, fates};
+use crate::system::manifests::loader_settings;
+use crate::system::platform;
+
+fn users_names() -> Vec<String> {
+    let list = platform::variable(DISABLE_DRIVERS).unwrap_or_default();
+    list.to_str()
+        .unwrap_or_default()
+        .split(',')
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The fate of each driver. The error is a doubt, in which nothing is skipped.
+pub fn judge(
+    sources: &Sources,
+    facts: &Facts,
+    reach: Reach,
+    mut inventory: Inventory,
+) -> Result<Vec<Fate>, String> {
+    check_loader(sources, inventory.loader)?;
+    if inventory.word_size != usize::BITS {
+        keep_32_bit_drivers(&mut inventory)?;
+    }
+    renew_passing_facts(&mut inventory);
+    fates(sources, facts, reach, &inventory, users_names().len())
+}
+
+/// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
+fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), String> {
+    for variable in LOADER_ID_FILTERS.iter().chain(&[SELECT_DRIVERS]) {
+        if sources.variables.get(variable).is_some() {
+            return Err(format!("{variable} is set"));
+        }
+    }
+    if let Some(file) = loader_settings() {
+        return Err(format!("{} may choose the drivers", file.display()));
+    }
+    let needed = LoaderVersion::HAS_DRIVER_FILTERS;
+    if version < needed {
+        return Err(format!("it takes Vulkan loader {needed} or newer"));
+    }
+    Ok(())
+}
+
+/// A 32-bit program uses the 64-bit command's inventory, less the drivers that it cannot load.
+fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
+    for driver in &inventory.drivers {
+        if !matches!(driver.outcome, Outcome::Devices(_)) {
+            return Err("a driver for this word size could not be inspected".to_owned());
+        }
+    }
+    inventory.drivers.retain(has_32_bit_build);
+    Ok(())
+}
+
+fn has_32_bit_build(driver: &Driver) -> bool {
+    let [_own, for_32_bits @ ..] = &driver.manifests[..] else {
+        return false;
+    };
+    let exists = |library: &Stamped| !library.stamp.is_empty();
+    for_32_bits
+        .iter()
+        .any(|manifest| manifest.library.as_ref().is_some_and(exists))
+}
+
+/// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
+fn renew_passing_facts(inventory: &mut Inventory) {
+    for driver in &mut inventory.drivers {
+        if let Outcome::Devices(devices) = &mut driver.outcome {
+            for device in devices {
+                renew_nodes(device);
+                device.display = platform::drives_display(device);
+                device.panel = platform::drives_panel(device);
+                device.boot = platform::is_boot_device(device);
+            }
+        }
+    }
+}
+
+fn renew_nodes(device: &mut Record) {
+    let nodes = device.pci.map(platform::nodes_at).unwrap_or_default();
+    // A driver that names no node does not start to.
+    if !nodes.is_empty() && !device.nodes.is_empty() {
+        device.nodes = nodes;
+    }
+}
+
+/// What the loader's filter needs, to leave out those of these drivers that are skipped.
+pub fn skipped_names<'a>(fates: impl IntoIterator<Item = &'a Fate>) -> Vec<String> {
+    let skipped = fates.into_iter().filter(|fate| fate.is_skipped);
+    skipped.flat_map(|fate| fate.patterns.clone()).collect()
+}
+
+/// The user's filter with these names added; `None` if that adds nothing.
+pub fn with_users_names(ours: &[String]) -> Option<String> {
+    let mut names = users_names();
+    let users_count = names.len();
+    for name in ours {
+        if !names.contains(name) {
+            names.push(name.clone());
+        }
+    }
+    if names.len() == users_count {
+        return None;
+    }
+    Some(names.join(","))
+}
+
+/// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
+pub fn filter(fates: &[Fate]) -> Option<String> {
+    with_users_names(&skipped_names(fates))
+}

@@ -1,0 +1,172 @@
+//! Keeps the inventory of drivers on disk, and tells whether it is still true.
+
+use std::path::{Path, PathBuf};
+
+use super::format;
+use crate::core::device::Record;
+use crate::core::env_vars::DRIVER_VARIABLES;
+use crate::core::skip::inventory::{Inventory, Manifest, Outcome, Stamped, gpus_in};
+use crate::core::text::fingerprint;
+use crate::system::manifests::DRIVERS;
+use crate::system::platform;
+
+const MAX_FILE_MIB: u64 = 16;
+/// The file holds an inventory for each of the last few sets of GPUs, since an external one comes and goes.
+const MAX_SETS_OF_GPUS: usize = 4;
+
+/// By host, since cluster nodes share a home. Each setting of the variables that steer drivers has its
+/// own, so that one command with other variables does not end the skipping for the desktop.
+pub fn inventory_file() -> Option<PathBuf> {
+    let mut name = format!("drivers-{}", platform::host_name());
+    let variables = driver_variables();
+    if !variables.is_empty() {
+        name.push('-');
+        name.push_str(&fingerprint(variables.as_bytes()));
+    }
+    Some(platform::cache_folder()?.join(name))
+}
+
+pub fn stamped(path: &Path) -> Stamped {
+    Stamped {
+        path: path.to_string_lossy().into_owned(),
+        stamp: platform::stamp(path),
+    }
+}
+
+fn driver_variables() -> String {
+    let mut found: Vec<String> = DRIVER_VARIABLES
+        .iter()
+        .flat_map(|prefix| platform::variables_starting_with(prefix))
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect();
+    found.sort_unstable();
+    found.join("\n")
+}
+
+pub enum Knowledge {
+    Fresh(Inventory),
+    /// A known driver or the machine has changed. The stamps are today's, and the devices are not.
+    Stale(Inventory),
+    /// Only the command can tell; this says why.
+    Lacking(String),
+    /// The command has never looked.
+    Missing,
+}
+
+/// It starts no process and opens no GPU.
+pub fn knowledge() -> Knowledge {
+    let Some(file) = inventory_file().filter(|file| !platform::is_absent(file)) else {
+        if driver_variables().is_empty() {
+            return Knowledge::Missing;
+        }
+        let why = "the drivers have not been inspected under these variables";
+        return Knowledge::Lacking(why.to_owned());
+    };
+    let saved = read_all(&file);
+    let machine = platform::machine_stamp();
+    let of_these_gpus = saved
+        .iter()
+        .find(|known| gpus_in(&known.machine) == gpus_in(&machine));
+    let Some(known) = of_these_gpus.or(saved.first()) else {
+        let why = format!("{} is damaged, or from another release", file.display());
+        return Knowledge::Lacking(why);
+    };
+    compare_with_today(known, machine)
+}
+
+/// The newest comes first.
+fn read_all(file: &Path) -> Vec<Inventory> {
+    format::decode(&platform::read_small_file(file, MAX_FILE_MIB).unwrap_or_default())
+}
+
+/// What the file is to hold, with this inventory in place of any for the same GPUs.
+pub fn content_with(file: &Path, new: &Inventory) -> Vec<u8> {
+    let mut all = read_all(file);
+    all.retain(|old| gpus_in(&old.machine) != gpus_in(&new.machine));
+    all.insert(0, new.clone());
+    all.truncate(MAX_SETS_OF_GPUS);
+    format::encode(&all)
+}
+
+fn compare_with_today(known: &Inventory, machine: String) -> Knowledge {
+    let today = match with_todays_stamps(known, machine) {
+        Ok(today) => today,
+        Err(why) => return Knowledge::Lacking(why),
+    };
+    if today == *known {
+        return Knowledge::Fresh(today);
+    }
+    for (old, new) in known.drivers.iter().zip(&today.drivers) {
+        if matches!(old.outcome, Outcome::Unknown(_)) && old != new {
+            let why = "a driver that could not be inspected has changed";
+            return Knowledge::Lacking(why.to_owned());
+        }
+    }
+    Knowledge::Stale(today)
+}
+
+/// The error says why these are no longer the same drivers.
+fn with_todays_stamps(known: &Inventory, machine: String) -> Result<Inventory, String> {
+    let mut today = known.clone();
+    today.machine = machine;
+    if gpus_in(&today.machine) != gpus_in(&known.machine) {
+        // A GPU that has just come may get its device only later.
+        today.has_idle_gpu = true;
+    }
+
+    let installed = DRIVERS.paths();
+    if let Some(new) = installed.iter().find(|path| !has_manifest(known, path)) {
+        return Err(format!("the driver {} is new", new.display()));
+    }
+    for driver in &mut today.drivers {
+        for manifest in &mut driver.manifests {
+            restamp(manifest, &installed)?;
+        }
+    }
+    Ok(today)
+}
+
+fn has_manifest(inventory: &Inventory, path: &Path) -> bool {
+    let mut manifests = inventory
+        .drivers
+        .iter()
+        .flat_map(|driver| &driver.manifests);
+    manifests.any(|manifest| Path::new(&manifest.file.path) == path)
+}
+
+fn restamp(manifest: &mut Manifest, installed: &[PathBuf]) -> Result<(), String> {
+    let path = PathBuf::from(&manifest.file.path);
+    let file = stamped(&path);
+    let is_gone = !installed.contains(&path);
+    if is_gone || (file != manifest.file && !names_library(&path, &manifest.names)) {
+        return Err(format!(
+            "the driver {} is gone, or has another library",
+            path.display()
+        ));
+    }
+    manifest.file = file;
+    if let Some(library) = &mut manifest.library {
+        *library = stamped(Path::new(&library.path));
+    }
+    Ok(())
+}
+
+/// By a search of the text, since the layer has no JSON parser.
+fn names_library(manifest: &Path, library: &str) -> bool {
+    let text = platform::read_small_file(manifest, MAX_FILE_MIB).unwrap_or_default();
+    String::from_utf8_lossy(&text).contains(&format!("\"{library}\""))
+}
+
+/// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
+pub fn refresh(stale: Inventory, seen: Vec<Record>) -> bool {
+    if stale.word_size != usize::BITS {
+        return false;
+    }
+    let Some(fresh) = stale.with_devices(seen) else {
+        return false;
+    };
+    let Some(file) = inventory_file() else {
+        return false;
+    };
+    platform::replace_small_file(&file, &content_with(&file, &fresh)).is_ok()
+}
