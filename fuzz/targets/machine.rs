@@ -3,7 +3,7 @@
 use vkpick::core::decide::{decide, unmatched_rules};
 use vkpick::core::device::ids::{Pci, Uuid};
 use vkpick::core::device::names::{DeviceType};
-use vkpick::core::device::{Driver, Identity, Record};
+use vkpick::core::device::{Driver, Identity, DeviceInfo};
 use vkpick::core::policy::{Fact, Facts, Sources, Value, syntax};
 
 const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
@@ -20,9 +20,9 @@ const DEVICES: [(&str, DeviceType, u32, u32, u8); 5] = [
     ("NVIDIA RTX 4090", DeviceType::Discrete, 0x10de, 4, 3),
 ];
 
-fn record((name, device_type, vendor_id, driver, bus): (&str, DeviceType, u32, u32, u8)) -> Record {
+fn record((name, device_type, vendor_id, driver, bus): (&str, DeviceType, u32, u32, u8)) -> DeviceInfo {
     let uuid = Some(Uuid([0xa0 + bus; 16]));
-    Record {
+    DeviceInfo {
         identity: Identity {
             name: name.into(),
             device_type,
@@ -41,7 +41,7 @@ fn record((name, device_type, vendor_id, driver, bus): (&str, DeviceType, u32, u
             function: 0,
         }),
         memory: u64::from(bus) << 32,
-        ..Record::default()
+        ..DeviceInfo::default()
     }
 }
 

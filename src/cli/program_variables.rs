@@ -6,7 +6,7 @@
 
 use std::env;
 
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Fact, Facts, Sources};
 use vkpick::core::text::joined;
 
@@ -113,13 +113,13 @@ fn leading_numbers(text: &str) -> Vec<i64> {
     numbers
 }
 
-fn bare_uuid(device: &Record) -> String {
+fn bare_uuid(device: &DeviceInfo) -> String {
     let uuid = device.identity.uuid.unwrap_or_default();
     uuid.to_string().replace('-', "")
 }
 
 impl Syntax {
-    fn is_satisfied(self, value: &str, devices: &[&Record]) -> bool {
+    fn is_satisfied(self, value: &str, devices: &[&DeviceInfo]) -> bool {
         let exists = |index: i64| usize::try_from(index).is_ok_and(|index| index < devices.len());
         match self {
             Self::Indices => {
@@ -135,7 +135,7 @@ impl Syntax {
     }
 
     /// A device, with what the variable would have to say to name it.
-    fn spell(self, index: usize, device: &Record) -> String {
+    fn spell(self, index: usize, device: &DeviceInfo) -> String {
         match self {
             Self::Indices | Self::Index => format!("{index} = {}", device.name()),
             Self::PartOfName => device.name().to_owned(),
@@ -172,7 +172,7 @@ impl ProgramVariable {
         Some(value)
     }
 
-    fn miss(&self, value: &str, devices: &[&Record]) -> Miss {
+    fn miss(&self, value: &str, devices: &[&DeviceInfo]) -> Miss {
         let (name, program, otherwise) = (self.name, self.program.name, self.otherwise);
         let problem =
             format!("{name}={value} does not fit the visible devices, so {program} {otherwise}");
@@ -198,7 +198,7 @@ pub fn misses(sources: &Sources, facts: &Facts, survey: &Survey) -> Vec<Miss> {
             continue;
         };
         let view = variable.program.view(sources, facts, survey);
-        let devices: Vec<&Record> = view.visible().collect();
+        let devices: Vec<&DeviceInfo> = view.visible().collect();
         if !variable.syntax.is_satisfied(&value, &devices) {
             misses.push(variable.miss(&value, &devices));
         }

@@ -19,7 +19,7 @@ use std::ffi::{CString, c_char, c_void};
 use ash::vk;
 
 use super::abi::{LoaderNode, body_of, stype_number, walk};
-use crate::core::plan::{Additions, Link, Request};
+use crate::core::plan::{Additions, ChainNode, Request};
 use crate::core::registry::{BASE_FEATURES, Bit, Structure};
 use crate::system::ffi::{OwnedStruct, slice_at, text_at};
 
@@ -96,7 +96,7 @@ pub unsafe fn read_request(info: &vk::DeviceCreateInfo<'_>) -> Request {
     let mut chain = Vec::new();
     // SAFETY: the caller's promise.
     for (stype, node) in unsafe { walk(info.p_next) } {
-        chain.push(Link {
+        chain.push(ChainNode {
             stype: stype_number(stype),
             size: size_of_struct(stype),
             // SAFETY: `walk` read the type from this node.
@@ -131,7 +131,7 @@ impl Front {
     ///
     /// # Safety
     /// `links` describes the first structs of the valid chain at `head`.
-    unsafe fn copy(head: *const c_void, links: &[Link]) -> Option<Self> {
+    unsafe fn copy(head: *const c_void, links: &[ChainNode]) -> Option<Self> {
         let mut structs = Vec::new();
         let mut rest = head;
         for link in links {

@@ -33,7 +33,7 @@ const NOT_A_REFUSAL: [vk::Result; 4] = [
 ];
 
 /// The arguments of the program's call. They are valid by Vulkan's contract and the loader's.
-struct Call<'a> {
+struct CreateDeviceCall<'a> {
     physical: vk::PhysicalDevice,
     info: *const vk::DeviceCreateInfo<'a>,
     allocator: *const vk::AllocationCallbacks<'a>,
@@ -41,18 +41,18 @@ struct Call<'a> {
 }
 
 /// The way to the next layer, while a device is created.
-struct Below {
+struct DeviceLink {
     cursor: Cursor,
     create: vk::PFN_vkCreateDevice,
     lookup: vk::PFN_vkGetDeviceProcAddr,
 }
 
-impl Below {
+impl DeviceLink {
     /// This advances the loader's links, so it must come before their node is copied.
     ///
     /// # Safety
     /// `call` is under way on this instance, and the result is used only during it.
-    unsafe fn find(instance: &Instance, call: &Call<'_>) -> Option<Self> {
+    unsafe fn find(instance: &Instance, call: &CreateDeviceCall<'_>) -> Option<Self> {
         let node_type = vk::StructureType::LOADER_DEVICE_CREATE_INFO;
         // SAFETY: the caller's promise.
         let (cursor, link) = unsafe { Cursor::advance((*call.info).p_next, node_type) }?;
@@ -70,7 +70,11 @@ impl Below {
     ///
     /// # Safety
     /// `call` is under way, `info` is valid, and the cursor is at the next layer's link.
-    unsafe fn send(&self, call: &Call<'_>, info: *const vk::DeviceCreateInfo<'_>) -> vk::Result {
+    unsafe fn send(
+        &self,
+        call: &CreateDeviceCall<'_>,
+        info: *const vk::DeviceCreateInfo<'_>,
+    ) -> vk::Result {
         // SAFETY: the caller's promise.
         unsafe { (self.create)(call.physical, info, call.allocator, call.out) }
     }
@@ -82,7 +86,7 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks<'_>,
     out: *mut vk::Device,
 ) -> vk::Result {
-    let call = Call {
+    let call = CreateDeviceCall {
         physical,
         info,
         allocator,
@@ -93,7 +97,7 @@ pub unsafe extern "system" fn create(
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     // SAFETY: the loader's contract.
-    let Some(below) = (unsafe { Below::find(&instance, &call) }) else {
+    let Some(below) = (unsafe { DeviceLink::find(&instance, &call) }) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     let mut notes = Vec::new();
@@ -125,8 +129,8 @@ unsafe fn create_by_policy(
     instance: &Instance,
     setup: &Setup,
     queries: &Queries,
-    below: &Below,
-    call: &Call<'_>,
+    below: &DeviceLink,
+    call: &CreateDeviceCall<'_>,
     notes: &mut Vec<String>,
 ) -> vk::Result {
     if setup.changes_answers() {
@@ -156,8 +160,8 @@ unsafe fn create_by_policy(
 /// `call` is under way and has not been sent down, and `improved` was made from it.
 unsafe fn create_improved(
     setup: &Setup,
-    below: &Below,
-    call: &Call<'_>,
+    below: &DeviceLink,
+    call: &CreateDeviceCall<'_>,
     improved: &Improved<'_>,
     notes: &mut Vec<String>,
 ) -> vk::Result {

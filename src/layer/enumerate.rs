@@ -18,7 +18,7 @@ use crate::core::decide::groups::regroup;
 use crate::system::ffi::{answer, fetch_all};
 use crate::system::probe::{Probed, Queries};
 
-type Listed<T> = Result<Vec<T>, vk::Result>;
+type Enumerated<T> = Result<Vec<T>, vk::Result>;
 type GroupProperties = vk::PhysicalDeviceGroupProperties<'static>;
 
 const FAILED: vk::Result = vk::Result::ERROR_INITIALIZATION_FAILED;
@@ -76,7 +76,7 @@ unsafe fn write_group(group: &ShownGroup, slot: *mut vk::PhysicalDeviceGroupProp
     }
 }
 
-fn visible_devices(instance: &Instance) -> Listed<vk::PhysicalDevice> {
+fn visible_devices(instance: &Instance) -> Enumerated<vk::PhysicalDevice> {
     let (setup, queries) = instance.active().ok_or(FAILED)?;
     let system = system_devices(instance, setup);
     if !system.as_ref().is_ok_and(|handles| !handles.is_empty()) {
@@ -105,7 +105,7 @@ unsafe fn apply_policy(
     setup: &Setup,
     queries: &Queries,
     system: &[vk::PhysicalDevice],
-) -> Listed<vk::PhysicalDevice> {
+) -> Enumerated<vk::PhysicalDevice> {
     let last = instance.snapshot.lock().take();
     let snapshot = match last {
         // SAFETY: the caller's promise.
@@ -129,7 +129,7 @@ unsafe fn apply_policy(
     Ok(visible)
 }
 
-fn system_devices(instance: &Instance, setup: &Setup) -> Listed<vk::PhysicalDevice> {
+fn system_devices(instance: &Instance, setup: &Setup) -> Enumerated<vk::PhysicalDevice> {
     let handles = fetch_devices(instance, instance.next.devices.ok_or(FAILED)?)?;
     // Mesa's layer may have cut the list to its own pick, which the policy need not accept. Then we
     // fetch the whole list from past that layer, and put its pick first.
@@ -149,7 +149,7 @@ fn system_devices(instance: &Instance, setup: &Setup) -> Listed<vk::PhysicalDevi
 fn fetch_devices(
     instance: &Instance,
     list_below: vk::PFN_vkEnumeratePhysicalDevices,
-) -> Listed<vk::PhysicalDevice> {
+) -> Enumerated<vk::PhysicalDevice> {
     fetch_all(DEVICES_GUESS, |count, items| {
         let room = *count;
         // SAFETY: an `Instance` is used only while its handle lives, and `fetch_all` sizes the array.
@@ -162,7 +162,7 @@ fn fetch_devices(
     })
 }
 
-fn visible_groups(instance: &Instance, spelling: usize) -> Listed<ShownGroup> {
+fn visible_groups(instance: &Instance, spelling: usize) -> Enumerated<ShownGroup> {
     let (setup, _) = instance.active().ok_or(FAILED)?;
     // Devices first: the loader fails on a group with a device that it has not yet listed.
     let visible = visible_devices(instance)?;
@@ -171,7 +171,7 @@ fn visible_groups(instance: &Instance, spelling: usize) -> Listed<ShownGroup> {
     Ok(regrouped.unwrap_or_else(|| system.iter().map(unchanged).collect()))
 }
 
-fn system_groups(instance: &Instance, spelling: usize) -> Listed<GroupProperties> {
+fn system_groups(instance: &Instance, spelling: usize) -> Enumerated<GroupProperties> {
     let list_below = instance.next.groups[spelling].ok_or(FAILED)?;
     fetch_all(0, |count, items| {
         // SAFETY: an `Instance` is used only while its handle lives, and `fetch_all` sizes the array.

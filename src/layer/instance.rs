@@ -27,13 +27,13 @@ use crate::system::log::Log;
 use crate::system::probe::Queries;
 
 /// The way to the next layer, while an instance is created.
-struct Below<'a> {
+struct InstanceLink<'a> {
     link: &'a LayerLink,
     lookup: vk::PFN_vkGetInstanceProcAddr,
     create: vk::PFN_vkCreateInstance,
 }
 
-impl Below<'_> {
+impl InstanceLink<'_> {
     /// # Safety
     /// `info` is what the loader passed to this call, and the result is used only during it.
     unsafe fn find(info: &vk::InstanceCreateInfo<'_>) -> Option<Self> {
@@ -84,7 +84,7 @@ pub unsafe extern "system" fn create(
     // SAFETY: Vulkan's contract.
     let mut info = unsafe { *info };
     // SAFETY: the loader's contract.
-    let Some(below) = (unsafe { Below::find(&info) }) else {
+    let Some(below) = (unsafe { InstanceLink::find(&info) }) else {
         return vk::Result::ERROR_INITIALIZATION_FAILED;
     };
     let prepared = guarded(&Log::default(), "policy", || {
@@ -130,7 +130,7 @@ pub unsafe extern "system" fn create(
 /// `below` has just made `handle`, with this allocator and the extensions of `setup`.
 unsafe fn remember(
     handle: vk::Instance,
-    below: &Below<'_>,
+    below: &InstanceLink<'_>,
     setup: Option<Setup>,
     listener: Option<Listener>,
     allocator: *const vk::AllocationCallbacks<'_>,

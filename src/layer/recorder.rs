@@ -9,7 +9,9 @@ use super::driver_loss;
 use super::snapshot::Snapshot;
 use crate::core::decide::is_excepted;
 use crate::core::policy::{Fact, Facts, Fault, Key, Policy};
-use crate::core::record::{self, Contents, Gpu, Instance, NO_RECORD, Rule, format};
+use crate::core::record::{
+    self, DeviceRecord, InstanceRecord, NO_RECORD, Record, RuleRecord, format,
+};
 use crate::core::text::shortened;
 use crate::system::log::Log;
 use crate::system::platform::{self, SharedMemory};
@@ -18,12 +20,12 @@ use crate::system::probe::Probed;
 const MAX_REMARKS: usize = 8;
 const MAX_NAME: usize = 256;
 
-static RECORD: Mutex<Option<(SharedMemory, Contents)>> = Mutex::new(None);
+static RECORD: Mutex<Option<(SharedMemory, Record)>> = Mutex::new(None);
 
 /// One instance's way into the record.
 pub struct Recorder {
     /// What was known when the instance was made.
-    first: Instance,
+    first: InstanceRecord,
 }
 
 /// Makes the record, unless this process has one. Says whether it has one now.
@@ -39,7 +41,7 @@ fn open(policy: &Policy, log: &Log) -> bool {
     let is_demanded = policy.is_written(Key::Record);
     match SharedMemory::new(format::NAME, format::CAPACITY, is_demanded) {
         Ok(memory) => {
-            *record = Some((memory, Contents::default()));
+            *record = Some((memory, Record::default()));
             true
         }
         Err(error) => {
@@ -72,13 +74,13 @@ impl Recorder {
         if let Some(names) = driver_loss::skipped_drivers() {
             remarks.push(format!("skipped the drivers {names}"));
         }
-        let first = Instance {
+        let first = InstanceRecord {
             name: name_in(Fact::Name),
             engine: name_in(Fact::Engine),
             is_windowed: policy.is_windowed,
             passthrough: policy
                 .passthrough
-                .then(|| Rule::from(&*policy.statement(Key::Passthrough))),
+                .then(|| RuleRecord::from(&*policy.statement(Key::Passthrough))),
             rulings: record::rulings(policy, None),
             remarks,
             gpus: Vec::new(),
@@ -93,7 +95,7 @@ impl Recorder {
         Some(recorder)
     }
 
-    fn change(&self, edit: impl FnOnce(&mut Instance)) {
+    fn change(&self, edit: impl FnOnce(&mut InstanceRecord)) {
         if let Some((memory, contents)) = &mut *RECORD.lock() {
             edit(contents.entry(&self.first));
             memory.write(&format::encode(contents));
@@ -110,7 +112,7 @@ impl Recorder {
         let Snapshot { devices, decision } = snapshot;
         let mut gpus = Vec::new();
         for index in decision.listing().take(record::MAX_LISTED) {
-            gpus.push(Gpu {
+            gpus.push(DeviceRecord {
                 changes: changes(&devices[index]),
                 ..snapshot.describe(index)
             });
@@ -141,7 +143,7 @@ impl Recorder {
     }
 
     /// Under passthrough, the device has no rule but that.
-    pub fn note_use(&self, mut gpu: Gpu) {
+    pub fn note_use(&self, mut gpu: DeviceRecord) {
         if let Some(passthrough) = &self.first.passthrough {
             gpu.rule = passthrough.clone();
         }

@@ -8,7 +8,7 @@ use super::{driver_loss, stale_inventory};
 use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::core::device::Device;
 use crate::core::policy::LogLevel;
-use crate::core::record::Gpu;
+use crate::core::record::DeviceRecord;
 use crate::system::log::Log;
 use crate::system::probe::{Probed, Queries};
 use crate::system::settings;
@@ -45,10 +45,7 @@ impl Snapshot {
         }
         // The inventory asks for every fact. It probes anew, so that a failure there cannot touch the decision.
         stale_inventory::refresh(&setup.log, || {
-            handles
-                .iter()
-                .map(|handle| probe(handle).record())
-                .collect()
+            handles.iter().map(|handle| probe(handle).info()).collect()
         });
         for error in devices.iter().filter_map(Probed::failure) {
             if OUT_OF_MEMORY.contains(&error) {
@@ -122,8 +119,8 @@ impl Snapshot {
     }
 
     /// A device and its verdict, for the record.
-    pub fn describe(&self, index: usize) -> Gpu {
-        Gpu {
+    pub fn describe(&self, index: usize) -> DeviceRecord {
+        DeviceRecord {
             index: Some(index),
             place: self
                 .decision

@@ -5,7 +5,7 @@
 
 use parking_lot::Mutex;
 
-use crate::core::device::Record;
+use crate::core::device::DeviceInfo;
 use crate::core::skip::inventory::Inventory;
 use crate::system::log::Log;
 use crate::system::skip::store;
@@ -18,7 +18,7 @@ pub fn keep(inventory: Inventory) {
 }
 
 /// `devices` gives all of an instance's devices. It is called only if an inventory was kept.
-pub fn refresh(log: &Log, devices: impl FnOnce() -> Vec<Record>) {
+pub fn refresh(log: &Log, devices: impl FnOnce() -> Vec<DeviceInfo>) {
     let Some(stale) = STALE.lock().take() else {
         return;
     };

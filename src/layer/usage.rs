@@ -10,7 +10,7 @@ use super::snapshot::Snapshot;
 use super::state::Instance;
 use crate::core::device::Device;
 use crate::core::policy::LogLevel;
-use crate::core::record::Gpu;
+use crate::core::record::DeviceRecord;
 use crate::core::text::file_name;
 use crate::system::log::Log;
 use crate::system::platform;
@@ -42,7 +42,7 @@ pub unsafe fn note(
                 log_new_device(&setup.log, &gpu);
             }
             if let Some(recorder) = &setup.recorder {
-                recorder.note_use(Gpu {
+                recorder.note_use(DeviceRecord {
                     usage: Some(notes.to_vec()),
                     ..gpu
                 });
@@ -61,14 +61,14 @@ unsafe fn locate(
     snapshot: Option<&Snapshot>,
     queries: &Queries,
     handle: vk::PhysicalDevice,
-) -> Gpu {
+) -> DeviceRecord {
     if let Some(snapshot) = snapshot
         && let Some(index) = snapshot
             .devices
             .iter()
             .position(|device| device.handle() == handle)
     {
-        return Gpu {
+        return DeviceRecord {
             pci: snapshot.devices[index].pci(),
             changes: instance.masks.describe(&snapshot.devices[index]),
             ..snapshot.describe(index)
@@ -76,13 +76,13 @@ unsafe fn locate(
     }
     // SAFETY: the caller's promise, and it is used only in this call.
     let device = unsafe { Probed::new(queries, handle) };
-    Gpu {
+    DeviceRecord {
         pci: device.pci(),
         ..device.as_known()
     }
 }
 
-fn log_new_device(log: &Log, gpu: &Gpu) {
+fn log_new_device(log: &Log, gpu: &DeviceRecord) {
     let program = platform::executables().pop().unwrap_or_default();
     let address = gpu
         .pci

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::platform;
 
 /// A kind of manifest.
-pub struct Kind {
+pub struct ManifestKind {
     folder: &'static str,
     /// The first of these keys that a file has holds its part of this kind. One file may hold both a
     /// driver and a layer, as AMD's and NVIDIA's do.
@@ -16,28 +16,28 @@ pub struct Kind {
     add: &'static str,
 }
 
-pub const DRIVERS: Kind = Kind {
+pub const DRIVERS: ManifestKind = ManifestKind {
     folder: "icd.d",
     keys: &["ICD"],
     replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
     add: "VK_ADD_DRIVER_FILES",
 };
 
-pub const IMPLICIT_LAYERS: Kind = Kind {
+pub const IMPLICIT_LAYERS: ManifestKind = ManifestKind {
     folder: "implicit_layer.d",
     keys: &["layers", "layer"],
     replace: &["VK_IMPLICIT_LAYER_PATH"],
     add: "VK_ADD_IMPLICIT_LAYER_PATH",
 };
 
-pub const EXPLICIT_LAYERS: Kind = Kind {
+pub const EXPLICIT_LAYERS: ManifestKind = ManifestKind {
     folder: "explicit_layer.d",
     keys: &["layers", "layer"],
     replace: &["VK_LAYER_PATH"],
     add: "VK_ADD_LAYER_PATH",
 };
 
-impl Kind {
+impl ManifestKind {
     /// In the loader's order, which inside one folder is the file system's.
     pub fn paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();

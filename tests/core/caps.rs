@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use vkpick::core::device::names::DeviceType;
-use vkpick::core::device::{Heap, Identity, Record};
+use vkpick::core::device::{DeviceInfo, Heap, Identity};
 use vkpick::core::plan::heaps::fit_budget;
 use vkpick::core::plan::{DeviceCaps, Mask};
 use vkpick::core::registry::{Api, EXTENSIONS, Extension, Level};
@@ -12,20 +12,20 @@ use crate::{for_seeds, pick, policy};
 const MIB: u64 = 1 << 20;
 const BAR: u64 = 256 * MIB;
 
-fn device(device_type: DeviceType, [major, minor, patch]: [u32; 3]) -> Record {
-    Record {
+fn device(device_type: DeviceType, [major, minor, patch]: [u32; 3]) -> DeviceInfo {
+    DeviceInfo {
         identity: Identity {
             name: "gpu".to_owned(),
             device_type,
             api_version: major << 22 | minor << 12 | patch,
             ..Identity::default()
         },
-        ..Record::default()
+        ..DeviceInfo::default()
     }
 }
 
 /// The caps from one key that is set at the top level and in a quirk.
-fn caps_on(device: &Record, key: &str, [own, quirks]: [String; 2]) -> DeviceCaps {
+fn caps_on(device: &DeviceInfo, key: &str, [own, quirks]: [String; 2]) -> DeviceCaps {
     let text = format!(
         "{key} = '{own}'\n[[quirk]]\ndevice = 'name=gpu'\n{key} = '{quirks}'\n\
          [[quirk]]\ndevice = 'absent'\nmax_api = '1.0'\nmax_memory = '1MiB'\nmax_allocation = '1GiB'"

@@ -1,7 +1,7 @@
 //! The planner and the chain copier on random requests.
 
 use ash::vk;
-use vkpick::core::device::{Identity, Record};
+use vkpick::core::device::{DeviceInfo, Identity};
 use vkpick::core::plan::{InstanceTerms, Request, plan};
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::{Api, FEATURES, Feature, Structure};
@@ -28,13 +28,13 @@ fn any_chain_stays_valid_and_whole() {
 #[test]
 fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
     for minor in 0..=4 {
-        let device = Record {
+        let device = DeviceInfo {
             identity: Identity {
                 api_version: vk::make_api_version(0, 1, minor, 0),
                 ..Identity::default()
             },
             features: FEATURES.iter().flat_map(Feature::bits).collect(),
-            ..Record::default()
+            ..DeviceInfo::default()
         };
         let instance = InstanceTerms {
             has_old_loader: false,

@@ -7,7 +7,7 @@ use vkpick::core::decide::groups::regroup;
 use vkpick::core::decide::{Reason, decide};
 use vkpick::core::device::ids::{Pci, Uuid};
 use vkpick::core::device::names::DeviceType;
-use vkpick::core::device::{Driver, Identity, Record};
+use vkpick::core::device::{DeviceInfo, Driver, Identity};
 use vkpick::core::policy::Policy;
 
 use crate::{for_seeds, parse, pick, policy};
@@ -42,7 +42,7 @@ const ORDERS: [&str; 9] = [
 ];
 
 /// Entries named `gpu N` are of one real GPU. Few models, so that twins are common.
-pub fn machine(rng: &mut Rng) -> Vec<Record> {
+pub fn machine(rng: &mut Rng) -> Vec<DeviceInfo> {
     let mut entries = Vec::new();
     for gpu in 0..rng.u8(1..7) {
         let (vendor_id, drivers) = pick(
@@ -78,7 +78,7 @@ pub fn machine(rng: &mut Rng) -> Vec<Record> {
             let id = pick(rng, drivers);
             let uuid = Some(Uuid([gpu * 32 + id as u8; 16]));
             let api_version = 1 << 22 | (1 + id % 4) << 12;
-            entries.push(Record {
+            entries.push(DeviceInfo {
                 identity: Identity {
                     name: format!("gpu {gpu}"),
                     device_type,
@@ -95,7 +95,7 @@ pub fn machine(rng: &mut Rng) -> Vec<Record> {
                 pci,
                 memory,
                 display: Some(display),
-                ..Record::default()
+                ..DeviceInfo::default()
             });
         }
     }
@@ -132,7 +132,7 @@ fn launch(rng: &mut Rng) -> Vec<(&'static str, &'static str)> {
     all.into_iter().filter(|_| rng.u8(..4) == 0).collect()
 }
 
-fn seen(policy: &Policy, devices: &[Record]) -> Vec<Record> {
+fn seen(policy: &Policy, devices: &[DeviceInfo]) -> Vec<DeviceInfo> {
     decide(policy, devices)
         .visible
         .iter()
@@ -160,9 +160,9 @@ fn the_order_is_total_and_ignores_the_incoming_order() {
 
 #[test]
 fn a_size_is_read_in_any_unit_and_only_with_one() {
-    let cards = [7, 8, 1024].map(|gib| Record {
+    let cards = [7, 8, 1024].map(|gib| DeviceInfo {
         memory: gib << 30,
-        ..Record::default()
+        ..DeviceInfo::default()
     });
     let rule = |size| format!("dedupe = false\norder = 'keep'\nonly = {{ memory = '{size}' }}");
     for (size, expected) in [
@@ -342,13 +342,13 @@ fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
 
 #[test]
 fn an_unreadable_device_is_hidden_only_by_a_policy_that_needs_its_extensions() {
-    let devices = [Record {
+    let devices = [DeviceInfo {
         identity: Identity {
             api_version: ash::vk::API_VERSION_1_3,
             ..Identity::default()
         },
         unreadable: true,
-        ..Record::default()
+        ..DeviceInfo::default()
     }];
     let hidden = |text| decide(&policy(text, &[]), &devices).verdicts[0].hidden;
     assert_eq!(hidden("deny = 'radv'"), None);

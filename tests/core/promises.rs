@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use vkpick::core::decide::decide;
-use vkpick::core::device::Record;
+use vkpick::core::device::DeviceInfo;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::keys::{KEYS, Shape};
 use vkpick::core::policy::{Fact, Key, Policy, printed};
-use vkpick::core::skip::inventory::{Driver, Inventory, Manifest, Outcome, Stamped};
+use vkpick::core::skip::inventory::{Icd, IcdManifest, IcdStatus, Inventory, Stamped};
 use vkpick::core::skip::{Reach, fates};
 
 use crate::decisions::machine;
@@ -58,14 +58,14 @@ fn no_source_of_the_users_changes_a_locked_key() {
     });
 }
 
-fn inventory_of(devices: Vec<Record>) -> Inventory {
-    let mut by_driver: BTreeMap<u32, Vec<Record>> = BTreeMap::new();
+fn inventory_of(devices: Vec<DeviceInfo>) -> Inventory {
+    let mut by_driver: BTreeMap<u32, Vec<DeviceInfo>> = BTreeMap::new();
     for device in devices {
         let id = device.driver.as_ref().unwrap().id;
         by_driver.entry(id).or_default().push(device);
     }
-    let driver = |(id, devices)| Driver {
-        manifests: vec![Manifest {
+    let driver = |(id, devices)| Icd {
+        manifests: vec![IcdManifest {
             file: Stamped {
                 path: format!("{id}.json"),
                 stamp: String::new(),
@@ -73,7 +73,7 @@ fn inventory_of(devices: Vec<Record>) -> Inventory {
             names: String::new(),
             library: None,
         }],
-        outcome: Outcome::Devices(devices),
+        outcome: IcdStatus::Devices(devices),
     };
     Inventory {
         loader: LoaderVersion([1, 4, 0]),
@@ -107,12 +107,12 @@ fn skipping_drivers_changes_no_list() {
                 left.extend_from_slice(driver.devices());
             }
         }
-        let all: Vec<Record> = inventory.devices().cloned().collect();
+        let all: Vec<DeviceInfo> = inventory.devices().cloned().collect();
         let (policy, _) = sources.resolve(&mix.facts().with(Fact::Windowed, [rng.bool()]));
         let may_lose_fallback = ["GTK", "wgpu-hal"].contains(&&*mix.engine) && mix.exe != "mpv";
-        let seen = |devices: &[Record]| {
+        let seen = |devices: &[DeviceInfo]| {
             let visible = decide(&policy, devices).visible;
-            let mut seen: Vec<Record> = visible.iter().map(|at| devices[*at].clone()).collect();
+            let mut seen: Vec<DeviceInfo> = visible.iter().map(|at| devices[*at].clone()).collect();
             seen.retain(|it| !(may_lose_fallback && it.identity.vendor_id == 0x10005));
             seen
         };

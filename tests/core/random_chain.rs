@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_void};
 use std::sync::LazyLock;
 
 use ash::vk;
-use vkpick::core::device::{Device, Identity, Record};
+use vkpick::core::device::{Device, DeviceInfo, Identity};
 use vkpick::core::plan::{InstanceTerms, plan};
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::rules::{CONFLICTS, GROUPS, TIES};
@@ -122,10 +122,10 @@ fn lay_out(nodes: &[Node]) -> Vec<Vec<usize>> {
     memory
 }
 
-fn random_device(bytes: &mut Bytes<'_>) -> Record {
+fn random_device(bytes: &mut Bytes<'_>) -> DeviceInfo {
     let salt = bytes.below(256);
     let is_there = |index: &usize| !(index * 31 + salt).is_multiple_of(7);
-    Record {
+    DeviceInfo {
         identity: Identity {
             api_version: vk::make_api_version(0, 1, bytes.below(5) as u32, 0),
             ..Identity::default()
@@ -138,7 +138,7 @@ fn random_device(bytes: &mut Bytes<'_>) -> Record {
             .filter(is_there)
             .map(|index| EXTENSIONS[index].name().to_owned())
             .collect(),
-        ..Record::default()
+        ..DeviceInfo::default()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
 
-use vkpick::core::record::{Contents, Gpu, Instance, format};
+use vkpick::core::record::{DeviceRecord, InstanceRecord, Record, format};
 
 use crate::world::release::released_worlds;
 use crate::world::running::*;
@@ -345,22 +345,22 @@ fn for_the_record_a_driver_is_asked_only_for_the_used_devices_address() {
     }
 }
 
-fn forged(instance: Instance) -> Vec<u8> {
-    format::encode(&mut Contents {
+fn forged(instance: InstanceRecord) -> Vec<u8> {
+    format::encode(&mut Record {
         instances: vec![instance],
     })
 }
 
-fn with_used_gpus(count: usize, name: &str) -> Instance {
-    let gpu = |index| Gpu {
+fn with_used_gpus(count: usize, name: &str) -> InstanceRecord {
+    let gpu = |index| DeviceRecord {
         index: Some(index),
         name: name.to_owned(),
         usage: Some(Vec::new()),
-        ..Gpu::default()
+        ..DeviceRecord::default()
     };
-    Instance {
+    InstanceRecord {
         gpus: (0..count).map(gpu).collect(),
-        ..Instance::default()
+        ..InstanceRecord::default()
     }
 }
 
@@ -369,9 +369,9 @@ fn a_torn_huge_newer_or_forged_record_costs_only_its_row() {
     const VERSION_AT: u64 = 8;
     const LENGTH_AT: u64 = 12;
     const BODY_AT: u64 = 24;
-    let many_remarks = Instance {
+    let many_remarks = InstanceRecord {
         remarks: (0..30_000).map(|number| number.to_string()).collect(),
-        ..Instance::default()
+        ..InstanceRecord::default()
     };
     let cases = [
         (BODY_AT + 9, b"torn".to_vec(), "damaged"),

@@ -10,14 +10,14 @@ use vkpick::core::text::fingerprint;
 use crate::files::NewFile;
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Entry {
+struct ReceiptEntry {
     path: PathBuf,
     fingerprint: String,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Receipt {
-    files: Vec<Entry>,
+    files: Vec<ReceiptEntry>,
 }
 
 impl Receipt {
@@ -28,7 +28,7 @@ impl Receipt {
     }
 
     pub fn with(mut self, written: &[NewFile<'_>]) -> Self {
-        let entries = written.iter().map(|file| Entry {
+        let entries = written.iter().map(|file| ReceiptEntry {
             path: file.path.clone(),
             fingerprint: fingerprint(&file.content),
         });

@@ -6,8 +6,8 @@ mod naming;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use vkpick::core::record::format::{self, Flaw};
-use vkpick::core::record::{Contents, Gpu, Instance};
+use vkpick::core::record::format::{self, RecordError};
+use vkpick::core::record::{DeviceRecord, InstanceRecord, Record};
 use vkpick::core::text::file_name;
 use vkpick::system::platform::{RecordFile, Running, tooling};
 
@@ -16,15 +16,15 @@ use absence::Install;
 pub struct Process {
     pub running: Running,
     /// The error is the likeliest reason why it has none.
-    pub record: Result<Contents, String>,
+    pub record: Result<Record, String>,
 }
 
 /// A write takes microseconds, so a record that stays damaged over a few tries is so for good.
-fn read_record(path: &std::path::Path) -> Result<Contents, Flaw> {
+fn read_record(path: &std::path::Path) -> Result<Record, RecordError> {
     let read = || format::decode(&tooling::read_record(path, format::CAPACITY).unwrap_or_default());
     for _ in 0..3 {
         match read() {
-            Err(Flaw::Damaged) => std::thread::sleep(Duration::from_micros(300)),
+            Err(RecordError::Damaged) => std::thread::sleep(Duration::from_micros(300)),
             outcome => return outcome,
         }
     }
@@ -60,14 +60,14 @@ impl Process {
         file_name(self.exe())
     }
 
-    pub fn instances(&self) -> &[Instance] {
+    pub fn instances(&self) -> &[InstanceRecord] {
         self.record
             .as_ref()
             .map_or(&[], |contents| &contents.instances)
     }
 
     /// The last that has used a GPU, or else the last of all.
-    pub fn main_instance(&self) -> Option<&Instance> {
+    pub fn main_instance(&self) -> Option<&InstanceRecord> {
         let instances = self.instances();
         instances
             .iter()
@@ -76,8 +76,8 @@ impl Process {
     }
 
     /// Each GPU once, with the last instance that has used it.
-    pub fn used(&self) -> Vec<(&Instance, &Gpu)> {
-        let mut used: Vec<(&Instance, &Gpu)> = Vec::new();
+    pub fn used(&self) -> Vec<(&InstanceRecord, &DeviceRecord)> {
+        let mut used: Vec<(&InstanceRecord, &DeviceRecord)> = Vec::new();
         for instance in self.instances() {
             for gpu in instance.used() {
                 used.retain(|(_, known)| !known.is_the_same_as(gpu));

@@ -2,7 +2,7 @@
 
 use vkpick::LAYER_NAME;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::plan::caps::Change;
 use vkpick::core::text::joined;
 use vkpick::system::manifests::IMPLICIT_LAYERS;
@@ -70,7 +70,7 @@ pub fn obstacle(view: &View) -> Option<&'static str> {
 }
 
 /// With the address, since twin cards have one name.
-fn name_and_address(device: &Record) -> String {
+fn name_and_address(device: &DeviceInfo) -> String {
     match device.pci() {
         Some(address) => format!("{} at {address}", device.name()),
         None => device.name().to_owned(),

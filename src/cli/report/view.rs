@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use vkpick::core::decide::{Decision, decide, loader_filters, number};
-use vkpick::core::device::{Device, Record, Watched};
+use vkpick::core::device::{Device, DeviceInfo, Watched};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::core::policy::foreign::read_force_default;
@@ -17,7 +17,7 @@ use crate::survey::{Survey, manifests};
 pub struct View {
     pub policy: Policy,
     pub faults: Vec<Fault>,
-    pub devices: Vec<Record>,
+    pub devices: Vec<DeviceInfo>,
     pub decision: Decision,
     /// The program's Vulkan version, if it is not the newest.
     pub api: Option<Api>,
@@ -80,7 +80,7 @@ impl View {
         }
     }
 
-    pub fn visible(&self) -> impl Iterator<Item = &Record> {
+    pub fn visible(&self) -> impl Iterator<Item = &DeviceInfo> {
         self.decision
             .visible
             .iter()
@@ -101,7 +101,7 @@ impl View {
     }
 
     /// What is added for a program that asks for nothing.
-    pub fn additions(&self, device: &Record) -> Additions {
+    pub fn additions(&self, device: &DeviceInfo) -> Additions {
         let device = &Watched::new(device);
         let asked = InstanceTerms::bare(self.api.unwrap_or(device.api()), self.loader);
         let (terms, _) = asked.planned(&self.policy);

@@ -30,7 +30,7 @@ const LAYER_FILTER: &str = "VK_LOADER_LAYERS_DISABLE";
 type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, Failure> + Sync);
 
 #[derive(Clone, PartialEq)]
-enum Suspect {
+enum OtherLayer {
     Implicit {
         name: String,
         manifest: PathBuf,
@@ -42,48 +42,48 @@ enum Suspect {
 
 /// A layer that keeps programs from listing the devices.
 #[derive(Clone)]
-pub struct Fault {
-    layer: Suspect,
+pub struct FaultyLayer {
+    layer: OtherLayer,
     /// What happened, as a verb phrase.
     what: String,
 }
 
 /// What the surveys have shown so far. It is kept because each hang takes long to find.
-struct Case {
-    faults: Vec<Fault>,
+struct Isolation {
+    faults: Vec<FaultyLayer>,
     /// How many of the faults the user has been told of.
     told: usize,
     has_bad_driver: bool,
 }
 
-static CASE: Mutex<Case> = Mutex::new(Case {
+static CASE: Mutex<Isolation> = Mutex::new(Isolation {
     faults: Vec::new(),
     told: 0,
     has_bad_driver: false,
 });
 
-impl Fault {
+impl FaultyLayer {
     pub fn problem(&self) -> String {
         let what = &self.what;
         match &self.layer {
-            Suspect::Implicit { name, manifest, .. } => {
+            OtherLayer::Implicit { name, manifest, .. } => {
                 format!("the layer {name} of {} {what}", manifest.display())
             }
-            Suspect::ListedIn(variable) => format!("a layer that {variable} names {what}"),
+            OtherLayer::ListedIn(variable) => format!("a layer that {variable} names {what}"),
         }
     }
 
     pub fn fix(&self) -> String {
         match &self.layer {
-            Suspect::Implicit { switch, .. } => {
+            OtherLayer::Implicit { switch, .. } => {
                 format!("update or remove that layer, or turn it off with {switch}=1")
             }
-            Suspect::ListedIn(variable) => format!("unset {variable}"),
+            OtherLayer::ListedIn(variable) => format!("unset {variable}"),
         }
     }
 }
 
-impl Suspect {
+impl OtherLayer {
     fn turn_off(&self, child: &mut Command) {
         match self {
             Self::Implicit { switch, .. } => child.env(switch, "1"),
@@ -100,14 +100,14 @@ impl Suspect {
 }
 
 /// Every layer but ours that may be in a program started from here.
-fn suspects() -> Vec<Suspect> {
+fn suspects() -> Vec<OtherLayer> {
     let mut suspects = Vec::new();
     for layer in manifests::find(&IMPLICIT_LAYERS) {
         if layer.name() != LAYER_NAME
             && layer.is_native()
             && let Some(switch) = layer.off_switch()
         {
-            suspects.push(Suspect::Implicit {
+            suspects.push(OtherLayer::Implicit {
                 name: layer.name().to_owned(),
                 manifest: layer.path.clone(),
                 switch: switch.to_owned(),
@@ -116,7 +116,7 @@ fn suspects() -> Vec<Suspect> {
     }
     for variable in LAYER_LISTS {
         if env::var_os(variable).is_some() {
-            suspects.push(Suspect::ListedIn(variable));
+            suspects.push(OtherLayer::ListedIn(variable));
         }
     }
     suspects
@@ -132,7 +132,7 @@ fn mishap(answer: &Result<Survey, Failure>) -> Option<&str> {
 
 fn ask_without<'a>(
     make_child: MakeChild<'_>,
-    layers: impl IntoIterator<Item = &'a Suspect>,
+    layers: impl IntoIterator<Item = &'a OtherLayer>,
 ) -> Result<Survey, Failure> {
     let mut child = make_child()?;
     for layer in layers {
@@ -146,13 +146,17 @@ pub(super) fn ask_without_layers(make_child: MakeChild<'_>) -> Result<Survey, Fa
     ask_without(make_child, &suspects())
 }
 
-fn try_alone(make_child: MakeChild<'_>, layer: &Suspect, all: &[Suspect]) -> Option<Fault> {
+fn try_alone(
+    make_child: MakeChild<'_>,
+    layer: &OtherLayer,
+    all: &[OtherLayer],
+) -> Option<FaultyLayer> {
     let mut child = make_child().ok()?;
     let mut filter: Vec<String> = env::var(LAYER_FILTER).into_iter().collect();
     for other in all {
         if other.switch() != layer.switch() {
             other.turn_off(&mut child);
-        } else if let (Suspect::Implicit { name, .. }, Suspect::Implicit { name: kept, .. }) =
+        } else if let (OtherLayer::Implicit { name, .. }, OtherLayer::Implicit { name: kept, .. }) =
             (other, layer)
             && name != kept
         {
@@ -163,14 +167,17 @@ fn try_alone(make_child: MakeChild<'_>, layer: &Suspect, all: &[Suspect]) -> Opt
     if !filter.is_empty() {
         child.env(LAYER_FILTER, filter.join(","));
     }
-    Some(Fault {
+    Some(FaultyLayer {
         layer: layer.clone(),
         what: mishap(&ask(child))?.to_owned(),
     })
 }
 
 /// Tries them all at the same time, so that several hangs take no longer than one.
-fn try_each(layers: &[Suspect], trial: impl Fn(&Suspect) -> Option<Fault> + Sync) -> Vec<Fault> {
+fn try_each(
+    layers: &[OtherLayer],
+    trial: impl Fn(&OtherLayer) -> Option<FaultyLayer> + Sync,
+) -> Vec<FaultyLayer> {
     thread::scope(|scope| {
         let trials: Vec<_> = layers
             .iter()
@@ -183,13 +190,13 @@ fn try_each(layers: &[Suspect], trial: impl Fn(&Suspect) -> Option<Fault> + Sync
     })
 }
 
-impl Case {
-    fn guilty(&self) -> impl Iterator<Item = &Suspect> {
+impl Isolation {
+    fn guilty(&self) -> impl Iterator<Item = &OtherLayer> {
         self.faults.iter().map(|fault| &fault.layer)
     }
 
     /// For a survey that works with no layer, and did `what` with them.
-    fn find_faults(&self, make_child: MakeChild<'_>, what: &str) -> Vec<Fault> {
+    fn find_faults(&self, make_child: MakeChild<'_>, what: &str) -> Vec<FaultyLayer> {
         let all = suspects();
         let mut untried = all.clone();
         untried.retain(|layer| !self.guilty().any(|guilty| guilty == layer));
@@ -200,7 +207,7 @@ impl Case {
         // Some layers fail only together. Those are the ones whose absence helps.
         try_each(&untried, |layer| {
             ask_without(make_child, self.guilty().chain([layer])).ok()?;
-            Some(Fault {
+            Some(FaultyLayer {
                 layer: layer.clone(),
                 what: format!("{what} beside another layer, though it works alone"),
             })
@@ -240,7 +247,7 @@ pub(super) fn ask_despite_layers(make_child: MakeChild<'_>) -> Result<Survey, Fa
 }
 
 /// The faults that have been found since the last call. The caller tells the user of them.
-pub fn new_faults() -> Vec<Fault> {
+pub fn new_faults() -> Vec<FaultyLayer> {
     let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
     let faults = case.faults[case.told..].to_vec();
     case.told = case.faults.len();

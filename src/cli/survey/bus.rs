@@ -1,13 +1,13 @@
 //! Compares the GPUs on the PCI bus with Vulkan's devices.
 
 use vkpick::core::device::names::vendor;
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::system::platform::{PciGpu, tooling};
 
 /// Other vendors' GPUs, such as a server's management console, have no Vulkan driver to install.
 const VENDORS_WITH_DRIVERS: [u32; 3] = [vendor::AMD, vendor::INTEL, vendor::NVIDIA];
 
-fn is_device_of(gpu: &PciGpu, device: &Record) -> bool {
+fn is_device_of(gpu: &PciGpu, device: &DeviceInfo) -> bool {
     let identity = &device.identity;
     match device.pci() {
         Some(address) => address == gpu.address,
@@ -22,7 +22,7 @@ fn should_have_device(gpu: &PciGpu) -> bool {
 }
 
 /// The GPUs on the bus that should have a Vulkan device, and have none.
-pub fn gpus_without_device(devices: &[Record]) -> impl Iterator<Item = PciGpu> {
+pub fn gpus_without_device(devices: &[DeviceInfo]) -> impl Iterator<Item = PciGpu> {
     tooling::pci_gpus()
         .into_iter()
         .filter(should_have_device)

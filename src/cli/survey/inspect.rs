@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use ash::vk;
-use vkpick::core::device::Record;
+use vkpick::core::device::DeviceInfo;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::InstanceTerms;
 use vkpick::core::policy::Policy;
@@ -67,7 +67,7 @@ fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
 unsafe fn records(
     lookup: vk::PFN_vkGetInstanceProcAddr,
     asked: InstanceTerms,
-) -> Result<Vec<Record>, vk::Result> {
+) -> Result<Vec<DeviceInfo>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
     let (terms, _) = asked.planned(&Policy::default());
     let names: Vec<CString> = terms
@@ -93,7 +93,7 @@ unsafe fn records(
         let handles = fetch_all(0, |count, items| list(instance, count, items))?;
         Ok(handles
             .into_iter()
-            .map(|handle| Probed::new(&queries, handle).record())
+            .map(|handle| Probed::new(&queries, handle).info())
             .collect())
     }
 }

@@ -18,10 +18,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Key;
 use vkpick::core::registry::Api;
-use vkpick::core::skip::inventory::{self, Driver, Inventory, Outcome};
+use vkpick::core::skip::inventory::{self, Icd, IcdStatus, Inventory};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::{self, tooling};
 use vkpick::system::settings;
@@ -35,8 +35,8 @@ use crate::{files, output, survey};
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
 
 /// The inventory's entry for a manifest and its library, stamped so that a change to either shows.
-fn entry_for(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manifest {
-    inventory::Manifest {
+fn entry_for(manifest: &Manifest, library: Option<PathBuf>) -> inventory::IcdManifest {
+    inventory::IcdManifest {
         file: stamped(&manifest.path),
         names: manifest.library_path.clone().unwrap_or_default(),
         library: library.as_deref().map(stamped),
@@ -44,15 +44,15 @@ fn entry_for(manifest: &Manifest, library: Option<PathBuf>) -> inventory::Manife
 }
 
 /// Loads one driver alone. Gives where its library was found, and what came of it.
-fn try_driver(manifest: &Manifest) -> Result<(Option<PathBuf>, Outcome)> {
+fn try_driver(manifest: &Manifest) -> Result<(Option<PathBuf>, IcdStatus)> {
     if manifest.is_portability_driver {
         let why = "only programs that ask for it get it";
-        return Ok((None, Outcome::Unknown(why.to_owned())));
+        return Ok((None, IcdStatus::Unknown(why.to_owned())));
     }
     match survey::one_driver(manifest) {
-        Ok(survey) => Ok((survey.library, Outcome::Devices(survey.devices))),
-        Err(Failure::BadLibrary(cause)) => Ok((None, Outcome::Unknown(cause))),
-        Err(Failure::Died(what)) => Ok((survey::locate_library(manifest), Outcome::Broken(what))),
+        Ok(survey) => Ok((survey.library, IcdStatus::Devices(survey.devices))),
+        Err(Failure::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
+        Err(Failure::Died(what)) => Ok((survey::locate_library(manifest), IcdStatus::Broken(what))),
         Err(failure) => bail!("{}: {failure}", manifest.path.display()),
     }
 }
@@ -62,14 +62,14 @@ fn narrow_library(manifest: &Manifest) -> Option<PathBuf> {
     tooling::narrow_build_of(manifest.library_path.as_deref()?)
 }
 
-fn inspect_driver(manifest: &Manifest) -> Result<Driver> {
+fn inspect_driver(manifest: &Manifest) -> Result<Icd> {
     let (library, outcome) = try_driver(manifest)?;
     let mut manifests = vec![entry_for(manifest, library.or_else(|| manifest.library()))];
     // A manifest with a bare library name serves both word sizes.
     if let Some(library) = narrow_library(manifest) {
         manifests.push(entry_for(manifest, Some(library)));
     }
-    Ok(Driver { manifests, outcome })
+    Ok(Icd { manifests, outcome })
 }
 
 /// A manifest's path without its mark of word size, which is the same for both twins.
@@ -80,7 +80,7 @@ fn unmarked(path: &str) -> Option<&str> {
 }
 
 /// We cannot load a build of the other word size, so we take it to have the devices of its twin.
-fn add_other_word_size(drivers: &mut Vec<Driver>, manifest: &Manifest) {
+fn add_other_word_size(drivers: &mut Vec<Icd>, manifest: &Manifest) {
     let library = narrow_library(manifest).or(manifest.library());
     let entry = entry_for(manifest, library);
     for driver in drivers.iter_mut() {
@@ -89,13 +89,13 @@ fn add_other_word_size(drivers: &mut Vec<Driver>, manifest: &Manifest) {
             return;
         }
     }
-    drivers.push(Driver {
+    drivers.push(Icd {
         manifests: vec![entry],
-        outcome: Outcome::Unknown("it is for programs of another word size".to_owned()),
+        outcome: IcdStatus::Unknown("it is for programs of another word size".to_owned()),
     });
 }
 
-fn inspect_all_drivers() -> Result<Vec<Driver>> {
+fn inspect_all_drivers() -> Result<Vec<Icd>> {
     let (native, others): (Vec<Manifest>, Vec<Manifest>) = manifests::find(&DRIVERS)
         .into_iter()
         .partition(Manifest::is_native);
@@ -110,18 +110,18 @@ fn inspect_all_drivers() -> Result<Vec<Driver>> {
 }
 
 /// The manifests' file names, for the drivers that crash or hang.
-fn broken_names(drivers: &[Driver]) -> Vec<String> {
+fn broken_names(drivers: &[Icd]) -> Vec<String> {
     drivers
         .iter()
         .filter(|driver| driver.is_broken())
-        .flat_map(Driver::names)
+        .flat_map(Icd::names)
         .collect()
 }
 
 /// Whether two lists hold the same devices, in any order. Which one drives a screen is ignored,
 /// since that can change at any time.
-fn same_devices<'a>(recorded: impl Iterator<Item = &'a Record>, seen: &[Record]) -> bool {
-    let key = |device: &Record| {
+fn same_devices<'a>(recorded: impl Iterator<Item = &'a DeviceInfo>, seen: &[DeviceInfo]) -> bool {
+    let key = |device: &DeviceInfo| {
         (
             device.identity.clone(),
             device.pci(),
@@ -135,7 +135,7 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a Record>, seen: &[Record])
         && seen.iter().all(|device| recorded.contains(device))
 }
 
-fn has_idle_gpu(devices: &[Record]) -> bool {
+fn has_idle_gpu(devices: &[DeviceInfo]) -> bool {
     survey::bus::gpus_without_device(devices).next().is_some()
 }
 
@@ -148,7 +148,7 @@ enum Together {
 }
 
 /// Whether a driver that died alone also kills a program that has the healthy drivers too.
-fn kills_programs(driver: &Driver, mut suspects: Vec<String>, together: Together) -> bool {
+fn kills_programs(driver: &Icd, mut suspects: Vec<String>, together: Together) -> bool {
     suspects.retain(|suspect| driver.names().all(|name| name != *suspect));
     match together {
         Together::Lived => false,
@@ -158,10 +158,10 @@ fn kills_programs(driver: &Driver, mut suspects: Vec<String>, together: Together
 }
 
 /// One failed inspection must not take a working GPU from every program.
-fn acquit_working_drivers(drivers: &mut [Driver], together: Together) {
+fn acquit_working_drivers(drivers: &mut [Icd], together: Together) {
     let suspects = broken_names(drivers);
     for driver in drivers {
-        if let Outcome::Broken(what) = &driver.outcome
+        if let IcdStatus::Broken(what) = &driver.outcome
             && !kills_programs(driver, suspects.clone(), together)
         {
             output::warn(&format_args!(
@@ -169,7 +169,7 @@ fn acquit_working_drivers(drivers: &mut [Driver], together: Together) {
                  skip_drivers skips no working driver until `vkpick list` can inspect it",
                 driver.manifests[0].file.path
             ));
-            driver.outcome = Outcome::Doubtful(what.clone());
+            driver.outcome = IcdStatus::Doubtful(what.clone());
         }
     }
 }
@@ -186,8 +186,8 @@ fn take_anew(known: Together) -> Result<Inventory> {
     let together = survey::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
-        drivers.iter().any(Driver::is_doubtful)
-            || same_devices(drivers.iter().flat_map(Driver::devices), &together.devices),
+        drivers.iter().any(Icd::is_doubtful)
+            || same_devices(drivers.iter().flat_map(Icd::devices), &together.devices),
         "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
     );
     let inventory = Inventory {
@@ -202,23 +202,23 @@ fn take_anew(known: Together) -> Result<Inventory> {
 }
 
 /// Whether a survey of all drivers, which found `seen`, bears the inventory out.
-fn agrees_with_survey(saved: &Inventory, seen: &[Record]) -> bool {
+fn agrees_with_survey(saved: &Inventory, seen: &[DeviceInfo]) -> bool {
     // A driver that is still broken would have killed the survey, and a doubtful one gets another try.
-    let has_failed = |driver: &Driver| driver.is_broken() || driver.is_doubtful();
+    let has_failed = |driver: &Icd| driver.is_broken() || driver.is_doubtful();
     !saved.drivers.iter().any(has_failed)
         && same_devices(saved.devices(), seen)
         && saved.has_idle_gpu == has_idle_gpu(seen)
 }
 
 /// Whether a driver that could not be loaded for the inventory can be loaded now.
-fn has_become_loadable(driver: &Driver) -> bool {
-    if !matches!(driver.outcome, Outcome::Unknown(_)) {
+fn has_become_loadable(driver: &Icd) -> bool {
+    if !matches!(driver.outcome, IcdStatus::Unknown(_)) {
         return false;
     }
     for manifest in Manifest::read_as(&DRIVERS, Path::new(&driver.manifests[0].file.path)) {
         if manifest.is_native()
             && let Ok((_, outcome)) = try_driver(&manifest)
-            && !matches!(outcome, Outcome::Unknown(_))
+            && !matches!(outcome, IcdStatus::Unknown(_))
         {
             return true;
         }
@@ -228,7 +228,7 @@ fn has_become_loadable(driver: &Driver) -> bool {
 
 /// The saved inventory if it still holds, or else a new one. `seen` is what a survey of all drivers
 /// has just found, if the caller has one.
-pub fn current(seen: Option<&[Record]>) -> Result<Inventory> {
+pub fn current(seen: Option<&[DeviceInfo]>) -> Result<Inventory> {
     let together = match seen {
         Some(_) => Together::Lived,
         None => Together::Untried,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
-use vkpick::system::manifests::{IMPLICIT_LAYERS, Kind};
+use vkpick::system::manifests::{IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::{self, tooling};
 
 /// One driver or one layer.
@@ -58,7 +58,7 @@ where
 }
 
 /// Every manifest of a kind, in the loader's order.
-pub fn find(kind: &Kind) -> Vec<Manifest> {
+pub fn find(kind: &ManifestKind) -> Vec<Manifest> {
     kind.paths()
         .iter()
         .flat_map(|path| Manifest::read_as(kind, path))
@@ -72,7 +72,7 @@ impl Manifest {
     }
 
     /// What the loader takes from a file when it looks for this kind.
-    pub fn read_as(kind: &Kind, path: &Path) -> Vec<Self> {
+    pub fn read_as(kind: &ManifestKind, path: &Path) -> Vec<Self> {
         let bytes = platform::read_small_file(path, 16).unwrap_or_default();
         let mut file: Map<String, Value> = serde_json::from_slice(&bytes).unwrap_or_default();
         let content = kind.keys.iter().find_map(|key| file.remove(*key));

@@ -16,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
-use vkpick::core::device::Record;
+use vkpick::core::device::DeviceInfo;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
 use vkpick::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
 use vkpick::core::policy::foreign::FORCE_DEFAULT;
@@ -30,8 +30,8 @@ use manifests::Manifest;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
     pub loader: LoaderVersion,
-    pub devices: Vec<Record>,
-    /// Carries that field of each device from the child, since a `Record` does not save it.
+    pub devices: Vec<DeviceInfo>,
+    /// Carries that field of each device from the child, since a `DeviceInfo` does not save it.
     only_basic_queries: Vec<bool>,
     /// Where the one driver's library was found, if one was asked for.
     pub library: Option<PathBuf>,
@@ -169,7 +169,7 @@ pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
 }
 
 /// What a program started from here really gets.
-pub fn as_a_program() -> Result<Vec<Record>, Failure> {
+pub fn as_a_program() -> Result<Vec<DeviceInfo>, Failure> {
     Ok(ask(plain_child()?)?.devices)
 }
 

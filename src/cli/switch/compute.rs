@@ -13,12 +13,12 @@ use vkpick::core::policy::foreign::scheduler::{
 };
 use vkpick::core::text::joined;
 
-use super::{Switch, Target};
+use super::{ChosenGpus, Switch};
 
 /// ROCm's OpenCL applies it after `ROCR_VISIBLE_DEVICES`.
 const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
 
-impl Target<'_> {
+impl ChosenGpus<'_> {
     fn chosen_of(&self, maker: u32) -> Vec<usize> {
         let is_its = |index: &usize| {
             let device = &self.devices[*index];
@@ -71,26 +71,30 @@ fn keep_hip_from_cudas_variable(gpus: usize, switch: &mut Switch) {
     }
 }
 
-pub(super) fn steer_cuda(target: &Target<'_>, switch: &mut Switch) {
-    let mut gpus = target.chosen_of(vendor::NVIDIA);
-    gpus.retain(|gpu| target.devices[*gpu].has_driver(driver::NVIDIA));
+pub(super) fn steer_cuda(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
+    let mut gpus = gpus_to_use.chosen_of(vendor::NVIDIA);
+    gpus.retain(|gpu| gpus_to_use.devices[*gpu].has_driver(driver::NVIDIA));
     if gpus.is_empty() {
         return;
     }
-    let Some(list) = target.list_for(vendor::NVIDIA, &gpus, CUDA_VARIABLE, switch) else {
+    let Some(list) = gpus_to_use.list_for(vendor::NVIDIA, &gpus, CUDA_VARIABLE, switch) else {
         return;
     };
     if !is_set(HIP_VARIABLE) && !is_set(CUDA_VARIABLE) {
         keep_hip_from_cudas_variable(
-            count(vendor::AMD, &target.sources.allocation(), target.devices),
+            count(
+                vendor::AMD,
+                &gpus_to_use.sources.allocation(),
+                gpus_to_use.devices,
+            ),
             switch,
         );
     }
     switch.set(CUDA_VARIABLE, &list);
 }
 
-pub(super) fn steer_rocm(target: &Target<'_>, switch: &mut Switch) {
-    let gpus = target.chosen_of(vendor::AMD);
+pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
+    let gpus = gpus_to_use.chosen_of(vendor::AMD);
     if gpus.is_empty() {
         return;
     }
@@ -100,7 +104,7 @@ pub(super) fn steer_rocm(target: &Target<'_>, switch: &mut Switch) {
         ));
         return;
     }
-    let Some(list) = target.list_for(vendor::AMD, &gpus, ROCR_VARIABLE, switch) else {
+    let Some(list) = gpus_to_use.list_for(vendor::AMD, &gpus, ROCR_VARIABLE, switch) else {
         return;
     };
     switch.set(ROCR_VARIABLE, &list);
@@ -112,10 +116,10 @@ pub(super) fn steer_rocm(target: &Target<'_>, switch: &mut Switch) {
     }
 }
 
-pub(super) fn steer_level_zero(target: &Target<'_>, switch: &mut Switch) {
-    let gpus = target.chosen_of(vendor::INTEL);
+pub(super) fn steer_level_zero(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
+    let gpus = gpus_to_use.chosen_of(vendor::INTEL);
     if !gpus.is_empty()
-        && let Some(list) = target.list_for(vendor::INTEL, &gpus, LEVEL_ZERO_VARIABLE, switch)
+        && let Some(list) = gpus_to_use.list_for(vendor::INTEL, &gpus, LEVEL_ZERO_VARIABLE, switch)
     {
         switch.set(LEVEL_ZERO_VARIABLE, &list);
     }

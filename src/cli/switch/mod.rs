@@ -14,7 +14,7 @@ mod opengl;
 use std::env;
 
 use anyhow::{Result, bail};
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Fact, Facts, Key, Sources, Variables};
 use vkpick::core::registry::System;
 use vkpick::core::text::joined;
@@ -25,7 +25,7 @@ use crate::report::view::View;
 use crate::survey::{self, Survey, inventory};
 use crate::wish::Wish;
 
-type Steer = fn(&Target<'_>, &mut Switch);
+type Steer = fn(&ChosenGpus<'_>, &mut Switch);
 
 /// How each API but Vulkan is steered, and on which system.
 const APIS: [(System, Steer); 4] = [
@@ -36,9 +36,9 @@ const APIS: [(System, Steer); 4] = [
 ];
 
 /// The GPUs to switch to, among all.
-struct Target<'a> {
+struct ChosenGpus<'a> {
     sources: &'a Sources,
-    devices: &'a [Record],
+    devices: &'a [DeviceInfo],
     /// In Vulkan's order; never empty.
     chosen: Vec<usize>,
 }
@@ -159,14 +159,14 @@ impl Switch {
         if let Some(rival) = rival(&found.sources, &found.view, &found.chosen) {
             switch.warn(format!("Vulkan will not follow: {rival}"));
         }
-        let target = Target {
+        let gpus_to_use = ChosenGpus {
             sources: &found.sources,
             devices: &found.view.devices,
             chosen: found.chosen,
         };
         for (system, steer) in APIS {
             if [System::Any, System::CURRENT].contains(&system) {
-                steer(&target, &mut switch);
+                steer(&gpus_to_use, &mut switch);
             }
         }
         switch.keys = found.keys;

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use vkpick::core::decide::default_gpu;
 use vkpick::core::device::names::driver;
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::foreign::OFFLOAD;
 
-use super::{Switch, Target, change_own_environment};
+use super::{ChosenGpus, Switch, change_own_environment};
 
 pub const GLX_VENDOR: &str = "__GLX_VENDOR_LIBRARY_NAME";
 pub const SOFTWARE: &str = "LIBGL_ALWAYS_SOFTWARE";
 const EGL_VENDORS: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
 const EGL_FOLDERS: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
 
-pub(super) fn steer(target: &Target<'_>, switch: &mut Switch) {
-    let gpu = &target.devices[target.chosen[0]];
+pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
+    let gpu = &gpus_to_use.devices[gpus_to_use.chosen[0]];
     let is_nvidias = gpu.has_driver(driver::NVIDIA);
     // A container may need this variable, so it stays if it names the vendor that is wanted.
     let vendor = if is_nvidias { "nvidia" } else { "mesa" };
@@ -26,9 +26,9 @@ pub(super) fn steer(target: &Target<'_>, switch: &mut Switch) {
     if gpu.is_software() {
         to_software(switch);
     } else if is_nvidias {
-        to_nvidia(gpu, target.devices, switch);
+        to_nvidia(gpu, gpus_to_use.devices, switch);
     } else {
-        to_mesa(gpu, target.devices, switch);
+        to_mesa(gpu, gpus_to_use.devices, switch);
     }
 }
 
@@ -48,14 +48,14 @@ pub(super) fn with_nvidias_egl<T>(search: impl FnOnce() -> T) -> T {
 }
 
 /// The card that has the screen, if NVIDIA's driver runs it.
-fn nvidia_with_the_screen(devices: &[Record]) -> Option<&Record> {
+fn nvidia_with_the_screen(devices: &[DeviceInfo]) -> Option<&DeviceInfo> {
     let mut entries = default_gpu(devices)
         .into_iter()
         .map(|index| &devices[index]);
     entries.find(|entry| entry.has_driver(driver::NVIDIA))
 }
 
-fn to_mesa(gpu: &Record, devices: &[Record], switch: &mut Switch) {
+fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
     let Some(address) = gpu.pci() else {
         if devices
             .iter()
@@ -84,7 +84,7 @@ fn to_mesa(gpu: &Record, devices: &[Record], switch: &mut Switch) {
 }
 
 /// Offload goes to NVIDIA's first card, and no one variable names another for both GLX and EGL.
-fn to_nvidia(gpu: &Record, devices: &[Record], switch: &mut Switch) {
+fn to_nvidia(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
     let with_the_screen = nvidia_with_the_screen(devices);
     let first_card = devices
         .iter()

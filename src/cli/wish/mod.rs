@@ -5,7 +5,7 @@ mod near_miss;
 use anyhow::{Result, anyhow, bail, ensure};
 use vkpick::core::decide::same_gpu;
 use vkpick::core::device::names::driver;
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Selector, Value, syntax};
 use vkpick::core::text::{joined, quoted};
 use vkpick::system::platform;
@@ -83,7 +83,7 @@ impl Wanted {
 
 /// Ways to name a device, the most lasting first. Model IDs survive a change of slot or driver;
 /// NVIDIA's UUIDs survive a change of slot; names survive the least.
-fn identities(device: &Record) -> Vec<String> {
+fn identities(device: &DeviceInfo) -> Vec<String> {
     let identity = &device.identity;
     let driver = device.driver_id().map(driver::word);
     let mut texts = Vec::new();
@@ -111,8 +111,8 @@ fn identities(device: &Record) -> Vec<String> {
 }
 
 /// Splits at commas, unless they are part of a device's name.
-fn items_of(text: &str, devices: &[Record]) -> Result<Vec<Value>> {
-    let is_in_a_name = |device: &Record| {
+fn items_of(text: &str, devices: &[DeviceInfo]) -> Result<Vec<Value>> {
+    let is_in_a_name = |device: &DeviceInfo| {
         device
             .name()
             .to_lowercase()
@@ -151,7 +151,7 @@ impl Wish {
     }
 
     /// The indices of the devices that any item matches.
-    pub fn select(&self, devices: &[Record]) -> Vec<usize> {
+    pub fn select(&self, devices: &[DeviceInfo]) -> Vec<usize> {
         let selectors = self.0.iter().map(|wanted| wanted.selector.clone());
         Selector::Any(selectors.collect()).select(devices)
     }

@@ -1,14 +1,14 @@
 //! Tells a misspelt word, such as `nvidai`, from the name of a GPU that is not plugged in.
 
 use vkpick::core::device::names::{TYPES, driver, vendor};
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Selector;
 use vkpick::core::policy::syntax::value::words;
 
 use super::Wanted;
 
 /// What was probably meant, if a bare word matches no device.
-pub fn suggestion(wanted: &Wanted, devices: &[Record]) -> Option<String> {
+pub fn suggestion(wanted: &Wanted, devices: &[DeviceInfo]) -> Option<String> {
     let text = wanted.value.text().ok()?.to_lowercase();
     let is_name = matches!(&wanted.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
     // Model numbers are all near one another, and a glob or a field is no slip of the hand.
@@ -41,7 +41,7 @@ fn is_a_slip(text: &str, meant: &str, edits: usize) -> bool {
 }
 
 /// The known words, and each run of so many words in a device's name.
-fn candidates(devices: &[Record], length: usize) -> Vec<String> {
+fn candidates(devices: &[DeviceInfo], length: usize) -> Vec<String> {
     let known = [
         &words(TYPES)[..],
         &words(vendor::WORDS),

@@ -14,12 +14,12 @@ use std::sync::Arc;
 
 use super::choice::{Choice, Choices};
 use super::order;
-use super::runtime_order::{Gpu, RuntimeOrder};
+use super::runtime_order::{RuntimeGpu, RuntimeOrder};
 use super::unknown_facts::may_be_in_list;
 use super::verdict::Note;
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
-use crate::core::policy::foreign::scheduler::{Allocation, Item, List, Runtime, Slip};
+use crate::core::policy::foreign::scheduler::{Allocation, BadItem, List, ListItem, Runtime};
 use crate::core::policy::{Key, Statement};
 
 /// The job's share of the machine.
@@ -164,11 +164,11 @@ pub(super) fn vendor_share<D: Device>(
         gpus = chosen_by(list, &gpus);
     }
 
-    let is_index = |item: &Option<Item>| matches!(item, Some(Item::Index(_)));
+    let is_index = |item: &Option<ListItem>| matches!(item, Some(ListItem::Index(_)));
     if !is_certain && !gpus.is_empty() && first.items.iter().any(is_index) {
         notes.push(Note::OrderUnknown(first.statement.clone(), maker));
     }
-    let choice = |gpu: Gpu| Choice {
+    let choice = |gpu: RuntimeGpu| Choice {
         entries: gpu.entries,
         rule: last.statement.clone(),
     };
@@ -176,12 +176,12 @@ pub(super) fn vendor_share<D: Device>(
 }
 
 /// Reads a list as its runtime does, mistakes included.
-fn chosen_by(list: &List, gpus: &[Gpu]) -> Vec<Gpu> {
+fn chosen_by(list: &List, gpus: &[RuntimeGpu]) -> Vec<RuntimeGpu> {
     let runtime = list.runtime;
     let mut places: Vec<usize> = Vec::new();
     for item in &list.items {
         let place = item.as_ref().and_then(|item| find(item, runtime, gpus));
-        let slip = match place {
+        let handling = match place {
             None => runtime.bad_item,
             Some(place) if places.contains(&place) => runtime.repeat,
             Some(place) => {
@@ -189,10 +189,10 @@ fn chosen_by(list: &List, gpus: &[Gpu]) -> Vec<Gpu> {
                 continue;
             }
         };
-        match slip {
-            Slip::IsSkipped => {}
-            Slip::EndsIt => break,
-            Slip::EmptiesIt => return Vec::new(),
+        match handling {
+            BadItem::IsSkipped => {}
+            BadItem::EndsIt => break,
+            BadItem::EmptiesIt => return Vec::new(),
         }
     }
     if !runtime.reorders {
@@ -202,10 +202,10 @@ fn chosen_by(list: &List, gpus: &[Gpu]) -> Vec<Gpu> {
 }
 
 /// The place among `gpus` of the one that an item names.
-fn find(item: &Item, runtime: &Runtime, gpus: &[Gpu]) -> Option<usize> {
+fn find(item: &ListItem, runtime: &Runtime, gpus: &[RuntimeGpu]) -> Option<usize> {
     match item {
-        Item::Index(index) => (*index < gpus.len()).then_some(*index),
-        Item::Uuid(prefix) => {
+        ListItem::Index(index) => (*index < gpus.len()).then_some(*index),
+        ListItem::Uuid(prefix) => {
             let mut fitting = (0..gpus.len()).filter(|place| gpus[*place].has_uuid_prefix(prefix));
             let first = fitting.next()?;
             let is_ambiguous = fitting.next().is_some();

@@ -5,14 +5,14 @@ use super::default_gpu::default_gpu;
 use super::duplicates::distinct_gpus;
 use crate::core::device::Device;
 use crate::core::device::names::DeviceType;
-use crate::core::policy::foreign::{Launch, Target};
+use crate::core::policy::foreign::{Launch, OverrideTarget};
 
 pub(super) fn launch_choice<D: Device>(launch: &Launch, devices: &[D]) -> Choice {
     let entries = match &launch.target {
-        Target::Selector(selector) => selector.select(devices),
-        Target::Prime(nth) => prime_entries(devices, *nth),
-        Target::NotVendor(id) => hardware_where(devices, &|device| device.vendor() != *id),
-        Target::MesaDefault => default_gpu(devices),
+        OverrideTarget::Selector(selector) => selector.select(devices),
+        OverrideTarget::Prime(nth) => prime_entries(devices, *nth),
+        OverrideTarget::NotVendor(id) => hardware_where(devices, &|device| device.vendor() != *id),
+        OverrideTarget::MesaDefault => default_gpu(devices),
     };
     Choice {
         entries,

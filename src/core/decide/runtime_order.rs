@@ -8,20 +8,20 @@ use crate::core::policy::foreign::scheduler::Allocation;
 
 /// A GPU as its runtime counts it. It has no entries if Vulkan does not list it.
 #[derive(Clone)]
-pub(super) struct Gpu {
+pub(super) struct RuntimeGpu {
     pub entries: Vec<usize>,
     /// In lower-case hex digits.
     pub uuids: Vec<String>,
 }
 
-impl Gpu {
+impl RuntimeGpu {
     pub fn has_uuid_prefix(&self, prefix: &str) -> bool {
         self.uuids.iter().any(|uuid| uuid.starts_with(prefix))
     }
 }
 
 pub(super) struct RuntimeOrder {
-    pub gpus: Vec<Gpu>,
+    pub gpus: Vec<RuntimeGpu>,
     /// False if the runtime may count otherwise.
     pub is_certain: bool,
 }
@@ -44,7 +44,7 @@ impl RuntimeOrder {
             gpus = cards_first(gpus, devices);
         }
         let is_certain = is_in_pci_order || is_predictable(maker, &gpus, devices);
-        let to_gpu = |entries: Vec<usize>| Gpu {
+        let to_gpu = |entries: Vec<usize>| RuntimeGpu {
             uuids: runtime_uuids(maker, &entries, devices),
             entries,
         };
@@ -87,7 +87,7 @@ fn runtime_uuids(maker: u32, entries: &[usize], devices: &[impl Device]) -> Vec<
 }
 
 /// Finds a GPU of the kernel's list among Vulkan's: by render node, or else by address.
-fn rocm_gpu<D: Device>(node: &RocmGpu, gpus: &[Vec<usize>], devices: &[D]) -> Gpu {
+fn rocm_gpu<D: Device>(node: &RocmGpu, gpus: &[Vec<usize>], devices: &[D]) -> RuntimeGpu {
     let find = |is_it: &dyn Fn(&D) -> bool| {
         gpus.iter()
             .find(|gpu| gpu.iter().any(|entry| is_it(&devices[*entry])))
@@ -108,7 +108,7 @@ fn rocm_gpu<D: Device>(node: &RocmGpu, gpus: &[Vec<usize>], devices: &[D]) -> Gp
         0 => Vec::new(),
         id => vec![format!("{id:016x}")],
     };
-    Gpu {
+    RuntimeGpu {
         entries: entries.cloned().unwrap_or_default(),
         uuids,
     }

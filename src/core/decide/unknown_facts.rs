@@ -6,7 +6,7 @@
 
 use super::verdict::Note;
 use crate::core::device::Device;
-use crate::core::policy::foreign::Target;
+use crate::core::policy::foreign::OverrideTarget;
 use crate::core::policy::foreign::scheduler::List;
 use crate::core::policy::{Policy, Selector, Source};
 
@@ -34,7 +34,7 @@ pub(super) fn notes<D: Device>(policy: &Policy, devices: &[D]) -> Vec<Note> {
         }
     }
     for launch in &policy.foreign.launches {
-        if matches!(&launch.target, Target::Selector(selector) if is_undecided(selector)) {
+        if matches!(&launch.target, OverrideTarget::Selector(selector) if is_undecided(selector)) {
             notes.push(Note::UnknownFact(launch.statement.clone()));
         }
     }

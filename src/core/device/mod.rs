@@ -1,17 +1,17 @@
 //! The facts about one Vulkan device.
 
 pub mod ids;
+mod info;
 pub mod names;
 mod question;
-mod record;
 mod version;
 mod watched;
 
 use super::registry::{Api, Extension, Feature};
 use ids::{Node, Pci, Uuid};
+pub use info::DeviceInfo;
 use names::{DeviceType, driver, vendor};
 pub use question::Question;
-pub use record::Record;
 pub use version::DriverVersion;
 pub use watched::Watched;
 

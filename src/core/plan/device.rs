@@ -67,7 +67,7 @@ pub fn plan<D: Device>(
         }
     }
     let real_api = members.iter().map(D::api).fold(instance.api, Api::min);
-    let mut planner = Planner {
+    let mut planner = DevicePlanner {
         instance,
         members,
         masks,
@@ -96,7 +96,7 @@ pub fn plan<D: Device>(
     }
 }
 
-type Outcome = Result<(), Obstacle>;
+type Step = Result<(), Obstacle>;
 
 /// Whose needs are being met. A core version stands in for a promoted extension that another
 /// extension depends on, but not for one that a struct comes from: some structs were left out of
@@ -107,7 +107,7 @@ enum Dependent {
     Structure,
 }
 
-struct Planner<'a, D> {
+struct DevicePlanner<'a, D> {
     instance: &'a InstanceTerms,
     members: &'a [D],
     masks: &'a [&'a Mask],
@@ -119,9 +119,9 @@ struct Planner<'a, D> {
 }
 
 /// The steps that add something.
-impl<D: Device> Planner<'_, D> {
+impl<D: Device> DevicePlanner<'_, D> {
     /// Keeps a step's additions only if all of it works.
-    fn attempt(&mut self, step: &dyn Fn(&mut Self) -> Outcome) -> Outcome {
+    fn attempt(&mut self, step: &dyn Fn(&mut Self) -> Step) -> Step {
         let bits_before = self.added.bits.len();
         let features_before = self.added.features.len();
         let extensions_before = self.added.extensions.len();
@@ -135,7 +135,7 @@ impl<D: Device> Planner<'_, D> {
     }
 
     /// A name has several rows if several extensions define it. Any one of them will do.
-    fn add_feature(&mut self, name: &'static str) -> Outcome {
+    fn add_feature(&mut self, name: &'static str) -> Step {
         let rows = Feature::named(name);
         if rows.iter().any(|row| self.has_bit(row)) {
             return Ok(());
@@ -169,7 +169,7 @@ impl<D: Device> Planner<'_, D> {
         rows
     }
 
-    fn add_row(&mut self, feature: &'static Feature) -> Outcome {
+    fn add_row(&mut self, feature: &'static Feature) -> Step {
         self.check_feature(feature)?;
         for &(dependent, needed) in PREREQUISITES {
             if dependent == feature.name() {
@@ -186,12 +186,12 @@ impl<D: Device> Planner<'_, D> {
         Ok(())
     }
 
-    fn add_prerequisite(&mut self, feature: &'static str) -> Outcome {
+    fn add_prerequisite(&mut self, feature: &'static str) -> Step {
         self.add_feature(feature)
             .map_err(|obstacle| Obstacle::Prerequisite(feature, obstacle.into()))
     }
 
-    fn set_bit(&mut self, feature: &Feature) -> Outcome {
+    fn set_bit(&mut self, feature: &Feature) -> Step {
         let Some(bit) = self.chained_aggregate(feature).or(feature.own()) else {
             return Err(Obstacle::NeedsAggregate);
         };
@@ -202,7 +202,7 @@ impl<D: Device> Planner<'_, D> {
         Ok(())
     }
 
-    fn add_extension(&mut self, name: &'static str) -> Outcome {
+    fn add_extension(&mut self, name: &'static str) -> Step {
         if self.has_extension(name) {
             return Ok(());
         }
@@ -219,7 +219,7 @@ impl<D: Device> Planner<'_, D> {
     }
 
     /// Meets the first alternative that can be met. If none can, the obstacle is the last one's.
-    fn meet(&mut self, needs: Needs, dependent: Dependent) -> Outcome {
+    fn meet(&mut self, needs: Needs, dependent: Dependent) -> Step {
         let is_enabled = |name: &str| self.has_extension(name) || self.instance.enables(name);
         if needs.are_met(self.api, is_enabled) {
             return Ok(());
@@ -234,7 +234,7 @@ impl<D: Device> Planner<'_, D> {
         outcome
     }
 
-    fn meet_all(&mut self, needs: impl Iterator<Item = Need>, dependent: Dependent) -> Outcome {
+    fn meet_all(&mut self, needs: impl Iterator<Item = Need>, dependent: Dependent) -> Step {
         for need in needs {
             match need {
                 Need::Version(api) => require_version(self.api, api)?,
@@ -244,7 +244,7 @@ impl<D: Device> Planner<'_, D> {
         Ok(())
     }
 
-    fn require_extension(&mut self, name: &'static str, dependent: Dependent) -> Outcome {
+    fn require_extension(&mut self, name: &'static str, dependent: Dependent) -> Step {
         let extension = Extension::named(name).ok_or(Obstacle::Unsupported)?;
         if extension.level == Level::Instance {
             if extension.is_core_in(self.instance.api) || self.instance.enables(name) {
@@ -265,8 +265,8 @@ impl<D: Device> Planner<'_, D> {
 }
 
 /// The checks for obstacles.
-impl<D: Device> Planner<'_, D> {
-    fn check_feature(&self, feature: &'static Feature) -> Outcome {
+impl<D: Device> DevicePlanner<'_, D> {
+    fn check_feature(&self, feature: &'static Feature) -> Step {
         for member in self.members {
             if member.is_unknown(Question::Feature(feature)) {
                 return Err(Obstacle::OldLoader);
@@ -302,7 +302,7 @@ impl<D: Device> Planner<'_, D> {
         Ok(extension)
     }
 
-    fn check_quirks(&self, name: &str) -> Outcome {
+    fn check_quirks(&self, name: &str) -> Step {
         for quirk in self.quirks {
             if quirk.skip.contains(&name) {
                 return Err(Obstacle::Quirk(quirk.origin.clone()));
@@ -311,7 +311,7 @@ impl<D: Device> Planner<'_, D> {
         Ok(())
     }
 
-    fn check_conflicts(&self, name: &str) -> Outcome {
+    fn check_conflicts(&self, name: &str) -> Step {
         for conflict in CONFLICTS {
             if let Some(rival) = self.enabled_rival(name, conflict) {
                 return Err(Obstacle::Conflict(rival));
@@ -327,7 +327,7 @@ impl<D: Device> Planner<'_, D> {
     }
 
     /// Whether a struct that is newer than our table keeps us from setting the bit.
-    fn check_chain(&self, feature: &Feature, bit: Bit) -> Outcome {
+    fn check_chain(&self, feature: &Feature, bit: Bit) -> Step {
         if let Some(unknown) = self.request.obstacle_before(bit.stype) {
             return Err(Obstacle::BehindUnknown(unknown));
         }
@@ -344,7 +344,7 @@ impl<D: Device> Planner<'_, D> {
 }
 
 /// Questions about the request, with what has been added so far.
-impl<D> Planner<'_, D> {
+impl<D> DevicePlanner<'_, D> {
     fn has_bit(&self, feature: &Feature) -> bool {
         let is_set = |bit: Bit| self.request.has(bit) || self.added.bits.contains(&bit);
         feature.bits().any(is_set)

@@ -26,7 +26,7 @@ pub struct InstancePlan {
 /// Availability is not checked: the loader hands each driver only the extensions that it has, and
 /// a layer cannot safely ask for the list.
 fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
-    let mut planner = Planner {
+    let mut planner = InstancePlanner {
         asked,
         prepared: Vec::new(),
         extensions: Vec::new(),
@@ -78,14 +78,14 @@ impl InstanceTerms {
     }
 }
 
-struct Planner<'a> {
+struct InstancePlanner<'a> {
     asked: &'a InstanceTerms,
     /// The structs whose needs are met already, since several features share one.
     prepared: Vec<u32>,
     extensions: Vec<&'static str>,
 }
 
-impl Planner<'_> {
+impl InstancePlanner<'_> {
     /// Adds an instance extension, or the instance extensions under a device extension.
     fn add(&mut self, name: &str) -> Result<(), Obstacle> {
         let extension = Extension::named(name).ok_or(Obstacle::Unsupported)?;

@@ -26,12 +26,12 @@ use crate::core::registry::{
 };
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Item {
+pub enum MaskedItem {
     Extension(String),
     Feature(&'static Feature),
 }
 
-impl Item {
+impl MaskedItem {
     pub fn name(&self) -> &str {
         match self {
             Self::Extension(name) => name,
@@ -62,7 +62,7 @@ impl Item {
 
 #[derive(Clone, Debug)]
 pub struct Removal {
-    pub item: Item,
+    pub item: MaskedItem,
     pub rule: Arc<Statement>,
     /// What it had to go with, if the rule does not name it.
     pub follows: Option<String>,
@@ -204,7 +204,7 @@ impl<D: Device> Builder<'_, D> {
                 && self.can_meet_at(self.device.api(), extension.needs)
                 && !self.can_meet_at(self.device_api, extension.needs)
             {
-                self.remove(Item::Extension(name), &rule, None);
+                self.remove(MaskedItem::Extension(name), &rule, None);
             }
         }
     }
@@ -219,19 +219,19 @@ impl<D: Device> Builder<'_, D> {
         }
     }
 
-    fn items_named_by(&self, what: &Masked) -> Vec<Item> {
+    fn items_named_by(&self, what: &Masked) -> Vec<MaskedItem> {
         let mut items = Vec::new();
         match what {
             Masked::Extensions(pattern) => {
                 for name in &self.listed {
                     if pattern.matches(name) {
-                        items.push(Item::Extension(name.clone()));
+                        items.push(MaskedItem::Extension(name.clone()));
                     }
                 }
             }
             Masked::Features(names) => {
                 for name in names {
-                    items.extend(Feature::named(name).iter().map(Item::Feature));
+                    items.extend(Feature::named(name).iter().map(MaskedItem::Feature));
                 }
             }
         }
@@ -249,7 +249,7 @@ impl<D: Device> Builder<'_, D> {
         }
     }
 
-    fn remove(&mut self, item: Item, rule: &Arc<Statement>, follows: Option<&str>) {
+    fn remove(&mut self, item: MaskedItem, rule: &Arc<Statement>, follows: Option<&str>) {
         let removals = &self.mask.removals;
         if removals.iter().any(|removal| removal.item == item) {
             return;
@@ -265,18 +265,18 @@ impl<D: Device> Builder<'_, D> {
     }
 
     /// What must go now that this is gone.
-    fn followers(&self, removal: &Removal) -> Vec<Item> {
+    fn followers(&self, removal: &Removal) -> Vec<MaskedItem> {
         if !removal.was_offered {
             return Vec::new();
         }
         match &removal.item {
-            Item::Extension(name) => self.followers_of_extension(name),
-            Item::Feature(feature) => self.followers_of_feature(feature),
+            MaskedItem::Extension(name) => self.followers_of_extension(name),
+            MaskedItem::Feature(feature) => self.followers_of_feature(feature),
         }
     }
 
     /// The extensions that cannot be enabled without this one, and the features that only it gives.
-    fn followers_of_extension(&self, gone: &str) -> Vec<Item> {
+    fn followers_of_extension(&self, gone: &str) -> Vec<MaskedItem> {
         let is_lost = |needs: Needs| {
             let needs_it = needs.extensions().any(|name| name == gone);
             needs_it && !self.can_meet(needs)
@@ -284,20 +284,20 @@ impl<D: Device> Builder<'_, D> {
         let mut followers = Vec::new();
         for name in &self.listed {
             if Extension::named(name).is_some_and(|extension| is_lost(extension.needs)) {
-                followers.push(Item::Extension(name.clone()));
+                followers.push(MaskedItem::Extension(name.clone()));
             }
         }
         for feature in &FEATURES {
             let structure = feature.own_structure();
             if structure.is_some_and(|structure| is_lost(structure.needs)) {
-                followers.push(Item::Feature(feature));
+                followers.push(MaskedItem::Feature(feature));
             }
         }
         followers
     }
 
     /// The extensions and features that promise this feature, or need it.
-    fn followers_of_feature(&self, gone: &'static Feature) -> Vec<Item> {
+    fn followers_of_feature(&self, gone: &'static Feature) -> Vec<MaskedItem> {
         let mut followers = Vec::new();
         for demand in &DEMANDS {
             if demand.any_of().any(|wanted| wanted == gone) && self.is_broken(demand) {
@@ -310,17 +310,17 @@ impl<D: Device> Builder<'_, D> {
         }
         for &(dependent, needed) in PREREQUISITES {
             if needed == gone.name() {
-                followers.extend(Feature::named(dependent).iter().map(Item::Feature));
+                followers.extend(Feature::named(dependent).iter().map(MaskedItem::Feature));
             }
         }
         for &(dependent, choices) in NEEDS_ONE_OF {
             if choices.contains(&gone.name()) && !self.still_has_one_of(choices) {
-                followers.extend(Feature::named(dependent).iter().map(Item::Feature));
+                followers.extend(Feature::named(dependent).iter().map(MaskedItem::Feature));
             }
         }
         for &(extension, tied) in TIES {
             if tied == gone.name() && self.lists(extension) {
-                followers.push(Item::Extension(extension.to_owned()));
+                followers.push(MaskedItem::Extension(extension.to_owned()));
             }
         }
         followers
@@ -371,26 +371,26 @@ impl<D: Device> Builder<'_, D> {
         features.any(|feature| self.still_has(feature))
     }
 
-    fn was_offered(&self, item: &Item) -> bool {
+    fn was_offered(&self, item: &MaskedItem) -> bool {
         match item {
-            Item::Extension(name) => self.lists(name),
-            Item::Feature(feature) => {
+            MaskedItem::Extension(name) => self.lists(name),
+            MaskedItem::Feature(feature) => {
                 self.device.supports(feature) || self.device.is_unknown(Question::Feature(feature))
             }
         }
     }
 
-    fn is_mandatory(&self, item: &Item) -> bool {
+    fn is_mandatory(&self, item: &MaskedItem) -> bool {
         let since = item.feature().and_then(Feature::mandatory_since);
         since.is_some_and(|since| self.device_api >= since)
     }
 }
 
 /// What to take away so that a demand no longer applies. `None` if it rests on the version alone.
-fn condition_to_remove(demand: &Demand) -> Option<Item> {
+fn condition_to_remove(demand: &Demand) -> Option<MaskedItem> {
     if let Some(feature) = demand.given().next() {
-        return Some(Item::Feature(feature));
+        return Some(MaskedItem::Feature(feature));
     }
     let extension = demand.needs().find_map(Need::extension)?;
-    Some(Item::Extension(extension.to_owned()))
+    Some(MaskedItem::Extension(extension.to_owned()))
 }

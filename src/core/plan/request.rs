@@ -35,7 +35,7 @@ impl InstanceTerms {
 
 /// One struct of the `pNext` chain.
 #[derive(Clone, Debug)]
-pub struct Link {
+pub struct ChainNode {
     pub stype: u32,
     /// `None` if it is newer than our table, and so cannot be copied.
     pub size: Option<usize>,
@@ -48,7 +48,7 @@ pub struct Request {
     pub extensions: Vec<String>,
     /// `pEnabledFeatures`; empty if null.
     pub base_features: Vec<bool>,
-    pub chain: Vec<Link>,
+    pub chain: Vec<ChainNode>,
 }
 
 impl Request {
@@ -78,7 +78,7 @@ impl Request {
     }
 }
 
-fn unknown_types(links: &[Link]) -> impl Iterator<Item = u32> {
+fn unknown_types(links: &[ChainNode]) -> impl Iterator<Item = u32> {
     let unknown = links.iter().filter(|link| link.size.is_none());
     unknown.map(|link| link.stype)
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::Mask;
-use super::mask::Item;
+use super::mask::MaskedItem;
 use crate::core::device::Device;
 use crate::core::policy::Statement;
 use crate::core::registry::rules::{TWINS, tied_extension};
@@ -34,7 +34,7 @@ impl<'a> Survivors<'a> {
     pub fn look_at(&mut self, device: &impl Device, mask: &Mask, api: Api) {
         let api = api.min(mask.caps.api(device.api()));
         for removal in mask.hidden() {
-            let Item::Extension(gone) = &removal.item else {
+            let MaskedItem::Extension(gone) = &removal.item else {
                 continue;
             };
             if *removal.rule != *self.rule || removal.follows.is_some() {

@@ -35,5 +35,5 @@ pub use sources::Sources;
 pub use syntax::fault::{Cause, Fault};
 pub use syntax::origin::{Origin, Source, Tier};
 pub use syntax::statement::Statement;
-pub use syntax::value::{Kind, Value, normal_key};
+pub use syntax::value::{Value, ValueKind, normal_key};
 pub use variables::Variables;

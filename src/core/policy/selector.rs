@@ -6,7 +6,7 @@ use super::lookups::FindNode;
 use super::syntax::fault::{Cause, Mistake};
 use super::syntax::pattern::Pattern;
 use super::syntax::range::{AT_LEAST, Range, SERIES};
-use super::syntax::value::{Kind, Value, normal_key, words};
+use super::syntax::value::{Value, ValueKind, normal_key, words};
 use super::syntax::words as word;
 use crate::core::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, driver, vendor};
@@ -146,13 +146,13 @@ const SHORT_FORMS: &[(&str, Recognise)] = &[
 impl Selector {
     pub fn parse(value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
         match &value.kind {
-            Kind::Table(fields) if !fields.is_empty() => {
+            ValueKind::Table(fields) if !fields.is_empty() => {
                 let fields = fields
                     .iter()
                     .map(|(name, value)| Self::field(name, value, find_node));
                 fields.collect::<Result<_, _>>().map(Self::All)
             }
-            Kind::Text(text) | Kind::Number(text) if !text.is_empty() => {
+            ValueKind::Text(text) | ValueKind::Number(text) if !text.is_empty() => {
                 Self::short(text, value, find_node)
             }
             _ => Err(value.expected("a selector")),

@@ -8,7 +8,7 @@ use super::lookups::Lookups;
 use super::section::Section;
 use super::syntax::fault::{Cause, Fault, Mistake};
 use super::syntax::origin::{Source, Tier};
-use super::syntax::value::{Kind, Table, Value};
+use super::syntax::value::{Table, Value, ValueKind};
 use super::syntax::{self, Measured};
 use super::variables::Variables;
 use crate::core::text::nearest;
@@ -110,7 +110,7 @@ impl Sources {
                 (
                     "app",
                     Value {
-                        kind: Kind::List(items),
+                        kind: ValueKind::List(items),
                         ..
                     },
                 ) => sections.extend(items),

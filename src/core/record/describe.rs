@@ -1,7 +1,7 @@
 //! Puts a policy's rules into the record's terms.
 
 use super::limits::MAX_BEATEN;
-use super::{Rule, Ruling};
+use super::{Precedence, RuleRecord};
 use crate::core::decide::Contest;
 use crate::core::policy::keys::KEYS;
 use crate::core::policy::{Key, Policy, Rank, Statement};
@@ -9,7 +9,7 @@ use crate::core::text::shortened;
 
 const MAX_TEXT: usize = 400;
 
-impl From<&Statement> for Rule {
+impl From<&Statement> for RuleRecord {
     fn from(statement: &Statement) -> Self {
         Self {
             key: statement.key.to_owned(),
@@ -21,7 +21,7 @@ impl From<&Statement> for Rule {
 }
 
 /// One for each key that does not have its default. The contest says how `prefer` has fared.
-pub fn rulings(policy: &Policy, contest: Option<&Contest>) -> Vec<Ruling> {
+pub fn rulings(policy: &Policy, contest: Option<&Contest>) -> Vec<Precedence> {
     let mut rulings = Vec::new();
     for &key in KEYS {
         let Some(winner) = policy
@@ -30,22 +30,22 @@ pub fn rulings(policy: &Policy, contest: Option<&Contest>) -> Vec<Ruling> {
         else {
             continue;
         };
-        let mut ruling = Ruling {
-            winner: Rule::from(&*winner.statement),
+        let mut ruling = Precedence {
+            winner: RuleRecord::from(&*winner.statement),
             beaten: Vec::new(),
         };
         for loser in policy.beaten(key).into_iter().take(MAX_BEATEN) {
             if loser.rank != Rank::Default {
-                ruling.beaten.push(Rule::from(&*loser.statement));
+                ruling.beaten.push(RuleRecord::from(&*loser.statement));
             }
         }
         match (key, contest) {
             (Key::Prefer, Some(Contest::VariableWon { variable, .. })) => {
-                let prefer = std::mem::replace(&mut ruling.winner, Rule::from(&**variable));
+                let prefer = std::mem::replace(&mut ruling.winner, RuleRecord::from(&**variable));
                 ruling.beaten.insert(0, prefer);
             }
             (Key::Prefer, Some(Contest::PinHeld { variable, .. })) => {
-                ruling.beaten.insert(0, Rule::from(&**variable))
+                ruling.beaten.insert(0, RuleRecord::from(&**variable))
             }
             _ => {}
         }

@@ -6,7 +6,7 @@
 use std::fmt;
 use std::hash::Hasher;
 
-use super::Contents;
+use super::Record;
 
 /// The name of the memfd.
 pub const NAME: &str = "vkpick-record";
@@ -19,13 +19,13 @@ const VERSION: u32 = 1;
 const HEADER_LENGTH: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum RecordError {
     /// It may only be in the middle of a write.
     Damaged,
     OtherVersion,
 }
 
-impl fmt::Display for Flaw {
+impl fmt::Display for RecordError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Damaged => "its record is damaged",
@@ -55,7 +55,7 @@ pub fn with_header(body: &[u8]) -> Vec<u8> {
 }
 
 /// It forgets instances until the rest fit.
-pub fn encode(contents: &mut Contents) -> Vec<u8> {
+pub fn encode(contents: &mut Record) -> Vec<u8> {
     loop {
         let body = postcard::to_allocvec(contents).unwrap_or_default();
         if HEADER_LENGTH + body.len() <= CAPACITY {
@@ -65,24 +65,24 @@ pub fn encode(contents: &mut Contents) -> Vec<u8> {
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Contents, Flaw> {
-    let rest = bytes.strip_prefix(&MAGIC).ok_or(Flaw::Damaged)?;
-    let (version, rest) = rest.split_first_chunk().ok_or(Flaw::Damaged)?;
+pub fn decode(bytes: &[u8]) -> Result<Record, RecordError> {
+    let rest = bytes.strip_prefix(&MAGIC).ok_or(RecordError::Damaged)?;
+    let (version, rest) = rest.split_first_chunk().ok_or(RecordError::Damaged)?;
     if u32::from_le_bytes(*version) != VERSION {
-        return Err(Flaw::OtherVersion);
+        return Err(RecordError::OtherVersion);
     }
-    let (length, rest) = rest.split_first_chunk().ok_or(Flaw::Damaged)?;
-    let (sum, rest) = rest.split_first_chunk().ok_or(Flaw::Damaged)?;
+    let (length, rest) = rest.split_first_chunk().ok_or(RecordError::Damaged)?;
+    let (sum, rest) = rest.split_first_chunk().ok_or(RecordError::Damaged)?;
     let body = rest
         .get(..u32::from_le_bytes(*length) as usize)
-        .ok_or(Flaw::Damaged)?;
+        .ok_or(RecordError::Damaged)?;
     if checksum(body) != *sum {
-        return Err(Flaw::Damaged);
+        return Err(RecordError::Damaged);
     }
-    let contents: Contents = postcard::from_bytes(body).map_err(|_| Flaw::Damaged)?;
+    let contents: Record = postcard::from_bytes(body).map_err(|_| RecordError::Damaged)?;
     // What the layer would never write is not worth the time that it takes to show.
     if !contents.is_plausible() {
-        return Err(Flaw::Damaged);
+        return Err(RecordError::Damaged);
     }
     Ok(contents)
 }

@@ -3,7 +3,7 @@
 //! `ps` compares devices in pairs, and repeats a name or a rule in many rows. Without these, a forged
 //! record could keep it busy for minutes.
 
-use super::{Contents, Gpu, Instance, Rule, Ruling};
+use super::{DeviceRecord, InstanceRecord, Precedence, Record, RuleRecord};
 
 pub(super) const MAX_INSTANCES: usize = 8;
 pub(super) const MAX_GPUS: usize = 256;
@@ -16,37 +16,38 @@ fn is_short(text: &str) -> bool {
     text.len() <= MAX_TEXT_BYTES
 }
 
-impl Rule {
+impl RuleRecord {
     fn is_plausible(&self) -> bool {
         is_short(&self.origin) && is_short(&self.text)
     }
 }
 
-impl Ruling {
+impl Precedence {
     fn is_plausible(&self) -> bool {
         // Another tool's variable may come on top of those of the policy.
-        self.beaten.len() <= MAX_BEATEN + 1 && self.beaten.iter().all(Rule::is_plausible)
+        self.beaten.len() <= MAX_BEATEN + 1 && self.beaten.iter().all(RuleRecord::is_plausible)
     }
 }
 
-impl Gpu {
+impl DeviceRecord {
     fn is_plausible(&self) -> bool {
         is_short(&self.name) && is_short(&self.device_type) && self.rule.is_plausible()
     }
 }
 
-impl Instance {
+impl InstanceRecord {
     fn is_plausible(&self) -> bool {
         self.gpus.len() <= MAX_GPUS
             && self.remarks.len() <= MAX_REMARKS
             && self.engine.as_deref().is_none_or(is_short)
-            && self.gpus.iter().all(Gpu::is_plausible)
-            && self.rulings.iter().all(Ruling::is_plausible)
+            && self.gpus.iter().all(DeviceRecord::is_plausible)
+            && self.rulings.iter().all(Precedence::is_plausible)
     }
 }
 
-impl Contents {
+impl Record {
     pub(super) fn is_plausible(&self) -> bool {
-        self.instances.len() <= MAX_INSTANCES && self.instances.iter().all(Instance::is_plausible)
+        self.instances.len() <= MAX_INSTANCES
+            && self.instances.iter().all(InstanceRecord::is_plausible)
     }
 }

@@ -1,6 +1,6 @@
 //! The record that the layer keeps of its decisions, and that `vkpick ps` reads from outside.
 //!
-//! It has one `Instance` for each kind of instance that the program has made. A program that makes a
+//! It has one `InstanceRecord` for each kind of instance that the program has made. A program that makes a
 //! thousand alike therefore has one, with every device that any of them has used.
 
 mod describe;
@@ -22,7 +22,7 @@ pub const MAX_LISTED: usize = 64;
 
 /// A key and its value, and where that was set.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Rule {
+pub struct RuleRecord {
     pub key: String,
     pub value: String,
     pub origin: String,
@@ -32,14 +32,14 @@ pub struct Rule {
 
 /// A rule that is in force, and those that it beat.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ruling {
-    pub winner: Rule,
-    pub beaten: Vec<Rule>,
+pub struct Precedence {
+    pub winner: RuleRecord,
+    pub beaten: Vec<RuleRecord>,
 }
 
 /// A device, with those of its facts that the layer had needed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Gpu {
+pub struct DeviceRecord {
     /// Its place in the system's list, which tells twins apart.
     pub index: Option<usize>,
     pub name: String,
@@ -54,7 +54,7 @@ pub struct Gpu {
     pub place: Option<usize>,
     /// Why it is hidden.
     pub reason: Option<String>,
-    pub rule: Rule,
+    pub rule: RuleRecord,
     /// What is masked on it, or is reported otherwise than it is.
     pub changes: Vec<String>,
     /// Present once the program has made a logical device on it: what was enabled and skipped.
@@ -62,24 +62,24 @@ pub struct Gpu {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Instance {
+pub struct InstanceRecord {
     pub name: Option<String>,
     pub engine: Option<String>,
     pub is_windowed: bool,
-    pub passthrough: Option<Rule>,
-    pub rulings: Vec<Ruling>,
+    pub passthrough: Option<RuleRecord>,
+    pub rulings: Vec<Precedence>,
     pub remarks: Vec<String>,
     /// The visible ones in order, then the hidden ones.
-    pub gpus: Vec<Gpu>,
+    pub gpus: Vec<DeviceRecord>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
+pub struct Record {
     /// The one that changed last is last.
-    pub instances: Vec<Instance>,
+    pub instances: Vec<InstanceRecord>,
 }
 
-impl Gpu {
+impl DeviceRecord {
     pub fn is_used(&self) -> bool {
         self.usage.is_some()
     }
@@ -99,8 +99,8 @@ impl Gpu {
     }
 }
 
-impl Instance {
-    pub fn used(&self) -> impl Iterator<Item = &Gpu> {
+impl InstanceRecord {
+    pub fn used(&self) -> impl Iterator<Item = &DeviceRecord> {
         self.gpus.iter().filter(|gpu| gpu.is_used())
     }
 
@@ -112,7 +112,7 @@ impl Instance {
     }
 
     /// Takes a new list. A device that was used stays so, even if it is no longer there.
-    pub fn set_gpus(&mut self, gpus: Vec<Gpu>) {
+    pub fn set_gpus(&mut self, gpus: Vec<DeviceRecord>) {
         for earlier in std::mem::replace(&mut self.gpus, gpus) {
             if !earlier.is_used() {
                 continue;
@@ -128,7 +128,7 @@ impl Instance {
         }
     }
 
-    pub fn put_gpu(&mut self, gpu: Gpu) {
+    pub fn put_gpu(&mut self, gpu: DeviceRecord) {
         match self
             .gpus
             .iter_mut()
@@ -139,16 +139,16 @@ impl Instance {
         }
     }
 
-    fn add_gpu(&mut self, gpu: Gpu) {
+    fn add_gpu(&mut self, gpu: DeviceRecord) {
         if self.gpus.len() < MAX_GPUS {
             self.gpus.push(gpu);
         }
     }
 }
 
-impl Contents {
+impl Record {
     /// The entry for this kind of instance. It is made from `first` if there is none.
-    pub fn entry(&mut self, first: &Instance) -> &mut Instance {
+    pub fn entry(&mut self, first: &InstanceRecord) -> &mut InstanceRecord {
         let known = self.instances.iter().position(|known| known.is_like(first));
         let instance = match known {
             Some(index) => self.instances.remove(index),
@@ -164,14 +164,14 @@ impl Contents {
 
     /// Forgets the oldest instance that is not alone in using some GPU, or else the oldest.
     pub fn forget_one(&mut self) {
-        let users = |gpu: &Gpu| {
+        let users = |gpu: &DeviceRecord| {
             self.instances
                 .iter()
-                .flat_map(Instance::used)
+                .flat_map(InstanceRecord::used)
                 .filter(|other| other.is_the_same_as(gpu))
                 .count()
         };
-        let is_redundant = |instance: &Instance| instance.used().all(|gpu| users(gpu) > 1);
+        let is_redundant = |instance: &InstanceRecord| instance.used().all(|gpu| users(gpu) > 1);
         let index = self.instances.iter().position(is_redundant).unwrap_or(0);
         if index < self.instances.len() {
             self.instances.remove(index);

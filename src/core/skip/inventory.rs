@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::core::device::{Device, Record};
+use crate::core::device::{Device, DeviceInfo};
 use crate::core::loader::LoaderVersion;
 use crate::core::text::file_name;
 
@@ -16,8 +16,8 @@ pub struct Stamped {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Outcome {
-    Devices(Vec<Record>),
+pub enum IcdStatus {
+    Devices(Vec<DeviceInfo>),
     /// What it did when it was inspected, as a verb phrase.
     Broken(String),
     /// Why it could not be inspected.
@@ -27,7 +27,7 @@ pub enum Outcome {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct IcdManifest {
     pub file: Stamped,
     /// Its `library_path`, as written.
     pub names: String,
@@ -35,13 +35,13 @@ pub struct Manifest {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Driver {
+pub struct Icd {
     /// Its own, then the one for its 32-bit build, which may be the same file.
-    pub manifests: Vec<Manifest>,
-    pub outcome: Outcome,
+    pub manifests: Vec<IcdManifest>,
+    pub outcome: IcdStatus,
 }
 
-impl Driver {
+impl Icd {
     /// The loader filters by file name, in any case.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let mut names = BTreeSet::new();
@@ -52,15 +52,15 @@ impl Driver {
     }
 
     pub fn is_broken(&self) -> bool {
-        matches!(self.outcome, Outcome::Broken(_))
+        matches!(self.outcome, IcdStatus::Broken(_))
     }
 
     pub fn is_doubtful(&self) -> bool {
-        matches!(self.outcome, Outcome::Doubtful(_))
+        matches!(self.outcome, IcdStatus::Doubtful(_))
     }
 
-    pub fn devices(&self) -> &[Record] {
-        if let Outcome::Devices(devices) = &self.outcome {
+    pub fn devices(&self) -> &[DeviceInfo] {
+        if let IcdStatus::Devices(devices) = &self.outcome {
             devices
         } else {
             &[]
@@ -77,7 +77,7 @@ pub struct Inventory {
     pub machine: String,
     /// Whether a GPU on the bus had no device, so that a driver without one may yet get it.
     pub has_idle_gpu: bool,
-    pub drivers: Vec<Driver>,
+    pub drivers: Vec<Icd>,
 }
 
 /// The part of a machine's stamp that says which GPUs it has, and under which kernel drivers.
@@ -87,24 +87,24 @@ pub fn gpus_in(stamp: &str) -> Vec<Vec<&str>> {
 }
 
 impl Inventory {
-    pub fn devices(&self) -> impl Iterator<Item = &Record> {
-        self.drivers.iter().flat_map(Driver::devices)
+    pub fn devices(&self) -> impl Iterator<Item = &DeviceInfo> {
+        self.drivers.iter().flat_map(Icd::devices)
     }
 
     /// Hands each device that a program sees to the driver that gave its like before. `None` if they are not
     /// the same GPUs, one for one: a layer may have hidden one, and only the command can place a new one.
-    pub fn with_devices(mut self, mut seen: Vec<Record>) -> Option<Self> {
+    pub fn with_devices(mut self, mut seen: Vec<DeviceInfo>) -> Option<Self> {
         for driver in &mut self.drivers {
             let models: Vec<_> = driver.devices().iter().map(model_of).collect();
-            let fresh: Vec<Record> = seen
+            let fresh: Vec<DeviceInfo> = seen
                 .extract_if(.., |device| models.contains(&model_of(device)))
                 .collect();
             if fresh.len() != models.len() {
                 return None;
             }
             // A driver that was broken has just let a program live.
-            if !matches!(driver.outcome, Outcome::Unknown(_)) {
-                driver.outcome = Outcome::Devices(fresh);
+            if !matches!(driver.outcome, IcdStatus::Unknown(_)) {
+                driver.outcome = IcdStatus::Devices(fresh);
             }
         }
         seen.is_empty().then_some(self)
@@ -112,7 +112,7 @@ impl Inventory {
 }
 
 /// What stays the same about a device when its driver is updated.
-fn model_of(device: &Record) -> impl PartialEq + use<> {
+fn model_of(device: &DeviceInfo) -> impl PartialEq + use<> {
     (
         device.driver_id(),
         device.identity.vendor_id,

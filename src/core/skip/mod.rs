@@ -13,11 +13,11 @@ mod possible;
 mod trial;
 
 use super::device::names::driver::NVK;
-use super::device::{Device, Record};
+use super::device::{Device, DeviceInfo};
 use super::policy::{Facts, Key, Sources};
 use budget::Budget;
 pub use budget::TOO_MUCH_WORK;
-use inventory::{Driver, Inventory, Outcome};
+use inventory::{Icd, IcdStatus, Inventory};
 pub use possible::Reach;
 use possible::{Possible, possible_policies};
 use trial::Trial;
@@ -44,7 +44,7 @@ pub fn fates(
     inventory: &Inventory,
     theirs: usize,
 ) -> Result<Vec<Fate>, String> {
-    let devices: Vec<Record> = inventory.devices().cloned().collect();
+    let devices: Vec<DeviceInfo> = inventory.devices().cloned().collect();
     let budget = Budget::default();
     let possible = possible_policies(sources, facts, reach, &devices, &budget)?;
     if let Some(doubt) = find_doubt(&possible, &devices) {
@@ -78,7 +78,7 @@ pub fn fates(
     judge.fates(Trials::ForEachDriver)
 }
 
-fn find_doubt(possible: &[Possible], devices: &[Record]) -> Option<String> {
+fn find_doubt(possible: &[Possible], devices: &[DeviceInfo]) -> Option<String> {
     let policies = || possible.iter().map(|possible| &possible.policy);
     if let Some(policy) = policies().find(|policy| !policy.skip_drivers) {
         return Some(format!(
@@ -180,17 +180,19 @@ impl Judge<'_> {
 
     fn need_for(&self, driver: usize) -> Option<String> {
         match &self.inventory.drivers[driver].outcome {
-            Outcome::Broken(_) => None,
-            Outcome::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
-            Outcome::Doubtful(what) => Some(format!("it {what} only when it was inspected alone")),
-            Outcome::Devices(_) if self.inventory.drivers.iter().any(Driver::is_doubtful) => {
+            IcdStatus::Broken(_) => None,
+            IcdStatus::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
+            IcdStatus::Doubtful(what) => {
+                Some(format!("it {what} only when it was inspected alone"))
+            }
+            IcdStatus::Devices(_) if self.inventory.drivers.iter().any(Icd::is_doubtful) => {
                 Some("another driver's devices are unknown".to_owned())
             }
-            Outcome::Devices(devices) if devices.is_empty() => self
+            IcdStatus::Devices(devices) if devices.is_empty() => self
                 .inventory
                 .has_idle_gpu
                 .then(|| "it may yet find a GPU that has no device now".to_owned()),
-            Outcome::Devices(devices) => {
+            IcdStatus::Devices(devices) => {
                 if let Some(visible) = self.trial.why_visible(driver) {
                     return Some(visible);
                 }
@@ -220,7 +222,7 @@ impl Judge<'_> {
 }
 
 /// Since Mesa 25.1, nouveau's OpenGL is Zink on NVK, and no variable announces that.
-fn may_serve_zink(device: &Record) -> bool {
+fn may_serve_zink(device: &DeviceInfo) -> bool {
     device.has_driver(NVK) && device.drives_display()
 }
 
@@ -245,7 +247,7 @@ fn patterns_for(driver: usize, names: &[Vec<String>]) -> Vec<String> {
 
 /// The loader's filter has little room, so what matters most comes first: broken drivers, then those
 /// with a device.
-fn worst_first(drivers: &[Driver]) -> Vec<usize> {
+fn worst_first(drivers: &[Icd]) -> Vec<usize> {
     let mut indices: Vec<usize> = (0..drivers.len()).collect();
     indices.sort_unstable_by_key(|&index| {
         let driver = &drivers[index];
@@ -254,9 +256,9 @@ fn worst_first(drivers: &[Driver]) -> Vec<usize> {
     indices
 }
 
-fn reason_to_go(driver: &Driver) -> String {
+fn reason_to_go(driver: &Icd) -> String {
     match &driver.outcome {
-        Outcome::Broken(what) => format!("it {what} when it was inspected"),
+        IcdStatus::Broken(what) => format!("it {what} when it was inspected"),
         _ if driver.devices().is_empty() => "it has no device".to_owned(),
         _ => "none of its devices is visible".to_owned(),
     }

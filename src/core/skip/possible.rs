@@ -11,7 +11,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::budget::Budget;
-use crate::core::device::Record;
+use crate::core::device::DeviceInfo;
 use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::facts::Moment;
 use crate::core::policy::foreign::asks_for_zink;
@@ -62,7 +62,7 @@ pub fn possible_policies(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
-    devices: &[Record],
+    devices: &[DeviceInfo],
     budget: &Budget,
 ) -> Result<Vec<Possible>, String> {
     let candidates = candidates(sources, facts, reach);
@@ -144,7 +144,7 @@ fn is_built_in_fallback(entry: &Entry) -> bool {
 /// For each distinct impact, the smallest set of open candidates that has it. The smallest come first.
 fn distinct_subsets(
     candidates: &[Candidate],
-    devices: &[Record],
+    devices: &[DeviceInfo],
     budget: &Budget,
 ) -> Result<Vec<Vec<usize>>, String> {
     // It starts with the empty subset, which has no impact.
@@ -181,7 +181,7 @@ fn distinct_subsets(
     Ok(subsets)
 }
 
-fn impacts_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Impact)> {
+fn impacts_of(section: &Section, devices: &[DeviceInfo]) -> Vec<(Slot, Impact)> {
     let mut impacts = Vec::new();
     for assignment in section.entries.iter().filter_map(Entry::assignment) {
         if let Some(impact) = impact_of(assignment, devices) {
@@ -194,7 +194,7 @@ fn impacts_of(section: &Section, devices: &[Record]) -> Vec<(Slot, Impact)> {
     impacts
 }
 
-fn impact_of(assignment: &Assignment, devices: &[Record]) -> Option<Impact> {
+fn impact_of(assignment: &Assignment, devices: &[DeviceInfo]) -> Option<Impact> {
     if !assignment.key.row().affects.bears_on_drivers() {
         return None;
     }

@@ -1,10 +1,10 @@
 //! Tries out whether a program would see the same devices without some drivers.
 
 use super::budget::Budget;
-use super::inventory::Driver;
+use super::inventory::Icd;
 use super::possible::Possible;
 use crate::core::decide::decide;
-use crate::core::device::{Device, Record};
+use crate::core::device::{Device, DeviceInfo};
 
 /// Names a device in a way that holds whichever drivers are loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,7 +14,7 @@ struct Label {
 }
 
 /// One way in which things may turn out: a policy, and the device that the system puts first.
-struct Case<'a> {
+struct Scenario<'a> {
     possible: &'a Possible,
     leader: Label,
     /// What the program then sees, with every driver loaded.
@@ -22,8 +22,8 @@ struct Case<'a> {
 }
 
 pub struct Trial<'a> {
-    drivers: &'a [Driver],
-    cases: Vec<Case<'a>>,
+    drivers: &'a [Icd],
+    cases: Vec<Scenario<'a>>,
     budget: &'a Budget,
     /// What it costs to decide every case once.
     steps: usize,
@@ -32,7 +32,7 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     /// The error is a doubt.
     pub fn new(
-        drivers: &'a [Driver],
+        drivers: &'a [Icd],
         possible: &'a [Possible],
         budget: &'a Budget,
     ) -> Result<Self, String> {
@@ -43,7 +43,7 @@ impl<'a> Trial<'a> {
         let mut cases = Vec::new();
         for leader in leaders {
             for possible in possible {
-                cases.push(Case {
+                cases.push(Scenario {
                     possible,
                     leader,
                     expected: system.visible(possible, leader),
@@ -84,7 +84,7 @@ impl<'a> Trial<'a> {
     pub fn is_the_same_without(&self, skipped: &[bool]) -> Result<bool, String> {
         self.budget.spend(self.steps)?;
         let mut system = SystemList::new(self.drivers, skipped);
-        let is_same = |case: &Case| system.visible(case.possible, case.leader) == case.expected;
+        let is_same = |case: &Scenario| system.visible(case.possible, case.leader) == case.expected;
         Ok(self.cases.iter().all(is_same))
     }
 }
@@ -102,9 +102,9 @@ fn steps_to_decide(possible: &[Possible], devices: usize) -> usize {
 }
 
 /// The devices that the system might put first: each driver's first of each type.
-fn leaders(drivers: &[Driver]) -> Vec<Label> {
+fn leaders(drivers: &[Icd]) -> Vec<Label> {
     let mut leaders = Vec::new();
-    for (driver, devices) in drivers.iter().map(Driver::devices).enumerate() {
+    for (driver, devices) in drivers.iter().map(Icd::devices).enumerate() {
         let mut types = Vec::new();
         for (nth, device) in devices.iter().enumerate() {
             if !types.contains(&device.identity.device_type) {
@@ -119,13 +119,13 @@ fn leaders(drivers: &[Driver]) -> Vec<Label> {
 /// The list that the loader would hand to the layer.
 struct SystemList {
     labels: Vec<Label>,
-    devices: Vec<Record>,
+    devices: Vec<DeviceInfo>,
 }
 
 impl SystemList {
-    fn new(drivers: &[Driver], skipped: &[bool]) -> Self {
+    fn new(drivers: &[Icd], skipped: &[bool]) -> Self {
         let mut labels = Vec::new();
-        for (driver, devices) in drivers.iter().map(Driver::devices).enumerate() {
+        for (driver, devices) in drivers.iter().map(Icd::devices).enumerate() {
             if !skipped[driver] {
                 labels.extend((0..devices.len()).map(|nth| Label { driver, nth }));
             }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ash::vk;
 
-use super::target::Target;
+use super::target::PhysicalDevice;
 use crate::system::ffi::bytes_of;
 
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
@@ -25,9 +25,9 @@ pub(super) struct Extensions {
 }
 
 impl Extensions {
-    fn fetch_more(&mut self, target: &Target) {
+    fn fetch_more(&mut self, physical: &PhysicalDevice) {
         self.attempts = self.attempts.max(LUCKY_ATTEMPT.load(Ordering::Relaxed));
-        let (listed, result) = target.extensions(PREFIXES.get(self.attempts).copied());
+        let (listed, result) = physical.extensions(PREFIXES.get(self.attempts).copied());
         self.attempts += 1;
         self.names.clear();
         self.names.reserve(listed.len() * USUAL_NAME_BYTES);
@@ -68,13 +68,13 @@ impl Extensions {
         false
     }
 
-    pub fn contains(&mut self, target: &Target, name: &str) -> bool {
+    pub fn contains(&mut self, physical: &PhysicalDevice, name: &str) -> bool {
         let attempts_before = self.attempts;
         while !self.is_known(name.as_bytes()) {
             if self.outcome.is_some() {
                 return false;
             }
-            self.fetch_more(target);
+            self.fetch_more(physical);
         }
         let has_fetched = self.attempts > attempts_before;
         if has_fetched && self.attempts <= PREFIXES.len() {
@@ -83,9 +83,9 @@ impl Extensions {
         true
     }
 
-    pub fn all(&mut self, target: &Target) -> Vec<String> {
+    pub fn all(&mut self, physical: &PhysicalDevice) -> Vec<String> {
         while self.outcome.is_none() {
-            self.fetch_more(target);
+            self.fetch_more(physical);
         }
         self.known()
             .map(|name| String::from_utf8_lossy(name).into_owned())
@@ -93,9 +93,9 @@ impl Extensions {
     }
 
     /// Whether the driver fails to give the list. It is asked only if it has not been yet.
-    pub fn fails(&mut self, target: &Target) -> bool {
+    pub fn fails(&mut self, physical: &PhysicalDevice) -> bool {
         if self.attempts == 0 {
-            self.fetch_more(target);
+            self.fetch_more(physical);
         }
         self.failure().is_some()
     }

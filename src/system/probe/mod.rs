@@ -10,17 +10,17 @@ use ash::vk;
 
 use super::platform;
 use crate::core::device::ids::{Node, Pci};
-use crate::core::device::{Device, Driver, Heap, Identity, Question, Record};
-use crate::core::record::Gpu;
+use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Question};
+use crate::core::record::DeviceRecord;
 use crate::core::registry::rules::tied_extension;
 use crate::core::registry::{Api, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
 pub use queries::Queries;
-use target::Target;
+use target::PhysicalDevice;
 pub use target::{EXTENSIONS_GUESS, heaps_of, vulkan_type};
 
 pub struct Probed {
-    target: Target,
+    physical: PhysicalDevice,
     identity: Identity,
     driver: OnceCell<Option<Driver>>,
     pci: OnceCell<Option<Pci>>,
@@ -39,9 +39,9 @@ impl Probed {
     /// `handle` belongs to the instance of `queries`, and is valid whenever a fact is asked for.
     pub unsafe fn new(queries: &Queries, handle: vk::PhysicalDevice) -> Self {
         // SAFETY: the caller's promise.
-        let (target, identity) = unsafe { Target::identify(queries, handle) };
+        let (physical, identity) = unsafe { PhysicalDevice::identify(queries, handle) };
         Self {
-            target,
+            physical,
             identity,
             driver: OnceCell::new(),
             pci: OnceCell::new(),
@@ -56,7 +56,7 @@ impl Probed {
     }
 
     pub fn handle(&self) -> vk::PhysicalDevice {
-        self.target.handle
+        self.physical.handle
     }
 
     /// Whether its handle still stands for this device: after a hot-plug, a handle may be reused.
@@ -65,7 +65,8 @@ impl Probed {
     /// The handle is in the instance's current list.
     pub unsafe fn is_current(&self) -> bool {
         // SAFETY: the caller's promise.
-        let (_, identity) = unsafe { Target::identify(&self.target.queries, self.handle()) };
+        let (_, identity) =
+            unsafe { PhysicalDevice::identify(&self.physical.queries, self.handle()) };
         identity == self.identity
             && self.failure().is_none()
             && !self.has_pci_changed()
@@ -79,7 +80,7 @@ impl Probed {
         };
         // Without a LUID the address came from the driver, so its list need not be searched again.
         let current = if self.identity.luid.is_none() {
-            self.target.pci()
+            self.physical.pci()
         } else {
             self.find_pci()
         };
@@ -90,7 +91,7 @@ impl Probed {
         let Some(known) = self.nodes.get() else {
             return false;
         };
-        !known.is_empty() && *known != self.target.nodes()
+        !known.is_empty() && *known != self.physical.nodes()
     }
 
     /// The error of a query that failed, after which the facts given may be wrong.
@@ -99,9 +100,9 @@ impl Probed {
     }
 
     /// The facts that have been asked for so far. It asks for no more.
-    pub fn as_known(&self) -> Gpu {
+    pub fn as_known(&self) -> DeviceRecord {
         let Api(major, minor) = self.api();
-        Gpu {
+        DeviceRecord {
             name: self.identity.name.clone(),
             device_type: self.identity.device_type.word().to_owned(),
             ids: (self.identity.vendor_id, self.identity.device_id),
@@ -113,15 +114,15 @@ impl Probed {
                 .get()
                 .and_then(|driver| Some(driver.as_ref()?.id)),
             memory: self.memory.get().copied(),
-            ..Gpu::default()
+            ..DeviceRecord::default()
         }
     }
 
     /// Asks for everything.
-    pub fn record(&self) -> Record {
+    pub fn info(&self) -> DeviceInfo {
         let extensions = self.extensions();
         let supported = FEATURES.iter().filter(|row| self.supports(row));
-        Record {
+        DeviceInfo {
             identity: self.identity.clone(),
             driver: self.driver().cloned(),
             pci: self.pci(),
@@ -144,13 +145,13 @@ impl Probed {
         if !self.has_extension("VK_KHR_driver_properties") {
             return None;
         }
-        self.target.driver()
+        self.physical.driver()
     }
 
     /// The driver's word, or else the system's.
     fn find_pci(&self) -> Option<Pci> {
         if self.lists_extension("VK_EXT_pci_bus_info") {
-            let told = self.target.pci();
+            let told = self.physical.pci();
             if told.is_some() {
                 return told;
             }
@@ -162,7 +163,7 @@ impl Probed {
         if !self.lists_extension("VK_EXT_physical_device_drm") {
             return Vec::new();
         }
-        self.target.nodes()
+        self.physical.nodes()
     }
 
     /// `None` if, at this version, the device does not know the struct.
@@ -177,7 +178,7 @@ impl Probed {
         }
         let mut known = self.features.borrow_mut();
         if !known.iter().any(|(stype, _)| *stype == bit.stype) {
-            known.push((bit.stype, self.target.features(structure)));
+            known.push((bit.stype, self.physical.features(structure)));
         }
         let (_, booleans) = known.iter().find(|(stype, _)| *stype == bit.stype)?;
         Some(*booleans.get(bit.index)? != vk::FALSE)
@@ -209,22 +210,22 @@ impl Device for Probed {
     }
 
     fn heaps(&self) -> Vec<Heap> {
-        self.target.heaps()
+        self.physical.heaps()
     }
 
     fn max_allocation(&self) -> Option<u64> {
         if !self.has_extension("VK_KHR_maintenance3") {
             return None;
         }
-        self.target.max_allocation()
+        self.physical.max_allocation()
     }
 
     fn extensions(&self) -> Vec<String> {
-        self.extensions.borrow_mut().all(&self.target)
+        self.extensions.borrow_mut().all(&self.physical)
     }
 
     fn lists_extension(&self, name: &str) -> bool {
-        self.extensions.borrow_mut().contains(&self.target, name)
+        self.extensions.borrow_mut().contains(&self.physical, name)
     }
 
     fn supports(&self, feature: &Feature) -> bool {
@@ -232,7 +233,7 @@ impl Device for Probed {
             return is_set;
         }
         // An aggregate may be asked for only if the instance's version has it too.
-        let common_api = self.api().min(self.target.queries.instance_api);
+        let common_api = self.api().min(self.physical.queries.instance_api);
         if let Some(is_set) = self.bit(feature.aggregate(), common_api) {
             return is_set;
         }
@@ -240,7 +241,7 @@ impl Device for Probed {
     }
 
     fn is_robust_after_bind(&self) -> bool {
-        self.has_extension("VK_EXT_descriptor_indexing") && self.target.is_robust_after_bind()
+        self.has_extension("VK_EXT_descriptor_indexing") && self.physical.is_robust_after_bind()
     }
 
     fn display(&self) -> Option<bool> {
@@ -251,11 +252,11 @@ impl Device for Probed {
     }
 
     fn fails_to_list_extensions(&self) -> bool {
-        self.extensions.borrow_mut().fails(&self.target)
+        self.extensions.borrow_mut().fails(&self.physical)
     }
 
     fn has_only_basic_queries(&self) -> bool {
-        self.target.has_only_basic_queries()
+        self.physical.has_only_basic_queries()
     }
 
     fn has_panel(&self) -> bool {

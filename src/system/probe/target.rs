@@ -16,7 +16,7 @@ use crate::system::ffi::{OwnedStruct, fetch_all, fetch_some, text_of};
 pub const EXTENSIONS_GUESS: u32 = 384;
 
 /// One physical device and the way to ask it.
-pub(super) struct Target {
+pub(super) struct PhysicalDevice {
     pub queries: Queries,
     pub handle: vk::PhysicalDevice,
     extended: Option<Extended>,
@@ -70,7 +70,7 @@ fn basic_identity(basics: &vk::PhysicalDeviceProperties) -> Identity {
     }
 }
 
-impl Target {
+impl PhysicalDevice {
     /// # Safety
     /// `handle` belongs to the instance of `queries`, and is valid whenever the result is used.
     pub unsafe fn identify(queries: &Queries, handle: vk::PhysicalDevice) -> (Self, Identity) {
@@ -78,15 +78,15 @@ impl Target {
         // SAFETY: the caller's promise.
         unsafe { (queries.properties)(handle, &mut basics) };
         let mut identity = basic_identity(&basics);
-        let target = Self {
+        let physical = Self {
             queries: *queries,
             handle,
             extended: queries.extended_for(&identity),
         };
         if queries.has_ids_for(Api::from_packed(basics.api_version)) {
-            target.add_ids(&mut identity);
+            physical.add_ids(&mut identity);
         }
-        (target, identity)
+        (physical, identity)
     }
 
     pub fn has_only_basic_queries(&self) -> bool {

@@ -1,10 +1,10 @@
 //! Turns the fates of the drivers into the loader's filter.
 
-use crate::core::device::Record;
+use crate::core::device::DeviceInfo;
 use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
 use crate::core::policy::{Facts, Sources};
-use crate::core::skip::inventory::{Driver, Inventory, Outcome, Stamped};
+use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
 use crate::core::skip::{Fate, Reach, fates};
 use crate::system::manifests::loader_settings;
 use crate::system::platform;
@@ -54,7 +54,7 @@ fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), String>
 /// A 32-bit program uses the 64-bit command's inventory, less the drivers that it cannot load.
 fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
     for driver in &inventory.drivers {
-        if !matches!(driver.outcome, Outcome::Devices(_)) {
+        if !matches!(driver.outcome, IcdStatus::Devices(_)) {
             return Err("a driver for this word size could not be inspected".to_owned());
         }
     }
@@ -62,7 +62,7 @@ fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
     Ok(())
 }
 
-fn has_32_bit_build(driver: &Driver) -> bool {
+fn has_32_bit_build(driver: &Icd) -> bool {
     let [_own, for_32_bits @ ..] = &driver.manifests[..] else {
         return false;
     };
@@ -75,7 +75,7 @@ fn has_32_bit_build(driver: &Driver) -> bool {
 /// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
 fn renew_passing_facts(inventory: &mut Inventory) {
     for driver in &mut inventory.drivers {
-        if let Outcome::Devices(devices) = &mut driver.outcome {
+        if let IcdStatus::Devices(devices) = &mut driver.outcome {
             for device in devices {
                 renew_nodes(device);
                 device.display = platform::drives_display(device);
@@ -86,7 +86,7 @@ fn renew_passing_facts(inventory: &mut Inventory) {
     }
 }
 
-fn renew_nodes(device: &mut Record) {
+fn renew_nodes(device: &mut DeviceInfo) {
     let nodes = device.pci.map(platform::nodes_at).unwrap_or_default();
     // A driver that names no node does not start to.
     if !nodes.is_empty() && !device.nodes.is_empty() {

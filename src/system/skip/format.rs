@@ -7,7 +7,7 @@ use super::format_2;
 use crate::core::skip::inventory::Inventory;
 use crate::core::text::fingerprint;
 
-/// Raise it with any change to `Inventory` or to `Record`.
+/// Raise it with any change to `Inventory` or to `DeviceInfo`.
 const FORMAT: &[u8] = b"vkpick drivers 5\n";
 
 pub fn encode(inventories: &[Inventory]) -> Vec<u8> {
@@ -20,7 +20,7 @@ pub fn decode(bytes: &[u8]) -> Vec<Inventory> {
     if let Some(inventories) = decode_as(FORMAT, bytes) {
         return inventories;
     }
-    match decode_as::<format_2::Inventory>(format_2::FORMAT, bytes) {
+    match decode_as::<format_2::InventoryV2>(format_2::FORMAT, bytes) {
         Some(old) => vec![old.into()],
         None => Vec::new(),
     }

@@ -7,35 +7,35 @@ use crate::core::device::ids::{Node, Pci};
 use crate::core::device::{self, Heap, Identity};
 use crate::core::loader::LoaderVersion;
 use crate::core::registry::Bit;
-use crate::core::skip::inventory::{self, Manifest, gpus_in};
+use crate::core::skip::inventory::{self, IcdManifest, gpus_in};
 use crate::system::platform;
 
 pub const FORMAT: &[u8] = b"vkpick drivers 2\n";
 
 #[derive(Deserialize)]
-pub struct Inventory {
+pub struct InventoryV2 {
     loader: LoaderVersion,
     word_size: u32,
     machine: String,
     has_idle_gpu: bool,
-    drivers: Vec<Driver>,
+    drivers: Vec<IcdV2>,
 }
 
 #[derive(Deserialize)]
-struct Driver {
-    manifests: Vec<Manifest>,
-    outcome: Outcome,
+struct IcdV2 {
+    manifests: Vec<IcdManifest>,
+    outcome: IcdStatusV2,
 }
 
 #[derive(Deserialize)]
-enum Outcome {
-    Devices(Vec<Record>),
+enum IcdStatusV2 {
+    Devices(Vec<DeviceInfoV2>),
     Broken(String),
     Unknown(String),
 }
 
 #[derive(Deserialize)]
-struct Record {
+struct DeviceInfoV2 {
     identity: Identity,
     driver: Option<device::Driver>,
     pci: Option<Pci>,
@@ -49,8 +49,8 @@ struct Record {
     unreadable: Option<bool>,
 }
 
-impl From<Inventory> for inventory::Inventory {
-    fn from(old: Inventory) -> Self {
+impl From<InventoryV2> for inventory::Inventory {
+    fn from(old: InventoryV2) -> Self {
         // The two forms of the stamp agree only in how they name the GPUs.
         let today = platform::machine_stamp();
         let has_same_gpus = gpus_in(&today) == gpus_in(&old.machine);
@@ -64,14 +64,14 @@ impl From<Inventory> for inventory::Inventory {
     }
 }
 
-impl From<Driver> for inventory::Driver {
-    fn from(old: Driver) -> Self {
+impl From<IcdV2> for inventory::Icd {
+    fn from(old: IcdV2) -> Self {
         let outcome = match old.outcome {
-            Outcome::Devices(devices) => {
-                inventory::Outcome::Devices(devices.into_iter().map(Into::into).collect())
+            IcdStatusV2::Devices(devices) => {
+                inventory::IcdStatus::Devices(devices.into_iter().map(Into::into).collect())
             }
-            Outcome::Broken(what) => inventory::Outcome::Broken(what),
-            Outcome::Unknown(why) => inventory::Outcome::Unknown(why),
+            IcdStatusV2::Broken(what) => inventory::IcdStatus::Broken(what),
+            IcdStatusV2::Unknown(why) => inventory::IcdStatus::Unknown(why),
         };
         Self {
             manifests: old.manifests,
@@ -80,8 +80,8 @@ impl From<Driver> for inventory::Driver {
     }
 }
 
-impl From<Record> for device::Record {
-    fn from(old: Record) -> Self {
+impl From<DeviceInfoV2> for device::DeviceInfo {
+    fn from(old: DeviceInfoV2) -> Self {
         Self {
             identity: old.identity,
             driver: old.driver,

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::format;
-use crate::core::device::Record;
+use crate::core::device::DeviceInfo;
 use crate::core::env_vars::DRIVER_VARIABLES;
-use crate::core::skip::inventory::{Inventory, Manifest, Outcome, Stamped, gpus_in};
+use crate::core::skip::inventory::{IcdManifest, IcdStatus, Inventory, Stamped, gpus_in};
 use crate::core::text::fingerprint;
 use crate::system::manifests::DRIVERS;
 use crate::system::platform;
@@ -97,7 +97,7 @@ fn compare_with_today(known: &Inventory, machine: String) -> Knowledge {
         return Knowledge::Fresh(today);
     }
     for (old, new) in known.drivers.iter().zip(&today.drivers) {
-        if matches!(old.outcome, Outcome::Unknown(_)) && old != new {
+        if matches!(old.outcome, IcdStatus::Unknown(_)) && old != new {
             let why = "a driver that could not be inspected has changed";
             return Knowledge::Lacking(why.to_owned());
         }
@@ -134,7 +134,7 @@ fn has_manifest(inventory: &Inventory, path: &Path) -> bool {
     manifests.any(|manifest| Path::new(&manifest.file.path) == path)
 }
 
-fn restamp(manifest: &mut Manifest, installed: &[PathBuf]) -> Result<(), String> {
+fn restamp(manifest: &mut IcdManifest, installed: &[PathBuf]) -> Result<(), String> {
     let path = PathBuf::from(&manifest.file.path);
     let file = stamped(&path);
     let is_gone = !installed.contains(&path);
@@ -158,7 +158,7 @@ fn names_library(manifest: &Path, library: &str) -> bool {
 }
 
 /// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
-pub fn refresh(stale: Inventory, seen: Vec<Record>) -> bool {
+pub fn refresh(stale: Inventory, seen: Vec<DeviceInfo>) -> bool {
     if stale.word_size != usize::BITS {
         return false;
     }

@@ -7,7 +7,7 @@ use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::foreign::asks_for_zink;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
-use vkpick::core::record::Instance;
+use vkpick::core::record::InstanceRecord;
 use vkpick::core::text::{file_name, joined, shortened};
 use vkpick::system::platform::tooling;
 
@@ -48,7 +48,7 @@ pub fn on_running(process: &Process) -> Vec<String> {
         }
         (
             _,
-            Some(Instance {
+            Some(InstanceRecord {
                 passthrough: Some(rule),
                 ..
             }),

@@ -17,7 +17,7 @@ use crate::audience::Audience;
 const BOM: &str = "\u{feff}";
 
 /// One line of a choice.
-pub struct Setting {
+pub struct ChoiceLine {
     pub key: &'static str,
     /// As TOML.
     pub value: String,
@@ -25,7 +25,7 @@ pub struct Setting {
     pub note: String,
 }
 
-impl Setting {
+impl ChoiceLine {
     pub fn new(key: &'static str, value: impl ToString) -> Self {
         Self {
             key,
@@ -84,7 +84,7 @@ impl Editor {
     }
 
     /// Saves a choice in the place of any for the same programs. Gives the `prefer` that it replaces.
-    pub fn save(&mut self, audience: &Audience, settings: &[Setting]) -> Result<Option<String>> {
+    pub fn save(&mut self, audience: &Audience, settings: &[ChoiceLine]) -> Result<Option<String>> {
         let mut replaced = self.prefer_for(audience);
         if audience.is_everyone() {
             for key in CHOICE_KEYS {
@@ -201,7 +201,7 @@ impl Editor {
     }
 
     /// `start` is the key as it is to be spelt, with the spaces around it.
-    fn written(&self, start: &str, setting: &Setting) -> String {
+    fn written(&self, start: &str, setting: &ChoiceLine) -> String {
         format!(
             "{start}= {}  {MARK}{}{}",
             setting.value,
@@ -210,12 +210,12 @@ impl Editor {
         )
     }
 
-    fn new_line(&self, setting: &Setting) -> String {
+    fn new_line(&self, setting: &ChoiceLine) -> String {
         self.written(&format!("{} ", setting.key), setting)
     }
 
     /// TOML allows a key once, so this takes the place of what the user wrote. Their comments stay.
-    fn set_at_top_level(&mut self, setting: &Setting) {
+    fn set_at_top_level(&mut self, setting: &ChoiceLine) {
         let is_the_key = |line: &Line| line.sets(None, setting.key);
         let entry = self
             .lines
@@ -260,7 +260,7 @@ impl Editor {
             .map_or(0, |blank| blank + 1)
     }
 
-    fn add_section(&mut self, audience: &Audience, settings: &[Setting]) -> Result<()> {
+    fn add_section(&mut self, audience: &Audience, settings: &[ChoiceLine]) -> Result<()> {
         if let Some(text) = sections::as_an_array(&self.text())? {
             self.lines = lines::parse(&text.replace('\n', self.line_end));
         }
@@ -299,7 +299,7 @@ impl Editor {
                 .iter()
                 .rposition(|line| line.place == choice.place && line.is_saved());
             if !has_pin && let Some(last) = last {
-                self.insert(last + 1, &self.new_line(&Setting::new("pin", false)));
+                self.insert(last + 1, &self.new_line(&ChoiceLine::new("pin", false)));
             }
         }
     }

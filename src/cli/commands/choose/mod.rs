@@ -25,7 +25,7 @@ use crate::process::Process;
 use crate::report::view::View;
 use crate::survey::{self, Failure, Survey, inventory};
 use crate::wish::Wish;
-use edit::Setting;
+use edit::ChoiceLine;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let mut audience = args.program.audience()?;
@@ -67,8 +67,8 @@ fn read_wish(text: &str, audience: &Audience, survey: &Result<Survey, Failure>) 
     Wish::read(text, view.as_ref())
 }
 
-fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<Setting> {
-    let mut prefer = Setting::new("prefer", wish.to_toml());
+fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<ChoiceLine> {
+    let mut prefer = ChoiceLine::new("prefer", wish.to_toml());
     let names: Vec<&String> = wish.0.iter().flat_map(|wanted| &wanted.name).collect();
     if !names.is_empty() {
         prefer.note = format!(": {}", joined(names, ", "));
@@ -77,17 +77,17 @@ fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<Setting
     let shows_several = args.only && wish.0.len() > 1;
     let mut settings = vec![
         prefer,
-        Setting::new("insist", !args.no_insist && !shows_several),
+        ChoiceLine::new("insist", !args.no_insist && !shows_several),
     ];
     if args.only {
-        settings.push(Setting {
+        settings.push(ChoiceLine {
             note: " --only".to_owned(),
-            ..Setting::new("limit", wish.0.len())
+            ..ChoiceLine::new("limit", wish.0.len())
         });
     }
     // A wider choice is not pinned unasked, so that the desktop's "launch on the other GPU" still works.
     if args.pin || args.no_pin || audience.focus() > Focus::Machine {
-        settings.push(Setting::new("pin", !args.no_pin));
+        settings.push(ChoiceLine::new("pin", !args.no_pin));
     }
     settings
 }

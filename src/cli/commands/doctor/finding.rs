@@ -1,6 +1,6 @@
 //! One thing that the doctor found, and what to do about it.
 
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::text::joined;
 
 pub struct Finding {
@@ -29,8 +29,8 @@ pub fn note(problem: impl Into<String>, fix: impl Into<String>) -> Finding {
     finding(problem, fix).fault_if(false)
 }
 
-pub fn names<'a>(devices: impl IntoIterator<Item = &'a Record>) -> String {
-    let names = joined(devices.into_iter().map(Record::name), "; ");
+pub fn names<'a>(devices: impl IntoIterator<Item = &'a DeviceInfo>) -> String {
+    let names = joined(devices.into_iter().map(DeviceInfo::name), "; ");
     if names.is_empty() {
         "no device".to_owned()
     } else {

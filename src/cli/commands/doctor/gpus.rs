@@ -5,7 +5,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use vkpick::core::device::names::vendor;
-use vkpick::core::device::{Device, Record};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::text::word_for;
 use vkpick::system::platform::{PciGpu, tooling};
 
@@ -84,13 +84,13 @@ fn forbidden_node(node: &Path) -> Option<Finding> {
     ))
 }
 
-fn has_nvidia(devices: &[Record]) -> bool {
+fn has_nvidia(devices: &[DeviceInfo]) -> bool {
     devices
         .iter()
         .any(|device| device.vendor() == vendor::NVIDIA)
 }
 
-fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
+fn container_lacks_graphics(devices: &[DeviceInfo]) -> Option<Finding> {
     let brings_graphics = |capability: &str| matches!(capability.trim(), "graphics" | "all");
     let lacks_graphics = match env::var("NVIDIA_DRIVER_CAPABILITIES") {
         Ok(list) => !list.split(',').any(brings_graphics),
@@ -107,7 +107,7 @@ fn container_lacks_graphics(devices: &[Record]) -> Option<Finding> {
 }
 
 /// NVIDIA's Vulkan driver starts through its EGL library, so it has no device if that is left out.
-fn egl_lacks_nvidia(devices: &[Record]) -> Option<Finding> {
+fn egl_lacks_nvidia(devices: &[DeviceInfo]) -> Option<Finding> {
     const VARIABLE: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
     let files = env::var(VARIABLE).ok()?;
     let has_card = !tooling::nvidia_nodes().is_empty()
@@ -123,7 +123,7 @@ fn egl_lacks_nvidia(devices: &[Record]) -> Option<Finding> {
     ))
 }
 
-fn mig_mode(devices: &[Record]) -> Option<Finding> {
+fn mig_mode(devices: &[DeviceInfo]) -> Option<Finding> {
     let names_an_instance = |name: &str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
     let is_on = tooling::has_mig_instances()
         || names_an_instance("CUDA_VISIBLE_DEVICES")
@@ -153,13 +153,13 @@ fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
     Some(finding(problem, fix))
 }
 
-fn only_software(devices: &[Record]) -> Option<Finding> {
+fn only_software(devices: &[DeviceInfo]) -> Option<Finding> {
     const FIX: &str =
         "install the GPU's Vulkan driver, or pass the GPU into this container or virtual machine";
     if devices.is_empty() {
         return Some(finding("Vulkan has no device", FIX));
     }
-    if devices.iter().all(Record::is_software) {
+    if devices.iter().all(DeviceInfo::is_software) {
         let problem = format!("there are only software devices: {}", names(devices));
         return Some(finding(problem, FIX));
     }
@@ -167,7 +167,7 @@ fn only_software(devices: &[Record]) -> Option<Finding> {
 }
 
 /// Why Vulkan lacks a GPU that the machine has, or may have.
-fn missing_gpus(devices: &[Record]) -> Vec<Finding> {
+fn missing_gpus(devices: &[DeviceInfo]) -> Vec<Finding> {
     let nvidia_cause = mig_mode(devices)
         .or_else(|| container_lacks_graphics(devices))
         .or_else(|| egl_lacks_nvidia(devices));

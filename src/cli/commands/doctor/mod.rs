@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::core::device::ids::Pci;
 use vkpick::core::device::names::DeviceType;
-use vkpick::core::device::{Device, Identity, Record};
+use vkpick::core::device::{Device, DeviceInfo, Identity};
 use vkpick::core::policy::{Fact, Facts, Key, Sources};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::skip::store::{self, Knowledge};
@@ -48,7 +48,7 @@ fn policy_findings(view: &View) -> Vec<Finding> {
 }
 
 /// What tells a device from others. Its version and type do not, since a cap may change them.
-fn marks(device: &Record) -> (Identity, Option<Pci>) {
+fn marks(device: &DeviceInfo) -> (Identity, Option<Pci>) {
     let identity = Identity {
         api_version: 0,
         device_type: DeviceType::Other,

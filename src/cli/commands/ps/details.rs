@@ -3,7 +3,7 @@
 use vkpick::core::device::names::driver;
 use vkpick::core::device::rounded_gib;
 use vkpick::core::env_vars::DISABLE_DRIVERS;
-use vkpick::core::record::{Gpu, Instance};
+use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::quoted;
 
 use super::{name_and_address, or_dash, why};
@@ -11,7 +11,7 @@ use crate::output::{self, Page};
 use crate::process::Process;
 
 /// A fact that the layer did not need is a dash.
-fn row(gpu: &Gpu) -> Vec<String> {
+fn row(gpu: &DeviceRecord) -> Vec<String> {
     let cells = [
         gpu.place.map(|place| place.to_string()),
         Some(gpu.name.clone()),
@@ -25,7 +25,7 @@ fn row(gpu: &Gpu) -> Vec<String> {
     cells.iter().map(|cell| or_dash(cell.as_deref())).collect()
 }
 
-fn write_gpus(page: &mut Page, instance: &Instance) {
+fn write_gpus(page: &mut Page, instance: &InstanceRecord) {
     let mut lines =
         output::aligned(&output::DEVICE_COLUMNS, instance.gpus.iter().map(row)).into_iter();
     page.styled(output::HEADING, &lines.next().unwrap_or_default());
@@ -46,7 +46,7 @@ fn write_gpus(page: &mut Page, instance: &Instance) {
     }
 }
 
-fn write_instance(page: &mut Page, instance: &Instance) {
+fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     let name = |text: &Option<String>| text.as_deref().map_or("none".to_owned(), quoted);
     page.line("");
     page.line(&format!(
@@ -70,7 +70,7 @@ fn write_instance(page: &mut Page, instance: &Instance) {
 }
 
 /// Names a GPU for `use`: by its model, unless it has a twin.
-fn selector(gpu: &Gpu, among: &[Gpu]) -> String {
+fn selector(gpu: &DeviceRecord, among: &[DeviceRecord]) -> String {
     let has_twin = among.iter().filter(|other| other.ids == gpu.ids).count() > 1;
     match (gpu.uuid, gpu.pci) {
         (_, Some(address)) if has_twin => address.to_string(),
@@ -79,7 +79,7 @@ fn selector(gpu: &Gpu, among: &[Gpu]) -> String {
     }
 }
 
-fn can_move_to(gpu: &Gpu) -> bool {
+fn can_move_to(gpu: &DeviceRecord) -> bool {
     /// A choice does not bring back what these keys hide.
     const FINAL_KEYS: [&str; 6] = [
         "deny",
@@ -93,7 +93,7 @@ fn can_move_to(gpu: &Gpu) -> bool {
     !gpu.is_used() && !is_barred
 }
 
-fn write_ways_to_move(page: &mut Page, process: &Process, instance: &Instance) {
+fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRecord) {
     let pid = process.running.pid;
     page.line("");
     if instance.passthrough.is_some() {

@@ -1,12 +1,12 @@
 //! `vkpick ps --json`. Scripts depend on these fields, so none may go or change its meaning.
 
 use serde_json::{Value, json};
-use vkpick::core::record::Gpu;
+use vkpick::core::record::DeviceRecord;
 
 use super::why;
 use crate::process::Process;
 
-fn device(gpu: &Gpu) -> Value {
+fn device(gpu: &DeviceRecord) -> Value {
     json!({
         "name": gpu.name,
         "visible": gpu.reason.is_none(),

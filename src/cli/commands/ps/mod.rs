@@ -7,7 +7,7 @@ mod why;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::core::record::{Gpu, Instance};
+use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::shortened;
 
 use crate::args::PsArgs;
@@ -24,7 +24,7 @@ fn or_dash(text: Option<&str>) -> String {
         .to_owned()
 }
 
-fn name_and_address(gpu: &Gpu) -> String {
+fn name_and_address(gpu: &DeviceRecord) -> String {
     let name = shortened(&gpu.name, MAX_NAME);
     match gpu.pci {
         Some(address) => format!(
@@ -37,7 +37,7 @@ fn name_and_address(gpu: &Gpu) -> String {
 
 /// One for each GPU that it has used, or else one that says why there is none.
 fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
-    let row = |instance: Option<&Instance>, gpu: String, why: String| {
+    let row = |instance: Option<&InstanceRecord>, gpu: String, why: String| {
         let engine = or_dash(instance.and_then(|instance| instance.engine.as_deref()));
         vec![
             process.running.pid.to_string(),

@@ -1,12 +1,12 @@
 //! Says why a program is on its GPU.
 
-use vkpick::core::record::{Gpu, Instance, Rule};
+use vkpick::core::record::{DeviceRecord, InstanceRecord, RuleRecord};
 use vkpick::core::text::{file_name, joined};
 
 use crate::process::Process;
 
 /// As in "policy.toml:3". A variable is known by its value too.
-fn briefly(rule: &Rule) -> &str {
+fn briefly(rule: &RuleRecord) -> &str {
     if rule.text.starts_with(&rule.origin) {
         &rule.text
     } else {
@@ -14,7 +14,7 @@ fn briefly(rule: &Rule) -> &str {
     }
 }
 
-pub fn used(instance: &Instance, gpu: &Gpu) -> String {
+pub fn used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
     if instance.passthrough.is_some() {
         return format!("its own choice, under {}", gpu.rule.text);
     }
@@ -51,7 +51,7 @@ pub fn none_used(process: &Process) -> String {
         return cause.clone();
     }
     match process.main_instance() {
-        Some(Instance {
+        Some(InstanceRecord {
             passthrough: Some(rule),
             ..
         }) => format!("no device yet; it is left alone, under {}", rule.text),

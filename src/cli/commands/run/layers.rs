@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::system::log::Log;
-use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, Kind};
+use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
 
@@ -139,7 +139,7 @@ pub fn enable_layer(command: &mut Command) -> Result<()> {
 }
 
 /// The name as the layer's manifest spells it.
-fn installed_name(kind: &Kind, name: &str) -> Option<String> {
+fn installed_name(kind: &ManifestKind, name: &str) -> Option<String> {
     let layers = manifests::find(kind);
     let layer = layers
         .iter()

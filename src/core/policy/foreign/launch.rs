@@ -11,7 +11,7 @@ use crate::core::policy::variables::Variables;
 use crate::core::text::look_up;
 
 #[derive(Clone, Debug)]
-pub enum Target {
+pub enum OverrideTarget {
     Selector(Selector),
     /// `DRI_PRIME=N`: 0 is the default GPU, and N the Nth of the others.
     Prime(usize),
@@ -24,47 +24,48 @@ pub enum Target {
 /// A choice made for one launch.
 #[derive(Clone, Debug)]
 pub struct Launch {
-    pub target: Target,
+    pub target: OverrideTarget,
     /// A trailing `!`: show only the chosen device.
     pub alone: bool,
     pub statement: Arc<Statement>,
 }
 
-type ReadTarget = fn(&str, &Variables) -> Option<Target>;
+type ReadTarget = fn(&str, &Variables) -> Option<OverrideTarget>;
 
-fn by_id(text: &str, _: &Variables) -> Option<Target> {
+fn by_id(text: &str, _: &Variables) -> Option<OverrideTarget> {
     parse_vendor_and_device(text)
-        .map(|(vendor, device)| Target::Selector(Selector::Id(vendor, device)))
+        .map(|(vendor, device)| OverrideTarget::Selector(Selector::Id(vendor, device)))
 }
 
 /// Newer releases of Mesa take a type too.
-fn by_id_or_type(text: &str, variables: &Variables) -> Option<Target> {
+fn by_id_or_type(text: &str, variables: &Variables) -> Option<OverrideTarget> {
     let device_type = look_up(TYPES, text).or(look_up(&[("vgpu", DeviceType::Virtual)], text));
     match device_type {
-        Some(device_type) => Some(Target::Selector(Selector::Type(device_type))),
+        Some(device_type) => Some(OverrideTarget::Selector(Selector::Type(device_type))),
         None => by_id(text, variables),
     }
 }
 
-fn by_prime(text: &str, variables: &Variables) -> Option<Target> {
-    let by_address = || Pci::parse(text).map(|address| Target::Selector(Selector::Pci(address)));
+fn by_prime(text: &str, variables: &Variables) -> Option<OverrideTarget> {
+    let by_address =
+        || Pci::parse(text).map(|address| OverrideTarget::Selector(Selector::Pci(address)));
     by_id(text, variables)
         .or_else(by_address)
-        .or_else(|| text.parse().ok().map(Target::Prime))
+        .or_else(|| text.parse().ok().map(OverrideTarget::Prime))
 }
 
-fn by_offload(text: &str, variables: &Variables) -> Option<Target> {
+fn by_offload(text: &str, variables: &Variables) -> Option<OverrideTarget> {
     if text != "1" {
         return None;
     }
     Some(match variables.get(OPTIMUS_MODE).as_deref() {
-        Some("non_NVIDIA_only") => Target::NotVendor(vendor::NVIDIA),
-        _ => Target::Selector(Selector::Vendor(vendor::NVIDIA)),
+        Some("non_NVIDIA_only") => OverrideTarget::NotVendor(vendor::NVIDIA),
+        _ => OverrideTarget::Selector(Selector::Vendor(vendor::NVIDIA)),
     })
 }
 
 /// Pairs such as `GpuPreference=1;`, where 1 saves power and 2 is for speed. Windows 11 can name one card.
-fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
+fn by_graphics_setting(text: &str, _: &Variables) -> Option<OverrideTarget> {
     let value = |key: &str| {
         text.split(';')
             .find_map(|pair| pair.trim().strip_prefix(key))
@@ -79,7 +80,7 @@ fn by_graphics_setting(text: &str, _: &Variables) -> Option<Target> {
         "2" => card("HighPerfAdapter=").or(Some(Selector::Type(DeviceType::Discrete))),
         _ => card("SpecificAdapter="),
     };
-    selector.map(Target::Selector)
+    selector.map(OverrideTarget::Selector)
 }
 
 /// No real variable: under this name, `Variables` gives the program's entry in Windows' settings.

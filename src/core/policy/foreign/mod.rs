@@ -15,8 +15,8 @@ use super::syntax::statement::Statement;
 use super::variables::Variables;
 use crate::core::loader::LOADER_ID_FILTERS;
 pub use launch::{
-    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, Launch, OFFLOAD, OPTIMUS_MODE, Target,
-    read_force_default,
+    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, Launch, OFFLOAD, OPTIMUS_MODE,
+    OverrideTarget, read_force_default,
 };
 use scheduler::Allocation;
 
@@ -46,7 +46,7 @@ impl Foreign {
         let force_default = launch::read_force_default(variables);
         if let Some(statement) = &force_default {
             launches.push(Launch {
-                target: Target::MesaDefault,
+                target: OverrideTarget::MesaDefault,
                 alone: false,
                 statement: statement.clone(),
             });
@@ -95,7 +95,7 @@ impl Foreign {
         let mut entries: Vec<Entry> = Vec::new();
         for launch in &self.launches {
             let effect = match launch.target {
-                Target::MesaDefault => Effect::Implies,
+                OverrideTarget::MesaDefault => Effect::Implies,
                 _ => Effect::Asks,
             };
             entries.push(Assignment::foreign(Key::Prefer, &launch.statement, effect).into());

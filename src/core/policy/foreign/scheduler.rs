@@ -15,7 +15,7 @@ pub const ROCR_VARIABLE: &str = "ROCR_VISIBLE_DEVICES";
 pub const HIP_VARIABLE: &str = "HIP_VISIBLE_DEVICES";
 pub const LEVEL_ZERO_VARIABLE: &str = "ZE_AFFINITY_MASK";
 
-pub enum Item {
+pub enum ListItem {
     Index(usize),
     /// The start of a UUID, as lower-case hex digits.
     Uuid(String),
@@ -23,7 +23,7 @@ pub enum Item {
 
 /// What an item does to the list if it names no GPU, or one that was named before.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Slip {
+pub enum BadItem {
     IsSkipped,
     EndsIt,
     EmptiesIt,
@@ -33,11 +33,11 @@ pub struct Runtime {
     pub variable: &'static str,
     pub vendor: u32,
     /// Reads an item, given the first of the list too.
-    read: fn(&str, &str, &Variables) -> Option<Item>,
+    read: fn(&str, &str, &Variables) -> Option<ListItem>,
     /// Whether a prefix that fits several GPUs takes the first.
     pub takes_first_match: bool,
-    pub bad_item: Slip,
-    pub repeat: Slip,
+    pub bad_item: BadItem,
+    pub repeat: BadItem,
     /// Whether the GPUs come in the list's order.
     pub reorders: bool,
     /// Values that mean no list at all.
@@ -46,13 +46,13 @@ pub struct Runtime {
     pub is_set_blindly: bool,
 }
 
-fn uuid(digits: &str) -> Option<Item> {
+fn uuid(digits: &str) -> Option<ListItem> {
     let digits = digits.replace('-', "").to_ascii_lowercase();
-    (!digits.is_empty()).then_some(Item::Uuid(digits))
+    (!digits.is_empty()).then_some(ListItem::Uuid(digits))
 }
 
 /// The first item decides between indices, GPUs and MIG instances.
-fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
+fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<ListItem> {
     let tag_of = |item: &str| {
         ["GPU-", "MIG-"]
             .into_iter()
@@ -68,33 +68,33 @@ fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<Item> {
             .unwrap_or(item)
             .split(|c: char| !c.is_ascii_digit())
             .next()?;
-        return digits.parse().ok().map(Item::Index);
+        return digits.parse().ok().map(ListItem::Index);
     };
     // The older form of an instance is MIG-GPU-<its GPU's UUID>/<number>/<number>.
     let rest = item[tag.len()..].split('/').next()?;
     uuid(rest.strip_prefix("GPU-").unwrap_or(rest))
 }
 
-fn rocr_item(item: &str, _: &str, _: &Variables) -> Option<Item> {
+fn rocr_item(item: &str, _: &str, _: &Variables) -> Option<ListItem> {
     match strip_prefix_in_any_case(item.trim(), "GPU-") {
         Some(digits) => uuid(digits),
-        None => Some(Item::Index(parse_c_integer(item)? as usize)),
+        None => Some(ListItem::Index(parse_c_integer(item)? as usize)),
     }
 }
 
-fn hip_item(item: &str, _: &str, _: &Variables) -> Option<Item> {
+fn hip_item(item: &str, _: &str, _: &Variables) -> Option<ListItem> {
     match item.strip_prefix("GPU-") {
-        Some(digits) => Some(Item::Uuid(digits.to_owned())),
+        Some(digits) => Some(ListItem::Uuid(digits.to_owned())),
         None => item
             .parse()
             .ok()
             .filter(|index: &usize| index.to_string() == item)
-            .map(Item::Index),
+            .map(ListItem::Index),
     }
 }
 
 /// Vulkan shows a card whole, so a tile stands for its card.
-fn level_zero_item(item: &str, _: &str, variables: &Variables) -> Option<Item> {
+fn level_zero_item(item: &str, _: &str, variables: &Variables) -> Option<ListItem> {
     let counts_tiles = variables
         .get("ZE_FLAT_DEVICE_HIERARCHY")
         .is_some_and(|mode| mode != "COMPOSITE");
@@ -103,7 +103,7 @@ fn level_zero_item(item: &str, _: &str, variables: &Variables) -> Option<Item> {
         Some((card, _)) => card,
         None => item,
     };
-    card.trim().parse().ok().map(Item::Index)
+    card.trim().parse().ok().map(ListItem::Index)
 }
 
 const CUDA: Runtime = Runtime {
@@ -111,8 +111,8 @@ const CUDA: Runtime = Runtime {
     vendor: vendor::NVIDIA,
     read: cuda_item,
     takes_first_match: false,
-    bad_item: Slip::EndsIt,
-    repeat: Slip::EmptiesIt,
+    bad_item: BadItem::EndsIt,
+    repeat: BadItem::EmptiesIt,
     reorders: true,
     neutral: &[],
     is_set_blindly: true,
@@ -123,7 +123,7 @@ const HIP: Runtime = Runtime {
     vendor: vendor::AMD,
     read: hip_item,
     takes_first_match: true,
-    repeat: Slip::IsSkipped,
+    repeat: BadItem::IsSkipped,
     is_set_blindly: false,
     ..CUDA
 };
@@ -135,7 +135,7 @@ pub static RUNTIMES: [Runtime; 5] = [
         variable: ROCR_VARIABLE,
         vendor: vendor::AMD,
         read: rocr_item,
-        repeat: Slip::EndsIt,
+        repeat: BadItem::EndsIt,
         ..CUDA
     },
     HIP,
@@ -149,8 +149,8 @@ pub static RUNTIMES: [Runtime; 5] = [
         variable: LEVEL_ZERO_VARIABLE,
         vendor: vendor::INTEL,
         read: level_zero_item,
-        bad_item: Slip::IsSkipped,
-        repeat: Slip::IsSkipped,
+        bad_item: BadItem::IsSkipped,
+        repeat: BadItem::IsSkipped,
         reorders: false,
         neutral: &["", "default"],
         ..CUDA
@@ -168,7 +168,7 @@ impl Runtime {
 pub struct List {
     pub runtime: &'static Runtime,
     /// `None` for one that the runtime cannot read.
-    pub items: Vec<Option<Item>>,
+    pub items: Vec<Option<ListItem>>,
     pub statement: Arc<Statement>,
 }
 

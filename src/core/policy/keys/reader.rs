@@ -10,7 +10,7 @@ use crate::core::policy::selector::Selector;
 use crate::core::policy::syntax::fault::{Fault, Mistake};
 use crate::core::policy::syntax::origin::{Source, Tier};
 use crate::core::policy::syntax::statement::Statement;
-use crate::core::policy::syntax::value::{Kind, Value};
+use crate::core::policy::syntax::value::{Value, ValueKind};
 
 /// One selector, and the item that stated it.
 #[derive(Clone, Debug)]
@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
         }
         self.kept = Some(Value {
             line: value.line,
-            kind: Kind::List(kept),
+            kind: ValueKind::List(kept),
         });
         Ok(parsed)
     }
@@ -137,7 +137,7 @@ impl<'a> Reader<'a> {
 
     /// Rules that must all hold, so one mistake spoils them all.
     pub fn requirement(&mut self, value: &Value) -> Result<Vec<Rule>, Mistake> {
-        if matches!(&value.kind, Kind::Table(fields) if fields.is_empty()) {
+        if matches!(&value.kind, ValueKind::Table(fields) if fields.is_empty()) {
             return Ok(Vec::new());
         }
         value.items().iter().map(|item| self.rule(item)).collect()

@@ -11,13 +11,13 @@ use crate::core::text::file_name;
 /// A path that may lead through a link. To follow it touches the disk, which can stall, so that is
 /// done once, and only when nothing else has settled the match.
 #[derive(Debug)]
-struct Link {
+struct Symlink {
     path: String,
     follow: fn(&str) -> Option<String>,
     target: OnceLock<Option<Pattern>>,
 }
 
-impl Link {
+impl Symlink {
     fn leads_to(&self, program: &str) -> bool {
         let follow = || Some(Pattern::whole(&with_slashes(&(self.follow)(&self.path)?)));
         let target = self.target.get_or_init(follow);
@@ -31,7 +31,7 @@ impl Link {
 pub struct Paths {
     file_names: Vec<Pattern>,
     whole: Vec<Pattern>,
-    links: Vec<Arc<Link>>,
+    links: Vec<Arc<Symlink>>,
 }
 
 /// Wine's paths have backslashes.
@@ -56,7 +56,7 @@ impl Paths {
         let path = (lookups.expand_home)(written);
         let pattern = Pattern::whole(&with_slashes(&path));
         if !pattern.is_glob() {
-            self.links.push(Arc::new(Link {
+            self.links.push(Arc::new(Symlink {
                 path,
                 follow: lookups.follow_links,
                 target: OnceLock::new(),

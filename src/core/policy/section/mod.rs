@@ -9,7 +9,7 @@ use super::keys::Key;
 use super::lookups::Lookups;
 use super::syntax::fault::{Cause, Mistake};
 use super::syntax::origin::{Origin, Source};
-use super::syntax::value::{Kind, Value};
+use super::syntax::value::{Value, ValueKind};
 pub use condition::{Condition, Matches};
 
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ impl Section {
         source: &Source,
         lookups: Lookups,
     ) -> Result<Self, Mistake> {
-        let Kind::Table(mut table) = section.kind else {
+        let ValueKind::Table(mut table) = section.kind else {
             return Err(section.expected("an [[app]] section"));
         };
         let Some(index) = table.iter().position(|(key, _)| key == "match") else {

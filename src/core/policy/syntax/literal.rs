@@ -1,6 +1,6 @@
 //! Values that are written in the code, so that no program pays for parsing TOML to get the defaults.
 
-use super::value::{Kind, Value};
+use super::value::{Value, ValueKind};
 
 #[derive(Clone, Copy)]
 pub enum Literal {
@@ -14,13 +14,13 @@ pub enum Literal {
 impl Literal {
     pub fn value(self) -> Value {
         let kind = match self {
-            Self::Flag(flag) => Kind::Bool(flag),
-            Self::Number(number) => Kind::Number(number.to_string()),
-            Self::Text(text) => Kind::Text(text.to_owned()),
-            Self::List(items) => Kind::List(items.iter().map(|item| item.value()).collect()),
+            Self::Flag(flag) => ValueKind::Bool(flag),
+            Self::Number(number) => ValueKind::Number(number.to_string()),
+            Self::Text(text) => ValueKind::Text(text.to_owned()),
+            Self::List(items) => ValueKind::List(items.iter().map(|item| item.value()).collect()),
             Self::Table(fields) => {
                 let entry = |(name, field): &(&str, Self)| (name.to_string(), field.value());
-                Kind::Table(fields.iter().map(entry).collect())
+                ValueKind::Table(fields.iter().map(entry).collect())
             }
         };
         Value { line: 0, kind }

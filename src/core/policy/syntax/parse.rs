@@ -5,7 +5,7 @@ use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
 use super::fault::{Cause, Mistake};
-use super::value::{Kind, Table, Value, normal_key};
+use super::value::{Table, Value, ValueKind, normal_key};
 
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
 const MAX_DEPTH: usize = 16;
@@ -91,15 +91,15 @@ impl Lines {
 
     fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
         let kind = match value.get_ref() {
-            DeValue::Boolean(flag) => Kind::Bool(*flag),
-            DeValue::Integer(number) => Kind::Number(number.to_string()),
-            DeValue::Float(number) => Kind::Number(number.to_string()),
-            DeValue::String(text) => Kind::Text(text.trim().to_owned()),
-            DeValue::Datetime(time) => Kind::Text(time.to_string()),
+            DeValue::Boolean(flag) => ValueKind::Bool(*flag),
+            DeValue::Integer(number) => ValueKind::Number(number.to_string()),
+            DeValue::Float(number) => ValueKind::Number(number.to_string()),
+            DeValue::String(text) => ValueKind::Text(text.trim().to_owned()),
+            DeValue::Datetime(time) => ValueKind::Text(time.to_string()),
             DeValue::Array(items) => {
-                Kind::List(items.iter().map(|item| self.value(item)).collect())
+                ValueKind::List(items.iter().map(|item| self.value(item)).collect())
             }
-            DeValue::Table(table) => Kind::Table(self.table(table)),
+            DeValue::Table(table) => ValueKind::Table(self.table(table)),
         };
         Value {
             line: self.at(value.span().start),
@@ -155,7 +155,7 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
         .map(|item| Value::from_text(item, 0));
     Ok(Value {
         line: 0,
-        kind: Kind::List(items.collect()),
+        kind: ValueKind::List(items.collect()),
     })
 }
 

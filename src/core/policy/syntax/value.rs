@@ -11,11 +11,11 @@ pub type Table = Vec<(String, Value)>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Value {
     pub line: usize,
-    pub kind: Kind,
+    pub kind: ValueKind,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
+pub enum ValueKind {
     Bool(bool),
     /// As written, so that `24.10` and `0x10de` keep their meaning.
     Number(String),
@@ -24,7 +24,7 @@ pub enum Kind {
     Table(Table),
 }
 
-impl Default for Kind {
+impl Default for ValueKind {
     fn default() -> Self {
         Self::List(Vec::new())
     }
@@ -49,7 +49,7 @@ impl Value {
     pub fn from_text(text: &str, line: usize) -> Self {
         Self {
             line,
-            kind: Kind::Text(text.trim().to_owned()),
+            kind: ValueKind::Text(text.trim().to_owned()),
         }
     }
 
@@ -67,7 +67,7 @@ impl Value {
     /// One value stands for a list of one.
     pub fn items(&self) -> &[Self] {
         match &self.kind {
-            Kind::List(items) => items,
+            ValueKind::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
@@ -78,14 +78,14 @@ impl Value {
 
     pub fn table(&self) -> Result<&Table, Mistake> {
         match &self.kind {
-            Kind::Table(table) => Ok(table),
+            ValueKind::Table(table) => Ok(table),
             _ => Err(self.expected("a table")),
         }
     }
 
     pub fn text(&self) -> Result<&str, Mistake> {
         match &self.kind {
-            Kind::Text(text) | Kind::Number(text) => Ok(text),
+            ValueKind::Text(text) | ValueKind::Number(text) => Ok(text),
             _ => Err(self.expected("a string")),
         }
     }
@@ -100,7 +100,7 @@ impl Value {
 
     pub fn flag(&self) -> Result<bool, Mistake> {
         match self.kind {
-            Kind::Bool(flag) => Ok(flag),
+            ValueKind::Bool(flag) => Ok(flag),
             _ => self.parsed("true or false", |word| look_up(FLAGS, word)),
         }
     }
@@ -126,12 +126,12 @@ pub fn words<T>(table: &[(&'static str, T)]) -> Vec<&'static str> {
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
-            Kind::Bool(flag) => write!(f, "{flag}"),
-            Kind::Number(text) => f.write_str(text),
-            Kind::Text(text) => f.write_str(&quoted(text)),
-            Kind::List(items) => write!(f, "[{}]", joined(items, ", ")),
-            Kind::Table(table) if table.is_empty() => f.write_str("{}"),
-            Kind::Table(table) => {
+            ValueKind::Bool(flag) => write!(f, "{flag}"),
+            ValueKind::Number(text) => f.write_str(text),
+            ValueKind::Text(text) => f.write_str(&quoted(text)),
+            ValueKind::List(items) => write!(f, "[{}]", joined(items, ", ")),
+            ValueKind::Table(table) if table.is_empty() => f.write_str("{}"),
+            ValueKind::Table(table) => {
                 let is_bare = |key: &str| {
                     !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
                 };

@@ -1,7 +1,7 @@
 //! Reads the words that several keys share: vendors, drivers, features and extensions.
 
 use super::fault::Mistake;
-use super::value::{Kind, Value, words};
+use super::value::{Value, ValueKind, words};
 use crate::core::device::ids::parse_hex;
 use crate::core::device::names::{driver, vendor};
 use crate::core::registry::rules::GROUPS;
@@ -10,7 +10,7 @@ use crate::core::text::{look_up, strip_prefix_in_any_case};
 
 pub fn vendor(value: &Value) -> Result<u32, Mistake> {
     let number = |text: &str| match value.kind {
-        Kind::Number(_) => text.parse().ok().or_else(|| parse_hex(text)),
+        ValueKind::Number(_) => text.parse().ok().or_else(|| parse_hex(text)),
         _ => parse_hex(text),
     };
     value.word(

@@ -92,18 +92,18 @@ const STAND_INS: [(&CStr, Getenv); 3] = [
 ];
 
 /// An aligned word through which the loader calls a `Getenv`.
-struct Slot {
+struct ImportSlot {
     address: usize,
     stand_in: Getenv,
     is_read_only: bool,
 }
 
-fn getenv_slots(loader: &Object<'_>) -> Vec<Slot> {
+fn getenv_slots(loader: &Object<'_>) -> Vec<ImportSlot> {
     let mut slots = Vec::new();
     for import in imports_of(loader).unwrap_or_default() {
         for (name, stand_in) in STAND_INS {
             if import.name == name {
-                slots.push(Slot {
+                slots.push(ImportSlot {
                     address: import.slot,
                     stand_in,
                     is_read_only: is_read_only(loader, import.slot),
@@ -123,7 +123,7 @@ fn is_read_only(object: &Object<'_>, address: usize) -> bool {
 
 /// # Safety
 /// The slots' library stays loaded during the call.
-unsafe fn fill_all(slots: &[Slot]) -> bool {
+unsafe fn fill_all(slots: &[ImportSlot]) -> bool {
     // Without a lock, one thread could protect a page just before another stores to it. The mutex keeps
     // out other threads with any C library. glibc's own lock also keeps out another copy of this library.
     static FILLING: Mutex<()> = Mutex::new(());
@@ -136,7 +136,7 @@ unsafe fn fill_all(slots: &[Slot]) -> bool {
     are_filled
 }
 
-impl Slot {
+impl ImportSlot {
     /// # Safety
     /// The slot's library is loaded, and nobody else changes the slot or its page meanwhile.
     unsafe fn fill(&self) -> bool {

@@ -14,7 +14,7 @@ const GRAPHICS_SETTINGS: &str = r"Software\Microsoft\DirectX\UserGpuPreferences"
 const GENERAL_SETTINGS: &str = "DirectXUserGlobalSettings";
 
 /// Where the registry lists one kind of manifest.
-struct Kind {
+struct RegistryKind {
     /// The name of its folder on Linux.
     name: &'static str,
     key: &'static str,
@@ -22,30 +22,30 @@ struct Kind {
     adapter_value: &'static str,
 }
 
-static KINDS: [Kind; 4] = [
-    Kind {
+static KINDS: [RegistryKind; 4] = [
+    RegistryKind {
         name: "icd.d",
         key: "Drivers",
         adapter_value: "VulkanDriverName",
     },
-    Kind {
+    RegistryKind {
         name: "implicit_layer.d",
         key: "ImplicitLayers",
         adapter_value: "VulkanImplicitLayers",
     },
-    Kind {
+    RegistryKind {
         name: "explicit_layer.d",
         key: "ExplicitLayers",
         adapter_value: "VulkanExplicitLayers",
     },
-    Kind {
+    RegistryKind {
         name: "loader_settings.d",
         key: "LoaderSettings",
         adapter_value: "VulkanLoaderSettings",
     },
 ];
 
-fn kind_named(name: &str) -> Option<&'static Kind> {
+fn kind_named(name: &str) -> Option<&'static RegistryKind> {
     KINDS.iter().find(|kind| kind.name == name)
 }
 

@@ -103,7 +103,7 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
         let path = key_for(kind).unwrap_or_default();
         // The user's key is the same in both views.
         for (word_size, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
-            let list = LayerList {
+            let list = ManifestList {
                 is_system,
                 path: &path,
                 view,
@@ -121,13 +121,13 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
 
 /// A key whose values name manifests, as programs of one word size see it. It is opened for writing
 /// only when there is something to write, since that may take more rights.
-struct LayerList<'a> {
+struct ManifestList<'a> {
     is_system: bool,
     path: &'a str,
     view: u32,
 }
 
-impl LayerList<'_> {
+impl ManifestList<'_> {
     fn forget_what_is_gone(&self) -> io::Result<()> {
         let root = hive(self.is_system);
         let Ok(key) = root.open_subkey_with_flags(self.path, KEY_READ | self.view) else {

@@ -6,7 +6,7 @@ use crate::core::registry::{Bit, Feature};
 
 /// Every fact about a device, for deciding without a Vulkan instance.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Record {
+pub struct DeviceInfo {
     pub identity: Identity,
     pub driver: Option<Driver>,
     pub pci: Option<Pci>,
@@ -28,7 +28,7 @@ pub struct Record {
     pub only_basic_queries: bool,
 }
 
-impl Device for Record {
+impl Device for DeviceInfo {
     fn identity(&self) -> &Identity {
         &self.identity
     }
