@@ -57,12 +57,12 @@ pub fn exercise(sources: &Sources) {
     let program = Facts::default()
         .with(Fact::Exe, ["game"])
         .with(Fact::Name, ["a"]);
-    let (policy, faults) = sources.resolve(&program);
+    let (policy, errors) = sources.resolve(&program);
     assert!(
-        faults
+        errors
             .iter()
             .take(3)
-            .all(|fault| !fault.to_string().is_empty())
+            .all(|error| !error.to_string().is_empty())
     );
     for statement in policy.statements() { check_round_trip(&statement.value); }
 

@@ -4,7 +4,7 @@
 
 mod machine;
 
-use vkpick::core::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES};
+use vkpick::core::policy::external::{FORCE_DEFAULT, OVERRIDE_VARIABLES};
 use vkpick::core::policy::keys::{KEYS};
 use vkpick::core::policy::{Lookups, Sources, Variables};
 
@@ -19,11 +19,11 @@ const OTHERS: [&str; 7] = [
 ];
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let foreign = LAUNCH_VARIABLES.iter().map(|(name, _)| *name).chain(OTHERS);
+    let external = OVERRIDE_VARIABLES.iter().map(|(name, _)| *name).chain(OTHERS);
     let names: Vec<String> = KEYS
         .iter()
         .map(|key| key.variable())
-        .chain(foreign.map(str::to_owned))
+        .chain(external.map(str::to_owned))
         .collect();
     let variable = |line: &str| {
         let mut rest = line.chars();

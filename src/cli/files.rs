@@ -46,12 +46,12 @@ pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-/// Writes a temporary file in the folder of `path`, from where a rename can put it in place.
+/// Writes a temporary file in the directory of `path`, from where a rename can put it in place.
 fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     // Keep only the error's kind: its text names a temporary file that the user never asked for.
     let mut file =
-        NamedTempFile::with_prefix_in(TEMPORARY, folder).map_err(|error| error.kind())?;
+        NamedTempFile::with_prefix_in(TEMPORARY, directory).map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
@@ -59,17 +59,17 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
 
 /// The same for a symbolic link.
 fn linked_beside(path: &Path, target: &Path) -> io::Result<TempPath> {
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
+    let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     let link = tempfile::Builder::new()
         .prefix(TEMPORARY)
-        .make_in(folder, |link| tooling::symlink(target, link));
+        .make_in(directory, |link| tooling::symlink(target, link));
     Ok(link.map_err(|error| error.kind())?.into_temp_path())
 }
 
-/// The temporary files in a folder. While no other command writes there, they are a killed one's.
-pub fn leftovers(folder: &Path) -> Vec<PathBuf> {
+/// The temporary files in a directory. While no other command writes there, they are a killed one's.
+pub fn leftovers(directory: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
-    for entry in folder.read_dir().into_iter().flatten().flatten() {
+    for entry in directory.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
         let Some(rest) = name.as_encoded_bytes().strip_prefix(TEMPORARY.as_bytes()) else {
             continue;
@@ -103,10 +103,10 @@ fn put_in_place(file: TempPath, path: &Path) -> io::Result<()> {
 /// writing over a library crashes the programs that have it loaded.
 #[derive(Default)]
 pub struct Batch {
-    /// Whether other users' programs must reach the new folders, whatever the umask.
+    /// Whether other users' programs must reach the new directories, whatever the umask.
     is_public: bool,
     staged: Vec<(TempPath, PathBuf)>,
-    new_folders: Vec<PathBuf>,
+    new_directories: Vec<PathBuf>,
 }
 
 impl Batch {
@@ -114,7 +114,7 @@ impl Batch {
         Self {
             is_public,
             staged: Vec::new(),
-            new_folders: Vec::new(),
+            new_directories: Vec::new(),
         }
     }
 
@@ -123,17 +123,17 @@ impl Batch {
             .with_context(|| cannot("write", &file.path))
     }
 
-    /// Makes a folder and its missing parents. They are removed again unless the batch is committed.
-    pub fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
-        let missing: Vec<&Path> = folder
+    /// Makes a directory and its missing parents. They are removed again unless the batch is committed.
+    pub fn make_directory(&mut self, directory: &Path) -> io::Result<()> {
+        let missing: Vec<&Path> = directory
             .ancestors()
             .take_while(|ancestor| !ancestor.exists())
             .collect();
-        for folder in missing.into_iter().rev() {
-            fs::create_dir_all(folder)?;
-            self.new_folders.push(folder.to_owned());
+        for directory in missing.into_iter().rev() {
+            fs::create_dir_all(directory)?;
+            self.new_directories.push(directory.to_owned());
             if self.is_public {
-                tooling::let_everyone_read(folder)?;
+                tooling::let_everyone_read(directory)?;
             }
         }
         Ok(())
@@ -144,7 +144,7 @@ impl Batch {
         if path.is_dir() {
             return Err(io::ErrorKind::IsADirectory.into());
         }
-        self.make_folder(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
+        self.make_directory(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
         let temporary = if let Some(target) = &file.link_target {
             linked_beside(path, target)?
         } else {
@@ -161,7 +161,7 @@ impl Batch {
         for (file, path) in self.staged.drain(..) {
             put_in_place(file, &path).with_context(|| cannot("write", &path))?;
         }
-        self.new_folders.clear();
+        self.new_directories.clear();
         Ok(())
     }
 }
@@ -169,8 +169,8 @@ impl Batch {
 impl Drop for Batch {
     fn drop(&mut self) {
         self.staged.clear();
-        for folder in self.new_folders.iter().rev() {
-            let _ = fs::remove_dir(folder);
+        for directory in self.new_directories.iter().rev() {
+            let _ = fs::remove_dir(directory);
         }
     }
 }
@@ -200,7 +200,7 @@ pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
                 return Ok(());
             }
         }
-        // The file may be writable though its folder is not.
+        // The file may be writable though its directory is not.
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
         Err(error) => return Err(error),
     }

@@ -3,25 +3,25 @@
 #![deny(unsafe_code)]
 
 mod args;
-mod audience;
 mod commands;
 mod files;
+mod gpu_selectors;
 mod install;
 mod output;
+mod probe;
 mod process;
 mod program;
+mod program_match;
 mod program_variables;
 mod report;
 mod steam;
-mod survey;
 mod switch;
-mod wish;
 
 use std::process::ExitCode;
 
 use args::{Cli, Command};
 use commands::{check, choose, config, doctor, env, generate, list, ps, run, uninstall};
-use survey::inspect;
+use probe::inspect;
 
 #[allow(unsafe_code)]
 #[ctor::ctor(unsafe)]

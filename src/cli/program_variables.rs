@@ -10,8 +10,8 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Fact, Facts, Sources};
 use vkpick::core::text::joined;
 
+use crate::probe::Enumeration;
 use crate::report::view::View;
-use crate::survey::Survey;
 
 #[derive(PartialEq, Eq)]
 pub struct Program {
@@ -145,13 +145,13 @@ impl Syntax {
 }
 
 impl Program {
-    fn view(&self, sources: &Sources, facts: &Facts, survey: &Survey) -> View {
+    fn view(&self, sources: &Sources, facts: &Facts, enumeration: &Enumeration) -> View {
         let (fact, text) = self.known_by;
         let facts = facts
             .clone()
             .with(fact, [text])
             .with(Fact::Windowed, [self.is_windowed]);
-        View::new(sources, &facts, survey.clone())
+        View::new(sources, &facts, enumeration.clone())
     }
 }
 
@@ -191,13 +191,13 @@ impl ProgramVariable {
 }
 
 /// Judges each variable that is set here against the list that its own program would get.
-pub fn misses(sources: &Sources, facts: &Facts, survey: &Survey) -> Vec<Miss> {
+pub fn misses(sources: &Sources, facts: &Facts, enumeration: &Enumeration) -> Vec<Miss> {
     let mut misses = Vec::new();
     for variable in PROGRAM_VARIABLES {
         let Some(value) = variable.value() else {
             continue;
         };
-        let view = variable.program.view(sources, facts, survey);
+        let view = variable.program.view(sources, facts, enumeration);
         let devices: Vec<&DeviceInfo> = view.visible().collect();
         if !variable.syntax.is_satisfied(&value, &devices) {
             misses.push(variable.miss(&value, &devices));

@@ -69,7 +69,7 @@ impl Catalogue {
                 }
             }
         }
-        // Steam's folders are often links to one another.
+        // Steam's directories are often links to one another.
         catalogue.games.sort();
         catalogue.games.dedup();
         catalogue.failures.sort();
@@ -78,12 +78,12 @@ impl Catalogue {
     }
 
     fn add_apps(&mut self, steam: &SteamDir) {
-        let mut folders = self
+        let mut directories = self
             .noting_failure(steam.library_paths())
             .unwrap_or_default();
-        folders.push(steam.path().to_owned());
-        for folder in folders {
-            let Some(library) = self.noting_failure(Library::from_dir(&folder)) else {
+        directories.push(steam.path().to_owned());
+        for directory in directories {
+            let Some(library) = self.noting_failure(Library::from_dir(&directory)) else {
                 continue;
             };
             for app in library.apps() {

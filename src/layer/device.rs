@@ -14,7 +14,7 @@ use super::abi::Cursor;
 use super::guard::guarded;
 use super::neighbours::Neighbour;
 use super::next::NextDevice;
-use super::request::{Improved, improve, is_forbidden};
+use super::request::{ExtendedRequest, is_forbidden, with_additions};
 use super::setup::Setup;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::usage;
@@ -142,13 +142,13 @@ unsafe fn create_by_policy(
             return vk::Result::ERROR_FEATURE_NOT_PRESENT;
         }
     }
-    let improved = guarded(&setup.log, "plan", || {
+    let extended = guarded(&setup.log, "plan", || {
         // SAFETY: the caller's promise.
-        unsafe { improve(instance, setup, queries, call.physical, &*call.info, notes) }
+        unsafe { with_additions(instance, setup, queries, call.physical, &*call.info, notes) }
     });
-    match improved.flatten() {
+    match extended.flatten() {
         // SAFETY: the caller's promise.
-        Some(improved) => unsafe { create_improved(setup, below, call, &improved, notes) },
+        Some(extended) => unsafe { create_with_additions(setup, below, call, &extended, notes) },
         // SAFETY: the caller's promise.
         None => unsafe { below.send(call, call.info) },
     }
@@ -157,22 +157,22 @@ unsafe fn create_by_policy(
 /// Sends our request down, and after a refusal the program's own.
 ///
 /// # Safety
-/// `call` is under way and has not been sent down, and `improved` was made from it.
-unsafe fn create_improved(
+/// `call` is under way and has not been sent down, and `extended` was made from it.
+unsafe fn create_with_additions(
     setup: &Setup,
     below: &DeviceLink,
     call: &CreateDeviceCall<'_>,
-    improved: &Improved<'_>,
+    extended: &ExtendedRequest<'_>,
     notes: &mut Vec<String>,
 ) -> vk::Result {
     // On the way down, `out` carries data of the loader's, which a second try needs too.
     // SAFETY: the caller's promise.
     let loader_data = unsafe { *call.out };
     // SAFETY: the caller's promise.
-    let first = unsafe { below.send(call, &improved.rebuilt.info) };
+    let first = unsafe { below.send(call, &extended.rebuilt.info) };
     if first == vk::Result::SUCCESS {
         guarded(&setup.log, "report", || {
-            notes.insert(0, log_additions(setup, &improved.additions));
+            notes.insert(0, log_additions(setup, &extended.additions));
         });
     }
     if NOT_A_REFUSAL.contains(&first) {
@@ -189,7 +189,7 @@ unsafe fn create_improved(
     let second = unsafe { below.send(call, call.info) };
     if second == vk::Result::SUCCESS {
         guarded(&setup.log, "report", || {
-            notes.insert(0, log_refusal(&setup.log, &improved.additions, first));
+            notes.insert(0, log_refusal(&setup.log, &extended.additions, first));
         });
     }
     second

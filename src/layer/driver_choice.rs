@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::{sources, stale_inventory};
 use crate::core::policy::{Fact, Facts, Key, Sources};
-use crate::core::skip::{Fate, Reach, TOO_MUCH_WORK};
+use crate::core::skip::{IcdDecision, Reach, TOO_MUCH_WORK};
 use crate::system::log::Log;
 use crate::system::platform::{self, Readings};
 use crate::system::settings;
@@ -71,8 +71,8 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
         return None;
     }
     let log = Log::new(&policy);
-    let fates = judge_drivers(&log, sources, &facts)?;
-    let filter = filter::filter(&fates)?;
+    let decisions = judge_drivers(&log, sources, &facts)?;
+    let filter = filter::filter(&decisions)?;
     log.info(format_args!("skipping the drivers {filter}"));
 
     // The loader's own variables steer it too. Reading them here has them watched.
@@ -81,14 +81,14 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     Some(Skipping {
         log,
         filter: CString::new(filter).ok()?,
-        broken: filter::skipped_names(fates.iter().filter(|fate| fate.is_broken)),
+        broken: filter::skipped_names(decisions.iter().filter(|decision| decision.is_broken)),
         readings: Readings::default(),
         battery: battery.map(|(_, texts)| texts.to_vec()),
     })
 }
 
 /// The fate of each driver. If there is any doubt, it logs that and gives `None`.
-fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<Fate>> {
+fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdDecision>> {
     let judged = match store::knowledge() {
         Knowledge::Fresh(inventory) => filter::judge(sources, facts, Reach::Process, inventory),
         Knowledge::Stale(inventory) => {

@@ -86,7 +86,7 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
 
 /// The table of the queries that masks and caps change: for each, what it is about.
 fn changing_hook(name: &[u8]) -> Option<(Changed, vk::PFN_vkVoidFunction)> {
-    use Changed::{Memory, Offers, Properties, Queues, SparseFormats};
+    use Changed::{Capabilities, Memory, Properties, Queues, SparseFormats};
     macro_rules! table {
         ($($name:literal $about:ident $function:expr, $type:ident;)*) => {
             match name {
@@ -96,13 +96,13 @@ fn changing_hook(name: &[u8]) -> Option<(Changed, vk::PFN_vkVoidFunction)> {
         };
     }
     table! {
-        b"vkEnumerateDeviceExtensionProperties" Offers physical::extensions, PFN_vkEnumerateDeviceExtensionProperties;
-        b"vkGetPhysicalDeviceFeatures" Offers physical::features, PFN_vkGetPhysicalDeviceFeatures;
-        b"vkGetPhysicalDeviceFeatures2" Offers physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2;
-        b"vkGetPhysicalDeviceFeatures2KHR" Offers physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2;
-        b"vkGetPhysicalDeviceProperties" Properties properties::basics, PFN_vkGetPhysicalDeviceProperties;
-        b"vkGetPhysicalDeviceProperties2" Properties properties::basics2::<CORE>, PFN_vkGetPhysicalDeviceProperties2;
-        b"vkGetPhysicalDeviceProperties2KHR" Properties properties::basics2::<ALIAS>, PFN_vkGetPhysicalDeviceProperties2;
+        b"vkEnumerateDeviceExtensionProperties" Capabilities physical::extensions, PFN_vkEnumerateDeviceExtensionProperties;
+        b"vkGetPhysicalDeviceFeatures" Capabilities physical::features, PFN_vkGetPhysicalDeviceFeatures;
+        b"vkGetPhysicalDeviceFeatures2" Capabilities physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkGetPhysicalDeviceFeatures2KHR" Capabilities physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkGetPhysicalDeviceProperties" Properties properties::properties, PFN_vkGetPhysicalDeviceProperties;
+        b"vkGetPhysicalDeviceProperties2" Properties properties::properties2::<CORE>, PFN_vkGetPhysicalDeviceProperties2;
+        b"vkGetPhysicalDeviceProperties2KHR" Properties properties::properties2::<ALIAS>, PFN_vkGetPhysicalDeviceProperties2;
         b"vkGetPhysicalDeviceMemoryProperties" Memory properties::memory, PFN_vkGetPhysicalDeviceMemoryProperties;
         b"vkGetPhysicalDeviceMemoryProperties2" Memory properties::memory2::<CORE>, PFN_vkGetPhysicalDeviceMemoryProperties2;
         b"vkGetPhysicalDeviceMemoryProperties2KHR" Memory properties::memory2::<ALIAS>, PFN_vkGetPhysicalDeviceMemoryProperties2;

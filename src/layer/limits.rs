@@ -1,6 +1,6 @@
 //! The limits and sparse properties that go with a masked feature.
 //!
-//! The specification's table "Required Limits" gives a figure for a device that lacks the feature. So
+//! The specification's table "Required Limits" gives a value for a device that lacks the feature. So
 //! under `mask = "wideLines"`, a range of line widths from 1 to 255 becomes one from 1 to 1.
 
 use ash::vk;
@@ -91,7 +91,7 @@ fn fit_combined_distances(limits: &mut vk::PhysicalDeviceLimits) {
     *combined = left.min(*combined);
 }
 
-/// The features that take a figure with them.
+/// The features that take a value with them.
 pub fn features() -> impl Iterator<Item = &'static str> {
     WITHOUT.iter().map(|(feature, _)| *feature)
 }

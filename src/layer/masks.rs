@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::setup::Setup;
 use crate::core::device::Device;
 use crate::core::plan::Mask;
-use crate::core::plan::twins::Survivors;
+use crate::core::plan::equivalents::Survivors;
 use crate::core::policy::{Key, LogLevel, Statement, Tier};
 use crate::system::probe::{Probed, Queries};
 
@@ -92,7 +92,7 @@ impl Masks {
     }
 }
 
-/// Names each rule that masks nothing on any device, or leaves a twin of what it masks.
+/// Names each rule that masks nothing on any device, or leaves an equivalent of what it masks.
 fn report_weak_rules(setup: &Setup, masks: &[(&Probed, Arc<Mask>)]) {
     let Setup { policy, log, .. } = setup;
     for rule in policy.mask.iter().map(|rule| &rule.statement) {

@@ -45,19 +45,20 @@ const SIZE_LIMITS: [(vk::StructureType, usize); 4] = [
     ),
 ];
 
-fn cap_basics(caps: &DeviceCaps, basics: &mut vk::PhysicalDeviceProperties) {
-    let packed = basics.api_version;
+fn cap_basics(caps: &DeviceCaps, properties: &mut vk::PhysicalDeviceProperties) {
+    let packed = properties.api_version;
     let real = [
         vk::api_version_major(packed),
         vk::api_version_minor(packed),
         vk::api_version_patch(packed),
     ];
     let [major, minor, patch] = caps.version(real);
-    basics.api_version = vk::make_api_version(vk::api_version_variant(packed), major, minor, patch);
+    properties.api_version =
+        vk::make_api_version(vk::api_version_variant(packed), major, minor, patch);
     if let Some(device_type) = caps.device_type() {
-        basics.device_type = vulkan_type(device_type);
+        properties.device_type = vulkan_type(device_type);
     }
-    let limits = &mut basics.limits;
+    let limits = &mut properties.limits;
     for range in [
         &mut limits.max_storage_buffer_range,
         &mut limits.max_uniform_buffer_range,
@@ -66,9 +67,9 @@ fn cap_basics(caps: &DeviceCaps, basics: &mut vk::PhysicalDeviceProperties) {
     }
 }
 
-fn lower_basics(mask: &Mask, basics: &mut vk::PhysicalDeviceProperties) {
-    cap_basics(&mask.caps, basics);
-    limits::lower(mask, basics);
+fn lower_basics(mask: &Mask, properties: &mut vk::PhysicalDeviceProperties) {
+    cap_basics(&mask.caps, properties);
+    limits::lower(mask, properties);
 }
 
 /// # Safety
@@ -153,7 +154,7 @@ unsafe fn ask_and_lower<T>(
     unsafe { apply_mask(&instance, physical, |mask| edit(mask, &mut *out)) };
 }
 
-pub unsafe extern "system" fn basics(
+pub unsafe extern "system" fn properties(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceProperties,
 ) {
@@ -161,7 +162,7 @@ pub unsafe extern "system" fn basics(
     unsafe { ask_and_lower(physical, out, |next| next.properties, lower_basics) };
 }
 
-pub unsafe extern "system" fn basics2<const SPELLING: usize>(
+pub unsafe extern "system" fn properties2<const SPELLING: usize>(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceProperties2<'_>,
 ) {

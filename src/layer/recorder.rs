@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::driver_loss;
 use super::snapshot::Snapshot;
 use crate::core::decide::is_excepted;
-use crate::core::policy::{Fact, Facts, Fault, Key, Policy};
+use crate::core::policy::{Fact, Facts, Key, Policy, PolicyError};
 use crate::core::record::{
     self, DeviceRecord, InstanceRecord, NO_RECORD, Record, RuleRecord, format,
 };
@@ -54,12 +54,17 @@ fn open(policy: &Policy, log: &Log) -> bool {
 
 impl Recorder {
     /// `None` if no record is kept.
-    pub fn start(policy: &Policy, facts: &Facts, faults: &[Fault], log: &Log) -> Option<Self> {
+    pub fn start(
+        policy: &Policy,
+        facts: &Facts,
+        errors: &[PolicyError],
+        log: &Log,
+    ) -> Option<Self> {
         if !policy.record || platform::is_privileged() || !open(policy, log) {
             return None;
         }
         let name_in = |fact: Fact| Some(shortened(facts.get(fact)?.first()?, MAX_NAME));
-        let mut remarks: Vec<String> = faults
+        let mut remarks: Vec<String> = errors
             .iter()
             .take(MAX_REMARKS)
             .map(ToString::to_string)
@@ -81,7 +86,7 @@ impl Recorder {
             passthrough: policy
                 .passthrough
                 .then(|| RuleRecord::from(&*policy.statement(Key::Passthrough))),
-            rulings: record::rulings(policy, None),
+            precedences: record::precedences(policy, None),
             remarks,
             gpus: Vec::new(),
         };
@@ -125,20 +130,20 @@ impl Recorder {
                 .take(MAX_REMARKS)
                 .map(ToString::to_string),
         );
-        remarks.extend(decision.contest.iter().map(ToString::to_string));
+        remarks.extend(decision.override_outcome.iter().map(ToString::to_string));
         if policy.exception.is_some() && is_excepted(policy, devices) {
             remarks.push(
                 "as a desktop program, it ignores the saved choice of a discrete card".to_owned(),
             );
         }
-        let rulings = match &decision.contest {
-            Some(contest) => record::rulings(policy, Some(contest)),
-            None => self.first.rulings.clone(),
+        let precedences = match &decision.override_outcome {
+            Some(override_outcome) => record::precedences(policy, Some(override_outcome)),
+            None => self.first.precedences.clone(),
         };
         self.change(|instance| {
             instance.set_gpus(gpus);
             instance.remarks = remarks;
-            instance.rulings = rulings;
+            instance.precedences = precedences;
         });
     }
 

@@ -16,7 +16,7 @@ use crate::system::log::Log;
 use crate::system::probe::{Probed, Queries};
 
 /// A copy of a request with our additions.
-pub struct Improved<'a> {
+pub struct ExtendedRequest<'a> {
     pub rebuilt: Rebuilt<'a>,
     pub additions: Additions,
 }
@@ -51,14 +51,14 @@ pub unsafe fn is_forbidden(
 ///
 /// # Safety
 /// `physical` and `info` are valid, and `info` outlives the result.
-pub unsafe fn improve<'a>(
+pub unsafe fn with_additions<'a>(
     instance: &Instance,
     setup: &Setup,
     queries: &Queries,
     physical: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'a>,
     notes: &mut Vec<String>,
-) -> Option<Improved<'a>> {
+) -> Option<ExtendedRequest<'a>> {
     // SAFETY: the caller's promise.
     let request = unsafe { read_request(info) };
     // SAFETY: the caller's promise.
@@ -86,7 +86,7 @@ pub unsafe fn improve<'a>(
     let additions = additions?;
     // SAFETY: the caller's promise.
     let rebuilt = unsafe { rebuild(info, &request, &additions) }?;
-    Some(Improved { rebuilt, additions })
+    Some(ExtendedRequest { rebuilt, additions })
 }
 
 /// The snapshot's entry for a device that is made on one GPU, unless a hot-plug has outdated it.

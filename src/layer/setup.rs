@@ -17,7 +17,7 @@ use crate::core::plan::InstanceTerms;
 use crate::core::plan::instance::debug_extension;
 use crate::core::plan::mask::may_mask;
 use crate::core::policy::facts::{FACTS, Form};
-use crate::core::policy::{Debug, Facts, Fault, Key, LogLevel, Policy, Values};
+use crate::core::policy::{Debug, Facts, Key, LogLevel, Policy, PolicyError, Values};
 use crate::core::registry::{Api, System};
 use crate::core::text::{joined, quoted};
 use crate::system::log::Log;
@@ -27,7 +27,7 @@ use crate::system::{platform, settings};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Changed {
     /// Its extensions and features.
-    Offers,
+    Capabilities,
     Properties,
     Memory,
     Queues,
@@ -38,7 +38,7 @@ impl Changed {
     fn by(policy: &Policy) -> Vec<Self> {
         let mut changed = Vec::new();
         if policy.mask_rules().next().is_some() {
-            changed.push(Self::Offers);
+            changed.push(Self::Capabilities);
         }
         if limits::features().any(|feature| may_mask(policy, feature)) {
             changed.push(Self::Properties);
@@ -56,7 +56,7 @@ impl Changed {
             .chain([&policy.caps()])
         {
             if caps.api.is_some() {
-                changed.extend([Self::Offers, Self::Properties]);
+                changed.extend([Self::Capabilities, Self::Properties]);
             }
             if caps.allocation.is_some() || caps.device_type.is_some() {
                 changed.push(Self::Properties);
@@ -108,10 +108,10 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     // SAFETY: the caller's promise.
     let facts = unsafe { facts::of_instance(&application, &extensions) };
 
-    let (policy, faults, log) = read_policy(&facts);
+    let (policy, errors, log) = read_policy(&facts);
     warn_if_skipping_fails(&log, &policy, &Loader::behind(link));
     let recorder = guarded(&log, "record", || {
-        Recorder::start(&policy, &facts, &faults, &log)
+        Recorder::start(&policy, &facts, &errors, &log)
     })
     .flatten();
     let asked = InstanceTerms {
@@ -158,7 +158,7 @@ impl Setup {
             policy.debug = Debug::Off;
         }
         let changed = Changed::by(&policy);
-        let has_id_filters = policy.foreign.id_filter.is_some()
+        let has_id_filters = policy.external.id_filter.is_some()
             && loader.version_in_file_name() >= Some(LoaderVersion::HAS_ID_FILTERS);
         Self {
             policy,
@@ -227,11 +227,11 @@ fn plan_extensions(
     (terms, plan.extensions)
 }
 
-/// The policy and its log, in which any fault has been reported.
-fn read_policy(facts: &Facts) -> (Policy, Vec<Fault>, Log) {
-    let (policy, faults) = sources::load().sources.resolve(facts);
+/// The policy and its log, in which any error has been reported.
+fn read_policy(facts: &Facts) -> (Policy, Vec<PolicyError>, Log) {
+    let (policy, errors) = sources::load().sources.resolve(facts);
     let log = Log::new(&policy);
-    log.faults(&faults);
+    log.errors(&errors);
     for refusal in &policy.refusals {
         log.warn(format_args!("{refusal}"));
     }
@@ -242,7 +242,7 @@ fn read_policy(facts: &Facts) -> (Policy, Vec<Fault>, Log) {
             log.debug(format_args!("{statement}"));
         }
     }
-    (policy, faults, log)
+    (policy, errors, log)
 }
 
 fn warn_if_skipping_fails(log: &Log, policy: &Policy, loader: &Loader) {

@@ -82,8 +82,8 @@ impl Snapshot {
         for note in &decision.notes {
             log.warn(format_args!("{note}"));
         }
-        if let Some(contest) = &decision.contest {
-            log.info(format_args!("{contest}"));
+        if let Some(override_outcome) = &decision.override_outcome {
+            log.info(format_args!("{override_outcome}"));
         }
         for (place, index) in decision.listing().enumerate() {
             self.report_device(log, place, index);

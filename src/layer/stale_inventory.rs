@@ -1,4 +1,4 @@
-//! Mends the inventory of drivers after an update.
+//! Refreshes the inventory of drivers after an update.
 //!
 //! A program that finds the inventory stale skips no driver. Its first instance therefore sees every
 //! device, which is all that a fresh inventory needs.

@@ -7,7 +7,7 @@ use ash::vk;
 
 /// How often a list may change under us before we give up.
 const MAX_ATTEMPTS: usize = 8;
-/// A count beyond this is a driver's fault, not a reason to allocate.
+/// A count beyond this is a driver's error, not a reason to allocate.
 const MAX_ITEMS: u32 = 1 << 14;
 
 /// An item of a Vulkan list.

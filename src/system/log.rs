@@ -16,10 +16,10 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::platform;
-use crate::core::policy::{Fault, LogLevel, Policy};
+use crate::core::policy::{LogLevel, Policy, PolicyError};
 use crate::core::text::printable;
 
-const MAX_FAULTS_SHOWN: usize = 20;
+const MAX_ERRORS_SHOWN: usize = 20;
 const MAX_REMEMBERED: usize = 1024;
 
 static SUBSCRIBED: Once = Once::new();
@@ -80,12 +80,12 @@ impl Log {
         tracing::info!(file = %self.file, "{text}");
     }
 
-    pub fn faults(&self, faults: &[Fault]) {
-        for fault in faults.iter().take(MAX_FAULTS_SHOWN) {
-            self.error(format_args!("{fault}"));
+    pub fn errors(&self, errors: &[PolicyError]) {
+        for error in errors.iter().take(MAX_ERRORS_SHOWN) {
+            self.error(format_args!("{error}"));
         }
-        if faults.len() > MAX_FAULTS_SHOWN {
-            let more = faults.len() - MAX_FAULTS_SHOWN;
+        if errors.len() > MAX_ERRORS_SHOWN {
+            let more = errors.len() - MAX_ERRORS_SHOWN;
             self.error(format_args!("and {more} more; see `vkpick check`"));
         }
     }

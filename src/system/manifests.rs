@@ -7,7 +7,7 @@ use super::platform;
 
 /// A kind of manifest.
 pub struct ManifestKind {
-    folder: &'static str,
+    directory: &'static str,
     /// The first of these keys that a file has holds its part of this kind. One file may hold both a
     /// driver and a layer, as AMD's and NVIDIA's do.
     pub keys: &'static [&'static str],
@@ -17,28 +17,28 @@ pub struct ManifestKind {
 }
 
 pub const DRIVERS: ManifestKind = ManifestKind {
-    folder: "icd.d",
+    directory: "icd.d",
     keys: &["ICD"],
     replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
     add: "VK_ADD_DRIVER_FILES",
 };
 
 pub const IMPLICIT_LAYERS: ManifestKind = ManifestKind {
-    folder: "implicit_layer.d",
+    directory: "implicit_layer.d",
     keys: &["layers", "layer"],
     replace: &["VK_IMPLICIT_LAYER_PATH"],
     add: "VK_ADD_IMPLICIT_LAYER_PATH",
 };
 
 pub const EXPLICIT_LAYERS: ManifestKind = ManifestKind {
-    folder: "explicit_layer.d",
+    directory: "explicit_layer.d",
     keys: &["layers", "layer"],
     replace: &["VK_LAYER_PATH"],
     add: "VK_ADD_LAYER_PATH",
 };
 
 impl ManifestKind {
-    /// In the loader's order, which inside one folder is the file system's.
+    /// In the loader's order, which inside one directory is the file system's.
     pub fn paths(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();
         for place in self.places() {
@@ -51,12 +51,12 @@ impl ManifestKind {
         paths
     }
 
-    /// Whether the loader is given this manifest by itself, and not through its folder.
+    /// Whether the loader is given this manifest by itself, and not through its directory.
     pub fn is_named_as_a_file(&self, manifest: &Path) -> bool {
         self.places().iter().any(|place| place == manifest)
     }
 
-    /// The folders and files that the loader looks at.
+    /// The directories and files that the loader looks at.
     fn places(&self) -> Vec<PathBuf> {
         for variable in self.replace {
             if let Some(places) = listed_in(variable) {
@@ -64,7 +64,7 @@ impl ManifestKind {
             }
         }
         let mut places = listed_in(self.add).unwrap_or_default();
-        places.extend(platform::manifest_places(self.folder));
+        places.extend(platform::manifest_places(self.directory));
         places
     }
 }
@@ -83,7 +83,7 @@ fn is_json(path: &Path) -> bool {
         .is_some_and(|extension| extension == "json")
 }
 
-/// A place is a folder of manifests, or a manifest itself.
+/// A place is a directory of manifests, or a manifest itself.
 fn manifests_at(place: PathBuf) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     if let Ok(entries) = place.read_dir() {

@@ -194,9 +194,9 @@ fn a_size_is_read_in_any_unit_and_only_with_one() {
         "99999999T",
         ".+5G",
     ] {
-        let faults = parse(&rule(size), &[]).1;
+        let errors = parse(&rule(size), &[]).1;
         assert!(
-            faults.len() == 1 && faults[0].to_string().contains("a size with its unit"),
+            errors.len() == 1 && errors[0].to_string().contains("a size with its unit"),
             "{size}"
         );
     }

@@ -104,8 +104,8 @@ fn the_reference_describes_every_key() {
 #[test]
 fn every_test_that_the_safety_page_cites_exists() {
     let page = fs::read_to_string(format!("{CHECKOUT}/docs/safety.md")).unwrap();
-    let sources =
-        ["core", "e2e"].map(|folder| fs::read_dir(format!("{CHECKOUT}/tests/{folder}")).unwrap());
+    let sources = ["core", "e2e"]
+        .map(|directory| fs::read_dir(format!("{CHECKOUT}/tests/{directory}")).unwrap());
     let code: String = sources
         .into_iter()
         .flatten()

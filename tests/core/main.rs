@@ -14,9 +14,9 @@ mod promises;
 mod random_chain;
 mod registry;
 
-use vkpick::core::policy::{Facts, Fault, Lookups, Policy, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{Facts, Lookups, Policy, PolicyError, Source, Sources, Tier, Variables};
 
-fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
+fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<PolicyError>) {
     let variables = Variables::default().with(
         variables
             .iter()
@@ -29,8 +29,8 @@ fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<Fault>) {
 
 #[track_caller]
 fn policy(text: &str, variables: &[(&str, &str)]) -> Policy {
-    let (policy, faults) = parse(text, variables);
-    assert!(faults.is_empty(), "{}\n{text}", faults[0]);
+    let (policy, errors) = parse(text, variables);
+    assert!(errors.is_empty(), "{}\n{text}", errors[0]);
     policy
 }
 

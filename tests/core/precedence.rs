@@ -85,15 +85,15 @@ const CASES: &[Case] = &[
 ];
 
 fn describe(policy: &Policy) -> Vec<String> {
-    let foreign = &policy.foreign;
-    let launch = foreign.launches.first();
+    let external = &policy.external;
+    let launch = external.overrides.first();
     let name_if = |is_so: bool| match launch {
         Some(launch) if is_so => launch.statement.origin.to_string(),
         _ => "nothing".to_owned(),
     };
-    let lists = foreign.allocations.iter().flat_map(|it| &it.lists);
+    let lists = external.allocations.iter().flat_map(|it| &it.lists);
     let mut lines = vec![
-        format!("{} is preferred", name_if(foreign.beats_prefer)),
+        format!("{} is preferred", name_if(external.beats_prefer)),
         format!("{} limits", name_if(launch.is_some_and(|it| it.alone))),
         format!("follows {} lists", lists.count()),
         format!("shows at most {}", policy.limit),

@@ -10,7 +10,7 @@ use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::keys::{KEYS, Shape};
 use vkpick::core::policy::{Fact, Key, Policy, printed};
 use vkpick::core::skip::inventory::{Icd, IcdManifest, IcdStatus, Inventory, Stamped};
-use vkpick::core::skip::{Reach, fates};
+use vkpick::core::skip::{Reach, decisions};
 
 use crate::decisions::machine;
 use crate::mix::{Mix, SETTINGS};
@@ -47,13 +47,15 @@ fn no_source_of_the_users_changes_a_locked_key() {
             Key::Mask => assert!(policy.mask.len() >= wanted.mask.len()),
             _ => assert_eq!(values_of(key, &policy), values_of(key, &wanted), "{mix:#?}"),
         }
-        let foreign = &policy.foreign;
+        let external = &policy.external;
         if key == Key::Prefer {
-            assert!(!foreign.beats_prefer);
+            assert!(!external.beats_prefer);
         }
         if key == Key::Limit {
             assert_eq!(policy.limit, wanted.limit);
-            assert!(foreign.force_default.is_none() && !foreign.launches.iter().any(|it| it.alone));
+            assert!(
+                external.force_default.is_none() && !external.overrides.iter().any(|it| it.alone)
+            );
         }
     });
 }
@@ -77,7 +79,7 @@ fn inventory_of(devices: Vec<DeviceInfo>) -> Inventory {
     };
     Inventory {
         loader: LoaderVersion([1, 4, 0]),
-        word_size: 64,
+        bitness: 64,
         machine: String::new(),
         has_idle_gpu: false,
         drivers: by_driver.into_iter().map(driver).collect(),
@@ -96,12 +98,12 @@ fn skipping_drivers_changes_no_list() {
         mix.variables.retain(|(name, _)| !name.ends_with("_FILTER"));
         let (sources, inventory) = (mix.sources(), inventory_of(machine(rng)));
         let early = mix.facts().at(Moment::Process);
-        let Ok(fates) = fates(&sources, &early, Reach::Process, &inventory, 0) else {
+        let Ok(decisions) = decisions(&sources, &early, Reach::Process, &inventory, 0) else {
             return;
         };
         let mut left = Vec::new();
-        for (driver, fate) in inventory.drivers.iter().zip(&fates) {
-            if fate.is_skipped {
+        for (driver, decision) in inventory.drivers.iter().zip(&decisions) {
+            if decision.is_skipped {
                 skipped.fetch_add(1, Ordering::Relaxed);
             } else {
                 left.extend_from_slice(driver.devices());

@@ -184,7 +184,7 @@ fn set_bits(nodes: &[Node], base: Option<&[u32]>) -> Vec<Bit> {
         .collect()
 }
 
-/// Panics on a fault. Returns how many things were added.
+/// Panics on an error. Returns how many things were added.
 pub fn check(bytes: &[u8]) -> usize {
     let bytes = &mut Bytes(bytes.iter());
     let (device, policy, nodes) = (

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use vkpick::core::device::names::driver;
 use vkpick::core::registry::rules::{
-    CONFLICTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
-    TWINS,
+    CONFLICTS, EQUIVALENTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES,
+    ROBUSTNESS_CONFLICT, TIES,
 };
 use vkpick::core::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
 
@@ -61,12 +61,12 @@ fn sizes_and_offsets_agree_with_the_c_compiler() {
     }
     let file = tempfile::NamedTempFile::with_suffix(".c").unwrap();
     std::fs::write(&file, source).unwrap();
-    let word_sizes: &[&[&str]] = if cfg!(target_arch = "x86_64") {
+    let bitnesses: &[&[&str]] = if cfg!(target_arch = "x86_64") {
         &[&["-m64"], &["-m32"]]
     } else {
         &[&[]]
     };
-    for flags in word_sizes {
+    for flags in bitnesses {
         succeed(
             Command::new("cc")
                 .args(*flags)
@@ -121,7 +121,7 @@ fn the_rules_spell_their_names_as_the_registry_does() {
     let pairs = TIES
         .iter()
         .chain(PREREQUISITES)
-        .chain(TWINS)
+        .chain(EQUIVALENTS)
         .flat_map(|(left, right)| [left, right]);
     let sides = CONFLICTS
         .iter()

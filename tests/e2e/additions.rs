@@ -145,12 +145,12 @@ fn instance_extensions_are_added_only_where_they_are_needed_and_possible_llp_17(
         let mut arrived = strings(&world.events("instance")[0]["extensions"]);
         arrived.retain(|name| name.contains("surface") || name.contains("external_memory"));
         assert_eq!(arrived, ["VK_KHR_surface", WINDOW_SURFACE]);
-        let foreign = if ON_WINE {
+        let external = if ON_WINE {
             "VK_KHR_xcb_surface"
         } else {
             "VK_KHR_win32_surface"
         };
-        outcome.said(&[&format!("skipped {foreign}"), "another operating system"]);
+        outcome.said(&[&format!("skipped {external}"), "another operating system"]);
         outcome.said(&["skipped VK_KHR_portability_enumeration", "before any layer"]);
 
         world.job(&["VKPICK_PASSTHROUGH=1", wanted], json!({}));

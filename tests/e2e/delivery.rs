@@ -259,7 +259,7 @@ fn run_works_without_a_writable_home_and_mends_its_cache() {
 }
 
 #[test]
-fn run_uses_the_temporary_folder_if_the_home_cannot_serve() {
+fn run_uses_the_temporary_directory_if_the_home_cannot_serve() {
     for world in stacks().map(World::bare).filter(|_| has_namespaces()) {
         let with_colon = format!("HOME={}", world.text_path("home/a:b"));
         assert_eq!(
@@ -273,9 +273,9 @@ fn run_uses_the_temporary_folder_if_the_home_cannot_serve() {
             .run(&[&with_colon], VKPICK, &["install"])
             .said_once(&["colon", "XDG_DATA_HOME"]);
 
-        let noexec = |folders: &str, command: &str| {
+        let noexec = |directories: &str, command: &str| {
             let script = format!(
-                "for it in {folders}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}"
+                "for it in {directories}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}"
             );
             world.run(
                 &[],
@@ -291,8 +291,8 @@ fn run_uses_the_temporary_folder_if_the_home_cannot_serve() {
             )
         };
         assert_eq!(noexec("$HOME", "run $1").ok().devices(), DESKTOP_FILTERED);
-        for (folders, command) in [("$HOME $TMPDIR", "run $1"), ("$HOME", "install")] {
-            let outcome = noexec(folders, command);
+        for (directories, command) in [("$HOME $TMPDIR", "run $1"), ("$HOME", "install")] {
+            let outcome = noexec(directories, command);
             outcome.said_once(&["noexec"]);
             assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""));
         }

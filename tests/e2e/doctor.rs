@@ -370,11 +370,11 @@ fn a_gpu_in_mig_mode() {
 #[test]
 fn amds_switchable_graphics_layer() {
     const SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1";
-    let put_in = |folder: &'static str| {
+    let put_in = |directory: &'static str| {
         move |world: &mut World| {
             let manifest = include_str!("../../layer.json")
                 .replace(LAYER, "VK_LAYER_AMD_switchable_graphics_64");
-            world.write(&format!("{folder}/amd.json"), manifest);
+            world.write(&format!("{directory}/amd.json"), manifest);
         }
     };
     check(

@@ -78,7 +78,7 @@ fn without_a_home_the_layer_does_not_ask_the_name_service() {
         return;
     }
     for mut world in worlds(DESKTOP) {
-        // Without those variables, the loader finds the layer only in the system's folders.
+        // Without those variables, the loader finds the layer only in the system's directories.
         let installed = world.path("home/.local/share/vulkan/implicit_layer.d");
         world
             .replace("/etc")
@@ -99,7 +99,7 @@ fn without_a_home_the_layer_does_not_ask_the_name_service() {
             .arg(r#"{"api": 3, "query": "layers"}"#)
             .env("VK_DRIVER_FILES", world.path(DRIVERS))
             .env("NODEVICE_SELECT", "1")
-            // This has the layer look for its cache folder too.
+            // This has the layer look for its cache directory too.
             .env("VKPICK_SKIP_DRIVERS", "1");
         let outcome = Outcome::from(command.output().unwrap()).ok();
         assert_eq!(outcome.devices(), DESKTOP_FILTERED);

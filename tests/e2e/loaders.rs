@@ -381,7 +381,7 @@ fn an_old_manifest_is_a_fault_that_install_and_run_replace() {
 }
 
 #[test]
-fn a_package_has_one_manifest_that_leads_each_word_size_to_its_library() {
+fn a_package_has_one_manifest_that_leads_each_bitness_to_its_library() {
     let world = World::released(Stack::System);
     world.gpus(LAPTOP).launch(&[], &[], json!({}));
     for flags in [&[][..], &["--libdir", "elsewhere"], &[]] {
@@ -394,14 +394,16 @@ fn a_package_has_one_manifest_that_leads_each_word_size_to_its_library() {
         world.files("home/.local/share/vulkan"),
         ["implicit_layer.d/VkLayer_vkpick.json"]
     );
-    for (folder, elf_class) in [
+    for (directory, elf_class) in [
         ("lib/i386-linux-gnu", 1),
         ("lib32", 1),
         ("lib/x86_64-linux-gnu", 2),
         ("lib64", 2),
     ] {
-        let library = world.path(&format!("home/.local/share/vkpick/{folder}/libvkpick.so"));
-        assert_eq!(std::fs::read(library).unwrap()[4], elf_class, "{folder}");
+        let library = world.path(&format!(
+            "home/.local/share/vkpick/{directory}/libvkpick.so"
+        ));
+        assert_eq!(std::fs::read(library).unwrap()[4], elf_class, "{directory}");
     }
     assert!(!world.vkpick(&["doctor"]).stdout.contains("stale"));
 

@@ -12,7 +12,7 @@ fn nixos() -> World {
 }
 
 #[test]
-fn an_install_is_found_before_that_folder() {
+fn an_install_is_found_before_that_directory() {
     if !has_namespaces() {
         return;
     }

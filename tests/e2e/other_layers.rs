@@ -31,8 +31,8 @@ fn check(path: PathBuf, package: &str) {
         let job = json!({ "api": 3, "requests": [{}], "shader": world.lavapipe().shader() });
 
         let mut orders = Vec::new();
-        for folder in [UPPER_LAYERS, LOWER_LAYERS] {
-            let installed = format!("{folder}/other.json");
+        for directory in [UPPER_LAYERS, LOWER_LAYERS] {
+            let installed = format!("{directory}/other.json");
             let outcome = world.write(&installed, layer.to_string()).job(
                 &[
                     "VKPICK_DENY=intel",
@@ -81,8 +81,8 @@ fn validation() {
         .unwrap();
         layer["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
         let job = json!({ "api": 3, "requests": [{}], "shader": world.lavapipe().shader() });
-        for (folder, is_above) in [(UPPER_LAYERS, true), (LOWER_LAYERS, false)] {
-            let installed = format!("{folder}/validation.json");
+        for (directory, is_above) in [(UPPER_LAYERS, true), (LOWER_LAYERS, false)] {
+            let installed = format!("{directory}/validation.json");
             let outcome = world
                 .write(&installed, layer.to_string())
                 .job(&[], job.clone());

@@ -11,7 +11,7 @@ fn old_manifest(library: &str) -> String {
 }
 
 #[test]
-fn uninstall_takes_only_our_files_from_a_cache_folder() {
+fn uninstall_takes_only_our_files_from_a_cache_directory() {
     let mut world = World::bare(Stack::System);
     let theirs = [
         "0123456789abcdef/notes",

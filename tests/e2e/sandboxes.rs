@@ -1,4 +1,4 @@
-//! Flatpak's and Steam's layouts, as far as folders and variables make them.
+//! Flatpak's and Steam's layouts, as far as directories and variables make them.
 
 use crate::world::*;
 
@@ -14,7 +14,7 @@ fn a_flatpak_gets_the_layer_ahead_of_mesas_and_the_grant_for_the_policy() {
             format!("XDG_DATA_HOME={own}/data"),
         ];
         let sandbox = sandbox.each_ref().map(String::as_str);
-        // The runtime's folder for Mesa's layer comes between the two.
+        // The runtime's directory for Mesa's layer comes between the two.
         world
             .gpus(DESKTOP)
             .mesa(Mesa::Absent)

@@ -110,8 +110,8 @@ fn so_does_one_that_cannot_load_the_driver_that_stays() {
         world
             .driver_manifest("intel", "libintel.so")
             .policy(EVERYWHERE);
-        // Only the command has the driver's folder on its path.
-        let [drivers, usual] = ["drivers", "lib"].map(|folder| world.text_path(folder));
+        // Only the command has the driver's directory on its path.
+        let [drivers, usual] = ["drivers", "lib"].map(|directory| world.text_path(directory));
         let path = format!("LD_LIBRARY_PATH={drivers}:{usual}");
         world.run(&[&path], VKPICK, &["list"]).ok();
         for kind in ["layers", "extensions"] {
@@ -147,7 +147,7 @@ fn a_second_install_brings_no_false_report() {
     }
 }
 
-/// A driver with a manifest for each word size.
+/// A driver with a manifest for each bitness.
 fn add_twins(world: &World, name: &str, gpus: &[&str]) {
     driver(world, &format!("{name}.x86_64"), gpus);
     world.driver_manifest(&format!("{name}.i686"), format!("/lib32/lib{name}.so"));

@@ -147,8 +147,9 @@ fn a_program_that_moves_its_policy_after_a_query_gets_every_driver() {
         world
             .policy(EVERYWHERE)
             .write("elsewhere/.config/vkpick/policy.toml", "only = 'nvidia'");
-        let after_setting = |name: &str, folder: &str| {
-            let job = json!({ "query": "layers", "sets_later": [[name, world.text_path(folder)]] });
+        let after_setting = |name: &str, directory: &str| {
+            let job =
+                json!({ "query": "layers", "sets_later": [[name, world.text_path(directory)]] });
             // The loader must still find the installed layer when HOME has moved.
             let install = format!("XDG_DATA_HOME={}", world.text_path("home/.local/share"));
             let outcome = world.job(&[&install, "LD_DEBUG=files"], job);

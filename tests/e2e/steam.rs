@@ -21,7 +21,8 @@ pub fn install_games(world: &World) {
             manifest,
         );
     }
-    let block = |(nth, folder)| format!(r#""{nth}" {{ "path" "{}" }} "#, world.text_path(folder));
+    let block =
+        |(nth, directory)| format!(r#""{nth}" {{ "path" "{}" }} "#, world.text_path(directory));
     let blocks: String = [STEAM, "unplugged", "disk"]
         .into_iter()
         .enumerate()

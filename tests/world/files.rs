@@ -1,4 +1,4 @@
-//! The files in a world's folder.
+//! The files in a world's directory.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -9,7 +9,7 @@ use super::{Stack, World, succeed};
 
 impl World {
     pub fn path(&self, relative: &str) -> PathBuf {
-        self.folder.path().join(relative)
+        self.directory.path().join(relative)
     }
 
     /// As this world's programs write it.
@@ -20,7 +20,7 @@ impl World {
         self.path(relative).to_str().unwrap().to_owned()
     }
 
-    /// The path, with its folder made and no file there.
+    /// The path, with its directory made and no file there.
     pub fn vacate(&self, relative: &str) -> PathBuf {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -41,7 +41,7 @@ impl World {
         symlink(target, self.vacate(relative)).unwrap();
     }
 
-    /// Every file under a folder, sorted.
+    /// Every file under a directory, sorted.
     pub fn files(&self, relative: &str) -> Vec<String> {
         let listing = succeed(
             Command::new("find")

@@ -4,7 +4,7 @@ use std::fs;
 
 use super::{Stack, Value, World, c_library, json};
 
-/// Searched first and last of all layer folders. An install lies between them.
+/// Searched first and last of all layer directories. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
 pub const MESA_MANIFEST: &str =
@@ -41,8 +41,8 @@ impl World {
     }
 
     pub fn mesa(&self, place: Mesa) -> &Self {
-        for (folder, here) in [(UPPER_LAYERS, Mesa::Above), (LOWER_LAYERS, Mesa::Below)] {
-            let path = self.vacate(&format!("{folder}/mesa.json"));
+        for (directory, here) in [(UPPER_LAYERS, Mesa::Above), (LOWER_LAYERS, Mesa::Below)] {
+            let path = self.vacate(&format!("{directory}/mesa.json"));
             if place == here {
                 fs::copy(MESA_MANIFEST, path).unwrap();
             }
@@ -59,13 +59,13 @@ impl World {
         self.test_layer_in(UPPER_LAYERS)
     }
 
-    fn test_layer_in(&self, folder: &str) -> &Self {
+    fn test_layer_in(&self, directory: &str) -> &Self {
         let library = "libtest_layer.so";
         self.write(library, c_library("layer.c", &[]));
         let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
         manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
         manifest["layer"]["library_path"] = json!(self.path(library));
         manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-        self.write(&format!("{folder}/test.json"), manifest.to_string())
+        self.write(&format!("{directory}/test.json"), manifest.to_string())
     }
 }

@@ -1,4 +1,4 @@
-//! A scratch machine: its own home, XDG folders, drivers and layers.
+//! A scratch machine: its own home, XDG directories, drivers and layers.
 
 mod drivers;
 mod files;
@@ -36,12 +36,12 @@ pub const WINDOW_SURFACE: &str = if ON_WINE {
 pub const INSTALLED_LAYER: &str = "home/.local/share/vkpick/libvkpick.so";
 
 pub struct World {
-    folder: tempfile::TempDir,
+    directory: tempfile::TempDir,
     pub stack: Stack,
     /// The `vkpick` that it runs.
     command: PathBuf,
     variables: BTreeMap<String, String>,
-    /// Folders of the real machine that `root/` stands in for.
+    /// Directories of the real machine that `root/` stands in for.
     mounts: Vec<&'static str>,
 }
 
@@ -52,7 +52,7 @@ pub fn worlds(gpus: &[&str]) -> impl Iterator<Item = World> {
 
 fn real_etc_interferes() -> bool {
     let has_files =
-        |folder: &str| fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
+        |directory: &str| fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_some());
     [
         "/etc/vkpick",
         "/etc/vulkan/icd.d",
@@ -65,7 +65,7 @@ fn real_etc_interferes() -> bool {
 impl World {
     fn empty(stack: Stack) -> Self {
         Self {
-            folder: tempfile::tempdir().unwrap(),
+            directory: tempfile::tempdir().unwrap(),
             stack,
             command: VKPICK.into(),
             variables: BTreeMap::new(),
@@ -79,7 +79,7 @@ impl World {
             return Self::windows_for("tester");
         }
         let mut world = Self::empty(stack);
-        world.make_folders();
+        world.make_directories();
         world.set("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
         if stack == Stack::New {
             world.link_new_loader();
@@ -93,20 +93,20 @@ impl World {
         world
     }
 
-    /// Points every variable that names a folder into the world.
-    fn make_folders(&mut self) {
-        for (name, folder) in [
+    /// Points every variable that names a directory into the world.
+    fn make_directories(&mut self) {
+        for (name, directory) in [
             ("HOME", "home"),
             ("XDG_CONFIG_DIRS", "xdg"),
             ("XDG_RUNTIME_DIR", "run"),
             ("TMPDIR", "tmp"),
             ("LD_LIBRARY_PATH", "lib"),
         ] {
-            fs::create_dir(self.path(folder)).unwrap();
-            self.set(name, &self.text_path(folder));
+            fs::create_dir(self.path(directory)).unwrap();
+            self.set(name, &self.text_path(directory));
         }
-        let data_folders = format!("{}:{}", self.text_path("early"), self.text_path("share"));
-        self.set("XDG_DATA_DIRS", &data_folders);
+        let data_directories = format!("{}:{}", self.text_path("early"), self.text_path("share"));
+        self.set("XDG_DATA_DIRS", &data_directories);
     }
 
     /// Also links the newer libraries that its lavapipe needs in a program that links older ones.

@@ -6,7 +6,7 @@ use std::process::Command;
 use super::{CHECKOUT, ON_WINE, Outcome, Stack, Value, World, headless, json, succeed, wine};
 
 impl World {
-    /// A command with this world's environment and folders, and nothing of the real ones.
+    /// A command with this world's environment and directories, and nothing of the real ones.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         if self.stack == Stack::Wine {
             return self.windows_command(program.as_ref());

@@ -32,10 +32,10 @@ static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
     if let Some(command) = std::env::var_os("VKPICK_TESTS_RELEASE") {
         return command.into();
     }
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("package");
-    let stand_in = folder.join("i386.so");
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("package");
+    let stand_in = directory.join("i386.so");
     if !stand_in.exists() {
-        fs::create_dir_all(&folder).unwrap();
+        fs::create_dir_all(&directory).unwrap();
         build_for_i386("-shared", &stand_in);
     }
     let mut build = cargo(&["build", "--release", "--package=vkpick", "--bin=vkpick"]);
@@ -43,9 +43,9 @@ static RELEASE: LazyLock<PathBuf> = LazyLock::new(|| {
         build
             .env("VKPICK_BUILD_LAYER32", stand_in)
             .arg("--target-dir")
-            .arg(&folder),
+            .arg(&directory),
     );
-    folder.join("release/vkpick")
+    directory.join("release/vkpick")
 });
 
 impl World {
@@ -56,7 +56,7 @@ impl World {
         world
     }
 
-    /// The system's stack, with the loader of this folder in target/rig/loaders.
+    /// The system's stack, with the loader of this directory in target/rig/loaders.
     pub fn released_on(loader: &str) -> Self {
         let world = Self::released(Stack::System);
         world.link(
@@ -94,8 +94,10 @@ pub fn on_each_loader() -> impl Iterator<Item = World> {
         .iter()
         .all(|name| has(rig("loaders").join(name)))
     {
-        let folders = fs::read_dir(rig("loaders")).unwrap();
-        loaders.extend(folders.map(|folder| folder.unwrap().file_name().into_string().unwrap()));
+        let directories = fs::read_dir(rig("loaders")).unwrap();
+        loaders.extend(
+            directories.map(|directory| directory.unwrap().file_name().into_string().unwrap()),
+        );
     }
     let others = loaders.into_iter().map(|loader| {
         println!("on loader {loader}");

@@ -7,10 +7,10 @@ use std::process::Command;
 use super::{World, unshare_flag};
 
 impl World {
-    /// From now on, programs see `root/FOLDER` in place of the real folder.
-    pub fn replace(&mut self, folder: &'static str) -> &mut Self {
-        fs::create_dir_all(self.path(&format!("root{folder}"))).unwrap();
-        if folder == "/etc" {
+    /// From now on, programs see `root/DIRECTORY` in place of the real directory.
+    pub fn replace(&mut self, directory: &'static str) -> &mut Self {
+        fs::create_dir_all(self.path(&format!("root{directory}"))).unwrap();
+        if directory == "/etc" {
             self.write(
                 "root/etc/ld.so.cache",
                 fs::read("/etc/ld.so.cache").unwrap(),
@@ -18,23 +18,23 @@ impl World {
             self.write("root/etc/os-release", "ID=debian\n");
             self.link("/proc/self/mounts", "root/etc/mtab");
         }
-        if !self.mounts.contains(&folder) {
-            self.mounts.push(folder);
+        if !self.mounts.contains(&directory) {
+            self.mounts.push(directory);
         }
         self
     }
 
-    /// Starts the program in a mount namespace that holds the replaced folders.
+    /// Starts the program in a mount namespace that holds the replaced directories.
     pub(super) fn command_with_mounts(&self, program: &OsStr) -> Command {
         let root = self.text_path("root");
         let mut steps = Vec::new();
-        for &folder in &self.mounts {
-            if folder == "/dev" {
+        for &directory in &self.mounts {
+            if directory == "/dev" {
                 steps.push(format!("touch {root}/dev/null"));
                 steps.push(format!("mount -n --bind /dev/null {root}/dev/null"));
                 steps.push(format!("mount -n --rbind {root}/dev /dev"));
             } else {
-                steps.push(format!("mount -n --bind {root}{folder} {folder}"));
+                steps.push(format!("mount -n --bind {root}{directory} {directory}"));
             }
         }
         steps.push("exec \"$@\"".to_owned());

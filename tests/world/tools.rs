@@ -123,7 +123,7 @@ pub fn simulated_driver() -> PathBuf {
 
 /// A build of the layer with overflow checks, symbols and INJECT_PANIC.
 pub static DEBUG_LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("debug-layer");
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join("debug-layer");
     let mut build = cargo(&[
         "rustc",
         "--lib",
@@ -131,8 +131,8 @@ pub static DEBUG_LAYER: LazyLock<PathBuf> = LazyLock::new(|| {
         "--no-default-features",
         "--features=inject-panics",
     ]);
-    succeed(build.arg("--target-dir").arg(&folder));
-    folder.join("debug/libvkpick.so")
+    succeed(build.arg("--target-dir").arg(&directory));
+    directory.join("debug/libvkpick.so")
 });
 
 /// The bytes of a shared library, from a C file in tests/rig. Each is compiled once in a run.
@@ -146,8 +146,8 @@ pub fn c_library(source: &str, flags: &[&str]) -> Vec<u8> {
 }
 
 fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
-    let folder = tempfile::tempdir().unwrap();
-    let library = folder.path().join("library.so");
+    let directory = tempfile::tempdir().unwrap();
+    let library = directory.path().join("library.so");
     succeed(
         Command::new("cc")
             .args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"])

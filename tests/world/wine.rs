@@ -1,4 +1,4 @@
-//! A scratch Windows. The world's folder is drive C: of a Wine prefix with a registry of its own.
+//! A scratch Windows. The world's directory is drive C: of a Wine prefix with a registry of its own.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -7,10 +7,10 @@ use std::process::{Command, Stdio};
 
 use super::{DRIVERS, Stack, VKPICK, World, succeed};
 
-/// Folders of Cargo's results for Windows. With the second, the Vulkan programs are 32-bit ones.
+/// Directories of Cargo's results for Windows. With the second, the Vulkan programs are 32-bit ones.
 const WIDE: &str = "WINDOWS_BUILD";
 const NARROW: &str = "WINDOWS_BUILD_32";
-/// Takes the place of the command in the first folder.
+/// Takes the place of the command in the first directory.
 const COMMAND: &str = "WINDOWS_COMMAND";
 
 fn setting(name: &str) -> PathBuf {
@@ -40,14 +40,14 @@ pub fn windows_path(path: &Path) -> String {
 impl World {
     pub fn windows_for(user: &str) -> Self {
         let (mut world, template) = (Self::empty(Stack::Wine), setting("WINEPREFIX"));
-        for folder in [
+        for directory in [
             "AppData/Roaming",
             "AppData/Local",
             "Temp",
             "../../ProgramData",
             "../../Program Files",
         ] {
-            fs::create_dir_all(world.path(&format!("users/{user}/{folder}"))).unwrap();
+            fs::create_dir_all(world.path(&format!("users/{user}/{directory}"))).unwrap();
         }
         world.link(format!("users/{user}"), "home");
         world.link(template.join("drive_c/windows"), "windows");
@@ -130,7 +130,7 @@ impl World {
         }
     }
 
-    /// Every file on drive C:, and every folder that is named after us.
+    /// Every file on drive C:, and every directory that is named after us.
     pub fn windows_files(&self) -> Vec<String> {
         let mut find = Command::new("find");
         find.arg(self.path(""))

@@ -7,7 +7,7 @@ use vkpick::core::policy::{Fact, Facts, Key, Source, Sources, Variables};
 use vkpick::core::text::joined;
 
 use super::headings;
-use crate::audience::Audience;
+use crate::program_match::ProgramMatch;
 use crate::steam::Game;
 
 /// Implements clap's two traits for a type that has `flags`, which declares its flags, and `read`,
@@ -75,7 +75,7 @@ fn parse_variable(text: &str) -> Result<String, &'static str> {
 
 /// A flag for each match field, and `--steam`.
 pub struct ProgramArgs {
-    fields: Audience,
+    fields: ProgramMatch,
     steam: Option<String>,
 }
 
@@ -94,7 +94,7 @@ impl ProgramArgs {
     }
 
     fn read(matches: &ArgMatches) -> Self {
-        let mut fields = Audience::default();
+        let mut fields = ProgramMatch::default();
         for &fact in FACTS {
             for text in matches
                 .get_many::<String>(fact.field().name)
@@ -110,17 +110,17 @@ impl ProgramArgs {
         }
     }
 
-    pub fn audience(&self) -> anyhow::Result<Audience> {
-        let mut audience = self.fields.clone();
+    pub fn programs(&self) -> anyhow::Result<ProgramMatch> {
+        let mut programs = self.fields.clone();
         if let Some(text) = &self.steam {
-            audience.add_game(Game::find(text)?);
+            programs.add_game(Game::find(text)?);
         }
-        Ok(audience)
+        Ok(programs)
     }
 
     /// What the layer would read in that program, if it were started with these flags.
     pub fn inputs(&self, keys: &KeyArgs) -> anyhow::Result<(Sources, Facts)> {
-        let (sources, facts) = self.audience()?.inputs(&keys.variables());
+        let (sources, facts) = self.programs()?.inputs(&keys.variables());
         keys.check(&sources)?;
         Ok((sources, facts))
     }
@@ -204,13 +204,13 @@ impl KeyArgs {
         variables
     }
 
-    /// Fails if a flag has a bad value. A mistake in a file or an inherited variable costs only itself.
+    /// Fails if a flag has a bad value. An error in a file or an inherited variable costs only itself.
     pub fn check(&self, sources: &Sources) -> anyhow::Result<()> {
-        let (_, faults) = sources.resolve(&Facts::default());
-        for fault in faults {
+        let (_, errors) = sources.resolve(&Facts::default());
+        for error in errors {
             for (key, _) in &self.given {
-                if fault.origin.source == Source::Variable(key.variable().into()) {
-                    anyhow::bail!("--{}: {}", key.name().replace('_', "-"), fault.cause);
+                if error.origin.source == Source::Variable(key.variable().into()) {
+                    anyhow::bail!("--{}: {}", key.name().replace('_', "-"), error.cause);
                 }
             }
         }

@@ -15,8 +15,8 @@ pub fn of_keys(affects: Affects) -> &'static str {
         Affects::Devices => "Choosing devices",
         Affects::Drivers | Affects::Launch => STARTING,
         Affects::Requests => "Adding features",
-        Affects::Offers => "Hiding features",
-        Affects::Figures => "Capping what a device reports",
+        Affects::Capabilities => "Hiding features",
+        Affects::Properties => "Capping what a device reports",
         Affects::Messages => "Messages",
         Affects::Everything => "Turning the policy off",
     }

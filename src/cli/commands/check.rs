@@ -14,8 +14,8 @@ use crate::report::masks;
 /// A file that is not the user's may be a draft of the site's.
 fn tier_of(file: &Path) -> Tier {
     let real = |path: &Path| path.canonicalize().ok();
-    let is_the_users =
-        platform::user_folder().and_then(|folder| Some(real(file)?.starts_with(real(&folder)?)));
+    let is_the_users = platform::user_directory()
+        .and_then(|directory| Some(real(file)?.starts_with(real(&directory)?)));
     if is_the_users == Some(true) {
         Tier::User
     } else {
@@ -29,7 +29,7 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         None => (settings::policy_files(), settings::variables()),
     };
     let sources = settings::load_from(&files, variables);
-    let (_, faults) = sources.resolve(&Facts::default());
+    let (_, errors) = sources.resolve(&Facts::default());
     // Masks add up, so all sections at once give all of them.
     let all_sections: Vec<&Section> = sources.sections.iter().collect();
     let everything = sources.resolve_with(&Facts::default(), &all_sections, &mut Vec::new());
@@ -40,10 +40,10 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     for warning in warnings {
         output::warn(&format_args!("warning: {warning}"));
     }
-    for fault in &faults {
-        output::warn(fault);
+    for error in &errors {
+        output::warn(error);
     }
-    if !faults.is_empty() {
+    if !errors.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
     let mut page = Page::default();

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::core::policy::foreign::Foreign;
+use vkpick::core::policy::external::External;
 use vkpick::core::policy::keys::KEYS;
 use vkpick::core::policy::section::Matches;
 use vkpick::core::policy::{Statement, printed};
@@ -12,13 +12,13 @@ use crate::args::flags::{KeyArgs, ProgramArgs};
 use crate::output::{self, Page};
 
 /// The other tools' variables that have a say.
-fn foreign_statements(foreign: &Foreign) -> Vec<&Statement> {
-    let mut statements: Vec<&Statement> = foreign
-        .launches
+fn external_statements(external: &External) -> Vec<&Statement> {
+    let mut statements: Vec<&Statement> = external
+        .overrides
         .iter()
-        .map(|launch| &*launch.statement)
+        .map(|device_override| &*device_override.statement)
         .collect();
-    for list in foreign
+    for list in external
         .allocations
         .iter()
         .flat_map(|allocation| &allocation.lists)
@@ -33,9 +33,9 @@ fn foreign_statements(foreign: &Foreign) -> Vec<&Statement> {
 /// The output is itself a policy file.
 pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     let (sources, facts) = program.inputs(&KeyArgs::default())?;
-    let (policy, faults) = sources.resolve(&facts);
-    for fault in &faults {
-        output::warn(fault);
+    let (policy, errors) = sources.resolve(&facts);
+    for error in &errors {
+        output::warn(error);
     }
     for refusal in &policy.refusals {
         output::warn(refusal);
@@ -52,7 +52,7 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     }
     for Statement {
         key, value, origin, ..
-    } in foreign_statements(&policy.foreign)
+    } in external_statements(&policy.external)
     {
         page.line(&format!("# {origin} = {value} acts as `{key}`"));
     }

@@ -10,10 +10,10 @@ use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::settings;
 
 use crate::args::{EnvArgs, Format};
-use crate::audience::as_a_word;
 use crate::install::payload::ENABLE;
 use crate::output::{self, Page};
-use crate::survey::manifests::{self, Manifest};
+use crate::probe::manifests::{self, Manifest};
+use crate::program_match::as_a_word;
 use crate::switch::Switch;
 
 /// The layer's keys do nothing unless it is loaded.

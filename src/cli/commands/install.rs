@@ -9,15 +9,15 @@ use vkpick::system::platform::tooling;
 
 use crate::args::InstallArgs;
 use crate::files::{self, Batch, NewFile, cannot};
-use crate::install::holdings::Holdings;
+use crate::install::installed_files::InstalledFiles;
 use crate::install::leftovers;
 use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::payload::{self, Activation, ENABLE, Library};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
-use crate::survey::inventory;
-use crate::survey::manifests::Manifest;
+use crate::probe::inventory;
+use crate::probe::manifests::Manifest;
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(location: &Location) -> Option<bool> {
@@ -35,7 +35,7 @@ fn other_is_opt_in(location: &Location) -> Option<bool> {
 /// The roots that get a manifest, and how each one turns the layer on.
 fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activation)> {
     let root = match &location.flatpak {
-        // In a sandbox, the runtime's folder for Mesa's layer comes before the data folder.
+        // In a sandbox, the runtime's directory for Mesa's layer comes before the data directory.
         Some(flatpak) => &flatpak.config,
         None => &location.root,
     };
@@ -53,11 +53,11 @@ fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activati
 
     // Newer loaders take the first manifest of a name, which would be the system's.
     let is_shadowed = !opt_in && !location.is_system && other_is_opt_in(location) == Some(true);
-    let is_found_late = location.is_live() && tooling::needs_foremost_root();
+    let is_found_late = location.is_live() && tooling::needs_priority_root();
     if (is_shadowed || is_found_late)
-        && let Some(foremost) = &location.foremost
+        && let Some(priority_root) = &location.priority_root
     {
-        places.push((foremost, activation));
+        places.push((priority_root, activation));
     }
     places
 }
@@ -81,11 +81,11 @@ fn files_to_write<'a>(
     Ok(files)
 }
 
-fn refuse_useless_folders(location: &Location, libdir: &Path) -> Result<()> {
-    let refuse = |folder: &Path, obstacle: &str, remedy: &str| {
+fn refuse_useless_directories(location: &Location, libdir: &Path) -> Result<()> {
+    let refuse = |directory: &Path, obstacle: &str, remedy: &str| {
         bail!(
             "{} {obstacle}; choose another folder with {remedy}, or use `vkpick run`",
-            folder.display()
+            directory.display()
         )
     };
     if let Some(obstacle) = tooling::obstacle_to_loading(libdir) {
@@ -99,9 +99,11 @@ fn refuse_useless_folders(location: &Location, libdir: &Path) -> Result<()> {
 
 /// A link is not the file that it leads to.
 fn is_same_file(a: &Path, b: &Path) -> bool {
-    let real_folder = |path: &Path| path.with_file_name("").canonicalize();
-    match (real_folder(a), real_folder(b)) {
-        (Ok(folder_a), Ok(folder_b)) => folder_a == folder_b && a.file_name() == b.file_name(),
+    let real_directory = |path: &Path| path.with_file_name("").canonicalize();
+    match (real_directory(a), real_directory(b)) {
+        (Ok(directory_a), Ok(directory_b)) => {
+            directory_a == directory_b && a.file_name() == b.file_name()
+        }
         _ => a == b,
     }
 }
@@ -118,16 +120,17 @@ fn in_the_way(path: &Path) -> anyhow::Error {
 }
 
 /// The files that are ours to write. It is an error if somebody else's file is in the way.
-fn claim<'a>(files: Vec<NewFile<'a>>, holdings: &Holdings) -> Result<Vec<NewFile<'a>>> {
-    if let Some(path) = holdings.foreign.first() {
+fn claim<'a>(files: Vec<NewFile<'a>>, installed: &InstalledFiles) -> Result<Vec<NewFile<'a>>> {
+    if let Some(path) = installed.theirs.first() {
         return Err(in_the_way(path));
     }
     let mut claimed = Vec::new();
     for file in files {
         let path = &file.path;
-        // An earlier install's library may be replaced where the user asks for the same folder again.
-        let is_replaceable =
-            !is_taken(path) || is_among(&holdings.ours, path) || is_among(&holdings.unproven, path);
+        // An earlier install's library may be replaced where the user asks for the same directory again.
+        let is_replaceable = !is_taken(path)
+            || is_among(&installed.ours, path)
+            || is_among(&installed.unproven, path);
         if is_replaceable {
             claimed.push(file);
             continue;
@@ -166,8 +169,8 @@ fn stage_files(
 fn lock_root(location: &Location, batch: &mut Batch) -> Result<File> {
     let root = location.on_disk(&location.root);
     let context = || cannot("write", &root);
-    batch.make_folder(&root).with_context(context)?;
-    tooling::lock_folder(&root).with_context(context)
+    batch.make_directory(&root).with_context(context)?;
+    tooling::lock_directory(&root).with_context(context)
 }
 
 fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Result<()> {
@@ -176,7 +179,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
         None => location.libdir.clone(),
     };
     if location.destdir.is_none() {
-        refuse_useless_folders(location, &libdir)?;
+        refuse_useless_directories(location, &libdir)?;
     }
     let libraries = payload::libraries()?;
     let files = files_to_write(&libraries, location, &libdir, args.opt_in)?;
@@ -184,7 +187,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
 
     let mut batch = Batch::new(location.is_system || location.destdir.is_some());
     let _lock = lock_root(location, &mut batch)?;
-    let old = Holdings::at(location);
+    let old = InstalledFiles::at(location);
     let files = claim(files, &old)?;
     // First, since they may be what fills the disk.
     for path in leftovers::at(location) {
@@ -234,7 +237,7 @@ fn warn_if_system_overrules(location: &Location, opt_in: bool) {
             &"the system's install is not opt-in, so the layer may be on without the variable too",
         );
     }
-    if !opt_in && system_is_opt_in && location.foremost.is_none() {
+    if !opt_in && system_is_opt_in && location.priority_root.is_none() {
         output::warn(
             &"the system's install is opt-in and is found first, so the layer stays opt-in",
         );
@@ -260,7 +263,7 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         }
         warn_if_system_overrules(&location, args.opt_in);
     }
-    if location.is_system && args.opt_in && tooling::foremost_root(false).is_some() {
+    if location.is_system && args.opt_in && tooling::priority_root(false).is_some() {
         page.line(
             "A user who has an install of their own must run `vkpick install` again to keep it on.",
         );

@@ -10,9 +10,9 @@ use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
 use crate::output::{self, Page};
+use crate::probe::inventory;
 use crate::report::view::View;
 use crate::report::{json, remarks, skipping};
-use crate::survey::inventory;
 
 fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or("-".to_owned(), |value| value.to_string())
@@ -92,7 +92,7 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let (sources, facts) = args.program.inputs(&args.keys)?;
     let (policy, _) = sources.resolve(&facts);
-    let (survey, inventory) = inventory::survey_all(args.api, policy.skips_drivers())?;
+    let (enumeration, inventory) = inventory::probe_all(args.api, policy.skips_drivers())?;
     if let Err(error) = &inventory
         && sources.mentions(Key::SkipDrivers)
     {
@@ -101,13 +101,13 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         ));
     }
     let windowed_facts = facts.clone().with(Fact::Windowed, [true]);
-    let windowed = View::new(&sources, &windowed_facts, survey.clone());
+    let windowed = View::new(&sources, &windowed_facts, enumeration.clone());
     let view = View {
         api: args.api,
-        ..View::new(&sources, &facts, survey)
+        ..View::new(&sources, &facts, enumeration)
     };
-    for fault in &view.faults {
-        output::warn(fault);
+    for error in &view.errors {
+        output::warn(error);
     }
     let remarks = remarks::all(&view, &windowed);
     if args.json {

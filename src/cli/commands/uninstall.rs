@@ -7,7 +7,7 @@ use anyhow::Result;
 use vkpick::system::platform::tooling;
 
 use crate::args::ScopeArgs;
-use crate::install::holdings::Holdings;
+use crate::install::installed_files::InstalledFiles;
 use crate::install::location::Location;
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::receipt::Receipt;
@@ -16,17 +16,17 @@ use crate::output::{self, Page};
 
 /// Gives the manifests that had to stay.
 fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> {
-    let _lock = tooling::lock_folder(&location.on_disk(&location.root));
-    let Holdings {
+    let _lock = tooling::lock_directory(&location.on_disk(&location.root));
+    let InstalledFiles {
         ours,
-        foreign,
+        theirs,
         unproven,
         ..
-    } = Holdings::at(location);
+    } = InstalledFiles::at(location);
     let mut files = ours.clone();
     files.extend(leftovers::at(location));
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    if foreign.is_empty()
+    if theirs.is_empty()
         && let Some(receipt) = location.receipt_path()
         && Receipt::read(&receipt).is_some()
     {
@@ -40,10 +40,10 @@ fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> 
     for library in &unproven {
         page.line(&left(library));
     }
-    if ours.is_empty() && foreign.is_empty() {
+    if ours.is_empty() && theirs.is_empty() {
         page.line(nothing_to_remove(location));
     }
-    Ok(foreign)
+    Ok(theirs)
 }
 
 fn nothing_to_remove(location: &Location) -> &'static str {
@@ -59,19 +59,19 @@ fn nothing_to_remove(location: &Location) -> &'static str {
 pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let location = Location::new(scope)?;
     let mut page = Page::default();
-    let foreign =
+    let theirs =
         remove_install(&location, &mut page).map_err(|error| with_advice(&location, error))?;
     if let Some(flatpak) = &location.flatpak {
         flatpak.set_grant(false, &mut page)?;
     }
     if location.is_live() {
-        for folder in cache::clear() {
-            page.line(&format!("removed the cache in {}", folder.display()));
+        for directory in cache::clear() {
+            page.line(&format!("removed the cache in {}", directory.display()));
         }
     }
     page.print()?;
-    for path in &foreign {
+    for path in &theirs {
         output::warn(&format_args!("left {}: {NOT_OURS}", path.display()));
     }
-    Ok(output::exit_code(foreign.is_empty()))
+    Ok(output::exit_code(theirs.is_empty()))
 }

@@ -12,11 +12,11 @@ use super::payload::{self, Activation, Library};
 use crate::files::{self, Batch, cannot};
 use crate::output;
 
-/// Two folders that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
+/// Two directories that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
 pub const ROOTS: [&str; 2] = ["first", "last"];
 
-/// A folder's name that differs for each build of the layer.
-fn folder_name(libraries: &[Library]) -> String {
+/// A directory's name that differs for each build of the layer.
+fn directory_name(libraries: &[Library]) -> String {
     let mut hasher = DefaultHasher::new();
     for library in libraries {
         library.bytes.hash(&mut hasher);
@@ -30,12 +30,12 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     if let Some(obstacle) = obstacle {
         bail!("{} {obstacle}", cache.display());
     }
-    let folder = cache.join(folder_name(libraries));
-    let mut files = payload::library_files(libraries, &folder);
-    for root in ROOTS.map(|root| folder.join(root)) {
+    let directory = cache.join(directory_name(libraries));
+    let mut files = payload::library_files(libraries, &directory);
+    for root in ROOTS.map(|root| directory.join(root)) {
         files.extend(payload::manifest_files(
             libraries,
-            &folder,
+            &directory,
             &root,
             Activation::Always,
         )?);
@@ -45,33 +45,33 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
         batch.add(file)?;
     }
     batch.commit()?;
-    Ok(folder)
+    Ok(directory)
 }
 
 fn unpack_in_home(libraries: &[Library]) -> Result<PathBuf> {
-    let cache = platform::cache_folder().context("HOME is not set")?;
+    let cache = platform::cache_directory().context("HOME is not set")?;
     unpack_into(&cache, libraries)
 }
 
-fn unpack_in_temporary_folder(libraries: &[Library]) -> Result<PathBuf> {
-    let folder = tooling::temporary_folder();
-    tooling::make_private_folder(&folder).with_context(|| cannot("use", &folder))?;
+fn unpack_in_temporary_directory(libraries: &[Library]) -> Result<PathBuf> {
+    let directory = tooling::temporary_directory();
+    tooling::make_private_directory(&directory).with_context(|| cannot("use", &directory))?;
     ensure!(
-        tooling::is_private(&folder),
+        tooling::is_private(&directory),
         "{}: it is not private",
-        cannot("use", &folder)
+        cannot("use", &directory)
     );
-    unpack_into(&folder, libraries)
+    unpack_into(&directory, libraries)
 }
 
 /// Cluster nodes and containers often have a home that is read-only or noexec.
 pub fn unpack() -> Result<PathBuf> {
     let libraries = payload::libraries()?;
     let first = match unpack_in_home(&libraries) {
-        Ok(folder) => return Ok(folder),
+        Ok(directory) => return Ok(directory),
         Err(error) => error,
     };
-    unpack_in_temporary_folder(&libraries)
+    unpack_in_temporary_directory(&libraries)
         .map_err(|second| anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another folder"))
 }
 
@@ -88,16 +88,16 @@ fn is_record_of_drivers(file: &Path) -> bool {
     bytes.is_empty() || first_line.is_some_and(is_hash)
 }
 
-/// Every file that `unpack_into` may have written in a folder.
-fn unpacked_files(folder: &Path) -> Vec<PathBuf> {
+/// Every file that `unpack_into` may have written in a directory.
+fn unpacked_files(directory: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for root in ROOTS {
-        let manifests = payload::all_manifest_paths(&folder.join(root));
+        let manifests = payload::all_manifest_paths(&directory.join(root));
         files.extend(manifests.into_iter().map(|(path, _)| path));
     }
-    files.extend(payload::all_library_paths(folder));
-    let folders: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
-    let leftovers: Vec<PathBuf> = folders.into_iter().flat_map(files::leftovers).collect();
+    files.extend(payload::all_library_paths(directory));
+    let directories: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    let leftovers: Vec<PathBuf> = directories.into_iter().flat_map(files::leftovers).collect();
     [files, leftovers].concat()
 }
 
@@ -113,7 +113,7 @@ fn is_in_use(copy: &Path) -> bool {
     tooling::is_in_an_environment(&copy.join(ROOTS[0]).to_string_lossy())
 }
 
-/// The folder may hold anything else too.
+/// The directory may hold anything else too.
 fn removable_files(cache: &Path) -> Vec<PathBuf> {
     let Ok(entries) = cache.read_dir() else {
         return Vec::new();
@@ -137,24 +137,24 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Also removes the folders that this empties, up to the cache itself.
+/// Also removes the directories that this empties, up to the cache itself.
 fn remove(file: &Path, cache: &Path) {
     if let Err(error) = tooling::remove_file(file) {
         output::warn(&format_args!("{}: {error}", cannot("remove", file)));
         return;
     }
-    for folder in file.ancestors().skip(1) {
-        if !folder.starts_with(cache) {
+    for directory in file.ancestors().skip(1) {
+        if !directory.starts_with(cache) {
             break;
         }
-        let _ = fs::remove_dir(folder);
+        let _ = fs::remove_dir(directory);
     }
 }
 
-/// Gives the folders that held something of ours.
+/// Gives the directories that held something of ours.
 pub fn clear() -> Vec<PathBuf> {
-    let mut caches = Vec::from_iter(platform::cache_folder());
-    let temporary = tooling::temporary_folder();
+    let mut caches = Vec::from_iter(platform::cache_directory());
+    let temporary = tooling::temporary_directory();
     if tooling::is_private(&temporary) {
         caches.push(temporary);
     }

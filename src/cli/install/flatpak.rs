@@ -10,13 +10,13 @@ use vkpick::system::platform::{self, tooling};
 use crate::files::{self, cannot};
 use crate::output::{self, Page};
 
-/// Shows the user's policy folder in the sandbox, at the place where the layer looks for it.
+/// Shows the user's policy directory in the sandbox, at the place where the layer looks for it.
 const GRANT: &str = "xdg-config/vkpick:ro";
 const GROUP: &str = "[Context]";
 const KEY: &str = "filesystems=";
 
 pub struct Flatpak {
-    /// XDG_CONFIG_HOME in the sandbox, which the loader searches before the runtime's folders.
+    /// XDG_CONFIG_HOME in the sandbox, which the loader searches before the runtime's directories.
     pub config: PathBuf,
     pub data: PathBuf,
     overrides: PathBuf,
@@ -86,8 +86,8 @@ impl Flatpak {
             is_application_id(app),
             "{app} is no application ID like org.example.App; `flatpak list --app` shows them"
         );
-        let [own, user, system] =
-            tooling::flatpak_folders(app).context("there is no home folder for Flatpak here")?;
+        let [own, user, system] = tooling::flatpak_directories(app)
+            .context("there is no home folder for Flatpak here")?;
         let is_installed_in = |installation: &PathBuf| installation.join("app").join(app).exists();
         let is_known = own.exists() || is_installed_in(&user) || is_installed_in(&system);
         Ok(Self {
@@ -126,15 +126,16 @@ impl Flatpak {
     }
 
     pub fn share_policy(&self, page: &mut Page) -> Result<()> {
-        // Flatpak passes over a folder that does not exist.
-        let folder = platform::user_folder().context("HOME is not set to an absolute path")?;
-        fs::create_dir_all(&folder).with_context(|| cannot("write", &folder))?;
+        // Flatpak passes over a directory that does not exist.
+        let directory =
+            platform::user_directory().context("HOME is not set to an absolute path")?;
+        fs::create_dir_all(&directory).with_context(|| cannot("write", &directory))?;
         let private = self.config.join("vkpick/policy.toml");
         if private.exists() {
             output::warn(&format_args!(
                 "{} is now covered by {}; move what you need there",
                 private.display(),
-                folder.display()
+                directory.display()
             ));
         }
         if !self.is_known {

@@ -12,7 +12,7 @@ use crate::install::receipt::Receipt;
 /// killed install's receipt may itself be a leftover.
 fn destinations(location: &Location) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    for root in location.foremost.iter().chain([&location.root]) {
+    for root in location.priority_root.iter().chain([&location.root]) {
         for (manifest, _) in all_manifest_paths(root) {
             paths.push(location.on_disk(&manifest));
         }
@@ -31,9 +31,9 @@ fn destinations(location: &Location) -> Vec<PathBuf> {
 /// The caller holds the location's lock, so no live install is writing them.
 pub fn at(location: &Location) -> Vec<PathBuf> {
     let destinations = destinations(location);
-    let folders: BTreeSet<&Path> = destinations
+    let directories: BTreeSet<&Path> = destinations
         .iter()
         .filter_map(|path| path.parent())
         .collect();
-    folders.into_iter().flat_map(files::leftovers).collect()
+    directories.into_iter().flat_map(files::leftovers).collect()
 }

@@ -10,15 +10,15 @@ use super::flatpak::Flatpak;
 use super::payload::{all_library_paths, all_manifest_paths};
 use crate::args::ScopeArgs;
 use crate::files::cannot;
-use crate::survey::manifests::Manifest;
+use crate::probe::manifests::Manifest;
 
 pub struct Location {
     pub is_system: bool,
-    /// The folder that holds `vulkan/`.
+    /// The directory that holds `vulkan/`.
     pub root: PathBuf,
-    /// A second such folder, which is searched before any other.
-    pub foremost: Option<PathBuf>,
-    /// Our own folder: it holds the receipt, and by default the library.
+    /// A second such directory, which is searched before any other.
+    pub priority_root: Option<PathBuf>,
+    /// Our own directory: it holds the receipt, and by default the library.
     pub libdir: PathBuf,
     pub destdir: Option<PathBuf>,
     pub flatpak: Option<Flatpak>,
@@ -48,7 +48,7 @@ impl Location {
         Self {
             is_system: false,
             root: flatpak.data.clone(),
-            foremost: Some(flatpak.config.clone()),
+            priority_root: Some(flatpak.config.clone()),
             libdir: flatpak.data.join("vkpick"),
             destdir: None,
             flatpak: Some(flatpak),
@@ -56,13 +56,14 @@ impl Location {
     }
 
     pub fn live(is_system: bool) -> Result<Self> {
-        let (root, libdir) =
-            tooling::install_folders(is_system).context("HOME is not set to an absolute path")?;
-        let foremost = tooling::foremost_root(is_system).filter(|foremost| *foremost != root);
+        let (root, libdir) = tooling::install_directories(is_system)
+            .context("HOME is not set to an absolute path")?;
+        let priority_root =
+            tooling::priority_root(is_system).filter(|priority_root| *priority_root != root);
         Ok(Self {
             is_system,
             root,
-            foremost,
+            priority_root,
             libdir,
             destdir: None,
             flatpak: None,
@@ -118,39 +119,39 @@ impl Location {
             return Ok(());
         }
         let mut manifests = Vec::new();
-        for (path, word_size) in all_manifest_paths(&self.root) {
+        for (path, bitness) in all_manifest_paths(&self.root) {
             if files.contains(&path) {
-                manifests.push((path, word_size.unwrap_or(usize::BITS)));
+                manifests.push((path, bitness.unwrap_or(usize::BITS)));
             }
         }
         tooling::register(self.is_system, &manifests).context("cannot write to the registry")
     }
 
-    /// Whether to remove the folder once it is empty.
-    fn owns_folder(&self, folder: &Path) -> bool {
+    /// Whether to remove the directory once it is empty.
+    fn owns_directory(&self, directory: &Path) -> bool {
         let libraries = all_library_paths(Path::new("vkpick"));
         if libraries
             .iter()
-            .any(|library| folder.ends_with(library.with_file_name("")))
+            .any(|library| directory.ends_with(library.with_file_name("")))
         {
             return true;
         }
-        // For the system, the loader's package owns the manifest folders, unless they lie in our own.
+        // For the system, the loader's package owns the manifest directories, unless they lie in our own.
         if self.is_system && self.root != self.libdir {
             return false;
         }
-        let is_under = |root: &Path| folder.starts_with(self.on_disk(&root.join("vulkan")));
-        is_under(&self.root) || self.foremost.as_deref().is_some_and(is_under)
+        let is_under = |root: &Path| directory.starts_with(self.on_disk(&root.join("vulkan")));
+        is_under(&self.root) || self.priority_root.as_deref().is_some_and(is_under)
     }
 
-    /// Also removes the folders of ours that this empties.
+    /// Also removes the directories of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
         tooling::remove_file(file).with_context(|| cannot("remove", file))?;
-        for folder in file.ancestors().skip(1) {
-            if !self.owns_folder(folder) {
+        for directory in file.ancestors().skip(1) {
+            if !self.owns_directory(directory) {
                 break;
             }
-            let _ = fs::remove_dir(folder);
+            let _ = fs::remove_dir(directory);
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 pub mod cache;
 pub mod flatpak;
-pub mod holdings;
+pub mod installed_files;
 pub mod leftovers;
 pub mod location;
 pub mod messages;

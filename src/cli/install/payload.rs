@@ -1,8 +1,8 @@
 //! The layer that this command delivers, and its manifests.
 //!
-//! A package has a library for each word size, but on Linux only one manifest. Of two with one name, an old
+//! A package has a library for each bitness, but on Linux only one manifest. Of two with one name, an old
 //! loader would keep just the first, or crash on the hooks of the library that it cannot load. That manifest
-//! names `FOLDER/$LIB/libvkpick.so`, and a link leads from each expansion of `$LIB` to the right library.
+//! names `DIRECTORY/$LIB/libvkpick.so`, and a link leads from each expansion of `$LIB` to the right library.
 
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::files::NewFile;
 
 pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
-const WORD_SIZES: [u32; 2] = [64, 32];
+const BITNESSES: [u32; 2] = [64, 32];
 
 /// Not vkEnumerateInstanceVersion: an old loader stops its search for layers at a manifest that hooks it.
 const QUERIES: [&str; 2] = [
@@ -26,7 +26,7 @@ const LIB_TOKEN: &str = "$LIB";
 const MANIFEST: &str = include_str!("../../../layer.json");
 
 pub struct Library {
-    pub word_size: u32,
+    pub bitness: u32,
     pub bytes: Cow<'static, [u8]>,
 }
 
@@ -41,10 +41,10 @@ pub fn libraries() -> Result<Vec<Library>> {
         (32, include_bytes!(concat!(env!("OUT_DIR"), "/layer32"))),
     ];
     let mut libraries = Vec::new();
-    for (word_size, bytes) in CARRIED {
+    for (bitness, bytes) in CARRIED {
         if !bytes.is_empty() {
             let bytes = Cow::Borrowed(bytes);
-            libraries.push(Library { word_size, bytes });
+            libraries.push(Library { bitness, bytes });
         }
     }
     Ok(libraries)
@@ -52,71 +52,74 @@ pub fn libraries() -> Result<Vec<Library>> {
 
 #[cfg(not(feature = "embed"))]
 pub fn libraries() -> Result<Vec<Library>> {
-    let folder = nearby_folder()?;
+    let directory = nearby_directory()?;
     let mut libraries = Vec::new();
-    for word_size in WORD_SIZES {
-        let path = library_path(&folder, word_size);
+    for bitness in BITNESSES {
+        let path = library_path(&directory, bitness);
         if path.exists() {
             let bytes =
                 std::fs::read(&path).with_context(|| crate::files::cannot("read", &path))?;
             let bytes = Cow::Owned(bytes);
-            libraries.push(Library { word_size, bytes });
+            libraries.push(Library { bitness, bytes });
         }
     }
     Ok(libraries)
 }
 
-/// The first folder near the command that has the layer.
+/// The first directory near the command that has the layer.
 #[cfg(not(feature = "embed"))]
-fn nearby_folder() -> Result<PathBuf> {
+fn nearby_directory() -> Result<PathBuf> {
     let command = std::env::current_exe().context("cannot tell where this command is")?;
     let multiarch = format!("../lib/{}-linux-gnu/vkpick", std::env::consts::ARCH);
-    let folders = [".", "../lib/vkpick", "../lib64/vkpick", &multiarch]
+    let directories = [".", "../lib/vkpick", "../lib64/vkpick", &multiarch]
         .map(|near| command.with_file_name(near));
-    for folder in &folders {
-        if folder.join(LIBRARY_NAME).is_file() {
-            return Ok(folder.clone());
+    for directory in &directories {
+        if directory.join(LIBRARY_NAME).is_file() {
+            return Ok(directory.clone());
         }
     }
-    let searched = vkpick::core::text::joined(folders.iter().map(|folder| folder.display()), ", ");
+    let searched = vkpick::core::text::joined(
+        directories.iter().map(|directory| directory.display()),
+        ", ",
+    );
     anyhow::bail!(
         "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
     )
 }
 
-/// `root` is a folder that holds `vulkan/`, and `kind` is `implicit` or `explicit`. A manifest with no word
+/// `root` is a directory that holds `vulkan/`, and `kind` is `implicit` or `explicit`. A manifest with no word
 /// size serves both.
-fn manifest_path(root: &Path, kind: &str, word_size: Option<u32>) -> PathBuf {
-    let suffix = word_size.map(|size| format!("_{size}")).unwrap_or_default();
+fn manifest_path(root: &Path, kind: &str, bitness: Option<u32>) -> PathBuf {
+    let suffix = bitness.map(|size| format!("_{size}")).unwrap_or_default();
     root.join("vulkan")
         .join(format!("{kind}_layer.d"))
         .join(format!("VkLayer_vkpick{suffix}.json"))
 }
 
-/// Every manifest that an install may have under `root`, with its word size.
+/// Every manifest that an install may have under `root`, with its bitness.
 pub fn all_manifest_paths(root: &Path) -> Vec<(PathBuf, Option<u32>)> {
     let mut paths = Vec::new();
     for kind in ["implicit", "explicit"] {
-        for word_size in WORD_SIZES.map(Some).into_iter().chain([None]) {
-            paths.push((manifest_path(root, kind, word_size), word_size));
+        for bitness in BITNESSES.map(Some).into_iter().chain([None]) {
+            paths.push((manifest_path(root, kind, bitness), bitness));
         }
     }
     paths
 }
 
-fn library_path(folder: &Path, word_size: u32) -> PathBuf {
-    match word_size {
-        usize::BITS => folder.join(LIBRARY_NAME),
-        other => folder.join(format!("lib{other}")).join(LIBRARY_NAME),
+fn library_path(directory: &Path, bitness: u32) -> PathBuf {
+    match bitness {
+        usize::BITS => directory.join(LIBRARY_NAME),
+        other => directory.join(format!("lib{other}")).join(LIBRARY_NAME),
     }
 }
 
-/// Every library and link that an install may have in `folder`. The command's own word size comes first.
-pub fn all_library_paths(folder: &Path) -> Vec<PathBuf> {
-    let mut paths = vec![library_path(folder, usize::BITS)];
+/// Every library and link that an install may have in `directory`. The command's own bitness comes first.
+pub fn all_library_paths(directory: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![library_path(directory, usize::BITS)];
     let links = lib_expansions().into_iter();
-    let links = links.map(|(expansion, _)| folder.join(expansion).join(LIBRARY_NAME));
-    for path in links.chain([library_path(folder, 32)]) {
+    let links = links.map(|(expansion, _)| directory.join(expansion).join(LIBRARY_NAME));
+    for path in links.chain([library_path(directory, 32)]) {
         if !paths.contains(&path) {
             paths.push(path);
         }
@@ -127,13 +130,13 @@ pub fn all_library_paths(folder: &Path) -> Vec<PathBuf> {
 /// The files that a manifest's library may stand for.
 pub fn files_behind(library: PathBuf) -> Vec<PathBuf> {
     match library.ancestors().nth(2) {
-        Some(folder) if library == path_for_both(folder) => all_library_paths(folder),
+        Some(directory) if library == path_for_both(directory) => all_library_paths(directory),
         _ => vec![library],
     }
 }
 
-fn path_for_both(folder: &Path) -> PathBuf {
-    folder.join(LIB_TOKEN).join(LIBRARY_NAME)
+fn path_for_both(directory: &Path) -> PathBuf {
+    directory.join(LIB_TOKEN).join(LIBRARY_NAME)
 }
 
 fn share_a_manifest(libraries: &[Library]) -> bool {
@@ -141,18 +144,18 @@ fn share_a_manifest(libraries: &[Library]) -> bool {
 }
 
 /// The libraries, and then the links to them.
-pub fn library_files<'a>(libraries: &'a [Library], folder: &Path) -> Vec<NewFile<'a>> {
+pub fn library_files<'a>(libraries: &'a [Library], directory: &Path) -> Vec<NewFile<'a>> {
     let mut files = Vec::new();
-    for Library { word_size, bytes } in libraries {
-        files.push(NewFile::new(library_path(folder, *word_size), &bytes[..]));
+    for Library { bitness, bytes } in libraries {
+        files.push(NewFile::new(library_path(directory, *bitness), &bytes[..]));
     }
     if !share_a_manifest(libraries) {
         return files;
     }
-    for Library { word_size, bytes } in libraries {
+    for Library { bitness, bytes } in libraries {
         for (expansion, size) in lib_expansions() {
-            let path = folder.join(expansion).join(LIBRARY_NAME);
-            if size != *word_size || path == library_path(folder, size) {
+            let path = directory.join(expansion).join(LIBRARY_NAME);
+            if size != *bitness || path == library_path(directory, size) {
                 continue;
             }
             let way_up: PathBuf = Path::new(expansion).iter().map(|_| "..").collect();
@@ -165,24 +168,24 @@ pub fn library_files<'a>(libraries: &'a [Library], folder: &Path) -> Vec<NewFile
     files
 }
 
-/// The manifests under `root` for the libraries in `folder`.
+/// The manifests under `root` for the libraries in `directory`.
 pub fn manifest_files(
     libraries: &[Library],
-    folder: &Path,
+    directory: &Path,
     root: &Path,
     activation: Activation,
 ) -> Result<Vec<NewFile<'static>>> {
-    let file = |library: PathBuf, word_size: Option<u32>| {
-        let text = manifest(&library, word_size, activation)?;
-        let path = manifest_path(root, activation.kind(), word_size);
+    let file = |library: PathBuf, bitness: Option<u32>| {
+        let text = manifest(&library, bitness, activation)?;
+        let path = manifest_path(root, activation.kind(), bitness);
         Ok(NewFile::new(path, text.into_bytes()))
     };
     if share_a_manifest(libraries) {
-        return Ok(vec![file(path_for_both(folder), None)?]);
+        return Ok(vec![file(path_for_both(directory), None)?]);
     }
-    let sizes = libraries.iter().map(|library| library.word_size);
+    let sizes = libraries.iter().map(|library| library.bitness);
     sizes
-        .map(|size| file(library_path(folder, size), Some(size)))
+        .map(|size| file(library_path(directory, size), Some(size)))
         .collect()
 }
 
@@ -204,15 +207,15 @@ impl Activation {
     }
 }
 
-fn manifest(library: &Path, word_size: Option<u32>, activation: Activation) -> Result<String> {
+fn manifest(library: &Path, bitness: Option<u32>, activation: Activation) -> Result<String> {
     let path = library
         .to_str()
         .with_context(|| format!("{} is not UTF-8, which a manifest needs", library.display()))?;
     let mut manifest: Value = serde_json::from_str(MANIFEST)?;
     let layer = &mut manifest["layer"];
     layer["library_path"] = json!(path);
-    if let Some(word_size) = word_size {
-        layer["library_arch"] = json!(word_size.to_string());
+    if let Some(bitness) = bitness {
+        layer["library_arch"] = json!(bitness.to_string());
     }
     layer["vkpick_version"] = json!(VERSION);
     // Only an implicit layer may hook these.

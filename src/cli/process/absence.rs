@@ -10,7 +10,7 @@ use vkpick::system::platform::{self, RecordFile, Running};
 use vkpick::system::settings;
 
 use crate::install::payload::ENABLE;
-use crate::survey::manifests::{self, Manifest};
+use crate::probe::manifests::{self, Manifest};
 
 /// The layer's manifests, as a program started from here would find them.
 pub struct Install(Vec<Manifest>);
@@ -108,7 +108,7 @@ fn opt_in(program: &Running, install: &Install) -> Option<String> {
 
 fn no_32_bit_layer(program: &Running, install: &Install) -> Option<String> {
     let has_one = install.0.iter().any(Manifest::serves_32_bit_programs);
-    (program.word_size == Some(32) && !has_one)
+    (program.bitness == Some(32) && !has_one)
         .then(|| "it is a 32-bit program, and no 32-bit layer is installed".to_owned())
 }
 

@@ -34,7 +34,7 @@ fn read_record(path: &std::path::Path) -> Result<Record, RecordError> {
 impl Process {
     fn new(running: Running, install: &Install) -> Self {
         let record = match &running.record {
-            RecordFile::At(path) => read_record(path).map_err(|flaw| flaw.to_string()),
+            RecordFile::At(path) => read_record(path).map_err(|error| error.to_string()),
             _ => Err(absence::cause(&running, install)),
         };
         Self { running, record }

@@ -6,7 +6,7 @@ use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::text::file_name;
 
 use super::Process;
-use crate::audience::Audience;
+use crate::program_match::ProgramMatch;
 use crate::steam::{Game, GameId};
 
 struct Interpreter {
@@ -112,16 +112,16 @@ impl Process {
             .min()
     }
 
-    pub fn audience(&self) -> Result<Audience> {
-        let mut audience = Audience::default();
+    pub fn programs(&self) -> Result<ProgramMatch> {
+        let mut programs = ProgramMatch::default();
         if let Some(id) = self.steam_id() {
-            audience.add_game(Game::with_id(id));
-            return Ok(audience);
+            programs.add_game(Game::with_id(id));
+            return Ok(programs);
         }
         let name = self.short_name();
         let Some((interpreter, glob)) = interpreter_named(name) else {
-            audience.add(Fact::Exe, name);
-            return Ok(audience);
+            programs.add(Fact::Exe, name);
+            return Ok(programs);
         };
         let Some(script) =
             interpreter.script(self.running.command_line.get(1..).unwrap_or_default())
@@ -131,10 +131,10 @@ impl Process {
                 self.running.pid
             );
         };
-        audience.add(Fact::Exe, glob);
-        // It may be started from another folder next time.
-        audience.add(Fact::Args, file_name(script));
-        audience.add(Fact::Args, &format!("*/{}", file_name(script)));
-        Ok(audience)
+        programs.add(Fact::Exe, glob);
+        // It may be started from another directory next time.
+        programs.add(Fact::Args, file_name(script));
+        programs.add(Fact::Args, &format!("*/{}", file_name(script)));
+        Ok(programs)
     }
 }

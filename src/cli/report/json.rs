@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use vkpick::core::device::Device;
 use vkpick::core::device::names::driver;
-use vkpick::core::plan::caps::{Change, Figure};
+use vkpick::core::plan::caps::{Change, Quantity};
 use vkpick::core::plan::mask::Removal;
 use vkpick::core::policy::Statement;
 use vkpick::core::text::joined;
@@ -28,14 +28,14 @@ fn masked(removal: &Removal) -> Value {
 }
 
 fn capped(change: &Change) -> Value {
-    let figure = |figure: &Figure| match figure {
-        Figure::Text(text) => json!(text),
-        Figure::Bytes(bytes) => json!(bytes),
+    let value = |value: &Quantity| match value {
+        Quantity::Text(text) => json!(text),
+        Quantity::Bytes(bytes) => json!(bytes),
     };
     json!({
         "key": change.rule.key,
-        "real": figure(&change.real),
-        "reported": figure(&change.reported),
+        "real": value(&change.real),
+        "reported": value(&change.reported),
         "rule": rule(&change.rule),
     })
 }

@@ -2,7 +2,7 @@
 
 use vkpick::core::device::Device;
 use vkpick::core::plan::Mask;
-use vkpick::core::plan::twins::Survivors;
+use vkpick::core::plan::equivalents::Survivors;
 use vkpick::core::policy::keys::mask::{Masked, POINTER_TO_DENY};
 use vkpick::core::policy::{MaskRule, Policy, Selector};
 use vkpick::core::registry::{Api, EXTENSIONS, Feature};
@@ -111,7 +111,7 @@ fn last_choices(device: &impl Device, mask: &Mask) -> Vec<String> {
     remarks
 }
 
-/// Names the rules that mask nothing on the visible devices or leave a twin, then the masks that
+/// Names the rules that mask nothing on the visible devices or leave an equivalent, then the masks that
 /// cannot be enforced.
 pub fn remarks(view: &View) -> Vec<String> {
     let masks: Vec<Mask> = view.visible().map(|device| view.mask(device)).collect();

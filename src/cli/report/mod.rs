@@ -2,7 +2,7 @@
 
 pub mod json;
 pub mod masks;
+pub mod overridden_by;
 pub mod remarks;
-pub mod rival;
 pub mod skipping;
 pub mod view;

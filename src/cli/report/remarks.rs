@@ -10,7 +10,7 @@ use vkpick::system::settings;
 
 use super::masks;
 use super::view::View;
-use crate::survey::manifests::{self, Manifest};
+use crate::probe::manifests::{self, Manifest};
 
 /// Sentences on rules that do not do what they seem to.
 pub fn idle_rules(view: &View) -> Vec<String> {
@@ -29,7 +29,7 @@ pub fn idle_rules(view: &View) -> Vec<String> {
     remarks
 }
 
-/// Names the caps whose figure every visible device keeps to by itself.
+/// Names the caps whose value every visible device keeps to by itself.
 fn idle_caps(view: &View) -> Vec<String> {
     let changes: Vec<Change> = view
         .visible()
@@ -69,7 +69,7 @@ pub fn obstacle(view: &View) -> Option<&'static str> {
     }
 }
 
-/// With the address, since twin cards have one name.
+/// With the address, since identical cards have one name.
 fn name_and_address(device: &DeviceInfo) -> String {
     match device.pci() {
         Some(address) => format!("{} at {address}", device.name()),
@@ -100,7 +100,12 @@ fn difference_with_windows(view: &View, windowed: &View) -> Option<String> {
 /// All that the reader of this list should know. `windowed` is the same program's view if it opens windows.
 pub fn all(view: &View, windowed: &View) -> Vec<String> {
     let mut remarks = idle_rules(view);
-    remarks.extend(view.decision.contest.iter().map(ToString::to_string));
+    remarks.extend(
+        view.decision
+            .override_outcome
+            .iter()
+            .map(ToString::to_string),
+    );
     if is_excepted(&view.policy, &view.devices) {
         let exception =
             "This is a desktop program, so it ignores the saved choice of a discrete card.";

@@ -4,16 +4,16 @@ use anyhow::Result;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Facts, Key, Sources};
 use vkpick::core::skip::inventory::Inventory;
-use vkpick::core::skip::{Fate, Reach};
+use vkpick::core::skip::{IcdDecision, Reach};
 use vkpick::system::platform;
 use vkpick::system::skip::filter;
 
 /// What the installed layer would do with each driver; the error says why it would skip none.
-fn fates(
+fn decisions(
     sources: &Sources,
     facts: &Facts,
     inventory: Result<Inventory>,
-) -> Result<Vec<Fate>, String> {
+) -> Result<Vec<IcdDecision>, String> {
     let facts = facts.at(Moment::Process);
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
@@ -36,17 +36,21 @@ fn fates(
 
 /// A line for each driver, or one that says why they all load.
 pub fn explain(sources: &Sources, facts: &Facts, inventory: Result<Inventory>) -> Vec<String> {
-    match fates(sources, facts, inventory) {
-        Ok(fates) => fates.iter().map(describe).collect(),
+    match decisions(sources, facts, inventory) {
+        Ok(decisions) => decisions.iter().map(describe).collect(),
         Err(why) => vec![format!("Every driver loads: {why}")],
     }
 }
 
-fn describe(fate: &Fate) -> String {
-    let verb = if fate.is_skipped {
+fn describe(decision: &IcdDecision) -> String {
+    let verb = if decision.is_skipped {
         "is skipped"
     } else {
         "loads"
     };
-    format!("driver {} {verb}: {}", fate.names.join(", "), fate.reason)
+    format!(
+        "driver {} {verb}: {}",
+        decision.names.join(", "),
+        decision.reason
+    )
 }

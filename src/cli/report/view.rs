@@ -6,17 +6,17 @@ use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
-use vkpick::core::policy::foreign::read_force_default;
-use vkpick::core::policy::{Facts, Fault, Key, Policy, Sources, Statement, Variables};
+use vkpick::core::policy::external::read_force_default;
+use vkpick::core::policy::{Facts, Key, Policy, PolicyError, Sources, Statement, Variables};
 use vkpick::core::registry::Api;
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::settings;
 
-use crate::survey::{Survey, manifests};
+use crate::probe::{Enumeration, manifests};
 
 pub struct View {
     pub policy: Policy,
-    pub faults: Vec<Fault>,
+    pub errors: Vec<PolicyError>,
     pub devices: Vec<DeviceInfo>,
     pub decision: Decision,
     /// The program's Vulkan version, if it is not the newest.
@@ -41,24 +41,29 @@ fn mesas_cut(variables: &Variables) -> Option<Arc<Statement>> {
 
 impl View {
     /// With the layer on, whatever VKPICK_DISABLE says.
-    pub fn as_if_on(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
-        let (policy, faults) = sources.resolve(facts);
-        Self::under(policy, faults, sources, survey)
+    pub fn as_if_on(sources: &Sources, facts: &Facts, enumeration: Enumeration) -> Self {
+        let (policy, errors) = sources.resolve(facts);
+        Self::under(policy, errors, sources, enumeration)
     }
 
     /// As a program that starts from here would get it.
-    pub fn new(sources: &Sources, facts: &Facts, survey: Survey) -> Self {
-        let (mut policy, faults) = sources.resolve(facts);
+    pub fn new(sources: &Sources, facts: &Facts, enumeration: Enumeration) -> Self {
+        let (mut policy, errors) = sources.resolve(facts);
         if settings::is_disabled() {
             policy = disabled_policy();
         }
-        Self::under(policy, faults, sources, survey)
+        Self::under(policy, errors, sources, enumeration)
     }
 
-    fn under(policy: Policy, faults: Vec<Fault>, sources: &Sources, survey: Survey) -> Self {
-        let Survey {
+    fn under(
+        policy: Policy,
+        errors: Vec<PolicyError>,
+        sources: &Sources,
+        enumeration: Enumeration,
+    ) -> Self {
+        let Enumeration {
             loader, devices, ..
-        } = survey;
+        } = enumeration;
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         // With a policy in force, the layer fetches the whole list from past Mesa's.
@@ -72,7 +77,7 @@ impl View {
         }
         Self {
             policy,
-            faults,
+            errors,
             devices,
             decision,
             api: None,

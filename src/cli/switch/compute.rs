@@ -8,7 +8,7 @@ use std::env;
 use vkpick::core::decide::runtimes::{count, granted, names};
 use vkpick::core::device::Device;
 use vkpick::core::device::names::{driver, vendor};
-use vkpick::core::policy::foreign::scheduler::{
+use vkpick::core::policy::external::scheduler::{
     CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE,
 };
 use vkpick::core::text::joined;
@@ -19,10 +19,10 @@ use super::{ChosenGpus, Switch};
 const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
 
 impl ChosenGpus<'_> {
-    fn chosen_of(&self, maker: u32) -> Vec<usize> {
+    fn chosen_of(&self, vendor_id: u32) -> Vec<usize> {
         let is_its = |index: &usize| {
             let device = &self.devices[*index];
-            device.identity.vendor_id == maker && !device.is_software()
+            device.identity.vendor_id == vendor_id && !device.is_software()
         };
         self.chosen.iter().copied().filter(is_its).collect()
     }
@@ -30,13 +30,13 @@ impl ChosenGpus<'_> {
     /// The value for a vendor's variable. `None`, with a warning, if that must stay as it is.
     fn list_for(
         &self,
-        maker: u32,
+        vendor_id: u32,
         gpus: &[usize],
         variable: &str,
         switch: &mut Switch,
     ) -> Option<String> {
         let allocation = self.sources.allocation();
-        if let Some(granted) = granted(maker, &allocation, self.devices) {
+        if let Some(granted) = granted(vendor_id, &allocation, self.devices) {
             let variables = joined(&granted.variables, " and ");
             if !granted.is_exact {
                 switch.warn(format!(
@@ -50,7 +50,7 @@ impl ChosenGpus<'_> {
                 return None;
             }
         }
-        let Some(names) = names(maker, &allocation, self.devices, gpus) else {
+        let Some(names) = names(vendor_id, &allocation, self.devices, gpus) else {
             switch.warn(format!(
                 "{variable} is not set, because it is not known how its runtime counts these GPUs"
             ));

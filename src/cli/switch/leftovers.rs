@@ -1,8 +1,8 @@
 //! The variables that a desktop or a launcher may have set to steer GPUs.
 
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
-use vkpick::core::policy::foreign::{
-    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, OPTIMUS_MODE,
+use vkpick::core::policy::external::{
+    FORCE_DEFAULT, GRAPHICS_SETTINGS, OPTIMUS_MODE, OVERRIDE_VARIABLES,
 };
 
 use super::opengl::{GLX_VENDOR, SOFTWARE};
@@ -21,7 +21,7 @@ pub fn always_cleared() -> Vec<&'static str> {
         SOFTWARE,
         SELECT_DRIVERS,
     ];
-    for (name, _) in LAUNCH_VARIABLES {
+    for (name, _) in OVERRIDE_VARIABLES {
         if name != GRAPHICS_SETTINGS {
             names.push(name);
         }

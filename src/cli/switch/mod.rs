@@ -20,10 +20,10 @@ use vkpick::core::registry::System;
 use vkpick::core::text::joined;
 use vkpick::system::settings;
 
-use crate::report::rival::rival;
+use crate::gpu_selectors::GpuSelectors;
+use crate::probe::{self, Enumeration, inventory};
+use crate::report::overridden_by::overridden_by;
 use crate::report::view::View;
-use crate::survey::{self, Survey, inventory};
-use crate::wish::Wish;
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
 
@@ -72,11 +72,11 @@ struct Found {
     chosen: Vec<usize>,
 }
 
-fn take_survey(sources: &Sources, program: &Facts) -> Result<Survey> {
+fn enumerate(sources: &Sources, program: &Facts) -> Result<Enumeration> {
     if sources.resolve(program).0.skips_drivers() {
-        return Ok(inventory::survey_all(None, true)?.0);
+        return Ok(inventory::probe_all(None, true)?.0);
     }
-    Ok(survey::all_devices(None)?)
+    Ok(probe::all_devices(None)?)
 }
 
 /// `flags` are the variables of any other flags, which may hide devices and change their numbers.
@@ -85,11 +85,11 @@ fn find(text: &str, program: &Facts, flags: &[(String, String)]) -> Result<Found
         .clone()
         .with(Fact::Env, settings::environment(flags));
     let sources = settings::load_for(&program, flags);
-    let survey = take_survey(&sources, &program)?;
-    let as_listed = View::as_if_on(&sources, &program.plain(), survey.clone());
-    let wish = Wish::read(text, Ok(&as_listed))?;
+    let enumeration = enumerate(&sources, &program)?;
+    let as_listed = View::as_if_on(&sources, &program.plain(), enumeration.clone());
+    let selectors = GpuSelectors::read(text, Ok(&as_listed))?;
     let keys = vec![
-        (Key::Prefer, wish.to_variable(&as_listed)?),
+        (Key::Prefer, selectors.to_variable(&as_listed)?),
         (Key::Insist, "1".to_owned()),
         (Key::Pin, "1".to_owned()),
     ];
@@ -105,8 +105,8 @@ fn find(text: &str, program: &Facts, flags: &[(String, String)]) -> Result<Found
     // As a flag, the choice beats built-in passthrough.
     variables.push((Variables::FLAGS.to_owned(), Key::Prefer.name().to_owned()));
     let sources = settings::load_for(&program, &variables);
-    let view = View::as_if_on(&sources, &program, survey);
-    let matching = wish.select(&view.devices);
+    let view = View::as_if_on(&sources, &program, enumeration);
+    let matching = selectors.select(&view.devices);
     let chosen: Vec<usize> = view
         .decision
         .visible
@@ -156,8 +156,8 @@ impl Switch {
             Ok(found) => found,
             Err(error) => switch.find_among_all_drivers(search).ok_or(error)?,
         };
-        if let Some(rival) = rival(&found.sources, &found.view, &found.chosen) {
-            switch.warn(format!("Vulkan will not follow: {rival}"));
+        if let Some(overridden_by) = overridden_by(&found.sources, &found.view, &found.chosen) {
+            switch.warn(format!("Vulkan will not follow: {overridden_by}"));
         }
         let gpus_to_use = ChosenGpus {
             sources: &found.sources,

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use vkpick::core::decide::default_gpu;
 use vkpick::core::device::names::driver;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::foreign::OFFLOAD;
+use vkpick::core::policy::external::OFFLOAD;
 
 use super::{ChosenGpus, Switch, change_own_environment};
 
 pub const GLX_VENDOR: &str = "__GLX_VENDOR_LIBRARY_NAME";
 pub const SOFTWARE: &str = "LIBGL_ALWAYS_SOFTWARE";
 const EGL_VENDORS: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
-const EGL_FOLDERS: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
+const EGL_DIRECTORIES: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
 
 pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let gpu = &gpus_to_use.devices[gpus_to_use.chosen[0]];
@@ -135,11 +135,11 @@ fn egl_vendor_files() -> Vec<PathBuf> {
     if let Some(files) = env::var_os(EGL_VENDORS) {
         return env::split_paths(&files).collect();
     }
-    let folders = env::var_os("__EGL_VENDOR_LIBRARY_DIRS").unwrap_or(EGL_FOLDERS.into());
+    let directories = env::var_os("__EGL_VENDOR_LIBRARY_DIRS").unwrap_or(EGL_DIRECTORIES.into());
     let mut files = Vec::new();
-    for folder in env::split_paths(&folders) {
+    for directory in env::split_paths(&directories) {
         files.extend(
-            Path::read_dir(&folder)
+            Path::read_dir(&directory)
                 .into_iter()
                 .flatten()
                 .flatten()

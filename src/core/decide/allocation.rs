@@ -12,20 +12,20 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::choice::{Choice, Choices};
 use super::order;
+use super::rule_match::{RuleMatch, RuleMatches};
 use super::runtime_order::{RuntimeGpu, RuntimeOrder};
 use super::unknown_facts::may_be_in_list;
 use super::verdict::Note;
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
-use crate::core::policy::foreign::scheduler::{Allocation, BadItem, List, ListItem, Runtime};
+use crate::core::policy::external::scheduler::{Allocation, BadItem, List, ListItem, Runtime};
 use crate::core::policy::{Key, Statement};
 
 /// The job's share of the machine.
 pub(super) struct Share<'a> {
     /// One choice for each GPU, in its runtime's order.
-    pub gpus: Choices,
+    pub gpus: RuleMatches,
     /// The lists that gave them; never empty.
     lists: Vec<&'a List>,
 }
@@ -38,8 +38,11 @@ impl Share<'_> {
 
     /// The list that leaves a device out: the last for its vendor, or else the first of all.
     pub fn rule_about(&self, device: &impl Device) -> Arc<Statement> {
-        let maker = device.identity().vendor_id;
-        let own = self.lists.iter().rfind(|list| list.runtime.vendor == maker);
+        let vendor_id = device.identity().vendor_id;
+        let own = self
+            .lists
+            .iter()
+            .rfind(|list| list.runtime.vendor == vendor_id);
         own.unwrap_or(&self.lists[0]).statement.clone()
     }
 }
@@ -59,12 +62,12 @@ pub(super) fn share<'a, D: Device>(
         }
         return None;
     }
-    let mut choices = Vec::new();
+    let mut matches = Vec::new();
     for of_one_vendor in lists.chunk_by(|a, b| a.runtime.vendor == b.runtime.vendor) {
-        choices.extend(vendor_share(of_one_vendor, allocation, devices, notes));
+        matches.extend(vendor_share(of_one_vendor, allocation, devices, notes));
     }
     Some(Share {
-        gpus: Choices::new(choices, devices.len()),
+        gpus: RuleMatches::new(matches, devices.len()),
         lists,
     })
 }
@@ -87,27 +90,27 @@ fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a 
 
 /// HIP borrows CUDA's variable, but beside an NVIDIA GPU that variable is about NVIDIA's.
 pub(super) fn has_gpus_here(runtime: &Runtime, devices: &[impl Device]) -> bool {
-    let has_gpu_of = |maker: u32| best_type_place(maker, devices).is_some();
+    let has_gpu_of = |vendor_id: u32| best_type_place(vendor_id, devices).is_some();
     has_gpu_of(runtime.vendor) && !(runtime.is_borrowed() && has_gpu_of(vendor::NVIDIA))
 }
 
 /// The place of the best type among a vendor's GPUs, where lower is better; `None` if it has no GPU.
-fn best_type_place(maker: u32, devices: &[impl Device]) -> Option<u8> {
+fn best_type_place(vendor_id: u32, devices: &[impl Device]) -> Option<u8> {
     devices
         .iter()
-        .filter(|device| device.identity().vendor_id == maker && !device.is_software())
+        .filter(|device| device.identity().vendor_id == vendor_id && !device.is_software())
         .map(|device| order::type_place(order::class(device)))
         .min()
 }
 
 /// Slurm may give every vendor's variable the same value. Such lists are one allocation.
-fn are_twins(a: &List, b: &List) -> bool {
+fn are_copies(a: &List, b: &List) -> bool {
     a.runtime.is_set_blindly && b.runtime.is_set_blindly && a.statement.value == b.statement.value
 }
 
-/// Of twins, only the list of the vendor with the best type of GPU is followed.
+/// Of identical GPUs, only the list of the vendor with the best type of GPU is followed.
 ///
-/// Of one vendor's twins, the first wins. So it does between vendors whose GPUs are as good, if Slurm has
+/// Of one vendor's identical GPUs, the first wins. So it does between vendors whose GPUs are as good, if Slurm has
 /// set every variable. If it has set only some, it knew the vendors, and each list is an allocation of its own.
 fn yields_to_a_twin(
     place: usize,
@@ -116,17 +119,20 @@ fn yields_to_a_twin(
     devices: &[impl Device],
 ) -> bool {
     let list = present[place];
-    let maker = list.runtime.vendor;
+    let vendor_id = list.runtime.vendor;
     for (other_place, other) in present.iter().enumerate() {
-        if other_place == place || !are_twins(list, other) {
+        if other_place == place || !are_copies(list, other) {
             continue;
         }
-        let rival = other.runtime.vendor;
-        let yields = match best_type_place(rival, devices).cmp(&best_type_place(maker, devices)) {
+        let other_vendor = other.runtime.vendor;
+        let yields = match best_type_place(other_vendor, devices)
+            .cmp(&best_type_place(vendor_id, devices))
+        {
             Ordering::Less => true,
             Ordering::Greater => false,
             Ordering::Equal => {
-                let is_one_allocation = rival == maker || is_in_every_variable(list, allocation);
+                let is_one_allocation =
+                    other_vendor == vendor_id || is_in_every_variable(list, allocation);
                 is_one_allocation && other_place < place
             }
         };
@@ -140,11 +146,11 @@ fn yields_to_a_twin(
 /// Whether NVIDIA's, AMD's and Intel's own variables all hold this list's value.
 fn is_in_every_variable(list: &List, allocation: &Allocation) -> bool {
     const VENDORS: usize = 3;
-    let twins = allocation
+    let copies = allocation
         .lists
         .iter()
-        .filter(|other| !other.runtime.is_borrowed() && are_twins(other, list));
-    twins.count() >= VENDORS
+        .filter(|other| !other.runtime.is_borrowed() && are_copies(other, list));
+    copies.count() >= VENDORS
 }
 
 /// The GPUs that one vendor's lists give. Each list chooses among what the one before it has left.
@@ -153,29 +159,29 @@ pub(super) fn vendor_share<D: Device>(
     allocation: &Allocation,
     devices: &[D],
     notes: &mut Vec<Note>,
-) -> Vec<Choice> {
+) -> Vec<RuleMatch> {
     let (first, last) = (lists[0], lists[lists.len() - 1]);
-    let maker = first.runtime.vendor;
+    let vendor_id = first.runtime.vendor;
     let RuntimeOrder {
         mut gpus,
         is_certain,
-    } = RuntimeOrder::of(maker, allocation, devices);
+    } = RuntimeOrder::of(vendor_id, allocation, devices);
     for list in lists {
         gpus = chosen_by(list, &gpus);
     }
 
     let is_index = |item: &Option<ListItem>| matches!(item, Some(ListItem::Index(_)));
     if !is_certain && !gpus.is_empty() && first.items.iter().any(is_index) {
-        notes.push(Note::OrderUnknown(first.statement.clone(), maker));
+        notes.push(Note::OrderUnknown(first.statement.clone(), vendor_id));
     }
-    let choice = |gpu: RuntimeGpu| Choice {
+    let rule_match = |gpu: RuntimeGpu| RuleMatch {
         entries: gpu.entries,
         rule: last.statement.clone(),
     };
-    gpus.into_iter().map(choice).collect()
+    gpus.into_iter().map(rule_match).collect()
 }
 
-/// Reads a list as its runtime does, mistakes included.
+/// Reads a list as its runtime does, errors included.
 fn chosen_by(list: &List, gpus: &[RuntimeGpu]) -> Vec<RuntimeGpu> {
     let runtime = list.runtime;
     let mut places: Vec<usize> = Vec::new();

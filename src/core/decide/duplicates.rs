@@ -82,34 +82,34 @@ impl Mark {
 
 /// For each device, those of the `entries` that share its model and a mark, and so may be the same
 /// GPU. Sorting finds them: comparing every pair would stall a node with hundreds of partitions.
-fn suspects<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<usize>> {
+fn candidates<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<usize>> {
     let model_of = |entry: usize| model(&devices[entry]);
     let mut entries = entries.to_vec();
     sort(&mut entries, &|a, b| model_of(a).cmp(&model_of(b)));
 
-    let mut suspects = vec![Vec::new(); devices.len()];
+    let mut candidates = vec![Vec::new(); devices.len()];
     for of_one_model in entries.chunk_by_mut(|a, b| model_of(*a) == model_of(*b)) {
         if of_one_model.len() < 2 {
             continue;
         }
         for mark in Mark::worth_comparing(devices, of_one_model) {
             let mark_of = |entry: usize| mark.of(&devices[entry]);
-            add_suspects(&mut suspects, of_one_model, &mark_of);
+            add_candidates(&mut candidates, of_one_model, &mark_of);
         }
     }
-    suspects
+    candidates
 }
 
 /// Makes the entries that share a mark suspects of each other.
-fn add_suspects(
-    suspects: &mut [Vec<usize>],
+fn add_candidates(
+    candidates: &mut [Vec<usize>],
     entries: &mut [usize],
     mark_of: &dyn Fn(usize) -> Option<u128>,
 ) {
     sort(entries, &|a, b| mark_of(a).cmp(&mark_of(b)));
     for alike in entries.chunk_by(|a, b| agree(mark_of(*a), mark_of(*b)) == Some(true)) {
         for entry in alike {
-            suspects[*entry].extend(alike.iter().filter(|other| *other != entry));
+            candidates[*entry].extend(alike.iter().filter(|other| *other != entry));
         }
     }
 }
@@ -120,7 +120,7 @@ pub(super) fn stand_ins<D: Device>(
     entries: &[usize],
     best_first: &dyn Fn(usize, usize) -> Ordering,
 ) -> Vec<Option<usize>> {
-    let mut duplicates = suspects(devices, entries);
+    let mut duplicates = candidates(devices, entries);
     for (entry, others) in duplicates.iter_mut().enumerate() {
         others.retain(|other| same_gpu(&devices[entry], &devices[*other]));
     }
@@ -152,13 +152,13 @@ pub(super) fn distinct_gpus<D: Device>(
         .filter(|index| is_wanted(&devices[*index]) && !devices[*index].is_software())
         .collect();
     sort(&mut entries, &|a, b| by_place(&devices[a], &devices[b]));
-    let suspects = suspects(devices, &entries);
+    let candidates = candidates(devices, &entries);
 
     let mut gpus: Vec<Vec<usize>> = Vec::new();
     let mut gpu_of: Vec<Option<usize>> = vec![None; devices.len()];
     for entry in entries {
         let is_same = |other: &usize| same_gpu(&devices[*other], &devices[entry]);
-        let known_gpu = suspects[entry]
+        let known_gpu = candidates[entry]
             .iter()
             .filter_map(|other| gpu_of[*other])
             .filter(|gpu| gpus[*gpu].iter().all(is_same))

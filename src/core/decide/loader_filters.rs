@@ -12,7 +12,7 @@ pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Varia
         let Some(filter) = variables.get(name).filter(|filter| !filter.is_empty()) else {
             continue;
         };
-        let rule = Statement::foreign(Key::Only.name(), name, &filter);
+        let rule = Statement::external(Key::Only.name(), name, &filter);
         let is_left_out = |index: &mut usize| !admits(&filter, filtered_ids(&devices[*index])[nth]);
         for index in decision.visible.extract_if(.., is_left_out) {
             let verdict = &mut decision.verdicts[index];

@@ -1,26 +1,26 @@
 //! Decides which devices a program sees, and in which order.
 //!
-//! A decision has two halves. `sift` hides what the policy rules out and sorts the rest, and `narrow`
+//! A decision has two halves. `filter_and_sort` hides what the policy rules out and sorts the rest, and `apply_limits`
 //! cuts that list down. Three things need a trial run of the first half:
 //!
 //! - A position, as in `prefer = 1`, means a device's number in plain `vkpick list`.
 //! - A desktop program ignores the files' top-level choice if that would put a discrete card first.
-//! - Where a launch variable beats `prefer`, the device that `prefer` would have put first stays.
+//! - Where a device override beats `prefer`, the device that `prefer` would have put first stays.
 
 mod allocation;
-mod choice;
 mod default_gpu;
 mod duplicates;
-mod foreign;
+mod external;
+mod filter;
 pub mod groups;
+mod limit;
 pub mod loader_filters;
-mod narrow;
 mod order;
 mod preference;
+mod rule_match;
 mod runtime_order;
 pub mod runtimes;
 mod selection;
-mod sift;
 mod unknown_facts;
 mod verdict;
 
@@ -29,11 +29,11 @@ use super::device::{Device, Watched};
 use super::policy::{Key, Policy, Rule, Selector, Source, Statement};
 pub use default_gpu::default_gpu;
 pub use duplicates::same_gpu;
-use narrow::narrow;
+use filter::filter_and_sort;
+use limit::apply_limits;
 pub use order::outranks;
 use selection::Selection;
-use sift::sift;
-pub use verdict::{Contest, Decision, Note, Reason, Verdict};
+pub use verdict::{Decision, Note, OverrideOutcome, Reason, Verdict};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     let devices = Watched::all(devices);
@@ -135,28 +135,31 @@ impl<'a, D: Device> Candidates<'a, D> {
         };
         let policy = self.desktop_policy(policy).unwrap_or(policy);
         let mut selection = self.start(policy);
-        let preference = sift(&mut selection, &positions, policy.is_windowed);
+        let preference = filter_and_sort(&mut selection, &positions, policy.is_windowed);
         let displaced = self.displaced(&selection, &positions);
-        narrow(&mut selection, &preference, displaced);
+        apply_limits(&mut selection, &preference, displaced);
         selection.finish()
     }
 
-    /// The device that `prefer` would have put first, if a launch variable has taken its place.
-    fn displaced(&self, sifted: &Selection<'a, D>, positions: &[usize]) -> Option<usize> {
-        let policy = sifted.policy;
-        let is_beaten = matches!(sifted.contest, Some(Contest::VariableWon { .. }));
+    /// The device that `prefer` would have put first, if a device override has taken its place.
+    fn displaced(&self, filtered: &Selection<'a, D>, positions: &[usize]) -> Option<usize> {
+        let policy = filtered.policy;
+        let is_beaten = matches!(
+            filtered.override_outcome,
+            Some(OverrideOutcome::VariableWon { .. })
+        );
         if !is_beaten || !(policy.insist || policy.limit > 0) {
             return None;
         }
-        let mut unlaunched = self.start(policy);
-        unlaunched.launches = &[];
-        sift(&mut unlaunched, positions, policy.is_windowed);
-        let preferred = unlaunched.choices(&policy.prefer, &[]);
-        let first = *unlaunched
+        let mut without_overrides = self.start(policy);
+        without_overrides.overrides = &[];
+        filter_and_sort(&mut without_overrides, positions, policy.is_windowed);
+        let preferred = without_overrides.matches(&policy.prefer, &[]);
+        let first = *without_overrides
             .visible
             .iter()
             .find(|index| preferred.matches(**index))?;
-        match sifted.verdicts[first].hidden {
+        match filtered.verdicts[first].hidden {
             Some(Reason::Duplicate(stand_in)) => Some(stand_in),
             _ => Some(first),
         }
@@ -174,7 +177,7 @@ impl<'a, D: Device> Candidates<'a, D> {
     /// The visible devices after the first half of a decision.
     fn trial(&self, policy: &'a Policy, is_windowed: bool) -> Vec<usize> {
         let mut selection = self.start(policy);
-        sift(&mut selection, &[], is_windowed);
+        filter_and_sort(&mut selection, &[], is_windowed);
         selection.visible
     }
 

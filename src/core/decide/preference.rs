@@ -1,4 +1,4 @@
-//! Settles which devices are preferred: those of `prefer`, or those of a launch variable.
+//! Settles which devices are preferred: those of `prefer`, or those of a device override.
 //!
 //! A variable such as `DRI_PRIME` takes the place of a file's `prefer`, since it may be the desktop's
 //! "launch on the other GPU". But launchers also set it unasked, so `pin` lets `prefer` hold.
@@ -8,12 +8,12 @@
 
 use std::sync::Arc;
 
-use super::choice::{Choice, Choices};
-use super::foreign;
+use super::external;
+use super::rule_match::{RuleMatch, RuleMatches};
 use super::selection::Selection;
-use super::verdict::{Contest, Note};
+use super::verdict::{Note, OverrideOutcome};
 use crate::core::device::Device;
-use crate::core::policy::foreign::Launch;
+use crate::core::policy::external::DeviceOverride;
 use crate::core::policy::{Key, Statement};
 
 /// What the second half of a decision must know of it.
@@ -21,107 +21,111 @@ pub(super) struct Preference {
     /// The variable that asks for one device and no other.
     pub alone: Option<Arc<Statement>>,
     /// Whether something is preferred, but is not there.
-    pub is_disappointed: bool,
+    pub is_unmet: bool,
 }
 
 pub(super) fn prefer<D: Device>(
     selection: &mut Selection<'_, D>,
     positions: &[usize],
-) -> (Choices, Preference) {
+) -> (RuleMatches, Preference) {
     let policy = selection.policy;
     if policy.pin {
-        let pinned = selection.choices(&policy.prefer, positions);
+        let pinned = selection.matches(&policy.prefer, positions);
         if is_any_there(selection, &pinned) {
-            note_ignored_launch(selection);
+            note_ignored_override(selection);
             return (
                 pinned,
                 Preference {
                     alone: None,
-                    is_disappointed: false,
+                    is_unmet: false,
                 },
             );
         }
         note_missing_gpu(selection, &pinned);
     }
 
-    let launch = effective_launch(selection);
+    let device_override = effective_override(selection);
     // A `!` is about `limit`, so it holds even where a stronger source has the say on `prefer`.
-    let alone = match &launch {
-        Some((launch, _)) if launch.alone => Some(launch.statement.clone()),
-        _ => policy.foreign.force_default.clone(),
-    };
-    let preferred = match launch {
-        Some((launch, choice)) if policy.foreign.beats_prefer => {
-            note_beaten_prefer(selection, launch);
-            Choices::new(vec![choice], selection.devices.len())
+    let alone = match &device_override {
+        Some((device_override, _)) if device_override.alone => {
+            Some(device_override.statement.clone())
         }
-        _ => selection.choices(&policy.prefer, positions),
+        _ => policy.external.force_default.clone(),
     };
-    let is_disappointed = !preferred.list.is_empty() && !is_any_there(selection, &preferred);
-    if is_disappointed && policy.is_set_by_flag(Key::Prefer) {
+    let preferred = match device_override {
+        Some((device_override, rule_match)) if policy.external.beats_prefer => {
+            note_beaten_prefer(selection, device_override);
+            RuleMatches::new(vec![rule_match], selection.devices.len())
+        }
+        _ => selection.matches(&policy.prefer, positions),
+    };
+    let is_unmet = !preferred.list.is_empty() && !is_any_there(selection, &preferred);
+    if is_unmet && policy.is_set_by_flag(Key::Prefer) {
         note_idle_prefer(selection);
     }
-    (
-        preferred,
-        Preference {
-            alone,
-            is_disappointed,
-        },
-    )
+    (preferred, Preference { alone, is_unmet })
 }
 
-fn is_any_there<D: Device>(selection: &Selection<'_, D>, choices: &Choices) -> bool {
-    choices
+fn is_any_there<D: Device>(selection: &Selection<'_, D>, matches: &RuleMatches) -> bool {
+    matches
         .list
         .iter()
-        .any(|choice| selection.has_survivor(choice))
+        .any(|rule_match| selection.has_survivor(rule_match))
 }
 
-/// The strongest launch variable that means a visible device.
-fn effective_launch<'a, D: Device>(selection: &Selection<'a, D>) -> Option<(&'a Launch, Choice)> {
-    for launch in selection.launches {
-        let choice = foreign::launch_choice(launch, selection.devices);
-        if selection.has_survivor(&choice) {
-            return Some((launch, choice));
+/// The strongest device override that means a visible device.
+fn effective_override<'a, D: Device>(
+    selection: &Selection<'a, D>,
+) -> Option<(&'a DeviceOverride, RuleMatch)> {
+    for device_override in selection.overrides {
+        let rule_match = external::override_match(device_override, selection.devices);
+        if selection.has_survivor(&rule_match) {
+            return Some((device_override, rule_match));
         }
     }
     None
 }
 
-fn note_ignored_launch<D: Device>(selection: &mut Selection<'_, D>) {
-    if let Some(launch) = selection.launches.first() {
-        selection.contest = Some(Contest::PinHeld {
-            variable: launch.statement.clone(),
+fn note_ignored_override<D: Device>(selection: &mut Selection<'_, D>) {
+    if let Some(device_override) = selection.overrides.first() {
+        selection.override_outcome = Some(OverrideOutcome::PinHeld {
+            variable: device_override.statement.clone(),
             pin: selection.policy.statement(Key::Pin),
         });
     }
 }
 
-fn note_beaten_prefer<D: Device>(selection: &mut Selection<'_, D>, launch: &Launch) {
+fn note_beaten_prefer<D: Device>(
+    selection: &mut Selection<'_, D>,
+    device_override: &DeviceOverride,
+) {
     if !selection.policy.prefer.is_empty() {
-        selection.contest = Some(Contest::VariableWon {
-            variable: launch.statement.clone(),
+        selection.override_outcome = Some(OverrideOutcome::VariableWon {
+            variable: device_override.statement.clone(),
             prefer: selection.policy.statement(Key::Prefer),
         });
     }
 }
 
 /// Names the variables that may be why the pinned GPU has not reached the layer.
-fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &Choices) {
-    let has_arrived = pinned.list.iter().any(|choice| !choice.entries.is_empty());
+fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMatches) {
+    let has_arrived = pinned
+        .list
+        .iter()
+        .any(|rule_match| !rule_match.entries.is_empty());
     if pinned.list.is_empty() || has_arrived {
         return;
     }
-    let foreign = &selection.policy.foreign;
-    let mut suspects = foreign.upstream.clone();
+    let external = &selection.policy.external;
+    let mut candidates = external.upstream.clone();
     if selection.devices.len() == 1 {
-        suspects.extend(foreign.cuts_mesa_list.clone());
+        candidates.extend(external.cuts_mesa_list.clone());
     }
-    if !suspects.is_empty() {
+    if !candidates.is_empty() {
         let prefer = selection.policy.statement(Key::Prefer);
         selection
             .notes
-            .push(Note::PinnedGpuMissing { prefer, suspects });
+            .push(Note::PinnedGpuMissing { prefer, candidates });
     }
 }
 

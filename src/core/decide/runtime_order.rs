@@ -4,7 +4,7 @@ use super::duplicates::distinct_gpus;
 use crate::core::device::Device;
 use crate::core::device::ids::{Pci, RocmGpu};
 use crate::core::device::names::{DeviceType, vendor};
-use crate::core::policy::foreign::scheduler::Allocation;
+use crate::core::policy::external::scheduler::Allocation;
 
 /// A GPU as its runtime counts it. It has no entries if Vulkan does not list it.
 #[derive(Clone)]
@@ -27,9 +27,9 @@ pub(super) struct RuntimeOrder {
 }
 
 impl RuntimeOrder {
-    pub fn of<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> Self {
-        let mut gpus = distinct_gpus(devices, &|device| device.identity().vendor_id == maker);
-        if maker == vendor::AMD
+    pub fn of<D: Device>(vendor_id: u32, allocation: &Allocation, devices: &[D]) -> Self {
+        let mut gpus = distinct_gpus(devices, &|device| device.identity().vendor_id == vendor_id);
+        if vendor_id == vendor::AMD
             && let Some(nodes) = &allocation.rocm_gpus
         {
             let to_gpu = |node| rocm_gpu(node, &gpus, devices);
@@ -39,13 +39,13 @@ impl RuntimeOrder {
             };
         }
 
-        let is_in_pci_order = allocation.in_pci_order.contains(&maker);
-        if maker == vendor::INTEL && !is_in_pci_order {
+        let is_in_pci_order = allocation.in_pci_order.contains(&vendor_id);
+        if vendor_id == vendor::INTEL && !is_in_pci_order {
             gpus = cards_first(gpus, devices);
         }
-        let is_certain = is_in_pci_order || is_predictable(maker, &gpus, devices);
+        let is_certain = is_in_pci_order || is_predictable(vendor_id, &gpus, devices);
         let to_gpu = |entries: Vec<usize>| RuntimeGpu {
-            uuids: runtime_uuids(maker, &entries, devices),
+            uuids: runtime_uuids(vendor_id, &entries, devices),
             entries,
         };
         Self {
@@ -64,9 +64,9 @@ fn cards_first(gpus: Vec<Vec<usize>>, devices: &[impl Device]) -> Vec<Vec<usize>
 }
 
 /// Whether we know the runtime's order when nothing has told it how to count.
-fn is_predictable(maker: u32, gpus: &[Vec<usize>], devices: &[impl Device]) -> bool {
+fn is_predictable(vendor_id: u32, gpus: &[Vec<usize>], devices: &[impl Device]) -> bool {
     let model = |gpu: &Vec<usize>| devices[gpu[0]].identity().device_id;
-    match maker {
+    match vendor_id {
         vendor::INTEL => true,
         // CUDA puts the fastest first, which we cannot judge. Like cards stay in PCI order.
         vendor::NVIDIA => gpus.iter().all(|gpu| model(gpu) == model(&gpus[0])),
@@ -74,9 +74,9 @@ fn is_predictable(maker: u32, gpus: &[Vec<usize>], devices: &[impl Device]) -> b
     }
 }
 
-fn runtime_uuids(maker: u32, entries: &[usize], devices: &[impl Device]) -> Vec<String> {
+fn runtime_uuids(vendor_id: u32, entries: &[usize], devices: &[impl Device]) -> Vec<String> {
     // ROCm's UUID is not Vulkan's.
-    if maker == vendor::AMD {
+    if vendor_id == vendor::AMD {
         return Vec::new();
     }
     entries

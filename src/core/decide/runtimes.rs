@@ -7,7 +7,7 @@ use super::runtime_order::RuntimeOrder;
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
 use crate::core::policy::Statement;
-use crate::core::policy::foreign::scheduler::{Allocation, List};
+use crate::core::policy::external::scheduler::{Allocation, List};
 
 /// What the inherited variables give of one vendor's GPUs.
 pub struct Granted {
@@ -17,15 +17,23 @@ pub struct Granted {
     pub is_exact: bool,
 }
 
-fn lists_of<'a>(maker: u32, allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a List> {
+fn lists_of<'a>(
+    vendor_id: u32,
+    allocation: &'a Allocation,
+    devices: &[impl Device],
+) -> Vec<&'a List> {
     let is_its =
-        |list: &&List| list.runtime.vendor == maker && has_gpus_here(list.runtime, devices);
+        |list: &&List| list.runtime.vendor == vendor_id && has_gpus_here(list.runtime, devices);
     allocation.lists.iter().filter(is_its).collect()
 }
 
 /// `None` if none of the vendor's variables is set.
-pub fn granted<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> Option<Granted> {
-    let lists = lists_of(maker, allocation, devices);
+pub fn granted<D: Device>(
+    vendor_id: u32,
+    allocation: &Allocation,
+    devices: &[D],
+) -> Option<Granted> {
+    let lists = lists_of(vendor_id, allocation, devices);
     if lists.is_empty() {
         return None;
     }
@@ -46,10 +54,10 @@ pub fn granted<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) ->
 }
 
 /// How many GPUs the vendor's runtime has, under the inherited variables.
-pub fn count<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> usize {
-    let lists = lists_of(maker, allocation, devices);
+pub fn count<D: Device>(vendor_id: u32, allocation: &Allocation, devices: &[D]) -> usize {
+    let lists = lists_of(vendor_id, allocation, devices);
     if lists.is_empty() {
-        return RuntimeOrder::of(maker, allocation, devices).gpus.len();
+        return RuntimeOrder::of(vendor_id, allocation, devices).gpus.len();
     }
     vendor_share(&lists, allocation, devices, &mut Vec::new()).len()
 }
@@ -57,19 +65,19 @@ pub fn count<D: Device>(maker: u32, allocation: &Allocation, devices: &[D]) -> u
 /// What the runtime calls these devices: by an ID where it takes one, and otherwise by number. `None` if
 /// that is not certain.
 pub fn names<D: Device>(
-    maker: u32,
+    vendor_id: u32,
     allocation: &Allocation,
     devices: &[D],
     entries: &[usize],
 ) -> Option<Vec<String>> {
-    let order = RuntimeOrder::of(maker, allocation, devices);
+    let order = RuntimeOrder::of(vendor_id, allocation, devices);
     let mut names = Vec::new();
     for entry in entries {
         let number = order
             .gpus
             .iter()
             .position(|gpu| gpu.entries.contains(entry))?;
-        let name = match (maker, order.gpus[number].uuids.first()) {
+        let name = match (vendor_id, order.gpus[number].uuids.first()) {
             (vendor::NVIDIA, _) => format!("GPU-{}", devices[*entry].identity().uuid?),
             (vendor::AMD, Some(id)) => format!("GPU-{id}"),
             _ if order.is_certain => number.to_string(),

@@ -1,30 +1,30 @@
 //! A decision in the making.
 //!
-//! It starts with every device visible, in the system's order. The steps in `sift` and `narrow` then
+//! It starts with every device visible, in the system's order. The steps in `filter_and_sort` and `apply_limits` then
 //! hide devices and reorder the rest. A device is hidden only once, so its verdict names the first
 //! rule that caught it: under `deny = "amd"` and `only = "nvidia"`, an AMD card is `Denied`, not
 //! `NotChosen`.
 
 use std::sync::Arc;
 
-use super::choice::{Choice, Choices};
+use super::rule_match::{RuleMatch, RuleMatches};
 use super::unknown_facts;
-use super::verdict::{Contest, Decision, Note, Reason, Verdict};
+use super::verdict::{Decision, Note, OverrideOutcome, Reason, Verdict};
 use crate::core::device::Device;
-use crate::core::policy::foreign::Launch;
+use crate::core::policy::external::DeviceOverride;
 use crate::core::policy::{Key, Policy, Rule, Selector, Statement};
 
 pub(super) struct Selection<'a, D> {
     pub policy: &'a Policy,
     pub devices: &'a [D],
-    /// The policy's launch variables, unless a trial leaves them out.
-    pub launches: &'a [Launch],
+    /// The policy's device overrides, unless a trial leaves them out.
+    pub overrides: &'a [DeviceOverride],
     /// Whether the hard keys spare a device whose unknown facts may fit them.
     pub is_lenient: bool,
     pub visible: Vec<usize>,
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
-    pub contest: Option<Contest>,
+    pub override_outcome: Option<OverrideOutcome>,
 }
 
 impl<'a, D: Device> Selection<'a, D> {
@@ -43,22 +43,22 @@ impl<'a, D: Device> Selection<'a, D> {
             visible: (0..devices.len()).collect(),
             verdicts: vec![verdict; devices.len()],
             notes: unknown_facts::notes(policy, devices),
-            contest: None,
-            launches: &policy.foreign.launches,
+            override_outcome: None,
+            overrides: &policy.external.overrides,
         }
     }
 
     /// Finds the devices that each rule matches. `positions` holds the device for each number that
     /// a rule may give.
-    pub fn choices(&mut self, rules: &[Rule], positions: &[usize]) -> Choices {
+    pub fn matches(&mut self, rules: &[Rule], positions: &[usize]) -> RuleMatches {
         let mut list = Vec::new();
         for rule in rules {
-            list.push(Choice {
+            list.push(RuleMatch {
                 entries: self.matching(rule, positions),
                 rule: rule.statement.clone(),
             });
         }
-        Choices::new(list, self.devices.len())
+        RuleMatches::new(list, self.devices.len())
     }
 
     fn matching(&mut self, rule: &Rule, positions: &[usize]) -> Vec<usize> {
@@ -89,13 +89,13 @@ impl<'a, D: Device> Selection<'a, D> {
     }
 
     /// The devices of a choice that are still visible.
-    pub fn survivors(&self, choice: &Choice) -> impl Iterator<Item = usize> {
-        let entries = choice.entries.iter().copied();
+    pub fn survivors(&self, rule_match: &RuleMatch) -> impl Iterator<Item = usize> {
+        let entries = rule_match.entries.iter().copied();
         entries.filter(|index| self.verdicts[*index].hidden.is_none())
     }
 
-    pub fn has_survivor(&self, choice: &Choice) -> bool {
-        self.survivors(choice).next().is_some()
+    pub fn has_survivor(&self, rule_match: &RuleMatch) -> bool {
+        self.survivors(rule_match).next().is_some()
     }
 
     /// Hides the visible devices that are unwanted, all for one reason.
@@ -127,7 +127,7 @@ impl<'a, D: Device> Selection<'a, D> {
             visible: self.visible,
             verdicts: self.verdicts,
             notes: self.notes,
-            contest: self.contest,
+            override_outcome: self.override_outcome,
         }
     }
 }

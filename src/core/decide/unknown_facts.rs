@@ -6,8 +6,8 @@
 
 use super::verdict::Note;
 use crate::core::device::Device;
-use crate::core::policy::foreign::OverrideTarget;
-use crate::core::policy::foreign::scheduler::List;
+use crate::core::policy::external::OverrideTarget;
+use crate::core::policy::external::scheduler::List;
 use crate::core::policy::{Policy, Selector, Source};
 
 /// Whether a scheduler's list may name this device, whose address and UUID are unknown.
@@ -33,12 +33,13 @@ pub(super) fn notes<D: Device>(policy: &Policy, devices: &[D]) -> Vec<Note> {
             notes.push(Note::UnknownFact(rule.statement.clone()));
         }
     }
-    for launch in &policy.foreign.launches {
-        if matches!(&launch.target, OverrideTarget::Selector(selector) if is_undecided(selector)) {
-            notes.push(Note::UnknownFact(launch.statement.clone()));
+    for device_override in &policy.external.overrides {
+        if matches!(&device_override.target, OverrideTarget::Selector(selector) if is_undecided(selector))
+        {
+            notes.push(Note::UnknownFact(device_override.statement.clone()));
         }
     }
-    for list in policy.foreign.allocations.iter().flat_map(|it| &it.lists) {
+    for list in policy.external.allocations.iter().flat_map(|it| &it.lists) {
         if devices.iter().any(|device| may_be_in_list(list, device)) {
             notes.push(Note::UnknownFact(list.statement.clone()));
         }

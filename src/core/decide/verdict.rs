@@ -55,7 +55,7 @@ pub enum Note {
     PinnedGpuMissing {
         prefer: Arc<Statement>,
         /// The variables that act before the layer does.
-        suspects: Vec<Arc<Statement>>,
+        candidates: Vec<Arc<Statement>>,
     },
     UnknownFact(Arc<Statement>),
     UnknownFactInQuirk(Origin),
@@ -105,13 +105,13 @@ impl fmt::Display for Note {
                     list.origin
                 )
             }
-            Self::PinnedGpuMissing { prefer, suspects } => {
-                let names = suspects.iter().map(|variable| &variable.origin);
+            Self::PinnedGpuMissing { prefer, candidates } => {
+                let names = candidates.iter().map(|variable| &variable.origin);
                 write!(
                     f,
                     "the GPU pinned by {prefer} is missing, and {} may have taken it away before vkpick could see it; \
                      unset that for this program, as in `env -u {} PROGRAM`, or start it with `vkpick run --use GPU`",
-                    joined(suspects, " or "),
+                    joined(candidates, " or "),
                     joined(names, " -u ")
                 )
             }
@@ -132,7 +132,7 @@ impl fmt::Display for Note {
 
 /// How it ended where `prefer` and another tool's variable both had a say.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Contest {
+pub enum OverrideOutcome {
     VariableWon {
         variable: Arc<Statement>,
         prefer: Arc<Statement>,
@@ -143,7 +143,7 @@ pub enum Contest {
     },
 }
 
-impl fmt::Display for Contest {
+impl fmt::Display for OverrideOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::VariableWon { variable, prefer } => {
@@ -161,7 +161,7 @@ pub struct Decision {
     /// One for each device, in the incoming order.
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
-    pub contest: Option<Contest>,
+    pub override_outcome: Option<OverrideOutcome>,
 }
 
 impl Decision {
@@ -201,7 +201,7 @@ impl Decision {
                     devices[first].name()
                 )
             }
-            Reason::OverLimit if !rule.is_foreign => format!("beyond {rule}"),
+            Reason::OverLimit if !rule.is_external => format!("beyond {rule}"),
             Reason::OverLimit => format!("beyond the limit of one set by {rule}"),
         };
         Some(match verdict.position {

@@ -122,7 +122,7 @@ pub trait Device {
         DriverVersion::new(self.identity(), self.driver())
     }
 
-    /// The maker of the hardware. Honeykrisp reports Mesa's vendor ID for Apple's GPUs.
+    /// The vendor of the hardware. Honeykrisp reports Mesa's vendor ID for Apple's GPUs.
     fn vendor(&self) -> u32 {
         match self.identity().vendor_id {
             vendor::MESA if self.driver_id() == Some(driver::HONEYKRISP) => vendor::APPLE,
@@ -150,7 +150,7 @@ pub trait Device {
             .is_some_and(|id| driver::TRANSLATING.contains(&id))
     }
 
-    /// Rounded, because drivers keep back a little, and not the same amount on twin cards.
+    /// Rounded, because drivers keep back a little, and not the same amount on identical cards.
     fn memory_gib(&self) -> u64 {
         rounded_gib(self.memory())
     }

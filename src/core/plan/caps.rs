@@ -1,6 +1,6 @@
 //! Works out what a device reports of itself under the caps that apply to it.
 //!
-//! The policy's own caps and those of the matching quirks all apply, so the lowest figure wins. For the
+//! The policy's own caps and those of the matching quirks all apply, so the lowest value wins. For the
 //! type, the last quirk does. Say that the policy has `max_memory = "6GiB"`, and a quirk for an 8 GiB
 //! card has `"50%"`. That card reports 4 GiB, and a 24 GiB card beside it reports 6.
 
@@ -28,20 +28,20 @@ pub struct DeviceCaps {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Figure {
+pub enum Quantity {
     Text(String),
     Bytes(u64),
 }
 
-/// A figure that the program is told, in place of the real one.
+/// A value that the program is told, in place of the real one.
 pub struct Change {
     pub what: &'static str,
-    pub real: Figure,
-    pub reported: Figure,
+    pub real: Quantity,
+    pub reported: Quantity,
     pub rule: Arc<Statement>,
 }
 
-impl fmt::Display for Figure {
+impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(text) => f.write_str(text),
@@ -64,7 +64,7 @@ fn lower<T: Clone + Ord>(known: Option<Cap<T>>, further: &Option<Cap<T>>) -> Opt
     known
         .into_iter()
         .chain(further.clone())
-        .min_by_key(|cap| cap.figure.clone())
+        .min_by_key(|cap| cap.value.clone())
 }
 
 impl DeviceCaps {
@@ -83,7 +83,7 @@ impl DeviceCaps {
             caps.memory.extend(further.memory);
             caps.device_type = further.device_type.or(caps.device_type);
         }
-        caps.api.take_if(|cap| cap.figure >= device.api_numbers());
+        caps.api.take_if(|cap| cap.value >= device.api_numbers());
         if !caps.memory.is_empty()
             && (device.identity().device_type == DeviceType::Integrated || device.is_software())
         {
@@ -96,7 +96,7 @@ impl DeviceCaps {
     pub fn api(&self, real: Api) -> Api {
         match &self.api {
             Some(Cap {
-                figure: [major, minor, _],
+                value: [major, minor, _],
                 ..
             }) => real.min(Api(*major, *minor)),
             None => real,
@@ -111,7 +111,7 @@ impl DeviceCaps {
     pub fn version(&self, real: [u32; 3]) -> [u32; 3] {
         match &self.api {
             Some(Cap {
-                figure: [major, minor, patch],
+                value: [major, minor, patch],
                 ..
             }) => real.min([*major, *minor, real[2].min(*patch)]),
             None => real,
@@ -122,12 +122,12 @@ impl DeviceCaps {
     pub fn size_limit(&self, real: u64) -> u64 {
         self.allocation
             .as_ref()
-            .map_or(real, |cap| real.min(cap.figure))
+            .map_or(real, |cap| real.min(cap.value))
     }
 
     /// `None` if it stays.
     pub fn device_type(&self) -> Option<DeviceType> {
-        Some(self.device_type.as_ref()?.figure)
+        Some(self.device_type.as_ref()?.value)
     }
 
     pub fn has_memory_cap(&self) -> bool {
@@ -139,7 +139,7 @@ impl DeviceCaps {
         let in_bytes = self
             .memory
             .iter()
-            .map(|cap| (cap.figure.of(total), &cap.statement));
+            .map(|cap| (cap.value.of(total), &cap.statement));
         in_bytes.min_by_key(|(bytes, _)| *bytes)
     }
 
@@ -153,7 +153,7 @@ impl DeviceCaps {
     /// Those that really change something.
     pub fn changes(&self, device: &impl Device) -> Vec<Change> {
         let mut changes = Vec::new();
-        let mut add = |what, [real, reported]: [Figure; 2], rule: &Arc<Statement>| {
+        let mut add = |what, [real, reported]: [Quantity; 2], rule: &Arc<Statement>| {
             if real != reported {
                 changes.push(Change {
                     what,
@@ -165,9 +165,9 @@ impl DeviceCaps {
         };
         if let Some(cap) = &self.api {
             let real = device.api_numbers();
-            let figures =
-                [real, self.version(real)].map(|version| Figure::Text(joined(version, ".")));
-            add("Vulkan version", figures, &cap.statement);
+            let values =
+                [real, self.version(real)].map(|version| Quantity::Text(joined(version, ".")));
+            add("Vulkan version", values, &cap.statement);
         }
         if self.has_memory_cap() {
             let real = device.heaps();
@@ -175,7 +175,7 @@ impl DeviceCaps {
                 add(
                     "memory",
                     [&real, &self.heaps(&real)]
-                        .map(|heaps| Figure::Bytes(self.layout.total(heaps))),
+                        .map(|heaps| Quantity::Bytes(self.layout.total(heaps))),
                     rule,
                 );
             }
@@ -185,14 +185,14 @@ impl DeviceCaps {
         {
             add(
                 "largest allocation",
-                [real, self.size_limit(real)].map(Figure::Bytes),
+                [real, self.size_limit(real)].map(Quantity::Bytes),
                 &cap.statement,
             );
         }
         if let Some(cap) = &self.device_type {
-            let figures = [device.identity().device_type, cap.figure]
-                .map(|kind| Figure::Text(kind.word().to_owned()));
-            add("type", figures, &cap.statement);
+            let values = [device.identity().device_type, cap.value]
+                .map(|kind| Quantity::Text(kind.word().to_owned()));
+            add("type", values, &cap.statement);
         }
         changes
     }

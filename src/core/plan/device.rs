@@ -15,7 +15,7 @@ use super::{InstanceTerms, Mask, Obstacle, Request};
 use crate::core::device::{Device, Question};
 use crate::core::policy::{Policy, Quirk};
 use crate::core::registry::rules::{
-    CONFLICTS, Conflict, NEGATIVE_VIEWPORT, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES, rivals,
+    CONFLICTS, Conflict, NEGATIVE_VIEWPORT, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES, conflicting,
     tied_extension,
 };
 use crate::core::registry::{
@@ -313,17 +313,17 @@ impl<D: Device> DevicePlanner<'_, D> {
 
     fn check_conflicts(&self, name: &str) -> Step {
         for conflict in CONFLICTS {
-            if let Some(rival) = self.enabled_rival(name, conflict) {
-                return Err(Obstacle::Conflict(rival));
+            if let Some(conflicting_name) = self.enabled_conflict(name, conflict) {
+                return Err(Obstacle::Conflict(conflicting_name));
             }
         }
-        let Some(rival) = self.enabled_rival(name, &ROBUSTNESS_CONFLICT) else {
+        let Some(conflicting_name) = self.enabled_conflict(name, &ROBUSTNESS_CONFLICT) else {
             return Ok(());
         };
         if self.members.iter().all(D::is_robust_after_bind) {
             return Ok(());
         }
-        Err(Obstacle::Conflict(rival))
+        Err(Obstacle::Conflict(conflicting_name))
     }
 
     /// Whether a struct that is newer than our table keeps us from setting the bit.
@@ -356,11 +356,12 @@ impl<D> DevicePlanner<'_, D> {
     }
 
     /// What is enabled on the other side of the conflict from `name`.
-    fn enabled_rival(&self, name: &str, conflict: &Conflict) -> Option<&'static str> {
-        for &rival in rivals(name, conflict) {
-            let is_feature_set = Feature::standard(rival).is_some_and(|row| self.has_bit(row));
-            if is_feature_set || self.has_extension(rival) {
-                return Some(rival);
+    fn enabled_conflict(&self, name: &str, conflict: &Conflict) -> Option<&'static str> {
+        for &conflicting_name in conflicting(name, conflict) {
+            let is_feature_set =
+                Feature::standard(conflicting_name).is_some_and(|row| self.has_bit(row));
+            if is_feature_set || self.has_extension(conflicting_name) {
+                return Some(conflicting_name);
             }
         }
         None

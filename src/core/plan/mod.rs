@@ -2,12 +2,12 @@
 
 pub mod caps;
 mod device;
+pub mod equivalents;
 pub mod heaps;
 pub mod instance;
 pub mod mask;
 mod obstacle;
 mod request;
-pub mod twins;
 
 pub use caps::DeviceCaps;
 pub use device::{Additions, Plan, plan};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::keys::reader::Reader;
 use super::keys::{Key, Setting};
 use super::lookups::FindNode;
-use super::syntax::fault::Fault;
+use super::syntax::error::PolicyError;
 use super::syntax::literal::Literal;
 use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
@@ -25,7 +25,7 @@ pub enum Rank {
     /// The `[[app]]` sections of the same files, in the same order.
     Section,
     /// Another tool's variable, such as `DRI_PRIME`.
-    Foreign,
+    External,
     /// `VKPICK_<KEY>`.
     Variable,
     /// The same variable, set by `vkpick run` and named in `VKPICK_FLAGS`.
@@ -52,7 +52,7 @@ pub enum Effect {
     Asks,
     /// The same, where the variable is about another key and only implies this one.
     Implies,
-    /// The value was a mistake, so the key keeps its earlier one.
+    /// The value was an error, so the key keeps its earlier one.
     Nothing,
 }
 
@@ -64,7 +64,7 @@ pub struct Assignment {
     /// Without the bad items of a list.
     pub statement: Arc<Statement>,
     pub as_written: Arc<Statement>,
-    pub faults: Vec<Fault>,
+    pub errors: Vec<PolicyError>,
 }
 
 impl Assignment {
@@ -72,8 +72,8 @@ impl Assignment {
         let mut reader = Reader::new(key.row(), source, find_node);
         let effect = match Setting::read(key, &mut reader, &value) {
             Ok(setting) => Effect::Sets(setting),
-            Err(mistake) => {
-                reader.report(mistake);
+            Err(error) => {
+                reader.report(error);
                 Effect::Nothing
             }
         };
@@ -88,7 +88,7 @@ impl Assignment {
             effect,
             statement,
             as_written,
-            faults: reader.faults,
+            errors: reader.errors,
         }
     }
 
@@ -106,14 +106,14 @@ impl Assignment {
         Self::read(key, value, &origin.source, rank, |_| None)
     }
 
-    pub fn foreign(key: Key, statement: &Arc<Statement>, effect: Effect) -> Self {
+    pub fn external(key: Key, statement: &Arc<Statement>, effect: Effect) -> Self {
         Self {
             key,
-            rank: Rank::Foreign,
+            rank: Rank::External,
             effect,
             statement: statement.clone(),
             as_written: statement.clone(),
-            faults: Vec::new(),
+            errors: Vec::new(),
         }
     }
 
@@ -130,7 +130,7 @@ impl Assignment {
 pub enum Entry {
     Known(Arc<Assignment>),
     /// There is no such key.
-    Unknown(Fault),
+    Unknown(PolicyError),
 }
 
 impl From<Assignment> for Entry {
@@ -149,14 +149,14 @@ impl Entry {
     ) -> Self {
         match Key::named(name) {
             Ok(key) => Assignment::read(key, value, source, rank, find_node).into(),
-            Err(cause) => Self::Unknown(value.mistake(cause).within(source)),
+            Err(cause) => Self::Unknown(value.error(cause).within(source)),
         }
     }
 
     pub fn origin(&self) -> &Origin {
         match self {
             Self::Known(assignment) => &assignment.as_written.origin,
-            Self::Unknown(fault) => &fault.origin,
+            Self::Unknown(error) => &error.origin,
         }
     }
 
@@ -171,10 +171,10 @@ impl Entry {
         Some(self.assignment()?.key)
     }
 
-    pub fn faults(&self) -> &[Fault] {
+    pub fn errors(&self) -> &[PolicyError] {
         match self {
-            Self::Known(assignment) => &assignment.faults,
-            Self::Unknown(fault) => std::slice::from_ref(fault),
+            Self::Known(assignment) => &assignment.errors,
+            Self::Unknown(error) => std::slice::from_ref(error),
         }
     }
 }

@@ -1,27 +1,27 @@
 //! The keys that a site keeps to itself. `resolve::gate` applies them.
 
 use super::keys::Key;
-use super::syntax::fault::{Fault, Mistake};
+use super::syntax::error::{PolicyError, ValueError};
 use super::syntax::origin::{Origin, Source, Tier};
 use super::syntax::value::{Value, normal_key};
 
 #[derive(Clone, Debug, Default)]
 pub struct Locks(Vec<(Key, Origin)>);
 
-fn locked_key(item: &Value, source: &Source) -> Result<Key, Mistake> {
+fn locked_key(item: &Value, source: &Source) -> Result<Key, ValueError> {
     if source.tier() != Tier::Site {
-        return Err(item.mistake(Key::MISPLACED_LOCK));
+        return Err(item.error(Key::MISPLACED_LOCK));
     }
-    Key::named(&normal_key(item.text()?)).map_err(|cause| item.mistake(cause))
+    Key::named(&normal_key(item.text()?)).map_err(|cause| item.error(cause))
 }
 
 impl Locks {
     /// Locks add up.
-    pub(crate) fn add(&mut self, value: &Value, source: &Source, faults: &mut Vec<Fault>) {
+    pub(crate) fn add(&mut self, value: &Value, source: &Source, errors: &mut Vec<PolicyError>) {
         for item in value.items() {
             match locked_key(item, source) {
                 Ok(key) => self.0.push((key, source.at(item.line))),
-                Err(mistake) => faults.push(mistake.within(source)),
+                Err(error) => errors.push(error.within(source)),
             }
         }
     }

@@ -5,8 +5,8 @@
 
 pub mod assignment;
 pub mod built_in;
+pub mod external;
 pub mod facts;
-pub mod foreign;
 pub mod keys;
 mod locks;
 mod lookups;
@@ -32,7 +32,7 @@ pub use resolve::policy::Policy;
 pub use resolve::refusal::Refusal;
 pub use selector::Selector;
 pub use sources::Sources;
-pub use syntax::fault::{Cause, Fault};
+pub use syntax::error::{Cause, PolicyError};
 pub use syntax::origin::{Origin, Source, Tier};
 pub use syntax::statement::Statement;
 pub use syntax::value::{Value, ValueKind, normal_key};

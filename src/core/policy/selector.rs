@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::lookups::FindNode;
-use super::syntax::fault::{Cause, Mistake};
+use super::syntax::error::{Cause, ValueError};
 use super::syntax::pattern::Pattern;
 use super::syntax::range::{AT_LEAST, Range, SERIES};
 use super::syntax::value::{Value, ValueKind, normal_key, words};
@@ -63,7 +63,7 @@ pub enum Selector {
     Position(usize),
 }
 
-type ReadField = fn(&Value, FindNode) -> Result<Selector, Mistake>;
+type ReadField = fn(&Value, FindNode) -> Result<Selector, ValueError>;
 
 const FIELDS: &[(&str, ReadField)] = &[
     ("type", |v, _| {
@@ -144,7 +144,7 @@ const SHORT_FORMS: &[(&str, Recognise)] = &[
 ];
 
 impl Selector {
-    pub fn parse(value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
+    pub fn parse(value: &Value, find_node: FindNode) -> Result<Self, ValueError> {
         match &value.kind {
             ValueKind::Table(fields) if !fields.is_empty() => {
                 let fields = fields
@@ -159,10 +159,10 @@ impl Selector {
         }
     }
 
-    fn field(name: &str, value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
+    fn field(name: &str, value: &Value, find_node: FindNode) -> Result<Self, ValueError> {
         let name = look_up(ALIASES, name).unwrap_or(name);
         let Some((_, read)) = FIELDS.iter().find(|(field, _)| *field == name) else {
-            return Err(value.mistake(Cause::unknown("selector field", name, || words(FIELDS))));
+            return Err(value.error(Cause::unknown("selector field", name, || words(FIELDS))));
         };
         let items = value.each(|item| read(item, find_node))?;
         Ok(if matches!(name, "features" | "extensions") {
@@ -172,7 +172,7 @@ impl Selector {
         })
     }
 
-    fn short(text: &str, value: &Value, find_node: FindNode) -> Result<Self, Mistake> {
+    fn short(text: &str, value: &Value, find_node: FindNode) -> Result<Self, ValueError> {
         if let Some((field, operand)) = split_field(text) {
             return Self::field(&field, &Value::from_text(operand, value.line), find_node);
         }

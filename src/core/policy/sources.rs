@@ -1,12 +1,12 @@
 //! Parses each source of a policy once, into ranked assignments.
 
 use super::assignment::{Assignment, Entry, Rank};
-use super::foreign::scheduler::Allocation;
+use super::external::scheduler::Allocation;
 use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::lookups::Lookups;
 use super::section::Section;
-use super::syntax::fault::{Cause, Fault, Mistake};
+use super::syntax::error::{Cause, PolicyError, ValueError};
 use super::syntax::origin::{Source, Tier};
 use super::syntax::value::{Table, Value, ValueKind};
 use super::syntax::{self, Measured};
@@ -24,18 +24,18 @@ pub struct Sources {
     pub variables: Variables,
     pub locks: Locks,
     pub(super) lookups: Lookups,
-    variable_faults: Vec<Fault>,
+    variable_errors: Vec<PolicyError>,
     /// Those in whole files, in locks and in `match` tables.
-    file_faults: Vec<Fault>,
+    file_errors: Vec<PolicyError>,
 }
 
 /// The key and value of a variable; `None` if it sets none.
-fn read_variable(word: &str, text: &str) -> Result<Option<(Key, Value)>, Mistake> {
+fn read_variable(word: &str, text: &str) -> Result<Option<(Key, Value)>, ValueError> {
     if word == "LOCK" {
         return Err(Cause::from(Key::MISPLACED_LOCK).at(0));
     }
     let Ok(key) = Key::named(&word.to_ascii_lowercase()) else {
-        // Other names with our prefix may be a script's own; only a near miss is a mistake.
+        // Other names with our prefix may be a script's own; only a near miss is an error.
         let names: Vec<&str> = KEYS.iter().map(|key| key.name()).collect();
         let Some((0..=2, meant)) = nearest(word, &names) else {
             return Ok(None);
@@ -63,8 +63,8 @@ impl Sources {
             variables: Variables::default(),
             locks: Locks::default(),
             lookups,
-            variable_faults: Vec::new(),
-            file_faults: Vec::new(),
+            variable_errors: Vec::new(),
+            file_errors: Vec::new(),
         };
         sources.set_variables(variables);
         sources
@@ -73,7 +73,7 @@ impl Sources {
     /// Takes these variables in place of any earlier ones.
     pub fn set_variables(&mut self, variables: Variables) {
         self.environment.clear();
-        self.variable_faults.clear();
+        self.variable_errors.clear();
         for (name, word, text) in variables.ours() {
             let source = Source::Variable(name.into());
             match read_variable(word, text) {
@@ -84,7 +84,7 @@ impl Sources {
                     self.environment.push(read.into());
                 }
                 Ok(None) => {}
-                Err(mistake) => self.variable_faults.push(mistake.within(&source)),
+                Err(error) => self.variable_errors.push(error.within(&source)),
             }
         }
         self.variables = variables;
@@ -95,10 +95,10 @@ impl Sources {
         self.add_measured(source, Measured::new(text));
     }
 
-    pub fn add_measured(&mut self, source: Source, text: Result<Measured<'_>, Mistake>) {
+    pub fn add_measured(&mut self, source: Source, text: Result<Measured<'_>, ValueError>) {
         match text.and_then(|text| text.parse()) {
             Ok(table) => self.add_table(&source, table),
-            Err(mistake) => self.skip_file(mistake.within(&source)),
+            Err(error) => self.skip_file(error.within(&source)),
         }
     }
 
@@ -106,7 +106,7 @@ impl Sources {
         let mut sections = Vec::new();
         for (name, value) in table {
             match (name.as_str(), value) {
-                ("lock", value) => self.locks.add(&value, source, &mut self.file_faults),
+                ("lock", value) => self.locks.add(&value, source, &mut self.file_errors),
                 (
                     "app",
                     Value {
@@ -129,15 +129,15 @@ impl Sources {
         for value in sections {
             match Section::parse(value, source, self.lookups) {
                 Ok(section) => self.sections.push(section),
-                Err(mistake) => self.file_faults.push(mistake.within(source)),
+                Err(error) => self.file_errors.push(error.within(source)),
             }
         }
     }
 
-    pub fn skip_file(&mut self, fault: Fault) {
-        self.file_faults.push(Fault {
-            cause: format!("{}; the file is skipped", fault.cause).into(),
-            ..fault
+    pub fn skip_file(&mut self, error: PolicyError) {
+        self.file_errors.push(PolicyError {
+            cause: format!("{}; the file is skipped", error.cause).into(),
+            ..error
         });
     }
 
@@ -154,8 +154,8 @@ impl Sources {
             section.entries.retain(stays);
         }
         if locks.is_empty() {
-            self.file_faults.retain(|fault| {
-                fault.origin.source == *file || fault.origin.source.tier() != Tier::Site
+            self.file_errors.retain(|error| {
+                error.origin.source == *file || error.origin.source.tier() != Tier::Site
             });
         }
     }
@@ -168,9 +168,9 @@ impl Sources {
         }
     }
 
-    /// The faults that belong to no key.
-    pub fn faults(&self) -> Vec<Fault> {
-        [&self.variable_faults[..], &self.file_faults[..]].concat()
+    /// The errors that belong to no key.
+    pub fn errors(&self) -> Vec<PolicyError> {
+        [&self.variable_errors[..], &self.file_errors[..]].concat()
     }
 
     /// Whether any source but the built-in one has the key.

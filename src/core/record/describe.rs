@@ -2,7 +2,7 @@
 
 use super::limits::MAX_BEATEN;
 use super::{Precedence, RuleRecord};
-use crate::core::decide::Contest;
+use crate::core::decide::OverrideOutcome;
 use crate::core::policy::keys::KEYS;
 use crate::core::policy::{Key, Policy, Rank, Statement};
 use crate::core::text::shortened;
@@ -21,8 +21,8 @@ impl From<&Statement> for RuleRecord {
 }
 
 /// One for each key that does not have its default. The contest says how `prefer` has fared.
-pub fn rulings(policy: &Policy, contest: Option<&Contest>) -> Vec<Precedence> {
-    let mut rulings = Vec::new();
+pub fn precedences(policy: &Policy, override_outcome: Option<&OverrideOutcome>) -> Vec<Precedence> {
+    let mut precedences = Vec::new();
     for &key in KEYS {
         let Some(winner) = policy
             .winner(key)
@@ -30,26 +30,27 @@ pub fn rulings(policy: &Policy, contest: Option<&Contest>) -> Vec<Precedence> {
         else {
             continue;
         };
-        let mut ruling = Precedence {
+        let mut precedence = Precedence {
             winner: RuleRecord::from(&*winner.statement),
             beaten: Vec::new(),
         };
         for loser in policy.beaten(key).into_iter().take(MAX_BEATEN) {
             if loser.rank != Rank::Default {
-                ruling.beaten.push(RuleRecord::from(&*loser.statement));
+                precedence.beaten.push(RuleRecord::from(&*loser.statement));
             }
         }
-        match (key, contest) {
-            (Key::Prefer, Some(Contest::VariableWon { variable, .. })) => {
-                let prefer = std::mem::replace(&mut ruling.winner, RuleRecord::from(&**variable));
-                ruling.beaten.insert(0, prefer);
+        match (key, override_outcome) {
+            (Key::Prefer, Some(OverrideOutcome::VariableWon { variable, .. })) => {
+                let prefer =
+                    std::mem::replace(&mut precedence.winner, RuleRecord::from(&**variable));
+                precedence.beaten.insert(0, prefer);
             }
-            (Key::Prefer, Some(Contest::PinHeld { variable, .. })) => {
-                ruling.beaten.insert(0, RuleRecord::from(&**variable))
+            (Key::Prefer, Some(OverrideOutcome::PinHeld { variable, .. })) => {
+                precedence.beaten.insert(0, RuleRecord::from(&**variable))
             }
             _ => {}
         }
-        rulings.push(ruling);
+        precedences.push(precedence);
     }
-    rulings
+    precedences
 }

@@ -41,7 +41,7 @@ impl InstanceRecord {
             && self.remarks.len() <= MAX_REMARKS
             && self.engine.as_deref().is_none_or(is_short)
             && self.gpus.iter().all(DeviceRecord::is_plausible)
-            && self.rulings.iter().all(Precedence::is_plausible)
+            && self.precedences.iter().all(Precedence::is_plausible)
     }
 }
 

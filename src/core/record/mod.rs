@@ -10,7 +10,7 @@ mod limits;
 use serde::{Deserialize, Serialize};
 
 use super::device::ids::{Pci, Uuid};
-pub use describe::rulings;
+pub use describe::precedences;
 use limits::{MAX_GPUS, MAX_INSTANCES};
 
 /// Starts a message of every release that keeps a record, so `ps` knows such a library by it. A text that
@@ -40,7 +40,7 @@ pub struct Precedence {
 /// A device, with those of its facts that the layer had needed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct DeviceRecord {
-    /// Its place in the system's list, which tells twins apart.
+    /// Its place in the system's list, which tells identical GPUs apart.
     pub index: Option<usize>,
     pub name: String,
     pub device_type: String,
@@ -67,7 +67,7 @@ pub struct InstanceRecord {
     pub engine: Option<String>,
     pub is_windowed: bool,
     pub passthrough: Option<RuleRecord>,
-    pub rulings: Vec<Precedence>,
+    pub precedences: Vec<Precedence>,
     pub remarks: Vec<String>,
     /// The visible ones in order, then the hidden ones.
     pub gpus: Vec<DeviceRecord>,
@@ -84,7 +84,7 @@ impl DeviceRecord {
         self.usage.is_some()
     }
 
-    /// Without an address or a UUID, only its place in the system's list tells it from its twin.
+    /// Without an address or a UUID, only its place in the system's list tells it from an identical GPU.
     pub fn is_the_same_as(&self, other: &Self) -> bool {
         if self.name != other.name {
             return false;

@@ -118,7 +118,7 @@ pub const NEEDS_ONE_OF: &[(&str, &[&str])] = &[
 
 /// Extensions that do the same job under different names. Those that differ only in their vendor
 /// tag need no row.
-pub const TWINS: &[(&str, &str)] = &[
+pub const EQUIVALENTS: &[(&str, &str)] = &[
     ("VK_KHR_present_id", "VK_KHR_present_id2"),
     ("VK_KHR_present_wait", "VK_KHR_present_wait2"),
     ("VK_EXT_global_priority_query", "VK_KHR_global_priority"),
@@ -133,7 +133,7 @@ pub const TWINS: &[(&str, &str)] = &[
 pub type Conflict = (&'static [&'static str], &'static [&'static str]);
 
 /// The side of a conflict that `name` is not on; empty if it is on neither.
-pub fn rivals(name: &str, &(left, right): &Conflict) -> &'static [&'static str] {
+pub fn conflicting(name: &str, &(left, right): &Conflict) -> &'static [&'static str] {
     if left.contains(&name) {
         right
     } else if right.contains(&name) {

@@ -72,7 +72,7 @@ impl Icd {
 pub struct Inventory {
     pub loader: LoaderVersion,
     /// That of the command that made it.
-    pub word_size: u32,
+    pub bitness: u32,
     /// The GPUs on the bus, and the rights to them.
     pub machine: String,
     /// Whether a GPU on the bus had no device, so that a driver without one may yet get it.

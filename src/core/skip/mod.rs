@@ -26,7 +26,7 @@ use trial::Trial;
 const MAX_NAMES: usize = 16;
 
 /// What becomes of one driver, and why.
-pub struct Fate {
+pub struct IcdDecision {
     pub names: Vec<String>,
     /// What stands for those names in the loader's filter.
     pub patterns: Vec<String>,
@@ -37,13 +37,13 @@ pub struct Fate {
 
 /// `theirs` is how many names the user has put in the loader's filter. The error is a doubt, in which
 /// nothing is skipped.
-pub fn fates(
+pub fn decisions(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     inventory: &Inventory,
     theirs: usize,
-) -> Result<Vec<Fate>, String> {
+) -> Result<Vec<IcdDecision>, String> {
     let devices: Vec<DeviceInfo> = inventory.devices().cloned().collect();
     let budget = Budget::default();
     let possible = possible_policies(sources, facts, reach, &devices, &budget)?;
@@ -70,12 +70,12 @@ pub fn fates(
         room: MAX_NAMES.saturating_sub(theirs),
     };
     // Most often the drivers that give no visible device can all go, which one trial shows.
-    let hoped = judge.fates(Trials::None)?;
-    let skipped: Vec<bool> = hoped.iter().map(|fate| fate.is_skipped).collect();
+    let hoped = judge.decisions(Trials::None)?;
+    let skipped: Vec<bool> = hoped.iter().map(|decision| decision.is_skipped).collect();
     if judge.trial.is_the_same_without(&skipped)? {
         return Ok(hoped);
     }
-    judge.fates(Trials::ForEachDriver)
+    judge.decisions(Trials::ForEachDriver)
 }
 
 fn find_doubt(possible: &[Possible], devices: &[DeviceInfo]) -> Option<String> {
@@ -117,10 +117,10 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// Takes the drivers away one by one, for as long as each can go with those before it.
-    fn fates(&self, trials: Trials) -> Result<Vec<Fate>, String> {
+    fn decisions(&self, trials: Trials) -> Result<Vec<IcdDecision>, String> {
         let drivers = &self.inventory.drivers;
         let mut skipped = vec![false; drivers.len()];
-        let mut fates = Vec::new();
+        let mut decisions = Vec::new();
         for index in worst_first(drivers) {
             // Manifests that share a file name stand or fall together.
             let namesakes = self.namesakes(index);
@@ -143,17 +143,20 @@ impl Judge<'_> {
             if reason_to_stay.is_none() {
                 skipped = with_these;
             }
-            let fate = Fate {
+            let decision = IcdDecision {
                 names: self.names[index].clone(),
                 patterns: self.patterns[index].clone(),
                 is_skipped: reason_to_stay.is_none(),
                 is_broken: drivers[index].is_broken(),
                 reason: reason_to_stay.unwrap_or_else(|| reason_to_go(&drivers[index])),
             };
-            fates.push((index, fate));
+            decisions.push((index, decision));
         }
-        fates.sort_unstable_by_key(|(index, _)| *index);
-        Ok(fates.into_iter().map(|(_, fate)| fate).collect())
+        decisions.sort_unstable_by_key(|(index, _)| *index);
+        Ok(decisions
+            .into_iter()
+            .map(|(_, decision)| decision)
+            .collect())
     }
 
     /// The driver itself is among them.
@@ -226,7 +229,7 @@ fn may_serve_zink(device: &DeviceInfo) -> bool {
     device.has_driver(NVK) && device.drives_display()
 }
 
-/// Fedora has a dozen drivers with a manifest for each word size, which is too many names. So one glob,
+/// Fedora has a dozen drivers with a manifest for each bitness, which is too many names. So one glob,
 /// such as `radeon_icd.*`, stands for both, unless it would also catch another driver.
 fn patterns_for(driver: usize, names: &[Vec<String>]) -> Vec<String> {
     let own = &names[driver];

@@ -13,8 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::budget::Budget;
 use crate::core::device::DeviceInfo;
 use crate::core::policy::assignment::{Assignment, Entry};
+use crate::core::policy::external::asks_for_zink;
 use crate::core::policy::facts::Moment;
-use crate::core::policy::foreign::asks_for_zink;
 use crate::core::policy::section::{Matches, Section};
 use crate::core::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier, Values};
 
@@ -222,7 +222,7 @@ fn add(impacts: &mut Impacts, slot: Slot, later: &Impact) {
 fn lift_doubtful_limits(policy: &mut Policy) {
     if policy.spread || (policy.order == Order::Keep && policy.limit > 1) {
         policy.limit = 0;
-        policy.foreign.lift_limits();
+        policy.external.lift_limits();
     }
     if let Some(exception) = &mut policy.exception {
         lift_doubtful_limits(&mut exception.instead);

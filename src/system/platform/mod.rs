@@ -20,9 +20,10 @@ pub use os::{
 pub use os::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers.
 pub use os::{CAN_SKIP_DRIVERS, at_exit, give_loader_filter};
-// Files and folders.
+// Files and directories.
 pub use os::{
-    cache_folder, is_absent, is_fit_for_site, manifest_places, site_folder, stamp, user_folder,
+    cache_directory, is_absent, is_fit_for_site, manifest_places, site_directory, stamp,
+    user_directory,
 };
 // Writes that cannot harm the program.
 pub use os::{append_to_file, replace_small_file, write_to_stderr};
@@ -57,7 +58,7 @@ pub fn read_small_file(path: &Path, mebibytes: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Puts the home folder in place of a leading `~/`.
+/// Puts the home directory in place of a leading `~/`.
 pub fn expand_home(path: &str) -> String {
     let in_home = || {
         Some(format!(

@@ -25,8 +25,8 @@ pub struct Running {
     /// As it was at the start.
     pub environment: Vec<(String, String)>,
     pub started: Option<SystemTime>,
-    pub word_size: Option<u32>,
-    /// Where its own root folder can be reached from here.
+    pub bitness: Option<u32>,
+    /// Where its own root directory can be reached from here.
     pub root: PathBuf,
     pub has_loader: bool,
     /// The layer's library as the process names it, with the kernel's " (deleted)".

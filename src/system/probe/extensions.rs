@@ -12,7 +12,7 @@ use crate::system::ffi::bytes_of;
 const PREFIXES: [u32; 4] = [128, 160, 192, 224];
 const USUAL_NAME_BYTES: usize = 32;
 
-/// The attempt at which a name was last found. Twins have it at the same place, so they start there.
+/// The attempt at which a name was last found. Identical GPUs have it at the same place, so they start there.
 static LUCKY_ATTEMPT: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
@@ -52,7 +52,7 @@ impl Extensions {
         })
     }
 
-    /// This search is most of what a twin costs.
+    /// This search is most of what an identical GPU costs.
     fn is_known(&self, name: &[u8]) -> bool {
         let Some(last) = name.last() else {
             return false;

@@ -56,15 +56,15 @@ pub fn heaps_of(memory: &vk::PhysicalDeviceMemoryProperties) -> Vec<Heap> {
 }
 
 /// Without the IDs, which take an extended query.
-fn basic_identity(basics: &vk::PhysicalDeviceProperties) -> Identity {
+fn basic_identity(properties: &vk::PhysicalDeviceProperties) -> Identity {
     Identity {
-        name: text_of(&basics.device_name),
-        device_type: device_type(basics.device_type),
-        vendor_id: basics.vendor_id,
-        device_id: basics.device_id,
-        api_version: basics.api_version,
-        driver_version: basics.driver_version,
-        pipeline_cache_uuid: Uuid(basics.pipeline_cache_uuid),
+        name: text_of(&properties.device_name),
+        device_type: device_type(properties.device_type),
+        vendor_id: properties.vendor_id,
+        device_id: properties.device_id,
+        api_version: properties.api_version,
+        driver_version: properties.driver_version,
+        pipeline_cache_uuid: Uuid(properties.pipeline_cache_uuid),
         uuid: None,
         luid: None,
     }
@@ -74,16 +74,16 @@ impl PhysicalDevice {
     /// # Safety
     /// `handle` belongs to the instance of `queries`, and is valid whenever the result is used.
     pub unsafe fn identify(queries: &Queries, handle: vk::PhysicalDevice) -> (Self, Identity) {
-        let mut basics = vk::PhysicalDeviceProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties::default();
         // SAFETY: the caller's promise.
-        unsafe { (queries.properties)(handle, &mut basics) };
-        let mut identity = basic_identity(&basics);
+        unsafe { (queries.properties)(handle, &mut properties) };
+        let mut identity = basic_identity(&properties);
         let physical = Self {
             queries: *queries,
             handle,
             extended: queries.extended_for(&identity),
         };
-        if queries.has_ids_for(Api::from_packed(basics.api_version)) {
+        if queries.has_ids_for(Api::from_packed(properties.api_version)) {
             physical.add_ids(&mut identity);
         }
         (physical, identity)

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::core::policy::syntax::{MAX_ITEMS, Measured};
-use crate::core::policy::{Cause, Fault, Lookups, Source, Sources, Tier, Variables};
+use crate::core::policy::{Cause, Lookups, PolicyError, Source, Sources, Tier, Variables};
 use crate::system::platform;
 
 const POLICY: &str = "policy.toml";
@@ -27,7 +27,7 @@ pub fn user_policy() -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    named_policy().or_else(|| Some(platform::user_folder()?.join(POLICY)))
+    named_policy().or_else(|| Some(platform::user_directory()?.join(POLICY)))
 }
 
 /// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
@@ -37,12 +37,12 @@ fn is_drop_in(path: &Path) -> bool {
     !name.starts_with(b".") && extension.eq_ignore_ascii_case("toml")
 }
 
-/// A folder's policy file, then its drop-ins by name.
-fn files_in(folder: Option<PathBuf>) -> Vec<PathBuf> {
-    let Some(folder) = folder.filter(|folder| !platform::is_absent(folder)) else {
+/// A directory's policy file, then its drop-ins by name.
+fn files_in(directory: Option<PathBuf>) -> Vec<PathBuf> {
+    let Some(directory) = directory.filter(|directory| !platform::is_absent(directory)) else {
         return Vec::new();
     };
-    let drop_ins = folder.join(DROP_INS);
+    let drop_ins = directory.join(DROP_INS);
     let mut files: Vec<PathBuf> = match drop_ins.read_dir() {
         Ok(entries) => {
             let paths = entries.flatten().map(|entry| entry.path());
@@ -52,20 +52,20 @@ fn files_in(folder: Option<PathBuf>) -> Vec<PathBuf> {
         Err(_) => vec![drop_ins],
     };
     files.sort_unstable();
-    files.insert(0, folder.join(POLICY));
+    files.insert(0, directory.join(POLICY));
     files.retain(|path| !platform::is_absent(path));
     files
 }
 
 /// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
 pub fn policy_files() -> Vec<(Tier, PathBuf)> {
-    let site = files_in(platform::site_folder());
+    let site = files_in(platform::site_directory());
     let user = match named_policy() {
         // A file of the site's stays the site's, and keeps its place among them.
         Some(named) if site.contains(&named) => Vec::new(),
         Some(named) => vec![named],
         None if platform::is_privileged() => Vec::new(),
-        None => files_in(platform::user_folder()),
+        None => files_in(platform::user_directory()),
     };
     let site = site.into_iter().map(|path| (Tier::Site, path));
     let user = user.into_iter().map(|path| (Tier::User, path));
@@ -76,20 +76,21 @@ pub fn source_of(tier: Tier, path: &Path) -> Source {
     Source::File(tier, path.to_string_lossy().into())
 }
 
-pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
-    let fault = |line, cause: String| Fault {
+pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> {
+    let failure = |line, cause: String| PolicyError {
         origin: source.at(line),
         cause: Cause::from(cause),
     };
-    let is_the_sites = || platform::site_folder().is_some_and(|folder| path.starts_with(folder));
+    let is_the_sites =
+        || platform::site_directory().is_some_and(|directory| path.starts_with(directory));
     if source.tier() == Tier::Site && !platform::is_fit_for_site(path) && is_the_sites() {
-        return Err(fault(
+        return Err(failure(
             0,
             "ordinary users can write it, so it cannot speak for the site".into(),
         ));
     }
     let bytes = platform::read_small_file(path, MAX_POLICY_MIB)
-        .map_err(|error| fault(0, error.to_string()))?;
+        .map_err(|error| failure(0, error.to_string()))?;
     String::from_utf8(bytes).map_err(|error| {
         let good = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let cause = match error.as_bytes() {
@@ -98,7 +99,7 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, Fault> {
             }
             _ => "not UTF-8 text; save it as UTF-8",
         };
-        fault(good.split(|byte| *byte == b'\n').count(), cause.into())
+        failure(good.split(|byte| *byte == b'\n').count(), cause.into())
     })
 }
 
@@ -128,18 +129,18 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
     let mut total = Total::default();
     for (place, (tier, path)) in files.iter().enumerate() {
         let source = source_of(*tier, path);
-        let fault = |cause: String| Cause::from(cause).at(0).within(&source);
+        let failure = |cause: String| Cause::from(cause).at(0).within(&source);
         let read = if place < MAX_FILES {
             read_policy(&source, path)
         } else {
-            Err(fault(format!(
+            Err(failure(format!(
                 "its folder has more than {MAX_FILES} policy files"
             )))
         };
         let text = match read {
             Ok(text) => text,
-            Err(fault) => {
-                sources.skip_file(fault);
+            Err(error) => {
+                sources.skip_file(error);
                 continue;
             }
         };
@@ -148,7 +149,7 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
         total.items += measured.as_ref().map_or(0, |measured| measured.items);
         if let Some(limit) = total.excess() {
             let later = files.len() - place - 1;
-            sources.skip_file(fault(format!("with it, the files of its folder pass their total of {limit}, so the {later} after it are not read")));
+            sources.skip_file(failure(format!("with it, the files of its folder pass their total of {limit}, so the {later} after it are not read")));
             return;
         }
         sources.add_measured(source, measured);
@@ -163,8 +164,8 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
         rocm_gpus: platform::rocm_gpus,
     };
     let mut sources = Sources::new(variables, lookups);
-    for folder in files.chunk_by(|(one, _), (other, _)| one == other) {
-        add_files(&mut sources, folder);
+    for directory in files.chunk_by(|(one, _), (other, _)| one == other) {
+        add_files(&mut sources, directory);
     }
     let named = named_policy();
     if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {

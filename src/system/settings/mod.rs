@@ -3,8 +3,8 @@
 mod files;
 
 use super::platform;
+use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
-use crate::core::policy::foreign::GRAPHICS_SETTINGS;
 use crate::core::policy::{Fact, Facts, Sources, Variables};
 pub use files::{load_from, named_policy, policy_files, read_policy, source_of, user_policy};
 

@@ -5,7 +5,7 @@ use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
 use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
-use crate::core::skip::{Fate, Reach, fates};
+use crate::core::skip::{IcdDecision, Reach, decisions};
 use crate::system::manifests::loader_settings;
 use crate::system::platform;
 
@@ -25,13 +25,13 @@ pub fn judge(
     facts: &Facts,
     reach: Reach,
     mut inventory: Inventory,
-) -> Result<Vec<Fate>, String> {
+) -> Result<Vec<IcdDecision>, String> {
     check_loader(sources, inventory.loader)?;
-    if inventory.word_size != usize::BITS {
+    if inventory.bitness != usize::BITS {
         keep_32_bit_drivers(&mut inventory)?;
     }
     renew_passing_facts(&mut inventory);
-    fates(sources, facts, reach, &inventory, users_names().len())
+    decisions(sources, facts, reach, &inventory, users_names().len())
 }
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
@@ -95,9 +95,11 @@ fn renew_nodes(device: &mut DeviceInfo) {
 }
 
 /// What the loader's filter needs, to leave out those of these drivers that are skipped.
-pub fn skipped_names<'a>(fates: impl IntoIterator<Item = &'a Fate>) -> Vec<String> {
-    let skipped = fates.into_iter().filter(|fate| fate.is_skipped);
-    skipped.flat_map(|fate| fate.patterns.clone()).collect()
+pub fn skipped_names<'a>(decisions: impl IntoIterator<Item = &'a IcdDecision>) -> Vec<String> {
+    let skipped = decisions.into_iter().filter(|decision| decision.is_skipped);
+    skipped
+        .flat_map(|decision| decision.patterns.clone())
+        .collect()
 }
 
 /// The user's filter with these names added; `None` if that adds nothing.
@@ -116,6 +118,6 @@ pub fn with_users_names(ours: &[String]) -> Option<String> {
 }
 
 /// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
-pub fn filter(fates: &[Fate]) -> Option<String> {
-    with_users_names(&skipped_names(fates))
+pub fn filter(decisions: &[IcdDecision]) -> Option<String> {
+    with_users_names(&skipped_names(decisions))
 }

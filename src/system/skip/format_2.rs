@@ -15,7 +15,7 @@ pub const FORMAT: &[u8] = b"vkpick drivers 2\n";
 #[derive(Deserialize)]
 pub struct InventoryV2 {
     loader: LoaderVersion,
-    word_size: u32,
+    bitness: u32,
     machine: String,
     has_idle_gpu: bool,
     drivers: Vec<IcdV2>,
@@ -56,7 +56,7 @@ impl From<InventoryV2> for inventory::Inventory {
         let has_same_gpus = gpus_in(&today) == gpus_in(&old.machine);
         Self {
             loader: old.loader,
-            word_size: old.word_size,
+            bitness: old.bitness,
             machine: if has_same_gpus { today } else { old.machine },
             has_idle_gpu: old.has_idle_gpu,
             drivers: old.drivers.into_iter().map(Into::into).collect(),

@@ -23,7 +23,7 @@ pub fn inventory_file() -> Option<PathBuf> {
         name.push('-');
         name.push_str(&fingerprint(variables.as_bytes()));
     }
-    Some(platform::cache_folder()?.join(name))
+    Some(platform::cache_directory()?.join(name))
 }
 
 pub fn stamped(path: &Path) -> Stamped {
@@ -159,7 +159,7 @@ fn names_library(manifest: &Path, library: &str) -> bool {
 
 /// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
 pub fn refresh(stale: Inventory, seen: Vec<DeviceInfo>) -> bool {
-    if stale.word_size != usize::BITS {
+    if stale.bitness != usize::BITS {
         return false;
     }
     let Some(fresh) = stale.with_devices(seen) else {

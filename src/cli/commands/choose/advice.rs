@@ -4,26 +4,26 @@ use vkpick::LAYER_NAME;
 use vkpick::core::device::Device;
 use vkpick::core::device::names::driver;
 use vkpick::core::policy::built_in::KINDS;
-use vkpick::core::policy::foreign::asks_for_zink;
+use vkpick::core::policy::external::asks_for_zink;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
 use vkpick::core::record::InstanceRecord;
 use vkpick::core::text::{file_name, joined, shortened};
 use vkpick::system::platform::tooling;
 
-use crate::audience::{Audience, is_glob};
 use crate::process::Process;
 use crate::program::locate;
+use crate::program_match::{ProgramMatch, is_glob};
 use crate::report::view::View;
 
-pub fn all(audience: &Audience, sources: &Sources, view: &View) -> Vec<String> {
+pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<String> {
     let mut advice = Vec::new();
-    for exe in audience.texts(Fact::Exe) {
-        if locate(exe.as_ref()).is_some_and(|file| tooling::word_size(&file).is_none()) {
+    for exe in programs.texts(Fact::Exe) {
+        if locate(exe.as_ref()).is_some_and(|file| tooling::bitness(&file).is_none()) {
             advice.push(format!("{exe} is a script; the choice holds only if the program that it starts has that name too."));
         }
     }
-    let names = [audience.texts(Fact::Exe), audience.texts(Fact::Name)].concat();
+    let names = [programs.texts(Fact::Exe), programs.texts(Fact::Name)].concat();
     if names
         .iter()
         .any(|name| file_name(name).to_lowercase().contains("blender"))
@@ -31,8 +31,8 @@ pub fn all(audience: &Audience, sources: &Sources, view: &View) -> Vec<String> {
         advice.push(format!("Blender turns implicit layers off, so start it with VK_LOADER_LAYERS_ENABLE={LAYER_NAME}"));
     }
     if !view.policy.passthrough {
-        advice.extend(passed_through(audience));
-        advice.extend(zink(audience, sources, view));
+        advice.extend(passed_through(programs));
+        advice.extend(zink(programs, sources, view));
     }
     advice
 }
@@ -64,13 +64,13 @@ pub fn on_running(process: &Process) -> Vec<String> {
 }
 
 /// Names the programs with built-in passthrough that the choice is meant for.
-fn passed_through(audience: &Audience) -> Option<String> {
+fn passed_through(programs: &ProgramMatch) -> Option<String> {
     let mut meant = Vec::new();
     let kinds = KINDS
         .iter()
         .filter(|kind| kind.rank == Rank::BuiltInPassthrough);
     for (fact, names) in kinds.flat_map(|kind| kind.known_by) {
-        for text in audience.texts(*fact) {
+        for text in programs.texts(*fact) {
             // Whoever writes `--engine zink` means "mesa zink".
             let is_meant = |name: &&str| {
                 name.split(' ').any(|word| word.eq_ignore_ascii_case(text))
@@ -88,10 +88,10 @@ fn passed_through(audience: &Audience) -> Option<String> {
     ))
 }
 
-fn zink(audience: &Audience, sources: &Sources, view: &View) -> Option<String> {
+fn zink(programs: &ProgramMatch, sources: &Sources, view: &View) -> Option<String> {
     // On NVK's cards, OpenGL is Zink without being asked.
     let is_in_use = asks_for_zink(&sources.variables)
         || view.visible().any(|device| device.has_driver(driver::NVK));
-    (is_in_use && audience.texts(Fact::Engine).is_empty())
+    (is_in_use && programs.texts(Fact::Engine).is_empty())
         .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it.".to_owned())
 }

@@ -12,7 +12,7 @@ use vkpick::core::text::printable;
 use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, note_in};
 use super::saved::{self, Saved};
 use super::sections;
-use crate::audience::Audience;
+use crate::program_match::ProgramMatch;
 
 const BOM: &str = "\u{feff}";
 
@@ -84,9 +84,13 @@ impl Editor {
     }
 
     /// Saves a choice in the place of any for the same programs. Gives the `prefer` that it replaces.
-    pub fn save(&mut self, audience: &Audience, settings: &[ChoiceLine]) -> Result<Option<String>> {
-        let mut replaced = self.prefer_for(audience);
-        if audience.is_everyone() {
+    pub fn save(
+        &mut self,
+        programs: &ProgramMatch,
+        settings: &[ChoiceLine],
+    ) -> Result<Option<String>> {
+        let mut replaced = self.prefer_for(programs);
+        if programs.is_every_program() {
             for key in CHOICE_KEYS {
                 match settings.iter().find(|setting| setting.key == key) {
                     Some(setting) => self.set_at_top_level(setting),
@@ -94,11 +98,11 @@ impl Editor {
                 }
             }
         } else {
-            self.remove(&|choice| choice.audience.is_the_same_as(audience));
-            self.add_section(audience, settings)?;
+            self.remove(&|choice| choice.programs.is_the_same_as(programs));
+            self.add_section(programs, settings)?;
         }
         self.keep_unpinned_choices_so();
-        if replaced == self.prefer_for(audience) {
+        if replaced == self.prefer_for(programs) {
             replaced = None;
         }
         Ok(replaced)
@@ -158,8 +162,8 @@ impl Editor {
             .count()
     }
 
-    fn prefer_for(&self, audience: &Audience) -> Option<String> {
-        if audience.is_everyone() {
+    fn prefer_for(&self, programs: &ProgramMatch) -> Option<String> {
+        if programs.is_every_program() {
             let lines = self.lines.iter().filter(|line| line.sets(None, "prefer"));
             let table = vkpick::core::policy::syntax::parse_file(
                 &lines.map(|line| &*line.text).collect::<String>(),
@@ -169,7 +173,7 @@ impl Editor {
         let choices = saved::find_all(&self.lines);
         let choice = choices
             .iter()
-            .rfind(|choice| choice.audience.is_the_same_as(audience))?;
+            .rfind(|choice| choice.programs.is_the_same_as(programs))?;
         Some(choice.value("prefer")?.to_string())
     }
 
@@ -260,18 +264,18 @@ impl Editor {
             .map_or(0, |blank| blank + 1)
     }
 
-    fn add_section(&mut self, audience: &Audience, settings: &[ChoiceLine]) -> Result<()> {
+    fn add_section(&mut self, programs: &ProgramMatch, settings: &[ChoiceLine]) -> Result<()> {
         if let Some(text) = sections::as_an_array(&self.text())? {
             self.lines = lines::parse(&text.replace('\n', self.line_end));
         }
-        let title = audience
+        let title = programs
             .title
             .as_ref()
             .map(|title| format!("  {MARK}: {}", printable(title)));
         let end = self.line_end;
         let mut text = format!(
             "[[app]]{end}match = {}{}{end}",
-            audience.to_toml(),
+            programs.to_toml(),
             title.unwrap_or_default()
         );
         for setting in settings {
@@ -280,7 +284,7 @@ impl Editor {
         let choices = saved::find_all(&self.lines);
         let index = match choices
             .iter()
-            .find(|choice| choice.audience.precedence() > audience.precedence())
+            .find(|choice| choice.programs.precedence() > programs.precedence())
         {
             Some(stronger) => self.header_of(stronger.place),
             None => self.lines.len(),

@@ -7,18 +7,18 @@ use vkpick::core::policy::section::{Matches, Section};
 use vkpick::core::policy::{Fact, Facts, Sources};
 
 use super::advice;
-use crate::audience::Audience;
+use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
+use crate::probe::Enumeration;
+use crate::program_match::ProgramMatch;
+use crate::report::overridden_by::overridden_by;
 use crate::report::remarks;
-use crate::report::rival::rival;
 use crate::report::view::View;
-use crate::survey::Survey;
-use crate::wish::Wish;
 
 /// Says which device is first, and which are hidden.
 pub fn write_list(page: &mut Page, view: &View) {
-    for fault in &view.faults {
-        output::warn(fault);
+    for error in &view.errors {
+        output::warn(error);
     }
     if let Some(&first) = view.decision.visible.first() {
         page.line(&format!(
@@ -34,23 +34,28 @@ pub fn write_list(page: &mut Page, view: &View) {
     }
 }
 
-pub fn of_choice(page: &mut Page, audience: &Audience, wish: &Wish, survey: Survey) {
-    let (sources, facts) = audience.inputs(&[]);
-    let view = View::as_if_on(&sources, &facts, survey);
+pub fn of_choice(
+    page: &mut Page,
+    programs: &ProgramMatch,
+    selectors: &GpuSelectors,
+    enumeration: Enumeration,
+) {
+    let (sources, facts) = programs.inputs(&[]);
+    let view = View::as_if_on(&sources, &facts, enumeration);
     write_list(page, &view);
 
-    let chosen = wish.select(&view.devices);
+    let chosen = selectors.select(&view.devices);
     let mut remarks: Vec<String> = view
         .policy
         .refusals
         .iter()
         .map(ToString::to_string)
         .collect();
-    if let Some(rival) = rival(&sources, &view, &chosen) {
-        output::warn(&format_args!("the choice has no effect: {rival}"));
+    if let Some(overridden_by) = overridden_by(&sources, &view, &chosen) {
+        output::warn(&format_args!("the choice has no effect: {overridden_by}"));
     } else if !chosen.is_empty() {
         let outcome = Outcome {
-            audience,
+            programs,
             sources: &sources,
             facts: &facts,
             view: &view,
@@ -59,7 +64,7 @@ pub fn of_choice(page: &mut Page, audience: &Audience, wish: &Wish, survey: Surv
         remarks.extend(outcome.exceptions());
     }
     remarks.extend(remarks::obstacle(&view).map(str::to_owned));
-    remarks.extend(advice::all(audience, &sources, &view));
+    remarks.extend(advice::all(programs, &sources, &view));
     for remark in &remarks {
         page.styled(output::NOTABLE, remark);
     }
@@ -67,7 +72,7 @@ pub fn of_choice(page: &mut Page, audience: &Audience, wish: &Wish, survey: Surv
 
 /// A choice that puts one of its devices first.
 struct Outcome<'a> {
-    audience: &'a Audience,
+    programs: &'a ProgramMatch,
     sources: &'a Sources,
     facts: &'a Facts,
     view: &'a View,
@@ -88,9 +93,9 @@ impl Outcome<'_> {
             ));
         }
         let known = self
-            .audience
+            .programs
             .describe(Subject::Program, Facts::asking(|_| None));
-        let known = self.audience.describe(Subject::Surroundings, known);
+        let known = self.programs.describe(Subject::Surroundings, known);
         for section in &self.sources.sections {
             let may_apply =
                 !self.applies(section) && section.condition.matches(&known) != Matches::No;
@@ -104,7 +109,7 @@ impl Outcome<'_> {
         let (as_desktop, _) = self
             .sources
             .resolve(&self.facts.clone().with(Fact::Engine, ["GTK"]));
-        if self.audience.is_everyone() && is_excepted(&as_desktop, &view.devices) {
+        if self.programs.is_every_program() && is_excepted(&as_desktop, &view.devices) {
             sentences.push(
                 "Desktop programs (toolkits, browsers and players) stay where the system puts them, \
                  so that the card can sleep; --exe moves one."
@@ -119,8 +124,9 @@ impl Outcome<'_> {
     }
 
     /// Whether another device would come first if that section applied too.
-    fn is_beaten_by(&self, rival: &Section) -> bool {
-        let counts = |section: &&Section| self.applies(section) || std::ptr::eq(*section, rival);
+    fn is_beaten_by(&self, overridden_by: &Section) -> bool {
+        let counts =
+            |section: &&Section| self.applies(section) || std::ptr::eq(*section, overridden_by);
         let sections: Vec<&Section> = self.sources.sections.iter().filter(counts).collect();
         let policy = self
             .sources

@@ -26,7 +26,7 @@ fn real_path(path: &Path) -> Result<PathBuf> {
 }
 
 fn check(text: &str, source: &Source) -> Result<()> {
-    syntax::parse_file(text).map_err(|mistake| anyhow!("{}", mistake.within(source)))?;
+    syntax::parse_file(text).map_err(|error| anyhow!("{}", error.within(source)))?;
     Ok(())
 }
 
@@ -35,7 +35,7 @@ pub fn read(path: &Path, source: &Source) -> Result<String> {
     if !path.exists() {
         return Ok(String::new());
     }
-    let text = settings::read_policy(source, path).map_err(|fault| anyhow!("{fault}"))?;
+    let text = settings::read_policy(source, path).map_err(|error| anyhow!("{error}"))?;
     check(&text, source)?;
     Ok(text)
 }
@@ -57,10 +57,10 @@ fn change_locked<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) ->
 /// Edits the file under a lock, so that two commands at once lose nothing.
 pub fn change<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
     let path = real_path(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    fs::create_dir_all(folder).with_context(|| cannot("write", &path))?;
-    let _lock = tooling::lock_folder(folder).with_context(|| cannot("write", &path))?;
-    for leftover in files::leftovers(folder) {
+    let directory = path.parent().unwrap_or(&path);
+    fs::create_dir_all(directory).with_context(|| cannot("write", &path))?;
+    let _lock = tooling::lock_directory(directory).with_context(|| cannot("write", &path))?;
+    for leftover in files::leftovers(directory) {
         // It does no harm where it must stay.
         let _ = fs::remove_file(leftover);
     }

@@ -13,9 +13,9 @@ use vkpick::system::{platform, settings};
 use super::saved::{self, Saved};
 use super::{file, lines};
 use crate::output::{self, Page};
-use crate::report::rival::rival;
+use crate::probe::{self, Enumeration, ProbeError};
+use crate::report::overridden_by::overridden_by;
 use crate::report::view::View;
-use crate::survey::{self, Failure, Survey};
 
 pub struct Listed {
     choice: Saved,
@@ -36,9 +36,9 @@ fn typed(item: &Value) -> String {
 }
 
 impl Listed {
-    fn new(choice: Saved, file: PathBuf, survey: &Result<Survey, Failure>) -> Self {
-        let survey = match survey {
-            Ok(survey) => survey.clone(),
+    fn new(choice: Saved, file: PathBuf, enumeration: &Result<Enumeration, ProbeError>) -> Self {
+        let enumeration = match enumeration {
+            Ok(enumeration) => enumeration.clone(),
             Err(failure) => {
                 return Self {
                     choice,
@@ -48,8 +48,8 @@ impl Listed {
                 };
             }
         };
-        let (sources, facts) = choice.audience.inputs(&[]);
-        let view = View::as_if_on(&sources, &facts, survey);
+        let (sources, facts) = choice.programs.inputs(&[]);
+        let view = View::as_if_on(&sources, &facts, enumeration);
         let selectors = preferred(&choice)
             .iter()
             .flat_map(|item| Selector::parse(item, platform::find_node));
@@ -57,7 +57,7 @@ impl Listed {
         let remark = if chosen.is_empty() {
             Some("it matches no device now".to_owned())
         } else {
-            rival(&sources, &view, &chosen)
+            overridden_by(&sources, &view, &chosen)
         };
         let gpu = view.visible().next().map(|device| device.name().to_owned());
         Self {
@@ -71,8 +71,8 @@ impl Listed {
     fn to_json(&self) -> serde_json::Value {
         let choice = &self.choice;
         json!({
-            "match": choice.audience.to_json(),
-            "game": choice.audience.title,
+            "match": choice.programs.to_json(),
+            "game": choice.programs.title,
             "prefer": preferred(choice).iter().map(typed).collect::<Vec<_>>(),
             "pin": choice.is_on("pin"),
             "insist": choice.is_on("insist"),
@@ -98,7 +98,7 @@ impl Listed {
             gpu += &format!(" ({remark})");
         }
         vec![
-            choice.audience.to_string(),
+            choice.programs.to_string(),
             what,
             gpu,
             format!("{}:{}", self.file.display(), choice.line),
@@ -107,13 +107,13 @@ impl Listed {
 }
 
 /// From every policy file in force, since one may have been moved into a drop-in.
-pub fn find_all(survey: &Result<Survey, Failure>) -> Vec<Listed> {
+pub fn find_all(enumeration: &Result<Enumeration, ProbeError>) -> Vec<Listed> {
     let mut listed = Vec::new();
     for (tier, path) in settings::policy_files() {
         match file::read(&path, &settings::source_of(tier, &path)) {
             Ok(text) => {
                 for choice in saved::find_all(&lines::parse(&text)) {
-                    listed.push(Listed::new(choice, path.clone(), survey));
+                    listed.push(Listed::new(choice, path.clone(), enumeration));
                 }
             }
             Err(error) => output::warn(&format_args!("{error:#}; its choices cannot be listed")),
@@ -130,7 +130,7 @@ pub fn write_table(page: &mut Page, listed: &[Listed]) {
 }
 
 pub fn list(as_json: bool) -> Result<ExitCode> {
-    let listed = find_all(&survey::all_devices(None));
+    let listed = find_all(&probe::all_devices(None));
     if as_json {
         let choices: Vec<_> = listed.iter().map(Listed::to_json).collect();
         return output::print_json(&json!({ "choices": choices }));

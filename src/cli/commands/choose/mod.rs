@@ -19,36 +19,36 @@ use vkpick::core::text::joined;
 use vkpick::system::settings;
 
 use crate::args::UseArgs;
-use crate::audience::{Audience, as_a_word};
+use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
+use crate::probe::{self, Enumeration, ProbeError, inventory};
 use crate::process::Process;
+use crate::program_match::{ProgramMatch, as_a_word};
 use crate::report::view::View;
-use crate::survey::{self, Failure, Survey, inventory};
-use crate::wish::Wish;
 use edit::ChoiceLine;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
-    let mut audience = args.program.audience()?;
+    let mut programs = args.program.programs()?;
     let process = args.pid.map(Process::with_id).transpose()?;
     if let Some(process) = &process {
         ensure!(
-            audience.is_everyone(),
+            programs.is_every_program(),
             "--pid names the program, so it takes no other flag that does"
         );
-        audience = process.audience()?;
+        programs = process.programs()?;
     }
     if args.reset {
-        return reset(&audience, args.all);
+        return reset(&programs, args.all);
     }
     let Some(text) = &args.selector else {
         ensure!(
-            audience.is_everyone(),
+            programs.is_every_program(),
             "name a GPU too, as in `vkpick use nvidia{}`; plain `vkpick use` lists the saved choices",
-            audience.to_flags()
+            programs.to_flags()
         );
         return listing::list(args.json);
     };
-    save(text, &audience, process.as_ref(), args)
+    save(text, &programs, process.as_ref(), args)
 }
 
 fn policy_file() -> Result<PathBuf> {
@@ -56,25 +56,33 @@ fn policy_file() -> Result<PathBuf> {
 }
 
 /// Positions are counted in the real surroundings, as `vkpick list` has shown them.
-fn read_wish(text: &str, audience: &Audience, survey: &Result<Survey, Failure>) -> Result<Wish> {
-    let facts = audience.describe(
+fn read_selectors(
+    text: &str,
+    programs: &ProgramMatch,
+    enumeration: &Result<Enumeration, ProbeError>,
+) -> Result<GpuSelectors> {
+    let facts = programs.describe(
         Subject::Program,
         Facts::asking(settings::ask_process).plain(),
     );
-    let view = survey
+    let view = enumeration
         .clone()
-        .map(|survey| View::as_if_on(&settings::load(&[]), &facts, survey));
-    Wish::read(text, view.as_ref())
+        .map(|enumeration| View::as_if_on(&settings::load(&[]), &facts, enumeration));
+    GpuSelectors::read(text, view.as_ref())
 }
 
-fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<ChoiceLine> {
-    let mut prefer = ChoiceLine::new("prefer", wish.to_toml());
-    let names: Vec<&String> = wish.0.iter().flat_map(|wanted| &wanted.name).collect();
+fn settings_for(
+    selectors: &GpuSelectors,
+    programs: &ProgramMatch,
+    args: &UseArgs,
+) -> Vec<ChoiceLine> {
+    let mut prefer = ChoiceLine::new("prefer", selectors.to_toml());
+    let names: Vec<&String> = selectors.0.iter().flat_map(|gpu| &gpu.name).collect();
     if !names.is_empty() {
         prefer.note = format!(": {}", joined(names, ", "));
     }
     // Whoever asks for only these several GPUs wants to see them all, whatever their types.
-    let shows_several = args.only && wish.0.len() > 1;
+    let shows_several = args.only && selectors.0.len() > 1;
     let mut settings = vec![
         prefer,
         ChoiceLine::new("insist", !args.no_insist && !shows_several),
@@ -82,23 +90,27 @@ fn settings_for(wish: &Wish, audience: &Audience, args: &UseArgs) -> Vec<ChoiceL
     if args.only {
         settings.push(ChoiceLine {
             note: " --only".to_owned(),
-            ..ChoiceLine::new("limit", wish.0.len())
+            ..ChoiceLine::new("limit", selectors.0.len())
         });
     }
     // A wider choice is not pinned unasked, so that the desktop's "launch on the other GPU" still works.
-    if args.pin || args.no_pin || audience.focus() > Focus::Machine {
+    if args.pin || args.no_pin || programs.focus() > Focus::Machine {
         settings.push(ChoiceLine::new("pin", !args.no_pin));
     }
     settings
 }
 
 /// Warns of each item that matches no device.
-fn warn_of_absent_gpus(wish: &Wish, survey: &Survey, replaced: Option<&str>) {
-    let absent = wish
+fn warn_of_absent_gpus(
+    selectors: &GpuSelectors,
+    enumeration: &Enumeration,
+    replaced: Option<&str>,
+) {
+    let absent = selectors
         .0
         .iter()
-        .filter(|wanted| wanted.selector.select(&survey.devices).is_empty());
-    for value in absent.map(|wanted| &wanted.value) {
+        .filter(|gpu| gpu.selector.select(&enumeration.devices).is_empty());
+    for value in absent.map(|gpu| &gpu.value) {
         let instead = replaced
             .map(|old| format!(" in place of prefer = {old}"))
             .unwrap_or_default();
@@ -110,15 +122,15 @@ fn warn_of_absent_gpus(wish: &Wish, survey: &Survey, replaced: Option<&str>) {
 
 fn save(
     text: &str,
-    audience: &Audience,
+    programs: &ProgramMatch,
     process: Option<&Process>,
     args: &UseArgs,
 ) -> Result<ExitCode> {
-    let (path, saved_audience) = (policy_file()?, audience.for_saving()?);
-    let survey = survey::all_devices(None);
-    let wish = read_wish(text, audience, &survey)?;
-    let settings = settings_for(&wish, audience, args);
-    let replaced = file::change(&path, |editor| editor.save(&saved_audience, &settings))?;
+    let (path, saved_programs) = (policy_file()?, programs.for_saving()?);
+    let enumeration = probe::all_devices(None);
+    let selectors = read_selectors(text, programs, &enumeration)?;
+    let settings = settings_for(&selectors, programs, args);
+    let replaced = file::change(&path, |editor| editor.save(&saved_programs, &settings))?;
     inventory::prepare_for_layer();
 
     let mut page = Page::default();
@@ -130,16 +142,16 @@ fn save(
         joined(keys, ", "),
         path.display()
     ));
-    if !audience.is_everyone() {
-        page.line(&format!("It is for {saved_audience}"));
+    if !programs.is_every_program() {
+        page.line(&format!("It is for {saved_programs}"));
     }
     if let Some(old) = &replaced {
         page.line(&format!("It replaces prefer = {old}"));
     }
-    match survey {
-        Ok(survey) => {
-            warn_of_absent_gpus(&wish, &survey, replaced.as_deref());
-            effect::of_choice(&mut page, audience, &wish, survey);
+    match enumeration {
+        Ok(enumeration) => {
+            warn_of_absent_gpus(&selectors, &enumeration, replaced.as_deref());
+            effect::of_choice(&mut page, programs, &selectors, enumeration);
         }
         Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),
     }
@@ -148,22 +160,22 @@ fn save(
     }
     page.line(&format!(
         "A saved choice is for Vulkan; for OpenGL and CUDA too: vkpick run --use {} -- PROGRAM",
-        as_a_word(&wish.to_text())
+        as_a_word(&selectors.to_text())
     ));
     page.line(&format!(
         "To undo it: vkpick use --reset{}",
-        saved_audience.to_flags()
+        saved_programs.to_flags()
     ));
     page.print()
 }
 
-fn reset(audience: &Audience, all: bool) -> Result<ExitCode> {
+fn reset(programs: &ProgramMatch, all: bool) -> Result<ExitCode> {
     ensure!(
-        !all || audience.is_everyone(),
+        !all || programs.is_every_program(),
         "--all removes every choice, so it takes no flag that names a program"
     );
-    let (path, saved_audience) = (policy_file()?, audience.for_saving()?);
-    let is_named = |choice: &saved::Saved| all || choice.audience.is_the_same_as(&saved_audience);
+    let (path, saved_programs) = (policy_file()?, programs.for_saving()?);
+    let is_named = |choice: &saved::Saved| all || choice.programs.is_the_same_as(&saved_programs);
     let removed = file::change(&path, |editor| Ok(editor.remove(&is_named)))?;
     inventory::prepare_for_layer();
 
@@ -172,23 +184,26 @@ fn reset(audience: &Audience, all: bool) -> Result<ExitCode> {
         page.line(&format!(
             "Removed the choice from {}, for {}",
             path.display(),
-            choice.audience
+            choice.programs
         ));
     }
     if removed.is_empty() {
         let whom = if all {
             String::new()
         } else {
-            format!(" for {saved_audience}")
+            format!(" for {saved_programs}")
         };
         page.line(&format!("No choice is saved in {}{whom}", path.display()));
     }
-    let survey = survey::all_devices(None);
-    if let Ok(survey) = &survey {
-        let (sources, facts) = audience.inputs(&[]);
-        effect::write_list(&mut page, &View::as_if_on(&sources, &facts, survey.clone()));
+    let enumeration = probe::all_devices(None);
+    if let Ok(enumeration) = &enumeration {
+        let (sources, facts) = programs.inputs(&[]);
+        effect::write_list(
+            &mut page,
+            &View::as_if_on(&sources, &facts, enumeration.clone()),
+        );
     }
-    let remaining = listing::find_all(&survey);
+    let remaining = listing::find_all(&enumeration);
     if !remaining.is_empty() {
         page.line("These choices remain:");
         listing::write_table(&mut page, &remaining);

@@ -4,11 +4,11 @@ use toml_edit::{DocumentMut, Item};
 use vkpick::core::policy::{Value, normal_key, syntax};
 
 use super::lines::{Line, Place, note_in};
-use crate::audience::Audience;
+use crate::program_match::ProgramMatch;
 
 pub struct Saved {
     pub place: Place,
-    pub audience: Audience,
+    pub programs: ProgramMatch,
     /// That of its first key.
     pub line: usize,
     keys: Vec<(String, Value)>,
@@ -35,7 +35,7 @@ pub fn find_all(lines: &[Line]) -> Vec<Saved> {
             Some(choice) if choice.place == line.place => choice.keys.extend(keys),
             _ => choices.push(Saved {
                 place: line.place,
-                audience: audience_of(lines, line.place).unwrap_or_default(),
+                programs: programs_of(lines, line.place).unwrap_or_default(),
                 line: line.number,
                 keys,
             }),
@@ -44,7 +44,7 @@ pub fn find_all(lines: &[Line]) -> Vec<Saved> {
     choices
 }
 
-fn audience_of(lines: &[Line], place: Place) -> Option<Audience> {
+fn programs_of(lines: &[Line], place: Place) -> Option<ProgramMatch> {
     let is_needed =
         |line: &&Line| line.place == place && (line.opens_a_section() || line.key == "match");
     let lines: Vec<&Line> = lines.iter().filter(is_needed).collect();
@@ -59,11 +59,11 @@ fn audience_of(lines: &[Line], place: Place) -> Option<Audience> {
         (_, item) => item.as_table()?,
     };
     let (_, fields) = section.iter().find(|(key, _)| normal_key(key) == "match")?;
-    let mut audience = Audience::of_match(fields.as_table_like()?);
+    let mut programs = ProgramMatch::of_match(fields.as_table_like()?);
     let mut notes = lines
         .iter()
         .flat_map(|line| &line.comments)
         .filter_map(|comment| note_in(comment));
-    audience.title = notes.find_map(|note| Some(note.strip_prefix(": ")?.to_owned()));
-    Some(audience)
+    programs.title = notes.find_map(|note| Some(note.strip_prefix(": ")?.to_owned()));
+    Some(programs)
 }

@@ -11,9 +11,9 @@ use vkpick::system::platform::{PciGpu, tooling};
 
 use super::finding::{Finding, finding, names, note};
 use super::{overrides, packages};
-use crate::survey::bus::gpus_without_device;
-use crate::survey::manifests::Manifest;
-use crate::survey::{self, Failure, Survey};
+use crate::probe::bus::gpus_without_device;
+use crate::probe::manifests::Manifest;
+use crate::probe::{self, Enumeration, ProbeError};
 
 const USE_ORDINARY_TERMINAL: &str = "to have each driver checked, use an ordinary terminal";
 
@@ -45,9 +45,9 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
     let mut first_manifest_of: HashMap<PathBuf, &Path> = HashMap::new();
     for manifest in manifests.iter().filter(|manifest| manifest.is_native()) {
         let path = &manifest.path;
-        match survey::one_driver(manifest) {
-            Ok(survey) => {
-                let library = survey
+        match probe::one_driver(manifest) {
+            Ok(enumeration) => {
+                let library = enumeration
                     .library
                     .and_then(|library| library.canonicalize().ok())
                     .unwrap_or_default();
@@ -57,11 +57,11 @@ fn each_driver(manifests: &[Manifest]) -> (Vec<Finding>, bool) {
                     first_manifest_of.insert(library, path);
                 }
             }
-            Err(Failure::Broken(what) | Failure::Died(what)) => {
+            Err(ProbeError::Broken(what) | ProbeError::Died(what)) => {
                 found_culprit = true;
                 findings.push(broken_driver(path, &what));
             }
-            Err(failure @ Failure::Elevated) => {
+            Err(failure @ ProbeError::Elevated) => {
                 findings.push(note(failure.to_string(), USE_ORDINARY_TERMINAL));
                 break;
             }
@@ -135,14 +135,14 @@ fn mig_mode(devices: &[DeviceInfo]) -> Option<Finding> {
         "an NVIDIA GPU is in MIG mode, in which nearly all profiles have no Vulkan",
         "ask for a whole GPU, or turn MIG off for it",
     );
-    Some(found.fault_if(!has_nvidia(devices)))
+    Some(found.problem_if(!has_nvidia(devices)))
 }
 
 fn gpu_without_driver(gpu: PciGpu) -> Option<Finding> {
     let package = packages::driver(gpu.vendor_id)?;
-    let maker = word_for(vendor::WORDS, &gpu.vendor_id)?;
+    let vendor = word_for(vendor::WORDS, &gpu.vendor_id)?;
     let problem = format!(
-        "the {maker} GPU at {} ({:04x}:{:04x}) has no Vulkan driver",
+        "the {vendor} GPU at {} ({:04x}:{:04x}) has no Vulkan driver",
         gpu.address, gpu.vendor_id, gpu.device_id
     );
     let fix = if gpu.kernel_driver.is_some() {
@@ -181,15 +181,18 @@ fn missing_gpus(devices: &[DeviceInfo]) -> Vec<Finding> {
     findings.extend(only_software(devices));
     if !devices.is_empty() && overrides::drivers_are_picked() {
         for finding in &mut findings {
-            finding.is_fault = false;
+            finding.is_problem = false;
         }
     }
     findings.extend(nvidia_cause);
     findings
 }
 
-pub(super) fn findings(manifests: &[Manifest], survey: &Result<Survey, Failure>) -> Vec<Finding> {
-    if let Err(failure @ Failure::NoLoader(_)) = survey {
+pub(super) fn findings(
+    manifests: &[Manifest],
+    enumeration: &Result<Enumeration, ProbeError>,
+) -> Vec<Finding> {
+    if let Err(failure @ ProbeError::NoLoader(_)) = enumeration {
         let fix = format!("install {}", packages::loader());
         return vec![finding(failure.to_string(), fix)];
     }
@@ -197,8 +200,8 @@ pub(super) fn findings(manifests: &[Manifest], survey: &Result<Survey, Failure>)
     for node in tooling::render_nodes() {
         findings.extend(forbidden_node(&node));
     }
-    match survey {
-        Ok(survey) => findings.extend(missing_gpus(&survey.devices)),
+    match enumeration {
+        Ok(enumeration) => findings.extend(missing_gpus(&enumeration.devices)),
         Err(_) if found_culprit => {}
         Err(failure) if tooling::loader_ignores_user() => {
             findings.push(finding(failure.to_string(), USE_ORDINARY_TERMINAL));

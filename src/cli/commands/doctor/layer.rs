@@ -12,11 +12,11 @@ use vkpick::system::settings;
 use super::finding::{Finding, finding, note};
 use crate::install::location::{Location, system_has_install};
 use crate::install::payload::{ENABLE, VERSION, files_behind};
-use crate::survey::manifests::{self, Manifest};
+use crate::probe::manifests::{self, Manifest};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 
-/// A GPU maker's layer that changes the list of devices.
+/// A GPU vendor's layer that changes the list of devices.
 struct VendorLayer {
     name_prefix: &'static str,
     effect: &'static str,
@@ -38,11 +38,11 @@ const VENDOR_LAYERS: [VendorLayer; 2] = [
 ];
 
 /// What is wrong with an installed library, whose manifest gives this version.
-fn library_flaw(library: &Path, version: Option<&str>) -> Option<String> {
+fn library_defect(library: &Path, version: Option<&str>) -> Option<String> {
     if let Err(error) = fs::File::open(library) {
         return Some(format!("cannot be read: {error}"));
     }
-    if tooling::word_size(library).is_none() {
+    if tooling::bitness(library).is_none() {
         return Some("is damaged".to_owned());
     }
     // Only the first release left it out.
@@ -57,7 +57,7 @@ fn library_flaw(library: &Path, version: Option<&str>) -> Option<String> {
 
 fn how_to_reinstall(manifest: &Manifest) -> &'static str {
     let is_system =
-        tooling::install_folders(true).is_some_and(|(root, _)| manifest.path.starts_with(root));
+        tooling::install_directories(true).is_some_and(|(root, _)| manifest.path.starts_with(root));
     if is_system {
         "upgrade its package, or run `vkpick install --system` as an administrator, with the flags that it had"
     } else {
@@ -69,8 +69,11 @@ fn stale(manifest: &Manifest) -> Option<Finding> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let library = manifest.library().filter(|library| library.is_absolute())?;
     let library = files_behind(library).swap_remove(0);
-    let flaw = library_flaw(&library, manifest.vkpick_version.as_deref())?;
-    let problem = format!("the installed layer is stale: {} {flaw}", library.display());
+    let defect = library_defect(&library, manifest.vkpick_version.as_deref())?;
+    let problem = format!(
+        "the installed layer is stale: {} {defect}",
+        library.display()
+    );
     Some(finding(problem, how_to_reinstall(manifest)))
 }
 
@@ -158,7 +161,7 @@ impl Installed {
         self.loader.is_some_and(|loader| loader < version)
     }
 
-    fn is_only_in_users_folder(&self) -> bool {
+    fn is_only_in_users_directory(&self) -> bool {
         let Ok(user) = Location::live(false) else {
             return false;
         };
@@ -193,7 +196,7 @@ impl Installed {
         };
         let mut findings = Vec::new();
         let is_last = self.loader_is_before(LoaderVersion::SEARCHES_HOME_BEFORE_USR)
-            && self.is_only_in_users_folder();
+            && self.is_only_in_users_directory();
         if mesa_place < self.our_place || is_last {
             findings.push(finding(
                 "the layer is below Mesa's device-select layer, whose manifest is found first, so Mesa has the last word on order",
@@ -209,8 +212,8 @@ impl Installed {
         findings
     }
 
-    fn uncovered_word_size(&self, drivers: &[Manifest]) -> Option<Finding> {
-        let is_32_bit = |manifest: &Manifest| manifest.word_size() == Some(32);
+    fn uncovered_bitness(&self, drivers: &[Manifest]) -> Option<Finding> {
+        let is_32_bit = |manifest: &Manifest| manifest.bitness() == Some(32);
         let our_manifests = || {
             self.layers
                 .iter()
@@ -255,8 +258,8 @@ impl Installed {
         let problem = format!("{} {} {when}", layer.name(), vendor.effect);
         let fix = format!("set {}=1", vendor.switch);
         // It is no fault where the system puts it there, or where the user has switched it on.
-        let is_fault = is_above && !tooling::VENDOR_LAYERS_COME_FIRST && !layer.is_opt_in();
-        Some(finding(problem, fix).fault_if(is_fault))
+        let is_problem = is_above && !tooling::VENDOR_LAYERS_COME_FIRST && !layer.is_opt_in();
+        Some(finding(problem, fix).problem_if(is_problem))
     }
 }
 
@@ -291,7 +294,7 @@ pub(super) fn findings(drivers: &[Manifest], loader: Option<LoaderVersion>) -> V
     findings.extend(installed.shadowed_by_opt_in());
     findings.extend(installed.below_mesa());
     findings.extend(elevated_terminal());
-    findings.extend(installed.uncovered_word_size(drivers));
+    findings.extend(installed.uncovered_bitness(drivers));
     for vendor in &VENDOR_LAYERS {
         findings.extend(installed.interference_by(vendor));
     }

@@ -18,15 +18,15 @@ use vkpick::system::skip::store::{self, Knowledge};
 use vkpick::system::{platform, settings};
 
 use crate::output::{self, Page};
+use crate::probe::{self, Enumeration, inventory, isolate, manifests};
 use crate::program_variables;
 use crate::report::view::View;
 use crate::report::{remarks, skipping};
-use crate::survey::{self, Survey, blame, inventory, manifests};
 use finding::{Finding, finding, names, note};
 
 fn policy_findings(view: &View) -> Vec<Finding> {
     let mut findings = Vec::new();
-    for fault in &view.faults {
+    for fault in &view.errors {
         findings.push(finding(
             format!("the policy has a mistake: {fault}"),
             "correct it, then run `vkpick check`",
@@ -60,7 +60,7 @@ fn marks(device: &DeviceInfo) -> (Identity, Option<Pci>) {
 /// Enumerates as a real program does, and compares that with the decision.
 fn final_test(view: &View, page: &mut Page) -> Option<Finding> {
     const FIX: &str = "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
-    let real = match survey::as_a_program() {
+    let real = match probe::as_a_program() {
         Ok(real) => real,
         Err(failure) => return Some(finding(format!("with the layers on, {failure}"), FIX)),
     };
@@ -89,17 +89,18 @@ fn gap_in_inventory() -> Option<String> {
     }
 }
 
-/// Says which drivers a program would load, and mends what only the command can.
+/// Says which drivers a program would load, and refreshes what only the command can.
 fn skipping(
     sources: &Sources,
     facts: &Facts,
-    survey: Option<&Survey>,
+    enumeration: Option<&Enumeration>,
     page: &mut Page,
 ) -> Option<Finding> {
     let is_in_use = sources.mentions(Key::SkipDrivers);
     // Ask first, since taking the inventory closes the gap.
     let gap = if is_in_use { gap_in_inventory() } else { None };
-    let inventory = inventory::current(survey.map(|survey| survey.devices.as_slice()));
+    let inventory =
+        inventory::current(enumeration.map(|enumeration| enumeration.devices.as_slice()));
     let found = match (&inventory, gap) {
         (Err(error), _) if is_in_use => Some(finding(
             format!("skip_drivers cannot work: {error:#}"),
@@ -119,14 +120,14 @@ fn skipping(
 
 fn examine(page: &mut Page) -> Vec<Finding> {
     let drivers = manifests::find(&DRIVERS);
-    let survey = survey::all_devices_quietly();
-    let mut findings = gpus::findings(&drivers, &survey);
-    let layer_faults = blame::new_faults();
+    let enumeration = probe::all_devices_quietly();
+    let mut findings = gpus::findings(&drivers, &enumeration);
+    let layer_faults = isolate::new_faults();
     for fault in &layer_faults {
         findings.push(finding(fault.problem(), fault.fix()));
     }
-    let survey = survey.ok();
-    let loader = survey.as_ref().map(|survey| survey.loader);
+    let enumeration = enumeration.ok();
+    let loader = enumeration.as_ref().map(|enumeration| enumeration.loader);
     findings.extend(layer::findings(&drivers, loader));
 
     // The real enumeration runs in this same executable.
@@ -134,18 +135,18 @@ fn examine(page: &mut Page) -> Vec<Finding> {
         .plain()
         .with(Fact::Exe, platform::executables());
     let sources = settings::load(&[]);
-    findings.extend(skipping(&sources, &facts, survey.as_ref(), page));
+    findings.extend(skipping(&sources, &facts, enumeration.as_ref(), page));
 
-    if let Some(survey) = &survey
-        && !survey.devices.is_empty()
+    if let Some(enumeration) = &enumeration
+        && !enumeration.devices.is_empty()
     {
-        for miss in program_variables::misses(&sources, &facts, survey) {
+        for miss in program_variables::misses(&sources, &facts, enumeration) {
             findings.push(note(miss.problem, miss.fix));
         }
     }
 
-    let can_enumerate = survey.is_some() && layer_faults.is_empty();
-    let view = View::as_if_on(&sources, &facts, survey.unwrap_or_default());
+    let can_enumerate = enumeration.is_some() && layer_faults.is_empty();
+    let view = View::as_if_on(&sources, &facts, enumeration.unwrap_or_default());
     findings.extend(overrides::findings(&sources.locks));
     findings.extend(policy_findings(&view));
     if can_enumerate {
@@ -156,7 +157,7 @@ fn examine(page: &mut Page) -> Vec<Finding> {
 
 fn write_finding(page: &mut Page, finding: &Finding) {
     page.line("");
-    if finding.is_fault {
+    if finding.is_problem {
         page.styled(output::NOTABLE, &format!("problem: {}", finding.problem));
         page.line(&format!("    fix: {}", finding.fix));
     } else {
@@ -169,11 +170,11 @@ pub fn doctor() -> Result<ExitCode> {
     let mut page = Page::default();
     let mut findings = examine(&mut page);
     // Faults come last, where they stay on the screen.
-    findings.sort_by_key(|finding| finding.is_fault);
+    findings.sort_by_key(|finding| finding.is_problem);
     for finding in &findings {
         write_finding(&mut page, finding);
     }
-    let is_healthy = findings.iter().all(|finding| !finding.is_fault);
+    let is_healthy = findings.iter().all(|finding| !finding.is_problem);
     if is_healthy {
         page.line("");
         page.styled(output::GOOD, "No fault was found, and all is well.");

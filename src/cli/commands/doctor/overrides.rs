@@ -4,7 +4,7 @@ use std::env;
 
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
 use vkpick::core::loader::LOADER_ID_FILTERS;
-use vkpick::core::policy::foreign::{FORCE_DEFAULT, LAUNCH_VARIABLES, OFFLOAD, OPTIMUS_MODE};
+use vkpick::core::policy::external::{FORCE_DEFAULT, OFFLOAD, OPTIMUS_MODE, OVERRIDE_VARIABLES};
 use vkpick::core::policy::keys::{Affects, KEYS};
 use vkpick::core::policy::{Key, Locks, Tier};
 
@@ -71,7 +71,7 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
         }
         return Some("hides devices whatever the policy says".to_owned());
     }
-    if LAUNCH_VARIABLES.iter().any(|(known, _)| *known == name) {
+    if OVERRIDE_VARIABLES.iter().any(|(known, _)| *known == name) {
         if locks.on(Key::Prefer).is_some() {
             return None;
         }

@@ -58,9 +58,9 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     if !instance.gpus.is_empty() {
         write_gpus(page, instance);
     }
-    for ruling in &instance.rulings {
-        page.line(&format!("In force: {}", ruling.winner.text));
-        for loser in &ruling.beaten {
+    for precedence in &instance.precedences {
+        page.line(&format!("In force: {}", precedence.winner.text));
+        for loser in &precedence.beaten {
             page.line(&format!("     beat {}", loser.text));
         }
     }
@@ -69,12 +69,12 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     }
 }
 
-/// Names a GPU for `use`: by its model, unless it has a twin.
+/// Names a GPU for `use`: by its model, unless it has an identical GPU.
 fn selector(gpu: &DeviceRecord, among: &[DeviceRecord]) -> String {
-    let has_twin = among.iter().filter(|other| other.ids == gpu.ids).count() > 1;
+    let has_identical = among.iter().filter(|other| other.ids == gpu.ids).count() > 1;
     match (gpu.uuid, gpu.pci) {
-        (_, Some(address)) if has_twin => address.to_string(),
-        (Some(uuid), _) if has_twin => uuid.to_string(),
+        (_, Some(address)) if has_identical => address.to_string(),
+        (Some(uuid), _) if has_identical => uuid.to_string(),
         _ => format!("{:04x}:{:04x}", gpu.ids.0, gpu.ids.1),
     }
 }

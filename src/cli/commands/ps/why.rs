@@ -30,16 +30,15 @@ pub fn used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
         return format!("the program passed over the first device, {}", first.name);
     }
     let rule = &gpu.rule;
-    let ruling = instance
-        .rulings
-        .iter()
-        .find(|ruling| (&ruling.winner.key, &ruling.winner.origin) == (&rule.key, &rule.origin));
-    match ruling {
-        Some(ruling) if !ruling.beaten.is_empty() => {
+    let precedence = instance.precedences.iter().find(|precedence| {
+        (&precedence.winner.key, &precedence.winner.origin) == (&rule.key, &rule.origin)
+    });
+    match precedence {
+        Some(precedence) if !precedence.beaten.is_empty() => {
             format!(
                 "{}, which beat {}",
                 rule.text,
-                joined(ruling.beaten.iter().map(briefly), " and ")
+                joined(precedence.beaten.iter().map(briefly), " and ")
             )
         }
         _ => rule.text.clone(),

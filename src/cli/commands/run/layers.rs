@@ -15,8 +15,8 @@ use vkpick::system::settings;
 use crate::install::location::{system_has_install, user_has_install};
 use crate::install::{cache, payload};
 use crate::output;
-use crate::survey::inspect;
-use crate::survey::manifests::{self, Manifest};
+use crate::probe::inspect;
+use crate::probe::manifests::{self, Manifest};
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
@@ -88,7 +88,7 @@ fn warn_of_old_manifest() {
 }
 
 /// Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
-/// `filler` is a folder without manifests, which keeps the search path from being empty.
+/// `filler` is a directory without manifests, which keeps the search path from being empty.
 fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()> {
     let (ours, others): (Vec<_>, Vec<_>) = manifests::find(&EXPLICIT_LAYERS)
         .into_iter()
@@ -97,14 +97,16 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
     if ours.is_empty() || !inspect::installed_loader().is_none_or(heeds_force) {
         return Ok(());
     }
-    // An old loader, which a program may bundle, takes only folders. So a file is named only beside ours.
+    // An old loader, which a program may bundle, takes only directories. So a file is named only beside ours.
     let mut paths: Vec<&Path> = Vec::new();
     for layer in &others {
-        let folder = layer.path.parent();
-        let is_beside_ours = ours.iter().any(|our| our.path.parent() == folder);
-        let path = match folder {
-            Some(folder) if !is_beside_ours && !EXPLICIT_LAYERS.is_named_as_a_file(&layer.path) => {
-                folder
+        let directory = layer.path.parent();
+        let is_beside_ours = ours.iter().any(|our| our.path.parent() == directory);
+        let path = match directory {
+            Some(directory)
+                if !is_beside_ours && !EXPLICIT_LAYERS.is_named_as_a_file(&layer.path) =>
+            {
+                directory
             }
             _ => &layer.path,
         };
@@ -117,10 +119,10 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
     Ok(())
 }
 
-/// As an implicit layer, from a folder that is searched before Mesa's: a named one would come after it.
+/// As an implicit layer, from a directory that is searched before Mesa's: a named one would come after it.
 pub fn enable_layer(command: &mut Command) -> Result<()> {
-    let folder = cache::unpack()?;
-    let [first, last] = cache::ROOTS.map(|root| folder.join(root));
+    let directory = cache::unpack()?;
+    let [first, last] = cache::ROOTS.map(|root| directory.join(root));
     if user_has_install() || system_has_install() {
         warn_of_old_manifest();
         tooling::add_layer(command, &first, Some(&last));

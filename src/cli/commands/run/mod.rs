@@ -20,9 +20,9 @@ use vkpick::system::skip::filter::{filter, judge};
 
 use crate::args::RunArgs;
 use crate::files::cannot;
+use crate::probe::{self, inventory};
 use crate::program::{executables, locate};
 use crate::report::view::View;
-use crate::survey::{self, inventory};
 use crate::switch::Switch;
 use crate::{output, program_variables};
 use layers::{VALIDATION, enable_layer, enable_other_layers};
@@ -38,7 +38,7 @@ fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
 /// What may be assumed when choosing drivers for the program. A script may start anything, so
 /// nothing is known about one.
 fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
-    let is_binary = locate(name).is_some_and(|file| tooling::word_size(&file).is_some());
+    let is_binary = locate(name).is_some_and(|file| tooling::bitness(&file).is_some());
     if is_binary {
         facts
     } else {
@@ -48,14 +48,14 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
-    let fates = match inventory::current(None) {
+    let decisions = match inventory::current(None) {
         Ok(inventory) => judge(sources, facts, Reach::Family, inventory),
         Err(error) => Err(format!("{error:#}")),
     };
-    match fates {
+    match decisions {
         Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
-        Ok(fates) => {
-            if let Some(names) = filter(&fates) {
+        Ok(decisions) => {
+            if let Some(names) = filter(&decisions) {
                 log.info(format_args!("skipping the drivers {names}"));
                 command.env(DISABLE_DRIVERS, names);
             }
@@ -65,13 +65,13 @@ fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &L
 
 /// Many programs that find no device run on the CPU, and exit with 0.
 fn check(sources: &Sources, facts: &Facts, skips_drivers: bool, log: &Log) -> Result<()> {
-    let survey = if skips_drivers {
-        let (survey, _) = inventory::survey_all(None, true)?;
-        survey
+    let enumeration = if skips_drivers {
+        let (enumeration, _) = inventory::probe_all(None, true)?;
+        enumeration
     } else {
-        survey::all_devices(None)?
+        probe::all_devices(None)?
     };
-    let view = View::new(sources, facts, survey.clone());
+    let view = View::new(sources, facts, enumeration.clone());
     ensure!(
         !view.devices.is_empty(),
         "Vulkan has no device here; `vkpick doctor` may say why"
@@ -88,7 +88,7 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool, log: &Log) -> Re
         }
     }
     // Only a warning, since the program may not be one that reads the variable.
-    for miss in program_variables::misses(sources, facts, &survey) {
+    for miss in program_variables::misses(sources, facts, &enumeration) {
         log.warn(format_args!("{}; {}", miss.problem, miss.fix));
     }
     Ok(())
@@ -140,7 +140,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let facts = facts.with(Fact::Env, settings::environment(&variables));
     let sources = settings::load_for(&facts, &variables);
     keys.check(&sources)?;
-    // The layer reports the other faults, in the program.
+    // The layer reports the other errors, in the program.
     let (policy, _) = sources.resolve(&facts);
     let log = Log::new(&policy);
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::core::device::names::{DeviceType, TYPES};
-use crate::core::policy::syntax::fault::Mistake;
+use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::range::bytes_in;
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::syntax::value::{Value, words};
@@ -12,10 +12,10 @@ use crate::core::text::look_up;
 /// The least `maxMemoryAllocationSize` that Vulkan allows.
 const LEAST_ALLOCATION: u64 = 1 << 30;
 
-/// A figure, and the rule that states it.
+/// A value, and the rule that states it.
 #[derive(Clone, Debug)]
 pub struct Cap<T> {
-    pub figure: T,
+    pub value: T,
     pub statement: Arc<Statement>,
 }
 
@@ -62,7 +62,7 @@ impl Caps {
 }
 
 /// Without a patch number, it allows any.
-pub fn version(value: &Value) -> Result<[u32; 3], Mistake> {
+pub fn version(value: &Value) -> Result<[u32; 3], ValueError> {
     const ANY_PATCH: u32 = 0xfff;
     let version = value.parsed("a Vulkan version like \"1.3\", or \"off\"", |text| {
         let numbers: Vec<u32> = text
@@ -76,14 +76,14 @@ pub fn version(value: &Value) -> Result<[u32; 3], Mistake> {
         }
     })?;
     if version[0] == 0 {
-        return Err(value.mistake(format!(
+        return Err(value.error(format!(
             "there is no Vulkan version {value}; the first is 1.0"
         )));
     }
     Ok(version)
 }
 
-pub fn amount(value: &Value) -> Result<Amount, Mistake> {
+pub fn amount(value: &Value) -> Result<Amount, ValueError> {
     let amount = value.parsed(
         "a size like \"4GiB\", a share like \"80%\", or \"off\"",
         |text| match text.strip_suffix('%') {
@@ -98,25 +98,25 @@ pub fn amount(value: &Value) -> Result<Amount, Mistake> {
         },
     )?;
     match amount {
-        Amount::Percent(percent) if percent > 100.0 => Err(value.mistake(format!(
+        Amount::Percent(percent) if percent > 100.0 => Err(value.error(format!(
             "{value} is over 100%, and a cap never raises a figure"
         ))),
-        Amount::Bytes(0) | Amount::Percent(..=0.0) => Err(value.mistake(format!(
+        Amount::Bytes(0) | Amount::Percent(..=0.0) => Err(value.error(format!(
             "{value} would leave no memory; \"off\" lifts the cap"
         ))),
         _ => Ok(amount),
     }
 }
 
-pub fn allocation(value: &Value) -> Result<u64, Mistake> {
+pub fn allocation(value: &Value) -> Result<u64, ValueError> {
     let bytes = value.parsed("a size like \"2GiB\", or \"off\"", bytes_in)?;
     if bytes < LEAST_ALLOCATION {
-        return Err(value.mistake(format!("{value} is under Vulkan's minimum of 1 GiB")));
+        return Err(value.error(format!("{value} is under Vulkan's minimum of 1 GiB")));
     }
     Ok(bytes)
 }
 
-pub fn device_type(value: &Value) -> Result<DeviceType, Mistake> {
+pub fn device_type(value: &Value) -> Result<DeviceType, ValueError> {
     value.word(
         "type",
         || [words(TYPES), vec!["off"]].concat(),

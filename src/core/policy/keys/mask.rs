@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::core::policy::selector::Selector;
-use crate::core::policy::syntax::fault::{Cause, Mistake};
+use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::syntax::value::Value;
@@ -27,9 +27,9 @@ pub struct MaskRule {
 }
 
 impl Masked {
-    pub(crate) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, ValueError> {
         let for_a_device = || {
-            value.mistake(format!(
+            value.error(format!(
                 "{value} is no extension or feature; {POINTER_TO_DENY}"
             ))
         };
@@ -37,7 +37,7 @@ impl Masked {
         if let Some(extension) = Extension::named(text)
             && extension.level == Level::Instance
         {
-            return Err(value.mistake(format!(
+            return Err(value.error(format!(
                 "{} is an instance extension, which cannot be masked; \
                  if only a hidden driver has it, `skip_drivers` removes it",
                 extension.name()
@@ -46,15 +46,13 @@ impl Masked {
         if text.starts_with(['*', '?']) || strip_prefix_in_any_case(text, "VK").is_some() {
             return Ok(Self::Extensions(Pattern::whole(text)));
         }
-        words::features(value)
-            .map(Self::Features)
-            .map_err(|mistake| {
-                if could_be_a_misspelt_feature(value, text) {
-                    Cause::Advised(mistake.cause.into(), POINTER_TO_DENY).at(mistake.line)
-                } else {
-                    for_a_device()
-                }
-            })
+        words::features(value).map(Self::Features).map_err(|error| {
+            if could_be_a_misspelt_feature(value, text) {
+                Cause::Advised(error.cause.into(), POINTER_TO_DENY).at(error.line)
+            } else {
+                for_a_device()
+            }
+        })
     }
 }
 

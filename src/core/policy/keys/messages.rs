@@ -1,6 +1,6 @@
 //! The values of the keys `debug` and `log`.
 
-use crate::core::policy::syntax::fault::Mistake;
+use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::value::{Value, words};
 use crate::core::text::look_up;
 
@@ -13,7 +13,7 @@ pub enum Debug {
 }
 
 impl Debug {
-    pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(super) fn parse(value: &Value) -> Result<Self, ValueError> {
         const MODES: &[(&str, Debug)] = &[
             ("off", Debug::Off),
             ("utils", Debug::Utils),
@@ -34,7 +34,7 @@ pub enum LogLevel {
 }
 
 impl LogLevel {
-    pub(super) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(super) fn parse(value: &Value) -> Result<Self, ValueError> {
         const LEVELS: &[(&str, LogLevel)] = &[
             ("off", LogLevel::Off),
             ("error", LogLevel::Error),

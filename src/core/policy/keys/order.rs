@@ -1,6 +1,6 @@
 //! The value of the `order` key.
 
-use crate::core::policy::syntax::fault::Mistake;
+use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::value::{Value, words};
 use crate::core::text::look_up;
 
@@ -53,13 +53,13 @@ const WORDS: &[(&str, &[OrderKey])] = {
 };
 
 impl Order {
-    pub(crate) fn parse(value: &Value) -> Result<Self, Mistake> {
+    pub(crate) fn parse(value: &Value) -> Result<Self, ValueError> {
         let parts =
             value.each(|item| item.word("order", || words(WORDS), |text| look_up(WORDS, text)))?;
         match parts[..] {
             [[]] => Ok(Self::Keep),
             _ if parts.iter().any(|keys| keys.is_empty()) => {
-                Err(value.mistake("`keep` cannot be combined with other keys"))
+                Err(value.error("`keep` cannot be combined with other keys"))
             }
             _ => Ok(Self::By(parts.concat())),
         }

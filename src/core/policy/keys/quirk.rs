@@ -4,7 +4,7 @@ use super::caps::{self, Cap, Caps};
 use super::mask::MaskRule;
 use super::reader::Reader;
 use crate::core::policy::selector::Selector;
-use crate::core::policy::syntax::fault::{Cause, Mistake};
+use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::origin::Origin;
 use crate::core::policy::syntax::value::Value;
 use crate::core::policy::syntax::words;
@@ -38,13 +38,13 @@ pub struct Quirk {
 fn good_items<T>(
     reader: &mut Reader<'_>,
     value: &Value,
-    read: impl Fn(&mut Reader<'_>, &Value) -> Result<T, Mistake>,
+    read: impl Fn(&mut Reader<'_>, &Value) -> Result<T, ValueError>,
 ) -> Vec<T> {
     let mut good = Vec::new();
     for item in value.items() {
         match read(reader, item) {
             Ok(parsed) => good.push(parsed),
-            Err(mistake) => reader.report(mistake),
+            Err(error) => reader.report(error),
         }
     }
     good
@@ -55,16 +55,16 @@ fn good_cap<T>(
     reader: &mut Reader<'_>,
     key: &'static str,
     value: &Value,
-    read: fn(&Value) -> Result<T, Mistake>,
+    read: fn(&Value) -> Result<T, ValueError>,
 ) -> Option<Cap<T>> {
-    reader.cap(key, value, read).unwrap_or_else(|mistake| {
-        reader.report(mistake);
+    reader.cap(key, value, read).unwrap_or_else(|error| {
+        reader.report(error);
         None
     })
 }
 
 impl Quirk {
-    pub(super) fn parse(reader: &mut Reader<'_>, section: &Value) -> Result<Self, Mistake> {
+    pub(super) fn parse(reader: &mut Reader<'_>, section: &Value) -> Result<Self, ValueError> {
         let (mut device, mut mask, mut caps) = (None, Vec::new(), Caps::default());
         let (mut skip, mut features, mut extensions) = (Vec::new(), Vec::new(), Vec::new());
         for (key, value) in section.table()? {
@@ -90,12 +90,12 @@ impl Quirk {
                 }
                 _ => {
                     let expected = || FIELDS.to_vec();
-                    reader.report(value.mistake(Cause::unknown("quirk key", key, expected)));
+                    reader.report(value.error(Cause::unknown("quirk key", key, expected)));
                 }
             }
         }
         let Some(device) = device else {
-            return Err(section.mistake("this [[quirk]] section has no `device`"));
+            return Err(section.error("this [[quirk]] section has no `device`"));
         };
         Ok(Self {
             origin: reader.source().at(section.line),

@@ -7,7 +7,7 @@ use super::mask::{MaskRule, Masked};
 use super::row::Row;
 use crate::core::policy::lookups::FindNode;
 use crate::core::policy::selector::Selector;
-use crate::core::policy::syntax::fault::{Fault, Mistake};
+use crate::core::policy::syntax::error::{PolicyError, ValueError};
 use crate::core::policy::syntax::origin::{Source, Tier};
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::syntax::value::{Value, ValueKind};
@@ -23,8 +23,8 @@ pub struct Reader<'a> {
     row: &'static Row,
     source: &'a Source,
     find_node: FindNode,
-    /// The mistakes that cost only a part of the value.
-    pub faults: Vec<Fault>,
+    /// The errors that cost only a part of the value.
+    pub errors: Vec<PolicyError>,
     /// What `list` has kept of the value.
     pub kept: Option<Value>,
 }
@@ -35,7 +35,7 @@ impl<'a> Reader<'a> {
             row,
             source,
             find_node,
-            faults: Vec::new(),
+            errors: Vec::new(),
             kept: None,
         }
     }
@@ -44,17 +44,17 @@ impl<'a> Reader<'a> {
         self.source
     }
 
-    pub fn report(&mut self, mistake: Mistake) {
-        self.faults.push(mistake.within(self.source));
+    pub fn report(&mut self, error: ValueError) {
+        self.errors.push(error.within(self.source));
     }
 
-    /// Reads the good items, and reports the others. A list with only bad items is a mistake as a
+    /// Reads the good items, and reports the others. A list with only bad items is an error as a
     /// whole, so that one typo neither hides every device nor lifts a rule.
     pub fn list<T>(
         &mut self,
         value: &Value,
-        read: impl Fn(&mut Self, &Value) -> Result<T, Mistake>,
-    ) -> Result<Vec<T>, Mistake> {
+        read: impl Fn(&mut Self, &Value) -> Result<T, ValueError>,
+    ) -> Result<Vec<T>, ValueError> {
         let (mut parsed, mut kept) = (Vec::new(), Vec::new());
         let mut items = value.items().iter().peekable();
         while let Some(item) = items.next() {
@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
                     kept.push(item.clone());
                 }
                 Err(last) if parsed.is_empty() && items.peek().is_none() => return Err(last),
-                Err(mistake) => self.report(mistake),
+                Err(error) => self.report(error),
             }
         }
         self.kept = Some(Value {
@@ -84,16 +84,16 @@ impl<'a> Reader<'a> {
             key,
             value,
             origin,
-            is_foreign: false,
+            is_external: false,
         })
     }
 
-    pub fn selector(&self, value: &Value) -> Result<Selector, Mistake> {
+    pub fn selector(&self, value: &Value) -> Result<Selector, ValueError> {
         let selector = Selector::parse(value, self.find_node)?;
         let takes_positions =
             self.row.traits.takes_positions && self.source.tier() == Tier::Variable;
         match selector {
-            Selector::Position(position) if !takes_positions => Err(value.mistake(format!(
+            Selector::Position(position) if !takes_positions => Err(value.error(format!(
                 "a position works only in VKPICK_ONLY, VKPICK_PREFER, their flags and `vkpick use`; \
                  for part of a name, write \"name={position}\""
             ))),
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn rule(&mut self, value: &Value) -> Result<Rule, Mistake> {
+    pub fn rule(&mut self, value: &Value) -> Result<Rule, ValueError> {
         Ok(Rule {
             selector: self.selector(value)?,
             statement: self.statement(value.clone()),
@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
     }
 
     /// It is stated as `mask` in a quirk too.
-    pub fn mask_rule(&mut self, value: &Value) -> Result<MaskRule, Mistake> {
+    pub fn mask_rule(&mut self, value: &Value) -> Result<MaskRule, ValueError> {
         Ok(MaskRule {
             what: Masked::parse(value)?,
             statement: self.statement_as("mask", value.clone()),
@@ -121,8 +121,8 @@ impl<'a> Reader<'a> {
         &self,
         key: &'static str,
         value: &Value,
-        read: fn(&Value) -> Result<T, Mistake>,
-    ) -> Result<Option<Cap<T>>, Mistake> {
+        read: fn(&Value) -> Result<T, ValueError>,
+    ) -> Result<Option<Cap<T>>, ValueError> {
         if value
             .text()
             .is_ok_and(|text| text.eq_ignore_ascii_case("off"))
@@ -130,13 +130,13 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         Ok(Some(Cap {
-            figure: read(value)?,
+            value: read(value)?,
             statement: self.statement_as(key, value.clone()),
         }))
     }
 
-    /// Rules that must all hold, so one mistake spoils them all.
-    pub fn requirement(&mut self, value: &Value) -> Result<Vec<Rule>, Mistake> {
+    /// Rules that must all hold, so one error spoils them all.
+    pub fn requirement(&mut self, value: &Value) -> Result<Vec<Rule>, ValueError> {
         if matches!(&value.kind, ValueKind::Table(fields) if fields.is_empty()) {
             return Ok(Vec::new());
         }

@@ -22,9 +22,9 @@ pub enum Affects {
     /// Which devices a program sees, or their order.
     Devices,
     /// What its devices seem to offer.
-    Offers,
+    Capabilities,
     /// What its devices say of their version, size and type.
-    Figures,
+    Properties,
     /// What is added to its instance or its devices.
     Requests,
     /// Which drivers the loader loads, which is before it has a name or an engine.
@@ -48,7 +48,7 @@ impl Affects {
 
     /// Whether a flag for such a key is a choice, which beats built-in passthrough.
     pub fn is_a_choice(self) -> bool {
-        matches!(self, Self::Devices | Self::Offers | Self::Figures)
+        matches!(self, Self::Devices | Self::Capabilities | Self::Properties)
     }
 
     /// Whether such a key has a part in which drivers a program needs.

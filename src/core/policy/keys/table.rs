@@ -11,14 +11,14 @@ use super::quirk::Quirk;
 use super::reader::{Reader, Rule};
 use super::row::{Affects, Row, Shape, Traits};
 use crate::core::device::names::DeviceType;
-use crate::core::policy::syntax::fault::{Cause, Mistake};
+use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::literal::Literal::{self, Flag, List, Number, Table, Text};
 use crate::core::policy::syntax::value::Value;
 use crate::core::policy::syntax::words;
 use crate::core::policy::variables::Variables;
 use crate::core::registry::Level;
 
-type Read<T> = fn(&mut Reader<'_>, &Value) -> Result<T, Mistake>;
+type Read<T> = fn(&mut Reader<'_>, &Value) -> Result<T, ValueError>;
 
 /// A later value is added to a sum, and replaces anything else.
 macro_rules! merge {
@@ -60,7 +60,7 @@ macro_rules! keys {
         pub enum Setting { $($key($type)),* }
 
         impl Setting {
-            pub fn read(key: Key, reader: &mut Reader<'_>, value: &Value) -> Result<Self, Mistake> {
+            pub fn read(key: Key, reader: &mut Reader<'_>, value: &Value) -> Result<Self, ValueError> {
                 match key {
                     $(Key::$key => {
                         let read: Read<$type> = $read;
@@ -285,7 +285,7 @@ keys! {
     Mask {
         field: mask: Vec<MaskRule>,
         shape: Sum,
-        affects: Offers,
+        affects: Capabilities,
         help: "Hide these device extensions, features or groups from the program",
         default: NOTHING,
         read: |reader, value| reader.list(value, Reader::mask_rule),
@@ -295,7 +295,7 @@ keys! {
     MaxApi {
         field: max_api: Option<Cap<[u32; 3]>>,
         shape: Single,
-        affects: Figures,
+        affects: Properties,
         help: "Report at most this Vulkan version, such as 1.3",
         default: Text("off"),
         read: |reader, value| reader.cap("max_api", value, caps::version),
@@ -303,7 +303,7 @@ keys! {
     MaxMemory {
         field: max_memory: Option<Cap<Amount>>,
         shape: Single,
-        affects: Figures,
+        affects: Properties,
         help: "Report at most this much memory, such as 4GiB or 80%",
         default: Text("off"),
         read: |reader, value| reader.cap("max_memory", value, caps::amount),
@@ -311,7 +311,7 @@ keys! {
     MaxAllocation {
         field: max_allocation: Option<Cap<u64>>,
         shape: Single,
-        affects: Figures,
+        affects: Properties,
         help: "Report at most this size for one allocation, such as 2GiB",
         default: Text("off"),
         read: |reader, value| reader.cap("max_allocation", value, caps::allocation),
@@ -319,7 +319,7 @@ keys! {
     ReportType {
         field: report_type: Option<Cap<DeviceType>>,
         shape: Single,
-        affects: Figures,
+        affects: Properties,
         help: "Report this type of device, such as discrete",
         default: Text("off"),
         read: |reader, value| reader.cap("report_type", value, caps::device_type),

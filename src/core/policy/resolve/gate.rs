@@ -15,7 +15,7 @@ use super::refusal::Refusal;
 use crate::core::policy::assignment::{Assignment, Effect, Entry, Rank};
 use crate::core::policy::keys::{Key, Setting};
 use crate::core::policy::locks::Locks;
-use crate::core::policy::syntax::fault::Fault;
+use crate::core::policy::syntax::error::PolicyError;
 use crate::core::policy::syntax::origin::{Origin, Tier};
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::text::joined;
@@ -40,8 +40,8 @@ impl Deref for Admitted {
 pub struct Admission {
     pub admitted: Vec<Admitted>,
     pub refusals: Vec<Refusal>,
-    /// The mistakes in the entries that no lock has refused.
-    pub faults: Vec<Fault>,
+    /// The errors in the entries that no lock has refused.
+    pub errors: Vec<PolicyError>,
 }
 
 /// Takes the entries that apply to a program: files, then sections, then variables.
@@ -50,7 +50,7 @@ pub fn admit(entries: &[&Entry], locks: &Locks) -> Admission {
     for entry in entries {
         match entry {
             Entry::Known(assignment) => admission.apply_locks(assignment, locks),
-            Entry::Unknown(fault) => admission.faults.push(fault.clone()),
+            Entry::Unknown(error) => admission.errors.push(error.clone()),
         }
     }
     admission.apply_passthrough(locks);
@@ -103,7 +103,7 @@ impl Admission {
             self.refusals
                 .push(Refusal::FlagBesideIdFilter(flag.statement.clone()));
         }
-        self.faults.extend_from_slice(&assignment.faults);
+        self.errors.extend_from_slice(&assignment.errors);
         self.admitted.push(Admitted {
             assignment: assignment.clone(),
             is_locked: locks.on(assignment.key).is_some(),
@@ -114,7 +114,7 @@ impl Admission {
     fn is_worth_a_word(&self, refused: &Assignment) -> bool {
         match refused.rank {
             Rank::BuiltInSection => false,
-            Rank::Foreign => !matches!(refused.effect, Effect::Implies),
+            Rank::External => !matches!(refused.effect, Effect::Implies),
             Rank::LoaderFilter => true,
             // The site's sources of this rank and below have all passed the gate by now.
             _ => match self.strongest(refused.key, |other| other.rank <= refused.rank) {
@@ -166,7 +166,7 @@ impl Admission {
     /// What a user's passthrough comes to where the site has locks.
     fn turn_off_unlocked_keys(&mut self, passthrough: &Origin) {
         let is_spared = |admitted: &Admitted| {
-            let is_another_tools = matches!(admitted.rank, Rank::Foreign | Rank::LoaderFilter);
+            let is_another_tools = matches!(admitted.rank, Rank::External | Rank::LoaderFilter);
             admitted.is_locked || admitted.key.row().traits.is_harmless || is_another_tools
         };
         // Each of the other keys goes back to its default.

@@ -15,27 +15,27 @@ pub mod refusal;
 mod variants;
 
 use super::assignment::{Entry, Rank};
+use super::external::External;
 use super::facts::{Fact, Facts};
-use super::foreign::Foreign;
 use super::keys::Key;
 use super::section::{Matches, Section};
 use super::sources::Sources;
-use super::syntax::fault::Fault;
+use super::syntax::error::PolicyError;
 use gate::{Admission, Admitted};
 use policy::Policy;
 
 impl Sources {
-    /// The policy for one program, and every fault in the sources, whichever program it is about.
-    pub fn resolve(&self, facts: &Facts) -> (Policy, Vec<Fault>) {
+    /// The policy for one program, and every error in the sources, whichever program it is about.
+    pub fn resolve(&self, facts: &Facts) -> (Policy, Vec<PolicyError>) {
         let applies = |section: &&Section| section.condition.matches(facts) == Matches::Yes;
         let (applying, others): (Vec<&Section>, Vec<&Section>) =
             self.sections.iter().partition(applies);
-        let mut faults = self.faults();
-        let policy = self.resolve_with(facts, &applying, &mut faults);
+        let mut errors = self.errors();
+        let policy = self.resolve_with(facts, &applying, &mut errors);
         for entry in others.iter().flat_map(|section| &section.entries) {
-            faults.extend_from_slice(entry.faults());
+            errors.extend_from_slice(entry.errors());
         }
-        (policy, faults)
+        (policy, errors)
     }
 
     /// The policy for a program that these sections are for.
@@ -43,12 +43,12 @@ impl Sources {
         &self,
         facts: &Facts,
         sections: &[&Section],
-        faults: &mut Vec<Fault>,
+        errors: &mut Vec<PolicyError>,
     ) -> Policy {
-        let mut foreign = Foreign::read(&self.variables);
-        let foreign_entries = foreign.entries();
-        let admission = self.admit(sections, &foreign_entries);
-        faults.extend(admission.faults);
+        let mut external = External::read(&self.variables);
+        let external_entries = external.entries();
+        let admission = self.admit(sections, &external_entries);
+        errors.extend(admission.errors);
         let admitted = admission.admitted;
 
         let is_in_use = |key: Key| {
@@ -56,38 +56,38 @@ impl Sources {
                 .iter()
                 .any(|other| other.key == key && other.rank != Rank::Default)
         };
-        foreign.read_for_keys(&is_in_use, &self.variables, self.lookups);
+        external.read_for_keys(&is_in_use, &self.variables, self.lookups);
 
         let is_windowed = facts.is(Fact::Windowed) == Some(true);
-        let mut policy = Policy::fold(admitted.clone(), &foreign, is_windowed);
+        let mut policy = Policy::fold(admitted.clone(), &external, is_windowed);
         policy.refusals = admission.refusals;
         if policy.passthrough {
             return policy;
         }
         if policy.desktop {
             policy.exception =
-                variants::desktop_exception(&admitted, &foreign, is_windowed).map(Box::new);
+                variants::desktop_exception(&admitted, &external, is_windowed).map(Box::new);
         }
-        policy.numbering = Some((self.admit_for_numbering(facts, &foreign_entries), foreign));
+        policy.numbering = Some((self.admit_for_numbering(facts, &external_entries), external));
         policy
     }
 
     /// Passes all that applies through the gate.
-    fn admit(&self, sections: &[&Section], foreign: &[Entry]) -> Admission {
+    fn admit(&self, sections: &[&Section], external: &[Entry]) -> Admission {
         let mut entries: Vec<&Entry> = self.defaults.iter().chain(&self.top_levels).collect();
         entries.extend(sections.iter().flat_map(|section| &section.entries));
-        entries.extend(self.environment.iter().chain(foreign));
+        entries.extend(self.environment.iter().chain(external));
         gate::admit(&entries, &self.locks)
     }
 
     /// What plain `vkpick list` would have in the same surroundings.
-    fn admit_for_numbering(&self, facts: &Facts, foreign: &[Entry]) -> Vec<Admitted> {
+    fn admit_for_numbering(&self, facts: &Facts, external: &[Entry]) -> Vec<Admitted> {
         let plain = facts.plain();
         let is_for_all = |section: &&Section| {
             !section.is_built_in() && section.condition.matches(&plain) == Matches::Yes
         };
         let general: Vec<&Section> = self.sections.iter().filter(is_for_all).collect();
-        let mut admitted = self.admit(&general, foreign).admitted;
+        let mut admitted = self.admit(&general, external).admitted;
         admitted.retain(|other| variants::in_numbering(other));
         admitted
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::gate::Admitted;
 use super::refusal::Refusal;
 use crate::core::policy::assignment::{Assignment, Effect, Rank};
-use crate::core::policy::foreign::Foreign;
+use crate::core::policy::external::External;
 use crate::core::policy::keys::{Key, Shape, Values};
 use crate::core::policy::syntax::origin::Tier;
 use crate::core::policy::syntax::statement::Statement;
@@ -26,14 +26,14 @@ pub struct DesktopException {
 pub struct Policy {
     pub values: Values,
     /// What is left of other tools' variables where stronger sources have had their say.
-    pub foreign: Foreign,
+    pub external: External,
     /// Whether the program opens windows.
     pub is_windowed: bool,
 
     pub refusals: Vec<Refusal>,
     pub exception: Option<Box<DesktopException>>,
     /// What the policy of plain `vkpick list` is folded from, if positions are ever counted.
-    pub(super) numbering: Option<(Vec<Admitted>, Foreign)>,
+    pub(super) numbering: Option<(Vec<Admitted>, External)>,
     /// Weakest first.
     assignments: Vec<Admitted>,
     /// What has turned the layer off, where it is no assignment.
@@ -66,7 +66,7 @@ impl From<Values> for Policy {
 impl Policy {
     pub(super) fn fold(
         mut assignments: Vec<Admitted>,
-        foreign: &Foreign,
+        external: &External,
         is_windowed: bool,
     ) -> Self {
         assignments.sort_by_key(|assignment| assignment.rank);
@@ -82,28 +82,28 @@ impl Policy {
             is_windowed,
             ..Self::from(values)
         };
-        policy.foreign = policy.what_is_left_of(foreign.clone());
+        policy.external = policy.what_is_left_of(external.clone());
         policy
     }
 
     /// Another tool's variable counts only for the keys on which it has the last word. It has none if a
     /// stronger source speaks, or if a lock has kept its assignment out.
-    fn what_is_left_of(&self, mut foreign: Foreign) -> Foreign {
+    fn what_is_left_of(&self, mut external: External) -> External {
         let has_the_last_word = |key: Key| {
             let last = self.assignments(key).next_back();
-            last.is_some_and(|last| last.rank == Rank::Foreign)
+            last.is_some_and(|last| last.rank == Rank::External)
         };
-        foreign.beats_prefer = has_the_last_word(Key::Prefer);
+        external.beats_prefer = has_the_last_word(Key::Prefer);
         if !has_the_last_word(Key::Limit) {
-            foreign.lift_limits();
+            external.lift_limits();
         }
-        foreign
+        external
             .allocations
             .retain(|allocation| match allocation.key {
                 Key::FollowCuda => self.follow_cuda,
                 _ => self.follow_visible,
             });
-        foreign
+        external
     }
 
     /// A policy that changes nothing, for this reason.
@@ -119,12 +119,12 @@ impl Policy {
     /// The policy under which positions are counted.
     pub fn numbering(&self) -> Self {
         match &self.numbering {
-            Some((assignments, foreign)) => Self::fold(assignments.clone(), foreign, false),
+            Some((assignments, external)) => Self::fold(assignments.clone(), external, false),
             None => self.clone(),
         }
     }
 
-    /// All that speak to a key and are no mistake, weakest first.
+    /// All that speak to a key and are no error, weakest first.
     pub fn assignments(&self, key: Key) -> impl DoubleEndedIterator<Item = &Admitted> {
         let speaks =
             move |other: &&Admitted| other.key == key && !matches!(other.effect, Effect::Nothing);

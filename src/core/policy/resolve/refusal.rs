@@ -33,7 +33,7 @@ impl fmt::Display for Refusal {
                         f,
                         "the loader's ID filters do not lift `{key}`, because it is locked ({lock})"
                     ),
-                    Rank::Foreign => write!(f, "{}={} {because}", written.origin, written.value),
+                    Rank::External => write!(f, "{}={} {because}", written.origin, written.value),
                     _ => write!(f, "{written} {because}"),
                 }
             }

@@ -3,12 +3,12 @@
 use super::gate::Admitted;
 use super::policy::{DesktopException, Policy};
 use crate::core::policy::assignment::{Assignment, Rank};
-use crate::core::policy::foreign::Foreign;
+use crate::core::policy::external::External;
 
 /// `None` if the files make no choice that a desktop program could ignore.
 pub fn desktop_exception(
     admitted: &[Admitted],
-    foreign: &Foreign,
+    external: &External,
     is_windowed: bool,
 ) -> Option<DesktopException> {
     if !admitted.iter().any(|other| is_general_choice(other)) {
@@ -16,11 +16,11 @@ pub fn desktop_exception(
     }
     let fold_only = |is_wanted: fn(&Admitted) -> bool| {
         let wanted = admitted.iter().filter(|other| is_wanted(other));
-        Policy::fold(wanted.cloned().collect(), foreign, is_windowed)
+        Policy::fold(wanted.cloned().collect(), external, is_windowed)
     };
     let mut trial = fold_only(in_desktop_trial);
     // The trial is about the files' choice, whichever GPU this launch asks for.
-    trial.foreign.launches.clear();
+    trial.external.overrides.clear();
     Some(DesktopException {
         trial,
         instead: fold_only(in_desktop_exception),

@@ -3,7 +3,7 @@
 use super::exe::Paths;
 use crate::core::policy::facts::{FACTS, Fact, Facts, Form, Moment};
 use crate::core::policy::lookups::Lookups;
-use crate::core::policy::syntax::fault::{Cause, Mistake};
+use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::value::{Value, normal_key};
 use crate::core::text::file_name;
@@ -26,7 +26,7 @@ enum Test {
     Flag(bool),
 }
 
-fn globs(value: &Value) -> Result<Vec<Pattern>, Mistake> {
+fn globs(value: &Value) -> Result<Vec<Pattern>, ValueError> {
     value.each(|item| item.text().map(Pattern::whole))
 }
 
@@ -46,7 +46,7 @@ fn is_set(environment: &[String], wanted: &str, patterns: &[Pattern]) -> bool {
 }
 
 impl Test {
-    fn parse(form: Form, value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
+    fn parse(form: Form, value: &Value, lookups: Lookups) -> Result<Self, ValueError> {
         match form {
             Form::Flag => value.flag().map(Self::Flag),
             Form::Glob => globs(value).map(Self::Globs),
@@ -91,12 +91,12 @@ impl Condition {
         Self(tests)
     }
 
-    pub(super) fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
+    pub(super) fn parse(value: &Value, lookups: Lookups) -> Result<Self, ValueError> {
         let mut tests = Vec::new();
         for (name, value) in value.table()? {
             let Some(fact) = FACTS.iter().find(|fact| fact.field().name == name) else {
                 let expected = || FACTS.iter().map(|fact| fact.field().name).collect();
-                return Err(value.mistake(Cause::unknown("match field", name, expected)));
+                return Err(value.error(Cause::unknown("match field", name, expected)));
             };
             tests.push((*fact, Test::parse(fact.field().form, value, lookups)?));
         }

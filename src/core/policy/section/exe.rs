@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::core::policy::lookups::Lookups;
-use crate::core::policy::syntax::fault::Mistake;
+use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::value::Value;
 use crate::core::text::file_name;
@@ -40,7 +40,7 @@ fn with_slashes(path: &str) -> String {
 }
 
 impl Paths {
-    pub fn parse(value: &Value, lookups: Lookups) -> Result<Self, Mistake> {
+    pub fn parse(value: &Value, lookups: Lookups) -> Result<Self, ValueError> {
         let mut paths = Self::default();
         for item in value.items() {
             paths.add(item.text()?, lookups);

@@ -7,7 +7,7 @@ use super::assignment::{Assignment, Effect, Entry, Rank};
 use super::built_in::KINDS;
 use super::keys::Key;
 use super::lookups::Lookups;
-use super::syntax::fault::{Cause, Mistake};
+use super::syntax::error::{Cause, ValueError};
 use super::syntax::origin::{Origin, Source};
 use super::syntax::value::{Value, ValueKind};
 pub use condition::{Condition, Matches};
@@ -43,7 +43,7 @@ impl Section {
         section: Value,
         source: &Source,
         lookups: Lookups,
-    ) -> Result<Self, Mistake> {
+    ) -> Result<Self, ValueError> {
         let ValueKind::Table(mut table) = section.kind else {
             return Err(section.expected("an [[app]] section"));
         };
@@ -76,7 +76,7 @@ impl Section {
     }
 }
 
-/// The mistake that an assignment becomes if its key acts before the section's `match` can be judged.
+/// The error that an assignment becomes if its key acts before the section's `match` can be judged.
 fn acts_too_early(assignment: &Assignment, condition: &Condition) -> Option<Assignment> {
     let (key, written) = (assignment.key, &assignment.as_written);
     let fact = condition.open_at(key.row().affects.needed_at())?;
@@ -89,7 +89,7 @@ fn acts_too_early(assignment: &Assignment, condition: &Condition) -> Option<Assi
         format!("`{key}` acts before `{field}` is known, so its section cannot match by `{field}`");
     Some(Assignment {
         effect: Effect::Nothing,
-        faults: vec![written.value.mistake(cause).within(&written.origin.source)],
+        errors: vec![written.value.error(cause).within(&written.origin.source)],
         ..assignment.clone()
     })
 }

@@ -4,7 +4,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
-use super::fault::{Cause, Mistake};
+use super::error::{Cause, ValueError};
 use super::value::{Table, Value, ValueKind, normal_key};
 
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
@@ -32,7 +32,7 @@ impl Lines {
         self.0.partition_point(|newline| *newline < offset) + 1
     }
 
-    fn not_toml(&self, text: &str, error: &toml::de::Error) -> Mistake {
+    fn not_toml(&self, text: &str, error: &toml::de::Error) -> ValueError {
         let line = error.span().map_or(0, |span| self.at(span.start));
         let written = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
         let pasted = LOOK_ALIKES
@@ -46,7 +46,7 @@ impl Lines {
 
     /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply. Gives the
     /// number of keys and items.
-    fn refuse_excess(&self, text: &str) -> Result<usize, Mistake> {
+    fn refuse_excess(&self, text: &str) -> Result<usize, ValueError> {
         let mut enclosing = Vec::new();
         let (mut depth, mut items) = (0, 0);
         for token in toml_parser::Source::new(text).lex() {
@@ -117,7 +117,7 @@ pub struct Measured<'a> {
 }
 
 impl<'a> Measured<'a> {
-    pub fn new(text: &'a str) -> Result<Self, Mistake> {
+    pub fn new(text: &'a str) -> Result<Self, ValueError> {
         let lines = Lines::of(text);
         Ok(Self {
             text,
@@ -126,19 +126,19 @@ impl<'a> Measured<'a> {
         })
     }
 
-    pub fn parse(&self) -> Result<Table, Mistake> {
+    pub fn parse(&self) -> Result<Table, ValueError> {
         let document =
             DeTable::parse(self.text).map_err(|error| self.lines.not_toml(self.text, &error))?;
         Ok(self.lines.table(document.get_ref()))
     }
 }
 
-pub fn parse_file(text: &str) -> Result<Table, Mistake> {
+pub fn parse_file(text: &str) -> Result<Table, ValueError> {
     Measured::new(text)?.parse()
 }
 
 /// TOML if it starts like it; else one string, or for a list key the strings between commas.
-pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, Mistake> {
+pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, ValueError> {
     let text = text.trim();
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);

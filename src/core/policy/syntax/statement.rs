@@ -14,14 +14,14 @@ pub struct Statement {
     pub value: Value,
     pub origin: Origin,
     /// Whether it is another tool's variable, which only acts as the key.
-    pub is_foreign: bool,
+    pub is_external: bool,
 }
 
 impl Statement {
     /// For another tool's variable, which acts as that key.
-    pub fn foreign(key: &'static str, name: &str, text: &str) -> Arc<Self> {
+    pub fn external(key: &'static str, name: &str, text: &str) -> Arc<Self> {
         Arc::new(Self {
-            is_foreign: true,
+            is_external: true,
             ..Self::of_variable(key, name, text)
         })
     }
@@ -31,7 +31,7 @@ impl Statement {
             key,
             value: Value::from_text(text, 0),
             origin: Source::Variable(name.into()).at(0),
-            is_foreign: false,
+            is_external: false,
         }
     }
 
@@ -42,7 +42,7 @@ impl Statement {
 
 impl fmt::Display for Statement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.is_foreign
+        if self.is_external
             && let Ok(text) = self.value.text()
         {
             return write!(f, "{}={}", self.origin, shortened(text, 200));

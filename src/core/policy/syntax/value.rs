@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::fault::{Cause, Mistake, Vocabulary};
+use super::error::{Cause, ValueError, Vocabulary};
 use crate::core::text::{joined, look_up, quoted, shortened};
 
 /// Keys are in lower case, with `_` for `-`, in the order written.
@@ -53,12 +53,12 @@ impl Value {
         }
     }
 
-    pub fn mistake(&self, cause: impl Into<Cause>) -> Mistake {
+    pub fn error(&self, cause: impl Into<Cause>) -> ValueError {
         cause.into().at(self.line)
     }
 
-    pub fn expected(&self, what: &str) -> Mistake {
-        self.mistake(format!(
+    pub fn expected(&self, what: &str) -> ValueError {
+        self.error(format!(
             "expected {what}, found {}",
             shortened(&self.to_string(), 80)
         ))
@@ -72,18 +72,21 @@ impl Value {
         }
     }
 
-    pub fn each<T>(&self, parse: impl Fn(&Self) -> Result<T, Mistake>) -> Result<Vec<T>, Mistake> {
+    pub fn each<T>(
+        &self,
+        parse: impl Fn(&Self) -> Result<T, ValueError>,
+    ) -> Result<Vec<T>, ValueError> {
         self.items().iter().map(parse).collect()
     }
 
-    pub fn table(&self) -> Result<&Table, Mistake> {
+    pub fn table(&self) -> Result<&Table, ValueError> {
         match &self.kind {
             ValueKind::Table(table) => Ok(table),
             _ => Err(self.expected("a table")),
         }
     }
 
-    pub fn text(&self) -> Result<&str, Mistake> {
+    pub fn text(&self) -> Result<&str, ValueError> {
         match &self.kind {
             ValueKind::Text(text) | ValueKind::Number(text) => Ok(text),
             _ => Err(self.expected("a string")),
@@ -91,14 +94,18 @@ impl Value {
     }
 
     /// Reads the text with `parse`, or says that `what` was expected.
-    pub fn parsed<T>(&self, what: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Mistake> {
+    pub fn parsed<T>(
+        &self,
+        what: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<T, ValueError> {
         self.text()
             .ok()
             .and_then(parse)
             .ok_or_else(|| self.expected(what))
     }
 
-    pub fn flag(&self) -> Result<bool, Mistake> {
+    pub fn flag(&self) -> Result<bool, ValueError> {
         match self.kind {
             ValueKind::Bool(flag) => Ok(flag),
             _ => self.parsed("true or false", |word| look_up(FLAGS, word)),
@@ -111,9 +118,9 @@ impl Value {
         what: &'static str,
         expected: Vocabulary,
         find: impl Fn(&str) -> Option<T>,
-    ) -> Result<T, Mistake> {
+    ) -> Result<T, ValueError> {
         let word = self.text()?;
-        find(word).ok_or_else(|| self.mistake(Cause::unknown(what, word, expected)))
+        find(word).ok_or_else(|| self.error(Cause::unknown(what, word, expected)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads the words that several keys share: vendors, drivers, features and extensions.
 
-use super::fault::Mistake;
+use super::error::ValueError;
 use super::value::{Value, ValueKind, words};
 use crate::core::device::ids::parse_hex;
 use crate::core::device::names::{driver, vendor};
@@ -8,7 +8,7 @@ use crate::core::registry::rules::GROUPS;
 use crate::core::registry::{EXTENSIONS, Extension, FEATURES, Feature, Level};
 use crate::core::text::{look_up, strip_prefix_in_any_case};
 
-pub fn vendor(value: &Value) -> Result<u32, Mistake> {
+pub fn vendor(value: &Value) -> Result<u32, ValueError> {
     let number = |text: &str| match value.kind {
         ValueKind::Number(_) => text.parse().ok().or_else(|| parse_hex(text)),
         _ => parse_hex(text),
@@ -20,7 +20,7 @@ pub fn vendor(value: &Value) -> Result<u32, Mistake> {
     )
 }
 
-pub fn driver(value: &Value) -> Result<u32, Mistake> {
+pub fn driver(value: &Value) -> Result<u32, ValueError> {
     value.word(
         "driver",
         || words(driver::WORDS),
@@ -29,7 +29,7 @@ pub fn driver(value: &Value) -> Result<u32, Mistake> {
 }
 
 /// The registry's spelling of a feature, or of each feature in a group.
-pub fn features(value: &Value) -> Result<Vec<&'static str>, Mistake> {
+pub fn features(value: &Value) -> Result<Vec<&'static str>, ValueError> {
     let expected = || {
         GROUPS
             .iter()
@@ -45,7 +45,7 @@ pub fn features(value: &Value) -> Result<Vec<&'static str>, Mistake> {
     })
 }
 
-pub fn extension(value: &Value) -> Result<&'static Extension, Mistake> {
+pub fn extension(value: &Value) -> Result<&'static Extension, ValueError> {
     value.word(
         "extension",
         || EXTENSIONS.iter().map(|row| row.name()).collect(),
@@ -54,7 +54,7 @@ pub fn extension(value: &Value) -> Result<&'static Extension, Mistake> {
 }
 
 /// An extension to enable at this level. It must be in the registry, or its dependencies are unknown.
-pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, Mistake> {
+pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, ValueError> {
     let extension = extension(value)?;
     let right_key = match extension.level {
         _ if !extension.is_for_this_system() => return Ok(extension.name()),
@@ -62,11 +62,11 @@ pub fn extension_at(level: Level, value: &Value) -> Result<&'static str, Mistake
         Level::Device if level != Level::Device => "extensions",
         _ => return Ok(extension.name()),
     };
-    Err(value.mistake(format!("{} belongs in `{right_key}`", extension.name())))
+    Err(value.error(format!("{} belongs in `{right_key}`", extension.name())))
 }
 
 /// An extension to look for on a device. It may be newer than the registry.
-pub fn extension_to_match(value: &Value) -> Result<String, Mistake> {
+pub fn extension_to_match(value: &Value) -> Result<String, ValueError> {
     let text = value.text()?;
     match (
         Extension::named(text),
@@ -77,7 +77,7 @@ pub fn extension_to_match(value: &Value) -> Result<String, Mistake> {
     }
 }
 
-pub fn features_or_extension(value: &Value) -> Result<Vec<&'static str>, Mistake> {
+pub fn features_or_extension(value: &Value) -> Result<Vec<&'static str>, ValueError> {
     match strip_prefix_in_any_case(value.text()?, "VK_") {
         Some(_) => Ok(vec![extension(value)?.name()]),
         None => features(value),

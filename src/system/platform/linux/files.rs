@@ -46,9 +46,9 @@ pub(super) fn attribute(path: impl AsRef<Path>) -> Option<String> {
     Some(String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
-/// What a folder holds, by name.
-pub(super) fn entries(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let Ok(found) = folder.as_ref().read_dir() else {
+/// What a directory holds, by name.
+pub(super) fn entries(directory: impl AsRef<Path>) -> Vec<PathBuf> {
+    let Ok(found) = directory.as_ref().read_dir() else {
         return Vec::new();
     };
     let mut paths: Vec<PathBuf> = found.flatten().map(|entry| entry.path()).collect();

@@ -13,20 +13,20 @@ use crate::system::platform::{PciGpu, variable};
 pub fn pci_gpus() -> Vec<PciGpu> {
     entries(PCI_DEVICES)
         .iter()
-        .filter_map(|folder| gpu_at(folder))
+        .filter_map(|directory| gpu_at(directory))
         .collect()
 }
 
 /// `None` for another kind of PCI device.
-fn gpu_at(folder: &Path) -> Option<PciGpu> {
+fn gpu_at(directory: &Path) -> Option<PciGpu> {
     const DISPLAY_CLASS: u32 = 0x03;
-    let number = |file| parse_hex(&attribute(folder.join(file))?);
+    let number = |file| parse_hex(&attribute(directory.join(file))?);
     if number("class")? >> 16 != DISPLAY_CLASS {
         return None;
     }
-    let driver = fs::read_link(folder.join("driver")).ok();
+    let driver = fs::read_link(directory.join("driver")).ok();
     Some(PciGpu {
-        address: Pci::parse(name_of(folder))?,
+        address: Pci::parse(name_of(directory))?,
         vendor_id: number("vendor")?,
         device_id: number("device")?,
         kernel_driver: driver.map(|driver| name_of(&driver).to_owned()),

@@ -1,8 +1,8 @@
 //! Linux.
 
+mod directories;
 mod drm;
 mod files;
-mod folders;
 mod imports;
 mod kfd;
 mod machine;
@@ -15,9 +15,9 @@ mod shared;
 #[cfg(feature = "cli")]
 pub mod tooling;
 
+pub use directories::*;
 pub use drm::*;
 pub use files::*;
-pub use folders::*;
 pub use kfd::*;
 pub use machine::*;
 pub use objects::*;

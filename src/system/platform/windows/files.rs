@@ -1,4 +1,4 @@
-//! Files and folders, as the layer uses them.
+//! Files and directories, as the layer uses them.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -16,8 +16,8 @@ pub(super) fn wide(text: impl AsRef<OsStr>) -> Vec<u16> {
     text.as_ref().encode_wide().chain([0]).collect()
 }
 
-/// A folder of ours in the one that a variable names. The loader needs its path in backslashes.
-pub(super) fn folder_in(variable: &str, name: &str) -> Option<PathBuf> {
+/// A directory of ours in the one that a variable names. The loader needs its path in backslashes.
+pub(super) fn directory_in(variable: &str, name: &str) -> Option<PathBuf> {
     let parent = PathBuf::from(environment::variable(variable)?);
     if !parent.is_absolute() {
         return None;
@@ -25,16 +25,16 @@ pub(super) fn folder_in(variable: &str, name: &str) -> Option<PathBuf> {
     real_path(&parent.join(name))
 }
 
-pub fn site_folder() -> Option<PathBuf> {
-    folder_in("ProgramData", "vkpick").filter(|folder| !is_absent(folder))
+pub fn site_directory() -> Option<PathBuf> {
+    directory_in("ProgramData", "vkpick").filter(|directory| !is_absent(directory))
 }
 
-pub fn user_folder() -> Option<PathBuf> {
-    folder_in("APPDATA", "vkpick")
+pub fn user_directory() -> Option<PathBuf> {
+    directory_in("APPDATA", "vkpick")
 }
 
-pub fn cache_folder() -> Option<PathBuf> {
-    folder_in("LOCALAPPDATA", "vkpick-cache")
+pub fn cache_directory() -> Option<PathBuf> {
+    directory_in("LOCALAPPDATA", "vkpick-cache")
 }
 
 /// Text that changes when a file does.

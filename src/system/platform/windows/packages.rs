@@ -23,7 +23,7 @@ type GetId = unsafe extern "system" fn(*mut u32, *mut u16) -> u32;
 
 static KERNEL: LazyLock<Option<Library>> = LazyLock::new(|| system_library("kernel32.dll"));
 
-/// The folder in which the loader finds the pack's manifests.
+/// The directory in which the loader finds the pack's manifests.
 pub(super) fn compatibility_pack() -> Option<PathBuf> {
     // SAFETY: that is the function's type.
     let list: ListFamily = unsafe { function(&KERNEL, "GetPackagesByPackageFamily") }?;
@@ -54,7 +54,7 @@ pub(super) fn compatibility_pack() -> Option<PathBuf> {
     (status == 0).then(|| text_in(&path).into())
 }
 
-/// This process's ID, such as `Maker.Game_8wekyb3d8bbwe!App`, if it belongs to a package.
+/// This process's ID, such as `Vendor.Game_8wekyb3d8bbwe!App`, if it belongs to a package.
 pub(super) fn application_id() -> Option<String> {
     // SAFETY: that is the function's type.
     let get_id: GetId = unsafe { function(&KERNEL, "GetCurrentApplicationUserModelId") }?;

@@ -15,7 +15,7 @@ const GENERAL_SETTINGS: &str = "DirectXUserGlobalSettings";
 
 /// Where the registry lists one kind of manifest.
 struct RegistryKind {
-    /// The name of its folder on Linux.
+    /// The name of its directory on Linux.
     name: &'static str,
     key: &'static str,
     /// The value under which a display driver lists its own.

@@ -174,7 +174,7 @@ unsafe fn entry_lets_others_write(entry: *mut ACCESS_ALLOWED_ACE) -> bool {
     unsafe { !is_administrator((&raw mut (*entry).SidStart).cast()) }
 }
 
-/// Any user may make folders and files in ProgramData, and then owns them.
+/// Any user may make directories and files in ProgramData, and then owns them.
 pub fn is_fit_for_site(path: &Path) -> bool {
     let path = wide(path);
     let wanted = OWNER_SECURITY_INFORMATION | DACL_SECURITY_INFORMATION;

@@ -1,4 +1,4 @@
-//! Folders, rights and locks.
+//! Directories, rights and locks.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -16,23 +16,23 @@ pub const NEEDS_RIGHTS: &str = "--system needs root";
 /// The most that Linux allows for a file's list of attributes, and for one value.
 const MAX_ATTRIBUTE_BYTES: usize = 1 << 16;
 
-pub fn temporary_folder() -> PathBuf {
+pub fn temporary_directory() -> PathBuf {
     std::env::temp_dir().join(format!("vkpick-{}", geteuid().as_raw()))
 }
 
-/// Whether it is a real folder that nobody else can have prepared or can change.
-pub fn is_private(folder: &Path) -> bool {
-    let Ok(found) = folder.symlink_metadata() else {
+/// Whether it is a real directory that nobody else can have prepared or can change.
+pub fn is_private(directory: &Path) -> bool {
+    let Ok(found) = directory.symlink_metadata() else {
         return false;
     };
     found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0
 }
 
-pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+pub fn make_private_directory(directory: &Path) -> io::Result<()> {
     fs::DirBuilder::new()
         .recursive(true)
         .mode(0o700)
-        .create(folder)
+        .create(directory)
 }
 
 /// Whatever the umask.
@@ -74,8 +74,8 @@ fn copy_attributes(new: &File, old: &Path) -> io::Result<()> {
 }
 
 /// Keeps other vkpick commands out until the result is dropped. Some network file systems cannot lock.
-pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    let handle = File::open(folder)?;
+pub fn lock_directory(directory: &Path) -> io::Result<File> {
+    let handle = File::open(directory)?;
     let _ = handle.lock();
     Ok(handle)
 }
@@ -85,9 +85,11 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
     fs::remove_file(path)
 }
 
-/// Why no program could load a library from this folder, which need not exist yet.
-pub fn obstacle_to_loading(folder: &Path) -> Option<&'static str> {
-    let mount = folder.ancestors().find_map(|folder| statvfs(folder).ok())?;
+/// Why no program could load a library from this directory, which need not exist yet.
+pub fn obstacle_to_loading(directory: &Path) -> Option<&'static str> {
+    let mount = directory
+        .ancestors()
+        .find_map(|directory| statvfs(directory).ok())?;
     mount
         .f_flag
         .contains(StatVfsMountFlags::NOEXEC)

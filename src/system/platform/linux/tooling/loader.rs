@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::super::folders::{
+use super::super::directories::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
 };
 use crate::core::loader::LoaderVersion;
@@ -14,13 +14,13 @@ pub const LOADER: &str = "libvulkan.so.1";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ":";
-/// Every loader searches the XDG folders.
+/// Every loader searches the XDG directories.
 pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> = None;
 pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";
 
-/// What the dynamic linker puts for `$LIB` on one distribution or another, each with its word size.
+/// What the dynamic linker puts for `$LIB` on one distribution or another, each with its bitness.
 pub fn lib_expansions() -> Vec<(&'static str, u32)> {
     if !cfg!(target_arch = "x86_64") {
         return Vec::new();
@@ -39,9 +39,9 @@ pub fn lib_expansions() -> Vec<(&'static str, u32)> {
     ]
 }
 
-/// The folder that gets an install's `vulkan/`, and the one for its library. Both roots are searched
-/// before the folder of Mesa's layer.
-pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
+/// The directory that gets an install's `vulkan/`, and the one for its library. Both roots are searched
+/// before the directory of Mesa's layer.
+pub fn install_directories(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     if is_system {
         return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
     }
@@ -50,19 +50,19 @@ pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
 }
 
 /// A second root for an install, which is searched early: a user's comes before any of the system's.
-pub fn foremost_root(is_system: bool) -> Option<PathBuf> {
+pub fn priority_root(is_system: bool) -> Option<PathBuf> {
     if is_system {
-        return needs_foremost_root().then(|| DEFAULT_CONFIG_DIRS.into());
+        return needs_priority_root().then(|| DEFAULT_CONFIG_DIRS.into());
     }
     if_absolute(config_home()?)
 }
 
 /// Whether the usual roots are searched after Mesa's layer, or not at all.
-pub fn needs_foremost_root() -> bool {
+pub fn needs_priority_root() -> bool {
     Path::new(NIXOS_ROOT).is_dir()
 }
 
-/// Why the loader could not find manifests under this folder.
+/// Why the loader could not find manifests under this directory.
 pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
     root.to_string_lossy()
         .contains(':')
@@ -76,18 +76,18 @@ pub fn register(_: bool, _: &[(PathBuf, u32)]) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Root's programs read root's folders and variables like anyone's.
+/// Root's programs read root's directories and variables like anyone's.
 pub fn loader_ignores_user() -> bool {
     false
 }
 
-fn prepend(command: &mut Command, variable: &str, folder: &Path, default: &str) {
+fn prepend(command: &mut Command, variable: &str, directory: &Path, default: &str) {
     let rest = env::var_os(variable)
         .filter(|paths| !paths.is_empty())
         .unwrap_or(default.into());
     command.env(
         variable,
-        [folder.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)),
+        [directory.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)),
     );
 }
 
@@ -108,11 +108,11 @@ pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
     }
 }
 
-/// The folder of an application's own XDG folders, the user's Flatpak installation, and the system's.
-pub fn flatpak_folders(app: &str) -> Option<[PathBuf; 3]> {
+/// The directory of an application's own XDG directories, the user's Flatpak installation, and the system's.
+pub fn flatpak_directories(app: &str) -> Option<[PathBuf; 3]> {
     let home = if_absolute(home()?)?;
     let user = match env::var_os("FLATPAK_USER_DIR") {
-        Some(folder) => folder.into(),
+        Some(directory) => directory.into(),
         None => data_home()?.join("flatpak"),
     };
     Some([

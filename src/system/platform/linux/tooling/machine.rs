@@ -1,4 +1,4 @@
-//! A view of the machine, for finding faults.
+//! A view of the machine, for finding errors.
 
 use std::ffi::{OsStr, c_void};
 use std::fs::{self, File};
@@ -37,7 +37,7 @@ pub fn distribution_ids() -> Vec<String> {
 }
 
 /// 32 or 64 for an ELF file; `None` for a script or anything else.
-pub fn word_size(path: &Path) -> Option<u32> {
+pub fn bitness(path: &Path) -> Option<u32> {
     if !path.is_file() {
         return None;
     }
@@ -62,24 +62,24 @@ pub fn has_mig_instances() -> bool {
         .any(|instance| name_of(&instance).starts_with("gi"))
 }
 
-/// Where a library that a manifest names without a folder, or with `$LIB`, has its 32-bit build.
-pub fn narrow_build_of(library: &str) -> Option<PathBuf> {
-    const FOLDERS: [&str; 3] = ["lib/i386-linux-gnu", "lib32", "lib"];
+/// Where a library that a manifest names without a directory, or with `$LIB`, has its 32-bit build.
+pub fn build_for_32_bits(library: &str) -> Option<PathBuf> {
+    const DIRECTORIES: [&str; 3] = ["lib/i386-linux-gnu", "lib32", "lib"];
     let mut candidates = Vec::new();
     if library.contains('/') {
-        for folder in FOLDERS {
-            candidates.push(PathBuf::from(library.replace("$LIB", folder)));
+        for directory in DIRECTORIES {
+            candidates.push(PathBuf::from(library.replace("$LIB", directory)));
         }
     } else {
         let searched = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        for folder in std::env::split_paths(&searched) {
-            candidates.push(folder.join(library));
+        for directory in std::env::split_paths(&searched) {
+            candidates.push(directory.join(library));
         }
-        for folder in FOLDERS {
-            candidates.push(Path::new("/usr").join(folder).join(library));
+        for directory in DIRECTORIES {
+            candidates.push(Path::new("/usr").join(directory).join(library));
         }
     }
     candidates
         .into_iter()
-        .find(|path| word_size(path) == Some(32))
+        .find(|path| bitness(path) == Some(32))
 }

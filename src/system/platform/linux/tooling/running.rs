@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{LIBRARY_NAME, word_size};
+use super::{LIBRARY_NAME, bitness};
 use crate::core::text::file_name;
 use crate::system::platform::os::seccomp;
 use crate::system::platform::{RecordFile, Running};
@@ -89,7 +89,7 @@ pub fn read_record(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
 
 /// The cheap first look at a process, which tells whether it is of interest.
 struct Scan {
-    folder: PathBuf,
+    directory: PathBuf,
     program: Running,
     /// The inode of the record that it has mapped, which is its own.
     own_record: Option<u64>,
@@ -98,7 +98,7 @@ struct Scan {
 impl Scan {
     fn new(pid: u32, record_name: &str, with_nodes: bool) -> io::Result<Self> {
         let mut scan = Self {
-            folder: PathBuf::from(format!("/proc/{pid}")),
+            directory: PathBuf::from(format!("/proc/{pid}")),
             program: Running {
                 pid,
                 ..Running::default()
@@ -114,7 +114,7 @@ impl Scan {
     }
 
     fn read_mappings(&mut self, record: &str) -> io::Result<()> {
-        let maps = read_text(self.folder.join("maps"))?;
+        let maps = read_text(self.directory.join("maps"))?;
         if !maps.contains("libvulkan") && !maps.contains("vkpick") {
             return Ok(());
         }
@@ -138,7 +138,7 @@ impl Scan {
     }
 
     fn read_descriptors(&mut self, record: &str) {
-        let Ok(descriptors) = fs::read_dir(self.folder.join("fd")) else {
+        let Ok(descriptors) = fs::read_dir(self.directory.join("fd")) else {
             return;
         };
         for path in descriptors.flatten().map(|entry| entry.path()) {
@@ -157,7 +157,7 @@ impl Scan {
     }
 
     fn finish(self) -> Running {
-        let file = |name: &str| self.folder.join(name);
+        let file = |name: &str| self.directory.join(name);
         let exe = fs::read_link(file("exe")).unwrap_or_default();
         let mut environment = Vec::new();
         for variable in read_words(file("environ")) {
@@ -175,7 +175,7 @@ impl Scan {
             command_line: read_words(file("cmdline")),
             environment,
             started: start_time(&file("stat")),
-            word_size: word_size(&file("exe")),
+            bitness: bitness(&file("exe")),
             root: file("root"),
             has_seccomp_filter: seccomp::filters_of(&file("status").to_string_lossy())
                 .is_none_or(|filters| filters.count > 0),

@@ -1,4 +1,4 @@
-//! Folders, rights and locks.
+//! Directories, rights and locks.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -17,20 +17,22 @@ pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
 const SET_ASIDE: &str = ".vkpick-old-";
 const LOCK_ATTEMPTS: usize = 600;
 
-pub fn temporary_folder() -> PathBuf {
+pub fn temporary_directory() -> PathBuf {
     std::env::temp_dir().join("vkpick-cache")
 }
 
-/// Each user has a temporary folder of their own.
-pub fn is_private(folder: &Path) -> bool {
-    folder.symlink_metadata().is_ok_and(|found| found.is_dir())
+/// Each user has a temporary directory of their own.
+pub fn is_private(directory: &Path) -> bool {
+    directory
+        .symlink_metadata()
+        .is_ok_and(|found| found.is_dir())
 }
 
-pub fn make_private_folder(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)
+pub fn make_private_directory(directory: &Path) -> io::Result<()> {
+    fs::create_dir_all(directory)
 }
 
-/// A new file takes the rights of its folder.
+/// A new file takes the rights of its directory.
 pub fn let_everyone_read(_: &Path) -> io::Result<()> {
     Ok(())
 }
@@ -45,11 +47,11 @@ pub fn inherit(_: &File, _: &Path) -> io::Result<()> {
     Err(ErrorKind::Unsupported.into())
 }
 
-/// Keeps other vkpick commands out until the result is dropped. A folder cannot be locked, so a file
+/// Keeps other vkpick commands out until the result is dropped. A directory cannot be locked, so a file
 /// that nobody else may open stands in for it.
-pub fn lock_folder(folder: &Path) -> io::Result<File> {
-    let folder = folder.to_string_lossy().to_lowercase();
-    let name = fingerprint(folder.trim_start_matches(r"\\?\").as_bytes());
+pub fn lock_directory(directory: &Path) -> io::Result<File> {
+    let directory = directory.to_string_lossy().to_lowercase();
+    let name = fingerprint(directory.trim_start_matches(r"\\?\").as_bytes());
     let path = std::env::temp_dir().join(format!("vkpick-{name}.lock"));
     let open = || {
         File::options()
@@ -95,9 +97,9 @@ pub fn remove_file(path: &Path) -> io::Result<()> {
     };
     let unique = format!("{path:?} {:?}", std::time::SystemTime::now());
     let name = format!("{SET_ASIDE}{}", fingerprint(unique.as_bytes()));
-    for folder in &folders {
-        let is_on_same_volume = folder.components().next() == path.components().next();
-        if is_on_same_volume && fs::rename(path, folder.join(&name)).is_ok() {
+    for directory in &directories {
+        let is_on_same_volume = directory.components().next() == path.components().next();
+        if is_on_same_volume && fs::rename(path, directory.join(&name)).is_ok() {
             return Ok(());
         }
     }
@@ -108,7 +110,7 @@ pub fn obstacle_to_loading(_: &Path) -> Option<&'static str> {
     None
 }
 
-/// No package manager shares our folders.
+/// No package manager shares our directories.
 pub fn belongs_to_packages(_: &Path) -> bool {
     false
 }

@@ -1,4 +1,4 @@
-//! A view of the machine, for finding faults.
+//! A view of the machine, for finding errors.
 
 use std::fs::File;
 use std::os::windows::fs::FileExt;
@@ -12,7 +12,7 @@ pub fn distribution_ids() -> Vec<String> {
 }
 
 /// 32 or 64 for a program or a library; `None` for a script or anything else.
-pub fn word_size(path: &Path) -> Option<u32> {
+pub fn bitness(path: &Path) -> Option<u32> {
     const HEADER_POINTER: u64 = 0x3c;
     const MAGIC_IN_HEADER: u64 = 24;
     let file = File::open(path).ok()?;
@@ -34,7 +34,7 @@ pub fn library_at(address: usize) -> Option<PathBuf> {
 }
 
 /// A 32-bit driver has a manifest of its own here, which this process does not see.
-pub fn narrow_build_of(_: &str) -> Option<PathBuf> {
+pub fn build_for_32_bits(_: &str) -> Option<PathBuf> {
     None
 }
 

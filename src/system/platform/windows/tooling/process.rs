@@ -32,7 +32,7 @@ pub fn become_program(command: &mut Command) -> io::Result<ExitCode> {
     std::process::exit(command.status()?.code().unwrap_or(1))
 }
 
-/// Loads a library as the Vulkan loader does, which on a second try searches the library's own folder
+/// Loads a library as the Vulkan loader does, which on a second try searches the library's own directory
 /// for the DLLs that it needs.
 ///
 /// # Safety
@@ -43,9 +43,9 @@ pub unsafe fn open_library(path: &Path) -> Result<Library, libloading::Error> {
         Ok(library) => return Ok(library),
         Err(error) => error,
     };
-    let folders = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
+    let directories = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;
     // SAFETY: the caller's promise.
-    match unsafe { windows::Library::load_with_flags(path, folders) } {
+    match unsafe { windows::Library::load_with_flags(path, directories) } {
         Ok(library) => Ok(library.into()),
         Err(_) => Err(error),
     }

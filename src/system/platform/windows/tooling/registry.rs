@@ -9,7 +9,7 @@ use std::process::Command;
 use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
 
-use super::super::files::{folder_in, wide};
+use super::super::files::{directory_in, wide};
 use super::super::registry::{hive, key_for};
 use crate::core::loader::LoaderVersion;
 use crate::core::text::file_name;
@@ -28,54 +28,54 @@ pub const ROOT_VARIABLE: &str = "LOCALAPPDATA";
 
 const OUR_NAMES: &str = "VkLayer_vkpick_";
 
-/// A path cannot depend on the program's word size here.
+/// A path cannot depend on the program's bitness here.
 pub fn lib_expansions() -> Vec<(&'static str, u32)> {
     Vec::new()
 }
 
-/// The folder that gets an install's `vulkan/`, and the one for its library.
-pub fn install_folders(is_system: bool) -> Option<(PathBuf, PathBuf)> {
-    let folder = if is_system {
-        folder_in("ProgramW6432", "vkpick").or_else(|| folder_in("ProgramFiles", "vkpick"))?
+/// The directory that gets an install's `vulkan/`, and the one for its library.
+pub fn install_directories(is_system: bool) -> Option<(PathBuf, PathBuf)> {
+    let directory = if is_system {
+        directory_in("ProgramW6432", "vkpick").or_else(|| directory_in("ProgramFiles", "vkpick"))?
     } else {
-        folder_in(ROOT_VARIABLE, "vkpick")?
+        directory_in(ROOT_VARIABLE, "vkpick")?
     };
-    Some((folder.clone(), folder))
+    Some((directory.clone(), directory))
 }
 
 /// The system's layers always come before a user's.
-pub fn foremost_root(_: bool) -> Option<PathBuf> {
+pub fn priority_root(_: bool) -> Option<PathBuf> {
     None
 }
 
-pub fn needs_foremost_root() -> bool {
+pub fn needs_priority_root() -> bool {
     false
 }
 
-pub fn flatpak_folders(_: &str) -> Option<[PathBuf; 3]> {
+pub fn flatpak_directories(_: &str) -> Option<[PathBuf; 3]> {
     None
 }
 
-/// Why the loader could not find manifests under this folder through a variable.
+/// Why the loader could not find manifests under this directory through a variable.
 pub fn obstacle_to_searching(root: &Path) -> Option<&'static str> {
     root.to_string_lossy()
         .contains(LIST_SEPARATOR)
         .then_some("has a semicolon, at which the Vulkan loader splits its search path")
 }
 
-/// The path in ASCII, if need be by its folders' short names. The loader misreads any other in the registry.
+/// The path in ASCII, if need be by its directories' short names. The loader misreads any other in the registry.
 fn in_ascii(path: &Path) -> Option<PathBuf> {
     if path.as_os_str().is_ascii() {
         return Some(path.to_owned());
     }
-    let foreign = path
+    let non_ascii = path
         .ancestors()
-        .find(|folder| folder.file_name().is_some_and(|name| !name.is_ascii()))?;
-    let short = short_path(foreign)?;
+        .find(|directory| directory.file_name().is_some_and(|name| !name.is_ascii()))?;
+    let short = short_path(non_ascii)?;
     if !short.as_os_str().is_ascii() {
         return None;
     }
-    Some(short.join(path.strip_prefix(foreign).ok()?))
+    Some(short.join(path.strip_prefix(non_ascii).ok()?))
 }
 
 fn short_path(path: &Path) -> Option<PathBuf> {
@@ -90,19 +90,19 @@ fn short_path(path: &Path) -> Option<PathBuf> {
     Some(OsString::from_wide(short.get(..length as usize)?).into())
 }
 
-/// Why the loader could not find an install under this folder.
+/// Why the loader could not find an install under this directory.
 pub fn obstacle_to_installing(root: &Path) -> Option<&'static str> {
     in_ascii(root).is_none().then_some(
         "has letters beyond ASCII and no short name, so the Vulkan loader cannot open it",
     )
 }
 
-/// Registers these manifests, each with its word size, and forgets those of ours whose file is gone.
+/// Registers these manifests, each with its bitness, and forgets those of ours whose file is gone.
 pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()> {
     for kind in ["implicit_layer.d", "explicit_layer.d"] {
         let path = key_for(kind).unwrap_or_default();
         // The user's key is the same in both views.
-        for (word_size, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
+        for (bitness, view) in [(64, KEY_WOW64_64KEY), (32, KEY_WOW64_32KEY)] {
             let list = ManifestList {
                 is_system,
                 path: &path,
@@ -110,7 +110,7 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
             };
             list.forget_what_is_gone()?;
             for (file, size) in manifests {
-                if *size == word_size && file.with_file_name("").ends_with(kind) {
+                if *size == bitness && file.with_file_name("").ends_with(kind) {
                     list.add(file)?;
                 }
             }
@@ -119,7 +119,7 @@ pub fn register(is_system: bool, manifests: &[(PathBuf, u32)]) -> io::Result<()>
     Ok(())
 }
 
-/// A key whose values name manifests, as programs of one word size see it. It is opened for writing
+/// A key whose values name manifests, as programs of one bitness see it. It is opened for writing
 /// only when there is something to write, since that may take more rights.
 struct ManifestList<'a> {
     is_system: bool,
@@ -154,7 +154,7 @@ impl ManifestList<'_> {
 }
 
 /// Has the loader find the implicit layer under `first` before any other. It names the files, since the
-/// loader cannot list a folder whose path is not ASCII.
+/// loader cannot list a directory whose path is not ASCII.
 pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
     let mut paths: Vec<OsString> = Vec::new();
     if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {

@@ -1,6 +1,6 @@
 //! Where policies, caches and manifests are kept.
 //!
-//! A user's folders come from HOME and the XDG variables alone. To ask the name service for a home
+//! A user's directories come from HOME and the XDG variables alone. To ask the name service for a home
 //! would open sockets in every program, and could wait on a directory server.
 
 use std::env::split_paths;
@@ -13,15 +13,15 @@ pub const HOME: &str = "HOME";
 pub(super) const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
 pub(super) const DEFAULT_DATA_DIRS: &str = "/usr/local/share:/usr/share";
 
-/// NixOS builds its loader to search this folder in place of /etc. It holds the drivers and Mesa's layer.
+/// NixOS builds its loader to search this directory in place of /etc. It holds the drivers and Mesa's layer.
 pub(super) const NIXOS_ROOT: &str = "/run/opengl-driver/share";
 
 /// `None` if there is none. Steam's container has an /etc of its own, and the host's under /run/host.
-pub fn site_folder() -> Option<PathBuf> {
+pub fn site_directory() -> Option<PathBuf> {
     ["/etc/vkpick", "/run/host/etc/vkpick"]
         .map(PathBuf::from)
         .into_iter()
-        .find(|folder| !is_absent(folder))
+        .find(|directory| !is_absent(directory))
 }
 
 /// Only root can put a file in /etc.
@@ -29,16 +29,16 @@ pub fn is_fit_for_site(_: &Path) -> bool {
     true
 }
 
-pub fn user_folder() -> Option<PathBuf> {
+pub fn user_directory() -> Option<PathBuf> {
     Some(if_absolute(config_home()?)?.join("vkpick"))
 }
 
-pub fn cache_folder() -> Option<PathBuf> {
+pub fn cache_directory() -> Option<PathBuf> {
     let cache_home = xdg_home("XDG_CACHE_HOME", ".cache")?;
     Some(if_absolute(cache_home)?.join("vkpick"))
 }
 
-/// The folders or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
+/// The directories or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
 pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     roots.extend(config_home());
@@ -53,8 +53,8 @@ pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
 }
 
 /// The loader follows a relative HOME into the working directory. Our own files never go there.
-pub(super) fn if_absolute(folder: PathBuf) -> Option<PathBuf> {
-    folder.is_absolute().then_some(folder)
+pub(super) fn if_absolute(directory: PathBuf) -> Option<PathBuf> {
+    directory.is_absolute().then_some(directory)
 }
 
 pub(super) fn home() -> Option<PathBuf> {
@@ -70,7 +70,7 @@ pub(super) fn data_home() -> Option<PathBuf> {
     xdg_home("XDG_DATA_HOME", ".local/share")
 }
 
-/// The folder that a variable names if that is absolute, and otherwise its default in the home.
+/// The directory that a variable names if that is absolute, and otherwise its default in the home.
 fn xdg_home(name: &str, in_home: &str) -> Option<PathBuf> {
     let named = PathBuf::from(variable(name).unwrap_or_default());
     if named.is_absolute() {
@@ -79,12 +79,12 @@ fn xdg_home(name: &str, in_home: &str) -> Option<PathBuf> {
     Some(home()?.join(in_home))
 }
 
-/// The absolute folders that a variable lists, or the default if it lists none.
+/// The absolute directories that a variable lists, or the default if it lists none.
 fn xdg_list(name: &str, default: &str) -> Vec<PathBuf> {
     let list = variable(name).unwrap_or_default();
-    let folders: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
-    if folders.is_empty() {
+    let directories: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
+    if directories.is_empty() {
         return split_paths(default).collect();
     }
-    folders
+    directories
 }

@@ -8,7 +8,7 @@
 //!
 //! ```text
 //! intel_icd.x86_64.json   lists one GPU          Outcome::Devices
-//! intel_icd.i686.json     cannot be loaded here  joins its 64-bit twin above
+//! intel_icd.i686.json     cannot be loaded here  joins its 64-bit build above
 //! radeon_icd.json         crashes                Outcome::Broken
 //! old_icd.json            its library is gone    Outcome::Unknown
 //! ```
@@ -28,8 +28,8 @@ use vkpick::system::settings;
 use vkpick::system::skip::store::{self, Knowledge, stamped};
 
 use super::manifests::{self, Manifest};
-use super::{Failure, Survey};
-use crate::{files, output, survey};
+use super::{Enumeration, ProbeError};
+use crate::{files, output, probe};
 
 /// What distributions add to the names of a driver's two manifests.
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
@@ -49,39 +49,41 @@ fn try_driver(manifest: &Manifest) -> Result<(Option<PathBuf>, IcdStatus)> {
         let why = "only programs that ask for it get it";
         return Ok((None, IcdStatus::Unknown(why.to_owned())));
     }
-    match survey::one_driver(manifest) {
-        Ok(survey) => Ok((survey.library, IcdStatus::Devices(survey.devices))),
-        Err(Failure::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
-        Err(Failure::Died(what)) => Ok((survey::locate_library(manifest), IcdStatus::Broken(what))),
+    match probe::one_driver(manifest) {
+        Ok(enumeration) => Ok((enumeration.library, IcdStatus::Devices(enumeration.devices))),
+        Err(ProbeError::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
+        Err(ProbeError::Died(what)) => {
+            Ok((probe::locate_library(manifest), IcdStatus::Broken(what)))
+        }
         Err(failure) => bail!("{}: {failure}", manifest.path.display()),
     }
 }
 
 /// The 32-bit build of the library that a manifest names, if there is one.
-fn narrow_library(manifest: &Manifest) -> Option<PathBuf> {
-    tooling::narrow_build_of(manifest.library_path.as_deref()?)
+fn library_for_32_bits(manifest: &Manifest) -> Option<PathBuf> {
+    tooling::build_for_32_bits(manifest.library_path.as_deref()?)
 }
 
 fn inspect_driver(manifest: &Manifest) -> Result<Icd> {
     let (library, outcome) = try_driver(manifest)?;
     let mut manifests = vec![entry_for(manifest, library.or_else(|| manifest.library()))];
-    // A manifest with a bare library name serves both word sizes.
-    if let Some(library) = narrow_library(manifest) {
+    // A manifest with a bare library name serves both bitnesses.
+    if let Some(library) = library_for_32_bits(manifest) {
         manifests.push(entry_for(manifest, Some(library)));
     }
     Ok(Icd { manifests, outcome })
 }
 
-/// A manifest's path without its mark of word size, which is the same for both twins.
+/// A manifest's path without its mark of bitness, which is the same for both builds.
 fn unmarked(path: &str) -> Option<&str> {
     let stem = path.strip_suffix(".json")?;
     let without_mark = SIZE_MARKS.iter().find_map(|mark| stem.strip_suffix(mark));
     Some(without_mark.unwrap_or(stem))
 }
 
-/// We cannot load a build of the other word size, so we take it to have the devices of its twin.
-fn add_other_word_size(drivers: &mut Vec<Icd>, manifest: &Manifest) {
-    let library = narrow_library(manifest).or(manifest.library());
+/// We cannot load a build of the other bitness, so we take it to have the devices of the other build.
+fn add_other_bitness(drivers: &mut Vec<Icd>, manifest: &Manifest) {
+    let library = library_for_32_bits(manifest).or(manifest.library());
     let entry = entry_for(manifest, library);
     for driver in drivers.iter_mut() {
         if unmarked(&driver.manifests[0].file.path) == unmarked(&entry.file.path) {
@@ -104,7 +106,7 @@ fn inspect_all_drivers() -> Result<Vec<Icd>> {
         drivers.push(inspect_driver(manifest)?);
     }
     for manifest in &others {
-        add_other_word_size(&mut drivers, manifest);
+        add_other_bitness(&mut drivers, manifest);
     }
     Ok(drivers)
 }
@@ -136,7 +138,7 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a DeviceInfo>, seen: &[Devi
 }
 
 fn has_idle_gpu(devices: &[DeviceInfo]) -> bool {
-    survey::bus::gpus_without_device(devices).next().is_some()
+    probe::bus::gpus_without_device(devices).next().is_some()
 }
 
 /// What the command has just learnt by loading all drivers together.
@@ -153,12 +155,12 @@ fn kills_programs(driver: &Icd, mut suspects: Vec<String>, together: Together) -
     match together {
         Together::Lived => false,
         Together::Died if suspects.is_empty() => true,
-        _ => survey::without_drivers(None, &suspects).is_err(),
+        _ => probe::without_drivers(None, &suspects).is_err(),
     }
 }
 
 /// One failed inspection must not take a working GPU from every program.
-fn acquit_working_drivers(drivers: &mut [Icd], together: Together) {
+fn confirm_broken_icds(drivers: &mut [Icd], together: Together) {
     let suspects = broken_names(drivers);
     for driver in drivers {
         if let IcdStatus::Broken(what) = &driver.outcome
@@ -182,8 +184,8 @@ fn take_anew(known: Together) -> Result<Inventory> {
     files::Batch::default().add(&files::NewFile::new(file.clone(), Vec::new()))?;
     let machine = platform::machine_stamp();
     let mut drivers = inspect_all_drivers()?;
-    acquit_working_drivers(&mut drivers, known);
-    let together = survey::without_drivers(None, &broken_names(&drivers))?;
+    confirm_broken_icds(&mut drivers, known);
+    let together = probe::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
         drivers.iter().any(Icd::is_doubtful)
@@ -192,7 +194,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
     );
     let inventory = Inventory {
         loader: together.loader,
-        word_size: usize::BITS,
+        bitness: usize::BITS,
         machine,
         has_idle_gpu: has_idle_gpu(&together.devices),
         drivers,
@@ -201,9 +203,9 @@ fn take_anew(known: Together) -> Result<Inventory> {
     Ok(inventory)
 }
 
-/// Whether a survey of all drivers, which found `seen`, bears the inventory out.
-fn agrees_with_survey(saved: &Inventory, seen: &[DeviceInfo]) -> bool {
-    // A driver that is still broken would have killed the survey, and a doubtful one gets another try.
+/// Whether a probe of all drivers, which found `seen`, bears the inventory out.
+fn agrees_with_enumeration(saved: &Inventory, seen: &[DeviceInfo]) -> bool {
+    // A driver that is still broken would have killed the probe, and a doubtful one gets another try.
     let has_failed = |driver: &Icd| driver.is_broken() || driver.is_doubtful();
     !saved.drivers.iter().any(has_failed)
         && same_devices(saved.devices(), seen)
@@ -226,7 +228,7 @@ fn has_become_loadable(driver: &Icd) -> bool {
     false
 }
 
-/// The saved inventory if it still holds, or else a new one. `seen` is what a survey of all drivers
+/// The saved inventory if it still holds, or else a new one. `seen` is what a probe of all drivers
 /// has just found, if the caller has one.
 pub fn current(seen: Option<&[DeviceInfo]>) -> Result<Inventory> {
     let together = match seen {
@@ -238,7 +240,7 @@ pub fn current(seen: Option<&[DeviceInfo]>) -> Result<Inventory> {
     };
     // A driver can recover though none of its files changed.
     let still_holds = match seen {
-        Some(seen) => agrees_with_survey(&saved, seen),
+        Some(seen) => agrees_with_enumeration(&saved, seen),
         None => !saved.drivers.iter().any(has_become_loadable),
     };
     if still_holds {
@@ -259,7 +261,7 @@ pub fn prepare_for_layer() {
     }
 }
 
-/// An inventory that names the broken drivers, for use after a survey has died.
+/// An inventory that names the broken drivers, for use after a probe has died.
 fn with_broken_drivers() -> Option<Inventory> {
     let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
     if let Knowledge::Fresh(saved) = store::knowledge()
@@ -274,15 +276,18 @@ fn with_broken_drivers() -> Option<Inventory> {
 
 /// Every device, and the inventory. If a driver dies, the devices are those of the others, provided
 /// that the policy skips it.
-pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Result<Inventory>)> {
-    let failure = match survey::all_devices(api) {
-        Ok(survey) => {
+pub fn probe_all(
+    api: Option<Api>,
+    skips_drivers: bool,
+) -> Result<(Enumeration, Result<Inventory>)> {
+    let failure = match probe::all_devices(api) {
+        Ok(enumeration) => {
             // The inventory is taken with the newest Vulkan version. Another may show other facts.
-            let comparable = api.is_none().then_some(&survey.devices[..]);
+            let comparable = api.is_none().then_some(&enumeration.devices[..]);
             let inventory = current(comparable);
-            return Ok((survey, inventory));
+            return Ok((enumeration, inventory));
         }
-        Err(failure @ Failure::Died(_)) => failure,
+        Err(failure @ ProbeError::Died(_)) => failure,
         Err(failure) => return Err(failure.into()),
     };
     let Some(inventory) = with_broken_drivers() else {
@@ -298,5 +303,5 @@ pub fn survey_all(api: Option<Api>, skips_drivers: bool) -> Result<(Survey, Resu
     output::warn(&format_args!(
         "{failure}, in the driver {names}, which is left out"
     ));
-    Ok((survey::without_drivers(api, &broken)?, Ok(inventory)))
+    Ok((probe::without_drivers(api, &broken)?, Ok(inventory)))
 }

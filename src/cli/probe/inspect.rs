@@ -16,7 +16,7 @@ use vkpick::system::ffi::{command, fetch_all};
 use vkpick::system::platform::tooling;
 use vkpick::system::probe::{Probed, Queries};
 
-use super::{Failure, Survey};
+use super::{Enumeration, ProbeError};
 
 const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;
@@ -45,13 +45,13 @@ fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
 }
 
 /// Loads a driver, and gives the path at which the dynamic linker found it.
-fn locate_driver(library: &Path) -> Result<PathBuf, Failure> {
+fn locate_driver(library: &Path) -> Result<PathBuf, ProbeError> {
     let entry_points = [
         "vk_icdGetInstanceProcAddr",
         "vk_icdNegotiateLoaderICDInterfaceVersion",
         "vkGetInstanceProcAddr",
     ];
-    let entry_point = symbol(library, &entry_points).map_err(Failure::BadLibrary)?;
+    let entry_point = symbol(library, &entry_points).map_err(ProbeError::BadLibrary)?;
     Ok(tooling::library_at(entry_point.addr()).unwrap_or_else(|| library.to_owned()))
 }
 
@@ -124,9 +124,9 @@ pub fn installed_loader() -> Option<LoaderVersion> {
     Some(unsafe { loader_version(lookup) })
 }
 
-fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
+fn enumerate(api: Api, driver: Option<&Path>) -> Result<Enumeration, ProbeError> {
     let library = driver.map(locate_driver).transpose()?;
-    let lookup = open_loader().map_err(Failure::NoLoader)?;
+    let lookup = open_loader().map_err(ProbeError::NoLoader)?;
     // SAFETY: `lookup` is the loader's.
     let loader = unsafe { loader_version(lookup) };
     // SAFETY: as above.
@@ -137,9 +137,9 @@ fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
         Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => {
             Vec::new()
         }
-        Err(error) => return Err(Failure::Broken(format!("failed: {error}"))),
+        Err(error) => return Err(ProbeError::Broken(format!("failed: {error}"))),
     };
-    Ok(Survey {
+    Ok(Enumeration {
         loader,
         only_basic_queries: devices
             .iter()
@@ -150,12 +150,12 @@ fn take_survey(api: Api, driver: Option<&Path>) -> Result<Survey, Failure> {
     })
 }
 
-/// `vkpick inspect`: prints the survey as JSON. `driver` is a library to load and locate first.
+/// `vkpick inspect`: prints the probe as JSON. `driver` is a library to load and locate first.
 pub fn report(api: Option<Api>, driver: Option<&Path>) -> Result<ExitCode> {
     tooling::die_after(TIME_LIMIT_SECONDS);
     // Before any driver is loaded, so that what it prints stays out of the answer.
     let stdout = std::io::BufWriter::new(tooling::take_stdout()?);
-    let answer = take_survey(api.unwrap_or(NEWEST), driver);
+    let answer = enumerate(api.unwrap_or(NEWEST), driver);
     serde_json::to_writer(stdout, &answer)?;
     tooling::exit_at_once()
 }

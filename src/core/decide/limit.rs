@@ -3,7 +3,7 @@
 //! These work on the sorted list, after positions are counted. So under `limit = 1`, the second
 //! device is hidden but can still be chosen as `1`.
 //!
-//! A file's `insist` and `limit` are there to enforce its `prefer`. Where a launch variable has taken
+//! A file's `insist` and `limit` are there to enforce its `prefer`. Where a device override has taken
 //! that key's place, they would hide the very device that the file chose. So they spare it.
 
 use std::sync::Arc;
@@ -15,8 +15,8 @@ use super::verdict::Reason;
 use crate::core::device::Device;
 use crate::core::policy::{Key, Statement};
 
-/// `displaced` is the device that a file's `prefer` would have put first, but for a launch variable.
-pub(super) fn narrow<D: Device>(
+/// `displaced` is the device that a file's `prefer` would have put first, but for a device override.
+pub(super) fn apply_limits<D: Device>(
     selection: &mut Selection<'_, D>,
     preference: &Preference,
     displaced: Option<usize>,
@@ -30,11 +30,11 @@ pub(super) fn narrow<D: Device>(
         }
     };
     // If the preferred device is missing, the first one is nobody's choice.
-    if policy.insist && !preference.is_disappointed {
+    if policy.insist && !preference.is_unmet {
         insist(selection, spared_by(Key::Insist));
     }
     if policy.spread
-        && let Some(local_rank) = policy.foreign.local_rank
+        && let Some(local_rank) = policy.external.local_rank
     {
         spread(selection, local_rank);
     }
@@ -56,9 +56,9 @@ fn insist<D: Device>(selection: &mut Selection<'_, D>, spared: Option<usize>) {
     };
     let devices = selection.devices;
     let rule = selection.policy.statement(Key::Insist);
-    let is_a_rival =
+    let would_be_taken =
         |index: usize| Some(index) != spared && order::outranks(&devices[index], &devices[first]);
-    selection.hide(Reason::Outranks(first), &rule, &is_a_rival);
+    selection.hide(Reason::Outranks(first), &rule, &would_be_taken);
 }
 
 /// Rotates the devices of the first one's type among their places, by the process's rank in its job.

@@ -5,23 +5,23 @@ use std::sync::Arc;
 use crate::core::policy::Statement;
 
 /// A rule, and the indices of the devices that it matches.
-pub(super) struct Choice {
+pub(super) struct RuleMatch {
     pub entries: Vec<usize>,
     pub rule: Arc<Statement>,
 }
 
 /// The choices of one list, strongest first.
-pub(super) struct Choices {
-    pub list: Vec<Choice>,
+pub(super) struct RuleMatches {
+    pub list: Vec<RuleMatch>,
     /// For each device, the place in `list` of the first choice that matches it.
     places: Vec<Option<usize>>,
 }
 
-impl Choices {
-    pub fn new(list: Vec<Choice>, device_count: usize) -> Self {
+impl RuleMatches {
+    pub fn new(list: Vec<RuleMatch>, device_count: usize) -> Self {
         let mut places = vec![None; device_count];
-        for (place, choice) in list.iter().enumerate() {
-            for &index in &choice.entries {
+        for (place, rule_match) in list.iter().enumerate() {
+            for &index in &rule_match.entries {
                 if places[index].is_none() {
                     places[index] = Some(place);
                 }

@@ -10,14 +10,14 @@ use super::Mask;
 use super::mask::MaskedItem;
 use crate::core::device::Device;
 use crate::core::policy::Statement;
-use crate::core::registry::rules::{TWINS, tied_extension};
+use crate::core::registry::rules::{EQUIVALENTS, tied_extension};
 use crate::core::registry::{Api, Extension, FEATURES, Feature};
 use crate::core::text::joined;
 
 /// What one rule leaves, on any number of devices.
 pub struct Survivors<'a> {
     rule: &'a Statement,
-    twins: BTreeSet<String>,
+    equivalents: BTreeSet<String>,
     core_features: BTreeSet<&'static str>,
 }
 
@@ -25,7 +25,7 @@ impl<'a> Survivors<'a> {
     pub fn of(rule: &'a Statement) -> Self {
         Self {
             rule,
-            twins: BTreeSet::new(),
+            equivalents: BTreeSet::new(),
             core_features: BTreeSet::new(),
         }
     }
@@ -40,17 +40,17 @@ impl<'a> Survivors<'a> {
             if *removal.rule != *self.rule || removal.follows.is_some() {
                 continue;
             }
-            self.add_twins(device, mask, gone);
+            self.add_equivalents(device, mask, gone);
             if Extension::named(gone).is_some_and(|extension| extension.is_core_in(api)) {
                 self.add_core_features(device, mask, gone);
             }
         }
     }
 
-    fn add_twins(&mut self, device: &impl Device, mask: &Mask, gone: &str) {
+    fn add_equivalents(&mut self, device: &impl Device, mask: &Mask, gone: &str) {
         for name in device.extensions() {
-            if are_twins(gone, &name) && mask.extension(&name).is_none() {
-                self.twins.insert(name);
+            if are_equivalents(gone, &name) && mask.extension(&name).is_none() {
+                self.equivalents.insert(name);
             }
         }
     }
@@ -67,8 +67,8 @@ impl<'a> Survivors<'a> {
     pub fn sentences(&self) -> Vec<String> {
         let rule = self.rule;
         let mut sentences = Vec::new();
-        if !self.twins.is_empty() {
-            let names = joined(&self.twins, ", ");
+        if !self.equivalents.is_empty() {
+            let names = joined(&self.equivalents, ", ");
             sentences.push(format!(
                 "{rule} leaves {names}, which a program can use instead; mask that too"
             ));
@@ -81,10 +81,10 @@ impl<'a> Survivors<'a> {
     }
 }
 
-fn are_twins(left: &str, right: &str) -> bool {
+fn are_equivalents(left: &str, right: &str) -> bool {
     without_vendor(left) == without_vendor(right)
-        || TWINS.contains(&(left, right))
-        || TWINS.contains(&(right, left))
+        || EQUIVALENTS.contains(&(left, right))
+        || EQUIVALENTS.contains(&(right, left))
 }
 
 /// `robustness2` for `VK_EXT_robustness2`.

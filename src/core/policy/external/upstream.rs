@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::launch::{OFFLOAD, OPTIMUS_MODE};
+use super::overrides::{OFFLOAD, OPTIMUS_MODE};
 use crate::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
 use crate::core::policy::keys::Key;
 use crate::core::policy::syntax::statement::Statement;
@@ -25,7 +25,7 @@ pub(super) fn read(variables: &Variables) -> Vec<Arc<Statement>> {
         if let Some(text) = variables.get(name)
             && !text.is_empty()
         {
-            set.push(Statement::foreign(Key::Only.name(), name, &text));
+            set.push(Statement::external(Key::Only.name(), name, &text));
         }
     }
     set

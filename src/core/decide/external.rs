@@ -1,22 +1,25 @@
 //! Finds the devices that other tools' variables mean.
 
-use super::choice::Choice;
 use super::default_gpu::default_gpu;
 use super::duplicates::distinct_gpus;
+use super::rule_match::RuleMatch;
 use crate::core::device::Device;
 use crate::core::device::names::DeviceType;
-use crate::core::policy::foreign::{Launch, OverrideTarget};
+use crate::core::policy::external::{DeviceOverride, OverrideTarget};
 
-pub(super) fn launch_choice<D: Device>(launch: &Launch, devices: &[D]) -> Choice {
-    let entries = match &launch.target {
+pub(super) fn override_match<D: Device>(
+    device_override: &DeviceOverride,
+    devices: &[D],
+) -> RuleMatch {
+    let entries = match &device_override.target {
         OverrideTarget::Selector(selector) => selector.select(devices),
         OverrideTarget::Prime(nth) => prime_entries(devices, *nth),
         OverrideTarget::NotVendor(id) => hardware_where(devices, &|device| device.vendor() != *id),
         OverrideTarget::MesaDefault => default_gpu(devices),
     };
-    Choice {
+    RuleMatch {
         entries,
-        rule: launch.statement.clone(),
+        rule: device_override.statement.clone(),
     }
 }
 

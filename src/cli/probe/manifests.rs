@@ -130,7 +130,7 @@ impl Manifest {
     }
 
     /// Whether it serves 32-bit or 64-bit programs, if its text, its library or its name tells.
-    pub fn word_size(&self) -> Option<u32> {
+    pub fn bitness(&self) -> Option<u32> {
         if let Some(stated) = &self.library_arch
             && let Ok(size) = stated.parse()
         {
@@ -138,7 +138,7 @@ impl Manifest {
         }
         if let Some(library) = self.library()
             && library.is_absolute()
-            && let Some(size) = tooling::word_size(&library)
+            && let Some(size) = tooling::bitness(&library)
         {
             return Some(size);
         }
@@ -146,15 +146,15 @@ impl Manifest {
     }
 
     pub fn serves_32_bit_programs(&self) -> bool {
-        match (self.word_size(), &self.library_path) {
-            (None, Some(library)) => tooling::narrow_build_of(library).is_some(),
+        match (self.bitness(), &self.library_path) {
+            (None, Some(library)) => tooling::build_for_32_bits(library).is_some(),
             (size, _) => size == Some(32),
         }
     }
 
-    /// Whether it may be for programs of this command's word size.
+    /// Whether it may be for programs of this command's bitness.
     pub fn is_native(&self) -> bool {
-        self.word_size().is_none_or(|size| size == usize::BITS)
+        self.bitness().is_none_or(|size| size == usize::BITS)
     }
 
     /// Whether it is an implicit layer that waits for a variable which is not set.

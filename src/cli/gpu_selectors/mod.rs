@@ -10,11 +10,11 @@ use vkpick::core::policy::{Selector, Value, syntax};
 use vkpick::core::text::{joined, quoted};
 use vkpick::system::platform;
 
+use crate::probe::ProbeError;
 use crate::report::view::View;
-use crate::survey::Failure;
 
 /// One item of a wish.
-pub struct Wanted {
+pub struct GpuSelector {
     pub value: Value,
     pub selector: Selector,
     /// The device's name, if it was given by its position.
@@ -22,9 +22,9 @@ pub struct Wanted {
 }
 
 /// GPUs, the most wanted first. It holds no position.
-pub struct Wish(pub Vec<Wanted>);
+pub struct GpuSelectors(pub Vec<GpuSelector>);
 
-impl Wanted {
+impl GpuSelector {
     fn parse(value: Value) -> Result<Self> {
         match Selector::parse(&value, platform::find_node) {
             Ok(selector) => Ok(Self {
@@ -32,7 +32,7 @@ impl Wanted {
                 selector,
                 name: None,
             }),
-            Err(mistake) => bail!("{}", mistake.cause),
+            Err(error) => bail!("{}", error.cause),
         }
     }
 
@@ -60,17 +60,17 @@ impl Wanted {
             *other == index || (view.policy.dedupe && same_gpu(device, &view.devices[*other]))
         };
         for text in identities(device) {
-            let Some(wanted) = syntax::parse_variable(&text, false)
+            let Some(gpu) = syntax::parse_variable(&text, false)
                 .ok()
                 .and_then(|value| Self::parse(value).ok())
             else {
                 continue;
             };
-            let matched = wanted.selector.select(&view.devices);
+            let matched = gpu.selector.select(&view.devices);
             if matched.contains(&index) && matched.iter().all(is_same) {
                 return Ok(Self {
                     name: Some(device.name().to_owned()),
-                    ..wanted
+                    ..gpu
                 });
             }
         }
@@ -120,49 +120,45 @@ fn items_of(text: &str, devices: &[DeviceInfo]) -> Result<Vec<Value>> {
     };
     let is_list = text.trim().is_empty() || !devices.iter().any(is_in_a_name);
     let value =
-        syntax::parse_variable(text, is_list).map_err(|mistake| anyhow!("{}", mistake.cause))?;
+        syntax::parse_variable(text, is_list).map_err(|error| anyhow!("{}", error.cause))?;
     Ok(value.items().to_vec())
 }
 
-impl Wish {
+impl GpuSelectors {
     /// Positions are those of `view`. Without one, only they cannot be read.
-    pub fn read(text: &str, view: Result<&View, &Failure>) -> Result<Self> {
+    pub fn read(text: &str, view: Result<&View, &ProbeError>) -> Result<Self> {
         let devices = view.map_or(&[][..], |view| &view.devices);
-        let mut wish: Vec<Wanted> = Vec::new();
+        let mut selectors: Vec<GpuSelector> = Vec::new();
         for value in items_of(text, devices)? {
-            let mut wanted = Wanted::parse(value)?;
-            if let Selector::Position(position) = wanted.selector {
-                wanted = Wanted::at_position(view.map_err(Failure::clone)?, position)?;
-            } else if let Some(meant) = near_miss::suggestion(&wanted, devices) {
-                let word = wanted.value.text().unwrap_or_default();
+            let mut gpu = GpuSelector::parse(value)?;
+            if let Selector::Position(position) = gpu.selector {
+                gpu = GpuSelector::at_position(view.map_err(ProbeError::clone)?, position)?;
+            } else if let Some(meant) = near_miss::suggestion(&gpu, devices) {
+                let word = gpu.value.text().unwrap_or_default();
                 bail!(
                     "`{word}` matches no device; did you mean `{meant}`? If it is part of the name of a GPU that is not here, write name={word}"
                 );
             }
-            if !wish.iter().any(|known| known.value == wanted.value) {
-                wish.push(wanted);
+            if !selectors.iter().any(|known| known.value == gpu.value) {
+                selectors.push(gpu);
             }
         }
         ensure!(
-            !wish.is_empty(),
+            !selectors.is_empty(),
             "no GPU was named; `vkpick list` shows them"
         );
-        Ok(Self(wish))
+        Ok(Self(selectors))
     }
 
     /// The indices of the devices that any item matches.
     pub fn select(&self, devices: &[DeviceInfo]) -> Vec<usize> {
-        let selectors = self.0.iter().map(|wanted| wanted.selector.clone());
+        let selectors = self.0.iter().map(|gpu| gpu.selector.clone());
         Selector::Any(selectors.collect()).select(devices)
     }
 
     /// As it would be typed: between commas where that reads back the same, and otherwise as TOML.
     pub fn to_text(&self) -> String {
-        let texts: Vec<&str> = self
-            .0
-            .iter()
-            .flat_map(|wanted| wanted.value.text())
-            .collect();
+        let texts: Vec<&str> = self.0.iter().flat_map(|gpu| gpu.value.text()).collect();
         let is_plain =
             |text: &&str| !text.contains(|c: char| c.is_control() || ",()[]{}<>\"'\\".contains(c));
         if texts.len() == self.0.len() && texts.iter().all(is_plain) {
@@ -181,17 +177,14 @@ impl Wish {
         for index in self
             .0
             .iter()
-            .flat_map(|wanted| wanted.selector.select(&view.devices))
+            .flat_map(|gpu| gpu.selector.select(&view.devices))
         {
-            by_identity.push(Wanted::for_device(view, index)?);
+            by_identity.push(GpuSelector::for_device(view, index)?);
         }
         Ok(Self(by_identity).to_text())
     }
 
     pub fn to_toml(&self) -> String {
-        format!(
-            "[{}]",
-            joined(self.0.iter().map(|wanted| &wanted.value), ", ")
-        )
+        format!("[{}]", joined(self.0.iter().map(|gpu| &gpu.value), ", "))
     }
 }

@@ -1,13 +1,13 @@
 //! Tells another layer's fault from a driver's.
 //!
-//! Other layers stay on in a survey, since they shape what our layer receives. So an overlay that
-//! crashes would seem to be a fault of every driver. When a survey fails, it is therefore repeated:
+//! Other layers stay on in a probe, since they shape what our layer receives. So an overlay that
+//! crashes would seem to be a fault of every driver. When a probe fails, it is therefore repeated:
 //!
 //! ```text
 //! with every layer         crashes
 //! with no layer            works      so the drivers are innocent
 //! with Mesa's layer alone  works
-//! with the overlay alone   crashes    so it is at fault, and is off in every later survey
+//! with the overlay alone   crashes    so it is at fault, and is off in every later probe
 //! ```
 //!
 //! A layer is turned off by the variable in its manifest, which every loader obeys.
@@ -20,14 +20,14 @@ use std::{env, thread};
 use vkpick::LAYER_NAME;
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 
-use super::{Failure, Survey, ask, manifests};
+use super::{Enumeration, ProbeError, ask, manifests};
 
 /// These add layers that may have no switch of their own.
 const LAYER_LISTS: [&str; 2] = ["VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE"];
 const LAYER_FILTER: &str = "VK_LOADER_LAYERS_DISABLE";
 
-/// Makes the child for one survey, as often as it is needed.
-type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, Failure> + Sync);
+/// Makes the child for one probe, as often as it is needed.
+type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, ProbeError> + Sync);
 
 #[derive(Clone, PartialEq)]
 enum OtherLayer {
@@ -48,7 +48,7 @@ pub struct FaultyLayer {
     what: String,
 }
 
-/// What the surveys have shown so far. It is kept because each hang takes long to find.
+/// What the probes have shown so far. It is kept because each hang takes long to find.
 struct Isolation {
     faults: Vec<FaultyLayer>,
     /// How many of the faults the user has been told of.
@@ -123,9 +123,9 @@ fn suspects() -> Vec<OtherLayer> {
 }
 
 /// What happened, if a layer could have caused it.
-fn mishap(answer: &Result<Survey, Failure>) -> Option<&str> {
+fn symptom(answer: &Result<Enumeration, ProbeError>) -> Option<&str> {
     match answer {
-        Err(Failure::Broken(what) | Failure::Died(what)) => Some(what),
+        Err(ProbeError::Broken(what) | ProbeError::Died(what)) => Some(what),
         _ => None,
     }
 }
@@ -133,7 +133,7 @@ fn mishap(answer: &Result<Survey, Failure>) -> Option<&str> {
 fn ask_without<'a>(
     make_child: MakeChild<'_>,
     layers: impl IntoIterator<Item = &'a OtherLayer>,
-) -> Result<Survey, Failure> {
+) -> Result<Enumeration, ProbeError> {
     let mut child = make_child()?;
     for layer in layers {
         layer.turn_off(&mut child);
@@ -141,8 +141,8 @@ fn ask_without<'a>(
     ask(child)
 }
 
-/// Takes a survey with every other layer off.
-pub(super) fn ask_without_layers(make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+/// Takes a probe with every other layer off.
+pub(super) fn ask_without_layers(make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
     ask_without(make_child, &suspects())
 }
 
@@ -169,7 +169,7 @@ fn try_alone(
     }
     Some(FaultyLayer {
         layer: layer.clone(),
-        what: mishap(&ask(child))?.to_owned(),
+        what: symptom(&ask(child))?.to_owned(),
     })
 }
 
@@ -195,7 +195,7 @@ impl Isolation {
         self.faults.iter().map(|fault| &fault.layer)
     }
 
-    /// For a survey that works with no layer, and did `what` with them.
+    /// For a probe that works with no layer, and did `what` with them.
     fn find_faults(&self, make_child: MakeChild<'_>, what: &str) -> Vec<FaultyLayer> {
         let all = suspects();
         let mut untried = all.clone();
@@ -214,13 +214,13 @@ impl Isolation {
         })
     }
 
-    fn survey(&mut self, make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+    fn enumeration(&mut self, make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
         // This order spares a second wait for a driver that hangs.
         if self.has_bad_driver {
             ask_without_layers(make_child)?;
         }
         let answer = ask_without(make_child, self.guilty());
-        let Some(what) = mishap(&answer) else {
+        let Some(what) = symptom(&answer) else {
             return answer;
         };
         if suspects().is_empty() {
@@ -240,10 +240,10 @@ impl Isolation {
     }
 }
 
-/// Takes a survey without the layers that are at fault. So if it fails, a driver is to blame.
-pub(super) fn ask_despite_layers(make_child: MakeChild<'_>) -> Result<Survey, Failure> {
+/// Takes a probe without the layers that are at fault. So if it fails, a driver is to blame.
+pub(super) fn ask_despite_layers(make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
     let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
-    case.survey(make_child)
+    case.enumeration(make_child)
 }
 
 /// The faults that have been found since the last call. The caller tells the user of them.

@@ -29,8 +29,8 @@ impl Cause {
         }
     }
 
-    pub fn at(self, line: usize) -> Mistake {
-        Mistake { line, cause: self }
+    pub fn at(self, line: usize) -> ValueError {
+        ValueError { line, cause: self }
     }
 }
 
@@ -69,16 +69,16 @@ impl fmt::Display for Cause {
     }
 }
 
-/// A fault whose source is not yet attached.
+/// An error whose source is not yet attached.
 #[derive(Clone, Debug)]
-pub struct Mistake {
+pub struct ValueError {
     pub line: usize,
     pub cause: Cause,
 }
 
-impl Mistake {
-    pub fn within(self, source: &Source) -> Fault {
-        Fault {
+impl ValueError {
+    pub fn within(self, source: &Source) -> PolicyError {
+        PolicyError {
             origin: source.at(self.line),
             cause: self.cause,
         }
@@ -86,12 +86,12 @@ impl Mistake {
 }
 
 #[derive(Clone, Debug)]
-pub struct Fault {
+pub struct PolicyError {
     pub origin: Origin,
     pub cause: Cause,
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for PolicyError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.origin, self.cause)
     }

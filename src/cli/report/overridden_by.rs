@@ -6,7 +6,7 @@ use vkpick::core::policy::{Key, Sources};
 use super::view::View;
 
 /// What keeps the `chosen` devices from coming first.
-pub fn rival(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
+pub fn overridden_by(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
     if view.policy.passthrough {
         let rule = view.policy.statement(Key::Passthrough);
         return Some(format!(

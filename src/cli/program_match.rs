@@ -13,7 +13,7 @@ use crate::steam::{Game, GameId};
 
 /// The fields of a `match`. With none, it is every program.
 #[derive(Clone, Default)]
-pub struct Audience {
+pub struct ProgramMatch {
     /// A variable's text is `NAME=VALUE`, and a flag's is `true` or `false`.
     texts: Vec<(Fact, String)>,
     /// The name of the Steam game that it is.
@@ -48,7 +48,7 @@ fn texts_in(item: &Item) -> Vec<String> {
     }
 }
 
-impl Audience {
+impl ProgramMatch {
     pub fn add(&mut self, fact: Fact, text: &str) {
         self.texts.push((fact, text.to_owned()));
     }
@@ -59,7 +59,7 @@ impl Audience {
     }
 
     pub fn of_match(fields: &dyn TableLike) -> Self {
-        let mut audience = Self::default();
+        let mut programs = Self::default();
         for (name, item) in fields.iter() {
             let Some(&fact) = FACTS
                 .iter()
@@ -69,17 +69,17 @@ impl Audience {
             };
             let Some(variables) = item.as_table_like() else {
                 for text in texts_in(item) {
-                    audience.add(fact, &text);
+                    programs.add(fact, &text);
                 }
                 continue;
             };
             for (variable, globs) in variables.iter() {
                 for glob in texts_in(globs) {
-                    audience.add(fact, &format!("{variable}={glob}"));
+                    programs.add(fact, &format!("{variable}={glob}"));
                 }
             }
         }
-        audience
+        programs
     }
 
     /// As a choice saves it. A program is known by its file name, which outlasts a move or an update.
@@ -104,7 +104,7 @@ impl Audience {
         Ok(saved)
     }
 
-    pub fn is_everyone(&self) -> bool {
+    pub fn is_every_program(&self) -> bool {
         self.texts.is_empty()
     }
 
@@ -135,8 +135,8 @@ impl Audience {
     }
 
     pub fn is_the_same_as(&self, other: &Self) -> bool {
-        let normal = |audience: &Self| {
-            let texts = audience.texts.iter();
+        let normal = |programs: &Self| {
+            let texts = programs.texts.iter();
             let mut texts: Vec<_> = texts
                 .map(|(fact, text)| (fact.field().name, text.trim().to_lowercase()))
                 .collect();
@@ -261,10 +261,10 @@ impl Audience {
     }
 }
 
-impl std::fmt::Display for Audience {
+impl std::fmt::Display for ProgramMatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.title {
-            _ if self.is_everyone() => f.write_str("all programs"),
+            _ if self.is_every_program() => f.write_str("all programs"),
             Some(title) => write!(f, "{} ({title})", self.to_flags().trim_start()),
             None => f.write_str(self.to_flags().trim_start()),
         }

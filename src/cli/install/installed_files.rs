@@ -8,7 +8,7 @@ use vkpick::system::platform::tooling;
 use super::location::{Location, is_taken};
 use super::payload::{all_library_paths, files_behind};
 use super::receipt::Receipt;
-use crate::survey::manifests::Manifest;
+use crate::probe::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
 const FORMAT_1_FIELDS: [&str; 9] = [
@@ -25,34 +25,34 @@ const FORMAT_1_FIELDS: [&str; 9] = [
 
 /// The files that are at a location now, with their paths on disk.
 #[derive(Default)]
-pub struct Holdings {
+pub struct InstalledFiles {
     pub receipt: Receipt,
     /// Manifests first, so that none is ever left naming a missing library.
     pub ours: Vec<PathBuf>,
     /// Manifests with our file names that a package or the user wrote or changed.
-    pub foreign: Vec<PathBuf>,
+    pub theirs: Vec<PathBuf>,
     /// Libraries that manifests of ours name, but that nothing shows we wrote.
     pub unproven: Vec<PathBuf>,
 }
 
-impl Holdings {
+impl InstalledFiles {
     pub fn at(location: &Location) -> Self {
         let receipt = location
             .receipt_path()
             .and_then(|path| Receipt::read(&path));
-        let mut holdings = Self {
+        let mut installed = Self {
             receipt: receipt.unwrap_or_default(),
             ..Self::default()
         };
-        holdings.add_manifests(location);
-        holdings.add_libraries(location);
-        holdings
+        installed.add_manifests(location);
+        installed.add_libraries(location);
+        installed
     }
 
     fn add_manifests(&mut self, location: &Location) {
         let mut manifests = location.manifests_in(&location.root);
-        if let Some(foremost) = &location.foremost {
-            let found = location.manifests_in(foremost);
+        if let Some(priority_root) = &location.priority_root {
+            let found = location.manifests_in(priority_root);
             manifests.extend(found.into_iter().filter(|path| self.receipt.lists(path)));
         }
         for path in manifests {
@@ -64,20 +64,20 @@ impl Holdings {
             if is_ours {
                 self.ours.push(path);
             } else {
-                self.foreign.push(path);
+                self.theirs.push(path);
             }
         }
     }
 
     fn add_libraries(&mut self, location: &Location) {
         let named = libraries_named_by(location, &self.ours);
-        let still_needed = libraries_named_by(location, &self.foreign);
+        let still_needed = libraries_named_by(location, &self.theirs);
         let listed = self
             .receipt
             .paths()
             .filter(|path| path.ends_with(tooling::LIBRARY_NAME))
             .map(Path::to_owned);
-        // In our own folder a library may have been stripped or damaged since, and is still ours.
+        // In our own directory a library may have been stripped or damaged since, and is still ours.
         let usual = all_library_paths(&location.on_disk(&location.libdir));
 
         for library in named.into_iter().chain(listed) {

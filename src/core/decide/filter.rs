@@ -11,9 +11,9 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::choice::Choices;
 use super::order::{self, known_first};
 use super::preference::{Preference, prefer};
+use super::rule_match::RuleMatches;
 use super::selection::Selection;
 use super::verdict::Reason;
 use super::{allocation, duplicates};
@@ -21,22 +21,22 @@ use crate::core::device::Device;
 use crate::core::policy::{Key, OrderKey, Statement};
 
 /// The lists that put devices in order before `order` does.
-struct Wishes {
-    only: Choices,
-    prefer: Choices,
+struct Priorities {
+    only: RuleMatches,
+    prefer: RuleMatches,
     /// The job's GPUs, in its runtimes' order.
-    allocated: Choices,
+    allocated: RuleMatches,
 }
 
-impl Wishes {
-    fn strongest_first(&self) -> [&Choices; 3] {
+impl Priorities {
+    fn strongest_first(&self) -> [&RuleMatches; 3] {
         [&self.only, &self.prefer, &self.allocated]
     }
 
     fn compare(&self, a: usize, b: usize) -> Ordering {
         let places = |index: usize| {
             self.strongest_first()
-                .map(|choices| known_first(choices.place_of(index)))
+                .map(|matches| known_first(matches.place_of(index)))
         };
         places(a).cmp(&places(b))
     }
@@ -44,12 +44,12 @@ impl Wishes {
     fn rule_for(&self, index: usize) -> Option<&Arc<Statement>> {
         self.strongest_first()
             .into_iter()
-            .find_map(|choices| choices.rule_for(index))
+            .find_map(|matches| matches.rule_for(index))
     }
 }
 
 /// `positions` holds the device for each number that `only` or `prefer` may give.
-pub(super) fn sift<D: Device>(
+pub(super) fn filter_and_sort<D: Device>(
     selection: &mut Selection<'_, D>,
     positions: &[usize],
     is_windowed: bool,
@@ -59,24 +59,24 @@ pub(super) fn sift<D: Device>(
     require(selection);
     let only = only(selection, positions);
     let (prefer, preference) = prefer(selection, positions);
-    let wishes = Wishes {
+    let priorities = Priorities {
         only,
         prefer,
         allocated,
     };
-    avoid(selection, &wishes);
+    avoid(selection, &priorities);
     if selection.policy.dedupe {
-        dedupe(selection, &wishes);
+        dedupe(selection, &priorities);
     }
-    sort(selection, &wishes, is_windowed);
+    sort(selection, &priorities, is_windowed);
     preference
 }
 
 /// Hides what the job was not given. Returns its GPUs, by the last allocation that applies.
-fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> Choices {
+fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> RuleMatches {
     let (policy, devices) = (selection.policy, selection.devices);
-    let mut allocated = Choices::new(Vec::new(), devices.len());
-    for allocation in &policy.foreign.allocations {
+    let mut allocated = RuleMatches::new(Vec::new(), devices.len());
+    for allocation in &policy.external.allocations {
         let Some(share) = allocation::share(allocation, devices, &mut selection.notes) else {
             continue;
         };
@@ -94,24 +94,24 @@ fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> Choices {
 }
 
 fn deny<D: Device>(selection: &mut Selection<'_, D>) {
-    let denied = selection.choices(&selection.policy.deny, &[]);
+    let denied = selection.matches(&selection.policy.deny, &[]);
     selection.hide_each(&|index| Some((Reason::Denied, denied.rule_for(index)?.clone())));
 }
 
 /// A device must meet every rule.
 fn require<D: Device>(selection: &mut Selection<'_, D>) {
     let rules = &selection.policy.require;
-    for (choice, rule) in selection.choices(rules, &[]).list.iter().zip(rules) {
+    for (rule_match, rule) in selection.matches(rules, &[]).list.iter().zip(rules) {
         let is_spared = selection.spared_by(std::slice::from_ref(rule));
         // A selector gives its devices in ascending order.
         let falls_short =
-            |index: usize| choice.entries.binary_search(&index).is_err() && !is_spared[index];
-        selection.hide(Reason::Unqualified, &choice.rule, &falls_short);
+            |index: usize| rule_match.entries.binary_search(&index).is_err() && !is_spared[index];
+        selection.hide(Reason::Unqualified, &rule_match.rule, &falls_short);
     }
 }
 
-fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Choices {
-    let only = selection.choices(&selection.policy.only, positions);
+fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> RuleMatches {
+    let only = selection.matches(&selection.policy.only, positions);
     if !only.list.is_empty() {
         let rule = selection.policy.statement(Key::Only);
         let is_spared = selection.spared_by(&selection.policy.only);
@@ -122,9 +122,9 @@ fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Cho
 }
 
 /// Hides the avoided devices, unless nothing else is left.
-fn avoid<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
-    let avoided = selection.choices(&selection.policy.avoid, &[]);
-    let is_spared = spared_by_wishes(selection, wishes, &avoided);
+fn avoid<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
+    let avoided = selection.matches(&selection.policy.avoid, &[]);
+    let is_spared = spared_by_priorities(selection, priorities, &avoided);
     let rule_against = |index: usize| {
         if is_spared[index] {
             return None;
@@ -145,18 +145,18 @@ fn avoid<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
 }
 
 /// A wish that matches nothing but avoided devices must mean them, so it lifts `avoid` for them.
-fn spared_by_wishes<D: Device>(
+fn spared_by_priorities<D: Device>(
     selection: &Selection<'_, D>,
-    wishes: &Wishes,
-    avoided: &Choices,
+    priorities: &Priorities,
+    avoided: &RuleMatches,
 ) -> Vec<bool> {
     let mut is_spared = vec![false; selection.devices.len()];
-    for wish in wishes.only.list.iter().chain(&wishes.prefer.list) {
+    for rule_match in priorities.only.list.iter().chain(&priorities.prefer.list) {
         if selection
-            .survivors(wish)
+            .survivors(rule_match)
             .all(|index| avoided.matches(index))
         {
-            for index in selection.survivors(wish) {
+            for index in selection.survivors(rule_match) {
                 is_spared[index] = true;
             }
         }
@@ -165,12 +165,12 @@ fn spared_by_wishes<D: Device>(
 }
 
 /// Of the entries that are one GPU, keeps the one that is wished for, or has the best driver.
-fn dedupe<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
+fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
     let best_first = |first: usize, second: usize| {
         let (a, b) = (&devices[first], &devices[second]);
         let version = |device: &D| device.identity().driver_version;
-        wishes
+        priorities
             .compare(first, second)
             .then_with(|| order::by_key(policy, OrderKey::Driver, a, b))
             .then_with(|| a.driver_id().cmp(&b.driver_id()))
@@ -183,19 +183,19 @@ fn dedupe<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes) {
 }
 
 /// Sorts the visible devices, and notes the wish that gave each its place.
-fn sort<D: Device>(selection: &mut Selection<'_, D>, wishes: &Wishes, is_windowed: bool) {
+fn sort<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities, is_windowed: bool) {
     let (policy, devices) = (selection.policy, selection.devices);
     // Where a built-in section shows the software device, it does so only as a fallback.
     let has_fallback = policy.avoid.is_empty() && !policy.is_written(Key::Avoid);
     let is_fallback = |index: usize| has_fallback && devices[index].is_software();
     order::sort(&mut selection.visible, &|a, b| {
-        wishes
+        priorities
             .compare(a, b)
             .then_with(|| is_fallback(a).cmp(&is_fallback(b)))
             .then_with(|| order::by_policy(policy, is_windowed, &devices[a], &devices[b]))
     });
     for &index in &selection.visible {
-        if let Some(rule) = wishes.rule_for(index) {
+        if let Some(rule) = priorities.rule_for(index) {
             selection.verdicts[index].rule = rule.clone();
         }
     }

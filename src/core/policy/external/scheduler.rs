@@ -208,7 +208,7 @@ impl List {
         Some(Self {
             runtime,
             items: items.collect(),
-            statement: Statement::foreign(key.name(), runtime.variable, &text),
+            statement: Statement::external(key.name(), runtime.variable, &text),
         })
     }
 }

@@ -1,14 +1,14 @@
 //! Asks a child process for the machine's devices.
 //!
 //! The command never loads a driver itself, since one may crash or hang. It runs `vkpick inspect`,
-//! with variables that pick the drivers and layers, and reads a `Result<Survey, Failure>` as JSON
+//! with variables that pick the drivers and layers, and reads a `Result<Enumeration, ProbeError>` as JSON
 //! from its stdout. If the output is no such JSON, the child died, and its exit status says how.
 
-pub mod blame;
 pub mod bus;
 #[allow(unsafe_code)]
 pub mod inspect;
 pub mod inventory;
+pub mod isolate;
 pub mod manifests;
 
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use vkpick::core::device::DeviceInfo;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
 use vkpick::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
-use vkpick::core::policy::foreign::FORCE_DEFAULT;
+use vkpick::core::policy::external::FORCE_DEFAULT;
 use vkpick::core::registry::Api;
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
@@ -28,7 +28,7 @@ use crate::output;
 use manifests::Manifest;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct Enumeration {
     pub loader: LoaderVersion,
     pub devices: Vec<DeviceInfo>,
     /// Carries that field of each device from the child, since a `DeviceInfo` does not save it.
@@ -38,7 +38,7 @@ pub struct Survey {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Failure {
+pub enum ProbeError {
     NoLoader(String),
     BadLibrary(String),
     /// What Vulkan did, as a verb phrase.
@@ -49,7 +49,7 @@ pub enum Failure {
     Elevated,
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ProbeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoLoader(cause) => write!(f, "the Vulkan loader cannot be loaded: {cause}"),
@@ -63,18 +63,18 @@ impl fmt::Display for Failure {
     }
 }
 
-impl From<Failure> for anyhow::Error {
-    fn from(failure: Failure) -> Self {
+impl From<ProbeError> for anyhow::Error {
+    fn from(failure: ProbeError) -> Self {
         anyhow::anyhow!("{failure}; `vkpick doctor` may say why")
     }
 }
 
-fn cannot_start(error: std::io::Error) -> Failure {
-    Failure::Broken(format!("could not start: {error}"))
+fn cannot_start(error: std::io::Error) -> ProbeError {
+    ProbeError::Broken(format!("could not start: {error}"))
 }
 
 /// A child that sees what any program started from here would.
-fn plain_child() -> Result<Command, Failure> {
+fn plain_child() -> Result<Command, ProbeError> {
     let mut child = Command::new(env::current_exe().map_err(cannot_start)?);
     child
         .arg("inspect")
@@ -86,7 +86,7 @@ fn plain_child() -> Result<Command, Failure> {
 
 /// A child that sees the list which our layer receives. The layer is off, and so are the filters
 /// that come after it.
-fn unfiltered_child() -> Result<Command, Failure> {
+fn unfiltered_child() -> Result<Command, ProbeError> {
     let mut child = plain_child()?;
     child.env(settings::DISABLE, "1");
     for name in LOADER_ID_FILTERS {
@@ -105,44 +105,49 @@ fn unfiltered_child() -> Result<Command, Failure> {
 }
 
 /// A child that first loads one driver's library, and reports where it was found.
-fn child_for_library(library: &Path) -> Result<Command, Failure> {
+fn child_for_library(library: &Path) -> Result<Command, ProbeError> {
     let mut child = unfiltered_child()?;
     child.arg("--").arg(library);
     Ok(child)
 }
 
-fn ask(mut child: Command) -> Result<Survey, Failure> {
+fn ask(mut child: Command) -> Result<Enumeration, ProbeError> {
     let output = child.output().map_err(cannot_start)?;
-    let Ok(answer) = serde_json::from_slice::<Result<Survey, Failure>>(&output.stdout) else {
-        return Err(Failure::Died(tooling::describe_death(output.status)));
+    let Ok(answer) = serde_json::from_slice::<Result<Enumeration, ProbeError>>(&output.stdout)
+    else {
+        return Err(ProbeError::Died(tooling::describe_death(output.status)));
     };
-    let mut survey = answer?;
-    for (device, is_basic) in survey.devices.iter_mut().zip(&survey.only_basic_queries) {
+    let mut enumeration = answer?;
+    for (device, is_basic) in enumeration
+        .devices
+        .iter_mut()
+        .zip(&enumeration.only_basic_queries)
+    {
         device.only_basic_queries = *is_basic;
     }
-    Ok(survey)
+    Ok(enumeration)
 }
 
 /// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.
-pub fn all_devices(api: Option<Api>) -> Result<Survey, Failure> {
+pub fn all_devices(api: Option<Api>) -> Result<Enumeration, ProbeError> {
     without_drivers(api, &[])
 }
 
-/// Like `all_devices`, but leaves it to the caller to report `blame::new_faults`.
-pub fn all_devices_quietly() -> Result<Survey, Failure> {
-    blame::ask_despite_layers(&unfiltered_child)
+/// Like `all_devices`, but leaves it to the caller to report `isolate::new_faults`.
+pub fn all_devices_quietly() -> Result<Enumeration, ProbeError> {
+    isolate::ask_despite_layers(&unfiltered_child)
 }
 
 /// Like `all_devices`, but leaves out the drivers whose manifests have these file names.
-pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Survey, Failure> {
-    let answer = blame::ask_despite_layers(&|| child_without_drivers(api, names));
-    for fault in blame::new_faults() {
+pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Enumeration, ProbeError> {
+    let answer = isolate::ask_despite_layers(&|| child_without_drivers(api, names));
+    for fault in isolate::new_faults() {
         output::warn(&format_args!("{}; {}", fault.problem(), fault.fix()));
     }
     answer
 }
 
-fn child_without_drivers(api: Option<Api>, names: &[String]) -> Result<Command, Failure> {
+fn child_without_drivers(api: Option<Api>, names: &[String]) -> Result<Command, ProbeError> {
     let mut child = unfiltered_child()?;
     if !names.is_empty() {
         let mut disabled = names.to_vec();
@@ -165,24 +170,24 @@ pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
         child.env(DISABLE_DRIVERS, "*");
         Ok(child)
     };
-    blame::ask_without_layers(&make_child).ok()?.library
+    isolate::ask_without_layers(&make_child).ok()?.library
 }
 
 /// What a program started from here really gets.
-pub fn as_a_program() -> Result<Vec<DeviceInfo>, Failure> {
+pub fn as_a_program() -> Result<Vec<DeviceInfo>, ProbeError> {
     Ok(ask(plain_child()?)?.devices)
 }
 
 /// The devices of one driver, with no other loaded.
-pub fn one_driver(manifest: &Manifest) -> Result<Survey, Failure> {
+pub fn one_driver(manifest: &Manifest) -> Result<Enumeration, ProbeError> {
     if tooling::loader_ignores_user() {
-        return Err(Failure::Elevated);
+        return Err(ProbeError::Elevated);
     }
     let Some(library) = manifest.library() else {
         let cause = "the manifest is unreadable, or names none";
-        return Err(Failure::BadLibrary(cause.to_owned()));
+        return Err(ProbeError::BadLibrary(cause.to_owned()));
     };
-    blame::ask_despite_layers(&|| {
+    isolate::ask_despite_layers(&|| {
         let mut child = child_for_library(&library)?;
         for variable in DRIVER_FILES {
             child.env(variable, &manifest.path);

@@ -1,6 +1,6 @@
 //! What other tools' variables ask for.
 
-mod launch;
+mod overrides;
 mod parallel;
 pub mod scheduler;
 mod upstream;
@@ -14,16 +14,16 @@ use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
 use super::variables::Variables;
 use crate::core::loader::LOADER_ID_FILTERS;
-pub use launch::{
-    FORCE_DEFAULT, GRAPHICS_SETTINGS, LAUNCH_VARIABLES, Launch, OFFLOAD, OPTIMUS_MODE,
+pub use overrides::{
+    DeviceOverride, FORCE_DEFAULT, GRAPHICS_SETTINGS, OFFLOAD, OPTIMUS_MODE, OVERRIDE_VARIABLES,
     OverrideTarget, read_force_default,
 };
 use scheduler::Allocation;
 
 #[derive(Clone, Debug, Default)]
-pub struct Foreign {
+pub struct External {
     /// Strongest first.
-    pub launches: Vec<Launch>,
+    pub overrides: Vec<DeviceOverride>,
     /// Whether a launch's choice takes the place of `prefer`.
     pub beats_prefer: bool,
     pub force_default: Option<Arc<Statement>>,
@@ -39,13 +39,13 @@ pub struct Foreign {
     pub id_filter: Option<Origin>,
 }
 
-impl Foreign {
+impl External {
     /// Reads the variables that concern every program.
     pub(super) fn read(variables: &Variables) -> Self {
-        let mut launches = launch::read_all(variables);
-        let force_default = launch::read_force_default(variables);
+        let mut overrides = overrides::read_all(variables);
+        let force_default = overrides::read_force_default(variables);
         if let Some(statement) = &force_default {
-            launches.push(Launch {
+            overrides.push(DeviceOverride {
                 target: OverrideTarget::MesaDefault,
                 alone: false,
                 statement: statement.clone(),
@@ -57,12 +57,14 @@ impl Foreign {
                 .is_some_and(|ids| !ids.trim().is_empty())
         };
         let id_filter = LOADER_ID_FILTERS.into_iter().find(is_set);
-        let alone = launches.iter().find(|launch| launch.alone);
+        let alone = overrides
+            .iter()
+            .find(|device_override| device_override.alone);
         Self {
             cuts_mesa_list: alone
-                .map(|launch| launch.statement.clone())
+                .map(|device_override| device_override.statement.clone())
                 .or(force_default.clone()),
-            launches,
+            overrides,
             force_default,
             id_filter: id_filter.map(|name| Source::Variable(name.into()).at(0)),
             ..Self::default()
@@ -93,19 +95,23 @@ impl Foreign {
     /// What the variables say of our keys.
     pub(super) fn entries(&self) -> Vec<Entry> {
         let mut entries: Vec<Entry> = Vec::new();
-        for launch in &self.launches {
-            let effect = match launch.target {
+        for device_override in &self.overrides {
+            let effect = match device_override.target {
                 OverrideTarget::MesaDefault => Effect::Implies,
                 _ => Effect::Asks,
             };
-            entries.push(Assignment::foreign(Key::Prefer, &launch.statement, effect).into());
+            entries
+                .push(Assignment::external(Key::Prefer, &device_override.statement, effect).into());
         }
-        let alone = self.launches.iter().filter(|launch| launch.alone);
+        let alone = self
+            .overrides
+            .iter()
+            .filter(|device_override| device_override.alone);
         for statement in alone
-            .map(|launch| &launch.statement)
+            .map(|device_override| &device_override.statement)
             .chain(&self.force_default)
         {
-            entries.push(Assignment::foreign(Key::Limit, statement, Effect::Asks).into());
+            entries.push(Assignment::external(Key::Limit, statement, Effect::Asks).into());
         }
         if let Some(filter) = &self.id_filter {
             for key in KEYS
@@ -121,8 +127,8 @@ impl Foreign {
     /// Lets no variable ask for a single device.
     pub fn lift_limits(&mut self) {
         self.force_default = None;
-        for launch in &mut self.launches {
-            launch.alone = false;
+        for device_override in &mut self.overrides {
+            device_override.alone = false;
         }
     }
 }

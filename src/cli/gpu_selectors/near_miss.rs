@@ -5,32 +5,33 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Selector;
 use vkpick::core::policy::syntax::value::words;
 
-use super::Wanted;
+use super::GpuSelector;
 
 /// What was probably meant, if a bare word matches no device.
-pub fn suggestion(wanted: &Wanted, devices: &[DeviceInfo]) -> Option<String> {
-    let text = wanted.value.text().ok()?.to_lowercase();
-    let is_name = matches!(&wanted.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
+pub fn suggestion(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<String> {
+    let text = gpu.value.text().ok()?.to_lowercase();
+    let is_name =
+        matches!(&gpu.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
     // Model numbers are all near one another, and a glob or a field is no slip of the hand.
     let is_bare_word = !text.contains(|c: char| c.is_ascii_digit() || "*?=".contains(c));
-    if !is_name || !is_bare_word || !wanted.selector.select(devices).is_empty() {
+    if !is_name || !is_bare_word || !gpu.selector.select(devices).is_empty() {
         return None;
     }
-    let mut slips = Vec::new();
+    let mut typos = Vec::new();
     for word in candidates(devices, text.split_whitespace().count()) {
         let edits = strsim::osa_distance(&text, &word);
         if edits == 0 {
             return None;
         }
-        if is_a_slip(&text, &word, edits) {
-            slips.push((edits, word));
+        if is_typo(&text, &word, edits) {
+            typos.push((edits, word));
         }
     }
-    let (_, nearest) = slips.into_iter().min_by_key(|(edits, _)| *edits)?;
+    let (_, nearest) = typos.into_iter().min_by_key(|(edits, _)| *edits)?;
     Some(nearest)
 }
 
-fn is_a_slip(text: &str, meant: &str, edits: usize) -> bool {
+fn is_typo(text: &str, meant: &str, edits: usize) -> bool {
     match text.chars().count() {
         0..=2 => false,
         // With another letter, a short word is another word: `arc` is not `arm`, nor `rtx` `gtx`.

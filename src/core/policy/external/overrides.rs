@@ -23,7 +23,7 @@ pub enum OverrideTarget {
 
 /// A choice made for one launch.
 #[derive(Clone, Debug)]
-pub struct Launch {
+pub struct DeviceOverride {
     pub target: OverrideTarget,
     /// A trailing `!`: show only the chosen device.
     pub alone: bool,
@@ -86,7 +86,7 @@ fn by_graphics_setting(text: &str, _: &Variables) -> Option<OverrideTarget> {
 /// No real variable: under this name, `Variables` gives the program's entry in Windows' settings.
 pub const GRAPHICS_SETTINGS: &str = "Graphics settings";
 
-pub const LAUNCH_VARIABLES: [(&str, ReadTarget); 5] = [
+pub const OVERRIDE_VARIABLES: [(&str, ReadTarget); 5] = [
     ("MESA_VK_DEVICE_SELECT", by_id_or_type),
     ("DRI_PRIME", by_prime),
     ("VK_LOADER_DEVICE_SELECT", by_id),
@@ -102,27 +102,27 @@ const MESA_TRUTHS: [&str; 5] = ["1", "y", "yes", "t", "true"];
 pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
 
 /// The choices that the variables make, strongest first.
-pub(super) fn read_all(variables: &Variables) -> Vec<Launch> {
-    let mut launches = Vec::new();
-    for (name, read) in LAUNCH_VARIABLES {
+pub(super) fn read_all(variables: &Variables) -> Vec<DeviceOverride> {
+    let mut overrides = Vec::new();
+    for (name, read) in OVERRIDE_VARIABLES {
         let Some(text) = variables.get(name) else {
             continue;
         };
         let text = text.trim();
         if let Some(target) = read(text.trim_end_matches('!'), variables) {
-            launches.push(Launch {
+            overrides.push(DeviceOverride {
                 target,
                 alone: text.ends_with('!'),
-                statement: Statement::foreign(Key::Prefer.name(), name, text),
+                statement: Statement::external(Key::Prefer.name(), name, text),
             });
         }
     }
-    launches
+    overrides
 }
 
 /// Whether Mesa is told to show one device.
 pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     let text = variables.get(FORCE_DEFAULT)?;
     let is_on = MESA_TRUTHS.contains(&text.trim().to_ascii_lowercase().as_str());
-    is_on.then(|| Statement::foreign(Key::Limit.name(), FORCE_DEFAULT, &text))
+    is_on.then(|| Statement::external(Key::Limit.name(), FORCE_DEFAULT, &text))
 }
