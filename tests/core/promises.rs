@@ -10,7 +10,7 @@ use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::keys::{KEYS, Shape};
 use vkpick::core::policy::{Fact, Key, Policy, printed};
 use vkpick::core::skip::inventory::{Icd, IcdManifest, IcdStatus, Inventory, Stamped};
-use vkpick::core::skip::{Reach, decisions};
+use vkpick::core::skip::{Reach, decide_icds};
 
 use crate::decisions::machine;
 use crate::mix::{Mix, SETTINGS};
@@ -98,7 +98,7 @@ fn skipping_drivers_changes_no_list() {
         mix.variables.retain(|(name, _)| !name.ends_with("_FILTER"));
         let (sources, inventory) = (mix.sources(), inventory_of(machine(rng)));
         let early = mix.facts().at(Moment::Process);
-        let Ok(decisions) = decisions(&sources, &early, Reach::Process, &inventory, 0) else {
+        let Ok(decisions) = decide_icds(&sources, &early, Reach::Process, &inventory, 0) else {
             return;
         };
         let mut left = Vec::new();

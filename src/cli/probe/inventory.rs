@@ -171,7 +171,7 @@ fn confirm_broken_icds(drivers: &mut [Icd], together: Together) {
                  skip_drivers skips no working driver until `vkpick list` can inspect it",
                 driver.manifests[0].file.path
             ));
-            driver.outcome = IcdStatus::Doubtful(what.clone());
+            driver.outcome = IcdStatus::FailsOnlyAlone(what.clone());
         }
     }
 }
@@ -188,7 +188,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
     let together = probe::without_drivers(None, &broken_names(&drivers))?;
     // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
     ensure!(
-        drivers.iter().any(Icd::is_doubtful)
+        drivers.iter().any(Icd::fails_only_alone)
             || same_devices(drivers.iter().flat_map(Icd::devices), &together.devices),
         "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
     );
@@ -206,7 +206,7 @@ fn take_anew(known: Together) -> Result<Inventory> {
 /// Whether a probe of all drivers, which found `seen`, bears the inventory out.
 fn agrees_with_enumeration(saved: &Inventory, seen: &[DeviceInfo]) -> bool {
     // A driver that is still broken would have killed the probe, and a doubtful one gets another try.
-    let has_failed = |driver: &Icd| driver.is_broken() || driver.is_doubtful();
+    let has_failed = |driver: &Icd| driver.is_broken() || driver.fails_only_alone();
     !saved.drivers.iter().any(has_failed)
         && same_devices(saved.devices(), seen)
         && saved.has_idle_gpu == has_idle_gpu(seen)

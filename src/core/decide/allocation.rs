@@ -81,7 +81,11 @@ fn applying<'a>(allocation: &'a Allocation, devices: &[impl Device]) -> Vec<&'a 
         .collect();
     let mut kept = Vec::new();
     for (place, &list) in present.iter().enumerate() {
-        if !yields_to_a_twin(place, &present, allocation, devices) {
+        let is_beaten = present.iter().enumerate().any(|(other_place, other)| {
+            let is_earlier = other_place < place;
+            are_copies(list, other) && replaces_copy(other, list, is_earlier, allocation, devices)
+        });
+        if !is_beaten {
             kept.push(list);
         }
     }
@@ -108,39 +112,21 @@ fn are_copies(a: &List, b: &List) -> bool {
     a.runtime.is_set_blindly && b.runtime.is_set_blindly && a.statement.value == b.statement.value
 }
 
-/// Of identical GPUs, only the list of the vendor with the best type of GPU is followed.
-///
-/// Of one vendor's identical GPUs, the first wins. So it does between vendors whose GPUs are as good, if Slurm has
-/// set every variable. If it has set only some, it knew the vendors, and each list is an allocation of its own.
-fn yields_to_a_twin(
-    place: usize,
-    present: &[&List],
+/// Whether `list` is followed in place of its `copy`. The vendor with the better type of GPU wins.
+fn replaces_copy(
+    list: &List,
+    copy: &List,
+    is_earlier: bool,
     allocation: &Allocation,
     devices: &[impl Device],
 ) -> bool {
-    let list = present[place];
-    let vendor_id = list.runtime.vendor;
-    for (other_place, other) in present.iter().enumerate() {
-        if other_place == place || !are_copies(list, other) {
-            continue;
-        }
-        let other_vendor = other.runtime.vendor;
-        let yields = match best_type_place(other_vendor, devices)
-            .cmp(&best_type_place(vendor_id, devices))
-        {
-            Ordering::Less => true,
-            Ordering::Greater => false,
-            Ordering::Equal => {
-                let is_one_allocation =
-                    other_vendor == vendor_id || is_in_every_variable(list, allocation);
-                is_one_allocation && other_place < place
-            }
-        };
-        if yields {
-            return true;
-        }
+    let [own, other] = [list, copy].map(|list| list.runtime.vendor);
+    match best_type_place(own, devices).cmp(&best_type_place(other, devices)) {
+        Ordering::Less => true,
+        Ordering::Greater => false,
+        // If Slurm has set only some vendors' variables, it knew the vendors, and each list is meant.
+        Ordering::Equal => is_earlier && (own == other || is_in_every_variable(copy, allocation)),
     }
-    false
 }
 
 /// Whether NVIDIA's, AMD's and Intel's own variables all hold this list's value.

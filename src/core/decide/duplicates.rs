@@ -100,7 +100,7 @@ fn candidates<D: Device>(devices: &[D], entries: &[usize]) -> Vec<Vec<usize>> {
     candidates
 }
 
-/// Makes the entries that share a mark suspects of each other.
+/// Makes the entries that share a mark candidates for each other.
 fn add_candidates(
     candidates: &mut [Vec<usize>],
     entries: &mut [usize],

@@ -2,11 +2,11 @@
 //!
 //! The hard keys come first, and may leave nothing: the scheduler's lists, `deny`, `require` and
 //! `only`. The soft keys `avoid` and `dedupe` always leave a device. What is left is sorted by the
-//! user's wishes, and then by `order`.
+//! user's own lists, and then by `order`.
 //!
 //! Take an Intel iGPU, an AMD card under both RADV and AMDVLK, and llvmpipe, with `prefer = "intel"`
 //! on top of the defaults. No hard key applies. `avoid` hides llvmpipe, and `dedupe` hides AMDVLK's
-//! entry. `order` would put the card first, but the wish counts for more: the result is Intel, RADV.
+//! entry. `order` would put the card first, but `prefer` counts for more: the result is Intel, RADV.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -144,7 +144,7 @@ fn avoid<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     }
 }
 
-/// A wish that matches nothing but avoided devices must mean them, so it lifts `avoid` for them.
+/// An entry of `only` or `prefer` that matches nothing but avoided devices must mean them, so it lifts `avoid` for them.
 fn spared_by_priorities<D: Device>(
     selection: &Selection<'_, D>,
     priorities: &Priorities,
@@ -164,7 +164,7 @@ fn spared_by_priorities<D: Device>(
     is_spared
 }
 
-/// Of the entries that are one GPU, keeps the one that is wished for, or has the best driver.
+/// Of the entries that are one GPU, keeps the one that is asked for, or has the best driver.
 fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
     let best_first = |first: usize, second: usize| {
@@ -182,12 +182,11 @@ fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) 
     selection.hide_each(&|index| Some((Reason::Duplicate(stand_ins[index]?), rule.clone())));
 }
 
-/// Sorts the visible devices, and notes the wish that gave each its place.
+/// Sorts the visible devices, and notes the rule that gave each its place.
 fn sort<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities, is_windowed: bool) {
     let (policy, devices) = (selection.policy, selection.devices);
-    // Where a built-in section shows the software device, it does so only as a fallback.
-    let has_fallback = policy.avoid.is_empty() && !policy.is_written(Key::Avoid);
-    let is_fallback = |index: usize| has_fallback && devices[index].is_software();
+    let is_fallback =
+        |index: usize| policy.keeps_software_as_fallback() && devices[index].is_software();
     order::sort(&mut selection.visible, &|a, b| {
         priorities
             .compare(a, b)

@@ -37,8 +37,8 @@ pub fn granted<D: Device>(
     if lists.is_empty() {
         return None;
     }
-    let mut doubts = Vec::new();
-    let gpus = vendor_share(&lists, allocation, devices, &mut doubts);
+    let mut notes = Vec::new();
+    let gpus = vendor_share(&lists, allocation, devices, &mut notes);
     // A MIG instance, or a tile such as `0.1`.
     let names_a_part = |list: &&List| {
         list.statement
@@ -49,7 +49,7 @@ pub fn granted<D: Device>(
     Some(Granted {
         entries: gpus.into_iter().flat_map(|gpu| gpu.entries).collect(),
         variables: lists.iter().map(|list| list.statement.clone()).collect(),
-        is_exact: doubts.is_empty() && !lists.iter().any(names_a_part),
+        is_exact: notes.is_empty() && !lists.iter().any(names_a_part),
     })
 }
 

@@ -23,9 +23,9 @@ pub(super) fn notes<D: Device>(policy: &Policy, devices: &[D]) -> Vec<Note> {
         return Vec::new();
     }
     let is_undecided = |selector: &Selector| {
-        let is_in_doubt =
+        let is_open =
             |device: &D| selector.may_match(device, devices) && !selector.matches(device, devices);
-        devices.iter().any(is_in_doubt)
+        devices.iter().any(is_open)
     };
     let mut notes = Vec::new();
     for rule in policy.rules() {

@@ -20,7 +20,7 @@ impl From<&Statement> for RuleRecord {
     }
 }
 
-/// One for each key that does not have its default. The contest says how `prefer` has fared.
+/// One for each key that does not have its default. The outcome says whether a device override beat `prefer`.
 pub fn precedences(policy: &Policy, override_outcome: Option<&OverrideOutcome>) -> Vec<Precedence> {
     let mut precedences = Vec::new();
     for &key in KEYS {

@@ -23,7 +23,7 @@ pub enum IcdStatus {
     /// Why it could not be inspected.
     Unknown(String),
     /// What it did when it was inspected alone, though it works beside the others. Its devices are unknown.
-    Doubtful(String),
+    FailsOnlyAlone(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,8 +55,8 @@ impl Icd {
         matches!(self.outcome, IcdStatus::Broken(_))
     }
 
-    pub fn is_doubtful(&self) -> bool {
-        matches!(self.outcome, IcdStatus::Doubtful(_))
+    pub fn fails_only_alone(&self) -> bool {
+        matches!(self.outcome, IcdStatus::FailsOnlyAlone(_))
     }
 
     pub fn devices(&self) -> &[DeviceInfo] {

@@ -37,7 +37,7 @@ pub struct IcdDecision {
 
 /// `theirs` is how many names the user has put in the loader's filter. The error is a doubt, in which
 /// nothing is skipped.
-pub fn decisions(
+pub fn decide_icds(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
@@ -47,8 +47,8 @@ pub fn decisions(
     let devices: Vec<DeviceInfo> = inventory.devices().cloned().collect();
     let budget = Budget::default();
     let possible = possible_policies(sources, facts, reach, &devices, &budget)?;
-    if let Some(doubt) = find_doubt(&possible, &devices) {
-        return Err(doubt);
+    if let Some(reason) = reason_not_to_skip(&possible, &devices) {
+        return Err(reason);
     }
     let trial = Trial::new(&inventory.drivers, &possible, &budget)?;
     // With no driver left, a program would fail in another call than it does without skipping.
@@ -70,15 +70,18 @@ pub fn decisions(
         room: MAX_NAMES.saturating_sub(theirs),
     };
     // Most often the drivers that give no visible device can all go, which one trial shows.
-    let hoped = judge.decisions(Trials::None)?;
-    let skipped: Vec<bool> = hoped.iter().map(|decision| decision.is_skipped).collect();
+    let all_at_once = judge.take_away(Verify::Afterwards)?;
+    let skipped: Vec<bool> = all_at_once
+        .iter()
+        .map(|decision| decision.is_skipped)
+        .collect();
     if judge.trial.is_the_same_without(&skipped)? {
-        return Ok(hoped);
+        return Ok(all_at_once);
     }
-    judge.decisions(Trials::ForEachDriver)
+    judge.take_away(Verify::EachStep)
 }
 
-fn find_doubt(possible: &[Possible], devices: &[DeviceInfo]) -> Option<String> {
+fn reason_not_to_skip(possible: &[Possible], devices: &[DeviceInfo]) -> Option<String> {
     let policies = || possible.iter().map(|possible| &possible.policy);
     if let Some(policy) = policies().find(|policy| !policy.skip_drivers) {
         return Some(format!(
@@ -98,10 +101,11 @@ fn find_doubt(possible: &[Possible], devices: &[DeviceInfo]) -> Option<String> {
     Some(format!("{} cannot list its extensions", unreadable.name()))
 }
 
+/// When a trial shows that the lists stay the same.
 #[derive(Clone, Copy, PartialEq)]
-enum Trials {
-    None,
-    ForEachDriver,
+enum Verify {
+    Afterwards,
+    EachStep,
 }
 
 struct Judge<'a> {
@@ -117,7 +121,7 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// Takes the drivers away one by one, for as long as each can go with those before it.
-    fn decisions(&self, trials: Trials) -> Result<Vec<IcdDecision>, String> {
+    fn take_away(&self, verify: Verify) -> Result<Vec<IcdDecision>, String> {
         let drivers = &self.inventory.drivers;
         let mut skipped = vec![false; drivers.len()];
         let mut decisions = Vec::new();
@@ -134,7 +138,7 @@ impl Judge<'_> {
                 .any(|namesake| !drivers[*namesake].devices().is_empty());
             if reason_to_stay.is_none()
                 && has_device
-                && trials == Trials::ForEachDriver
+                && verify == Verify::EachStep
                 && !self.trial.is_the_same_without(&with_these)?
             {
                 let why = "without it, a number such as DRI_PRIME=1 would mean another GPU";
@@ -185,10 +189,10 @@ impl Judge<'_> {
         match &self.inventory.drivers[driver].outcome {
             IcdStatus::Broken(_) => None,
             IcdStatus::Unknown(cause) => Some(format!("it could not be inspected: {cause}")),
-            IcdStatus::Doubtful(what) => {
+            IcdStatus::FailsOnlyAlone(what) => {
                 Some(format!("it {what} only when it was inspected alone"))
             }
-            IcdStatus::Devices(_) if self.inventory.drivers.iter().any(Icd::is_doubtful) => {
+            IcdStatus::Devices(_) if self.inventory.drivers.iter().any(Icd::fails_only_alone) => {
                 Some("another driver's devices are unknown".to_owned())
             }
             IcdStatus::Devices(devices) if devices.is_empty() => self

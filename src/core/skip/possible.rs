@@ -56,6 +56,8 @@ enum Impact {
 /// A later value takes an earlier one's place only within a rank, and only if no lock can tell them apart.
 type Slot = (Rank, Tier, Key);
 type Impacts = BTreeMap<Slot, Impact>;
+/// For each combined impact, the indices of open candidates that together have it.
+type Subsets = BTreeMap<Impacts, Vec<usize>>;
 
 /// The first is the one in which no open section applies. The error is a doubt.
 pub fn possible_policies(
@@ -81,7 +83,7 @@ pub fn possible_policies(
             budget.spend(STEPS_TO_RESOLVE + sections.len())?;
             let facts = facts.clone().with(Fact::Windowed, [is_windowed]);
             let mut policy = sources.resolve_with(&facts, &sections, &mut Vec::new());
-            lift_doubtful_limits(&mut policy);
+            lift_unpredictable_limits(&mut policy);
             possible.push(Possible {
                 policy,
                 assumes: assumes.cloned(),
@@ -142,35 +144,30 @@ fn is_built_in_fallback(entry: &Entry) -> bool {
 }
 
 /// For each distinct impact, the smallest set of open candidates that has it. The smallest come first.
+/// Each candidate in turn is added to every subset so far, and subsets with one impact count as one.
 fn distinct_subsets(
     candidates: &[Candidate],
     devices: &[DeviceInfo],
     budget: &Budget,
 ) -> Result<Vec<Vec<usize>>, String> {
     // It starts with the empty subset, which has no impact.
-    let mut subsets: BTreeMap<Impacts, Vec<usize>> = BTreeMap::from([Default::default()]);
+    let mut subsets: Subsets = BTreeMap::from([Default::default()]);
     for (index, candidate) in candidates.iter().enumerate() {
         budget.spend(subsets.len() + devices.len())?;
         let own_impacts = impacts_of(&candidate.section, devices);
-        // A certain section joins every subset. An open one makes a second of each, and the first stays.
-        let without_it = if candidate.is_certain {
-            std::mem::take(&mut subsets)
-        } else {
-            subsets.clone()
-        };
-        for (mut impacts, mut subset) in without_it {
+        let mut extended = subsets.clone();
+        // A certain section is part of every outcome, so those without it go.
+        if candidate.is_certain {
+            subsets.clear();
+        }
+        while let Some((mut impacts, mut subset)) = extended.pop_first() {
             for (slot, impact) in &own_impacts {
                 add(&mut impacts, *slot, impact);
             }
             if !candidate.is_certain {
                 subset.push(index);
             }
-            if subsets
-                .get(&impacts)
-                .is_none_or(|known| subset.len() < known.len())
-            {
-                subsets.insert(impacts, subset);
-            }
+            keep_if_smallest(&mut subsets, impacts, subset);
         }
         if subsets.len() > MAX_IMPACTS {
             return Err("its sections could combine in too many ways".to_owned());
@@ -179,6 +176,13 @@ fn distinct_subsets(
     let mut subsets: Vec<Vec<usize>> = subsets.into_values().collect();
     subsets.sort_unstable_by_key(Vec::len);
     Ok(subsets)
+}
+
+fn keep_if_smallest(subsets: &mut Subsets, impacts: Impacts, subset: Vec<usize>) {
+    let known = subsets.get(&impacts);
+    if known.is_none_or(|known| subset.len() < known.len()) {
+        subsets.insert(impacts, subset);
+    }
 }
 
 fn impacts_of(section: &Section, devices: &[DeviceInfo]) -> Vec<(Slot, Impact)> {
@@ -219,12 +223,12 @@ fn add(impacts: &mut Impacts, slot: Slot, later: &Impact) {
 }
 
 /// Which devices a limit leaves may depend on a rank that is not yet given, or on the whole of the system's order.
-fn lift_doubtful_limits(policy: &mut Policy) {
+fn lift_unpredictable_limits(policy: &mut Policy) {
     if policy.spread || (policy.order == Order::Keep && policy.limit > 1) {
         policy.limit = 0;
         policy.external.lift_limits();
     }
     if let Some(exception) = &mut policy.exception {
-        lift_doubtful_limits(&mut exception.instead);
+        lift_unpredictable_limits(&mut exception.instead);
     }
 }

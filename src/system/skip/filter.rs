@@ -5,7 +5,7 @@ use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
 use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
-use crate::core::skip::{IcdDecision, Reach, decisions};
+use crate::core::skip::{IcdDecision, Reach, decide_icds};
 use crate::system::manifests::loader_settings;
 use crate::system::platform;
 
@@ -31,7 +31,7 @@ pub fn judge(
         keep_32_bit_drivers(&mut inventory)?;
     }
     renew_passing_facts(&mut inventory);
-    decisions(sources, facts, reach, &inventory, users_names().len())
+    decide_icds(sources, facts, reach, &inventory, users_names().len())
 }
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.

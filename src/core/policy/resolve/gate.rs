@@ -126,23 +126,35 @@ impl Admission {
 
     fn apply_passthrough(&mut self, locks: &Locks) {
         let flag = self.flag_that_chooses();
-        // Such a flag beats built-in passthrough, though not one that someone has written.
-        if flag.is_some() && locks.on(Key::Passthrough).is_none() {
-            self.admitted
-                .retain(|other| other.rank != Rank::BuiltInPassthrough);
+        if flag.is_some() {
+            self.lift_built_in_passthrough(locks);
         }
         let Some(passthrough) = self.passthrough_by(Tier::Variable) else {
             return;
         };
-        // Only the site itself may turn its locked keys off.
-        if !locks.is_empty() && self.passthrough_by(Tier::Site).is_none() {
+        if !self.may_turn_off_every_key(locks) {
             self.turn_off_unlocked_keys(&passthrough.origin);
             self.refusals
                 .push(Refusal::PassthroughUnderLocks(passthrough));
-        } else if let Some(flag) = flag {
+            return;
+        }
+        if let Some(flag) = flag {
             self.refusals
                 .push(Refusal::FlagUnderPassthrough { flag, passthrough });
         }
+    }
+
+    /// A flag that chooses devices does this. A passthrough that someone has written stays.
+    fn lift_built_in_passthrough(&mut self, locks: &Locks) {
+        if locks.on(Key::Passthrough).is_none() {
+            self.admitted
+                .retain(|other| other.rank != Rank::BuiltInPassthrough);
+        }
+    }
+
+    /// Only the site's own passthrough may turn its locked keys off.
+    fn may_turn_off_every_key(&self, locks: &Locks) -> bool {
+        locks.is_empty() || self.passthrough_by(Tier::Site).is_some()
     }
 
     /// The first flag of `vkpick run` that chooses devices, or changes what they offer.

@@ -25,7 +25,7 @@ pub struct DesktopException {
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub values: Values,
-    /// What is left of other tools' variables where stronger sources have had their say.
+    /// The external variables that nothing overrides.
     pub external: External,
     /// Whether the program opens windows.
     pub is_windowed: bool,
@@ -82,19 +82,18 @@ impl Policy {
             is_windowed,
             ..Self::from(values)
         };
-        policy.external = policy.what_is_left_of(external.clone());
+        policy.external = policy.without_overridden(external.clone());
         policy
     }
 
-    /// Another tool's variable counts only for the keys on which it has the last word. It has none if a
-    /// stronger source speaks, or if a lock has kept its assignment out.
-    fn what_is_left_of(&self, mut external: External) -> External {
-        let has_the_last_word = |key: Key| {
+    /// Drops what an external variable asks for a key, if a stronger source sets that key or a lock holds it.
+    fn without_overridden(&self, mut external: External) -> External {
+        let is_strongest = |key: Key| {
             let last = self.assignments(key).next_back();
             last.is_some_and(|last| last.rank == Rank::External)
         };
-        external.beats_prefer = has_the_last_word(Key::Prefer);
-        if !has_the_last_word(Key::Limit) {
+        external.beats_prefer = is_strongest(Key::Prefer);
+        if !is_strongest(Key::Limit) {
             external.lift_limits();
         }
         external
@@ -124,7 +123,7 @@ impl Policy {
         }
     }
 
-    /// All that speak to a key and are no error, weakest first.
+    /// The valid assignments to a key, weakest first.
     pub fn assignments(&self, key: Key) -> impl DoubleEndedIterator<Item = &Admitted> {
         let speaks =
             move |other: &&Admitted| other.key == key && !matches!(other.effect, Effect::Nothing);
@@ -183,6 +182,11 @@ impl Policy {
     pub fn is_set_by_flag(&self, key: Key) -> bool {
         self.assignments(key)
             .any(|assignment| assignment.rank == Rank::Flag)
+    }
+
+    /// Whether a built-in section has emptied `avoid`. The software device is then shown, but only last.
+    pub fn keeps_software_as_fallback(&self) -> bool {
+        self.avoid.is_empty() && !self.is_written(Key::Avoid)
     }
 
     /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
