@@ -1,16 +1,14 @@
 //! Writes files so that no reader sees half of one, and a failure leaves nothing behind.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
-use vkpick::system::platform::tooling;
-
-/// A temporary file's name is this and six letters or digits.
-const TEMPORARY: &str = ".vkpick";
+use vkpick::system::platform::{TEMPORARY_PREFIX, tooling};
 
 pub struct NewFile<'a> {
     pub path: PathBuf,
@@ -51,7 +49,7 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     // Keep only the error's kind: its text names a temporary file that the user never asked for.
     let mut file =
-        NamedTempFile::with_prefix_in(TEMPORARY, directory).map_err(|error| error.kind())?;
+        NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, directory).map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
@@ -61,7 +59,7 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
 fn linked_beside(path: &Path, target: &Path) -> io::Result<TempPath> {
     let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     let link = tempfile::Builder::new()
-        .prefix(TEMPORARY)
+        .prefix(TEMPORARY_PREFIX)
         .make_in(directory, |link| tooling::symlink(target, link));
     Ok(link.map_err(|error| error.kind())?.into_temp_path())
 }
@@ -71,7 +69,10 @@ pub fn leftovers(directory: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in directory.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
-        let Some(rest) = name.as_encoded_bytes().strip_prefix(TEMPORARY.as_bytes()) else {
+        let Some(rest) = name
+            .as_encoded_bytes()
+            .strip_prefix(TEMPORARY_PREFIX.as_bytes())
+        else {
             continue;
         };
         let is_file = entry
@@ -82,6 +83,12 @@ pub fn leftovers(directory: &Path) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+/// Those in the directories of these files.
+pub fn leftovers_beside(files: &[PathBuf]) -> Vec<PathBuf> {
+    let directories: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
+    directories.into_iter().flat_map(leftovers).collect()
 }
 
 fn put_in_place(file: TempPath, path: &Path) -> io::Result<()> {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::{sources, stale_inventory};
 use crate::core::policy::{Fact, Facts, Key, Sources};
-use crate::core::skip::{IcdDecision, Reach, TOO_MUCH_WORK};
+use crate::core::skip::{IcdDecision, NoSkip, Reach};
 use crate::system::log::Log;
 use crate::system::platform::{self, Readings};
 use crate::system::settings;
@@ -87,18 +87,18 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     })
 }
 
-/// The fate of each driver. If there is any doubt, it logs that and gives `None`.
+/// What becomes of each driver. If none may be skipped, it logs why and gives `None`.
 fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdDecision>> {
     let judged = match store::knowledge() {
         Knowledge::Fresh(inventory) => filter::judge(sources, facts, Reach::Process, inventory),
         Knowledge::Stale(inventory) => {
             stale_inventory::keep(inventory);
-            Err("a driver or a GPU has changed".to_owned())
+            Err(NoSkip::because("a driver or a GPU has changed"))
         }
-        Knowledge::Lacking(_) | Knowledge::Missing if platform::is_in_app_sandbox() => {
-            Err("this sandbox has drivers of its own, which were not inspected".to_owned())
-        }
-        Knowledge::Lacking(why) => Err(format!("{why}; `vkpick list` mends that")),
+        Knowledge::Lacking(_) | Knowledge::Missing if platform::is_in_app_sandbox() => Err(
+            NoSkip::because("this sandbox has drivers of its own, which were not inspected"),
+        ),
+        Knowledge::Lacking(why) => Err(NoSkip::Because(format!("{why}; `vkpick list` mends that"))),
         Knowledge::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"
@@ -107,11 +107,8 @@ fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdD
         }
     };
     match &judged {
-        // Unlike the other doubts, this one neither passes nor follows from what the user asked for.
-        Err(doubt) if doubt == TOO_MUCH_WORK => {
-            log.warn(format_args!("skipping no driver: {doubt}"))
-        }
-        Err(doubt) => log.info(format_args!("skipping no driver: {doubt}")),
+        Err(why @ NoSkip::TooMuchWork) => log.warn(format_args!("skipping no driver: {why}")),
+        Err(why) => log.info(format_args!("skipping no driver: {why}")),
         Ok(_) => {}
     }
     judged.ok()

@@ -4,10 +4,10 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
-use super::next::{ALIAS, CORE};
 use super::setup::Changed;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::{abi, device, enumerate, instance, physical, properties, sparse, tools};
+use crate::system::probe::{ALIAS, CORE};
 
 /// The export through which the loader finds every hook of an instance or a device.
 ///

@@ -5,10 +5,7 @@ use std::ffi::CStr;
 use ash::vk;
 
 use crate::system::ffi::command;
-
-/// A command that was promoted to the core has two spellings. These are their indices.
-pub const CORE: usize = 0;
-pub const ALIAS: usize = 1;
+use crate::system::probe::{GET_FEATURES2, GET_PROPERTIES2};
 
 /// An instance's commands, all found during vkCreateInstance. Before loader 1.3.251, a later lookup
 /// gives the top of the chain, and so our own hook.
@@ -54,14 +51,6 @@ const TOOLS: [&CStr; 2] = [
     c"vkGetPhysicalDeviceToolProperties",
     c"vkGetPhysicalDeviceToolPropertiesEXT",
 ];
-const FEATURES2: [&CStr; 2] = [
-    c"vkGetPhysicalDeviceFeatures2",
-    c"vkGetPhysicalDeviceFeatures2KHR",
-];
-const PROPERTIES2: [&CStr; 2] = [
-    c"vkGetPhysicalDeviceProperties2",
-    c"vkGetPhysicalDeviceProperties2KHR",
-];
 const MEMORY2: [&CStr; 2] = [
     c"vkGetPhysicalDeviceMemoryProperties2",
     c"vkGetPhysicalDeviceMemoryProperties2KHR",
@@ -105,9 +94,9 @@ impl Changeable {
             Self {
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties"),
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures"),
-                features2: FEATURES2.map(|name| command(lookup, instance, name)),
+                features2: GET_FEATURES2.map(|name| command(lookup, instance, name)),
                 properties: command(lookup, instance, c"vkGetPhysicalDeviceProperties"),
-                properties2: PROPERTIES2.map(|name| command(lookup, instance, name)),
+                properties2: GET_PROPERTIES2.map(|name| command(lookup, instance, name)),
                 memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties"),
                 memory2: MEMORY2.map(|name| command(lookup, instance, name)),
                 queues: command(

@@ -2,8 +2,7 @@
 //!
 //! A message is a `tracing` event. Instances of one process may have different policies, yet they
 //! share one subscriber, since a scoped one needs thread-locals, which are gone by `atexit`. So each
-//! event carries its instance's `threshold` and `file` as fields. A warning under `log = "error"`
-//! is stopped by `Threshold`, the same warning a second time by `SaidOnce`, and the rest reach `Writer`.
+//! `Log` checks its own level, and its events carry its `file` as a field.
 
 use std::fmt::{Arguments, Debug, Write};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +10,6 @@ use std::sync::Once;
 
 use parking_lot::Mutex;
 use tracing::field::Field;
-use tracing::level_filters::LevelFilter;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -50,27 +48,27 @@ impl Log {
 
     /// Said once in a process.
     pub fn error(&self, message: Arguments<'_>) {
-        if self.has_subscriber_for(LogLevel::Error) {
-            tracing::error!(threshold = %self.threshold(), file = %self.file, "{message}");
+        if self.starts_for(LogLevel::Error) {
+            tracing::error!(file = %self.file, "{message}");
         }
     }
 
     /// Said once in a process.
     pub fn warn(&self, message: Arguments<'_>) {
-        if self.has_subscriber_for(LogLevel::Warn) {
-            tracing::warn!(threshold = %self.threshold(), file = %self.file, "{message}");
+        if self.starts_for(LogLevel::Warn) {
+            tracing::warn!(file = %self.file, "{message}");
         }
     }
 
     pub fn info(&self, message: Arguments<'_>) {
-        if self.has_subscriber_for(LogLevel::Info) {
-            tracing::info!(threshold = %self.threshold(), file = %self.file, "{message}");
+        if self.starts_for(LogLevel::Info) {
+            tracing::info!(file = %self.file, "{message}");
         }
     }
 
     pub fn debug(&self, message: Arguments<'_>) {
-        if self.has_subscriber_for(LogLevel::Debug) {
-            tracing::debug!(threshold = %self.threshold(), file = %self.file, "{message}");
+        if self.starts_for(LogLevel::Debug) {
+            tracing::debug!(file = %self.file, "{message}");
         }
     }
 
@@ -90,22 +88,12 @@ impl Log {
         }
     }
 
-    fn threshold(&self) -> LevelFilter {
-        match self.level {
-            LogLevel::Off => LevelFilter::OFF,
-            LogLevel::Error => LevelFilter::ERROR,
-            LogLevel::Warn => LevelFilter::WARN,
-            LogLevel::Info => LevelFilter::INFO,
-            LogLevel::Debug => LevelFilter::DEBUG,
-        }
-    }
-
-    /// The first message that is to be shown sets the subscriber up, so a quiet run pays nothing.
-    fn has_subscriber_for(&self, level: LogLevel) -> bool {
+    /// Whether the level is shown. The first message that is sets the subscriber up, so a quiet run pays nothing.
+    fn starts_for(&self, level: LogLevel) -> bool {
         if self.shows(level) {
             SUBSCRIBED.call_once(subscribe);
         }
-        SUBSCRIBED.is_completed()
+        self.shows(level)
     }
 }
 
@@ -114,8 +102,7 @@ fn subscribe() {
     // The layer that is added last is asked first.
     let subscriber = tracing_subscriber::registry()
         .with(Writer)
-        .with(SaidOnce::default())
-        .with(Threshold);
+        .with(SaidOnce::default());
     let _ = tracing::subscriber::set_global_default(subscriber);
 }
 
@@ -128,20 +115,6 @@ fn field_of(event: &Event<'_>, name: &str) -> String {
         }
     });
     text
-}
-
-/// Stops an event that is more verbose than its threshold, if it has one.
-struct Threshold;
-
-impl<S: Subscriber> Layer<S> for Threshold {
-    fn event_enabled(&self, event: &Event<'_>, _: Context<'_, S>) -> bool {
-        let threshold = field_of(event, "threshold");
-        if threshold.is_empty() {
-            return true;
-        }
-        let threshold = threshold.parse().unwrap_or(LevelFilter::TRACE);
-        *event.metadata().level() <= threshold
-    }
 }
 
 /// Stops a repeated error or warning. Programs make several instances, and enumerate often.

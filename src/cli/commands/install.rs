@@ -190,7 +190,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     let old = InstalledFiles::at(location);
     let files = claim(files, &old)?;
     // First, since they may be what fills the disk.
-    for path in leftovers::at(location) {
+    for path in leftovers::leftovers_at(location) {
         tooling::remove_file(&path).with_context(|| cannot("remove", &path))?;
     }
     stage_files(&mut batch, location, old.receipt, &files)?;

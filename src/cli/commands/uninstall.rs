@@ -24,7 +24,7 @@ fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> 
         ..
     } = InstalledFiles::at(location);
     let mut files = ours.clone();
-    files.extend(leftovers::at(location));
+    files.extend(leftovers::leftovers_at(location));
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
     if theirs.is_empty()
         && let Some(receipt) = location.receipt_path()

@@ -1,6 +1,5 @@
 //! The copy of the layer that `vkpick run` uses, and the clearing of all that we cache.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -96,9 +95,8 @@ fn unpacked_files(directory: &Path) -> Vec<PathBuf> {
         files.extend(manifests.into_iter().map(|(path, _)| path));
     }
     files.extend(payload::all_library_paths(directory));
-    let directories: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
-    let leftovers: Vec<PathBuf> = directories.into_iter().flat_map(files::leftovers).collect();
-    [files, leftovers].concat()
+    files.extend(files::leftovers_beside(&files));
+    files
 }
 
 fn is_behind_link(file: &Path, cache: &Path) -> bool {

@@ -1,6 +1,5 @@
 //! The temporary files of an install that was killed.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::files;
@@ -29,11 +28,6 @@ fn destinations(location: &Location) -> Vec<PathBuf> {
 }
 
 /// The caller holds the location's lock, so no live install is writing them.
-pub fn at(location: &Location) -> Vec<PathBuf> {
-    let destinations = destinations(location);
-    let directories: BTreeSet<&Path> = destinations
-        .iter()
-        .filter_map(|path| path.parent())
-        .collect();
-    directories.into_iter().flat_map(files::leftovers).collect()
+pub fn leftovers_at(location: &Location) -> Vec<PathBuf> {
+    files::leftovers_beside(&destinations(location))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Facts, Key, Sources};
 use vkpick::core::skip::inventory::Inventory;
-use vkpick::core::skip::{IcdDecision, Reach};
+use vkpick::core::skip::{IcdDecision, NoSkip, Reach};
 use vkpick::system::platform;
 use vkpick::system::skip::filter;
 
@@ -13,7 +13,7 @@ fn decisions(
     sources: &Sources,
     facts: &Facts,
     inventory: Result<Inventory>,
-) -> Result<Vec<IcdDecision>, String> {
+) -> Result<Vec<IcdDecision>, NoSkip> {
     let facts = facts.at(Moment::Process);
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
@@ -22,15 +22,14 @@ fn decisions(
         } else {
             Key::SkipDrivers
         };
-        return Err(policy.statement(cause).to_string());
+        return Err(NoSkip::because(policy.statement(cause)));
     }
     if !platform::CAN_SKIP_DRIVERS {
-        return Err(
-            "the layer cannot skip drivers on this system; `vkpick run --skip-drivers` can"
-                .to_owned(),
-        );
+        return Err(NoSkip::because(
+            "the layer cannot skip drivers on this system; `vkpick run --skip-drivers` can",
+        ));
     }
-    let inventory = inventory.map_err(|error| format!("{error:#}"))?;
+    let inventory = inventory.map_err(|error| NoSkip::Because(format!("{error:#}")))?;
     filter::judge(sources, &facts, Reach::Process, inventory)
 }
 

@@ -1,23 +1,24 @@
 //! Decides which drivers a program can do without.
 //!
 //! A driver may go if the program gets the same list without it, under every policy that is still
-//! `possible`. A `trial` on the devices of the `inventory` shows that. In any doubt, all drivers load.
+//! `possible`. A `trial` on the devices of the `inventory` shows that. Where that is not certain, all drivers load.
 //!
 //! Take a laptop with `only = "intel"`. No list holds the card, and every list is the same without
 //! NVIDIA's driver, so that driver is skipped. Add an open section that gives DXVK the card, and it
 //! stays: this program may yet turn out to be a game.
 
-mod budget;
 pub mod inventory;
+mod no_skip;
 mod possible;
 mod trial;
+
+use no_skip::Budget;
 
 use super::device::names::driver::NVK;
 use super::device::{Device, DeviceInfo};
 use super::policy::{Facts, Key, Sources};
-use budget::Budget;
-pub use budget::TOO_MUCH_WORK;
 use inventory::{Icd, IcdStatus, Inventory};
+pub use no_skip::NoSkip;
 pub use possible::Reach;
 use possible::{Possible, possible_policies};
 use trial::Trial;
@@ -35,25 +36,24 @@ pub struct IcdDecision {
     pub reason: String,
 }
 
-/// `theirs` is how many names the user has put in the loader's filter. The error is a doubt, in which
-/// nothing is skipped.
+/// `theirs` is how many names the user has put in the loader's filter.
 pub fn decide_icds(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     inventory: &Inventory,
     theirs: usize,
-) -> Result<Vec<IcdDecision>, String> {
+) -> Result<Vec<IcdDecision>, NoSkip> {
     let devices: Vec<DeviceInfo> = inventory.devices().cloned().collect();
     let budget = Budget::default();
     let possible = possible_policies(sources, facts, reach, &devices, &budget)?;
     if let Some(reason) = reason_not_to_skip(&possible, &devices) {
-        return Err(reason);
+        return Err(NoSkip::Because(reason));
     }
     let trial = Trial::new(&inventory.drivers, &possible, &budget)?;
     // With no driver left, a program would fail in another call than it does without skipping.
     if trial.may_leave_no_device() {
-        return Err("no device may be left".to_owned());
+        return Err(NoSkip::because("no device may be left"));
     }
     let names: Vec<Vec<String>> = inventory
         .drivers
@@ -121,7 +121,7 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     /// Takes the drivers away one by one, for as long as each can go with those before it.
-    fn take_away(&self, verify: Verify) -> Result<Vec<IcdDecision>, String> {
+    fn take_away(&self, verify: Verify) -> Result<Vec<IcdDecision>, NoSkip> {
         let drivers = &self.inventory.drivers;
         let mut skipped = vec![false; drivers.len()];
         let mut decisions = Vec::new();

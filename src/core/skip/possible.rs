@@ -10,7 +10,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::budget::Budget;
+use super::no_skip::{Budget, NoSkip};
 use crate::core::device::DeviceInfo;
 use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::external::asks_for_zink;
@@ -59,14 +59,14 @@ type Impacts = BTreeMap<Slot, Impact>;
 /// For each combined impact, the indices of open candidates that together have it.
 type Subsets = BTreeMap<Impacts, Vec<usize>>;
 
-/// The first is the one in which no open section applies. The error is a doubt.
+/// The first is the one in which no open section applies.
 pub fn possible_policies(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     devices: &[DeviceInfo],
     budget: &Budget,
-) -> Result<Vec<Possible>, String> {
+) -> Result<Vec<Possible>, NoSkip> {
     let candidates = candidates(sources, facts, reach);
     let mut possible = Vec::new();
     for assumed in distinct_subsets(&candidates, devices, budget)? {
@@ -149,7 +149,7 @@ fn distinct_subsets(
     candidates: &[Candidate],
     devices: &[DeviceInfo],
     budget: &Budget,
-) -> Result<Vec<Vec<usize>>, String> {
+) -> Result<Vec<Vec<usize>>, NoSkip> {
     // It starts with the empty subset, which has no impact.
     let mut subsets: Subsets = BTreeMap::from([Default::default()]);
     for (index, candidate) in candidates.iter().enumerate() {
@@ -170,7 +170,9 @@ fn distinct_subsets(
             keep_if_smallest(&mut subsets, impacts, subset);
         }
         if subsets.len() > MAX_IMPACTS {
-            return Err("its sections could combine in too many ways".to_owned());
+            return Err(NoSkip::because(
+                "its sections could combine in too many ways",
+            ));
         }
     }
     let mut subsets: Vec<Vec<usize>> = subsets.into_values().collect();

@@ -1,7 +1,7 @@
 //! Tries out whether a program would see the same devices without some drivers.
 
-use super::budget::Budget;
 use super::inventory::Icd;
+use super::no_skip::{Budget, NoSkip};
 use super::possible::Possible;
 use crate::core::decide::decide;
 use crate::core::device::{Device, DeviceInfo};
@@ -30,12 +30,11 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// The error is a doubt.
     pub fn new(
         drivers: &'a [Icd],
         possible: &'a [Possible],
         budget: &'a Budget,
-    ) -> Result<Self, String> {
+    ) -> Result<Self, NoSkip> {
         let leaders = leaders(drivers);
         let mut system = SystemList::new(drivers, &vec![false; drivers.len()]);
         let steps = steps_to_decide(possible, system.devices.len()).saturating_mul(leaders.len());
@@ -80,8 +79,8 @@ impl<'a> Trial<'a> {
         doubtful
     }
 
-    /// A hidden device still counts for positions, DRI_PRIME and a scheduler's indices. The error is a doubt.
-    pub fn is_the_same_without(&self, skipped: &[bool]) -> Result<bool, String> {
+    /// A hidden device still counts for positions, DRI_PRIME and a scheduler's indices.
+    pub fn is_the_same_without(&self, skipped: &[bool]) -> Result<bool, NoSkip> {
         self.budget.spend(self.steps)?;
         let mut system = SystemList::new(self.drivers, skipped);
         let is_same = |case: &Scenario| system.visible(case.possible, case.leader) == case.expected;

@@ -38,6 +38,9 @@ pub use running::{RecordFile, Running};
 // Its environment.
 pub use environment::{Readings, record_readings, variable, variables_starting_with};
 
+/// Starts the name of a file that is about to be renamed into place. Six letters or digits follow.
+pub const TEMPORARY_PREFIX: &str = ".vkpick";
+
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {
     pub address: crate::core::device::ids::Pci,

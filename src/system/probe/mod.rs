@@ -15,7 +15,7 @@ use crate::core::record::DeviceRecord;
 use crate::core::registry::rules::tied_extension;
 use crate::core::registry::{Api, Bit, FEATURES, Feature, Structure};
 use extensions::Extensions;
-pub use queries::Queries;
+pub use queries::{ALIAS, CORE, GET_FEATURES2, GET_PROPERTIES2, Queries};
 use target::PhysicalDevice;
 pub use target::{EXTENSIONS_GUESS, heaps_of, vulkan_type};
 

@@ -17,28 +17,32 @@ pub(super) struct Extended {
     pub features: vk::PFN_vkGetPhysicalDeviceFeatures2,
 }
 
-const CORE_NAMES: [&CStr; 2] = [
+/// A command that was promoted to the core has two spellings. These are their indices.
+pub const CORE: usize = 0;
+pub const ALIAS: usize = 1;
+
+pub const GET_PROPERTIES2: [&CStr; 2] = [
     c"vkGetPhysicalDeviceProperties2",
-    c"vkGetPhysicalDeviceFeatures2",
-];
-const KHR_NAMES: [&CStr; 2] = [
     c"vkGetPhysicalDeviceProperties2KHR",
+];
+pub const GET_FEATURES2: [&CStr; 2] = [
+    c"vkGetPhysicalDeviceFeatures2",
     c"vkGetPhysicalDeviceFeatures2KHR",
 ];
 
 impl Extended {
     /// # Safety
-    /// `instance` is valid for `lookup`, and the names are `CORE_NAMES` or `KHR_NAMES`.
+    /// `instance` is valid for `lookup`.
     unsafe fn load(
         lookup: vk::PFN_vkGetInstanceProcAddr,
         instance: vk::Instance,
-        [properties, features]: [&CStr; 2],
+        spelling: usize,
     ) -> Option<Self> {
         // SAFETY: the caller's promise; each name is that of the field's type.
         unsafe {
             Some(Self {
-                properties: command(lookup, instance, properties)?,
-                features: command(lookup, instance, features)?,
+                properties: command(lookup, instance, GET_PROPERTIES2[spelling])?,
+                features: command(lookup, instance, GET_FEATURES2[spelling])?,
             })
         }
     }
@@ -87,15 +91,15 @@ impl Queries {
         };
         if terms.api >= Api(1, 1) {
             // SAFETY: the caller's promise.
-            queries.core = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
+            queries.core = unsafe { Extended::load(lookup, instance, CORE) };
         }
         if terms.enables(PROPERTIES2) {
             // SAFETY: the caller's promise.
-            queries.khr = unsafe { Extended::load(lookup, instance, KHR_NAMES) };
+            queries.khr = unsafe { Extended::load(lookup, instance, ALIAS) };
         }
         if queries.are_basic {
             // SAFETY: the caller's promise.
-            queries.unpromised = unsafe { Extended::load(lookup, instance, CORE_NAMES) };
+            queries.unpromised = unsafe { Extended::load(lookup, instance, CORE) };
         }
         Some(queries)
     }

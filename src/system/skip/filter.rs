@@ -1,11 +1,11 @@
-//! Turns the fates of the drivers into the loader's filter.
+//! Turns the decisions about the drivers into the loader's filter.
 
 use crate::core::device::DeviceInfo;
 use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
 use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
-use crate::core::skip::{IcdDecision, Reach, decide_icds};
+use crate::core::skip::{IcdDecision, NoSkip, Reach, decide_icds};
 use crate::system::manifests::loader_settings;
 use crate::system::platform;
 
@@ -19,13 +19,13 @@ fn users_names() -> Vec<String> {
         .collect()
 }
 
-/// The fate of each driver. The error is a doubt, in which nothing is skipped.
+/// What becomes of each driver.
 pub fn judge(
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     mut inventory: Inventory,
-) -> Result<Vec<IcdDecision>, String> {
+) -> Result<Vec<IcdDecision>, NoSkip> {
     check_loader(sources, inventory.loader)?;
     if inventory.bitness != usize::BITS {
         keep_32_bit_drivers(&mut inventory)?;
@@ -35,27 +35,34 @@ pub fn judge(
 }
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
-fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), String> {
+fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), NoSkip> {
     for variable in LOADER_ID_FILTERS.iter().chain(&[SELECT_DRIVERS]) {
         if sources.variables.get(variable).is_some() {
-            return Err(format!("{variable} is set"));
+            return Err(NoSkip::because(format!("{variable} is set")));
         }
     }
     if let Some(file) = loader_settings() {
-        return Err(format!("{} may choose the drivers", file.display()));
+        return Err(NoSkip::because(format!(
+            "{} may choose the drivers",
+            file.display()
+        )));
     }
     let needed = LoaderVersion::HAS_DRIVER_FILTERS;
     if version < needed {
-        return Err(format!("it takes Vulkan loader {needed} or newer"));
+        return Err(NoSkip::because(format!(
+            "it takes Vulkan loader {needed} or newer"
+        )));
     }
     Ok(())
 }
 
 /// A 32-bit program uses the 64-bit command's inventory, less the drivers that it cannot load.
-fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), String> {
+fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), NoSkip> {
     for driver in &inventory.drivers {
         if !matches!(driver.outcome, IcdStatus::Devices(_)) {
-            return Err("a driver for this word size could not be inspected".to_owned());
+            return Err(NoSkip::because(
+                "a driver for this word size could not be inspected",
+            ));
         }
     }
     inventory.drivers.retain(has_32_bit_build);

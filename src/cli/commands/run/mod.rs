@@ -12,7 +12,7 @@ use vkpick::core::decide::Note;
 use vkpick::core::env_vars::DISABLE_DRIVERS;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy, Sources};
-use vkpick::core::skip::Reach;
+use vkpick::core::skip::{NoSkip, Reach};
 use vkpick::system::log::Log;
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
@@ -50,10 +50,10 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
     let decisions = match inventory::current(None) {
         Ok(inventory) => judge(sources, facts, Reach::Family, inventory),
-        Err(error) => Err(format!("{error:#}")),
+        Err(error) => Err(NoSkip::Because(format!("{error:#}"))),
     };
     match decisions {
-        Err(doubt) => log.warn(format_args!("skipping no driver: {doubt}")),
+        Err(why) => log.warn(format_args!("skipping no driver: {why}")),
         Ok(decisions) => {
             if let Some(names) = filter(&decisions) {
                 log.info(format_args!("skipping the drivers {names}"));
