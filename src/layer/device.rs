@@ -117,7 +117,7 @@ pub unsafe extern "system" fn create(
     unsafe { DEVICES.insert(*out, NextDevice::load(below.lookup, *out)) };
     // Even a program that passes through has its devices noted.
     // SAFETY: Vulkan's contract.
-    unsafe { usage::note(&instance, physical, &*info, &notes) };
+    unsafe { usage::note_device(&instance, physical, &*info, &notes) };
     result
 }
 

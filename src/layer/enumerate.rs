@@ -9,11 +9,11 @@
 
 use ash::vk;
 
-use super::driver_loss;
 use super::guard::guarded;
 use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};
+use super::{driver_loss, usage};
 use crate::core::decide::groups::regroup;
 use crate::system::ffi::{answer, fetch_all};
 use crate::system::probe::{Probed, Queries};
@@ -115,12 +115,9 @@ unsafe fn apply_policy(
             let fresh = unsafe { Snapshot::take(setup, queries, system) }?;
             fresh.report(setup);
             instance.masks.renew(setup, fresh.visible_devices());
-            if let Some(recorder) = &setup.recorder {
-                let changes = |device: &Probed| instance.masks.describe(device);
-                guarded(&setup.log, "record", || {
-                    recorder.note_list(&setup.policy, &fresh, &changes)
-                });
-            }
+            guarded(&setup.log, "record", || {
+                usage::note_list(instance, setup, &fresh)
+            });
             fresh
         }
     };

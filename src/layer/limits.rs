@@ -103,3 +103,30 @@ pub fn lower(mask: &Mask, device: &mut vk::PhysicalDeviceProperties) {
         }
     }
 }
+
+pub const SPARSE_BINDING: &str = "sparseBinding";
+
+/// The feature that a partly resident image needs, by its type and its number of samples.
+const RESIDENCY: [(vk::ImageType, vk::SampleCountFlags, &str); 6] = {
+    use vk::{ImageType as Image, SampleCountFlags as Samples};
+    [
+        (Image::TYPE_2D, Samples::TYPE_1, "sparseResidencyImage2D"),
+        (Image::TYPE_2D, Samples::TYPE_2, "sparseResidency2Samples"),
+        (Image::TYPE_2D, Samples::TYPE_4, "sparseResidency4Samples"),
+        (Image::TYPE_2D, Samples::TYPE_8, "sparseResidency8Samples"),
+        (Image::TYPE_2D, Samples::TYPE_16, "sparseResidency16Samples"),
+        (Image::TYPE_3D, Samples::TYPE_1, "sparseResidencyImage3D"),
+    ]
+};
+
+/// The features that take sparse formats with them. Each of them goes with `sparseBinding`.
+pub fn residency_features() -> impl Iterator<Item = &'static str> {
+    RESIDENCY.iter().map(|(_, _, feature)| *feature)
+}
+
+pub fn hides_formats(mask: &Mask, image: vk::ImageType, samples: vk::SampleCountFlags) -> bool {
+    let row = RESIDENCY
+        .iter()
+        .find(|row| (row.0, row.1) == (image, samples));
+    mask.hides(SPARSE_BINDING) || row.is_some_and(|(_, _, feature)| mask.hides(feature))
+}

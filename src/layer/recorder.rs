@@ -6,8 +6,7 @@
 use parking_lot::Mutex;
 
 use super::driver_loss;
-use super::snapshot::Snapshot;
-use crate::core::decide::is_excepted;
+use crate::core::decide::{Decision, is_excepted};
 use crate::core::policy::{Fact, Facts, Key, Policy, PolicyError};
 use crate::core::record::{
     self, DeviceRecord, InstanceRecord, NO_RECORD, Record, RuleRecord, format,
@@ -107,21 +106,14 @@ impl Recorder {
         }
     }
 
-    /// `changes` gives what is masked on a device.
+    /// `listed` describes the devices, in the order of the decision.
     pub fn note_list(
         &self,
         policy: &Policy,
-        snapshot: &Snapshot,
-        changes: &dyn Fn(&Probed) -> Vec<String>,
+        devices: &[Probed],
+        decision: &Decision,
+        listed: Vec<DeviceRecord>,
     ) {
-        let Snapshot { devices, decision } = snapshot;
-        let mut gpus = Vec::new();
-        for index in decision.listing().take(record::MAX_LISTED) {
-            gpus.push(DeviceRecord {
-                changes: changes(&devices[index]),
-                ..snapshot.describe(index)
-            });
-        }
         let mut remarks = self.first.remarks.clone();
         remarks.extend(
             decision
@@ -141,7 +133,7 @@ impl Recorder {
             None => self.first.precedences.clone(),
         };
         self.change(|instance| {
-            instance.set_gpus(gpus);
+            instance.set_gpus(listed);
             instance.remarks = remarks;
             instance.precedences = precedences;
         });

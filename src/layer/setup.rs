@@ -10,7 +10,7 @@ use super::guard::guarded;
 use super::loader::Loader;
 use super::neighbours::{MESA, Neighbour, VALIDATION, capture_tool_below, locate};
 use super::recorder::Recorder;
-use super::{driver_loss, facts, limits, sources, sparse};
+use super::{driver_loss, facts, limits, sources};
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
 use crate::core::plan::InstanceTerms;
@@ -43,10 +43,10 @@ impl Changed {
         if limits::features().any(|feature| may_mask(policy, feature)) {
             changed.push(Self::Properties);
         }
-        if may_mask(policy, sparse::BINDING) {
+        if may_mask(policy, limits::SPARSE_BINDING) {
             changed.push(Self::Queues);
         }
-        if sparse::residency_features().any(|feature| may_mask(policy, feature)) {
+        if limits::residency_features().any(|feature| may_mask(policy, feature)) {
             changed.push(Self::SparseFormats);
         }
         for caps in policy

@@ -4,36 +4,10 @@
 
 use ash::vk;
 
+use super::limits::{SPARSE_BINDING, hides_formats};
 use super::physical::apply_mask;
 use super::state::{INSTANCES, Instance};
 use crate::core::plan::Mask;
-
-pub const BINDING: &str = "sparseBinding";
-
-/// The feature that a partly resident image needs, by its type and its number of samples.
-const RESIDENCY: [(vk::ImageType, vk::SampleCountFlags, &str); 6] = {
-    use vk::{ImageType as Image, SampleCountFlags as Samples};
-    [
-        (Image::TYPE_2D, Samples::TYPE_1, "sparseResidencyImage2D"),
-        (Image::TYPE_2D, Samples::TYPE_2, "sparseResidency2Samples"),
-        (Image::TYPE_2D, Samples::TYPE_4, "sparseResidency4Samples"),
-        (Image::TYPE_2D, Samples::TYPE_8, "sparseResidency8Samples"),
-        (Image::TYPE_2D, Samples::TYPE_16, "sparseResidency16Samples"),
-        (Image::TYPE_3D, Samples::TYPE_1, "sparseResidencyImage3D"),
-    ]
-};
-
-/// The features that take sparse formats with them. Each of them goes with `sparseBinding`.
-pub fn residency_features() -> impl Iterator<Item = &'static str> {
-    RESIDENCY.iter().map(|(_, _, feature)| *feature)
-}
-
-fn hides_formats(mask: &Mask, image: vk::ImageType, samples: vk::SampleCountFlags) -> bool {
-    let row = RESIDENCY
-        .iter()
-        .find(|row| (row.0, row.1) == (image, samples));
-    mask.hides(BINDING) || row.is_some_and(|(_, _, feature)| mask.hides(feature))
-}
 
 /// # Safety
 /// `physical` is a valid device of this instance.
@@ -121,7 +95,7 @@ unsafe fn list_queues<T>(
     // SAFETY: the next layer has written that many, they fit the array, and nothing else refers to them.
     let families = unsafe { std::slice::from_raw_parts_mut(out, room.min(*count) as usize) };
     let clear_bit = |mask: &Mask| {
-        if mask.hides(BINDING) {
+        if mask.hides(SPARSE_BINDING) {
             for family in families {
                 *flags_of(family) &= !vk::QueueFlags::SPARSE_BINDING;
             }

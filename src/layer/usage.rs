@@ -1,4 +1,4 @@
-//! Notes each logical device that the program makes, in the log and in the record.
+//! Notes what the program is shown, and each logical device that it makes, in the log and in the record.
 
 use std::time::SystemTime;
 
@@ -6,21 +6,37 @@ use ash::vk;
 
 use super::guard::guarded;
 use super::request::member_handles;
+use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::Instance;
 use crate::core::device::Device;
 use crate::core::policy::LogLevel;
-use crate::core::record::DeviceRecord;
+use crate::core::record::{DeviceRecord, MAX_LISTED};
 use crate::core::text::file_name;
 use crate::system::log::Log;
 use crate::system::platform;
 use crate::system::probe::{Probed, Queries};
 
+pub fn note_list(instance: &Instance, setup: &Setup, snapshot: &Snapshot) {
+    let Some(recorder) = &setup.recorder else {
+        return;
+    };
+    let Snapshot { devices, decision } = snapshot;
+    let mut listed = Vec::new();
+    for index in decision.listing().take(MAX_LISTED) {
+        listed.push(DeviceRecord {
+            changes: instance.masks.describe(&devices[index]),
+            ..snapshot.describe(index)
+        });
+    }
+    recorder.note_list(&setup.policy, devices, decision, listed);
+}
+
 /// `notes` say what was enabled and skipped.
 ///
 /// # Safety
 /// A device has just been made on `physical`, of this instance, from `info`.
-pub unsafe fn note(
+pub unsafe fn note_device(
     instance: &Instance,
     physical: vk::PhysicalDevice,
     info: &vk::DeviceCreateInfo<'_>,

@@ -7,26 +7,8 @@
 //! although the integrated GPU drives the panel.
 
 use super::duplicates::distinct_gpus;
+use super::order::Claim;
 use crate::core::device::Device;
-
-/// How strong a GPU's claim to be the default is. A field counts only where those before it tie.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Claim {
-    has_panel: bool,
-    has_screen: bool,
-    /// NVIDIA's driver may show no connectors, so this counts even without a screen.
-    has_boot_flag: bool,
-}
-
-impl Claim {
-    pub fn of(device: &impl Device) -> Self {
-        Self {
-            has_panel: device.has_panel(),
-            has_screen: device.drives_display(),
-            has_boot_flag: device.is_boot_device(),
-        }
-    }
-}
 
 /// The entries of the default GPU; empty if none has a screen or a boot flag.
 pub fn default_gpu<D: Device>(devices: &[D]) -> Vec<usize> {

@@ -2,7 +2,6 @@
 
 use std::cmp::Ordering;
 
-use super::default_gpu::Claim;
 use crate::core::device::Device;
 use crate::core::device::names::DeviceType;
 use crate::core::policy::{Order, OrderKey, Policy};
@@ -13,6 +12,28 @@ pub(super) fn class(device: &impl Device) -> DeviceType {
         DeviceType::Cpu
     } else {
         device.identity().device_type
+    }
+}
+
+/// How strong a GPU's claim to be the default is. A field counts only where those before it tie.
+///
+/// The boot flag comes last because it misleads. On many laptops the firmware marks the NVIDIA card,
+/// although the integrated GPU drives the panel.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Claim {
+    has_panel: bool,
+    has_screen: bool,
+    /// NVIDIA's driver may show no connectors, so this counts even without a screen.
+    has_boot_flag: bool,
+}
+
+impl Claim {
+    pub fn of(device: &impl Device) -> Self {
+        Self {
+            has_panel: device.has_panel(),
+            has_screen: device.drives_display(),
+            has_boot_flag: device.is_boot_device(),
+        }
     }
 }
 
