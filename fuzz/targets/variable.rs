@@ -4,9 +4,10 @@
 
 mod machine;
 
-use vkpick::core::policy::external::{FORCE_DEFAULT, OVERRIDE_VARIABLES};
+use vkpick::core::policy::external::{OVERRIDE_VARIABLES};
 use vkpick::core::policy::keys::{KEYS};
 use vkpick::core::policy::{Lookups, Sources, Variables};
+use vkpick::core::env_vars::{FORCE_DEFAULT};
 
 const OTHERS: [&str; 7] = [
     FORCE_DEFAULT,

@@ -52,12 +52,6 @@ impl fmt::Display for LoaderVersion {
     }
 }
 
-pub const LOADER_ID_FILTERS: [&str; 3] = [
-    "VK_LOADER_DEVICE_ID_FILTER",
-    "VK_LOADER_VENDOR_ID_FILTER",
-    "VK_LOADER_DRIVER_ID_FILTER",
-];
-
 /// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
 pub fn admits(filter: &str, id: u32) -> bool {
     let number = |text| parse_c_integer(text).unwrap_or(0);

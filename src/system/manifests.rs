@@ -4,6 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::platform;
+use crate::core::env_vars::{
+    ADD_DRIVER_FILES, ADD_IMPLICIT_LAYER_PATH, ADD_LAYER_PATH, DRIVER_FILES, IMPLICIT_LAYER_PATH,
+    LAYER_PATH,
+};
 
 /// A kind of manifest.
 pub struct ManifestKind {
@@ -19,22 +23,22 @@ pub struct ManifestKind {
 pub const DRIVERS: ManifestKind = ManifestKind {
     directory: "icd.d",
     keys: &["ICD"],
-    replace: &["VK_DRIVER_FILES", "VK_ICD_FILENAMES"],
-    add: "VK_ADD_DRIVER_FILES",
+    replace: &DRIVER_FILES,
+    add: ADD_DRIVER_FILES,
 };
 
 pub const IMPLICIT_LAYERS: ManifestKind = ManifestKind {
     directory: "implicit_layer.d",
     keys: &["layers", "layer"],
-    replace: &["VK_IMPLICIT_LAYER_PATH"],
-    add: "VK_ADD_IMPLICIT_LAYER_PATH",
+    replace: &[IMPLICIT_LAYER_PATH],
+    add: ADD_IMPLICIT_LAYER_PATH,
 };
 
 pub const EXPLICIT_LAYERS: ManifestKind = ManifestKind {
     directory: "explicit_layer.d",
     keys: &["layers", "layer"],
-    replace: &["VK_LAYER_PATH"],
-    add: "VK_ADD_LAYER_PATH",
+    replace: &[LAYER_PATH],
+    add: ADD_LAYER_PATH,
 };
 
 impl ManifestKind {

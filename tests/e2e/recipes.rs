@@ -2,8 +2,10 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use vkpick::core::env_vars::OFFLOAD;
+
 use crate::caps::{DISCRETE, GIB, INTEGRATED, Told, figures_job};
-use crate::launchers::{OFFLOAD, towers};
+use crate::launchers::towers;
 use crate::masks::{CARD, lost, offers_job};
 use crate::skip_drivers::laptops;
 use crate::switch::cuda_name;

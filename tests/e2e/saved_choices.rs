@@ -1,6 +1,7 @@
 //! Several saved choices: which wins, and how they are listed and removed.
 
-use crate::launchers::OFFLOAD;
+use vkpick::core::env_vars::OFFLOAD;
+
 use crate::world::*;
 
 fn desktop() -> World {

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Map, json};
 use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::{VKPICK_DISABLE, VKPICK_ENABLE};
 use vkpick::core::policy::Facts;
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::settings;
 
 use crate::args::{EnvArgs, Format};
-use crate::install::payload::ENABLE;
 use crate::output::{self, Page};
 use crate::probe::manifests::{self, Manifest};
 use crate::program_match::as_a_word;
@@ -25,12 +25,12 @@ fn turn_layer_on(switch: &mut Switch) {
             &"the layer is not installed, so Vulkan may not follow; run `vkpick install`, or use `vkpick run --use`",
         );
     } else if ours.iter().any(Manifest::is_opt_in) {
-        switch.set(ENABLE, "1");
+        switch.set(VKPICK_ENABLE, "1");
     }
     if settings::is_disabled() {
         output::warn(&format_args!(
             "{} is set, so Vulkan may not follow",
-            settings::DISABLE
+            VKPICK_DISABLE
         ));
     }
 }

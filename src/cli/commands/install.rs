@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
+use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::system::platform::tooling;
 
 use crate::args::InstallArgs;
@@ -13,7 +14,7 @@ use crate::install::installed_files::InstalledFiles;
 use crate::install::leftovers;
 use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
-use crate::install::payload::{self, Activation, ENABLE, Library};
+use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
 use crate::probe::inventory;
@@ -219,7 +220,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
 fn say_when_it_is_on(location: &Location, opt_in: bool, page: &mut Page) {
     if opt_in {
         page.line(&format!(
-            "The layer is on for programs that start with {ENABLE}=1."
+            "The layer is on for programs that start with {VKPICK_ENABLE}=1."
         ));
     } else if location.flatpak.is_some() {
         page.line("The layer is on in that application from its next start, with your policy.");

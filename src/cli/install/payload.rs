@@ -9,11 +9,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
+use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
 
 use crate::files::NewFile;
 
-pub const ENABLE: &str = "VKPICK_ENABLE";
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BITNESSES: [u32; 2] = [64, 32];
 
@@ -225,7 +225,7 @@ fn manifest(library: &Path, bitness: Option<u32>, activation: Activation) -> Res
         }
     }
     if activation == Activation::OptIn {
-        layer["enable_environment"] = json!({ ENABLE: "1" });
+        layer["enable_environment"] = json!({ VKPICK_ENABLE: "1" });
     }
     Ok(format!("{manifest:#}\n"))
 }

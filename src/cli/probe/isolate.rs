@@ -18,13 +18,13 @@ use std::sync::{Mutex, PoisonError};
 use std::{env, thread};
 
 use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::{DISABLE_LAYERS, ENABLE_LAYERS, INSTANCE_LAYERS};
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 
 use super::{Enumeration, ProbeError, ask, manifests};
 
 /// These add layers that may have no switch of their own.
-const LAYER_LISTS: [&str; 2] = ["VK_INSTANCE_LAYERS", "VK_LOADER_LAYERS_ENABLE"];
-const LAYER_FILTER: &str = "VK_LOADER_LAYERS_DISABLE";
+const LAYER_LISTS: [&str; 2] = [INSTANCE_LAYERS, ENABLE_LAYERS];
 
 /// Makes the child for one probe, as often as it is needed.
 type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, ProbeError> + Sync);
@@ -152,7 +152,7 @@ fn try_alone(
     all: &[OtherLayer],
 ) -> Option<FaultyLayer> {
     let mut child = make_child().ok()?;
-    let mut filter: Vec<String> = env::var(LAYER_FILTER).into_iter().collect();
+    let mut filter: Vec<String> = env::var(DISABLE_LAYERS).into_iter().collect();
     for other in all {
         if other.switch() != layer.switch() {
             other.turn_off(&mut child);
@@ -165,7 +165,7 @@ fn try_alone(
         }
     }
     if !filter.is_empty() {
-        child.env(LAYER_FILTER, filter.join(","));
+        child.env(DISABLE_LAYERS, filter.join(","));
     }
     Some(FaultyLayer {
         layer: layer.clone(),

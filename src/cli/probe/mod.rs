@@ -17,12 +17,13 @@ use std::{env, fmt};
 
 use serde::{Deserialize, Serialize};
 use vkpick::core::device::DeviceInfo;
-use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
-use vkpick::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
-use vkpick::core::policy::external::FORCE_DEFAULT;
+use vkpick::core::env_vars::{
+    DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_ID_FILTERS, MESA_DEVICE_SELECT,
+    VKPICK_DISABLE,
+};
+use vkpick::core::loader::LoaderVersion;
 use vkpick::core::registry::Api;
 use vkpick::system::platform::tooling;
-use vkpick::system::settings;
 
 use crate::output;
 use manifests::Manifest;
@@ -88,14 +89,14 @@ fn plain_child() -> Result<Command, ProbeError> {
 /// that come after it.
 fn unfiltered_child() -> Result<Command, ProbeError> {
     let mut child = plain_child()?;
-    child.env(settings::DISABLE, "1");
+    child.env(VKPICK_DISABLE, "1");
     for name in LOADER_ID_FILTERS {
         child.env_remove(name);
     }
     // Mesa's layer may still reorder. It must not cut the list, as it does for `!` and for
     // FORCE_DEFAULT, or exit, as it does for `list`.
     child.env_remove(FORCE_DEFAULT);
-    for name in ["MESA_VK_DEVICE_SELECT", "DRI_PRIME"] {
+    for name in [MESA_DEVICE_SELECT, DRI_PRIME] {
         match env::var(name) {
             Ok(value) if value != "list" => child.env(name, value.trim_end_matches('!')),
             _ => child.env_remove(name),

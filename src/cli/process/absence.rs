@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::{
+    DISABLE_LAYERS, FLATPAK_ID, IMPLICIT_LAYER_PATH, VKPICK_DISABLE, VKPICK_ENABLE,
+};
 use vkpick::core::policy::{Fact, Facts, Key, Variables};
 use vkpick::core::record::{NO_RECORD, format};
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::platform::{self, RecordFile, Running};
 use vkpick::system::settings;
 
-use crate::install::payload::ENABLE;
 use crate::probe::manifests::{self, Manifest};
 
 /// The layer's manifests, as a program started from here would find them.
@@ -64,12 +66,12 @@ pub fn cause(program: &Running, install: &Install) -> String {
 }
 
 fn disabled(program: &Running, _: &Install) -> Option<String> {
-    program.variable(settings::DISABLE)?;
-    Some(format!("{} is set", settings::DISABLE))
+    program.variable(VKPICK_DISABLE)?;
+    Some(format!("{} is set", VKPICK_DISABLE))
 }
 
 fn layers_turned_off(program: &Running, _: &Install) -> Option<String> {
-    for name in ["VK_LOADER_LAYERS_DISABLE", "VK_IMPLICIT_LAYER_PATH"] {
+    for name in [DISABLE_LAYERS, IMPLICIT_LAYER_PATH] {
         if let Some(value) = program.variable(name).filter(|value| !value.is_empty()) {
             return Some(format!("{name}={value} probably turns the layer off"));
         }
@@ -84,7 +86,7 @@ fn inside(program: &Running, path: &Path) -> std::path::PathBuf {
 
 fn sandbox(program: &Running, install: &Install) -> Option<String> {
     if program.root.join(".flatpak-info").exists() {
-        let app = program.variable("FLATPAK_ID").unwrap_or("APP");
+        let app = program.variable(FLATPAK_ID).unwrap_or("APP");
         return Some(format!(
             "its Flatpak sandbox probably lacks the layer; see `vkpick install --flatpak {app}`"
         ));
@@ -102,8 +104,9 @@ fn not_installed(_: &Running, install: &Install) -> Option<String> {
 }
 
 fn opt_in(program: &Running, install: &Install) -> Option<String> {
-    let is_off = install.0.iter().all(Manifest::is_opt_in) && program.variable(ENABLE) != Some("1");
-    is_off.then(|| format!("the install is opt-in, and it was started without {ENABLE}=1"))
+    let is_off =
+        install.0.iter().all(Manifest::is_opt_in) && program.variable(VKPICK_ENABLE) != Some("1");
+    is_off.then(|| format!("the install is opt-in, and it was started without {VKPICK_ENABLE}=1"))
 }
 
 fn no_32_bit_layer(program: &Running, install: &Install) -> Option<String> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
+use vkpick::core::env_vars::{DISABLE_MESA_LAYER, VKPICK_DISABLE};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::core::policy::external::read_force_default;
@@ -26,7 +27,7 @@ pub struct View {
 
 /// A disabled layer does what `passthrough` does. This says so, with the variable as the origin.
 fn disabled_policy() -> Policy {
-    let statement = Statement::of_variable(Key::Passthrough.name(), settings::DISABLE, "true");
+    let statement = Statement::of_variable(Key::Passthrough.name(), VKPICK_DISABLE, "true");
     Policy::disabled_by(statement.into())
 }
 
@@ -36,7 +37,7 @@ fn mesas_cut(variables: &Variables) -> Option<Arc<Statement>> {
     let is_installed = manifests::find(&IMPLICIT_LAYERS)
         .iter()
         .any(|layer| layer.name() == "VK_LAYER_MESA_device_select");
-    (is_installed && variables.get("NODEVICE_SELECT").is_none()).then_some(variable)
+    (is_installed && variables.get(DISABLE_MESA_LAYER).is_none()).then_some(variable)
 }
 
 impl View {

@@ -8,15 +8,12 @@ use std::env;
 use vkpick::core::decide::runtimes::{count, granted, names};
 use vkpick::core::device::Device;
 use vkpick::core::device::names::{driver, vendor};
-use vkpick::core::policy::external::scheduler::{
-    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE,
+use vkpick::core::env_vars::{
+    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCM_ORDINAL, ROCR_VARIABLE,
 };
 use vkpick::core::text::joined;
 
 use super::{ChosenGpus, Switch};
-
-/// ROCm's OpenCL applies it after `ROCR_VISIBLE_DEVICES`.
-const ORDINAL: &str = "GPU_DEVICE_ORDINAL";
 
 impl ChosenGpus<'_> {
     fn chosen_of(&self, vendor_id: u32) -> Vec<usize> {
@@ -98,9 +95,9 @@ pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     if gpus.is_empty() {
         return;
     }
-    if is_set(ORDINAL) && !is_set(ROCR_VARIABLE) && !is_set(HIP_VARIABLE) {
+    if is_set(ROCM_ORDINAL) && !is_set(ROCR_VARIABLE) && !is_set(HIP_VARIABLE) {
         switch.warn(format!(
-            "{ORDINAL} stays as it is, since a scheduler may have set it, so ROCm is not moved"
+            "{ROCM_ORDINAL} stays as it is, since a scheduler may have set it, so ROCm is not moved"
         ));
         return;
     }
@@ -110,7 +107,7 @@ pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     switch.set(ROCR_VARIABLE, &list);
     // These count within that list, so their old numbers would now be wrong.
     switch.unset(HIP_VARIABLE);
-    switch.unset(ORDINAL);
+    switch.unset(ROCM_ORDINAL);
     if is_set(CUDA_VARIABLE) {
         keep_hip_from_cudas_variable(gpus.len(), switch);
     }

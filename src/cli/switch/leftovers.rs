@@ -1,11 +1,11 @@
 //! The variables that a desktop or a launcher may have set to steer GPUs.
 
-use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
-use vkpick::core::policy::external::{
-    FORCE_DEFAULT, GRAPHICS_SETTINGS, OPTIMUS_MODE, OVERRIDE_VARIABLES,
+use vkpick::core::env_vars::{
+    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, GL_SOFTWARE, GLX_FORCED_VENDOR, GLX_VENDOR,
+    OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
 };
+use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
 
-use super::opengl::{GLX_VENDOR, SOFTWARE};
 use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};
 
 /// These decide which drivers there are at all.
@@ -15,10 +15,10 @@ pub fn always_cleared() -> Vec<&'static str> {
     let mut names = vec![
         FORCE_DEFAULT,
         OPTIMUS_MODE,
-        "__NV_PRIME_RENDER_OFFLOAD_PROVIDER",
+        OFFLOAD_PROVIDER,
         GLX_VENDOR,
-        "__GLX_FORCE_VENDOR_LIBRARY_0",
-        SOFTWARE,
+        GLX_FORCED_VENDOR,
+        GL_SOFTWARE,
         SELECT_DRIVERS,
     ];
     for (name, _) in OVERRIDE_VARIABLES {

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 use vkpick::core::decide::default_gpu;
 use vkpick::core::device::names::driver;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::external::OFFLOAD;
+use vkpick::core::env_vars::{
+    DRI_PRIME, EGL_VENDOR_DIRECTORIES, EGL_VENDOR_FILES, GL_SOFTWARE, GLX_VENDOR, OFFLOAD,
+};
 
 use super::{ChosenGpus, Switch, change_own_environment};
 
-pub const GLX_VENDOR: &str = "__GLX_VENDOR_LIBRARY_NAME";
-pub const SOFTWARE: &str = "LIBGL_ALWAYS_SOFTWARE";
-const EGL_VENDORS: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
 const EGL_DIRECTORIES: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
 
 pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
@@ -20,8 +19,8 @@ pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let is_nvidias = gpu.has_driver(driver::NVIDIA);
     // A container may need this variable, so it stays if it names the vendor that is wanted.
     let vendor = if is_nvidias { "nvidia" } else { "mesa" };
-    if !env::var(EGL_VENDORS).is_ok_and(|files| files.contains(vendor)) {
-        switch.unset(EGL_VENDORS);
+    if !env::var(EGL_VENDOR_FILES).is_ok_and(|files| files.contains(vendor)) {
+        switch.unset(EGL_VENDOR_FILES);
     }
     if gpu.is_software() {
         to_software(switch);
@@ -35,15 +34,15 @@ pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
 /// NVIDIA's Vulkan driver may start through EGL, and then has no device if the list of EGL's vendors
 /// leaves NVIDIA out. So such a list is set aside for `search`, and `steer` decides whether it stays.
 pub(super) fn with_nvidias_egl<T>(search: impl FnOnce() -> T) -> T {
-    let Some(files) = env::var_os(EGL_VENDORS) else {
+    let Some(files) = env::var_os(EGL_VENDOR_FILES) else {
         return search();
     };
     if files.to_string_lossy().contains("nvidia") {
         return search();
     }
-    change_own_environment(EGL_VENDORS, None);
+    change_own_environment(EGL_VENDOR_FILES, None);
     let found = search();
-    change_own_environment(EGL_VENDORS, Some(&files));
+    change_own_environment(EGL_VENDOR_FILES, Some(&files));
     found
 }
 
@@ -72,7 +71,7 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
     };
     // With a trailing `!`, OpenGL would not understand it.
     switch.set(
-        "DRI_PRIME",
+        DRI_PRIME,
         &format!("pci-{}", address.to_string().replace([':', '.'], "_")),
     );
     if let Some(card) = nvidia_with_the_screen(devices) {
@@ -113,7 +112,7 @@ fn to_nvidia(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
 
 /// Only Mesa obeys the variable for software, so it must be the vendor too.
 fn to_software(switch: &mut Switch) {
-    switch.set(SOFTWARE, "1");
+    switch.set(GL_SOFTWARE, "1");
     switch.set(GLX_VENDOR, "mesa");
     let files = egl_vendor_files();
     let is_mesas = |file: &&PathBuf| {
@@ -121,7 +120,7 @@ fn to_software(switch: &mut Switch) {
             .is_some_and(|name| name.to_string_lossy().contains("mesa"))
     };
     match files.iter().find(is_mesas) {
-        Some(file) => switch.set(EGL_VENDORS, &file.to_string_lossy()),
+        Some(file) => switch.set(EGL_VENDOR_FILES, &file.to_string_lossy()),
         None if files.is_empty() => {}
         None => switch.warn(
             "OpenGL through EGL cannot be moved to software, because Mesa's EGL is not installed"
@@ -132,10 +131,10 @@ fn to_software(switch: &mut Switch) {
 
 /// Where libglvnd finds them.
 fn egl_vendor_files() -> Vec<PathBuf> {
-    if let Some(files) = env::var_os(EGL_VENDORS) {
+    if let Some(files) = env::var_os(EGL_VENDOR_FILES) {
         return env::split_paths(&files).collect();
     }
-    let directories = env::var_os("__EGL_VENDOR_LIBRARY_DIRS").unwrap_or(EGL_DIRECTORIES.into());
+    let directories = env::var_os(EGL_VENDOR_DIRECTORIES).unwrap_or(EGL_DIRECTORIES.into());
     let mut files = Vec::new();
     for directory in env::split_paths(&directories) {
         files.extend(

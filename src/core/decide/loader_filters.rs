@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::verdict::{Decision, Reason};
 use crate::core::device::Device;
-use crate::core::loader::{LOADER_ID_FILTERS, admits};
+use crate::core::env_vars::LOADER_ID_FILTERS;
+use crate::core::loader::admits;
 use crate::core::policy::{Key, Statement, Variables};
 
 pub fn apply(decision: &mut Decision, devices: &[impl Device], variables: &Variables) {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::core::env_vars::VKPICK_CONFIG;
 use crate::core::policy::syntax::{MAX_ITEMS, Measured};
 use crate::core::policy::{Cause, Lookups, PolicyError, Source, Sources, Tier, Variables};
 use crate::system::platform;
@@ -18,7 +19,7 @@ pub fn named_policy() -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    let path = platform::variable("VKPICK_CONFIG")?;
+    let path = platform::variable(VKPICK_CONFIG)?;
     (!path.is_empty()).then(|| path.into())
 }
 

@@ -3,17 +3,15 @@
 mod files;
 
 use super::platform;
+use crate::core::env_vars::VKPICK_DISABLE;
 use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
 use crate::core::policy::{Fact, Facts, Sources, Variables};
 pub use files::{load_from, named_policy, policy_files, read_policy, source_of, user_policy};
 
-/// Any value turns the layer off, because that is how the loader reads it.
-pub const DISABLE: &str = "VKPICK_DISABLE";
-
 /// The loader honours the variable only for an implicit layer that nobody names.
 pub fn is_disabled() -> bool {
-    !platform::is_privileged() && platform::variable(DISABLE).is_some()
+    !platform::is_privileged() && platform::variable(VKPICK_DISABLE).is_some()
 }
 
 pub fn variables() -> Variables {

@@ -1,8 +1,8 @@
 //! Turns the decisions about the drivers into the loader's filter.
 
 use crate::core::device::DeviceInfo;
-use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
-use crate::core::loader::{LOADER_ID_FILTERS, LoaderVersion};
+use crate::core::env_vars::{DISABLE_DRIVERS, LOADER_ID_FILTERS, SELECT_DRIVERS};
+use crate::core::loader::LoaderVersion;
 use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
 use crate::core::skip::{IcdDecision, NoSkip, Reach, decide_icds};

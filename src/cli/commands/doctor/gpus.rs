@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
+use vkpick::core::env_vars::{
+    CONTAINER_CAPABILITIES, CONTAINER_DEVICES, CUDA_VARIABLE, EGL_VENDOR_FILES,
+};
 use vkpick::core::text::word_for;
 use vkpick::system::platform::{PciGpu, tooling};
 
@@ -92,7 +95,7 @@ fn has_nvidia(devices: &[DeviceInfo]) -> bool {
 
 fn container_lacks_graphics(devices: &[DeviceInfo]) -> Option<Finding> {
     let brings_graphics = |capability: &str| matches!(capability.trim(), "graphics" | "all");
-    let lacks_graphics = match env::var("NVIDIA_DRIVER_CAPABILITIES") {
+    let lacks_graphics = match env::var(CONTAINER_CAPABILITIES) {
         Ok(list) => !list.split(',').any(brings_graphics),
         // The runtime's default leaves it out.
         Err(_) => tooling::is_container() && !tooling::nvidia_nodes().is_empty(),
@@ -108,8 +111,7 @@ fn container_lacks_graphics(devices: &[DeviceInfo]) -> Option<Finding> {
 
 /// NVIDIA's Vulkan driver starts through its EGL library, so it has no device if that is left out.
 fn egl_lacks_nvidia(devices: &[DeviceInfo]) -> Option<Finding> {
-    const VARIABLE: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
-    let files = env::var(VARIABLE).ok()?;
+    let files = env::var(EGL_VENDOR_FILES).ok()?;
     let has_card = !tooling::nvidia_nodes().is_empty()
         || gpus_without_device(devices).any(|gpu| gpu.vendor_id == vendor::NVIDIA);
     if !has_card || has_nvidia(devices) || files.to_ascii_lowercase().contains("nvidia") {
@@ -117,17 +119,17 @@ fn egl_lacks_nvidia(devices: &[DeviceInfo]) -> Option<Finding> {
     }
     Some(finding(
         format!(
-            "{VARIABLE}={files} leaves out NVIDIA's EGL library, without which its Vulkan driver may have no device"
+            "{EGL_VENDOR_FILES}={files} leaves out NVIDIA's EGL library, without which its Vulkan driver may have no device"
         ),
-        format!("unset {VARIABLE}, or add NVIDIA's file, usually 10_nvidia.json, to it"),
+        format!("unset {EGL_VENDOR_FILES}, or add NVIDIA's file, usually 10_nvidia.json, to it"),
     ))
 }
 
 fn mig_mode(devices: &[DeviceInfo]) -> Option<Finding> {
     let names_an_instance = |name: &str| env::var(name).is_ok_and(|list| list.contains("MIG-"));
     let is_on = tooling::has_mig_instances()
-        || names_an_instance("CUDA_VISIBLE_DEVICES")
-        || names_an_instance("NVIDIA_VISIBLE_DEVICES");
+        || names_an_instance(CUDA_VARIABLE)
+        || names_an_instance(CONTAINER_DEVICES);
     if !is_on {
         return None;
     }

@@ -4,6 +4,9 @@ use std::path::Path;
 use std::{env, fs};
 
 use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::{
+    ALLOW_LAYERS, DISABLE_LAYERS, DISABLE_MESA_LAYER, ENABLE_LAYERS, INSTANCE_LAYERS, VKPICK_ENABLE,
+};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::platform::tooling;
@@ -11,7 +14,7 @@ use vkpick::system::settings;
 
 use super::finding::{Finding, finding, note};
 use crate::install::location::{Location, system_has_install};
-use crate::install::payload::{ENABLE, VERSION, files_behind};
+use crate::install::payload::{VERSION, files_behind};
 use crate::probe::manifests::{self, Manifest};
 
 const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
@@ -100,9 +103,8 @@ fn filter_covers(variable: &str, layer: &str) -> bool {
 }
 
 fn is_filtered_out(layer: &str) -> bool {
-    let is_spared = filter_covers("VK_LOADER_LAYERS_ENABLE", layer)
-        || filter_covers("VK_LOADER_LAYERS_ALLOW", layer);
-    filter_covers("VK_LOADER_LAYERS_DISABLE", layer) && !is_spared
+    let is_spared = filter_covers(ENABLE_LAYERS, layer) || filter_covers(ALLOW_LAYERS, layer);
+    filter_covers(DISABLE_LAYERS, layer) && !is_spared
 }
 
 fn is_ours(layer: &Manifest) -> bool {
@@ -110,7 +112,7 @@ fn is_ours(layer: &Manifest) -> bool {
 }
 
 fn is_named() -> bool {
-    env::var("VK_INSTANCE_LAYERS").is_ok_and(|names| names.contains(LAYER_NAME))
+    env::var(INSTANCE_LAYERS).is_ok_and(|names| names.contains(LAYER_NAME))
 }
 
 fn ours(layers: &[Manifest]) -> impl Iterator<Item = &Manifest> {
@@ -118,7 +120,7 @@ fn ours(layers: &[Manifest]) -> impl Iterator<Item = &Manifest> {
 }
 
 fn awaits_opt_in(layers: &[Manifest]) -> bool {
-    let is_forced = is_named() || filter_covers("VK_LOADER_LAYERS_ENABLE", LAYER_NAME);
+    let is_forced = is_named() || filter_covers(ENABLE_LAYERS, LAYER_NAME);
     !is_forced && layers.iter().any(is_ours) && ours(layers).all(Manifest::awaits_opt_in)
 }
 
@@ -138,7 +140,9 @@ fn switched_off(layers: &[Manifest]) -> Option<Finding> {
     if awaits_opt_in(layers) {
         return Some(note(
             "the layer is installed as opt-in, and is off here",
-            format!("to turn it on, set {ENABLE}=1, or run `vkpick install` without --opt-in"),
+            format!(
+                "to turn it on, set {VKPICK_ENABLE}=1, or run `vkpick install` without --opt-in"
+            ),
         ));
     }
     None
@@ -182,7 +186,7 @@ impl Installed {
 
     /// `None` if Mesa's layer is missing or off.
     fn mesa_place(&self) -> Option<usize> {
-        if env::var_os("NODEVICE_SELECT").is_some() || is_filtered_out(MESA_LAYER) {
+        if env::var_os(DISABLE_MESA_LAYER).is_some() || is_filtered_out(MESA_LAYER) {
             return None;
         }
         self.layers
@@ -206,7 +210,7 @@ impl Installed {
         if is_named() {
             findings.push(finding(
                 "VK_INSTANCE_LAYERS names the layer, which can put it below Mesa's device-select layer",
-                format!("use {ENABLE}=1 instead, or set NODEVICE_SELECT=1"),
+                format!("use {VKPICK_ENABLE}=1 instead, or set NODEVICE_SELECT=1"),
             ));
         }
         findings

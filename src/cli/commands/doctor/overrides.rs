@@ -2,9 +2,11 @@
 
 use std::env;
 
-use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
-use vkpick::core::loader::LOADER_ID_FILTERS;
-use vkpick::core::policy::external::{FORCE_DEFAULT, OFFLOAD, OPTIMUS_MODE, OVERRIDE_VARIABLES};
+use vkpick::core::env_vars::{
+    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, IMPLICIT_LAYER_PATH, LOADER_ID_FILTERS, OFFLOAD,
+    OPTIMUS_MODE, SELECT_DRIVERS,
+};
+use vkpick::core::policy::external::OVERRIDE_VARIABLES;
 use vkpick::core::policy::keys::{Affects, KEYS};
 use vkpick::core::policy::{Key, Locks, Tier};
 
@@ -22,7 +24,7 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
     ),
     (
         "replaces the folders where the layer is installed",
-        &["VK_IMPLICIT_LAYER_PATH"],
+        &[IMPLICIT_LAYER_PATH],
     ),
     (
         "shows only the system's default GPU, in place of the policy's `prefer` and `limit`",

@@ -6,14 +6,15 @@ use std::process::Command;
 
 use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::{ENABLE_LAYERS, INSTANCE_LAYERS, LAYER_PATH, VKPICK_ENABLE};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::system::log::Log;
 use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
 
+use crate::install::cache;
 use crate::install::location::{system_has_install, user_has_install};
-use crate::install::{cache, payload};
 use crate::output;
 use crate::probe::inspect;
 use crate::probe::manifests::{self, Manifest};
@@ -115,7 +116,7 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
         }
     }
     paths.push(filler);
-    command.env("VK_LAYER_PATH", env::join_paths(paths)?);
+    command.env(LAYER_PATH, env::join_paths(paths)?);
     Ok(())
 }
 
@@ -127,7 +128,7 @@ pub fn enable_layer(command: &mut Command) -> Result<()> {
         warn_of_old_manifest();
         tooling::add_layer(command, &first, Some(&last));
         // An opt-in install may have a 32-bit layer that this binary lacks.
-        command.env(payload::ENABLE, "1");
+        command.env(VKPICK_ENABLE, "1");
     } else {
         refuse_old_loader()?;
         tooling::add_layer(command, &first, None);
@@ -151,8 +152,8 @@ fn installed_name(kind: &ManifestKind, name: &str) -> Option<String> {
 
 /// Has the loader add the installed ones of the `wanted` layers below ours.
 pub fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
-    let mut named = LayerList::inherited("VK_INSTANCE_LAYERS", tooling::LIST_SEPARATOR);
-    let mut forced = LayerList::inherited("VK_LOADER_LAYERS_ENABLE", ",");
+    let mut named = LayerList::inherited(INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
+    let mut forced = LayerList::inherited(ENABLE_LAYERS, ",");
     // Naming ours would move it below Mesa's.
     named.names.retain(|name| name != LAYER_NAME);
     // A program may turn implicit layers off for itself, as Blender does. This beats that.

@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, bail, ensure};
 use vkpick::core::decide::Note;
-use vkpick::core::env_vars::DISABLE_DRIVERS;
+use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy, Sources};
 use vkpick::core::skip::{NoSkip, Reach};
@@ -152,7 +152,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     if !is_on && !variables.is_empty() {
         log.warn(format_args!(
             "the flags have no effect, because {} is set",
-            settings::DISABLE
+            VKPICK_DISABLE
         ));
     }
     enable_other_layers(&mut command, &other_layers(args, &policy), &log);

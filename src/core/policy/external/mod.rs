@@ -13,10 +13,9 @@ use super::lookups::Lookups;
 use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
 use super::variables::Variables;
-use crate::core::loader::LOADER_ID_FILTERS;
+use crate::core::env_vars::{GL_DRIVER_OVERRIDES, LOADER_ID_FILTERS};
 pub use overrides::{
-    DeviceOverride, FORCE_DEFAULT, GRAPHICS_SETTINGS, OFFLOAD, OPTIMUS_MODE, OVERRIDE_VARIABLES,
-    OverrideTarget, read_force_default,
+    DeviceOverride, GRAPHICS_SETTINGS, OVERRIDE_VARIABLES, OverrideTarget, read_force_default,
 };
 use scheduler::Allocation;
 
@@ -136,7 +135,5 @@ impl External {
 /// Whether Mesa is told to run OpenGL on Vulkan.
 pub fn asks_for_zink(variables: &Variables) -> bool {
     let says_zink = |name: &&str| variables.get(name).is_some_and(|driver| driver == "zink");
-    ["MESA_LOADER_DRIVER_OVERRIDE", "GALLIUM_DRIVER"]
-        .iter()
-        .any(says_zink)
+    GL_DRIVER_OVERRIDES.iter().any(says_zink)
 }

@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use crate::core::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, vendor};
+use crate::core::env_vars::{
+    DRI_PRIME, FORCE_DEFAULT, LOADER_DEVICE_SELECT, MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE,
+};
 use crate::core::policy::keys::Key;
 use crate::core::policy::selector::Selector;
 use crate::core::policy::syntax::statement::Statement;
@@ -87,19 +90,15 @@ fn by_graphics_setting(text: &str, _: &Variables) -> Option<OverrideTarget> {
 pub const GRAPHICS_SETTINGS: &str = "Graphics settings";
 
 pub const OVERRIDE_VARIABLES: [(&str, ReadTarget); 5] = [
-    ("MESA_VK_DEVICE_SELECT", by_id_or_type),
-    ("DRI_PRIME", by_prime),
-    ("VK_LOADER_DEVICE_SELECT", by_id),
+    (MESA_DEVICE_SELECT, by_id_or_type),
+    (DRI_PRIME, by_prime),
+    (LOADER_DEVICE_SELECT, by_id),
     (OFFLOAD, by_offload),
     (GRAPHICS_SETTINGS, by_graphics_setting),
 ];
 
-pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD";
-/// Read by NVIDIA's layer, which is loaded only for `OFFLOAD`.
-pub const OPTIMUS_MODE: &str = "__VK_LAYER_NV_optimus";
 /// What Mesa takes for true.
 const MESA_TRUTHS: [&str; 5] = ["1", "y", "yes", "t", "true"];
-pub const FORCE_DEFAULT: &str = "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE";
 
 /// The choices that the variables make, strongest first.
 pub(super) fn read_all(variables: &Variables) -> Vec<DeviceOverride> {

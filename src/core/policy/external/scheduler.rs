@@ -4,16 +4,12 @@ use std::sync::Arc;
 
 use crate::core::device::ids::{RocmGpu, parse_c_integer};
 use crate::core::device::names::vendor;
+use crate::core::env_vars::{CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE};
 use crate::core::policy::keys::Key;
 use crate::core::policy::lookups::Lookups;
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::variables::Variables;
 use crate::core::text::strip_prefix_in_any_case;
-
-pub const CUDA_VARIABLE: &str = "CUDA_VISIBLE_DEVICES";
-pub const ROCR_VARIABLE: &str = "ROCR_VISIBLE_DEVICES";
-pub const HIP_VARIABLE: &str = "HIP_VISIBLE_DEVICES";
-pub const LEVEL_ZERO_VARIABLE: &str = "ZE_AFFINITY_MASK";
 
 pub enum ListItem {
     Index(usize),

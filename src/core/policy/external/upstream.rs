@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::overrides::{OFFLOAD, OPTIMUS_MODE};
-use crate::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, SELECT_DRIVERS};
+use crate::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES, OFFLOAD, OPTIMUS_MODE, SELECT_DRIVERS};
 use crate::core::policy::keys::Key;
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::variables::Variables;

@@ -7,6 +7,7 @@ use std::env::split_paths;
 use std::path::{Path, PathBuf};
 
 use super::files::is_absent;
+use crate::core::env_vars::{XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
 use crate::system::platform::environment::variable;
 
 pub const HOME: &str = "HOME";
@@ -42,10 +43,10 @@ pub fn cache_directory() -> Option<PathBuf> {
 pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
     let mut roots = Vec::new();
     roots.extend(config_home());
-    roots.extend(xdg_list("XDG_CONFIG_DIRS", DEFAULT_CONFIG_DIRS));
+    roots.extend(xdg_list(XDG_CONFIG_DIRS, DEFAULT_CONFIG_DIRS));
     roots.extend(["/etc", NIXOS_ROOT].map(PathBuf::from));
     roots.extend(data_home());
-    roots.extend(xdg_list("XDG_DATA_DIRS", DEFAULT_DATA_DIRS));
+    roots.extend(xdg_list(XDG_DATA_DIRS, DEFAULT_DATA_DIRS));
     roots
         .iter()
         .map(|root| root.join("vulkan").join(kind))
@@ -67,7 +68,7 @@ pub(super) fn config_home() -> Option<PathBuf> {
 }
 
 pub(super) fn data_home() -> Option<PathBuf> {
-    xdg_home("XDG_DATA_HOME", ".local/share")
+    xdg_home(XDG_DATA_HOME, ".local/share")
 }
 
 /// The directory that a variable names if that is absolute, and otherwise its default in the home.

@@ -8,6 +8,7 @@ use std::process::Command;
 use super::super::directories::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
 };
+use crate::core::env_vars::{IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
 use crate::core::loader::LoaderVersion;
 
 pub const LOADER: &str = "libvulkan.so.1";
@@ -18,7 +19,7 @@ pub const LIST_SEPARATOR: &str = ":";
 pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> = None;
 pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
-pub const ROOT_VARIABLE: &str = "XDG_DATA_HOME";
+pub const ROOT_VARIABLE: &str = XDG_DATA_HOME;
 
 /// What the dynamic linker puts for `$LIB` on one distribution or another, each with its bitness.
 pub fn lib_expansions() -> Vec<(&'static str, u32)> {
@@ -94,14 +95,14 @@ fn prepend(command: &mut Command, variable: &str, directory: &Path, default: &st
 /// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
 /// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
 pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
-    prepend(command, "XDG_CONFIG_DIRS", first, DEFAULT_CONFIG_DIRS);
+    prepend(command, XDG_CONFIG_DIRS, first, DEFAULT_CONFIG_DIRS);
     if let Some(last) = last {
-        prepend(command, "XDG_DATA_DIRS", last, DEFAULT_DATA_DIRS);
+        prepend(command, XDG_DATA_DIRS, last, DEFAULT_DATA_DIRS);
     }
-    if env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
+    if env::var_os(IMPLICIT_LAYER_PATH).is_some() {
         prepend(
             command,
-            "VK_IMPLICIT_LAYER_PATH",
+            IMPLICIT_LAYER_PATH,
             &first.join("vulkan/implicit_layer.d"),
             "",
         );

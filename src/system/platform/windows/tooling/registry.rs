@@ -11,6 +11,7 @@ use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
 
 use super::super::files::{directory_in, wide};
 use super::super::registry::{hive, key_for};
+use crate::core::env_vars::{ADD_IMPLICIT_LAYER_PATH, IMPLICIT_LAYER_PATH};
 use crate::core::loader::LoaderVersion;
 use crate::core::text::file_name;
 
@@ -160,10 +161,10 @@ pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
     if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {
         paths.extend(entries.flatten().map(|entry| entry.path().into_os_string()));
     }
-    let variable = if std::env::var_os("VK_IMPLICIT_LAYER_PATH").is_some() {
-        "VK_IMPLICIT_LAYER_PATH"
+    let variable = if std::env::var_os(IMPLICIT_LAYER_PATH).is_some() {
+        IMPLICIT_LAYER_PATH
     } else {
-        "VK_ADD_IMPLICIT_LAYER_PATH"
+        ADD_IMPLICIT_LAYER_PATH
     };
     paths.extend(std::env::var_os(variable));
     command.env(variable, paths.join(LIST_SEPARATOR.as_ref()));
