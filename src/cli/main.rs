@@ -4,9 +4,12 @@
 
 mod args;
 mod commands;
+mod context;
+mod diagnostic;
 mod files;
 mod gpu_selectors;
 mod install;
+mod loader;
 mod output;
 mod probe;
 mod process;
@@ -47,7 +50,7 @@ fn main() -> ExitCode {
         Command::Inspect { api, library } => inspect::report(api, library.as_deref()),
     };
     outcome.unwrap_or_else(|error| {
-        output::warn(&format_args!("{error:#}"));
+        output::error(&error);
         ExitCode::FAILURE
     })
 }

@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use comfy_table::{Table, presets};
 use vkpick::core::text::printable;
 
+use crate::diagnostic::{Diagnostic, Severity};
+
 pub const PLAIN: Style = Style::new();
 pub const HEADING: Style = Style::new().bold();
 pub const MINOR: Style = Style::new().dimmed();
@@ -27,6 +29,24 @@ impl Page {
 
     pub fn styled(&mut self, style: Style, text: &str) {
         self.0 += &format!("{style}{}{style:#}\n", printable(text));
+    }
+
+    /// On one line.
+    pub fn remark(&mut self, diagnostic: &Diagnostic) {
+        self.styled(NOTABLE, &diagnostic.to_string());
+    }
+
+    /// As a paragraph, with the cure on a line of its own.
+    pub fn finding(&mut self, diagnostic: &Diagnostic) {
+        let (style, label, cure_label) = match diagnostic.severity {
+            Severity::Problem => (NOTABLE, "problem:", "    fix:"),
+            Severity::Note => (PLAIN, "note:", "     "),
+        };
+        self.line("");
+        self.styled(style, &format!("{label} {}", diagnostic.cause));
+        if let Some(cure) = &diagnostic.cure {
+            self.line(&format!("{cure_label} {cure}"));
+        }
     }
 
     pub fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
@@ -84,6 +104,16 @@ pub fn exit_code(is_success: bool) -> ExitCode {
     }
 }
 
-pub fn warn(message: &dyn std::fmt::Display) {
-    let _ = writeln!(io::stderr(), "vkpick: {}", printable(&message.to_string()));
+fn to_stderr(message: &str) {
+    let _ = writeln!(io::stderr(), "vkpick: {}", printable(message));
+}
+
+/// For what does not stop the command.
+pub fn warn(diagnostic: &Diagnostic) {
+    to_stderr(&diagnostic.to_string());
+}
+
+/// For what does.
+pub fn error(error: &anyhow::Error) {
+    to_stderr(&format!("{error:#}"));
 }

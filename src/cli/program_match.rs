@@ -4,9 +4,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 use toml_edit::{Item, TableLike};
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
-use vkpick::core::policy::{Fact, Facts, Sources, normal_key};
+use vkpick::core::policy::{Fact, Facts, normal_key};
 use vkpick::core::text::{file_name, joined, quoted};
-use vkpick::system::{platform, settings};
+use vkpick::system::platform::{self, OWN};
+use vkpick::system::settings;
 
 use crate::program::executables;
 use crate::steam::{Game, GameId};
@@ -173,14 +174,16 @@ impl ProgramMatch {
                     let names = |path: &&str| executables(platform::expand_home(path).as_ref());
                     facts.with(fact, texts.iter().flat_map(names))
                 }
-                Form::Variables => facts.with(fact, settings::environment(&self.environment())),
+                Form::Variables => {
+                    facts.with(fact, settings::env_fact(&OWN.with(&self.environment())))
+                }
             };
         }
         facts
     }
 
     /// The variables that such a program is started with.
-    fn environment(&self) -> Vec<(String, String)> {
+    pub fn environment(&self) -> Vec<(String, String)> {
         let mut environment = Vec::new();
         for (name, values) in self.variables() {
             let value = values[values.len() - 1];
@@ -190,19 +193,6 @@ impl ProgramMatch {
             }
         }
         environment
-    }
-
-    /// What the layer would read in such a program, if it were started from here with these variables too.
-    pub fn inputs(&self, more_variables: &[(String, String)]) -> (Sources, Facts) {
-        let variables = [&self.environment(), more_variables].concat();
-        let program = self.describe(
-            Subject::Program,
-            Facts::asking(settings::ask_process).plain(),
-        );
-        let facts = self
-            .describe(Subject::Surroundings, program)
-            .with(Fact::Env, settings::environment(&variables));
-        (settings::load_for(&facts, &variables), facts)
     }
 
     pub fn to_toml(&self) -> String {

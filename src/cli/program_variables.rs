@@ -4,12 +4,12 @@
 //! `GGML_VK_VISIBLE_DEVICES=1`. After `vkpick use intel`, llama.cpp's list has only a device 0, so it
 //! loses every GPU and runs on the CPU. The layer cannot see that happen, so the commands look for it.
 
-use std::env;
-
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::{Fact, Facts, Sources};
+use vkpick::core::policy::Fact;
 use vkpick::core::text::joined;
 
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::probe::Enumeration;
 use crate::report::view::View;
 
@@ -145,59 +145,55 @@ impl Syntax {
 }
 
 impl Program {
-    fn view(&self, sources: &Sources, facts: &Facts, enumeration: &Enumeration) -> View {
+    fn view(&self, context: &Context, enumeration: &Enumeration) -> View {
         let (fact, text) = self.known_by;
-        let facts = facts
+        let facts = context
+            .facts
             .clone()
             .with(fact, [text])
             .with(Fact::Windowed, [self.is_windowed]);
-        View::new(sources, &facts, enumeration.clone())
+        View::new(&context.with_facts(facts), enumeration)
     }
-}
-
-/// A variable that asks for a device which its program does not see.
-pub struct Miss {
-    pub problem: String,
-    pub fix: String,
 }
 
 impl ProgramVariable {
-    /// Its value here, unless the program takes it as unset.
-    fn value(&self) -> Option<String> {
-        let value = env::var_os(self.name)?.to_string_lossy().into_owned();
+    /// Its value, unless the program takes it as unset.
+    fn value(&self, context: &Context) -> Option<String> {
         // An empty list of indices asks for no device.
-        if value.is_empty() && self.syntax != Syntax::Indices {
-            return None;
+        if self.syntax == Syntax::Indices {
+            return context.environment.get(self.name);
         }
-        Some(value)
+        context.environment.non_empty(self.name)
     }
 
-    fn miss(&self, value: &str, devices: &[&DeviceInfo]) -> Miss {
+    /// For a value that asks for a device which the program does not see.
+    fn miss(&self, value: &str, devices: &[&DeviceInfo]) -> Diagnostic {
         let (name, program, otherwise) = (self.name, self.program.name, self.otherwise);
-        let problem =
-            format!("{name}={value} does not fit the visible devices, so {program} {otherwise}");
+        let miss = Kind::ProgramVariable.note(format!(
+            "{name}={value} does not fit the visible devices, so {program} {otherwise}"
+        ));
         if devices.is_empty() {
-            let fix = format!("loosen the policy, which leaves {program} no device");
-            return Miss { problem, fix };
+            return miss.cure(format!(
+                "loosen the policy, which leaves {program} no device"
+            ));
         }
         let numbered = devices.iter().enumerate();
         let choices = numbered.map(|(index, device)| self.syntax.spell(index, device));
-        let fix = format!(
+        miss.cure(format!(
             "unset {name}, or choose from what {program} sees: {}",
             joined(choices, "; ")
-        );
-        Miss { problem, fix }
+        ))
     }
 }
 
 /// Judges each variable that is set here against the list that its own program would get.
-pub fn misses(sources: &Sources, facts: &Facts, enumeration: &Enumeration) -> Vec<Miss> {
+pub fn misses(context: &Context, enumeration: &Enumeration) -> Vec<Diagnostic> {
     let mut misses = Vec::new();
     for variable in PROGRAM_VARIABLES {
-        let Some(value) = variable.value() else {
+        let Some(value) = variable.value(context) else {
             continue;
         };
-        let view = variable.program.view(sources, facts, enumeration);
+        let view = variable.program.view(context, enumeration);
         let devices: Vec<&DeviceInfo> = view.visible().collect();
         if !variable.syntax.is_satisfied(&value, &devices) {
             misses.push(variable.miss(&value, &devices));

@@ -32,6 +32,8 @@ impl LoaderVersion {
     pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
+    pub const HAS_SETTINGS_FILE: Self = Self([1, 3, 251]);
+    pub const HAS_ALLOWED_LAYERS: Self = Self([1, 3, 262]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
     pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
     pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);

@@ -9,7 +9,7 @@ use super::{sources, stale_inventory};
 use crate::core::policy::{Fact, Facts, Key, Sources};
 use crate::core::skip::{IcdDecision, NoSkip, Reach};
 use crate::system::log::Log;
-use crate::system::platform::{self, Readings};
+use crate::system::platform::{self, OWN, Readings};
 use crate::system::settings;
 use crate::system::skip::filter;
 use crate::system::skip::store::{self, Knowledge};
@@ -52,7 +52,7 @@ pub fn battery() -> Option<&'static [String]> {
 
 /// The choice, with its readings left for the caller to fill in.
 fn choose() -> Option<Skipping> {
-    if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled() {
+    if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled(&OWN) {
         return None;
     }
     let loaded = sources::load();
@@ -72,11 +72,11 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     }
     let log = Log::new(&policy);
     let decisions = judge_drivers(&log, sources, &facts)?;
-    let filter = filter::filter(&decisions)?;
+    let filter = filter::filter(&OWN, &decisions)?;
     log.info(format_args!("skipping the drivers {filter}"));
 
     // The loader's own variables steer it too. Reading them here has them watched.
-    platform::variables_starting_with("VK_");
+    OWN.starting_with("VK_");
     let battery = facts.found().find(|(fact, _)| *fact == Fact::Battery);
     Some(Skipping {
         log,
@@ -89,8 +89,10 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
 
 /// What becomes of each driver. If none may be skipped, it logs why and gives `None`.
 fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdDecision>> {
-    let judged = match store::knowledge() {
-        Knowledge::Fresh(inventory) => filter::judge(sources, facts, Reach::Process, inventory),
+    let judged = match store::knowledge(&OWN) {
+        Knowledge::Fresh(inventory) => {
+            filter::judge(&OWN, sources, facts, Reach::Process, inventory)
+        }
         Knowledge::Stale(inventory) => {
             stale_inventory::keep(inventory);
             Err(NoSkip::because("a driver or a GPU has changed"))

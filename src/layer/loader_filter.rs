@@ -9,6 +9,7 @@ use std::ffi::{CStr, CString};
 use parking_lot::Mutex;
 
 use super::{driver_choice, driver_loss};
+use crate::system::platform::OWN;
 use crate::system::skip::filter::with_users_names;
 
 /// `None` leaves the loader with the real variable.
@@ -19,7 +20,7 @@ pub fn read() -> Option<&'static CStr> {
         return Some(&choice.filter);
     }
     driver_loss::note_dropped_filter();
-    kept_for_ever(&with_users_names(&choice.broken)?)
+    kept_for_ever(&with_users_names(&OWN, &choice.broken)?)
 }
 
 /// What `getenv` gives is never freed. Each distinct text is kept once.

@@ -21,7 +21,8 @@ use crate::core::policy::{Debug, Facts, Key, LogLevel, Policy, PolicyError, Valu
 use crate::core::registry::{Api, System};
 use crate::core::text::{joined, quoted};
 use crate::system::log::Log;
-use crate::system::{platform, settings};
+use crate::system::platform::{self, OWN};
+use crate::system::settings;
 
 /// What masks and caps can change in a device's answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,7 +92,7 @@ pub struct Setup {
 /// # Safety
 /// `info` is valid.
 pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Option<Setup> {
-    if settings::is_disabled() {
+    if settings::is_disabled(&OWN) {
         return None;
     }
     // SAFETY: the caller's promise.

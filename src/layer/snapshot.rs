@@ -10,6 +10,7 @@ use crate::core::device::Device;
 use crate::core::policy::LogLevel;
 use crate::core::record::DeviceRecord;
 use crate::system::log::Log;
+use crate::system::platform::OWN;
 use crate::system::probe::{Probed, Queries};
 use crate::system::settings;
 
@@ -151,7 +152,7 @@ impl Snapshot {
 /// system's list, the decision shows it now. The program then gets an error and a message, and not
 /// an empty list in silence.
 fn anticipate_id_filters(decision: &mut Decision, devices: &[Probed]) {
-    let variables = settings::variables();
+    let variables = settings::variables(&OWN);
     let mut filtered = decision.clone();
     loader_filters::apply(&mut filtered, devices, &variables);
     let mut without_us = Decision {

@@ -8,7 +8,8 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 
 use crate::core::policy::{Sources, Tier};
-use crate::system::{platform, settings};
+use crate::system::platform::{self, OWN};
+use crate::system::settings;
 
 /// All that parsing the files depends on.
 #[derive(PartialEq)]
@@ -29,7 +30,7 @@ static LEFT: Mutex<Option<Loaded>> = Mutex::new(None);
 
 impl Fingerprint {
     fn take() -> Self {
-        let files = settings::policy_files();
+        let files = settings::policy_files(&OWN);
         Self {
             stamps: files
                 .iter()
@@ -37,7 +38,7 @@ impl Fingerprint {
                 .collect(),
             files,
             home: platform::expand_home("~/"),
-            named: settings::named_policy(),
+            named: settings::named_policy(&OWN),
         }
     }
 }
@@ -48,11 +49,11 @@ pub fn load() -> Loaded {
     if let Some(mut left) = left
         && left.fingerprint == fingerprint
     {
-        left.sources.set_variables(settings::variables());
+        left.sources.set_variables(settings::variables(&OWN));
         return left;
     }
     Loaded {
-        sources: settings::load_from(&fingerprint.files, settings::variables()),
+        sources: settings::load_from(&OWN, &fingerprint.files, settings::variables(&OWN)),
         fingerprint,
     }
 }

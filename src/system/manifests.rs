@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::platform;
+use super::platform::{self, Environment};
 use crate::core::env_vars::{
     ADD_DRIVER_FILES, ADD_IMPLICIT_LAYER_PATH, ADD_LAYER_PATH, DRIVER_FILES, IMPLICIT_LAYER_PATH,
     LAYER_PATH,
@@ -43,9 +43,9 @@ pub const EXPLICIT_LAYERS: ManifestKind = ManifestKind {
 
 impl ManifestKind {
     /// In the loader's order, which inside one directory is the file system's.
-    pub fn paths(&self) -> Vec<PathBuf> {
+    pub fn paths(&self, environment: &Environment) -> Vec<PathBuf> {
         let mut paths = Vec::new();
-        for place in self.places() {
+        for place in self.places(environment) {
             for path in manifests_at(place) {
                 if !paths.contains(&path) {
                     paths.push(path);
@@ -56,26 +56,28 @@ impl ManifestKind {
     }
 
     /// Whether the loader is given this manifest by itself, and not through its directory.
-    pub fn is_named_as_a_file(&self, manifest: &Path) -> bool {
-        self.places().iter().any(|place| place == manifest)
+    pub fn is_named_as_a_file(&self, environment: &Environment, manifest: &Path) -> bool {
+        self.places(environment)
+            .iter()
+            .any(|place| place == manifest)
     }
 
     /// The directories and files that the loader looks at.
-    fn places(&self) -> Vec<PathBuf> {
+    fn places(&self, environment: &Environment) -> Vec<PathBuf> {
         for variable in self.replace {
-            if let Some(places) = listed_in(variable) {
+            if let Some(places) = listed_in(environment, variable) {
                 return places;
             }
         }
-        let mut places = listed_in(self.add).unwrap_or_default();
-        places.extend(platform::manifest_places(self.directory));
+        let mut places = listed_in(environment, self.add).unwrap_or_default();
+        places.extend(platform::manifest_places(environment, self.directory));
         places
     }
 }
 
 /// `None` if the variable is unset or empty.
-fn listed_in(variable: &str) -> Option<Vec<PathBuf>> {
-    let list = platform::variable(variable)?;
+fn listed_in(environment: &Environment, variable: &str) -> Option<Vec<PathBuf>> {
+    let list = environment.get_os(variable)?;
     if list.is_empty() {
         return None;
     }
@@ -99,8 +101,8 @@ fn manifests_at(place: PathBuf) -> Vec<PathBuf> {
 }
 
 /// The file of settings that the loader would read.
-pub fn loader_settings() -> Option<PathBuf> {
-    for mut path in platform::manifest_places("loader_settings.d") {
+pub fn loader_settings(environment: &Environment) -> Option<PathBuf> {
+    for mut path in platform::manifest_places(environment, "loader_settings.d") {
         if !is_json(&path) {
             path.push("vk_loader_settings.json");
         }

@@ -7,6 +7,7 @@ use vkpick::core::policy::{Fact, Facts, Key, Source, Sources, Variables};
 use vkpick::core::text::joined;
 
 use super::headings;
+use crate::context::Context;
 use crate::program_match::ProgramMatch;
 use crate::steam::Game;
 
@@ -118,11 +119,13 @@ impl ProgramArgs {
         Ok(programs)
     }
 
-    /// What the layer would read in that program, if it were started with these flags.
-    pub fn inputs(&self, keys: &KeyArgs) -> anyhow::Result<(Sources, Facts)> {
-        let (sources, facts) = self.programs()?.inputs(&keys.variables());
-        keys.check(&sources)?;
-        Ok((sources, facts))
+    /// That program, started with these flags.
+    pub fn context(&self, base: &Context, keys: &KeyArgs) -> anyhow::Result<Context> {
+        let context = base
+            .for_programs(&self.programs()?)
+            .with_variables(&keys.variables());
+        keys.check(context.sources())?;
+        Ok(context)
     }
 }
 

@@ -6,8 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::core::policy::section::Section;
 use vkpick::core::policy::{Facts, Tier, Variables};
-use vkpick::system::{platform, settings};
+use vkpick::system::platform::{self, OWN};
+use vkpick::system::settings;
 
+use crate::diagnostic::Kind;
 use crate::output::{self, Page};
 use crate::report::masks;
 
@@ -26,9 +28,9 @@ fn tier_of(file: &Path) -> Tier {
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     let (files, variables) = match file {
         Some(file) => (vec![(tier_of(&file), file)], Variables::default()),
-        None => (settings::policy_files(), settings::variables()),
+        None => (settings::policy_files(&OWN), settings::variables(&OWN)),
     };
-    let sources = settings::load_from(&files, variables);
+    let sources = settings::load_from(&OWN, &files, variables);
     let (_, errors) = sources.resolve(&Facts::default());
     // Masks add up, so all sections at once give all of them.
     let all_sections: Vec<&Section> = sources.sections.iter().collect();
@@ -38,10 +40,10 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         warnings.extend(everything.refusals.iter().map(ToString::to_string));
     }
     for warning in warnings {
-        output::warn(&format_args!("warning: {warning}"));
+        output::warn(&Kind::IdleRule.problem(format!("warning: {warning}")));
     }
     for error in &errors {
-        output::warn(error);
+        output::warn(&Kind::PolicyError.problem(error));
     }
     if !errors.is_empty() {
         return Ok(ExitCode::FAILURE);

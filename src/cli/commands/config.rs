@@ -9,6 +9,8 @@ use vkpick::core::policy::section::Matches;
 use vkpick::core::policy::{Statement, printed};
 
 use crate::args::flags::{KeyArgs, ProgramArgs};
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::output::{self, Page};
 
 /// The other tools' variables that have a say.
@@ -32,13 +34,14 @@ fn external_statements(external: &External) -> Vec<&Statement> {
 
 /// The output is itself a policy file.
 pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
-    let (sources, facts) = program.inputs(&KeyArgs::default())?;
-    let (policy, errors) = sources.resolve(&facts);
+    let context = program.context(&Context::new(None), &KeyArgs::default())?;
+    let (sources, facts) = (context.sources(), &context.facts);
+    let (policy, errors) = sources.resolve(facts);
     for error in &errors {
-        output::warn(error);
+        output::warn(&Kind::PolicyError.problem(error));
     }
     for refusal in &policy.refusals {
-        output::warn(refusal);
+        output::warn(&Kind::IdleRule.note(refusal));
     }
     let mut page = Page::default();
     for line in printed::lines(&policy) {
@@ -58,7 +61,7 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     }
     let sections = sources.sections.iter();
     let others = sections
-        .filter(|section| section.condition.matches(&facts) != Matches::Yes)
+        .filter(|section| section.condition.matches(facts) != Matches::Yes)
         .count();
     page.line(&format!(
         "# {others} [[app]] sections are for other programs; see --exe, --name and --engine"

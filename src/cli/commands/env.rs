@@ -4,36 +4,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Map, json};
-use vkpick::LAYER_NAME;
-use vkpick::core::env_vars::{VKPICK_DISABLE, VKPICK_ENABLE};
-use vkpick::core::policy::Facts;
-use vkpick::system::manifests::IMPLICIT_LAYERS;
-use vkpick::system::settings;
+use vkpick::core::env_vars::VKPICK_ENABLE;
 
 use crate::args::{EnvArgs, Format};
+use crate::context::Context;
+use crate::diagnostic::Kind;
+use crate::loader::manifests::Manifest;
+use crate::loader::status::layer_status;
 use crate::output::{self, Page};
-use crate::probe::manifests::{self, Manifest};
 use crate::program_match::as_a_word;
 use crate::switch::Switch;
-
-/// The layer's keys do nothing unless it is loaded.
-fn turn_layer_on(switch: &mut Switch) {
-    let mut ours = manifests::find(&IMPLICIT_LAYERS);
-    ours.retain(|layer| layer.name() == LAYER_NAME);
-    if ours.is_empty() {
-        output::warn(
-            &"the layer is not installed, so Vulkan may not follow; run `vkpick install`, or use `vkpick run --use`",
-        );
-    } else if ours.iter().any(Manifest::is_opt_in) {
-        switch.set(VKPICK_ENABLE, "1");
-    }
-    if settings::is_disabled() {
-        output::warn(&format_args!(
-            "{} is set, so Vulkan may not follow",
-            VKPICK_DISABLE
-        ));
-    }
-}
 
 /// PowerShell takes curly quotes for straight ones, and each is escaped by doubling it.
 fn for_powershell(value: &str) -> String {
@@ -59,28 +39,42 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
 }
 
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
-    let mut switch = Switch::to(
-        &args.selector,
-        &Facts::asking(settings::ask_process).plain(),
-        &[],
-    )?;
-    for (key, value) in switch.keys.clone() {
-        switch.set(&key.variable(), &value);
+    let context = Context::new(None);
+    let Switch {
+        keys,
+        mut environment,
+        mut warnings,
+    } = Switch::to(&args.selector, &context)?;
+    for (key, value) in keys {
+        environment.set(&key.variable(), value);
     }
-    turn_layer_on(&mut switch);
-    for warning in &switch.warnings {
+    // The keys do nothing unless the layer is loaded.
+    if context.layers().ours().any(Manifest::is_opt_in) {
+        environment.set(VKPICK_ENABLE, "1");
+    }
+    if let Err(not_loaded) = layer_status(&context.in_environment(environment.clone())) {
+        warnings.insert(0, not_loaded.diagnostic().so("Vulkan may not follow"));
+    }
+    for warning in &warnings {
         output::warn(warning);
     }
+    let mut changes = Vec::new();
+    for (name, value) in environment.changes() {
+        let text = value
+            .as_ref()
+            .map(|value| value.to_string_lossy().into_owned());
+        changes.push((name.clone(), text));
+    }
     let mut page = Page::default();
-    for (name, value) in &switch.changes {
+    for (name, value) in &changes {
         match (args.format, value) {
-            (Format::Json, _) => return print_json(&switch.changes),
+            (Format::Json, _) => return print_json(&changes),
             (Format::Sh, Some(value)) => page.line(&format!("export {name}={}", as_a_word(value))),
             (Format::Sh, None) => page.line(&format!("unset {name}")),
             (Format::Plain, Some(value)) => page.line(&format!("{name}={value}")),
-            (Format::Plain, None) => output::warn(&format_args!(
+            (Format::Plain, None) => output::warn(&Kind::OtherApi.problem(format!(
                 "{name} must be unset too, which this format cannot say"
-            )),
+            ))),
             (Format::Powershell, Some(value)) => {
                 page.line(&format!("$env:{name} = {}", for_powershell(value)))
             }

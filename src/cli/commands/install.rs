@@ -4,11 +4,13 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail};
 use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::system::platform::tooling;
 
 use crate::args::InstallArgs;
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::files::{self, Batch, NewFile, cannot};
 use crate::install::installed_files::InstalledFiles;
 use crate::install::leftovers;
@@ -16,9 +18,8 @@ use crate::install::location::{Location, absolute, is_taken};
 use crate::install::messages::{NOT_OURS, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
+use crate::loader::manifests::Manifest;
 use crate::output::{self, Page};
-use crate::probe::inventory;
-use crate::probe::manifests::Manifest;
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
 fn other_is_opt_in(location: &Location) -> Option<bool> {
@@ -234,14 +235,14 @@ fn warn_if_system_overrules(location: &Location, opt_in: bool) {
         return;
     };
     if opt_in && !system_is_opt_in {
-        output::warn(
-            &"the system's install is not opt-in, so the layer may be on without the variable too",
-        );
+        output::warn(&Kind::OptIn.problem(
+            "the system's install is not opt-in, so the layer may be on without the variable too",
+        ));
     }
     if !opt_in && system_is_opt_in && location.priority_root.is_none() {
-        output::warn(
-            &"the system's install is opt-in and is found first, so the layer stays opt-in",
-        );
+        output::warn(&Kind::OptIn.problem(
+            "the system's install is opt-in and is found first, so the layer stays opt-in",
+        ));
     }
 }
 
@@ -256,11 +257,10 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
         say_when_it_is_on(&location, args.opt_in, &mut page);
     }
     if location.is_live() && !location.is_system {
-        inventory::prepare_for_layer();
+        let context = Context::new(None);
+        context.prober.prepare_for_layer(context.sources());
         if tooling::loader_ignores_user() {
-            output::warn(
-                &"this terminal is elevated, and programs started from it get no user's layer; --system reaches those",
-            );
+            output::warn(&Kind::Elevated.problem("this terminal is elevated, and programs started from it get no user's layer; --system reaches those"));
         }
         warn_if_system_overrules(&location, args.opt_in);
     }

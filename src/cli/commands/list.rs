@@ -9,8 +9,9 @@ use vkpick::core::policy::{Fact, Key};
 use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::output::{self, Page};
-use crate::probe::inventory;
 use crate::report::view::View;
 use crate::report::{json, remarks, skipping};
 
@@ -90,26 +91,24 @@ fn write_table(page: &mut Page, view: &View, verbose: bool) {
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
-    let (sources, facts) = args.program.inputs(&args.keys)?;
-    let (policy, _) = sources.resolve(&facts);
-    let (enumeration, inventory) = inventory::probe_all(args.api, policy.skips_drivers())?;
+    let context = args.program.context(&Context::new(args.api), &args.keys)?;
+    let (enumeration, inventory) = context
+        .prober
+        .devices_and_inventory(context.policy().skips_drivers())?;
     if let Err(error) = &inventory
-        && sources.mentions(Key::SkipDrivers)
+        && context.sources().mentions(Key::SkipDrivers)
     {
-        output::warn(&format_args!(
+        output::warn(&Kind::SkipDrivers.problem(format!(
             "the inventory for skip_drivers is left as it was: {error:#}"
-        ));
+        )));
     }
-    let windowed_facts = facts.clone().with(Fact::Windowed, [true]);
-    let windowed = View::new(&sources, &windowed_facts, enumeration.clone());
-    let view = View {
-        api: args.api,
-        ..View::new(&sources, &facts, enumeration)
-    };
+    let with_windows = context.with_facts(context.facts.clone().with(Fact::Windowed, [true]));
+    let windowed = View::new(&with_windows, &enumeration);
+    let view = View::new(&context, &enumeration);
     for error in &view.errors {
         output::warn(error);
     }
-    let remarks = remarks::all(&view, &windowed);
+    let remarks = remarks::all(&context, &view, &windowed);
     if args.json {
         return output::print_json(&json::describe(&view, &remarks));
     }
@@ -119,13 +118,13 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     if args.verbose {
         page.line("");
-        for line in skipping::explain(&sources, &facts, inventory) {
+        for line in skipping::explain(&context, inventory) {
             page.line(&line);
         }
     }
     for remark in &remarks {
         page.line("");
-        page.styled(output::NOTABLE, remark);
+        page.remark(remark);
     }
     page.print()
 }

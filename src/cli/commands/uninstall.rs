@@ -7,6 +7,7 @@ use anyhow::Result;
 use vkpick::system::platform::tooling;
 
 use crate::args::ScopeArgs;
+use crate::diagnostic::Kind;
 use crate::install::installed_files::InstalledFiles;
 use crate::install::location::Location;
 use crate::install::messages::{NOT_OURS, left, with_advice};
@@ -71,7 +72,7 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     }
     page.print()?;
     for path in &theirs {
-        output::warn(&format_args!("left {}: {NOT_OURS}", path.display()));
+        output::warn(&Kind::FileKept.problem(format!("left {}: {NOT_OURS}", path.display())));
     }
     Ok(output::exit_code(theirs.is_empty()))
 }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use vkpick::system::platform::{self, tooling};
 
 use super::payload::{self, Activation, Library};
+use crate::diagnostic::Kind;
 use crate::files::{self, Batch, cannot};
 use crate::output;
 
@@ -121,10 +122,10 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
         let path = entry.path();
         let name = entry.file_name().into_encoded_bytes();
         if is_hash(&name) && is_in_use(&path) {
-            output::warn(&format_args!(
+            output::warn(&Kind::FileKept.problem(format!(
                 "left {}, which a program of `vkpick run` still uses; uninstall again once it has ended",
                 path.display()
-            ));
+            )));
         } else if is_hash(&name) {
             files.extend(unpacked_files(&path));
         } else if name.starts_with(b"drivers-") && is_record_of_drivers(&path) {
@@ -138,7 +139,7 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
 /// Also removes the directories that this empties, up to the cache itself.
 fn remove(file: &Path, cache: &Path) {
     if let Err(error) = tooling::remove_file(file) {
-        output::warn(&format_args!("{}: {error}", cannot("remove", file)));
+        output::warn(&Kind::FileKept.problem(format!("{}: {error}", cannot("remove", file))));
         return;
     }
     for directory in file.ancestors().skip(1) {

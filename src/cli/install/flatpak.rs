@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
+use vkpick::LAYER_NAME;
 use vkpick::system::platform::{self, tooling};
 
+use crate::diagnostic::Kind;
 use crate::files::{self, cannot};
+use crate::loader::manifests::Manifest;
 use crate::output::{self, Page};
 
 /// Shows the user's policy directory in the sandbox, at the place where the layer looks for it.
@@ -98,6 +101,20 @@ impl Flatpak {
         })
     }
 
+    pub fn has_install(&self) -> bool {
+        let manifests = self.config.join("vulkan/implicit_layer.d").read_dir();
+        let mut paths = manifests
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        paths.any(|path| {
+            Manifest::read(&path)
+                .iter()
+                .any(|layer| layer.name() == LAYER_NAME)
+        })
+    }
+
     pub fn set_grant(&self, is_granted: bool, page: &mut Page) -> Result<()> {
         let path = &self.overrides;
         let before = if path.exists() {
@@ -132,16 +149,14 @@ impl Flatpak {
         fs::create_dir_all(&directory).with_context(|| cannot("write", &directory))?;
         let private = self.config.join("vkpick/policy.toml");
         if private.exists() {
-            output::warn(&format_args!(
+            output::warn(&Kind::Sandbox.problem(format!(
                 "{} is now covered by {}; move what you need there",
                 private.display(),
                 directory.display()
-            ));
+            )));
         }
         if !self.is_known {
-            output::warn(
-                &"no application of that ID is installed yet; `flatpak list --app` shows those that are",
-            );
+            output::warn(&Kind::Sandbox.problem("no application of that ID is installed yet; `flatpak list --app` shows those that are"));
         }
         self.set_grant(true, page)
     }

@@ -8,7 +8,7 @@ use vkpick::system::platform::tooling;
 use super::location::{Location, is_taken};
 use super::payload::{all_library_paths, files_behind};
 use super::receipt::Receipt;
-use crate::probe::manifests::Manifest;
+use crate::loader::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
 const FORMAT_1_FIELDS: [&str; 9] = [

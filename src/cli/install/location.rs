@@ -10,7 +10,7 @@ use super::flatpak::Flatpak;
 use super::payload::{all_library_paths, all_manifest_paths};
 use crate::args::ScopeArgs;
 use crate::files::cannot;
-use crate::probe::manifests::Manifest;
+use crate::loader::manifests::Manifest;
 
 pub struct Location {
     pub is_system: bool,

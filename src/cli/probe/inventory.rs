@@ -7,10 +7,10 @@
 //! For example, these manifests give three drivers:
 //!
 //! ```text
-//! intel_icd.x86_64.json   lists one GPU          Outcome::Devices
+//! intel_icd.x86_64.json   lists one GPU          IcdStatus::Devices
 //! intel_icd.i686.json     cannot be loaded here  joins its 64-bit build above
-//! radeon_icd.json         crashes                Outcome::Broken
-//! old_icd.json            its library is gone    Outcome::Unknown
+//! radeon_icd.json         crashes                IcdStatus::Broken
+//! old_icd.json            its library is gone    IcdStatus::Unknown
 //! ```
 //!
 //! The check then loads all but radeon, and must find exactly the Intel GPU.
@@ -19,17 +19,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::Key;
-use vkpick::core::registry::Api;
+use vkpick::core::policy::{Key, Sources};
 use vkpick::core::skip::inventory::{self, Icd, IcdStatus, Inventory};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::{self, tooling};
-use vkpick::system::settings;
 use vkpick::system::skip::store::{self, Knowledge, stamped};
 
-use super::manifests::{self, Manifest};
-use super::{Enumeration, ProbeError};
-use crate::{files, output, probe};
+use super::{Enumeration, ProbeError, Prober};
+use crate::diagnostic::Kind;
+use crate::loader::manifests::{self, Manifest};
+use crate::{files, output};
 
 /// What distributions add to the names of a driver's two manifests.
 const SIZE_MARKS: [&str; 6] = [".x86_64", ".i686", ".i386", ".i586", "64", "32"];
@@ -43,35 +42,9 @@ fn entry_for(manifest: &Manifest, library: Option<PathBuf>) -> inventory::IcdMan
     }
 }
 
-/// Loads one driver alone. Gives where its library was found, and what came of it.
-fn try_driver(manifest: &Manifest) -> Result<(Option<PathBuf>, IcdStatus)> {
-    if manifest.is_portability_driver {
-        let why = "only programs that ask for it get it";
-        return Ok((None, IcdStatus::Unknown(why.to_owned())));
-    }
-    match probe::one_driver(manifest) {
-        Ok(enumeration) => Ok((enumeration.library, IcdStatus::Devices(enumeration.devices))),
-        Err(ProbeError::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
-        Err(ProbeError::Died(what)) => {
-            Ok((probe::locate_library(manifest), IcdStatus::Broken(what)))
-        }
-        Err(failure) => bail!("{}: {failure}", manifest.path.display()),
-    }
-}
-
 /// The 32-bit build of the library that a manifest names, if there is one.
 fn library_for_32_bits(manifest: &Manifest) -> Option<PathBuf> {
     tooling::build_for_32_bits(manifest.library_path.as_deref()?)
-}
-
-fn inspect_driver(manifest: &Manifest) -> Result<Icd> {
-    let (library, outcome) = try_driver(manifest)?;
-    let mut manifests = vec![entry_for(manifest, library.or_else(|| manifest.library()))];
-    // A manifest with a bare library name serves both bitnesses.
-    if let Some(library) = library_for_32_bits(manifest) {
-        manifests.push(entry_for(manifest, Some(library)));
-    }
-    Ok(Icd { manifests, outcome })
 }
 
 /// A manifest's path without its mark of bitness, which is the same for both builds.
@@ -95,20 +68,6 @@ fn add_other_bitness(drivers: &mut Vec<Icd>, manifest: &Manifest) {
         manifests: vec![entry],
         outcome: IcdStatus::Unknown("it is for programs of another word size".to_owned()),
     });
-}
-
-fn inspect_all_drivers() -> Result<Vec<Icd>> {
-    let (native, others): (Vec<Manifest>, Vec<Manifest>) = manifests::find(&DRIVERS)
-        .into_iter()
-        .partition(Manifest::is_native);
-    let mut drivers = Vec::new();
-    for manifest in &native {
-        drivers.push(inspect_driver(manifest)?);
-    }
-    for manifest in &others {
-        add_other_bitness(&mut drivers, manifest);
-    }
-    Ok(drivers)
 }
 
 /// The manifests' file names, for the drivers that crash or hang.
@@ -138,7 +97,7 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a DeviceInfo>, seen: &[Devi
 }
 
 fn has_idle_gpu(devices: &[DeviceInfo]) -> bool {
-    probe::bus::gpus_without_device(devices).next().is_some()
+    super::bus::gpus_without_device(devices).next().is_some()
 }
 
 /// What the command has just learnt by loading all drivers together.
@@ -147,60 +106,6 @@ enum Together {
     Lived,
     Died,
     Untried,
-}
-
-/// Whether a driver that died alone also kills a program that has the healthy drivers too.
-fn kills_programs(driver: &Icd, mut suspects: Vec<String>, together: Together) -> bool {
-    suspects.retain(|suspect| driver.names().all(|name| name != *suspect));
-    match together {
-        Together::Lived => false,
-        Together::Died if suspects.is_empty() => true,
-        _ => probe::without_drivers(None, &suspects).is_err(),
-    }
-}
-
-/// One failed inspection must not take a working GPU from every program.
-fn confirm_broken_icds(drivers: &mut [Icd], together: Together) {
-    let suspects = broken_names(drivers);
-    for driver in drivers {
-        if let IcdStatus::Broken(what) = &driver.outcome
-            && !kills_programs(driver, suspects.clone(), together)
-        {
-            output::warn(&format_args!(
-                "the driver {} {what} when it was inspected alone, but works beside the others; \
-                 skip_drivers skips no working driver until `vkpick list` can inspect it",
-                driver.manifests[0].file.path
-            ));
-            driver.outcome = IcdStatus::FailsOnlyAlone(what.clone());
-        }
-    }
-}
-
-/// Inspects every driver, and saves the result.
-fn take_anew(known: Together) -> Result<Inventory> {
-    let file = store::inventory_file().context("HOME is not set")?;
-    // Inspecting is slow, so first make sure that the result can be saved. The batch is never
-    // committed, so the old inventory stays if this one fails.
-    files::Batch::default().add(&files::NewFile::new(file.clone(), Vec::new()))?;
-    let machine = platform::machine_stamp();
-    let mut drivers = inspect_all_drivers()?;
-    confirm_broken_icds(&mut drivers, known);
-    let together = probe::without_drivers(None, &broken_names(&drivers))?;
-    // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
-    ensure!(
-        drivers.iter().any(Icd::fails_only_alone)
-            || same_devices(drivers.iter().flat_map(Icd::devices), &together.devices),
-        "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
-    );
-    let inventory = Inventory {
-        loader: together.loader,
-        bitness: usize::BITS,
-        machine,
-        has_idle_gpu: has_idle_gpu(&together.devices),
-        drivers,
-    };
-    files::replace(&file, &store::content_with(&file, &inventory))?;
-    Ok(inventory)
 }
 
 /// Whether a probe of all drivers, which found `seen`, bears the inventory out.
@@ -212,96 +117,207 @@ fn agrees_with_enumeration(saved: &Inventory, seen: &[DeviceInfo]) -> bool {
         && saved.has_idle_gpu == has_idle_gpu(seen)
 }
 
-/// Whether a driver that could not be loaded for the inventory can be loaded now.
-fn has_become_loadable(driver: &Icd) -> bool {
-    if !matches!(driver.outcome, IcdStatus::Unknown(_)) {
-        return false;
-    }
-    for manifest in Manifest::read_as(&DRIVERS, Path::new(&driver.manifests[0].file.path)) {
-        if manifest.is_native()
-            && let Ok((_, outcome)) = try_driver(&manifest)
-            && !matches!(outcome, IcdStatus::Unknown(_))
-        {
-            return true;
+impl Prober {
+    /// Loads one driver alone. Gives where its library was found, and what came of it.
+    fn try_driver(&self, manifest: &Manifest) -> Result<(Option<PathBuf>, IcdStatus)> {
+        if manifest.is_portability_driver {
+            let why = "only programs that ask for it get it";
+            return Ok((None, IcdStatus::Unknown(why.to_owned())));
+        }
+        match self.one_driver(manifest) {
+            Ok(enumeration) => Ok((enumeration.library, IcdStatus::Devices(enumeration.devices))),
+            Err(ProbeError::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
+            Err(ProbeError::Died(what)) => {
+                Ok((self.locate_library(manifest), IcdStatus::Broken(what)))
+            }
+            Err(failure) => bail!("{}: {failure}", manifest.path.display()),
         }
     }
-    false
-}
 
-/// The saved inventory if it still holds, or else a new one. `seen` is what a probe of all drivers
-/// has just found, if the caller has one.
-pub fn current(seen: Option<&[DeviceInfo]>) -> Result<Inventory> {
-    let together = match seen {
-        Some(_) => Together::Lived,
-        None => Together::Untried,
-    };
-    let Knowledge::Fresh(saved) = store::knowledge() else {
-        return take_anew(together);
-    };
-    // A driver can recover though none of its files changed.
-    let still_holds = match seen {
-        Some(seen) => agrees_with_enumeration(&saved, seen),
-        None => !saved.drivers.iter().any(has_become_loadable),
-    };
-    if still_holds {
-        Ok(saved)
-    } else {
-        take_anew(together)
-    }
-}
-
-/// Has the inventory ready, if the policy has a use for it.
-pub fn prepare_for_layer() {
-    let is_needed = platform::CAN_SKIP_DRIVERS && settings::load(&[]).mentions(Key::SkipDrivers);
-    if !is_needed {
-        return;
-    }
-    if let Err(error) = current(None) {
-        output::warn(&format_args!("skip_drivers cannot work: {error:#}"));
-    }
-}
-
-/// An inventory that names the broken drivers, for use after a probe has died.
-fn with_broken_drivers() -> Option<Inventory> {
-    let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
-    if let Knowledge::Fresh(saved) = store::knowledge()
-        && names_one(&saved)
-        && !saved.drivers.iter().any(has_become_loadable)
-    {
-        return Some(saved);
-    }
-    // A driver can also break though none of its files changed.
-    take_anew(Together::Died).ok().filter(names_one)
-}
-
-/// Every device, and the inventory. If a driver dies, the devices are those of the others, provided
-/// that the policy skips it.
-pub fn probe_all(
-    api: Option<Api>,
-    skips_drivers: bool,
-) -> Result<(Enumeration, Result<Inventory>)> {
-    let failure = match probe::all_devices(api) {
-        Ok(enumeration) => {
-            // The inventory is taken with the newest Vulkan version. Another may show other facts.
-            let comparable = api.is_none().then_some(&enumeration.devices[..]);
-            let inventory = current(comparable);
-            return Ok((enumeration, inventory));
+    fn inspect_driver(&self, manifest: &Manifest) -> Result<Icd> {
+        let (library, outcome) = self.try_driver(manifest)?;
+        let mut manifests = vec![entry_for(manifest, library.or_else(|| manifest.library()))];
+        // A manifest with a bare library name serves both bitnesses.
+        if let Some(library) = library_for_32_bits(manifest) {
+            manifests.push(entry_for(manifest, Some(library)));
         }
-        Err(failure @ ProbeError::Died(_)) => failure,
-        Err(failure) => return Err(failure.into()),
-    };
-    let Some(inventory) = with_broken_drivers() else {
-        return Err(failure.into());
-    };
-    let broken = broken_names(&inventory.drivers);
-    let names = broken.join(", ");
-    if !skips_drivers {
-        bail!(
-            "{failure}, in the driver {names}; skip_drivers = true keeps it out of programs, and `vkpick doctor` says more"
+        Ok(Icd { manifests, outcome })
+    }
+
+    fn inspect_all_drivers(&self) -> Result<Vec<Icd>> {
+        let (native, others): (Vec<Manifest>, Vec<Manifest>) =
+            manifests::find(&DRIVERS, &self.environment)
+                .into_iter()
+                .partition(Manifest::is_native);
+        let mut drivers = Vec::new();
+        for manifest in &native {
+            drivers.push(self.inspect_driver(manifest)?);
+        }
+        for manifest in &others {
+            add_other_bitness(&mut drivers, manifest);
+        }
+        Ok(drivers)
+    }
+
+    /// Whether a driver that died alone also kills a program that has the healthy drivers too.
+    fn kills_programs(
+        &self,
+        driver: &Icd,
+        mut candidates: Vec<String>,
+        together: Together,
+    ) -> bool {
+        candidates.retain(|candidate| driver.names().all(|name| name != *candidate));
+        match together {
+            Together::Lived => false,
+            Together::Died if candidates.is_empty() => true,
+            _ => self.without_drivers(None, &candidates).is_err(),
+        }
+    }
+
+    /// One failed inspection must not take a working GPU from every program.
+    fn confirm_broken_icds(&self, drivers: &mut [Icd], together: Together) {
+        let candidates = broken_names(drivers);
+        for driver in drivers {
+            if let IcdStatus::Broken(what) = &driver.outcome
+                && !self.kills_programs(driver, candidates.clone(), together)
+            {
+                output::warn(&Kind::BrokenDriver.problem(format!(
+                "the driver {} {what} when it was inspected alone, but works beside the others; \
+                 skip_drivers skips no working driver until `vkpick list` can inspect it",
+                driver.manifests[0].file.path
+            )));
+                driver.outcome = IcdStatus::FailsOnlyAlone(what.clone());
+            }
+        }
+    }
+
+    /// Inspects every driver, and saves the result.
+    fn take_anew(&self, known: Together) -> Result<Inventory> {
+        let file = store::inventory_file(&self.environment).context("HOME is not set")?;
+        // Inspecting is slow, so first make sure that the result can be saved. The batch is never
+        // committed, so the old inventory stays if this one fails.
+        files::Batch::default().add(&files::NewFile::new(file.clone(), Vec::new()))?;
+        let machine = platform::machine_stamp();
+        let mut drivers = self.inspect_all_drivers()?;
+        self.confirm_broken_icds(&mut drivers, known);
+        let together = self.without_drivers(None, &broken_names(&drivers))?;
+        // Otherwise the loader has a driver that we did not find, or the drivers affect each other.
+        ensure!(
+            drivers.iter().any(Icd::fails_only_alone)
+                || same_devices(drivers.iter().flat_map(Icd::devices), &together.devices),
+            "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
         );
+        let inventory = Inventory {
+            loader: together.loader,
+            bitness: usize::BITS,
+            machine,
+            has_idle_gpu: has_idle_gpu(&together.devices),
+            drivers,
+        };
+        files::replace(&file, &store::content_with(&file, &inventory))?;
+        Ok(inventory)
     }
-    output::warn(&format_args!(
-        "{failure}, in the driver {names}, which is left out"
-    ));
-    Ok((probe::without_drivers(api, &broken)?, Ok(inventory)))
+
+    /// Whether a driver that could not be loaded for the inventory can be loaded now.
+    fn has_become_loadable(&self, driver: &Icd) -> bool {
+        if !matches!(driver.outcome, IcdStatus::Unknown(_)) {
+            return false;
+        }
+        for manifest in Manifest::read_as(&DRIVERS, Path::new(&driver.manifests[0].file.path)) {
+            if manifest.is_native()
+                && let Ok((_, outcome)) = self.try_driver(&manifest)
+                && !matches!(outcome, IcdStatus::Unknown(_))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// The saved inventory if it still holds, or else a new one. `seen` is what a probe of all drivers
+    /// has just found, if the caller has one.
+    pub fn inventory(&self, seen: Option<&[DeviceInfo]>) -> Result<Inventory> {
+        let together = match seen {
+            Some(_) => Together::Lived,
+            None => Together::Untried,
+        };
+        let Knowledge::Fresh(saved) = store::knowledge(&self.environment) else {
+            return self.take_anew(together);
+        };
+        // A driver can recover though none of its files changed.
+        let still_holds = match seen {
+            Some(seen) => agrees_with_enumeration(&saved, seen),
+            None => !saved
+                .drivers
+                .iter()
+                .any(|icd| self.has_become_loadable(icd)),
+        };
+        if still_holds {
+            Ok(saved)
+        } else {
+            self.take_anew(together)
+        }
+    }
+
+    /// An inventory that names the broken drivers, for use after a probe has died.
+    fn with_broken_drivers(&self) -> Option<Inventory> {
+        let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
+        if let Knowledge::Fresh(saved) = store::knowledge(&self.environment)
+            && names_one(&saved)
+            && !saved
+                .drivers
+                .iter()
+                .any(|icd| self.has_become_loadable(icd))
+        {
+            return Some(saved);
+        }
+        // A driver can also break though none of its files changed.
+        self.take_anew(Together::Died).ok().filter(names_one)
+    }
+
+    /// Every device, and the inventory. If a driver dies, the devices are those of the others, provided
+    /// that the policy skips it.
+    pub fn devices_and_inventory(
+        &self,
+        skips_drivers: bool,
+    ) -> Result<(Enumeration, Result<Inventory>)> {
+        let failure = match self.all_devices() {
+            Ok(enumeration) => {
+                // The inventory is taken with the newest Vulkan version. Another may show other facts.
+                let comparable = self.api.is_none().then_some(&enumeration.devices[..]);
+                let inventory = self.inventory(comparable);
+                return Ok((enumeration, inventory));
+            }
+            Err(failure @ ProbeError::Died(_)) => failure,
+            Err(failure) => return Err(failure.into()),
+        };
+        let Some(inventory) = self.with_broken_drivers() else {
+            return Err(failure.into());
+        };
+        self.warn_of_faulty_layers();
+        let broken = broken_names(&inventory.drivers);
+        let names = broken.join(", ");
+        if !skips_drivers {
+            bail!(
+                "{failure}, in the driver {names}; skip_drivers = true keeps it out of programs, and `vkpick doctor` says more"
+            );
+        }
+        output::warn(&Kind::BrokenDriver.problem(format!(
+            "{failure}, in the driver {names}, which is left out"
+        )));
+        Ok((self.without_drivers(self.api, &broken)?, Ok(inventory)))
+    }
+
+    /// Has the inventory ready, if the policy has a use for it.
+    pub fn prepare_for_layer(&self, sources: &Sources) {
+        let is_needed = platform::CAN_SKIP_DRIVERS && sources.mentions(Key::SkipDrivers);
+        if !is_needed {
+            return;
+        }
+        if let Err(error) = self.inventory(None) {
+            output::warn(
+                &Kind::SkipDrivers.problem(format!("skip_drivers cannot work: {error:#}")),
+            );
+        }
+    }
 }

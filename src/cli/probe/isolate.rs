@@ -1,33 +1,27 @@
-//! Tells another layer's fault from a driver's.
+//! Finds the other layers that make a probe fail.
 //!
 //! Other layers stay on in a probe, since they shape what our layer receives. So an overlay that
-//! crashes would seem to be a fault of every driver. When a probe fails, it is therefore repeated:
+//! crashes would make every driver seem broken. When a probe fails, it is therefore repeated:
 //!
 //! ```text
 //! with every layer         crashes
-//! with no layer            works      so the drivers are innocent
+//! with no layer            works      so the drivers are sound
 //! with Mesa's layer alone  works
-//! with the overlay alone   crashes    so it is at fault, and is off in every later probe
+//! with the overlay alone   crashes    so it is faulty, and is off in every later probe
 //! ```
 //!
 //! A layer is turned off by the variable in its manifest, which every loader obeys.
 
 use std::path::PathBuf;
-use std::process::Command;
-use std::sync::{Mutex, PoisonError};
-use std::{env, thread};
+use std::thread;
 
 use vkpick::LAYER_NAME;
 use vkpick::core::env_vars::{DISABLE_LAYERS, ENABLE_LAYERS, INSTANCE_LAYERS};
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 
-use super::{Enumeration, ProbeError, ask, manifests};
-
-/// These add layers that may have no switch of their own.
-const LAYER_LISTS: [&str; 2] = [INSTANCE_LAYERS, ENABLE_LAYERS];
-
-/// Makes the child for one probe, as often as it is needed.
-type MakeChild<'a> = &'a (dyn Fn() -> Result<Command, ProbeError> + Sync);
+use super::{Enumeration, Probe, ProbeError};
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::manifests;
 
 #[derive(Clone, PartialEq)]
 enum OtherLayer {
@@ -36,90 +30,68 @@ enum OtherLayer {
         manifest: PathBuf,
         switch: String,
     },
-    /// The layers that one of `LAYER_LISTS` names.
+    /// The layers that this variable names, which may have no switch of their own.
     ListedIn(&'static str),
 }
 
-/// A layer that keeps programs from listing the devices.
-#[derive(Clone)]
-pub struct FaultyLayer {
-    layer: OtherLayer,
-    /// What happened, as a verb phrase.
-    what: String,
-}
+/// A layer, and what it did as a verb phrase.
+type Failure = (OtherLayer, String);
 
-/// What the probes have shown so far. It is kept because each hang takes long to find.
-struct Isolation {
-    faults: Vec<FaultyLayer>,
-    /// How many of the faults the user has been told of.
-    told: usize,
+/// What the probes have shown so far.
+#[derive(Default)]
+pub(super) struct Isolation {
+    faulty: Vec<OtherLayer>,
+    pub unreported: Vec<Diagnostic>,
     has_bad_driver: bool,
 }
 
-static CASE: Mutex<Isolation> = Mutex::new(Isolation {
-    faults: Vec::new(),
-    told: 0,
-    has_bad_driver: false,
-});
-
-impl FaultyLayer {
-    pub fn problem(&self) -> String {
-        let what = &self.what;
-        match &self.layer {
-            OtherLayer::Implicit { name, manifest, .. } => {
-                format!("the layer {name} of {} {what}", manifest.display())
-            }
-            OtherLayer::ListedIn(variable) => format!("a layer that {variable} names {what}"),
-        }
-    }
-
-    pub fn fix(&self) -> String {
-        match &self.layer {
-            OtherLayer::Implicit { switch, .. } => {
-                format!("update or remove that layer, or turn it off with {switch}=1")
-            }
-            OtherLayer::ListedIn(variable) => format!("unset {variable}"),
-        }
-    }
-}
-
 impl OtherLayer {
-    fn turn_off(&self, child: &mut Command) {
-        match self {
-            Self::Implicit { switch, .. } => child.env(switch, "1"),
-            Self::ListedIn(variable) => child.env_remove(variable),
-        };
-    }
-
     fn switch(&self) -> &str {
         match self {
             Self::Implicit { switch, .. } => switch,
             Self::ListedIn(variable) => variable,
         }
     }
+
+    fn diagnostic(&self, what: &str) -> Diagnostic {
+        match self {
+            Self::Implicit {
+                name,
+                manifest,
+                switch,
+            } => Kind::FaultyLayer
+                .problem(format!("the layer {name} of {} {what}", manifest.display()))
+                .cure(format!(
+                    "update or remove that layer, or turn it off with {switch}=1"
+                )),
+            Self::ListedIn(variable) => Kind::FaultyLayer
+                .problem(format!("a layer that {variable} names {what}"))
+                .cure(format!("unset {variable}")),
+        }
+    }
 }
 
-/// Every layer but ours that may be in a program started from here.
-fn suspects() -> Vec<OtherLayer> {
-    let mut suspects = Vec::new();
-    for layer in manifests::find(&IMPLICIT_LAYERS) {
+/// Every layer but ours that may be in the probe.
+fn other_layers(probe: &Probe) -> Vec<OtherLayer> {
+    let mut layers = Vec::new();
+    for layer in manifests::find(&IMPLICIT_LAYERS, &probe.environment) {
         if layer.name() != LAYER_NAME
             && layer.is_native()
             && let Some(switch) = layer.off_switch()
         {
-            suspects.push(OtherLayer::Implicit {
+            layers.push(OtherLayer::Implicit {
                 name: layer.name().to_owned(),
                 manifest: layer.path.clone(),
                 switch: switch.to_owned(),
             });
         }
     }
-    for variable in LAYER_LISTS {
-        if env::var_os(variable).is_some() {
-            suspects.push(OtherLayer::ListedIn(variable));
+    for variable in [INSTANCE_LAYERS, ENABLE_LAYERS] {
+        if probe.environment.has(variable) {
+            layers.push(OtherLayer::ListedIn(variable));
         }
     }
-    suspects
+    layers
 }
 
 /// What happened, if a layer could have caused it.
@@ -130,126 +102,108 @@ fn symptom(answer: &Result<Enumeration, ProbeError>) -> Option<&str> {
     }
 }
 
-fn ask_without<'a>(
-    make_child: MakeChild<'_>,
-    layers: impl IntoIterator<Item = &'a OtherLayer>,
-) -> Result<Enumeration, ProbeError> {
-    let mut child = make_child()?;
+fn without<'a>(probe: &Probe, layers: impl IntoIterator<Item = &'a OtherLayer>) -> Probe {
+    let mut probe = probe.clone();
     for layer in layers {
-        layer.turn_off(&mut child);
+        match layer {
+            OtherLayer::Implicit { switch, .. } => probe.environment.set(switch, "1"),
+            OtherLayer::ListedIn(variable) => probe.environment.unset(variable),
+        }
     }
-    ask(child)
+    probe
 }
 
-/// Takes a probe with every other layer off.
-pub(super) fn ask_without_layers(make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
-    ask_without(make_child, &suspects())
+pub(super) fn run_without_layers(probe: &Probe) -> Result<Enumeration, ProbeError> {
+    without(probe, &other_layers(probe)).run()
 }
 
-fn try_alone(
-    make_child: MakeChild<'_>,
-    layer: &OtherLayer,
-    all: &[OtherLayer],
-) -> Option<FaultyLayer> {
-    let mut child = make_child().ok()?;
-    let mut filter: Vec<String> = env::var(DISABLE_LAYERS).into_iter().collect();
-    for other in all {
-        if other.switch() != layer.switch() {
-            other.turn_off(&mut child);
-        } else if let (OtherLayer::Implicit { name, .. }, OtherLayer::Implicit { name: kept, .. }) =
+/// What the probe does wrong with this layer alone.
+fn try_alone(probe: &Probe, layer: &OtherLayer, all: &[OtherLayer]) -> Option<String> {
+    let (same_switch, others): (Vec<_>, Vec<_>) = all
+        .iter()
+        .partition(|other| other.switch() == layer.switch());
+    let mut probe = without(probe, others);
+    // Only the loader's filter can part layers that share a switch.
+    let mut filter = Vec::from_iter(probe.environment.get(DISABLE_LAYERS));
+    for other in same_switch {
+        if let (OtherLayer::Implicit { name, .. }, OtherLayer::Implicit { name: kept, .. }) =
             (other, layer)
             && name != kept
         {
-            // The two share a switch, so only the loader's filter can part them.
             filter.push(name.clone());
         }
     }
     if !filter.is_empty() {
-        child.env(DISABLE_LAYERS, filter.join(","));
+        probe.environment.set(DISABLE_LAYERS, filter.join(","));
     }
-    Some(FaultyLayer {
-        layer: layer.clone(),
-        what: symptom(&ask(child))?.to_owned(),
-    })
+    symptom(&probe.run()).map(str::to_owned)
 }
 
 /// Tries them all at the same time, so that several hangs take no longer than one.
 fn try_each(
     layers: &[OtherLayer],
-    trial: impl Fn(&OtherLayer) -> Option<FaultyLayer> + Sync,
-) -> Vec<FaultyLayer> {
+    trial: impl Fn(&OtherLayer) -> Option<String> + Sync,
+) -> Vec<Failure> {
     thread::scope(|scope| {
         let trials: Vec<_> = layers
             .iter()
             .map(|layer| scope.spawn(|| trial(layer)))
             .collect();
-        trials
-            .into_iter()
-            .filter_map(|trial| trial.join().ok()?)
-            .collect()
+        let mut failures = Vec::new();
+        for (layer, trial) in layers.iter().zip(trials) {
+            if let Ok(Some(what)) = trial.join() {
+                failures.push((layer.clone(), what));
+            }
+        }
+        failures
     })
 }
 
 impl Isolation {
-    fn guilty(&self) -> impl Iterator<Item = &OtherLayer> {
-        self.faults.iter().map(|fault| &fault.layer)
+    /// Runs a probe without the faulty layers. So if it fails, the cause is a driver.
+    pub fn run(&mut self, probe: &Probe) -> Result<Enumeration, ProbeError> {
+        // This order spares a second wait for a driver that hangs.
+        if self.has_bad_driver {
+            run_without_layers(probe)?;
+        }
+        let answer = without(probe, &self.faulty).run();
+        match symptom(&answer) {
+            Some(what) if !other_layers(probe).is_empty() => self.run_again(probe, what),
+            _ => answer,
+        }
     }
 
-    /// For a probe that works with no layer, and did `what` with them.
-    fn find_faults(&self, make_child: MakeChild<'_>, what: &str) -> Vec<FaultyLayer> {
-        let all = suspects();
+    /// For a probe that did `what`, and has layers that may be the cause.
+    fn run_again(&mut self, probe: &Probe, what: &str) -> Result<Enumeration, ProbeError> {
+        let without_layers =
+            run_without_layers(probe).inspect_err(|_| self.has_bad_driver = true)?;
+        let failures = self.find_faulty(probe, what);
+        if failures.is_empty() {
+            return Ok(without_layers);
+        }
+        for (layer, what) in failures {
+            self.unreported.push(layer.diagnostic(&what));
+            self.faulty.push(layer);
+        }
+        Ok(without(probe, &self.faulty).run().unwrap_or(without_layers))
+    }
+
+    fn find_faulty(&self, probe: &Probe, what: &str) -> Vec<Failure> {
+        let all = other_layers(probe);
         let mut untried = all.clone();
-        untried.retain(|layer| !self.guilty().any(|guilty| guilty == layer));
-        let faults = try_each(&untried, |layer| try_alone(make_child, layer, &all));
-        if !faults.is_empty() {
-            return faults;
+        untried.retain(|layer| !self.faulty.contains(layer));
+        let failures = try_each(&untried, |layer| try_alone(probe, layer, &all));
+        if !failures.is_empty() {
+            return failures;
         }
         // Some layers fail only together. Those are the ones whose absence helps.
         try_each(&untried, |layer| {
-            ask_without(make_child, self.guilty().chain([layer])).ok()?;
-            Some(FaultyLayer {
-                layer: layer.clone(),
-                what: format!("{what} beside another layer, though it works alone"),
-            })
+            without(probe, self.faulty.iter().chain([layer]))
+                .run()
+                .ok()?;
+            Some(format!(
+                "{what} beside another layer, though it works alone"
+            ))
         })
     }
-
-    fn enumeration(&mut self, make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
-        // This order spares a second wait for a driver that hangs.
-        if self.has_bad_driver {
-            ask_without_layers(make_child)?;
-        }
-        let answer = ask_without(make_child, self.guilty());
-        let Some(what) = symptom(&answer) else {
-            return answer;
-        };
-        if suspects().is_empty() {
-            return answer;
-        }
-        let without_layers = ask_without_layers(make_child);
-        if without_layers.is_err() {
-            self.has_bad_driver = true;
-            return without_layers;
-        }
-        let faults = self.find_faults(make_child, what);
-        if faults.is_empty() {
-            return without_layers;
-        }
-        self.faults.extend(faults);
-        ask_without(make_child, self.guilty()).or(without_layers)
-    }
-}
-
-/// Takes a probe without the layers that are at fault. So if it fails, a driver is to blame.
-pub(super) fn ask_despite_layers(make_child: MakeChild<'_>) -> Result<Enumeration, ProbeError> {
-    let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
-    case.enumeration(make_child)
-}
-
-/// The faults that have been found since the last call. The caller tells the user of them.
-pub fn new_faults() -> Vec<FaultyLayer> {
-    let mut case = CASE.lock().unwrap_or_else(PoisonError::into_inner);
-    let faults = case.faults[case.told..].to_vec();
-    case.told = case.faults.len();
-    faults
 }

@@ -7,13 +7,15 @@
 pub mod bus;
 #[allow(unsafe_code)]
 pub mod inspect;
-pub mod inventory;
-pub mod isolate;
-pub mod manifests;
+mod inventory;
+mod isolate;
 
-use std::path::{Path, PathBuf};
+use std::cell::{OnceCell, RefCell};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{env, fmt};
+use std::rc::Rc;
+use std::{env, fmt, mem};
 
 use serde::{Deserialize, Serialize};
 use vkpick::core::device::DeviceInfo;
@@ -22,11 +24,14 @@ use vkpick::core::env_vars::{
     VKPICK_DISABLE,
 };
 use vkpick::core::loader::LoaderVersion;
+use vkpick::core::policy::Key;
 use vkpick::core::registry::Api;
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{Environment, tooling};
 
+use crate::diagnostic::Diagnostic;
+use crate::loader::manifests::Manifest;
 use crate::output;
-use manifests::Manifest;
+use isolate::Isolation;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Enumeration {
@@ -74,125 +79,183 @@ fn cannot_start(error: std::io::Error) -> ProbeError {
     ProbeError::Broken(format!("could not start: {error}"))
 }
 
-/// A child that sees what any program started from here would.
-fn plain_child() -> Result<Command, ProbeError> {
-    let mut child = Command::new(env::current_exe().map_err(cannot_start)?);
-    child
-        .arg("inspect")
-        .stdin(Stdio::null())
-        .stderr(Stdio::null())
-        .env("VKPICK_LOG", "off");
-    Ok(child)
+/// The arguments and the environment of one child.
+#[derive(Clone)]
+struct Probe {
+    arguments: Vec<OsString>,
+    environment: Environment,
 }
 
-/// A child that sees the list which our layer receives. The layer is off, and so are the filters
-/// that come after it.
-fn unfiltered_child() -> Result<Command, ProbeError> {
-    let mut child = plain_child()?;
-    child.env(VKPICK_DISABLE, "1");
-    for name in LOADER_ID_FILTERS {
-        child.env_remove(name);
+impl Probe {
+    /// One that sees what any program would.
+    fn plain(environment: &Environment) -> Self {
+        let mut environment = environment.clone();
+        environment.set(&Key::Log.variable(), "off");
+        Self {
+            arguments: Vec::new(),
+            environment,
+        }
     }
-    // Mesa's layer may still reorder. It must not cut the list, as it does for `!` and for
-    // FORCE_DEFAULT, or exit, as it does for `list`.
-    child.env_remove(FORCE_DEFAULT);
-    for name in [MESA_DEVICE_SELECT, DRI_PRIME] {
-        match env::var(name) {
-            Ok(value) if value != "list" => child.env(name, value.trim_end_matches('!')),
-            _ => child.env_remove(name),
+
+    /// One that sees the list which our layer receives. The layer is off, and so are the filters that
+    /// come after it.
+    fn unfiltered(environment: &Environment) -> Self {
+        let mut probe = Self::plain(environment);
+        let environment = &mut probe.environment;
+        environment.set(VKPICK_DISABLE, "1");
+        for name in LOADER_ID_FILTERS {
+            environment.unset(name);
+        }
+        // Mesa's layer may still reorder. It must not cut the list, as it does for `!` and for
+        // FORCE_DEFAULT, or exit, as it does for `list`.
+        environment.unset(FORCE_DEFAULT);
+        for name in [MESA_DEVICE_SELECT, DRI_PRIME] {
+            match environment.get(name) {
+                Some(value) if value != "list" => {
+                    environment.set(name, value.trim_end_matches('!'))
+                }
+                _ => environment.unset(name),
+            }
+        }
+        probe
+    }
+
+    /// One that first loads a driver's library, and reports where it was found.
+    fn of_library(environment: &Environment, library: PathBuf) -> Self {
+        Self {
+            arguments: vec!["--".into(), library.into()],
+            ..Self::unfiltered(environment)
+        }
+    }
+
+    fn run(&self) -> Result<Enumeration, ProbeError> {
+        let mut child = Command::new(env::current_exe().map_err(cannot_start)?);
+        child.arg("inspect").args(&self.arguments);
+        self.environment.apply_to(&mut child);
+        let output = child
+            .stdin(Stdio::null())
+            .stderr(Stdio::null())
+            .output()
+            .map_err(cannot_start)?;
+        let Ok(answer) = serde_json::from_slice::<Result<Enumeration, ProbeError>>(&output.stdout)
+        else {
+            return Err(ProbeError::Died(tooling::describe_death(output.status)));
         };
-    }
-    Ok(child)
-}
-
-/// A child that first loads one driver's library, and reports where it was found.
-fn child_for_library(library: &Path) -> Result<Command, ProbeError> {
-    let mut child = unfiltered_child()?;
-    child.arg("--").arg(library);
-    Ok(child)
-}
-
-fn ask(mut child: Command) -> Result<Enumeration, ProbeError> {
-    let output = child.output().map_err(cannot_start)?;
-    let Ok(answer) = serde_json::from_slice::<Result<Enumeration, ProbeError>>(&output.stdout)
-    else {
-        return Err(ProbeError::Died(tooling::describe_death(output.status)));
-    };
-    let mut enumeration = answer?;
-    for (device, is_basic) in enumeration
-        .devices
-        .iter_mut()
-        .zip(&enumeration.only_basic_queries)
-    {
-        device.only_basic_queries = *is_basic;
-    }
-    Ok(enumeration)
-}
-
-/// Every device, as the layer receives them in a program of this Vulkan version, or of the newest.
-pub fn all_devices(api: Option<Api>) -> Result<Enumeration, ProbeError> {
-    without_drivers(api, &[])
-}
-
-/// Like `all_devices`, but leaves it to the caller to report `isolate::new_faults`.
-pub fn all_devices_quietly() -> Result<Enumeration, ProbeError> {
-    isolate::ask_despite_layers(&unfiltered_child)
-}
-
-/// Like `all_devices`, but leaves out the drivers whose manifests have these file names.
-pub fn without_drivers(api: Option<Api>, names: &[String]) -> Result<Enumeration, ProbeError> {
-    let answer = isolate::ask_despite_layers(&|| child_without_drivers(api, names));
-    for fault in isolate::new_faults() {
-        output::warn(&format_args!("{}; {}", fault.problem(), fault.fix()));
-    }
-    answer
-}
-
-fn child_without_drivers(api: Option<Api>, names: &[String]) -> Result<Command, ProbeError> {
-    let mut child = unfiltered_child()?;
-    if !names.is_empty() {
-        let mut disabled = names.to_vec();
-        if let Ok(by_the_user) = env::var(DISABLE_DRIVERS) {
-            disabled.push(by_the_user);
+        let mut enumeration = answer?;
+        for (device, is_basic) in enumeration
+            .devices
+            .iter_mut()
+            .zip(&enumeration.only_basic_queries)
+        {
+            device.only_basic_queries = *is_basic;
         }
-        child.env(DISABLE_DRIVERS, disabled.join(","));
+        Ok(enumeration)
     }
-    if let Some(api) = api {
-        child.arg(format!("--api={api}"));
-    }
-    Ok(child)
 }
 
-/// Where the dynamic linker finds a driver that cannot be asked for its devices.
-pub fn locate_library(manifest: &Manifest) -> Option<PathBuf> {
-    let library = manifest.library()?;
-    let make_child = || {
-        let mut child = child_for_library(&library)?;
-        child.env(DISABLE_DRIVERS, "*");
-        Ok(child)
-    };
-    isolate::ask_without_layers(&make_child).ok()?.library
+/// Probes the devices of one environment, and keeps what it has found.
+#[derive(Default)]
+pub struct Prober {
+    /// The Vulkan version that it asks for, if not the newest.
+    pub api: Option<Api>,
+    environment: Environment,
+    devices: OnceCell<Result<Enumeration, ProbeError>>,
+    loader: OnceCell<Option<LoaderVersion>>,
+    /// Shared between environments, because each hang takes long to find.
+    isolation: Rc<RefCell<Isolation>>,
 }
 
-/// What a program started from here really gets.
-pub fn as_a_program() -> Result<Vec<DeviceInfo>, ProbeError> {
-    Ok(ask(plain_child()?)?.devices)
-}
-
-/// The devices of one driver, with no other loaded.
-pub fn one_driver(manifest: &Manifest) -> Result<Enumeration, ProbeError> {
-    if tooling::loader_ignores_user() {
-        return Err(ProbeError::Elevated);
+impl Prober {
+    pub fn new(api: Option<Api>) -> Self {
+        Self {
+            api,
+            ..Self::default()
+        }
     }
-    let Some(library) = manifest.library() else {
-        let cause = "the manifest is unreadable, or names none";
-        return Err(ProbeError::BadLibrary(cause.to_owned()));
-    };
-    isolate::ask_despite_layers(&|| {
-        let mut child = child_for_library(&library)?;
+
+    pub fn in_environment(&self, environment: Environment) -> Self {
+        Self {
+            environment,
+            isolation: self.isolation.clone(),
+            ..Self::new(self.api)
+        }
+    }
+
+    pub fn loader_version(&self) -> Option<LoaderVersion> {
+        match self.devices.get() {
+            Some(Ok(enumeration)) => Some(enumeration.loader),
+            _ => *self.loader.get_or_init(inspect::installed_loader),
+        }
+    }
+
+    /// Every device, as the layer receives them. It warns of the layers that had to be left out.
+    pub fn all_devices(&self) -> Result<Enumeration, ProbeError> {
+        let answer = self.all_devices_quietly();
+        self.warn_of_faulty_layers();
+        answer
+    }
+
+    /// The same, but leaves it to the caller to report `take_faulty_layers`.
+    pub fn all_devices_quietly(&self) -> Result<Enumeration, ProbeError> {
+        self.devices
+            .get_or_init(|| self.without_drivers(self.api, &[]))
+            .clone()
+    }
+
+    /// Those that have been found since the last call.
+    pub fn take_faulty_layers(&self) -> Vec<Diagnostic> {
+        mem::take(&mut self.isolation.borrow_mut().unreported)
+    }
+
+    fn warn_of_faulty_layers(&self) {
+        for layer in self.take_faulty_layers() {
+            output::warn(&layer);
+        }
+    }
+
+    /// Leaves out the drivers whose manifests have these file names.
+    fn without_drivers(
+        &self,
+        api: Option<Api>,
+        names: &[String],
+    ) -> Result<Enumeration, ProbeError> {
+        let mut probe = Probe::unfiltered(&self.environment);
+        if !names.is_empty() {
+            let mut disabled = names.to_vec();
+            disabled.extend(self.environment.get(DISABLE_DRIVERS));
+            probe.environment.set(DISABLE_DRIVERS, disabled.join(","));
+        }
+        if let Some(api) = api {
+            probe.arguments.push(format!("--api={api}").into());
+        }
+        self.isolation.borrow_mut().run(&probe)
+    }
+
+    /// Where the dynamic linker finds a driver that cannot be asked for its devices.
+    fn locate_library(&self, manifest: &Manifest) -> Option<PathBuf> {
+        let mut probe = Probe::of_library(&self.environment, manifest.library()?);
+        probe.environment.set(DISABLE_DRIVERS, "*");
+        isolate::run_without_layers(&probe).ok()?.library
+    }
+
+    /// What a program really gets.
+    pub fn as_a_program(&self) -> Result<Vec<DeviceInfo>, ProbeError> {
+        Ok(Probe::plain(&self.environment).run()?.devices)
+    }
+
+    /// The devices of one driver, with no other loaded.
+    pub fn one_driver(&self, manifest: &Manifest) -> Result<Enumeration, ProbeError> {
+        if tooling::loader_ignores_user() {
+            return Err(ProbeError::Elevated);
+        }
+        let Some(library) = manifest.library() else {
+            let cause = "the manifest is unreadable, or names none";
+            return Err(ProbeError::BadLibrary(cause.to_owned()));
+        };
+        let mut probe = Probe::of_library(&self.environment, library);
         for variable in DRIVER_FILES {
-            child.env(variable, &manifest.path);
+            probe.environment.set(variable, &manifest.path);
         }
-        Ok(child)
-    })
+        self.isolation.borrow_mut().run(&probe)
+    }
 }

@@ -5,13 +5,13 @@ mod naming;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use vkpick::core::record::format::{self, RecordError};
 use vkpick::core::record::{DeviceRecord, InstanceRecord, Record};
 use vkpick::core::text::file_name;
 use vkpick::system::platform::{RecordFile, Running, tooling};
 
-use absence::Install;
+use crate::context::Context;
 
 pub struct Process {
     pub running: Running,
@@ -32,28 +32,27 @@ fn read_record(path: &std::path::Path) -> Result<Record, RecordError> {
 }
 
 impl Process {
-    fn new(running: Running, install: &Install) -> Self {
+    fn new(running: Running, context: &Context) -> Self {
         let record = match &running.record {
             RecordFile::At(path) => read_record(path).map_err(|error| error.to_string()),
-            _ => Err(absence::cause(&running, install)),
+            _ => Err(absence::cause(&running, &context.for_process(&running))),
         };
         Self { running, record }
     }
 
-    pub fn all(with_nodes: bool) -> Result<Vec<Self>> {
+    pub fn all(context: &Context, with_nodes: bool) -> Result<Vec<Self>> {
         let programs = tooling::running_programs(format::NAME, with_nodes)
             .context("cannot list the processes")?;
-        let install = Install::find();
         Ok(programs
             .into_iter()
-            .map(|running| Self::new(running, &install))
+            .map(|running| Self::new(running, context))
             .collect())
     }
 
-    pub fn with_id(pid: u32) -> Result<Self> {
+    pub fn with_id(context: &Context, pid: u32) -> Result<Self> {
         let running = tooling::running_program(pid, format::NAME)
             .with_context(|| format!("cannot look at process {pid}"))?;
-        Ok(Self::new(running, &Install::find()))
+        Ok(Self::new(running, context))
     }
 
     pub fn short_name(&self) -> &str {

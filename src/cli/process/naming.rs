@@ -106,8 +106,9 @@ impl Process {
     }
 
     pub fn steam_id(&self) -> Option<GameId> {
-        let variables = self.running.environment.iter();
+        let variables = self.running.environment.starting_with("");
         variables
+            .iter()
             .filter_map(|(name, value)| GameId::in_variable(name, value))
             .min()
     }

@@ -9,6 +9,7 @@ use vkpick::core::policy::Statement;
 use vkpick::core::text::joined;
 
 use super::view::View;
+use crate::diagnostic::Diagnostic;
 
 fn rule(statement: &Statement) -> Value {
     json!({
@@ -69,9 +70,9 @@ fn device(view: &View, index: usize) -> Value {
     })
 }
 
-pub fn describe(view: &View, remarks: &[String]) -> Value {
+pub fn describe(view: &View, remarks: &[Diagnostic]) -> Value {
     json!({
         "devices": view.decision.listing().map(|index| device(view, index)).collect::<Vec<_>>(),
-        "remarks": remarks,
+        "remarks": remarks.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }

@@ -1,32 +1,34 @@
 //! The sentences that go with a list of devices.
 
-use vkpick::LAYER_NAME;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::plan::caps::Change;
 use vkpick::core::text::joined;
-use vkpick::system::manifests::IMPLICIT_LAYERS;
-use vkpick::system::settings;
 
 use super::masks;
 use super::view::View;
-use crate::probe::manifests::{self, Manifest};
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::status::{NotLoaded, layer_status};
 
-/// Sentences on rules that do not do what they seem to.
-pub fn idle_rules(view: &View) -> Vec<String> {
-    let mut remarks: Vec<String> = view
+/// The rules that do not do what they seem to.
+pub fn idle_rules(view: &View) -> Vec<Diagnostic> {
+    let mut causes: Vec<String> = view
         .decision
         .notes
         .iter()
         .map(ToString::to_string)
         .collect();
-    remarks.extend(view.policy.refusals.iter().map(ToString::to_string));
+    causes.extend(view.policy.refusals.iter().map(ToString::to_string));
     for rule in unmatched_rules(&view.policy, &view.devices) {
-        remarks.push(format!("{rule} matches nothing"));
+        causes.push(format!("{rule} matches nothing"));
     }
-    remarks.extend(masks::remarks(view));
-    remarks.extend(idle_caps(view));
-    remarks
+    causes.extend(masks::remarks(view));
+    causes.extend(idle_caps(view));
+    causes
+        .iter()
+        .map(|cause| Kind::IdleRule.note(cause))
+        .collect()
 }
 
 /// Names the caps whose value every visible device keeps to by itself.
@@ -44,29 +46,35 @@ fn idle_caps(view: &View) -> Vec<String> {
     remarks
 }
 
-/// Why programs that start from here would not get this list.
-pub fn obstacle(view: &View) -> Option<&'static str> {
-    let ours: Vec<Manifest> = manifests::find(&IMPLICIT_LAYERS)
-        .into_iter()
-        .filter(|layer| layer.name() == LAYER_NAME)
-        .collect();
+/// Why the program would not get this list. Scripts have seen these sentences in `list --json`.
+pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
     if view.devices.is_empty() {
-        Some("Vulkan has no device here; `vkpick doctor` may say why.")
-    } else if settings::is_disabled() {
-        Some("VKPICK_DISABLE is set, so programs started from here see every device.")
-    } else if view.decision.visible.is_empty() {
-        Some("Every device is hidden, so Vulkan programs will fail to start.")
-    } else if ours.is_empty() {
-        Some(
-            "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`.",
-        )
-    } else if ours.iter().all(Manifest::awaits_opt_in) {
-        Some(
-            "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1.",
-        )
-    } else {
-        None
+        return Some(
+            Kind::NoDevice.problem("Vulkan has no device here; `vkpick doctor` may say why."),
+        );
     }
+    let Err(not_loaded) = layer_status(context) else {
+        let all_hidden = "Every device is hidden, so Vulkan programs will fail to start.";
+        return view
+            .decision
+            .visible
+            .is_empty()
+            .then(|| Kind::AllHidden.problem(all_hidden));
+    };
+    let diagnostic = not_loaded.diagnostic();
+    let sentence = match not_loaded {
+        NotLoaded::Disabled => {
+            "VKPICK_DISABLE is set, so programs started from here see every device."
+        }
+        NotLoaded::NotInstalled => {
+            "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`."
+        }
+        NotLoaded::OptIn => {
+            "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1."
+        }
+        _ => return Some(diagnostic),
+    };
+    Some(diagnostic.kind.problem(sentence))
 }
 
 /// With the address, since identical cards have one name.
@@ -98,22 +106,21 @@ fn difference_with_windows(view: &View, windowed: &View) -> Option<String> {
 }
 
 /// All that the reader of this list should know. `windowed` is the same program's view if it opens windows.
-pub fn all(view: &View, windowed: &View) -> Vec<String> {
+pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
     let mut remarks = idle_rules(view);
-    remarks.extend(
-        view.decision
-            .override_outcome
-            .iter()
-            .map(ToString::to_string),
-    );
+    if let Some(outcome) = &view.decision.override_outcome {
+        remarks.push(Kind::Override.note(outcome));
+    }
     if is_excepted(&view.policy, &view.devices) {
-        let exception =
-            "This is a desktop program, so it ignores the saved choice of a discrete card.";
-        remarks.push(exception.to_owned());
+        remarks.push(
+            Kind::Exception.note(
+                "This is a desktop program, so it ignores the saved choice of a discrete card.",
+            ),
+        );
     }
-    remarks.extend(difference_with_windows(view, windowed));
-    if let Some(obstacle) = obstacle(view) {
-        remarks.push(obstacle.to_owned());
+    if let Some(difference) = difference_with_windows(view, windowed) {
+        remarks.push(Kind::Exception.note(difference));
     }
+    remarks.extend(obstacle(context, view));
     remarks
 }

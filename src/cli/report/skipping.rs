@@ -1,20 +1,18 @@
 //! Says which drivers the installed layer would skip, and why.
 
 use anyhow::Result;
+use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::Moment;
-use vkpick::core::policy::{Facts, Key, Sources};
 use vkpick::core::skip::inventory::Inventory;
 use vkpick::core::skip::{IcdDecision, NoSkip, Reach};
 use vkpick::system::platform;
 use vkpick::system::skip::filter;
 
+use crate::context::Context;
+
 /// What the installed layer would do with each driver; the error says why it would skip none.
-fn decisions(
-    sources: &Sources,
-    facts: &Facts,
-    inventory: Result<Inventory>,
-) -> Result<Vec<IcdDecision>, NoSkip> {
-    let facts = facts.at(Moment::Process);
+fn decisions(context: &Context, inventory: Result<Inventory>) -> Result<Vec<IcdDecision>, NoSkip> {
+    let (sources, facts) = (context.sources(), context.facts.at(Moment::Process));
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
         let cause = if policy.skip_drivers {
@@ -30,12 +28,18 @@ fn decisions(
         ));
     }
     let inventory = inventory.map_err(|error| NoSkip::Because(format!("{error:#}")))?;
-    filter::judge(sources, &facts, Reach::Process, inventory)
+    filter::judge(
+        &context.environment,
+        sources,
+        &facts,
+        Reach::Process,
+        inventory,
+    )
 }
 
 /// A line for each driver, or one that says why they all load.
-pub fn explain(sources: &Sources, facts: &Facts, inventory: Result<Inventory>) -> Vec<String> {
-    match decisions(sources, facts, inventory) {
+pub fn explain(context: &Context, inventory: Result<Inventory>) -> Vec<String> {
+    match decisions(context, inventory) {
         Ok(decisions) => decisions.iter().map(describe).collect(),
         Err(why) => vec![format!("Every driver loads: {why}")],
     }

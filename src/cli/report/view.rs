@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
-use vkpick::core::env_vars::{DISABLE_MESA_LAYER, VKPICK_DISABLE};
+use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::core::policy::external::read_force_default;
-use vkpick::core::policy::{Facts, Key, Policy, PolicyError, Sources, Statement, Variables};
+use vkpick::core::policy::{Key, Policy, PolicyError, Statement};
 use vkpick::core::registry::Api;
-use vkpick::system::manifests::IMPLICIT_LAYERS;
-use vkpick::system::settings;
 
-use crate::probe::{Enumeration, manifests};
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::MESA_LAYER;
+use crate::probe::Enumeration;
 
 pub struct View {
     pub policy: Policy,
-    pub errors: Vec<PolicyError>,
+    pub errors: Vec<Diagnostic>,
     pub devices: Vec<DeviceInfo>,
     pub decision: Decision,
     /// The program's Vulkan version, if it is not the newest.
@@ -32,56 +33,57 @@ fn disabled_policy() -> Policy {
 }
 
 /// The variable for which Mesa's layer, if it is on, shows only its default device.
-fn mesas_cut(variables: &Variables) -> Option<Arc<Statement>> {
-    let variable = read_force_default(variables)?;
-    let is_installed = manifests::find(&IMPLICIT_LAYERS)
-        .iter()
-        .any(|layer| layer.name() == "VK_LAYER_MESA_device_select");
-    (is_installed && variables.get(DISABLE_MESA_LAYER).is_none()).then_some(variable)
+fn mesas_cut(context: &Context) -> Option<Arc<Statement>> {
+    let variable = read_force_default(&context.sources().variables)?;
+    context.layers().place_of(MESA_LAYER)?;
+    Some(variable)
 }
 
 impl View {
     /// With the layer on, whatever VKPICK_DISABLE says.
-    pub fn as_if_on(sources: &Sources, facts: &Facts, enumeration: Enumeration) -> Self {
-        let (policy, errors) = sources.resolve(facts);
-        Self::under(policy, errors, sources, enumeration)
+    pub fn as_if_on(context: &Context, enumeration: &Enumeration) -> Self {
+        let (policy, errors) = context.sources().resolve(&context.facts);
+        Self::under(policy, errors, context, enumeration)
     }
 
-    /// As a program that starts from here would get it.
-    pub fn new(sources: &Sources, facts: &Facts, enumeration: Enumeration) -> Self {
-        let (mut policy, errors) = sources.resolve(facts);
-        if settings::is_disabled() {
+    /// As the program would get it.
+    pub fn new(context: &Context, enumeration: &Enumeration) -> Self {
+        let (mut policy, errors) = context.sources().resolve(&context.facts);
+        if context.is_disabled() {
             policy = disabled_policy();
         }
-        Self::under(policy, errors, sources, enumeration)
+        Self::under(policy, errors, context, enumeration)
     }
 
     fn under(
         policy: Policy,
         errors: Vec<PolicyError>,
-        sources: &Sources,
-        enumeration: Enumeration,
+        context: &Context,
+        enumeration: &Enumeration,
     ) -> Self {
         let Enumeration {
             loader, devices, ..
-        } = enumeration;
+        } = enumeration.clone();
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         // With a policy in force, the layer fetches the whole list from past Mesa's.
         if policy.passthrough
-            && let Some(variable) = mesas_cut(&sources.variables)
+            && let Some(variable) = mesas_cut(context)
         {
             loader_filters::apply_mesas_cut(&mut decision, &variable);
         }
         if loader >= LoaderVersion::HAS_ID_FILTERS {
-            loader_filters::apply(&mut decision, &devices, &sources.variables);
+            loader_filters::apply(&mut decision, &devices, &context.sources().variables);
         }
         Self {
             policy,
-            errors,
+            errors: errors
+                .iter()
+                .map(|error| Kind::PolicyError.problem(error))
+                .collect(),
             devices,
             decision,
-            api: None,
+            api: context.prober.api,
             loader,
         }
     }

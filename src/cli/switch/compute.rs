@@ -3,8 +3,6 @@
 //! Their variables are also how a scheduler hands out GPUs. So one that is inherited is replaced only
 //! by a list that is certain to lie within it.
 
-use std::env;
-
 use vkpick::core::decide::runtimes::{count, granted, names};
 use vkpick::core::device::Device;
 use vkpick::core::device::names::{driver, vendor};
@@ -57,14 +55,10 @@ impl ChosenGpus<'_> {
     }
 }
 
-fn is_set(name: &str) -> bool {
-    env::var_os(name).is_some()
-}
-
 /// HIP reads CUDA's variable unless it has its own. This has it take all that ROCm gives it.
 fn keep_hip_from_cudas_variable(gpus: usize, switch: &mut Switch) {
     if gpus > 0 {
-        switch.set(HIP_VARIABLE, &joined(0..gpus, ","));
+        switch.environment.set(HIP_VARIABLE, joined(0..gpus, ","));
     }
 }
 
@@ -77,7 +71,7 @@ pub(super) fn steer_cuda(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let Some(list) = gpus_to_use.list_for(vendor::NVIDIA, &gpus, CUDA_VARIABLE, switch) else {
         return;
     };
-    if !is_set(HIP_VARIABLE) && !is_set(CUDA_VARIABLE) {
+    if !switch.environment.has(HIP_VARIABLE) && !switch.environment.has(CUDA_VARIABLE) {
         keep_hip_from_cudas_variable(
             count(
                 vendor::AMD,
@@ -87,7 +81,7 @@ pub(super) fn steer_cuda(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
             switch,
         );
     }
-    switch.set(CUDA_VARIABLE, &list);
+    switch.environment.set(CUDA_VARIABLE, &list);
 }
 
 pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
@@ -95,7 +89,10 @@ pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     if gpus.is_empty() {
         return;
     }
-    if is_set(ROCM_ORDINAL) && !is_set(ROCR_VARIABLE) && !is_set(HIP_VARIABLE) {
+    if switch.environment.has(ROCM_ORDINAL)
+        && !switch.environment.has(ROCR_VARIABLE)
+        && !switch.environment.has(HIP_VARIABLE)
+    {
         switch.warn(format!(
             "{ROCM_ORDINAL} stays as it is, since a scheduler may have set it, so ROCm is not moved"
         ));
@@ -104,11 +101,11 @@ pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let Some(list) = gpus_to_use.list_for(vendor::AMD, &gpus, ROCR_VARIABLE, switch) else {
         return;
     };
-    switch.set(ROCR_VARIABLE, &list);
+    switch.environment.set(ROCR_VARIABLE, &list);
     // These count within that list, so their old numbers would now be wrong.
-    switch.unset(HIP_VARIABLE);
-    switch.unset(ROCM_ORDINAL);
-    if is_set(CUDA_VARIABLE) {
+    switch.environment.unset(HIP_VARIABLE);
+    switch.environment.unset(ROCM_ORDINAL);
+    if switch.environment.has(CUDA_VARIABLE) {
         keep_hip_from_cudas_variable(gpus.len(), switch);
     }
 }
@@ -118,6 +115,6 @@ pub(super) fn steer_level_zero(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch
     if !gpus.is_empty()
         && let Some(list) = gpus_to_use.list_for(vendor::INTEL, &gpus, LEVEL_ZERO_VARIABLE, switch)
     {
-        switch.set(LEVEL_ZERO_VARIABLE, &list);
+        switch.environment.set(LEVEL_ZERO_VARIABLE, &list);
     }
 }

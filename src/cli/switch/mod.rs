@@ -1,27 +1,28 @@
 //! The changes to the environment that put a program on one GPU, whichever API it uses.
 //!
-//! First the `leftovers` of launchers go. Then the GPU is looked for, and each API in `APIS` gets its
+//! First the variables that launchers have left go. Then the GPU is looked for, and each API in `APIS` gets its
 //! variables. On a laptop whose Steam was started with `DRI_PRIME=1`, a switch to the NVIDIA card
 //! unsets that, and sets the layer's keys, NVIDIA's offload variables and `CUDA_VISIBLE_DEVICES`.
-//!
-//! Each change is made to the command's own environment too, so that whatever it then looks at or
-//! starts has it.
 
 mod compute;
-mod leftovers;
 mod opengl;
-
-use std::env;
 
 use anyhow::{Result, bail};
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::{Fact, Facts, Key, Sources, Variables};
+use vkpick::core::env_vars::{
+    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, GL_SOFTWARE, GLX_FORCED_VENDOR, GLX_VENDOR,
+    OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
+};
+use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
+use vkpick::core::policy::{Key, Sources, Variables};
 use vkpick::core::registry::System;
 use vkpick::core::text::joined;
-use vkpick::system::settings;
+use vkpick::system::platform::Environment;
 
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::GpuSelectors;
-use crate::probe::{self, Enumeration, inventory};
+use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};
 use crate::report::overridden_by::overridden_by;
 use crate::report::view::View;
 
@@ -43,86 +44,82 @@ struct ChosenGpus<'a> {
     chosen: Vec<usize>,
 }
 
-#[derive(Default)]
 pub struct Switch {
     /// The layer's keys. They are not set yet, since `run` passes them on as flags.
     pub keys: Vec<(Key, String)>,
-    /// `None` unsets a variable.
-    pub changes: Vec<(String, Option<String>)>,
-    /// What cannot be moved, a line each.
-    pub warnings: Vec<String>,
+    pub environment: Environment,
+    /// What cannot be moved.
+    pub warnings: Vec<Diagnostic>,
 }
 
-#[allow(unsafe_code)]
-fn change_own_environment(name: &str, value: Option<&std::ffi::OsStr>) {
-    // SAFETY: the command has one thread.
-    unsafe {
-        match value {
-            Some(value) => env::set_var(name, value),
-            None => env::remove_var(name),
-        }
-    }
-}
-
-/// A wish that some visible device meets.
+/// The visible GPUs that match a selector.
 struct Found {
     keys: Vec<(Key, String)>,
-    sources: Sources,
+    /// With the keys in force.
+    context: Context,
     view: View,
     chosen: Vec<usize>,
 }
 
-fn enumerate(sources: &Sources, program: &Facts) -> Result<Enumeration> {
-    if sources.resolve(program).0.skips_drivers() {
-        return Ok(inventory::probe_all(None, true)?.0);
-    }
-    Ok(probe::all_devices(None)?)
-}
-
-/// `flags` are the variables of any other flags, which may hide devices and change their numbers.
-fn find(text: &str, program: &Facts, flags: &[(String, String)]) -> Result<Found> {
-    let program = program
-        .clone()
-        .with(Fact::Env, settings::environment(flags));
-    let sources = settings::load_for(&program, flags);
-    let enumeration = enumerate(&sources, &program)?;
-    let as_listed = View::as_if_on(&sources, &program.plain(), enumeration.clone());
-    let selectors = GpuSelectors::read(text, Ok(&as_listed))?;
-    let keys = vec![
-        (Key::Prefer, selectors.to_variable(&as_listed)?),
-        (Key::Insist, "1".to_owned()),
-        (Key::Pin, "1".to_owned()),
+/// The program with `prefer` as a pinned flag, and with no GPU hidden for coming later.
+fn preferring(context: &Context, prefer: &str) -> Context {
+    let keys = [
+        (Key::Prefer, prefer),
+        (Key::Pin, "1"),
+        (Key::Insist, "0"),
+        (Key::Limit, "0"),
     ];
-
-    // Every GPU that matches is wanted, however few of them Vulkan is to show.
-    let mut variables = flags.to_vec();
-    let unnarrowed = [(Key::Insist, "0".to_owned()), (Key::Limit, "0".to_owned())];
-    variables.extend(
-        keys.iter()
-            .chain(&unnarrowed)
-            .map(|(key, value)| (key.variable(), value.clone())),
-    );
+    let mut variables: Vec<(String, String)> = keys
+        .map(|(key, value)| (key.variable(), value.to_owned()))
+        .into();
     // As a flag, the choice beats built-in passthrough.
     variables.push((Variables::FLAGS.to_owned(), Key::Prefer.name().to_owned()));
-    let sources = settings::load_for(&program, &variables);
-    let view = View::as_if_on(&sources, &program, enumeration);
+    context.with_variables(&variables)
+}
+
+fn find(text: &str, context: &Context, environment: &Environment) -> Result<Found> {
+    let context = context
+        .in_environment(opengl::with_nvidias_egl(environment))
+        .probing_anew();
+    let enumeration = context.enumeration()?;
+    // Positions are those that `vkpick list` shows.
+    let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
+    let selectors = GpuSelectors::read(text, Ok(&as_listed))?;
+    let prefer = selectors.to_variable(&as_listed)?;
+
+    let context = preferring(&context, &prefer);
+    let view = View::as_if_on(&context, &enumeration);
     let matching = selectors.select(&view.devices);
-    let chosen: Vec<usize> = view
-        .decision
-        .visible
-        .iter()
-        .copied()
-        .filter(|index| matching.contains(index))
-        .collect();
+    let mut chosen = view.decision.visible.clone();
+    chosen.retain(|index| matching.contains(index));
     if chosen.is_empty() {
         bail!("{}", why_none(text, &view, &matching));
     }
     Ok(Found {
-        keys,
-        sources,
+        keys: vec![
+            (Key::Prefer, prefer),
+            (Key::Insist, "1".to_owned()),
+            (Key::Pin, "1".to_owned()),
+        ],
+        context,
         view,
         chosen,
     })
+}
+
+/// Containers need the variables that pick drivers, so those go only if they are what hides the GPU.
+fn find_among_all_drivers(
+    text: &str,
+    context: &Context,
+    environment: &mut Environment,
+) -> Option<Found> {
+    if !DRIVER_PICKERS.iter().any(|name| environment.has(name)) {
+        return None;
+    }
+    for name in DRIVER_PICKERS {
+        environment.unset(name);
+    }
+    find(text, context, environment).ok()
 }
 
 fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
@@ -146,21 +143,28 @@ fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
 
 impl Switch {
     /// It fails if no device that may be shown matches `text`.
-    pub fn to(text: &str, program: &Facts, flags: &[(String, String)]) -> Result<Self> {
-        let mut switch = Self::default();
-        for name in leftovers::always_cleared() {
-            switch.unset(name);
+    pub fn to(text: &str, context: &Context) -> Result<Self> {
+        let mut environment = context.environment.clone();
+        for name in always_cleared() {
+            environment.unset(name);
         }
-        let search = || opengl::with_nvidias_egl(|| find(text, program, flags));
-        let found = match search() {
+        let found = match find(text, context, &environment) {
             Ok(found) => found,
-            Err(error) => switch.find_among_all_drivers(search).ok_or(error)?,
+            Err(error) => find_among_all_drivers(text, context, &mut environment).ok_or(error)?,
         };
-        if let Some(overridden_by) = overridden_by(&found.sources, &found.view, &found.chosen) {
-            switch.warn(format!("Vulkan will not follow: {overridden_by}"));
+        let mut switch = Self {
+            keys: found.keys,
+            environment,
+            warnings: Vec::new(),
+        };
+        let sources = found.context.sources();
+        if let Some(rule) = overridden_by(sources, &found.view, &found.chosen) {
+            switch
+                .warnings
+                .push(Kind::Override.problem(format!("Vulkan will not follow: {rule}")));
         }
         let gpus_to_use = ChosenGpus {
-            sources: &found.sources,
+            sources,
             devices: &found.view.devices,
             chosen: found.chosen,
         };
@@ -169,40 +173,38 @@ impl Switch {
                 steer(&gpus_to_use, &mut switch);
             }
         }
-        switch.keys = found.keys;
         Ok(switch)
     }
 
-    /// Containers need the variables that pick drivers, so those go only if they are what hides the GPU.
-    fn find_among_all_drivers(&mut self, find: impl Fn() -> Result<Found>) -> Option<Found> {
-        let changes_before = self.changes.len();
-        for name in leftovers::DRIVER_PICKERS {
-            self.unset(name);
-        }
-        if self.changes.len() == changes_before {
-            return None;
-        }
-        find().ok()
+    /// Says that another API cannot be moved.
+    fn warn(&mut self, cause: String) {
+        self.warnings.push(Kind::OtherApi.problem(cause));
     }
+}
 
-    fn change(&mut self, name: &str, value: Option<&str>) {
-        change_own_environment(name, value.map(AsRef::as_ref));
-        self.changes.retain(|(known, _)| known != name);
-        self.changes
-            .push((name.to_owned(), value.map(str::to_owned)));
-    }
+/// These decide which drivers there are at all.
+const DRIVER_PICKERS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
 
-    pub fn set(&mut self, name: &str, value: &str) {
-        self.change(name, Some(value));
-    }
-
-    fn unset(&mut self, name: &str) {
-        if env::var_os(name).is_some() {
-            self.change(name, None);
+/// The variables that a desktop or a launcher may have set to steer GPUs.
+fn always_cleared() -> Vec<&'static str> {
+    let mut names = vec![
+        FORCE_DEFAULT,
+        OPTIMUS_MODE,
+        OFFLOAD_PROVIDER,
+        GLX_VENDOR,
+        GLX_FORCED_VENDOR,
+        GL_SOFTWARE,
+        SELECT_DRIVERS,
+    ];
+    for (name, _) in OVERRIDE_VARIABLES {
+        if name != GRAPHICS_SETTINGS {
+            names.push(name);
         }
     }
-
-    fn warn(&mut self, sentence: String) {
-        self.warnings.push(sentence);
+    for variable in PROGRAM_VARIABLES {
+        if [DXVK, VKD3D].contains(&variable.program) {
+            names.push(variable.name);
+        }
     }
+    names
 }

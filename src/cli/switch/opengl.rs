@@ -9,8 +9,9 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::env_vars::{
     DRI_PRIME, EGL_VENDOR_DIRECTORIES, EGL_VENDOR_FILES, GL_SOFTWARE, GLX_VENDOR, OFFLOAD,
 };
+use vkpick::system::platform::Environment;
 
-use super::{ChosenGpus, Switch, change_own_environment};
+use super::{ChosenGpus, Switch};
 
 const EGL_DIRECTORIES: &str = "/etc/glvnd/egl_vendor.d:/usr/share/glvnd/egl_vendor.d";
 
@@ -19,8 +20,12 @@ pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let is_nvidias = gpu.has_driver(driver::NVIDIA);
     // A container may need this variable, so it stays if it names the vendor that is wanted.
     let vendor = if is_nvidias { "nvidia" } else { "mesa" };
-    if !env::var(EGL_VENDOR_FILES).is_ok_and(|files| files.contains(vendor)) {
-        switch.unset(EGL_VENDOR_FILES);
+    if !switch
+        .environment
+        .get(EGL_VENDOR_FILES)
+        .is_some_and(|files| files.contains(vendor))
+    {
+        switch.environment.unset(EGL_VENDOR_FILES);
     }
     if gpu.is_software() {
         to_software(switch);
@@ -32,18 +37,16 @@ pub(super) fn steer(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
 }
 
 /// NVIDIA's Vulkan driver may start through EGL, and then has no device if the list of EGL's vendors
-/// leaves NVIDIA out. So such a list is set aside for `search`, and `steer` decides whether it stays.
-pub(super) fn with_nvidias_egl<T>(search: impl FnOnce() -> T) -> T {
-    let Some(files) = env::var_os(EGL_VENDOR_FILES) else {
-        return search();
-    };
-    if files.to_string_lossy().contains("nvidia") {
-        return search();
+/// leaves NVIDIA out. So such a list is set aside for the search, and `steer` decides whether it stays.
+pub(super) fn with_nvidias_egl(environment: &Environment) -> Environment {
+    let mut environment = environment.clone();
+    if environment
+        .get(EGL_VENDOR_FILES)
+        .is_some_and(|files| !files.contains("nvidia"))
+    {
+        environment.unset(EGL_VENDOR_FILES);
     }
-    change_own_environment(EGL_VENDOR_FILES, None);
-    let found = search();
-    change_own_environment(EGL_VENDOR_FILES, Some(&files));
-    found
+    environment
 }
 
 /// The card that has the screen, if NVIDIA's driver runs it.
@@ -70,9 +73,9 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
         return;
     };
     // With a trailing `!`, OpenGL would not understand it.
-    switch.set(
+    switch.environment.set(
         DRI_PRIME,
-        &format!("pci-{}", address.to_string().replace([':', '.'], "_")),
+        format!("pci-{}", address.to_string().replace([':', '.'], "_")),
     );
     if let Some(card) = nvidia_with_the_screen(devices) {
         switch.warn(format!(
@@ -105,22 +108,22 @@ fn to_nvidia(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
     }
     // The screen's own card needs no offload, and Xorg has crashed on it.
     if with_the_screen.is_none() {
-        switch.set(OFFLOAD, "1");
-        switch.set(GLX_VENDOR, "nvidia");
+        switch.environment.set(OFFLOAD, "1");
+        switch.environment.set(GLX_VENDOR, "nvidia");
     }
 }
 
 /// Only Mesa obeys the variable for software, so it must be the vendor too.
 fn to_software(switch: &mut Switch) {
-    switch.set(GL_SOFTWARE, "1");
-    switch.set(GLX_VENDOR, "mesa");
-    let files = egl_vendor_files();
+    switch.environment.set(GL_SOFTWARE, "1");
+    switch.environment.set(GLX_VENDOR, "mesa");
+    let files = egl_vendor_files(&switch.environment);
     let is_mesas = |file: &&PathBuf| {
         file.file_name()
             .is_some_and(|name| name.to_string_lossy().contains("mesa"))
     };
     match files.iter().find(is_mesas) {
-        Some(file) => switch.set(EGL_VENDOR_FILES, &file.to_string_lossy()),
+        Some(file) => switch.environment.set(EGL_VENDOR_FILES, file),
         None if files.is_empty() => {}
         None => switch.warn(
             "OpenGL through EGL cannot be moved to software, because Mesa's EGL is not installed"
@@ -130,11 +133,13 @@ fn to_software(switch: &mut Switch) {
 }
 
 /// Where libglvnd finds them.
-fn egl_vendor_files() -> Vec<PathBuf> {
-    if let Some(files) = env::var_os(EGL_VENDOR_FILES) {
+fn egl_vendor_files(environment: &Environment) -> Vec<PathBuf> {
+    if let Some(files) = environment.get_os(EGL_VENDOR_FILES) {
         return env::split_paths(&files).collect();
     }
-    let directories = env::var_os(EGL_VENDOR_DIRECTORIES).unwrap_or(EGL_DIRECTORIES.into());
+    let directories = environment
+        .get_os(EGL_VENDOR_DIRECTORIES)
+        .unwrap_or(EGL_DIRECTORIES.into());
     let mut files = Vec::new();
     for directory in env::split_paths(&directories) {
         files.extend(

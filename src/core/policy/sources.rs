@@ -1,5 +1,7 @@
 //! Parses each source of a policy once, into ranked assignments.
 
+use std::sync::Arc;
+
 use super::assignment::{Assignment, Entry, Rank};
 use super::external::scheduler::Allocation;
 use super::keys::{KEYS, Key, Shape};
@@ -14,11 +16,13 @@ use super::variables::Variables;
 use crate::core::text::nearest;
 
 /// Every source, parsed, before it is known which program they are for.
+#[derive(Clone)]
 pub struct Sources {
     pub(super) defaults: Vec<Entry>,
     /// What the files set outside any section.
     pub(super) top_levels: Vec<Entry>,
-    pub sections: Vec<Section>,
+    /// Shared between copies, which differ only in their variables.
+    pub sections: Arc<Vec<Section>>,
     /// One for each variable or flag of ours.
     pub(super) environment: Vec<Entry>,
     pub variables: Variables,
@@ -58,7 +62,7 @@ impl Sources {
         let mut sources = Self {
             defaults: KEYS.iter().map(default_of).collect(),
             top_levels: Vec::new(),
-            sections: Section::all_built_in(),
+            sections: Section::all_built_in().into(),
             environment: Vec::new(),
             variables: Variables::default(),
             locks: Locks::default(),
@@ -128,7 +132,7 @@ impl Sources {
         sections.sort_by_key(|section| section.line);
         for value in sections {
             match Section::parse(value, source, self.lookups) {
-                Ok(section) => self.sections.push(section),
+                Ok(section) => Arc::make_mut(&mut self.sections).push(section),
                 Err(error) => self.file_errors.push(error.within(source)),
             }
         }
@@ -150,7 +154,7 @@ impl Sources {
             is_locked || source == file || *source == Source::BuiltIn
         };
         self.top_levels.retain(stays);
-        for section in &mut self.sections {
+        for section in Arc::make_mut(&mut self.sections) {
             section.entries.retain(stays);
         }
         if locks.is_empty() {

@@ -1,13 +1,17 @@
 //! The environment, as a policy sees it.
 
+use std::sync::Arc;
+
 /// Other tools' variables are asked for by name. A copy of the whole environment would cost time,
 /// and would race with a thread of the program that changes it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Variables {
     /// All of ours, and any others that are to replace the process's.
     given: Vec<(String, String)>,
-    outside: fn(&str) -> Option<String>,
+    outside: Arc<Ask>,
 }
+
+type Ask = dyn Fn(&str) -> Option<String> + Send + Sync;
 
 impl Default for Variables {
     fn default() -> Self {
@@ -21,10 +25,10 @@ impl Variables {
     /// Names the keys that came from flags of `vkpick run`, and not from a login's environment.
     pub const FLAGS: &str = "VKPICK_FLAGS";
 
-    pub fn asking(outside: fn(&str) -> Option<String>) -> Self {
+    pub fn asking(outside: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         Self {
             given: Vec::new(),
-            outside,
+            outside: Arc::new(outside),
         }
     }
 

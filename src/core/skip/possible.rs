@@ -102,7 +102,7 @@ fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> 
         reach == Reach::Family || section.condition.matches(&at_launch) != Matches::No
     };
     let mut candidates = Vec::new();
-    for section in &sources.sections {
+    for section in sources.sections.iter() {
         if section.condition.matches(facts) == Matches::Yes {
             candidates.push(Candidate {
                 section: section.clone(),

@@ -1,13 +1,118 @@
-//! The process's environment. The layer reads every variable through here.
+//! An environment as a value, and the reading of the process's own.
 //!
+//! The layer reads every variable through here.
 //! That lets it learn what a piece of work depends on. Drivers are chosen once, inside
 //! `record_readings`. If the choice looked at HOME and DRI_PRIME, and the program later sets
 //! DRI_PRIME, `Readings::still_hold` says no, and the choice is dropped. A change to any variable
 //! that was not read cannot have changed the choice.
 
 use std::ffi::OsString;
+use std::process::Command;
 
 use parking_lot::Mutex;
+
+/// The variables of a program: this process's own with some changes, or all of another's.
+#[derive(Clone, Default, PartialEq)]
+pub struct Environment {
+    /// In the order in which they were last made. `None` unsets a variable.
+    changes: Vec<(String, Option<OsString>)>,
+    /// Whether it has nothing but its changes.
+    is_detached: bool,
+}
+
+/// This process's environment, as it is at each reading.
+pub static OWN: Environment = Environment {
+    changes: Vec::new(),
+    is_detached: false,
+};
+
+impl Environment {
+    /// One that has these variables and no others.
+    pub fn detached(variables: &[(String, String)]) -> Self {
+        let empty = Self {
+            changes: Vec::new(),
+            is_detached: true,
+        };
+        empty.with(variables)
+    }
+
+    pub fn with(&self, variables: &[(String, String)]) -> Self {
+        let mut changed = self.clone();
+        for (name, value) in variables {
+            changed.set(name, value);
+        }
+        changed
+    }
+
+    fn change(&mut self, name: &str, value: Option<OsString>) {
+        self.changes.retain(|(known, _)| known != name);
+        self.changes.push((name.to_owned(), value));
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.change(name, Some(value.into()));
+    }
+
+    pub fn unset(&mut self, name: &str) {
+        if self.has(name) {
+            self.change(name, None);
+        }
+    }
+
+    pub fn get_os(&self, name: &str) -> Option<OsString> {
+        match self.changes.iter().find(|(known, _)| known == name) {
+            Some((_, value)) => value.clone(),
+            None if self.is_detached => None,
+            None => variable(name),
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<String> {
+        Some(self.get_os(name)?.to_string_lossy().into_owned())
+    }
+
+    pub fn non_empty(&self, name: &str) -> Option<String> {
+        self.get(name).filter(|value| !value.is_empty())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get_os(name).is_some()
+    }
+
+    /// The name and value of each such variable. On Windows names have no case, and come in capitals.
+    pub fn starting_with(&self, prefix: &str) -> Vec<(String, String)> {
+        let mut found = Vec::new();
+        if !self.is_detached {
+            found = variables_starting_with(prefix);
+            found.retain(|(name, _)| self.changes.iter().all(|(changed, _)| changed != name));
+        }
+        for (name, value) in &self.changes {
+            if let Some(value) = value
+                && name.starts_with(prefix)
+            {
+                found.push((name.clone(), value.to_string_lossy().into_owned()));
+            }
+        }
+        found
+    }
+
+    pub fn changes(&self) -> &[(String, Option<OsString>)] {
+        &self.changes
+    }
+
+    /// Has a child process start with it.
+    pub fn apply_to(&self, command: &mut Command) {
+        if self.is_detached {
+            command.env_clear();
+        }
+        for (name, value) in &self.changes {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+    }
+}
 
 /// One look at the environment, and what it found.
 #[derive(PartialEq)]
@@ -40,8 +145,7 @@ pub fn variable(name: &str) -> Option<OsString> {
     value
 }
 
-/// The name and value of each such variable. On Windows names have no case, and come in capitals.
-pub fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
+fn variables_starting_with(prefix: &str) -> Vec<(String, String)> {
     let found = scan(prefix);
     if let Some(readings) = RECORDING.lock().as_mut() {
         readings.add(Reading::StartingWith {

@@ -36,7 +36,7 @@ pub use os::{
 pub use os::SharedMemory;
 pub use running::{RecordFile, Running};
 // Its environment.
-pub use environment::{Readings, record_readings, variable, variables_starting_with};
+pub use environment::{Environment, OWN, Readings, record_readings, variable};
 
 /// Starts the name of a file that is about to be renamed into place. Six letters or digits follow.
 pub const TEMPORARY_PREFIX: &str = ".vkpick";

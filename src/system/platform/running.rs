@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use super::Environment;
+
 /// What has become of the record that the layer keeps.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub enum RecordFile {
@@ -23,7 +25,7 @@ pub struct Running {
     /// With `argv[0]`.
     pub command_line: Vec<String>,
     /// As it was at the start.
-    pub environment: Vec<(String, String)>,
+    pub environment: Environment,
     pub started: Option<SystemTime>,
     pub bitness: Option<u32>,
     /// Where its own root directory can be reached from here.
@@ -39,11 +41,6 @@ pub struct Running {
 }
 
 impl Running {
-    pub fn variable(&self, name: &str) -> Option<&str> {
-        let (_, value) = self.environment.iter().find(|(known, _)| known == name)?;
-        Some(value)
-    }
-
     pub fn uses_vulkan(&self) -> bool {
         self.has_loader || self.layer.is_some() || self.record != RecordFile::Absent
     }

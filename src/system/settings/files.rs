@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::core::env_vars::VKPICK_CONFIG;
 use crate::core::policy::syntax::{MAX_ITEMS, Measured};
 use crate::core::policy::{Cause, Lookups, PolicyError, Source, Sources, Tier, Variables};
-use crate::system::platform;
+use crate::system::platform::{self, Environment};
 
 const POLICY: &str = "policy.toml";
 const DROP_INS: &str = "policy.d";
@@ -15,20 +15,20 @@ const MAX_POLICY_MIB: u64 = 1;
 const FILES_WORTH: usize = 4;
 
 /// The file that VKPICK_CONFIG names.
-pub fn named_policy() -> Option<PathBuf> {
+pub fn named_policy(environment: &Environment) -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    let path = platform::variable(VKPICK_CONFIG)?;
+    let path = environment.get_os(VKPICK_CONFIG)?;
     (!path.is_empty()).then(|| path.into())
 }
 
 /// The strongest policy file, whether or not it exists.
-pub fn user_policy() -> Option<PathBuf> {
+pub fn user_policy(environment: &Environment) -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    named_policy().or_else(|| Some(platform::user_directory()?.join(POLICY)))
+    named_policy(environment).or_else(|| Some(platform::user_directory()?.join(POLICY)))
 }
 
 /// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
@@ -59,9 +59,9 @@ fn files_in(directory: Option<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
-pub fn policy_files() -> Vec<(Tier, PathBuf)> {
+pub fn policy_files(environment: &Environment) -> Vec<(Tier, PathBuf)> {
     let site = files_in(platform::site_directory());
-    let user = match named_policy() {
+    let user = match named_policy(environment) {
         // A file of the site's stays the site's, and keeps its place among them.
         Some(named) if site.contains(&named) => Vec::new(),
         Some(named) => vec![named],
@@ -157,7 +157,11 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
     }
 }
 
-pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
+pub fn load_from(
+    environment: &Environment,
+    files: &[(Tier, PathBuf)],
+    variables: Variables,
+) -> Sources {
     let lookups = Lookups {
         find_node: platform::find_node,
         expand_home: platform::expand_home,
@@ -168,7 +172,7 @@ pub fn load_from(files: &[(Tier, PathBuf)], variables: Variables) -> Sources {
     for directory in files.chunk_by(|(one, _), (other, _)| one == other) {
         add_files(&mut sources, directory);
     }
-    let named = named_policy();
+    let named = named_policy(environment);
     if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
         sources.replace_files_by(&source_of(*tier, path));
     }

@@ -7,10 +7,10 @@ use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
 use crate::core::skip::{IcdDecision, NoSkip, Reach, decide_icds};
 use crate::system::manifests::loader_settings;
-use crate::system::platform;
+use crate::system::platform::{self, Environment};
 
-fn users_names() -> Vec<String> {
-    let list = platform::variable(DISABLE_DRIVERS).unwrap_or_default();
+fn users_names(environment: &Environment) -> Vec<String> {
+    let list = environment.get_os(DISABLE_DRIVERS).unwrap_or_default();
     list.to_str()
         .unwrap_or_default()
         .split(',')
@@ -21,27 +21,34 @@ fn users_names() -> Vec<String> {
 
 /// What becomes of each driver.
 pub fn judge(
+    environment: &Environment,
     sources: &Sources,
     facts: &Facts,
     reach: Reach,
     mut inventory: Inventory,
 ) -> Result<Vec<IcdDecision>, NoSkip> {
-    check_loader(sources, inventory.loader)?;
+    check_loader(environment, inventory.loader)?;
     if inventory.bitness != usize::BITS {
         keep_32_bit_drivers(&mut inventory)?;
     }
     renew_passing_facts(&mut inventory);
-    decide_icds(sources, facts, reach, &inventory, users_names().len())
+    decide_icds(
+        sources,
+        facts,
+        reach,
+        &inventory,
+        users_names(environment).len(),
+    )
 }
 
 /// Fails if the loader cannot skip drivers, or picks drivers or devices in a way that we do not model.
-fn check_loader(sources: &Sources, version: LoaderVersion) -> Result<(), NoSkip> {
+fn check_loader(environment: &Environment, version: LoaderVersion) -> Result<(), NoSkip> {
     for variable in LOADER_ID_FILTERS.iter().chain(&[SELECT_DRIVERS]) {
-        if sources.variables.get(variable).is_some() {
+        if environment.has(variable) {
             return Err(NoSkip::because(format!("{variable} is set")));
         }
     }
-    if let Some(file) = loader_settings() {
+    if let Some(file) = loader_settings(environment) {
         return Err(NoSkip::because(format!(
             "{} may choose the drivers",
             file.display()
@@ -110,8 +117,8 @@ pub fn skipped_names<'a>(decisions: impl IntoIterator<Item = &'a IcdDecision>) -
 }
 
 /// The user's filter with these names added; `None` if that adds nothing.
-pub fn with_users_names(ours: &[String]) -> Option<String> {
-    let mut names = users_names();
+pub fn with_users_names(environment: &Environment, ours: &[String]) -> Option<String> {
+    let mut names = users_names(environment);
     let users_count = names.len();
     for name in ours {
         if !names.contains(name) {
@@ -125,6 +132,6 @@ pub fn with_users_names(ours: &[String]) -> Option<String> {
 }
 
 /// The loader's filter with the skipped drivers added to the user's; `None` if none is skipped.
-pub fn filter(decisions: &[IcdDecision]) -> Option<String> {
-    with_users_names(&skipped_names(decisions))
+pub fn filter(environment: &Environment, decisions: &[IcdDecision]) -> Option<String> {
+    with_users_names(environment, &skipped_names(decisions))
 }

@@ -8,7 +8,7 @@ use crate::core::env_vars::DRIVER_VARIABLES;
 use crate::core::skip::inventory::{IcdManifest, IcdStatus, Inventory, Stamped, gpus_in};
 use crate::core::text::fingerprint;
 use crate::system::manifests::DRIVERS;
-use crate::system::platform;
+use crate::system::platform::{self, Environment, OWN};
 
 const MAX_FILE_MIB: u64 = 16;
 /// The file holds an inventory for each of the last few sets of GPUs, since an external one comes and goes.
@@ -16,9 +16,9 @@ const MAX_SETS_OF_GPUS: usize = 4;
 
 /// By host, since cluster nodes share a home. Each setting of the variables that steer drivers has its
 /// own, so that one command with other variables does not end the skipping for the desktop.
-pub fn inventory_file() -> Option<PathBuf> {
+pub fn inventory_file(environment: &Environment) -> Option<PathBuf> {
     let mut name = format!("drivers-{}", platform::host_name());
-    let variables = driver_variables();
+    let variables = driver_variables(environment);
     if !variables.is_empty() {
         name.push('-');
         name.push_str(&fingerprint(variables.as_bytes()));
@@ -33,10 +33,10 @@ pub fn stamped(path: &Path) -> Stamped {
     }
 }
 
-fn driver_variables() -> String {
+fn driver_variables(environment: &Environment) -> String {
     let mut found: Vec<String> = DRIVER_VARIABLES
         .iter()
-        .flat_map(|prefix| platform::variables_starting_with(prefix))
+        .flat_map(|prefix| environment.starting_with(prefix))
         .map(|(name, value)| format!("{name}={value}"))
         .collect();
     found.sort_unstable();
@@ -54,9 +54,9 @@ pub enum Knowledge {
 }
 
 /// It starts no process and opens no GPU.
-pub fn knowledge() -> Knowledge {
-    let Some(file) = inventory_file().filter(|file| !platform::is_absent(file)) else {
-        if driver_variables().is_empty() {
+pub fn knowledge(environment: &Environment) -> Knowledge {
+    let Some(file) = inventory_file(environment).filter(|file| !platform::is_absent(file)) else {
+        if driver_variables(environment).is_empty() {
             return Knowledge::Missing;
         }
         let why = "the drivers have not been inspected under these variables";
@@ -71,7 +71,7 @@ pub fn knowledge() -> Knowledge {
         let why = format!("{} is damaged, or from another release", file.display());
         return Knowledge::Lacking(why);
     };
-    compare_with_today(known, machine)
+    compare_with_today(environment, known, machine)
 }
 
 /// The newest comes first.
@@ -88,8 +88,8 @@ pub fn content_with(file: &Path, new: &Inventory) -> Vec<u8> {
     format::encode(&all)
 }
 
-fn compare_with_today(known: &Inventory, machine: String) -> Knowledge {
-    let today = match with_todays_stamps(known, machine) {
+fn compare_with_today(environment: &Environment, known: &Inventory, machine: String) -> Knowledge {
+    let today = match with_todays_stamps(environment, known, machine) {
         Ok(today) => today,
         Err(why) => return Knowledge::Lacking(why),
     };
@@ -106,7 +106,11 @@ fn compare_with_today(known: &Inventory, machine: String) -> Knowledge {
 }
 
 /// The error says why these are no longer the same drivers.
-fn with_todays_stamps(known: &Inventory, machine: String) -> Result<Inventory, String> {
+fn with_todays_stamps(
+    environment: &Environment,
+    known: &Inventory,
+    machine: String,
+) -> Result<Inventory, String> {
     let mut today = known.clone();
     today.machine = machine;
     if gpus_in(&today.machine) != gpus_in(&known.machine) {
@@ -114,7 +118,7 @@ fn with_todays_stamps(known: &Inventory, machine: String) -> Result<Inventory, S
         today.has_idle_gpu = true;
     }
 
-    let installed = DRIVERS.paths();
+    let installed = DRIVERS.paths(environment);
     if let Some(new) = installed.iter().find(|path| !has_manifest(known, path)) {
         return Err(format!("the driver {} is new", new.display()));
     }
@@ -165,7 +169,7 @@ pub fn refresh(stale: Inventory, seen: Vec<DeviceInfo>) -> bool {
     let Some(fresh) = stale.with_devices(seen) else {
         return false;
     };
-    let Some(file) = inventory_file() else {
+    let Some(file) = inventory_file(&OWN) else {
         return false;
     };
     platform::replace_small_file(&file, &content_with(&file, &fresh)).is_ok()

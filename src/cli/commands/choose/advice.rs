@@ -11,12 +11,13 @@ use vkpick::core::record::InstanceRecord;
 use vkpick::core::text::{file_name, joined, shortened};
 use vkpick::system::platform::tooling;
 
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::process::Process;
 use crate::program::locate;
 use crate::program_match::{ProgramMatch, is_glob};
 use crate::report::view::View;
 
-pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<String> {
+pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagnostic> {
     let mut advice = Vec::new();
     for exe in programs.texts(Fact::Exe) {
         if locate(exe.as_ref()).is_some_and(|file| tooling::bitness(&file).is_none()) {
@@ -35,9 +36,12 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Strin
         advice.extend(zink(programs, sources, view));
     }
     advice
+        .iter()
+        .map(|cause| Kind::Exception.note(cause))
+        .collect()
 }
 
-pub fn on_running(process: &Process) -> Vec<String> {
+pub fn on_running(process: &Process) -> Vec<Diagnostic> {
     let mut advice = vec![format!(
         "{} keeps its GPU while it runs, so it must start again.",
         process.short_name()
@@ -61,6 +65,9 @@ pub fn on_running(process: &Process) -> Vec<String> {
         _ => {}
     }
     advice
+        .iter()
+        .map(|cause| Kind::Exception.note(cause))
+        .collect()
 }
 
 /// Names the programs with built-in passthrough that the choice is meant for.

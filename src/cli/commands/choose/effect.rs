@@ -7,6 +7,8 @@ use vkpick::core::policy::section::{Matches, Section};
 use vkpick::core::policy::{Fact, Facts, Sources};
 
 use super::advice;
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
 use crate::probe::Enumeration;
@@ -34,44 +36,47 @@ pub fn write_list(page: &mut Page, view: &View) {
     }
 }
 
+/// `context` is that of the `programs`.
 pub fn of_choice(
     page: &mut Page,
+    context: &Context,
     programs: &ProgramMatch,
     selectors: &GpuSelectors,
-    enumeration: Enumeration,
+    enumeration: &Enumeration,
 ) {
-    let (sources, facts) = programs.inputs(&[]);
-    let view = View::as_if_on(&sources, &facts, enumeration);
+    let sources = context.sources();
+    let view = View::as_if_on(context, enumeration);
     write_list(page, &view);
 
     let chosen = selectors.select(&view.devices);
-    let mut remarks: Vec<String> = view
-        .policy
-        .refusals
-        .iter()
-        .map(ToString::to_string)
-        .collect();
-    if let Some(overridden_by) = overridden_by(&sources, &view, &chosen) {
-        output::warn(&format_args!("the choice has no effect: {overridden_by}"));
+    for refusal in &view.policy.refusals {
+        page.remark(&Kind::IdleRule.note(refusal));
+    }
+    if let Some(rule) = overridden_by(sources, &view, &chosen) {
+        output::warn(&Kind::Override.problem(format!("the choice has no effect: {rule}")));
     } else if !chosen.is_empty() {
-        let outcome = Outcome {
+        let choice = WinningChoice {
             programs,
-            sources: &sources,
-            facts: &facts,
+            sources,
+            facts: &context.facts,
             view: &view,
             chosen: &chosen,
         };
-        remarks.extend(outcome.exceptions());
+        for exception in choice.exceptions() {
+            page.remark(&Kind::Exception.note(exception));
+        }
     }
-    remarks.extend(remarks::obstacle(&view).map(str::to_owned));
-    remarks.extend(advice::all(programs, &sources, &view));
-    for remark in &remarks {
-        page.styled(output::NOTABLE, remark);
+    let obstacle = remarks::obstacle(context, &view);
+    for remark in obstacle
+        .iter()
+        .chain(&advice::all(programs, sources, &view))
+    {
+        page.remark(remark);
     }
 }
 
 /// A choice that puts one of its devices first.
-struct Outcome<'a> {
+struct WinningChoice<'a> {
     programs: &'a ProgramMatch,
     sources: &'a Sources,
     facts: &'a Facts,
@@ -79,7 +84,7 @@ struct Outcome<'a> {
     chosen: &'a [usize],
 }
 
-impl Outcome<'_> {
+impl WinningChoice<'_> {
     /// Sentences on the programs that will not follow it.
     fn exceptions(&self) -> Vec<String> {
         let mut sentences = Vec::new();
@@ -96,7 +101,7 @@ impl Outcome<'_> {
             .programs
             .describe(Subject::Program, Facts::asking(|_| None));
         let known = self.programs.describe(Subject::Surroundings, known);
-        for section in &self.sources.sections {
+        for section in self.sources.sections.iter() {
             let may_apply =
                 !self.applies(section) && section.condition.matches(&known) != Matches::No;
             if !section.is_built_in() && may_apply && self.is_beaten_by(section) {
@@ -124,9 +129,8 @@ impl Outcome<'_> {
     }
 
     /// Whether another device would come first if that section applied too.
-    fn is_beaten_by(&self, overridden_by: &Section) -> bool {
-        let counts =
-            |section: &&Section| self.applies(section) || std::ptr::eq(*section, overridden_by);
+    fn is_beaten_by(&self, other: &Section) -> bool {
+        let counts = |section: &&Section| self.applies(section) || std::ptr::eq(*section, other);
         let sections: Vec<&Section> = self.sources.sections.iter().filter(counts).collect();
         let policy = self
             .sources

@@ -12,12 +12,13 @@ use vkpick::system::{platform, settings};
 
 use super::saved::{self, Saved};
 use super::{file, lines};
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::output::{self, Page};
-use crate::probe::{self, Enumeration, ProbeError};
 use crate::report::overridden_by::overridden_by;
 use crate::report::view::View;
 
-pub struct Listed {
+pub struct ListedChoice {
     choice: Saved,
     file: PathBuf,
     /// The device that its programs get first.
@@ -35,10 +36,10 @@ fn typed(item: &Value) -> String {
     item.text().map_or(item.to_string(), str::to_owned)
 }
 
-impl Listed {
-    fn new(choice: Saved, file: PathBuf, enumeration: &Result<Enumeration, ProbeError>) -> Self {
-        let enumeration = match enumeration {
-            Ok(enumeration) => enumeration.clone(),
+impl ListedChoice {
+    fn new(choice: Saved, file: PathBuf, context: &Context) -> Self {
+        let enumeration = match context.prober.all_devices() {
+            Ok(enumeration) => enumeration,
             Err(failure) => {
                 return Self {
                     choice,
@@ -48,8 +49,8 @@ impl Listed {
                 };
             }
         };
-        let (sources, facts) = choice.programs.inputs(&[]);
-        let view = View::as_if_on(&sources, &facts, enumeration);
+        let context = context.for_programs(&choice.programs);
+        let view = View::as_if_on(&context, &enumeration);
         let selectors = preferred(&choice)
             .iter()
             .flat_map(|item| Selector::parse(item, platform::find_node));
@@ -57,7 +58,7 @@ impl Listed {
         let remark = if chosen.is_empty() {
             Some("it matches no device now".to_owned())
         } else {
-            overridden_by(&sources, &view, &chosen)
+            overridden_by(context.sources(), &view, &chosen)
         };
         let gpu = view.visible().next().map(|device| device.name().to_owned());
         Self {
@@ -107,32 +108,34 @@ impl Listed {
 }
 
 /// From every policy file in force, since one may have been moved into a drop-in.
-pub fn find_all(enumeration: &Result<Enumeration, ProbeError>) -> Vec<Listed> {
+pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     let mut listed = Vec::new();
-    for (tier, path) in settings::policy_files() {
+    for (tier, path) in settings::policy_files(&context.environment) {
         match file::read(&path, &settings::source_of(tier, &path)) {
             Ok(text) => {
                 for choice in saved::find_all(&lines::parse(&text)) {
-                    listed.push(Listed::new(choice, path.clone(), enumeration));
+                    listed.push(ListedChoice::new(choice, path.clone(), context));
                 }
             }
-            Err(error) => output::warn(&format_args!("{error:#}; its choices cannot be listed")),
+            Err(error) => output::warn(
+                &Kind::PolicyError.problem(format!("{error:#}; its choices cannot be listed")),
+            ),
         }
     }
     listed
 }
 
-pub fn write_table(page: &mut Page, listed: &[Listed]) {
+pub fn write_table(page: &mut Page, listed: &[ListedChoice]) {
     page.table(
         &["FOR", "CHOICE", "GPU NOW", "SAVED AT"],
-        listed.iter().map(Listed::row),
+        listed.iter().map(ListedChoice::row),
     );
 }
 
-pub fn list(as_json: bool) -> Result<ExitCode> {
-    let listed = find_all(&probe::all_devices(None));
+pub fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
+    let listed = find_all(context);
     if as_json {
-        let choices: Vec<_> = listed.iter().map(Listed::to_json).collect();
+        let choices: Vec<_> = listed.iter().map(ListedChoice::to_json).collect();
         return output::print_json(&json!({ "choices": choices }));
     }
     let mut page = Page::default();

@@ -12,24 +12,29 @@ mod sections;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use vkpick::core::policy::Facts;
+use anyhow::{Context as _, Result, ensure};
 use vkpick::core::policy::facts::{Focus, Subject};
 use vkpick::core::text::joined;
 use vkpick::system::settings;
 
 use crate::args::UseArgs;
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
-use crate::probe::{self, Enumeration, ProbeError, inventory};
+use crate::probe::Enumeration;
 use crate::process::Process;
 use crate::program_match::{ProgramMatch, as_a_word};
 use crate::report::view::View;
 use edit::ChoiceLine;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
+    let context = &Context::new(None);
     let mut programs = args.program.programs()?;
-    let process = args.pid.map(Process::with_id).transpose()?;
+    let process = args
+        .pid
+        .map(|pid| Process::with_id(context, pid))
+        .transpose()?;
     if let Some(process) = &process {
         ensure!(
             programs.is_every_program(),
@@ -38,7 +43,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
         programs = process.programs()?;
     }
     if args.reset {
-        return reset(&programs, args.all);
+        return reset(context, &programs, args.all);
     }
     let Some(text) = &args.selector else {
         ensure!(
@@ -46,28 +51,20 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
             "name a GPU too, as in `vkpick use nvidia{}`; plain `vkpick use` lists the saved choices",
             programs.to_flags()
         );
-        return listing::list(args.json);
+        return listing::list(context, args.json);
     };
-    save(text, &programs, process.as_ref(), args)
+    save(context, text, &programs, process.as_ref(), args)
 }
 
-fn policy_file() -> Result<PathBuf> {
-    settings::user_policy().context("HOME is not set to an absolute path")
+fn policy_file(context: &Context) -> Result<PathBuf> {
+    settings::user_policy(&context.environment).context("HOME is not set to an absolute path")
 }
 
 /// Positions are counted in the real surroundings, as `vkpick list` has shown them.
-fn read_selectors(
-    text: &str,
-    programs: &ProgramMatch,
-    enumeration: &Result<Enumeration, ProbeError>,
-) -> Result<GpuSelectors> {
-    let facts = programs.describe(
-        Subject::Program,
-        Facts::asking(settings::ask_process).plain(),
-    );
-    let view = enumeration
-        .clone()
-        .map(|enumeration| View::as_if_on(&settings::load(&[]), &facts, enumeration));
+fn read_selectors(context: &Context, text: &str, programs: &ProgramMatch) -> Result<GpuSelectors> {
+    let program = context.with_facts(programs.describe(Subject::Program, context.facts.clone()));
+    let enumeration = context.prober.all_devices();
+    let view = enumeration.map(|enumeration| View::as_if_on(&program, &enumeration));
     GpuSelectors::read(text, view.as_ref())
 }
 
@@ -114,24 +111,25 @@ fn warn_of_absent_gpus(
         let instead = replaced
             .map(|old| format!(" in place of prefer = {old}"))
             .unwrap_or_default();
-        output::warn(&format_args!(
+        output::warn(&Kind::AbsentGpu.problem(format!(
             "{value} matches nothing now; it is saved{instead}, and is skipped until it does"
-        ));
+        )));
     }
 }
 
 fn save(
+    context: &Context,
     text: &str,
     programs: &ProgramMatch,
     process: Option<&Process>,
     args: &UseArgs,
 ) -> Result<ExitCode> {
-    let (path, saved_programs) = (policy_file()?, programs.for_saving()?);
-    let enumeration = probe::all_devices(None);
-    let selectors = read_selectors(text, programs, &enumeration)?;
+    let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
+    let selectors = read_selectors(context, text, programs)?;
     let settings = settings_for(&selectors, programs, args);
     let replaced = file::change(&path, |editor| editor.save(&saved_programs, &settings))?;
-    inventory::prepare_for_layer();
+    let context = &context.reading_anew();
+    context.prober.prepare_for_layer(context.sources());
 
     let mut page = Page::default();
     let keys = settings
@@ -148,15 +146,23 @@ fn save(
     if let Some(old) = &replaced {
         page.line(&format!("It replaces prefer = {old}"));
     }
-    match enumeration {
+    match context.prober.all_devices() {
         Ok(enumeration) => {
             warn_of_absent_gpus(&selectors, &enumeration, replaced.as_deref());
-            effect::of_choice(&mut page, programs, &selectors, enumeration);
+            effect::of_choice(
+                &mut page,
+                &context.for_programs(programs),
+                programs,
+                &selectors,
+                &enumeration,
+            );
         }
-        Err(failure) => output::warn(&format_args!("its effect is unknown: {failure}")),
+        Err(failure) => {
+            output::warn(&Kind::NoDevice.problem(format!("its effect is unknown: {failure}")))
+        }
     }
     for advice in process.into_iter().flat_map(advice::on_running) {
-        page.styled(output::NOTABLE, &advice);
+        page.remark(&advice);
     }
     page.line(&format!(
         "A saved choice is for Vulkan; for OpenGL and CUDA too: vkpick run --use {} -- PROGRAM",
@@ -169,15 +175,16 @@ fn save(
     page.print()
 }
 
-fn reset(programs: &ProgramMatch, all: bool) -> Result<ExitCode> {
+fn reset(context: &Context, programs: &ProgramMatch, all: bool) -> Result<ExitCode> {
     ensure!(
         !all || programs.is_every_program(),
         "--all removes every choice, so it takes no flag that names a program"
     );
-    let (path, saved_programs) = (policy_file()?, programs.for_saving()?);
+    let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
     let is_named = |choice: &saved::Saved| all || choice.programs.is_the_same_as(&saved_programs);
     let removed = file::change(&path, |editor| Ok(editor.remove(&is_named)))?;
-    inventory::prepare_for_layer();
+    let context = &context.reading_anew();
+    context.prober.prepare_for_layer(context.sources());
 
     let mut page = Page::default();
     for choice in &removed {
@@ -195,15 +202,11 @@ fn reset(programs: &ProgramMatch, all: bool) -> Result<ExitCode> {
         };
         page.line(&format!("No choice is saved in {}{whom}", path.display()));
     }
-    let enumeration = probe::all_devices(None);
-    if let Ok(enumeration) = &enumeration {
-        let (sources, facts) = programs.inputs(&[]);
-        effect::write_list(
-            &mut page,
-            &View::as_if_on(&sources, &facts, enumeration.clone()),
-        );
+    if let Ok(enumeration) = context.prober.all_devices() {
+        let view = View::as_if_on(&context.for_programs(programs), &enumeration);
+        effect::write_list(&mut page, &view);
     }
-    let remaining = listing::find_all(&enumeration);
+    let remaining = listing::find_all(context);
     if !remaining.is_empty() {
         page.line("These choices remain:");
         listing::write_table(&mut page, &remaining);

@@ -8,9 +8,11 @@ use vkpick::core::env_vars::{
 };
 use vkpick::core::policy::external::OVERRIDE_VARIABLES;
 use vkpick::core::policy::keys::{Affects, KEYS};
-use vkpick::core::policy::{Key, Locks, Tier};
+use vkpick::core::policy::{Key, Tier};
+use vkpick::system::manifests::loader_settings;
 
-use super::finding::{Finding, note};
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
 
 const DRIVER_FILTERS: [&str; 2] = [SELECT_DRIVERS, DISABLE_DRIVERS];
 const PICKS_DRIVERS: &str = "decides which drivers are loaded, before the policy applies";
@@ -32,34 +34,34 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
     ),
 ];
 
-fn value(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
 /// Whether a missing GPU may be the user's own doing.
-pub(super) fn drivers_are_picked() -> bool {
+pub(super) fn drivers_are_picked(context: &Context) -> bool {
     DRIVER_FILES
         .iter()
         .chain(&DRIVER_FILTERS)
-        .any(|name| value(name).is_some())
+        .any(|name| context.environment.non_empty(name).is_some())
 }
 
-fn bypass() -> Option<Finding> {
+fn bypass(context: &Context) -> Option<Diagnostic> {
     let (name, files) = DRIVER_FILES
         .iter()
-        .find_map(|name| Some((name, value(name)?)))?;
+        .find_map(|name| Some((name, context.environment.non_empty(name)?)))?;
     let is_one_file = files.ends_with(".json") && env::split_paths(&files).count() == 1;
     if !is_one_file {
         return None;
     }
-    Some(note(
-        format!("{name} names one file, so ncnn opens that driver itself and bypasses every layer"),
-        "for ncnn, name the file's folder instead, or unset the variable",
-    ))
+    Some(
+        Kind::Override
+            .note(format!(
+                "{name} names one file, so ncnn opens that driver itself and bypasses every layer"
+            ))
+            .cure("for ncnn, name the file's folder instead, or unset the variable"),
+    )
 }
 
 /// What a variable does to the policy, if anything.
-fn effect(name: &str, locks: &Locks) -> Option<String> {
+fn effect(name: &str, context: &Context) -> Option<String> {
+    let locks = &context.sources().locks;
     if let Some(&key) = KEYS.iter().find(|key| key.variable() == name) {
         let is_locked = locks.against(Tier::Variable, key).is_some();
         if is_locked || key.row().affects == Affects::Messages {
@@ -68,7 +70,7 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
         return Some(format!("overrides the policy's `{key}`"));
     }
     if name == OPTIMUS_MODE {
-        if value(OFFLOAD).as_deref() != Some("1") {
+        if context.environment.non_empty(OFFLOAD).as_deref() != Some("1") {
             return None;
         }
         return Some("hides devices whatever the policy says".to_owned());
@@ -85,27 +87,29 @@ fn effect(name: &str, locks: &Locks) -> Option<String> {
     Some((*effect).to_owned())
 }
 
-pub(super) fn findings(locks: &Locks) -> Vec<Finding> {
+pub(super) fn findings(context: &Context) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
-    for (name, value) in vkpick::system::platform::variables_starting_with("") {
+    for (name, value) in context.environment.starting_with("") {
         if !value.is_empty()
-            && let Some(effect) = effect(&name, locks)
+            && let Some(effect) = effect(&name, context)
         {
-            findings.push(note(
-                format!("{name}={value} {effect}"),
-                format!("unset {name}, unless you mean it"),
-            ));
+            findings.push(
+                Kind::Override
+                    .note(format!("{name}={value} {effect}"))
+                    .cure(format!("unset {name}, unless you mean it")),
+            );
         }
     }
-    findings.extend(bypass());
-    if let Some(file) = vkpick::system::manifests::loader_settings() {
-        findings.push(note(
-            format!(
-                "the loader settings file {} can reorder or drop layers and devices",
-                file.display()
-            ),
-            "quit vkconfig, or remove the file",
-        ));
+    findings.extend(bypass(context));
+    if let Some(file) = loader_settings(&context.environment) {
+        findings.push(
+            Kind::LoaderSettings
+                .note(format!(
+                    "the loader settings file {} can reorder or drop layers and devices",
+                    file.display()
+                ))
+                .cure("quit vkconfig, or remove the file"),
+        );
     }
     findings
 }

@@ -136,7 +136,7 @@ pub fn write(page: &mut Page, process: &Process) {
     if let Some(nodes) = why::open_nodes(process) {
         page.line(&format!("It {nodes}"));
     }
-    if let Some(names) = process.running.variable(DISABLE_DRIVERS) {
+    if let Some(names) = process.running.environment.get(DISABLE_DRIVERS) {
         page.line(&format!(
             "It was started with these drivers skipped: {names}"
         ));

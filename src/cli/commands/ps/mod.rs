@@ -11,6 +11,7 @@ use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::shortened;
 
 use crate::args::PsArgs;
+use crate::context::Context;
 use crate::output::{self, Page};
 use crate::process::Process;
 
@@ -66,9 +67,10 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
 }
 
 pub fn ps(args: &PsArgs) -> Result<ExitCode> {
+    let context = Context::new(None);
     let processes = match args.pid {
-        Some(pid) => vec![Process::with_id(pid)?],
-        None => Process::all(args.all)?,
+        Some(pid) => vec![Process::with_id(&context, pid)?],
+        None => Process::all(&context, args.all)?,
     };
     if args.json {
         return output::print_json(&json::describe(&processes));

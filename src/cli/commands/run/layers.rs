@@ -2,7 +2,6 @@
 
 use std::env;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
@@ -10,14 +9,15 @@ use vkpick::core::env_vars::{ENABLE_LAYERS, INSTANCE_LAYERS, LAYER_PATH, VKPICK_
 use vkpick::core::loader::LoaderVersion;
 use vkpick::system::log::Log;
 use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, ManifestKind};
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 
+use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::install::cache;
 use crate::install::location::{system_has_install, user_has_install};
+use crate::loader::manifests;
 use crate::output;
-use crate::probe::inspect;
-use crate::probe::manifests::{self, Manifest};
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
@@ -31,8 +31,12 @@ struct LayerList {
 }
 
 impl LayerList {
-    fn inherited(variable: &'static str, separator: &'static str) -> Self {
-        let value = env::var(variable).unwrap_or_default();
+    fn inherited(
+        environment: &Environment,
+        variable: &'static str,
+        separator: &'static str,
+    ) -> Self {
+        let value = environment.get(variable).unwrap_or_default();
         let names = value
             .split(separator)
             .filter(|name| !name.is_empty())
@@ -51,19 +55,19 @@ impl LayerList {
         }
     }
 
-    fn pass_to(&self, command: &mut Command) {
+    fn pass_to(&self, environment: &mut Environment) {
         if self.names.is_empty() {
-            command.env_remove(self.variable);
+            environment.unset(self.variable);
         } else {
-            command.env(self.variable, self.names.join(self.separator));
+            environment.set(self.variable, self.names.join(self.separator));
         }
     }
 }
 
 /// An old loader for Windows finds only the layers that are installed.
-fn refuse_old_loader() -> Result<()> {
+fn refuse_old_loader(context: &Context) -> Result<()> {
     if let Some(oldest) = tooling::OLDEST_LOADER_FOR_RUN
-        && let Some(loader) = inspect::installed_loader()
+        && let Some(loader) = context.prober.loader_version()
         && loader < oldest
     {
         bail!(
@@ -74,28 +78,33 @@ fn refuse_old_loader() -> Result<()> {
 }
 
 /// The loader reads an installed manifest too, so our own copy cannot make up for an old one.
-fn warn_of_old_manifest() {
-    let layers = manifests::find(&IMPLICIT_LAYERS);
-    let is_old = |layer: &&Manifest| layer.name() == LAYER_NAME && layer.hooks_version_query();
-    if let Some(old) = layers.iter().find(is_old)
-        && let Some(loader) = inspect::installed_loader()
+fn warn_of_old_manifest(context: &Context) {
+    if let Some(old) = context
+        .layers()
+        .ours()
+        .find(|layer| layer.hooks_version_query())
+        && let Some(loader) = context.prober.loader_version()
         && loader < LoaderVersion::SURVIVES_A_VERSION_HOOK
     {
-        output::warn(&format_args!(
+        output::warn(&Kind::StaleInstall.problem(format!(
             "{} is an old manifest, with which Vulkan loader {loader} loses layers; `vkpick doctor` says how to replace it",
             old.path.display()
-        ));
+        )));
     }
 }
 
 /// Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
 /// `filler` is a directory without manifests, which keeps the search path from being empty.
-fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()> {
-    let (ours, others): (Vec<_>, Vec<_>) = manifests::find(&EXPLICIT_LAYERS)
+fn hide_our_explicit_manifest(
+    context: &Context,
+    environment: &mut Environment,
+    filler: &Path,
+) -> Result<()> {
+    let (ours, others): (Vec<_>, Vec<_>) = manifests::find(&EXPLICIT_LAYERS, environment)
         .into_iter()
         .partition(|layer| layer.name() == LAYER_NAME);
     let heeds_force = |loader: LoaderVersion| loader >= LoaderVersion::HAS_LAYER_FILTERS;
-    if ours.is_empty() || !inspect::installed_loader().is_none_or(heeds_force) {
+    if ours.is_empty() || !context.prober.loader_version().is_none_or(heeds_force) {
         return Ok(());
     }
     // An old loader, which a program may bundle, takes only directories. So a file is named only beside ours.
@@ -105,7 +114,8 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
         let is_beside_ours = ours.iter().any(|our| our.path.parent() == directory);
         let path = match directory {
             Some(directory)
-                if !is_beside_ours && !EXPLICIT_LAYERS.is_named_as_a_file(&layer.path) =>
+                if !is_beside_ours
+                    && !EXPLICIT_LAYERS.is_named_as_a_file(environment, &layer.path) =>
             {
                 directory
             }
@@ -116,34 +126,29 @@ fn hide_our_explicit_manifest(command: &mut Command, filler: &Path) -> Result<()
         }
     }
     paths.push(filler);
-    command.env(LAYER_PATH, env::join_paths(paths)?);
+    environment.set(LAYER_PATH, env::join_paths(paths)?);
     Ok(())
 }
 
 /// As an implicit layer, from a directory that is searched before Mesa's: a named one would come after it.
-pub fn enable_layer(command: &mut Command) -> Result<()> {
+pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<()> {
     let directory = cache::unpack()?;
     let [first, last] = cache::ROOTS.map(|root| directory.join(root));
     if user_has_install() || system_has_install() {
-        warn_of_old_manifest();
-        tooling::add_layer(command, &first, Some(&last));
+        warn_of_old_manifest(context);
+        tooling::add_layer(environment, &first, Some(&last));
         // An opt-in install may have a 32-bit layer that this binary lacks.
-        command.env(VKPICK_ENABLE, "1");
+        environment.set(VKPICK_ENABLE, "1");
     } else {
-        refuse_old_loader()?;
-        tooling::add_layer(command, &first, None);
+        refuse_old_loader(context)?;
+        tooling::add_layer(environment, &first, None);
     }
-    if tooling::loader_ignores_user() && !system_has_install() {
-        output::warn(
-            &"this terminal is elevated, so the Vulkan loader may ignore the layer; use an ordinary one, or `vkpick install --system --opt-in`",
-        );
-    }
-    hide_our_explicit_manifest(command, &first)
+    hide_our_explicit_manifest(context, environment, &first)
 }
 
 /// The name as the layer's manifest spells it.
-fn installed_name(kind: &ManifestKind, name: &str) -> Option<String> {
-    let layers = manifests::find(kind);
+fn installed_name(environment: &Environment, kind: &ManifestKind, name: &str) -> Option<String> {
+    let layers = manifests::find(kind, environment);
     let layer = layers
         .iter()
         .find(|layer| layer.name().eq_ignore_ascii_case(name))?;
@@ -151,22 +156,22 @@ fn installed_name(kind: &ManifestKind, name: &str) -> Option<String> {
 }
 
 /// Has the loader add the installed ones of the `wanted` layers below ours.
-pub fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
-    let mut named = LayerList::inherited(INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
-    let mut forced = LayerList::inherited(ENABLE_LAYERS, ",");
+pub fn enable_other_layers(environment: &mut Environment, wanted: &[&str], log: &Log) {
+    let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
+    let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
     // Naming ours would move it below Mesa's.
     named.names.retain(|name| name != LAYER_NAME);
     // A program may turn implicit layers off for itself, as Blender does. This beats that.
-    if !settings::is_disabled() {
+    if !settings::is_disabled(environment) {
         forced.add(LAYER_NAME.to_owned());
     }
     for mut name in wanted.iter().copied() {
         if name.eq_ignore_ascii_case(OLD_VALIDATION) {
             name = VALIDATION;
         }
-        if let Some(name) = installed_name(&IMPLICIT_LAYERS, name) {
+        if let Some(name) = installed_name(environment, &IMPLICIT_LAYERS, name) {
             forced.add(name);
-        } else if let Some(name) = installed_name(&EXPLICIT_LAYERS, name) {
+        } else if let Some(name) = installed_name(environment, &EXPLICIT_LAYERS, name) {
             named.add(name);
         } else {
             log.warn(format_args!(
@@ -174,6 +179,6 @@ pub fn enable_other_layers(command: &mut Command, wanted: &[&str], log: &Log) {
             ));
         }
     }
-    named.pass_to(command);
-    forced.pass_to(command);
+    named.pass_to(environment);
+    forced.pass_to(environment);
 }

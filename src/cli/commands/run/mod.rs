@@ -7,20 +7,21 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use vkpick::core::decide::Note;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
-use vkpick::core::policy::{Fact, Facts, Key, Policy, Sources};
+use vkpick::core::policy::{Fact, Facts, Key, Policy};
 use vkpick::core::skip::{NoSkip, Reach};
 use vkpick::system::log::Log;
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 use vkpick::system::skip::filter::{filter, judge};
 
 use crate::args::RunArgs;
+use crate::context::Context;
 use crate::files::cannot;
-use crate::probe::{self, inventory};
+use crate::loader::status::{NotLoaded, layer_status};
 use crate::program::{executables, locate};
 use crate::report::view::View;
 use crate::switch::Switch;
@@ -47,31 +48,32 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 }
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
-fn skip_drivers(command: &mut Command, sources: &Sources, facts: &Facts, log: &Log) {
-    let decisions = match inventory::current(None) {
-        Ok(inventory) => judge(sources, facts, Reach::Family, inventory),
+fn skip_drivers(context: &Context, facts: &Facts, environment: &mut Environment, log: &Log) {
+    let decisions = match context.prober.inventory(None) {
+        Ok(inventory) => judge(
+            environment,
+            context.sources(),
+            facts,
+            Reach::Family,
+            inventory,
+        ),
         Err(error) => Err(NoSkip::Because(format!("{error:#}"))),
     };
     match decisions {
         Err(why) => log.warn(format_args!("skipping no driver: {why}")),
         Ok(decisions) => {
-            if let Some(names) = filter(&decisions) {
+            if let Some(names) = filter(environment, &decisions) {
                 log.info(format_args!("skipping the drivers {names}"));
-                command.env(DISABLE_DRIVERS, names);
+                environment.set(DISABLE_DRIVERS, names);
             }
         }
     }
 }
 
 /// Many programs that find no device run on the CPU, and exit with 0.
-fn check(sources: &Sources, facts: &Facts, skips_drivers: bool, log: &Log) -> Result<()> {
-    let enumeration = if skips_drivers {
-        let (enumeration, _) = inventory::probe_all(None, true)?;
-        enumeration
-    } else {
-        probe::all_devices(None)?
-    };
-    let view = View::new(sources, facts, enumeration.clone());
+fn check(context: &Context, log: &Log) -> Result<()> {
+    let enumeration = context.enumeration()?;
+    let view = View::new(context, &enumeration);
     ensure!(
         !view.devices.is_empty(),
         "Vulkan has no device here; `vkpick doctor` may say why"
@@ -88,16 +90,16 @@ fn check(sources: &Sources, facts: &Facts, skips_drivers: bool, log: &Log) -> Re
         }
     }
     // Only a warning, since the program may not be one that reads the variable.
-    for miss in program_variables::misses(sources, facts, &enumeration) {
-        log.warn(format_args!("{}; {}", miss.problem, miss.fix));
+    for miss in program_variables::misses(context, &enumeration) {
+        log.warn(format_args!("{miss}"));
     }
     Ok(())
 }
 
 /// The layers that the policy and `--validate` ask for.
-fn other_layers<'a>(args: &RunArgs, policy: &'a Policy) -> Vec<&'a str> {
+fn other_layers<'a>(args: &RunArgs, is_on: bool, policy: &'a Policy) -> Vec<&'a str> {
     let mut layers = Vec::new();
-    if !settings::is_disabled() && !policy.passthrough {
+    if is_on && !policy.passthrough {
         layers.extend(policy.layers.iter().map(String::as_str));
     }
     if args.validate {
@@ -114,8 +116,9 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
         Ok(code) => return code,
         Err(error) => error,
     };
-    output::warn(&format_args!("{}: {error}", cannot("run", Path::new(name))));
-    match error.kind() {
+    let kind = error.kind();
+    output::error(&anyhow!(error).context(cannot("run", Path::new(name))));
+    match kind {
         ErrorKind::NotFound => NOT_FOUND.into(),
         _ => NOT_EXECUTABLE.into(),
     }
@@ -124,44 +127,47 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (name, arguments) = args.command.split_first().context("no program was given")?;
     let not_started = || format!("{} was not started", name.display());
-    let facts = launch_facts(name, arguments);
+    let mut context = Context::new(None).with_facts(launch_facts(name, arguments));
     let mut keys = args.keys.clone();
     if let Some(gpu) = &args.gpu {
-        let switch = Switch::to(gpu, &facts, &keys.variables()).with_context(not_started)?;
+        // The other flags may hide devices, and change their numbers.
+        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))
+            .with_context(not_started)?;
         for warning in &switch.warnings {
             output::warn(warning);
         }
         keys.fill_in(switch.keys);
+        context = context.in_environment(switch.environment).probing_anew();
     }
-    let mut command = Command::new(name);
-    let variables = keys.variables();
-    command.args(arguments).envs(variables.iter().cloned());
-
-    let facts = facts.with(Fact::Env, settings::environment(&variables));
-    let sources = settings::load_for(&facts, &variables);
-    keys.check(&sources)?;
+    let flags = keys.variables();
+    let context = context.with_variables(&flags);
+    keys.check(context.sources())?;
     // The layer reports the other errors, in the program.
-    let (policy, _) = sources.resolve(&facts);
+    let policy = context.policy();
     let log = Log::new(&policy);
 
     if args.check {
-        check(&sources, &facts, policy.skips_drivers(), &log).with_context(not_started)?;
+        check(&context, &log).with_context(not_started)?;
     }
 
-    let is_on = !settings::is_disabled();
-    if !is_on && !variables.is_empty() {
-        log.warn(format_args!(
-            "the flags have no effect, because {} is set",
-            VKPICK_DISABLE
-        ));
-    }
-    enable_other_layers(&mut command, &other_layers(args, &policy), &log);
+    let mut environment = context.environment.clone();
+    let is_on = !context.is_disabled();
+    enable_other_layers(&mut environment, &other_layers(args, is_on, &policy), &log);
     if is_on {
-        enable_layer(&mut command)?;
+        enable_layer(&context, &mut environment)?;
+    }
+    match layer_status(&context.in_environment(environment.clone())) {
+        Ok(_) => {}
+        Err(NotLoaded::Disabled) if flags.is_empty() => {}
+        Err(NotLoaded::Disabled) => log.warn(format_args!(
+            "the flags have no effect, because {VKPICK_DISABLE} is set"
+        )),
+        Err(not_loaded) => output::warn(&not_loaded.diagnostic()),
     }
     if is_on && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         if policy.skips_drivers() {
-            skip_drivers(&mut command, &sources, &facts_for_family(name, facts), &log);
+            let facts = facts_for_family(name, context.facts.clone());
+            skip_drivers(&context, &facts, &mut environment, &log);
         } else {
             let rule = policy.statement(Key::Passthrough);
             log.warn(format_args!(
@@ -170,5 +176,7 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
         }
     }
 
+    let mut command = Command::new(name);
+    environment.apply_to(command.args(arguments));
     Ok(start(&mut command, name))
 }

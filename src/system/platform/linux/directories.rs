@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::is_absent;
 use crate::core::env_vars::{XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
-use crate::system::platform::environment::variable;
+use crate::system::platform::{Environment, OWN};
 
 pub const HOME: &str = "HOME";
 pub(super) const DEFAULT_CONFIG_DIRS: &str = "/etc/xdg";
@@ -31,22 +31,22 @@ pub fn is_fit_for_site(_: &Path) -> bool {
 }
 
 pub fn user_directory() -> Option<PathBuf> {
-    Some(if_absolute(config_home()?)?.join("vkpick"))
+    Some(if_absolute(config_home(&OWN)?)?.join("vkpick"))
 }
 
 pub fn cache_directory() -> Option<PathBuf> {
-    let cache_home = xdg_home("XDG_CACHE_HOME", ".cache")?;
+    let cache_home = xdg_home(&OWN, "XDG_CACHE_HOME", ".cache")?;
     Some(if_absolute(cache_home)?.join("vkpick"))
 }
 
 /// The directories or files that hold the manifests of one kind, such as `icd.d`, in the loader's order.
-pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
+pub fn manifest_places(environment: &Environment, kind: &str) -> Vec<PathBuf> {
     let mut roots = Vec::new();
-    roots.extend(config_home());
-    roots.extend(xdg_list(XDG_CONFIG_DIRS, DEFAULT_CONFIG_DIRS));
+    roots.extend(config_home(environment));
+    roots.extend(xdg_list(environment, XDG_CONFIG_DIRS, DEFAULT_CONFIG_DIRS));
     roots.extend(["/etc", NIXOS_ROOT].map(PathBuf::from));
-    roots.extend(data_home());
-    roots.extend(xdg_list(XDG_DATA_DIRS, DEFAULT_DATA_DIRS));
+    roots.extend(data_home(environment));
+    roots.extend(xdg_list(environment, XDG_DATA_DIRS, DEFAULT_DATA_DIRS));
     roots
         .iter()
         .map(|root| root.join("vulkan").join(kind))
@@ -58,31 +58,31 @@ pub(super) fn if_absolute(directory: PathBuf) -> Option<PathBuf> {
     directory.is_absolute().then_some(directory)
 }
 
-pub(super) fn home() -> Option<PathBuf> {
-    let home = variable(HOME).filter(|home| !home.is_empty())?;
+pub(super) fn home(environment: &Environment) -> Option<PathBuf> {
+    let home = environment.get_os(HOME).filter(|home| !home.is_empty())?;
     Some(home.into())
 }
 
-pub(super) fn config_home() -> Option<PathBuf> {
-    xdg_home("XDG_CONFIG_HOME", ".config")
+pub(super) fn config_home(environment: &Environment) -> Option<PathBuf> {
+    xdg_home(environment, "XDG_CONFIG_HOME", ".config")
 }
 
-pub(super) fn data_home() -> Option<PathBuf> {
-    xdg_home(XDG_DATA_HOME, ".local/share")
+pub(super) fn data_home(environment: &Environment) -> Option<PathBuf> {
+    xdg_home(environment, XDG_DATA_HOME, ".local/share")
 }
 
 /// The directory that a variable names if that is absolute, and otherwise its default in the home.
-fn xdg_home(name: &str, in_home: &str) -> Option<PathBuf> {
-    let named = PathBuf::from(variable(name).unwrap_or_default());
+fn xdg_home(environment: &Environment, name: &str, in_home: &str) -> Option<PathBuf> {
+    let named = PathBuf::from(environment.get_os(name).unwrap_or_default());
     if named.is_absolute() {
         return Some(named);
     }
-    Some(home()?.join(in_home))
+    Some(home(environment)?.join(in_home))
 }
 
 /// The absolute directories that a variable lists, or the default if it lists none.
-fn xdg_list(name: &str, default: &str) -> Vec<PathBuf> {
-    let list = variable(name).unwrap_or_default();
+fn xdg_list(environment: &Environment, name: &str, default: &str) -> Vec<PathBuf> {
+    let list = environment.get_os(name).unwrap_or_default();
     let directories: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
     if directories.is_empty() {
         return split_paths(default).collect();

@@ -7,6 +7,7 @@ use winreg::enums::{HKEY_CURRENT_USER, HKEY_LOCAL_MACHINE};
 
 use super::packages::{application_id, compatibility_pack};
 use super::present::present_adapters;
+use crate::system::platform::Environment;
 
 const DISPLAY_ADAPTERS: &str =
     r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}";
@@ -89,7 +90,7 @@ fn adapters() -> Vec<RegKey> {
 }
 
 /// The manifests of one kind, such as `icd.d`, in the loader's order.
-pub fn manifest_places(kind: &str) -> Vec<PathBuf> {
+pub fn manifest_places(_: &Environment, kind: &str) -> Vec<PathBuf> {
     let Some(row) = kind_named(kind) else {
         return Vec::new();
     };

@@ -3,13 +3,13 @@
 use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::super::directories::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
 };
 use crate::core::env_vars::{IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
 use crate::core::loader::LoaderVersion;
+use crate::system::platform::{Environment, OWN};
 
 pub const LOADER: &str = "libvulkan.so.1";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
@@ -46,7 +46,7 @@ pub fn install_directories(is_system: bool) -> Option<(PathBuf, PathBuf)> {
     if is_system {
         return Some(("/etc".into(), "/usr/local/lib/vkpick".into()));
     }
-    let root = if_absolute(data_home()?)?;
+    let root = if_absolute(data_home(&OWN)?)?;
     Some((root.clone(), root.join("vkpick")))
 }
 
@@ -55,7 +55,7 @@ pub fn priority_root(is_system: bool) -> Option<PathBuf> {
     if is_system {
         return needs_priority_root().then(|| DEFAULT_CONFIG_DIRS.into());
     }
-    if_absolute(config_home()?)
+    if_absolute(config_home(&OWN)?)
 }
 
 /// Whether the usual roots are searched after Mesa's layer, or not at all.
@@ -82,11 +82,12 @@ pub fn loader_ignores_user() -> bool {
     false
 }
 
-fn prepend(command: &mut Command, variable: &str, directory: &Path, default: &str) {
-    let rest = env::var_os(variable)
+fn prepend(environment: &mut Environment, variable: &str, directory: &Path, default: &str) {
+    let rest = environment
+        .get_os(variable)
         .filter(|paths| !paths.is_empty())
         .unwrap_or(default.into());
-    command.env(
+    environment.set(
         variable,
         [directory.as_os_str(), &rest].join(OsStr::new(LIST_SEPARATOR)),
     );
@@ -94,14 +95,14 @@ fn prepend(command: &mut Command, variable: &str, directory: &Path, default: &st
 
 /// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
 /// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
-pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
-    prepend(command, XDG_CONFIG_DIRS, first, DEFAULT_CONFIG_DIRS);
+pub fn add_layer(environment: &mut Environment, first: &Path, last: Option<&Path>) {
+    prepend(environment, XDG_CONFIG_DIRS, first, DEFAULT_CONFIG_DIRS);
     if let Some(last) = last {
-        prepend(command, XDG_DATA_DIRS, last, DEFAULT_DATA_DIRS);
+        prepend(environment, XDG_DATA_DIRS, last, DEFAULT_DATA_DIRS);
     }
-    if env::var_os(IMPLICIT_LAYER_PATH).is_some() {
+    if environment.has(IMPLICIT_LAYER_PATH) {
         prepend(
-            command,
+            environment,
             IMPLICIT_LAYER_PATH,
             &first.join("vulkan/implicit_layer.d"),
             "",
@@ -111,10 +112,10 @@ pub fn add_layer(command: &mut Command, first: &Path, last: Option<&Path>) {
 
 /// The directory of an application's own XDG directories, the user's Flatpak installation, and the system's.
 pub fn flatpak_directories(app: &str) -> Option<[PathBuf; 3]> {
-    let home = if_absolute(home()?)?;
+    let home = if_absolute(home(&OWN)?)?;
     let user = match env::var_os("FLATPAK_USER_DIR") {
         Some(directory) => directory.into(),
-        None => data_home()?.join("flatpak"),
+        None => data_home(&OWN)?.join("flatpak"),
     };
     Some([
         home.join(".var/app").join(app),

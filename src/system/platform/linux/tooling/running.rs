@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use super::{LIBRARY_NAME, bitness};
 use crate::core::text::file_name;
 use crate::system::platform::os::seccomp;
-use crate::system::platform::{RecordFile, Running};
+use crate::system::platform::{Environment, RecordFile, Running};
 
 const MAX_FILE: u64 = 64 << 20;
 /// The unit of times in /proc.
@@ -173,7 +173,7 @@ impl Scan {
                 .trim_end_matches(" (deleted)")
                 .to_owned(),
             command_line: read_words(file("cmdline")),
-            environment,
+            environment: Environment::detached(&environment),
             started: start_time(&file("stat")),
             bitness: bitness(&file("exe")),
             root: file("root"),

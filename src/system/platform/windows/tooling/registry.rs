@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::io;
 use std::os::windows::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use windows_sys::Win32::Storage::FileSystem::GetShortPathNameW;
 use winreg::enums::{KEY_READ, KEY_WOW64_32KEY, KEY_WOW64_64KEY, KEY_WRITE};
@@ -14,6 +13,7 @@ use super::super::registry::{hive, key_for};
 use crate::core::env_vars::{ADD_IMPLICIT_LAYER_PATH, IMPLICIT_LAYER_PATH};
 use crate::core::loader::LoaderVersion;
 use crate::core::text::file_name;
+use crate::system::platform::Environment;
 
 pub const LOADER: &str = "vulkan-1.dll";
 pub const LIBRARY_NAME: &str = "vkpick.dll";
@@ -156,16 +156,16 @@ impl ManifestList<'_> {
 
 /// Has the loader find the implicit layer under `first` before any other. It names the files, since the
 /// loader cannot list a directory whose path is not ASCII.
-pub fn add_layer(command: &mut Command, first: &Path, _: Option<&Path>) {
+pub fn add_layer(environment: &mut Environment, first: &Path, _: Option<&Path>) {
     let mut paths: Vec<OsString> = Vec::new();
     if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {
         paths.extend(entries.flatten().map(|entry| entry.path().into_os_string()));
     }
-    let variable = if std::env::var_os(IMPLICIT_LAYER_PATH).is_some() {
+    let variable = if environment.has(IMPLICIT_LAYER_PATH) {
         IMPLICIT_LAYER_PATH
     } else {
         ADD_IMPLICIT_LAYER_PATH
     };
-    paths.extend(std::env::var_os(variable));
-    command.env(variable, paths.join(LIST_SEPARATOR.as_ref()));
+    paths.extend(environment.get_os(variable));
+    environment.set(variable, paths.join(LIST_SEPARATOR.as_ref()));
 }

@@ -4,14 +4,13 @@
 //! reading never fails: a field of the wrong type counts as missing, and an unreadable file gives
 //! one manifest with no fields.
 
-use std::env;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 use vkpick::system::manifests::{IMPLICIT_LAYERS, ManifestKind};
-use vkpick::system::platform::{self, tooling};
+use vkpick::system::platform::{self, Environment, tooling};
 
 /// One driver or one layer.
 #[derive(Default, Deserialize)]
@@ -58,8 +57,8 @@ where
 }
 
 /// Every manifest of a kind, in the loader's order.
-pub fn find(kind: &ManifestKind) -> Vec<Manifest> {
-    kind.paths()
+pub fn find(kind: &ManifestKind, environment: &Environment) -> Vec<Manifest> {
+    kind.paths(environment)
         .iter()
         .flat_map(|path| Manifest::read_as(kind, path))
         .collect()
@@ -145,10 +144,13 @@ impl Manifest {
         self.path.to_str()?.ends_with(".i686.json").then_some(32)
     }
 
-    pub fn serves_32_bit_programs(&self) -> bool {
+    pub fn serves(&self, bitness: u32) -> bool {
+        if bitness == usize::BITS {
+            return self.is_native();
+        }
         match (self.bitness(), &self.library_path) {
             (None, Some(library)) => tooling::build_for_32_bits(library).is_some(),
-            (size, _) => size == Some(32),
+            (size, _) => size == Some(bitness),
         }
     }
 
@@ -158,13 +160,13 @@ impl Manifest {
     }
 
     /// Whether it is an implicit layer that waits for a variable which is not set.
-    pub fn awaits_opt_in(&self) -> bool {
+    pub fn awaits_opt_in(&self, environment: &Environment) -> bool {
         let Some(switches) = &self.enable_environment else {
             return false;
         };
         let Some((name, wanted)) = switches.iter().next() else {
             return false;
         };
-        env::var(name).ok().as_deref() != wanted.as_str()
+        environment.get(name).as_deref() != wanted.as_str()
     }
 }

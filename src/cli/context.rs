@@ -1,0 +1,182 @@
+//! What a command knows of one program and its surroundings.
+//!
+//! A command starts from `Context::new`, which is a plain program started from here, and derives
+//! others from it: for `--exe game`, for more variables, for a running process. They share the parsed
+//! policy files and the probed devices, so each of those is worked out at most once.
+
+use std::cell::OnceCell;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use vkpick::core::env_vars::FLATPAK_ID;
+use vkpick::core::policy::external::GRAPHICS_SETTINGS;
+use vkpick::core::policy::facts::Subject;
+use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
+use vkpick::core::registry::Api;
+use vkpick::system::platform::{self, Environment, Running};
+use vkpick::system::settings;
+
+use crate::loader::Layers;
+use crate::probe::{Enumeration, Prober};
+use crate::program_match::ProgramMatch;
+
+/// What may keep a program from seeing the files that we see.
+#[derive(Clone, Default, PartialEq)]
+pub enum Sandbox {
+    #[default]
+    None,
+    /// With the application's ID.
+    Flatpak(String),
+    /// A running process, whose root directory can be reached under this path.
+    Root(PathBuf),
+}
+
+#[derive(Clone)]
+pub struct Context {
+    pub environment: Environment,
+    pub facts: Facts,
+    pub sandbox: Sandbox,
+    pub bitness: u32,
+    pub prober: Rc<Prober>,
+    /// The policy files, without any variables.
+    files: Rc<OnceCell<Sources>>,
+    sources: OnceCell<Sources>,
+    layers: Rc<OnceCell<Layers>>,
+}
+
+impl Context {
+    /// `api` is the program's Vulkan version, if it is not the newest.
+    pub fn new(api: Option<Api>) -> Self {
+        Self {
+            environment: Environment::default(),
+            facts: Facts::asking(settings::ask_process).plain(),
+            sandbox: Sandbox::None,
+            bitness: usize::BITS,
+            prober: Rc::new(Prober::new(api)),
+            files: Rc::default(),
+            sources: OnceCell::new(),
+            layers: Rc::default(),
+        }
+    }
+
+    pub fn with_facts(&self, facts: Facts) -> Self {
+        Self {
+            facts,
+            sources: OnceCell::new(),
+            ..self.clone()
+        }
+    }
+
+    /// The devices stay those that were probed; see `probing_anew`.
+    pub fn in_environment(&self, environment: Environment) -> Self {
+        let facts = self.facts.clone();
+        let mut derived = self.with_facts(facts.with(Fact::Env, settings::env_fact(&environment)));
+        if environment != self.environment {
+            derived.layers = Rc::default();
+        }
+        if settings::named_policy(&environment) != settings::named_policy(&self.environment) {
+            derived.files = Rc::default();
+        }
+        derived.environment = environment;
+        derived
+    }
+
+    pub fn with_variables(&self, variables: &[(String, String)]) -> Self {
+        self.in_environment(self.environment.with(variables))
+    }
+
+    pub fn for_programs(&self, programs: &ProgramMatch) -> Self {
+        let facts = programs.describe(Subject::Program, self.facts.clone());
+        self.with_facts(programs.describe(Subject::Surroundings, facts))
+            .with_variables(&programs.environment())
+    }
+
+    pub fn for_process(&self, process: &Running) -> Self {
+        let names = [&process.exe]
+            .into_iter()
+            .chain(process.command_line.first());
+        let facts = self
+            .facts
+            .clone()
+            .with(Fact::Exe, names)
+            .with(Fact::Args, process.command_line.iter().skip(1));
+        let sandbox = if process.root.join(".flatpak-info").exists() {
+            Sandbox::Flatpak(
+                process
+                    .environment
+                    .get(FLATPAK_ID)
+                    .unwrap_or("APP".to_owned()),
+            )
+        } else {
+            Sandbox::Root(process.root.clone())
+        };
+        Self {
+            sandbox,
+            bitness: process.bitness.unwrap_or(self.bitness),
+            ..self
+                .with_facts(facts)
+                .in_environment(process.environment.clone())
+        }
+    }
+
+    /// For an environment that may change which devices there are.
+    pub fn probing_anew(self) -> Self {
+        Self {
+            prober: Rc::new(self.prober.in_environment(self.environment.clone())),
+            ..self
+        }
+    }
+
+    /// For use after a policy file has been written.
+    pub fn reading_anew(&self) -> Self {
+        Self {
+            files: Rc::default(),
+            sources: OnceCell::new(),
+            ..self.clone()
+        }
+    }
+
+    /// What the layer would read in the program.
+    pub fn sources(&self) -> &Sources {
+        self.sources.get_or_init(|| {
+            let files = self.files.get_or_init(|| {
+                let paths = settings::policy_files(&self.environment);
+                settings::load_from(&self.environment, &paths, Variables::default())
+            });
+            // Windows' settings may have an entry for the program.
+            let entry = platform::graphics_setting(|| self.executables().to_vec())
+                .map(|text| (GRAPHICS_SETTINGS.to_owned(), text));
+            let mut sources = files.clone();
+            sources.set_variables(settings::variables(&self.environment).with(entry));
+            sources
+        })
+    }
+
+    pub fn executables(&self) -> &[String] {
+        self.facts.get(Fact::Exe).unwrap_or_default()
+    }
+
+    pub fn policy(&self) -> Policy {
+        let (policy, _) = self.sources().resolve(&self.facts);
+        policy
+    }
+
+    pub fn is_disabled(&self) -> bool {
+        settings::is_disabled(&self.environment)
+    }
+
+    pub fn layers(&self) -> &Layers {
+        self.layers
+            .get_or_init(|| Layers::find(&self.environment, || self.prober.loader_version()))
+    }
+
+    /// The devices that the layer would receive, which are not those of a broken driver that it skips.
+    pub fn enumeration(&self) -> Result<Enumeration> {
+        if self.policy().skips_drivers() {
+            let (enumeration, _) = self.prober.devices_and_inventory(true)?;
+            return Ok(enumeration);
+        }
+        Ok(self.prober.all_devices()?)
+    }
+}
