@@ -11,7 +11,7 @@ use crate::core::policy::{Debug, LogLevel};
 use crate::system::ffi::{command, text_at};
 use crate::system::log::Log;
 
-type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
+type MessageSeverity = vk::DebugUtilsMessageSeverityFlagsEXT;
 type MessageTypes = vk::DebugUtilsMessageTypeFlagsEXT;
 type ReportFlags = vk::DebugReportFlagsEXT;
 
@@ -19,7 +19,7 @@ type ReportFlags = vk::DebugReportFlagsEXT;
 struct Grade {
     word: &'static str,
     shown_from: LogLevel,
-    severity: Severity,
+    severity: MessageSeverity,
     flags: ReportFlags,
 }
 
@@ -28,31 +28,31 @@ const GRADES: [Grade; 5] = [
     Grade {
         word: "error",
         shown_from: LogLevel::Off,
-        severity: Severity::ERROR,
+        severity: MessageSeverity::ERROR,
         flags: ReportFlags::ERROR,
     },
     Grade {
         word: "warning",
         shown_from: LogLevel::Off,
-        severity: Severity::WARNING,
+        severity: MessageSeverity::WARNING,
         flags: ReportFlags::WARNING,
     },
     Grade {
         word: "warning",
         shown_from: LogLevel::Off,
-        severity: Severity::WARNING,
+        severity: MessageSeverity::WARNING,
         flags: ReportFlags::PERFORMANCE_WARNING,
     },
     Grade {
         word: "info",
         shown_from: LogLevel::Info,
-        severity: Severity::INFO,
+        severity: MessageSeverity::INFO,
         flags: ReportFlags::INFORMATION,
     },
     Grade {
         word: "verbose",
         shown_from: LogLevel::Debug,
-        severity: Severity::VERBOSE,
+        severity: MessageSeverity::VERBOSE,
         flags: ReportFlags::DEBUG,
     },
 ];
@@ -82,7 +82,7 @@ unsafe fn relay(
 }
 
 unsafe extern "system" fn on_message(
-    severity: Severity,
+    severity: MessageSeverity,
     _: MessageTypes,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     log: *mut c_void,
@@ -135,7 +135,7 @@ pub enum Messenger {
 
 impl Listener {
     pub fn new(mode: Debug, log: Arc<Log>) -> Option<Self> {
-        let mut severities = Severity::empty();
+        let mut severities = MessageSeverity::empty();
         let mut flags = ReportFlags::empty();
         for grade in GRADES.iter().filter(|grade| log.shows(grade.shown_from)) {
             severities |= grade.severity;

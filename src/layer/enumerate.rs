@@ -11,9 +11,10 @@ use ash::vk;
 
 use super::guard::guarded;
 use super::setup::Setup;
+use super::skip::loss;
 use super::snapshot::Snapshot;
 use super::state::{INSTANCES, Instance};
-use super::{driver_loss, usage};
+use super::usage;
 use crate::core::decide::groups::regroup;
 use crate::system::ffi::{answer, fetch_all};
 use crate::system::probe::{Probed, Queries};
@@ -80,7 +81,7 @@ fn visible_devices(instance: &Instance) -> Enumerated<vk::PhysicalDevice> {
     let (setup, queries) = instance.active().ok_or(FAILED)?;
     let system = system_devices(instance, setup);
     if !system.as_ref().is_ok_and(|handles| !handles.is_empty()) {
-        driver_loss::report(&setup.log, &setup.policy, "device");
+        loss::report(&setup.log, &setup.policy, "device");
     }
     let system = system?;
     let decided = guarded(&setup.log, "decision", || {

@@ -4,9 +4,10 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
+use super::queries::{features, properties, sparse, tools};
 use super::setup::Changed;
 use super::state::{DEVICES, INSTANCES, Instance};
-use super::{abi, device, enumerate, instance, physical, properties, sparse, tools};
+use super::{abi, device, enumerate, instance};
 use crate::system::probe::{ALIAS, CORE};
 
 /// The export through which the loader finds every hook of an instance or a device.
@@ -96,10 +97,10 @@ fn changing_hook(name: &[u8]) -> Option<(Changed, vk::PFN_vkVoidFunction)> {
         };
     }
     table! {
-        b"vkEnumerateDeviceExtensionProperties" Capabilities physical::extensions, PFN_vkEnumerateDeviceExtensionProperties;
-        b"vkGetPhysicalDeviceFeatures" Capabilities physical::features, PFN_vkGetPhysicalDeviceFeatures;
-        b"vkGetPhysicalDeviceFeatures2" Capabilities physical::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2;
-        b"vkGetPhysicalDeviceFeatures2KHR" Capabilities physical::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkEnumerateDeviceExtensionProperties" Capabilities features::extensions, PFN_vkEnumerateDeviceExtensionProperties;
+        b"vkGetPhysicalDeviceFeatures" Capabilities features::features, PFN_vkGetPhysicalDeviceFeatures;
+        b"vkGetPhysicalDeviceFeatures2" Capabilities features::features2::<CORE>, PFN_vkGetPhysicalDeviceFeatures2;
+        b"vkGetPhysicalDeviceFeatures2KHR" Capabilities features::features2::<ALIAS>, PFN_vkGetPhysicalDeviceFeatures2;
         b"vkGetPhysicalDeviceProperties" Properties properties::properties, PFN_vkGetPhysicalDeviceProperties;
         b"vkGetPhysicalDeviceProperties2" Properties properties::properties2::<CORE>, PFN_vkGetPhysicalDeviceProperties2;
         b"vkGetPhysicalDeviceProperties2KHR" Properties properties::properties2::<ALIAS>, PFN_vkGetPhysicalDeviceProperties2;

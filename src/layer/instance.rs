@@ -15,12 +15,12 @@ use parking_lot::Mutex;
 use super::abi::{Cursor, LayerLink};
 use super::chain::Names;
 use super::debug::Listener;
-use super::driver_loss;
 use super::guard::guarded;
 use super::masks::Masks;
 use super::neighbours::Neighbour;
 use super::next::{Changeable, NextInstance};
 use super::setup::{Setup, prepare};
+use super::skip::loss;
 use super::state::{INSTANCES, Instance};
 use crate::system::ffi::command;
 use crate::system::log::Log;
@@ -80,7 +80,7 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks<'_>,
     out: *mut vk::Instance,
 ) -> vk::Result {
-    driver_loss::close_search();
+    loss::close_search();
     // SAFETY: Vulkan's contract.
     let mut info = unsafe { *info };
     // SAFETY: the loader's contract.
@@ -121,7 +121,7 @@ pub unsafe extern "system" fn create(
         // SAFETY: `out` now holds the new instance, which has the listener's extension.
         unsafe { remember(*out, &below, setup, listener, allocator) };
     } else if let Some(setup) = &setup {
-        driver_loss::report(&setup.log, &setup.policy, "instance");
+        loss::report(&setup.log, &setup.policy, "instance");
     }
     result
 }

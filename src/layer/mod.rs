@@ -1,8 +1,7 @@
 //! The entry points that the Vulkan loader calls.
 //!
-//! `hooks` hands them to the loader. In the order of a program's calls, they are in `pre_instance`,
-//! `instance`, `enumerate`, `physical`, `properties`, `sparse` and `tools`, and `device`. What they share
-//! is in `state`.
+//! `hooks` hands them to the loader. In the order of a program's calls, they are in `skip`,
+//! `instance`, `enumerate`, `queries` and `device`. What they share is in `state`.
 //!
 //! # Safety
 //!
@@ -17,29 +16,19 @@ mod abi;
 pub mod chain;
 mod debug;
 mod device;
-mod driver_choice;
-mod driver_loss;
 mod enumerate;
-mod facts;
 mod guard;
 mod hooks;
 mod instance;
-mod limits;
-mod loader;
-mod loader_filter;
 mod masks;
 mod neighbours;
 mod next;
-mod physical;
-mod pre_instance;
-mod properties;
+mod queries;
 mod recorder;
 mod request;
 mod setup;
+mod skip;
 mod snapshot;
 mod sources;
-mod sparse;
-mod stale_inventory;
 mod state;
-mod tools;
 mod usage;

@@ -5,7 +5,7 @@
 
 use parking_lot::Mutex;
 
-use super::driver_loss;
+use super::skip::loss;
 use crate::core::decide::{Decision, is_excepted};
 use crate::core::policy::{Fact, Facts, Key, Policy, PolicyError};
 use crate::core::record::{
@@ -75,7 +75,7 @@ impl Recorder {
                 .take(MAX_REMARKS)
                 .map(ToString::to_string),
         );
-        if let Some(names) = driver_loss::skipped_drivers() {
+        if let Some(names) = loss::skipped_drivers() {
             remarks.push(format!("skipped the drivers {names}"));
         }
         let first = InstanceRecord {

@@ -7,19 +7,21 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
-use super::loader::Loader;
-use super::neighbours::{MESA, Neighbour, VALIDATION, capture_tool_below, locate};
+use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, capture_tool_below, locate};
+use super::queries::limits;
 use super::recorder::Recorder;
-use super::{driver_loss, facts, limits, sources};
+use super::skip::{choice, loss};
+use super::sources;
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
 use crate::core::plan::InstanceTerms;
 use crate::core::plan::instance::debug_extension;
 use crate::core::plan::mask::may_mask;
-use crate::core::policy::facts::{FACTS, Form};
-use crate::core::policy::{Debug, Facts, Key, LogLevel, Policy, PolicyError, Values};
+use crate::core::policy::facts::{FACTS, Form, is_platform_surface};
+use crate::core::policy::{Debug, Fact, Facts, Key, LogLevel, Policy, PolicyError, Values};
 use crate::core::registry::{Api, System};
 use crate::core::text::{joined, quoted};
+use crate::system::ffi::text_at;
 use crate::system::log::Log;
 use crate::system::platform::{self, OWN};
 use crate::system::settings;
@@ -107,7 +109,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
         )
     };
     // SAFETY: the caller's promise.
-    let facts = unsafe { facts::of_instance(&application, &extensions) };
+    let facts = unsafe { of_instance(&application, &extensions) };
 
     let (policy, errors, log) = read_policy(&facts);
     warn_if_skipping_fails(&log, &policy, &Loader::behind(link));
@@ -247,7 +249,7 @@ fn read_policy(facts: &Facts) -> (Policy, Vec<PolicyError>, Log) {
 }
 
 fn warn_if_skipping_fails(log: &Log, policy: &Policy, loader: &Loader) {
-    if !policy.skip_drivers || driver_loss::skipped_drivers().is_some() {
+    if !policy.skip_drivers || loss::skipped_drivers().is_some() {
         return;
     }
     // With the flag, `vkpick run` has set the filter, or has said why not.
@@ -292,4 +294,23 @@ fn log_facts(log: &Log, facts: &Facts) {
         };
         log.debug(format_args!("this program's {}: {value}", field.name));
     }
+}
+
+/// # Safety
+/// The names in `application` are null or C strings.
+pub unsafe fn of_instance(application: &vk::ApplicationInfo<'_>, extensions: &[String]) -> Facts {
+    // SAFETY: the caller's promise.
+    let name = unsafe { text_at(application.p_application_name) };
+    // SAFETY: the caller's promise.
+    let engine = unsafe { text_at(application.p_engine_name) };
+    let is_windowed = extensions.iter().any(|name| is_platform_surface(name));
+    let mut facts = Facts::asking(settings::ask_process)
+        .with(Fact::Name, name)
+        .with(Fact::Engine, engine)
+        .with(Fact::Windowed, [is_windowed]);
+    // The charger may have been plugged in since, but a skipped driver cannot come back.
+    if let Some(battery) = choice::battery() {
+        facts = facts.with(Fact::Battery, battery);
+    }
+    facts
 }

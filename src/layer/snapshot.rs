@@ -4,7 +4,7 @@ use ash::vk;
 
 use super::neighbours::Neighbour;
 use super::setup::Setup;
-use super::{driver_loss, stale_inventory};
+use super::skip::{loss, stale_inventory};
 use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::core::device::Device;
 use crate::core::policy::LogLevel;
@@ -91,7 +91,7 @@ impl Snapshot {
         }
         if decision.visible.is_empty() && !devices.is_empty() {
             let why = decision.explain_empty(devices);
-            match driver_loss::advice(&setup.policy) {
+            match loss::advice(&setup.policy) {
                 Some(advice) => log.error(format_args!("{why}. {advice}")),
                 None => log.error(format_args!("{why}")),
             }

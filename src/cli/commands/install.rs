@@ -12,10 +12,8 @@ use crate::args::InstallArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::files::{self, Batch, NewFile, cannot};
-use crate::install::installed_files::InstalledFiles;
-use crate::install::leftovers;
-use crate::install::location::{Location, absolute, is_taken};
-use crate::install::messages::{NOT_OURS, left, with_advice};
+use crate::install::installed_files::{self, InstalledFiles};
+use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::loader::manifests::Manifest;
@@ -192,7 +190,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     let old = InstalledFiles::at(location);
     let files = claim(files, &old)?;
     // First, since they may be what fills the disk.
-    for path in leftovers::leftovers_at(location) {
+    for path in installed_files::leftovers_at(location) {
         tooling::remove_file(&path).with_context(|| cannot("remove", &path))?;
     }
     stage_files(&mut batch, location, old.receipt, &files)?;

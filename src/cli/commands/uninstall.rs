@@ -8,11 +8,10 @@ use vkpick::system::platform::tooling;
 
 use crate::args::ScopeArgs;
 use crate::diagnostic::Kind;
-use crate::install::installed_files::InstalledFiles;
-use crate::install::location::Location;
-use crate::install::messages::{NOT_OURS, left, with_advice};
+use crate::install::cache;
+use crate::install::installed_files::{self, InstalledFiles};
+use crate::install::location::{Location, NOT_OURS, left, with_advice};
 use crate::install::receipt::Receipt;
-use crate::install::{cache, leftovers};
 use crate::output::{self, Page};
 
 /// Gives the manifests that had to stay.
@@ -25,7 +24,7 @@ fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> 
         ..
     } = InstalledFiles::at(location);
     let mut files = ours.clone();
-    files.extend(leftovers::leftovers_at(location));
+    files.extend(installed_files::leftovers_at(location));
     // It goes last, and stays while it may still tell a changed manifest from an old install's.
     if theirs.is_empty()
         && let Some(receipt) = location.receipt_path()

@@ -6,8 +6,9 @@ use vkpick::LAYER_NAME;
 use vkpick::system::platform::tooling;
 
 use super::location::{Location, is_taken};
-use super::payload::{all_library_paths, files_behind};
+use super::payload::{all_library_paths, all_manifest_paths, files_behind};
 use super::receipt::Receipt;
+use crate::files;
 use crate::loader::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
@@ -134,4 +135,29 @@ fn names_packaged_library(manifest: &Manifest) -> bool {
     manifest
         .library()
         .is_none_or(|library| !library.is_absolute() || tooling::belongs_to_packages(&library))
+}
+
+/// Every file that an install may have begun to write. Only a receipt knows of a `--libdir`, and a
+/// killed install's receipt may itself be a leftover.
+fn destinations(location: &Location) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for root in location.priority_root.iter().chain([&location.root]) {
+        for (manifest, _) in all_manifest_paths(root) {
+            paths.push(location.on_disk(&manifest));
+        }
+    }
+    let libdir = location.on_disk(&location.libdir);
+    paths.extend(all_library_paths(&libdir));
+
+    let mut receipts = files::leftovers(&libdir);
+    receipts.extend(location.receipt_path());
+    for receipt in receipts.iter().filter_map(|path| Receipt::read(path)) {
+        paths.extend(receipt.paths().map(Path::to_owned));
+    }
+    paths
+}
+
+/// The caller holds the location's lock, so no live install is writing them.
+pub fn leftovers_at(location: &Location) -> Vec<PathBuf> {
+    files::leftovers_beside(&destinations(location))
 }

@@ -1,9 +1,10 @@
 //! Where an install lives.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use vkpick::system::platform::tooling;
 
 use super::flatpak::Flatpak;
@@ -163,4 +164,23 @@ pub fn user_has_install() -> bool {
 
 pub fn system_has_install() -> bool {
     Location::live(true).is_ok_and(|location| !location.manifests().is_empty())
+}
+
+pub const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
+
+pub fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {
+    let is_denied = error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|cause| cause.kind() == ErrorKind::PermissionDenied);
+    if is_denied && location.is_live_system() {
+        return anyhow!("{error:#}; {}", tooling::NEEDS_RIGHTS);
+    }
+    error
+}
+
+pub fn left(library: &Path) -> String {
+    format!(
+        "left {}, since nothing shows that vkpick wrote it",
+        library.display()
+    )
 }

@@ -3,8 +3,6 @@
 pub mod cache;
 pub mod flatpak;
 pub mod installed_files;
-pub mod leftovers;
 pub mod location;
-pub mod messages;
 pub mod payload;
 pub mod receipt;

@@ -2,7 +2,6 @@
 
 pub mod json;
 pub mod masks;
-pub mod overridden_by;
 pub mod remarks;
 pub mod skipping;
 pub mod view;

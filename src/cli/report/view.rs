@@ -8,7 +8,7 @@ use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
 use vkpick::core::policy::external::read_force_default;
-use vkpick::core::policy::{Key, Policy, PolicyError, Statement};
+use vkpick::core::policy::{Key, Policy, PolicyError, Sources, Statement};
 use vkpick::core::registry::Api;
 
 use crate::context::Context;
@@ -127,4 +127,35 @@ impl View {
             plan.additions
         }
     }
+}
+
+/// What keeps the `chosen` devices from coming first.
+pub fn overridden_by(sources: &Sources, view: &View, chosen: &[usize]) -> Option<String> {
+    if view.policy.passthrough {
+        let rule = view.policy.statement(Key::Passthrough);
+        return Some(format!(
+            "{rule} turns the policy off; a section with passthrough = false turns it on"
+        ));
+    }
+    if let Some(lock) = sources.locks.on(Key::Prefer) {
+        return Some(format!("`prefer` is locked ({lock})"));
+    }
+    let decision = &view.decision;
+    if let Some(first) = decision.visible.first() {
+        if chosen.contains(first) {
+            return None;
+        }
+        if chosen
+            .iter()
+            .any(|index| decision.verdicts[*index].position.is_some())
+        {
+            return Some(format!("{} beats it", decision.verdicts[*first].rule));
+        }
+    }
+    let index = *chosen.first()?;
+    Some(format!(
+        "{} is hidden: {}",
+        view.devices[index].name(),
+        decision.reason(index, &view.devices)?
+    ))
 }

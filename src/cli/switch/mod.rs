@@ -23,8 +23,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::GpuSelectors;
 use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};
-use crate::report::overridden_by::overridden_by;
-use crate::report::view::View;
+use crate::report::view::{View, overridden_by};
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
 

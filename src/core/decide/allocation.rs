@@ -13,8 +13,8 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use super::order;
-use super::rule_match::{RuleMatch, RuleMatches};
 use super::runtime_order::{RuntimeGpu, RuntimeOrder};
+use super::selection::{RuleMatch, RuleMatches};
 use super::unknown_facts::may_be_in_list;
 use super::verdict::Note;
 use crate::core::device::Device;

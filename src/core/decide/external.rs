@@ -1,8 +1,8 @@
 //! Finds the devices that other tools' variables mean.
 
-use super::default_gpu::default_gpu;
 use super::duplicates::distinct_gpus;
-use super::rule_match::RuleMatch;
+use super::order::Claim;
+use super::selection::RuleMatch;
 use crate::core::device::Device;
 use crate::core::device::names::DeviceType;
 use crate::core::policy::external::{DeviceOverride, OverrideTarget};
@@ -41,4 +41,19 @@ fn prime_entries<D: Device>(devices: &[D], nth: usize) -> Vec<usize> {
         gpus[..=place].rotate_right(1);
     }
     gpus.into_iter().nth(nth).unwrap_or_default()
+}
+
+/// The entries of the GPU that the desktop runs on; empty if none has a screen or a boot flag.
+///
+/// `DRI_PRIME`, Mesa's forced default, the screen rule and `run --use` all go by this. The incoming
+/// order cannot tell, because Mesa's layer may have changed it already.
+pub fn default_gpu<D: Device>(devices: &[D]) -> Vec<usize> {
+    let (mut best, mut strongest) = (Vec::new(), Claim::default());
+    for gpu in distinct_gpus(devices, &|_| true) {
+        let claim = Claim::of(&devices[gpu[0]]);
+        if claim > strongest {
+            (best, strongest) = (gpu, claim);
+        }
+    }
+    best
 }

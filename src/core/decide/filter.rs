@@ -13,8 +13,7 @@ use std::sync::Arc;
 
 use super::order::{self, known_first};
 use super::preference::{Preference, prefer};
-use super::rule_match::RuleMatches;
-use super::selection::Selection;
+use super::selection::{RuleMatches, Selection};
 use super::verdict::Reason;
 use super::{allocation, duplicates};
 use crate::core::device::Device;

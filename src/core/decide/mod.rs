@@ -8,7 +8,6 @@
 //! - Where a device override beats `prefer`, the device that `prefer` would have put first stays.
 
 mod allocation;
-mod default_gpu;
 mod duplicates;
 mod external;
 mod filter;
@@ -17,7 +16,6 @@ mod limit;
 pub mod loader_filters;
 mod order;
 mod preference;
-mod rule_match;
 mod runtime_order;
 pub mod runtimes;
 mod selection;
@@ -27,8 +25,8 @@ mod verdict;
 use super::device::names::DeviceType;
 use super::device::{Device, Watched};
 use super::policy::{Key, Policy, Rule, Selector, Source, Statement};
-pub use default_gpu::default_gpu;
 pub use duplicates::same_gpu;
+pub use external::default_gpu;
 use filter::filter_and_sort;
 use limit::apply_limits;
 pub use order::outranks;

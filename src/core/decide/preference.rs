@@ -9,8 +9,7 @@
 use std::sync::Arc;
 
 use super::external;
-use super::rule_match::{RuleMatch, RuleMatches};
-use super::selection::Selection;
+use super::selection::{RuleMatch, RuleMatches, Selection};
 use super::verdict::{Note, OverrideOutcome};
 use crate::core::device::Device;
 use crate::core::policy::external::DeviceOverride;

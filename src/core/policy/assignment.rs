@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use super::keys::reader::Reader;
 use super::keys::{Key, Setting};
-use super::lookups::FindNode;
 use super::syntax::error::PolicyError;
-use super::syntax::literal::Literal;
 use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
-use super::syntax::value::Value;
+use super::syntax::value::{Literal, Value};
+use super::variables::FindNode;
 
 /// The sources of a policy, as docs/policy.md lists them. Each overrides those before it. Within a
 /// rank, a later assignment overrides an earlier one.

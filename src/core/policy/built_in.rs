@@ -3,7 +3,7 @@
 use super::assignment::Rank;
 use super::facts::Fact;
 use super::keys::Key;
-use super::syntax::literal::Literal::{self, Flag, List, Text};
+use super::syntax::value::Literal::{self, Flag, List, Text};
 
 /// A kind of program that the defaults do not suit.
 pub struct ProgramKind {

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::lookups::FindNode;
 use super::syntax::error::{Cause, ValueError};
 use super::syntax::pattern::Pattern;
 use super::syntax::range::{AT_LEAST, Range, SERIES};
 use super::syntax::value::{Value, ValueKind, normal_key, words};
 use super::syntax::words as word;
+use super::variables::FindNode;
 use crate::core::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, driver, vendor};
 use crate::core::device::{Device, Question};

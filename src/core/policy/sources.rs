@@ -6,13 +6,12 @@ use super::assignment::{Assignment, Entry, Rank};
 use super::external::scheduler::Allocation;
 use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
-use super::lookups::Lookups;
 use super::section::Section;
 use super::syntax::error::{Cause, PolicyError, ValueError};
 use super::syntax::origin::{Source, Tier};
 use super::syntax::value::{Table, Value, ValueKind};
 use super::syntax::{self, Measured};
-use super::variables::Variables;
+use super::variables::{Lookups, Variables};
 use crate::core::text::nearest;
 
 /// Every source, parsed, before it is known which program they are for.

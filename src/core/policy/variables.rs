@@ -1,6 +1,8 @@
-//! The environment, as a policy sees it.
+//! What a policy may ask of its surroundings: variables, and the machine where a rule calls for it.
 
 use std::sync::Arc;
+
+use crate::core::device::ids::{Node, RocmGpu};
 
 /// Other tools' variables are asked for by name. A copy of the whole environment would cost time,
 /// and would race with a thread of the program that changes it.
@@ -58,5 +60,31 @@ impl Variables {
         self.given
             .iter()
             .filter_map(|(name, value)| Some((&**name, name.strip_prefix(Self::PREFIX)?, &**value)))
+    }
+}
+
+/// Finds the DRM node that a path stands for.
+pub type FindNode = fn(&str) -> Option<Node>;
+
+#[derive(Clone, Copy)]
+pub struct Lookups {
+    pub find_node: FindNode,
+    /// Replaces a leading `~/`, and does not touch the disk.
+    pub expand_home: fn(&str) -> String,
+    /// The path as the system would report it of a running program.
+    pub follow_links: fn(&str) -> Option<String>,
+    /// In ROCm's order; `None` if the kernel does not say.
+    pub rocm_gpus: fn() -> Option<Vec<RocmGpu>>,
+}
+
+/// With no file system.
+impl Default for Lookups {
+    fn default() -> Self {
+        Self {
+            find_node: |_| None,
+            expand_home: str::to_owned,
+            follow_links: |_| None,
+            rocm_gpus: || None,
+        }
     }
 }

@@ -13,9 +13,8 @@ use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
 use crate::probe::Enumeration;
 use crate::program_match::ProgramMatch;
-use crate::report::overridden_by::overridden_by;
 use crate::report::remarks;
-use crate::report::view::View;
+use crate::report::view::{View, overridden_by};
 
 /// Says which device is first, and which are hidden.
 pub fn write_list(page: &mut Page, view: &View) {

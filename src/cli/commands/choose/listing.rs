@@ -15,8 +15,7 @@ use super::{file, lines};
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::output::{self, Page};
-use crate::report::overridden_by::overridden_by;
-use crate::report::view::View;
+use crate::report::view::{View, overridden_by};
 
 pub struct ListedChoice {
     choice: Saved,

@@ -1,18 +1,15 @@
 //! What other tools' variables ask for.
 
 mod overrides;
-mod parallel;
 pub mod scheduler;
-mod upstream;
 
 use std::sync::Arc;
 
 use super::assignment::{Assignment, Effect, Entry, Rank};
 use super::keys::{KEYS, Key};
-use super::lookups::Lookups;
 use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
-use super::variables::Variables;
+use super::variables::{Lookups, Variables};
 use crate::core::env_vars::{GL_DRIVER_OVERRIDES, LOADER_ID_FILTERS};
 pub use overrides::{
     DeviceOverride, GRAPHICS_SETTINGS, OVERRIDE_VARIABLES, OverrideTarget, read_force_default,
@@ -84,10 +81,10 @@ impl External {
             }
         }
         if is_in_use(Key::Pin) {
-            self.upstream = upstream::read(variables);
+            self.upstream = overrides::read(variables);
         }
         if is_in_use(Key::Spread) {
-            self.local_rank = parallel::local_rank(variables);
+            self.local_rank = scheduler::local_rank(variables);
         }
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use crate::core::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, vendor};
 use crate::core::env_vars::{
-    DRI_PRIME, FORCE_DEFAULT, LOADER_DEVICE_SELECT, MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE,
+    DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_DEVICE_SELECT,
+    MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE, SELECT_DRIVERS,
 };
 use crate::core::policy::keys::Key;
 use crate::core::policy::selector::Selector;
@@ -124,4 +125,27 @@ pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     let text = variables.get(FORCE_DEFAULT)?;
     let is_on = MESA_TRUTHS.contains(&text.trim().to_ascii_lowercase().as_str());
     is_on.then(|| Statement::external(Key::Limit.name(), FORCE_DEFAULT, &text))
+}
+
+/// Those that are set.
+pub(super) fn read(variables: &Variables) -> Vec<Arc<Statement>> {
+    let mut names = vec![SELECT_DRIVERS];
+    names.extend(DRIVER_FILES);
+    // `vkpick run` sets this one itself, and never for a driver that the policy needs.
+    if !variables.is_flag(Key::SkipDrivers.name()) {
+        names.push(DISABLE_DRIVERS);
+    }
+    // NVIDIA's layer is loaded only for offload.
+    if variables.get(OFFLOAD).is_some_and(|text| text == "1") {
+        names.push(OPTIMUS_MODE);
+    }
+    let mut set = Vec::new();
+    for name in names {
+        if let Some(text) = variables.get(name)
+            && !text.is_empty()
+        {
+            set.push(Statement::external(Key::Only.name(), name, &text));
+        }
+    }
+    set
 }

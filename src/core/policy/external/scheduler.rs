@@ -6,9 +6,8 @@ use crate::core::device::ids::{RocmGpu, parse_c_integer};
 use crate::core::device::names::vendor;
 use crate::core::env_vars::{CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCR_VARIABLE};
 use crate::core::policy::keys::Key;
-use crate::core::policy::lookups::Lookups;
 use crate::core::policy::syntax::statement::Statement;
-use crate::core::policy::variables::Variables;
+use crate::core::policy::variables::{Lookups, Variables};
 use crate::core::text::strip_prefix_in_any_case;
 
 pub enum ListItem {
@@ -237,4 +236,23 @@ impl Allocation {
             lists,
         }
     }
+}
+
+/// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
+const RANK_VARIABLES: [&str; 9] = [
+    "LOCAL_RANK",
+    "OMPI_COMM_WORLD_LOCAL_RANK",
+    "MVP_COMM_WORLD_LOCAL_RANK",
+    "MV2_COMM_WORLD_LOCAL_RANK",
+    "MPI_LOCALRANKID",
+    "PALS_LOCAL_RANKID",
+    "PMI_LOCAL_RANK",
+    "FLUX_TASK_LOCAL_ID",
+    "SLURM_LOCALID",
+];
+
+pub(super) fn local_rank(variables: &Variables) -> Option<usize> {
+    RANK_VARIABLES
+        .iter()
+        .find_map(|name| variables.get(name)?.trim().parse().ok())
 }

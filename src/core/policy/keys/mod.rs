@@ -2,12 +2,11 @@
 
 pub mod caps;
 pub mod mask;
-pub mod messages;
-pub mod order;
 pub mod quirk;
 pub mod reader;
 pub mod row;
 mod table;
+pub mod word_values;
 
 pub use row::{Affects, Shape};
 pub use table::{KEYS, Key, Setting, Values};

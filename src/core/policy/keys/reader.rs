@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::caps::Cap;
 use super::mask::{MaskRule, Masked};
 use super::row::Row;
-use crate::core::policy::lookups::FindNode;
 use crate::core::policy::selector::Selector;
 use crate::core::policy::syntax::error::{PolicyError, ValueError};
 use crate::core::policy::syntax::origin::{Source, Tier};
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::syntax::value::{Value, ValueKind};
+use crate::core::policy::variables::FindNode;
 
 /// One selector, and the item that stated it.
 #[derive(Clone, Debug)]

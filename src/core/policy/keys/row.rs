@@ -1,7 +1,7 @@
 //! All that can be said of a key, apart from its type and how it is read.
 
 use crate::core::policy::facts::Moment;
-use crate::core::policy::syntax::literal::Literal;
+use crate::core::policy::syntax::value::Literal;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shape {

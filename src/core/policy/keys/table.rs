@@ -5,14 +5,13 @@ use std::fmt;
 
 use super::caps::{self, Amount, Cap, Caps};
 use super::mask::MaskRule;
-use super::messages::{Debug, LogLevel};
-use super::order::Order;
 use super::quirk::Quirk;
 use super::reader::{Reader, Rule};
 use super::row::{Affects, Row, Shape, Traits};
+use super::word_values::{Debug, LogLevel, Order};
 use crate::core::device::names::DeviceType;
 use crate::core::policy::syntax::error::{Cause, ValueError};
-use crate::core::policy::syntax::literal::Literal::{self, Flag, List, Number, Table, Text};
+use crate::core::policy::syntax::value::Literal::{self, Flag, List, Number, Table, Text};
 use crate::core::policy::syntax::value::Value;
 use crate::core::policy::syntax::words;
 use crate::core::policy::variables::Variables;

@@ -6,12 +6,12 @@
 //! admitted is the site's `limit`, and values that do nothing. Two refusals say so.
 //!
 //! Two rules that drop a file's assignments spare the locked ones: `Sources::replace_files_by`, and the
-//! desktop exception. Under `VKPICK_DISABLE` there is no policy, and so no lock.
+//! desktop exception. `decide::limit` spares a locked `limit` too. Under `VKPICK_DISABLE` there is no policy, and so no lock.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::refusal::Refusal;
 use crate::core::policy::assignment::{Assignment, Effect, Entry, Rank};
 use crate::core::policy::keys::{Key, Setting};
 use crate::core::policy::locks::Locks;
@@ -189,6 +189,52 @@ impl Admission {
             if !is_spared(default) && default.key.row().traits.off.is_some() {
                 default.assignment =
                     Assignment::turning_off(default.key, passthrough, Rank::Default).into();
+            }
+        }
+    }
+}
+
+/// Something that was asked for in vain.
+#[derive(Clone, Debug)]
+pub enum Refusal {
+    Locked {
+        attempt: Arc<Assignment>,
+        lock: Origin,
+    },
+    FlagBesideIdFilter(Arc<Statement>),
+    FlagUnderPassthrough {
+        flag: Arc<Statement>,
+        passthrough: Arc<Statement>,
+    },
+    PassthroughUnderLocks(Arc<Statement>),
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Locked { attempt, lock } => {
+                let (key, written) = (attempt.key, &attempt.as_written);
+                let because = format!("has no effect, because `{key}` is locked ({lock})");
+                match attempt.rank {
+                    Rank::LoaderFilter => write!(
+                        f,
+                        "the loader's ID filters do not lift `{key}`, because it is locked ({lock})"
+                    ),
+                    Rank::External => write!(f, "{}={} {because}", written.origin, written.value),
+                    _ => write!(f, "{written} {because}"),
+                }
+            }
+            Self::FlagBesideIdFilter(flag) => {
+                write!(f, "{flag} has no effect beside the loader's ID filters")
+            }
+            Self::FlagUnderPassthrough { flag, passthrough } => {
+                write!(f, "{flag} has no effect, because of {passthrough}")
+            }
+            Self::PassthroughUnderLocks(passthrough) => {
+                write!(
+                    f,
+                    "{passthrough} does not turn off the keys that are locked"
+                )
             }
         }
     }

@@ -9,10 +9,8 @@
 //! 1 (`Section`) and 3 (`Variable`), so 3 wins, and has beaten the others. Had the site locked
 //! `limit`, the gate would have refused all of the user's three, and 0 would win.
 
-mod gate;
+pub mod gate;
 pub mod policy;
-pub mod refusal;
-mod variants;
 
 use super::assignment::{Entry, Rank};
 use super::external::External;
@@ -66,7 +64,7 @@ impl Sources {
         }
         if policy.desktop {
             policy.exception =
-                variants::desktop_exception(&admitted, &external, is_windowed).map(Box::new);
+                policy::desktop_exception(&admitted, &external, is_windowed).map(Box::new);
         }
         policy.numbering = Some((self.admit_for_numbering(facts, &external_entries), external));
         policy
@@ -88,7 +86,7 @@ impl Sources {
         };
         let general: Vec<&Section> = self.sections.iter().filter(is_for_all).collect();
         let mut admitted = self.admit(&general, external).admitted;
-        admitted.retain(|other| variants::in_numbering(other));
+        admitted.retain(|other| policy::in_numbering(other));
         admitted
     }
 }

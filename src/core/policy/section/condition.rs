@@ -2,10 +2,10 @@
 
 use super::exe::Paths;
 use crate::core::policy::facts::{FACTS, Fact, Facts, Form, Moment};
-use crate::core::policy::lookups::Lookups;
 use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::value::{Value, normal_key};
+use crate::core::policy::variables::Lookups;
 use crate::core::text::file_name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::core::policy::lookups::Lookups;
 use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::value::Value;
+use crate::core::policy::variables::Lookups;
 use crate::core::text::file_name;
 
 /// A path that may lead through a link. To follow it touches the disk, which can stall, so that is

@@ -6,10 +6,10 @@ mod exe;
 use super::assignment::{Assignment, Effect, Entry, Rank};
 use super::built_in::KINDS;
 use super::keys::Key;
-use super::lookups::Lookups;
 use super::syntax::error::{Cause, ValueError};
 use super::syntax::origin::{Origin, Source};
 use super::syntax::value::{Value, ValueKind};
+use super::variables::Lookups;
 pub use condition::{Condition, Matches};
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! How a policy is written: text becomes values, and each value knows where it stands.
 
 pub mod error;
-pub mod literal;
 pub mod origin;
 mod parse;
 pub mod pattern;

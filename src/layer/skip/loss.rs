@@ -7,10 +7,10 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-use super::driver_choice;
-use super::guard::guarded;
+use super::choice;
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::policy::{Key, Policy};
+use crate::layer::guard::guarded;
 use crate::system::log::Log;
 use crate::system::platform;
 
@@ -49,7 +49,7 @@ fn is_loaded_twice() -> bool {
 extern "C" fn report_open_search() {
     if SEARCHING_PROCESS.load(Ordering::Relaxed) == std::process::id()
         && !is_loaded_twice()
-        && let Some(choice) = driver_choice::made()
+        && let Some(choice) = choice::made()
     {
         report(&choice.log, &Policy::default(), "instance");
     }
@@ -60,7 +60,7 @@ pub fn skipped_drivers() -> Option<&'static str> {
     if !HAS_SKIPPED.load(Ordering::Relaxed) {
         return None;
     }
-    driver_choice::made()?.filter.to_str().ok()
+    choice::made()?.filter.to_str().ok()
 }
 
 /// Which drivers were skipped, and how to get them back; `None` if none was.

@@ -4,7 +4,7 @@
 //! No answer is changed. The hooks only tell the loader which drivers to leave out.
 //!
 //! Say that a program on a laptop asks for the instance extensions, and its policy allows only the
-//! integrated GPU. `driver_choice` finds that nvidia.json is not needed. The hook follows the query's
+//! integrated GPU. `choice` finds that nvidia.json is not needed. The hook follows the query's
 //! links to their end, which is a function of the loader, and so learns which library to redirect.
 //! Then it passes the query on. From now on the loader reads "nvidia.json" in
 //! VK_LOADER_DRIVERS_DISABLE, and never loads that driver.
@@ -13,8 +13,8 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use super::guard::guarded;
-use super::{driver_choice, driver_loss, loader_filter};
+use super::{choice, filter, loss};
+use crate::layer::guard::guarded;
 use crate::system::log::Log;
 use crate::system::platform;
 
@@ -44,13 +44,13 @@ unsafe fn address_in_loader(mut link: *const QueryLink<*const c_void>) -> usize 
 /// # Safety
 /// `link` is the one that the loader passed to a hook.
 unsafe fn skip_drivers(link: *const QueryLink<*const c_void>) {
-    let Some(choice) = driver_choice::choose_once() else {
+    let Some(choice) = choice::choose_once() else {
         return;
     };
     // SAFETY: the caller's promise.
     let in_loader = unsafe { address_in_loader(link) };
     // SAFETY: the loader is calling us, so it stays loaded.
-    let given = unsafe { platform::give_loader_filter(in_loader, loader_filter::read) };
+    let given = unsafe { platform::give_loader_filter(in_loader, filter::read) };
     if let Err(why) = given {
         choice.log.warn(format_args!("skipping no driver: {why}"));
     }
@@ -71,7 +71,7 @@ macro_rules! query_hooks {
             });
             // SAFETY: the caller's promise.
             let result = unsafe { ((*link).function)((*link).next.cast(), $($argument),*) };
-            driver_loss::close_search();
+            loss::close_search();
             result
         }
     )*};

@@ -4,10 +4,10 @@
 
 use ash::vk;
 
+use super::features::apply_mask;
 use super::limits::{SPARSE_BINDING, hides_formats};
-use super::physical::apply_mask;
-use super::state::{INSTANCES, Instance};
 use crate::core::plan::Mask;
+use crate::layer::state::{INSTANCES, Instance};
 
 /// # Safety
 /// `physical` is a valid device of this instance.

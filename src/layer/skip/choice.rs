@@ -5,9 +5,10 @@
 use std::ffi::CString;
 use std::sync::OnceLock;
 
-use super::{sources, stale_inventory};
+use super::stale_inventory;
 use crate::core::policy::{Fact, Facts, Key, Sources};
 use crate::core::skip::{IcdDecision, NoSkip, Reach};
+use crate::layer::sources;
 use crate::system::log::Log;
 use crate::system::platform::{self, OWN, Readings};
 use crate::system::settings;

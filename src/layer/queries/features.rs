@@ -6,11 +6,11 @@ use std::ffi::c_char;
 
 use ash::vk;
 
-use super::abi::{body_of, stype_number, walk};
-use super::guard::guarded;
-use super::state::{INSTANCES, Instance};
 use crate::core::plan::Mask;
 use crate::core::registry::BASE_FEATURES;
+use crate::layer::abi::{body_of, stype_number, walk};
+use crate::layer::guard::guarded;
+use crate::layer::state::{INSTANCES, Instance};
 use crate::system::ffi::{answer, fetch_all, text_of};
 use crate::system::probe::EXTENSIONS_GUESS;
 

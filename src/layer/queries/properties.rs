@@ -7,13 +7,13 @@ use std::mem::offset_of;
 
 use ash::vk;
 
-use super::abi::walk;
+use super::features::apply_mask;
 use super::limits;
-use super::next::Changeable;
-use super::physical::apply_mask;
-use super::state::INSTANCES;
 use crate::core::plan::heaps::fit_budget;
 use crate::core::plan::{DeviceCaps, Mask};
+use crate::layer::abi::walk;
+use crate::layer::next::Changeable;
+use crate::layer::state::INSTANCES;
 use crate::system::probe::{heaps_of, vulkan_type};
 
 /// The chained structs that hold the largest allocation, or a limit that may not exceed it, and where.

@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 
 use ash::vk;
 
-use super::state::INSTANCES;
 use crate::LAYER_NAME;
+use crate::layer::state::INSTANCES;
 
 type ListTools = vk::PFN_vkGetPhysicalDeviceToolProperties;
 

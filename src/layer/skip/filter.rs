@@ -8,18 +8,18 @@ use std::ffi::{CStr, CString};
 
 use parking_lot::Mutex;
 
-use super::{driver_choice, driver_loss};
+use super::{choice, loss};
 use crate::system::platform::OWN;
 use crate::system::skip::filter::with_users_names;
 
 /// `None` leaves the loader with the real variable.
 pub fn read() -> Option<&'static CStr> {
-    let choice = driver_choice::made()?;
+    let choice = choice::made()?;
     if choice.readings.still_hold() {
-        driver_loss::note_search();
+        loss::note_search();
         return Some(&choice.filter);
     }
-    driver_loss::note_dropped_filter();
+    loss::note_dropped_filter();
     kept_for_ever(&with_users_names(&OWN, &choice.broken)?)
 }
 
