@@ -101,7 +101,7 @@ impl Editor {
             self.remove(&|choice| choice.programs.is_the_same_as(programs));
             self.add_section(programs, settings)?;
         }
-        self.keep_unpinned_choices_so();
+        self.stop_pin_from_spreading();
         if replaced == self.prefer_for(programs) {
             replaced = None;
         }
@@ -240,28 +240,30 @@ impl Editor {
         self.remove_lines(&|line| is_the_key(line) && line.number != number);
     }
 
-    /// After the last top-level key. With none, it is above the comments that belong to the first table.
+    /// The index at which a new top-level key goes.
     fn end_of_top_level(&self) -> usize {
-        let length = self
-            .lines
-            .iter()
-            .take_while(|line| line.role != Role::Header)
-            .count();
-        let top_level = &self.lines[..length];
-        if let Some(last) = top_level.iter().rposition(|line| line.role != Role::Filler) {
-            return last + 1;
+        let first_header = self.lines.iter().position(|line| line.role == Role::Header);
+        let top_level = &self.lines[..first_header.unwrap_or(self.lines.len())];
+        if let Some(last_key) = top_level.iter().rposition(|line| line.role != Role::Filler) {
+            return last_key + 1;
         }
-        if self
-            .lines
-            .get(length)
-            .is_none_or(|header| self.is_ours(header.place))
-        {
-            return length;
+        match first_header {
+            Some(header) if !self.is_ours(self.lines[header].place) => {
+                self.start_of_comments_above(header)
+            }
+            _ => top_level.len(),
         }
-        top_level
-            .iter()
-            .rposition(|line| line.comments.is_empty())
-            .map_or(0, |blank| blank + 1)
+    }
+
+    /// The comments right above a line belong to it, so nothing may come between them.
+    fn start_of_comments_above(&self, index: usize) -> usize {
+        let is_comment = |line: &&Line| line.role == Role::Filler && !line.comments.is_empty();
+        index
+            - self.lines[..index]
+                .iter()
+                .rev()
+                .take_while(is_comment)
+                .count()
     }
 
     fn add_section(&mut self, programs: &ProgramMatch, settings: &[ChoiceLine]) -> Result<()> {
@@ -293,18 +295,26 @@ impl Editor {
         Ok(())
     }
 
-    /// A section that says nothing of `pin` would take it over from a weaker choice.
-    fn keep_unpinned_choices_so(&mut self) {
+    /// A choice without `pin` would inherit it from a weaker one that has it, so it gets `pin = false`.
+    fn stop_pin_from_spreading(&mut self) {
         let choices = saved::find_all(&self.lines);
-        for choice in choices.iter().skip_while(|choice| !choice.is_on("pin")) {
-            let has_pin = self.lines.iter().any(|line| line.sets(choice.place, "pin"));
-            let last = self
-                .lines
-                .iter()
-                .rposition(|line| line.place == choice.place && line.is_saved());
-            if !has_pin && let Some(last) = last {
-                self.insert(last + 1, &self.new_line(&ChoiceLine::new("pin", false)));
+        let Some(first_pinned) = choices.iter().position(|choice| choice.is_on("pin")) else {
+            return;
+        };
+        for choice in &choices[first_pinned..] {
+            if !self.lines.iter().any(|line| line.sets(choice.place, "pin")) {
+                self.add_to(choice, &ChoiceLine::new("pin", false));
             }
         }
     }
+
+    fn add_to(&mut self, choice: &Saved, setting: &ChoiceLine) {
+        let is_part_of_it = |line: &Line| line.place == choice.place && line.is_saved();
+        if let Some(last) = self.lines.iter().rposition(is_part_of_it) {
+            self.insert(last + 1, &self.new_line(setting));
+        }
+    }
 }
+
+#[cfg(test)]
+mod tests;
