@@ -16,8 +16,6 @@ pub const MINOR: Style = Style::new().dimmed();
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const NOTABLE: Style = AnsiColor::Yellow.on_default();
 
-pub const DEVICE_COLUMNS: [&str; 7] = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
-
 /// Lines for stdout.
 #[derive(Default)]
 pub struct Page(String);
@@ -58,6 +56,12 @@ impl Page {
     pub fn print(self) -> Result<ExitCode> {
         print(&self.0)
     }
+}
+
+pub fn or_dash(value: Option<impl ToString>) -> String {
+    let text = value.map(|value| value.to_string());
+    text.filter(|text| !text.is_empty())
+        .unwrap_or("-".to_owned())
 }
 
 /// The lines of a table, its header first.

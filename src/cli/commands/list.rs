@@ -4,34 +4,16 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::core::device::Device;
-use vkpick::core::device::names::driver;
 use vkpick::core::policy::{Fact, Key};
 use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
-use crate::output::{self, Page};
+use crate::output::{self, Page, or_dash};
+use crate::report::devices::{self, DeviceRow};
 use crate::report::view::View;
 use crate::report::{json, remarks, skipping};
-
-fn or_dash(value: Option<impl ToString>) -> String {
-    value.map_or("-".to_owned(), |value| value.to_string())
-}
-
-fn row(view: &View, index: usize) -> [String; 7] {
-    let device = &view.devices[index];
-    let driver = device.driver_id().map_or("?".to_owned(), driver::word);
-    [
-        or_dash(view.position(index)),
-        device.name().to_owned(),
-        device.identity.device_type.word().to_owned(),
-        format!("{} GiB", device.memory_gib()),
-        device.api().to_string(),
-        format!("{driver} {}", device.driver_version()),
-        or_dash(device.pci()),
-    ]
-}
 
 fn details(view: &View, index: usize) -> Vec<String> {
     let device = &view.devices[index];
@@ -61,33 +43,32 @@ fn details(view: &View, index: usize) -> Vec<String> {
     lines
 }
 
-fn write_table(page: &mut Page, view: &View, verbose: bool) {
-    let rows = view
-        .decision
-        .listing()
-        .map(|index| row(view, index).to_vec());
-    let mut lines = output::aligned(&output::DEVICE_COLUMNS, rows).into_iter();
-    page.styled(output::HEADING, &lines.next().unwrap_or_default());
-    for (place, (index, line)) in view.decision.listing().zip(lines).enumerate() {
-        let reason = view.decision.reason(index, &view.devices);
-        let style = match (&reason, place) {
-            (Some(_), _) => output::MINOR,
-            (None, 0) => output::GOOD,
-            (None, _) => output::PLAIN,
-        };
-        page.styled(style, &line);
-        if view.devices[index].drives_display() {
-            page.styled(output::MINOR, "     drives a screen");
-        }
-        if let Some(reason) = reason {
-            page.styled(output::NOTABLE, &format!("     hidden: {reason}"));
-        }
-        if verbose {
-            for detail in details(view, index) {
-                page.styled(output::MINOR, &format!("     {detail}"));
-            }
-        }
+fn row(view: &View, index: usize, verbose: bool) -> DeviceRow {
+    let mut row = DeviceRow {
+        position: view.position(index),
+        device: (&view.devices[index]).into(),
+        style: output::PLAIN,
+        details: Vec::new(),
+    };
+    if view.devices[index].drives_display() {
+        row.details
+            .push((output::MINOR, "drives a screen".to_owned()));
     }
+    if let Some(reason) = view.decision.reason(index, &view.devices) {
+        row.style = output::MINOR;
+        row.details
+            .push((output::NOTABLE, format!("hidden: {reason}")));
+    } else if view.decision.visible.first() == Some(&index) {
+        row.style = output::GOOD;
+    }
+    if verbose {
+        row.details.extend(
+            details(view, index)
+                .into_iter()
+                .map(|line| (output::MINOR, line)),
+        );
+    }
+    row
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
@@ -114,7 +95,12 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     }
     let mut page = Page::default();
     if !view.devices.is_empty() {
-        write_table(&mut page, &view, args.verbose);
+        let rows: Vec<DeviceRow> = view
+            .decision
+            .listing()
+            .map(|index| row(&view, index, args.verbose))
+            .collect();
+        devices::write_table(&mut page, &rows);
     }
     if args.verbose {
         page.line("");

@@ -11,9 +11,10 @@ use vkpick::core::text::{joined, quoted};
 use vkpick::system::platform;
 
 use crate::probe::ProbeError;
+use crate::report::devices::DeviceDescription;
 use crate::report::view::View;
 
-/// One item of a wish.
+/// One item of a list such as `nvidia,intel`.
 pub struct GpuSelector {
     pub value: Value,
     pub selector: Selector,
@@ -81,10 +82,8 @@ impl GpuSelector {
     }
 }
 
-/// Ways to name a device, the most lasting first. Model IDs survive a change of slot or driver;
-/// NVIDIA's UUIDs survive a change of slot; names survive the least.
+/// Ways to name a device, the most lasting first.
 fn identities(device: &DeviceInfo) -> Vec<String> {
-    let identity = &device.identity;
     let driver = device.driver_id().map(driver::word);
     let mut texts = Vec::new();
     if let Some(driver) = &driver
@@ -92,15 +91,7 @@ fn identities(device: &DeviceInfo) -> Vec<String> {
     {
         texts.push(format!("driver={driver}"));
     }
-    if identity.device_id != 0 {
-        texts.push(format!(
-            "{:04x}:{:04x}",
-            identity.vendor_id, identity.device_id
-        ));
-    }
-    texts.extend(identity.uuid.map(|uuid| uuid.to_string()));
-    texts.extend(device.pci().map(|address| address.to_string()));
-    texts.push(format!("name={}", identity.name));
+    texts.extend(DeviceDescription::from(device).selectors());
     if let (Some(driver), Some(address)) = (&driver, device.pci()) {
         texts.push(format!(
             "{{ pci = \"{address}\", driver = {} }}",

@@ -12,7 +12,7 @@ pub fn suggestion(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<String> {
     let text = gpu.value.text().ok()?.to_lowercase();
     let is_name =
         matches!(&gpu.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
-    // Model numbers are all near one another, and a glob or a field is no slip of the hand.
+    // Model numbers are all near one another, and a glob or a field is no typo.
     let is_bare_word = !text.contains(|c: char| c.is_ascii_digit() || "*?=".contains(c));
     if !is_name || !is_bare_word || !gpu.selector.select(devices).is_empty() {
         return None;

@@ -1,48 +1,30 @@
 //! `vkpick ps PID`.
 
-use vkpick::core::device::names::driver;
-use vkpick::core::device::rounded_gib;
 use vkpick::core::env_vars::DISABLE_DRIVERS;
 use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::quoted;
 
-use super::{name_and_address, or_dash, why};
+use super::{name_and_address, why};
 use crate::output::{self, Page};
 use crate::process::Process;
+use crate::program_match::as_a_word;
+use crate::report::devices::{self, DeviceDescription, DeviceRow};
 
-/// A fact that the layer did not need is a dash.
-fn row(gpu: &DeviceRecord) -> Vec<String> {
-    let cells = [
-        gpu.place.map(|place| place.to_string()),
-        Some(gpu.name.clone()),
-        Some(gpu.device_type.clone()),
-        gpu.memory
-            .map(|bytes| format!("{} GiB", rounded_gib(bytes))),
-        Some(format!("{}.{}", gpu.api.0, gpu.api.1)),
-        gpu.driver_id.map(driver::word),
-        gpu.pci.map(|address| address.to_string()),
-    ];
-    cells.iter().map(|cell| or_dash(cell.as_deref())).collect()
-}
-
-fn write_gpus(page: &mut Page, instance: &InstanceRecord) {
-    let mut lines =
-        output::aligned(&output::DEVICE_COLUMNS, instance.gpus.iter().map(row)).into_iter();
-    page.styled(output::HEADING, &lines.next().unwrap_or_default());
-    for (gpu, line) in instance.gpus.iter().zip(lines) {
-        let (style, verdict) = match &gpu.reason {
-            _ if gpu.is_used() => (output::GOOD, format!("used: {}", why::used(instance, gpu))),
-            Some(reason) => (output::MINOR, format!("hidden: {reason}")),
-            None => (output::PLAIN, format!("placed by {}", gpu.rule.text)),
-        };
-        page.styled(style, &line);
-        for detail in [&verdict]
-            .into_iter()
-            .chain(gpu.usage.iter().flatten())
-            .chain(&gpu.changes)
-        {
-            page.line(&format!("     {detail}"));
-        }
+fn row(instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
+    let (style, verdict) = match &gpu.reason {
+        _ if gpu.is_used() => (output::GOOD, format!("used: {}", why::used(instance, gpu))),
+        Some(reason) => (output::MINOR, format!("hidden: {reason}")),
+        None => (output::PLAIN, format!("placed by {}", gpu.rule.text)),
+    };
+    let lines = [&verdict]
+        .into_iter()
+        .chain(gpu.usage.iter().flatten())
+        .chain(&gpu.changes);
+    DeviceRow {
+        position: gpu.place,
+        device: gpu.into(),
+        style,
+        details: lines.map(|line| (output::PLAIN, line.clone())).collect(),
     }
 }
 
@@ -56,7 +38,8 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
         instance.is_windowed
     ));
     if !instance.gpus.is_empty() {
-        write_gpus(page, instance);
+        let rows: Vec<DeviceRow> = instance.gpus.iter().map(|gpu| row(instance, gpu)).collect();
+        devices::write_table(page, &rows);
     }
     for precedence in &instance.precedences {
         page.line(&format!("In force: {}", precedence.winner.text));
@@ -69,14 +52,13 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     }
 }
 
-/// Names a GPU for `use`: by its model, unless it has an identical GPU.
+/// The most lasting selector that fits no other of these GPUs.
 fn selector(gpu: &DeviceRecord, among: &[DeviceRecord]) -> String {
-    let has_identical = among.iter().filter(|other| other.ids == gpu.ids).count() > 1;
-    match (gpu.uuid, gpu.pci) {
-        (_, Some(address)) if has_identical => address.to_string(),
-        (Some(uuid), _) if has_identical => uuid.to_string(),
-        _ => format!("{:04x}:{:04x}", gpu.ids.0, gpu.ids.1),
-    }
+    let of = |gpu: &DeviceRecord| DeviceDescription::from(gpu).selectors();
+    let all: Vec<String> = among.iter().flat_map(of).collect();
+    let own = of(gpu);
+    let is_unique = |text: &&String| all.iter().filter(|other| other == text).count() == 1;
+    as_a_word(own.iter().find(is_unique).unwrap_or(&own[0]))
 }
 
 fn can_move_to(gpu: &DeviceRecord) -> bool {

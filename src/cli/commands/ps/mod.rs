@@ -12,18 +12,12 @@ use vkpick::core::text::shortened;
 
 use crate::args::PsArgs;
 use crate::context::Context;
-use crate::output::{self, Page};
+use crate::output::{self, Page, or_dash};
 use crate::process::Process;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
 const MAX_NAME: usize = 64;
 const MAX_REASON: usize = 1000;
-
-fn or_dash(text: Option<&str>) -> String {
-    text.filter(|text| !text.is_empty())
-        .unwrap_or("-")
-        .to_owned()
-}
 
 fn name_and_address(gpu: &DeviceRecord) -> String {
     let name = shortened(&gpu.name, MAX_NAME);
@@ -59,7 +53,7 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
     if rows.is_empty() {
         let gpu = match why::open_nodes(process) {
             Some(nodes) if with_nodes => nodes,
-            _ => or_dash(None),
+            _ => "-".to_owned(),
         };
         rows.push(row(process.main_instance(), gpu, why::none_used(process)));
     }

@@ -1,0 +1,109 @@
+//! One description of a device, whether it was probed or read from a program's record, and its table.
+
+use anstyle::Style;
+use vkpick::core::device::ids::{Pci, Uuid};
+use vkpick::core::device::names::driver;
+use vkpick::core::device::{Device, DeviceInfo, rounded_gib};
+use vkpick::core::record::DeviceRecord;
+
+use crate::output::{self, Page, or_dash};
+
+/// A record lacks the facts that the layer did not need.
+pub struct DeviceDescription {
+    pub name: String,
+    device_type: String,
+    memory: Option<u64>,
+    api: String,
+    /// With its version, if that is known.
+    driver: Option<String>,
+    ids: (u32, u32),
+    uuid: Option<Uuid>,
+    pci: Option<Pci>,
+}
+
+impl From<&DeviceInfo> for DeviceDescription {
+    fn from(device: &DeviceInfo) -> Self {
+        let identity = &device.identity;
+        let driver = device.driver_id().map_or("?".to_owned(), driver::word);
+        Self {
+            name: identity.name.clone(),
+            device_type: identity.device_type.word().to_owned(),
+            memory: Some(device.memory),
+            api: device.api().to_string(),
+            driver: Some(format!("{driver} {}", device.driver_version())),
+            ids: (identity.vendor_id, identity.device_id),
+            uuid: identity.uuid,
+            pci: device.pci(),
+        }
+    }
+}
+
+impl From<&DeviceRecord> for DeviceDescription {
+    fn from(device: &DeviceRecord) -> Self {
+        Self {
+            name: device.name.clone(),
+            device_type: device.device_type.clone(),
+            memory: device.memory,
+            api: format!("{}.{}", device.api.0, device.api.1),
+            driver: device.driver_id.map(driver::word),
+            ids: device.ids,
+            uuid: device.uuid,
+            pci: device.pci,
+        }
+    }
+}
+
+impl DeviceDescription {
+    /// Selectors for it, the most lasting first. Model IDs survive a change of slot or driver, and
+    /// NVIDIA's UUIDs survive a change of slot.
+    pub fn selectors(&self) -> Vec<String> {
+        let mut texts = Vec::new();
+        let (vendor_id, device_id) = self.ids;
+        if device_id != 0 {
+            texts.push(format!("{vendor_id:04x}:{device_id:04x}"));
+        }
+        texts.extend(self.uuid.map(|uuid| uuid.to_string()));
+        texts.extend(self.pci.map(|address| address.to_string()));
+        texts.push(format!("name={}", self.name));
+        texts
+    }
+}
+
+/// A device's row, and the lines below it.
+pub struct DeviceRow {
+    pub position: Option<usize>,
+    pub device: DeviceDescription,
+    pub style: Style,
+    pub details: Vec<(Style, String)>,
+}
+
+impl DeviceRow {
+    fn cells(&self) -> Vec<String> {
+        let device = &self.device;
+        vec![
+            or_dash(self.position),
+            device.name.clone(),
+            device.device_type.clone(),
+            or_dash(
+                device
+                    .memory
+                    .map(|bytes| format!("{} GiB", rounded_gib(bytes))),
+            ),
+            device.api.clone(),
+            or_dash(device.driver.as_ref()),
+            or_dash(device.pci),
+        ]
+    }
+}
+
+pub fn write_table(page: &mut Page, rows: &[DeviceRow]) {
+    const COLUMNS: [&str; 7] = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
+    let mut lines = output::aligned(&COLUMNS, rows.iter().map(DeviceRow::cells)).into_iter();
+    page.styled(output::HEADING, &lines.next().unwrap_or_default());
+    for (row, line) in rows.iter().zip(lines) {
+        page.styled(row.style, &line);
+        for (style, detail) in &row.details {
+            page.styled(*style, &format!("     {detail}"));
+        }
+    }
+}
