@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# tests/e2e/landing.rs for two programs that are too heavy for it: llama.cpp, and DXVK under Wine.
+# tests/e2e/selection/landing.rs for two programs that are too heavy for it: llama.cpp, and DXVK under Wine.
 # Checks on which of a laptop's two GPUs each makes its device, on the new stack.
 # For DXVK, it also checks `vkpick ps` and `vkpick use --pid`.
 # shellcheck source=scripts/lib/common.sh

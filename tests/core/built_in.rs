@@ -61,10 +61,13 @@ fn generate() -> String {
 #[test]
 fn the_example_file_is_the_built_in_policy() {
     let (path, text) = (format!("{CHECKOUT}/manifest/policy.toml"), generate());
-    if fs::read_to_string(&path).unwrap() != text {
+    if std::env::var_os("VKPICK_TESTS_UPDATE").is_some() {
         fs::write(&path, &text).unwrap();
-        panic!("manifest/policy.toml was out of date, and has been written again; commit it");
     }
+    assert!(
+        fs::read_to_string(&path).unwrap() == text,
+        "manifest/policy.toml is out of date; VKPICK_TESTS_UPDATE=1 writes it again"
+    );
     // As a file, it is valid and changes no value.
     let (as_file, built_in) = (policy(&text, &[]), policy("", &[]));
     for key in KEYS {

@@ -5,7 +5,7 @@ use std::fs;
 use vkpick::core::policy::keys::KEYS;
 
 use crate::needs::CHECKOUT;
-use crate::policy;
+use crate::{policy, rust_files};
 
 /// Our variables, and flags of `run`, that are no keys.
 const NOT_KEYS: &[&str] = &[
@@ -104,13 +104,8 @@ fn the_reference_describes_every_key() {
 #[test]
 fn every_test_that_the_safety_page_cites_exists() {
     let page = fs::read_to_string(format!("{CHECKOUT}/docs/safety.md")).unwrap();
-    let sources = ["core", "e2e"]
-        .map(|directory| fs::read_dir(format!("{CHECKOUT}/tests/{directory}")).unwrap());
-    let code: String = sources
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| fs::read_to_string(entry.unwrap().path()).ok())
-        .collect();
+    let files = rust_files("tests");
+    let code: String = files.into_iter().map(|(_, text)| text).collect();
     let is_test_name = |word: &&str| word.contains('_') && word.starts_with(char::is_lowercase);
     let cited: Vec<&str> = page
         .split('`')

@@ -14,7 +14,11 @@ mod promises;
 mod random_chain;
 mod registry;
 
+use std::fs;
+
 use vkpick::core::policy::{Facts, Lookups, Policy, PolicyError, Source, Sources, Tier, Variables};
+
+use needs::CHECKOUT;
 
 fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<PolicyError>) {
     let variables = Variables::default().with(
@@ -46,4 +50,19 @@ fn for_seeds(count: u64, check: impl Fn(&mut fastrand::Rng) + std::panic::RefUnw
 
 fn pick<T: Copy>(rng: &mut fastrand::Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())]
+}
+
+/// The path, from the checkout, and the text of each Rust file in a directory or below it.
+fn rust_files(directory: &str) -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(format!("{CHECKOUT}/{directory}")).unwrap() {
+        let entry = entry.unwrap();
+        let path = format!("{directory}/{}", entry.file_name().display());
+        if entry.path().is_dir() {
+            files.extend(rust_files(&path));
+        } else if path.ends_with(".rs") {
+            files.push((path, fs::read_to_string(entry.path()).unwrap()));
+        }
+    }
+    files
 }

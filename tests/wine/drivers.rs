@@ -1,6 +1,6 @@
 //! The command finds and loads the same drivers as the loader.
 
-use crate::habits::{ELEVATED, adapter_key, laptop, plug_in_adapter, set_value};
+use crate::platform::{ELEVATED, adapter_key, laptop, plug_in_adapter, set_value};
 use crate::world::*;
 
 const REGISTERED_DRIVERS: &str = r"HKLM\Software\Khronos\Vulkan\Drivers";

@@ -1,4 +1,4 @@
-//! The Windows build, driven through Wine: Linux's own tests of selection, features and masks, and Windows' habits.
+//! The Windows build, driven through Wine: Linux's own tests of selection, features and masks, and what is particular to Windows.
 
 // Linux's other tests use the rest of what is shared.
 #![allow(dead_code)]
@@ -10,20 +10,26 @@ mod world;
 
 const ON_WINE: bool = true;
 
-#[path = "../e2e/additions.rs"]
+#[path = "../e2e/features/additions.rs"]
 mod additions;
-#[path = "../e2e/cases.rs"]
+#[path = "../e2e/selection/cases.rs"]
 mod cases;
-#[path = "../e2e/choices.rs"]
-mod choices;
-#[path = "../e2e/masks.rs"]
+#[path = "../e2e/policy/files.rs"]
+mod files;
+#[path = "../e2e/selection/keys.rs"]
+mod keys;
+#[path = "../e2e/policy/log.rs"]
+mod log;
+#[path = "../e2e/masks/queries.rs"]
 mod masks;
-#[path = "../e2e/policy.rs"]
-mod policy;
-#[path = "../e2e/requests.rs"]
+#[path = "../e2e/overrides/precedence.rs"]
+mod precedence;
+#[path = "../e2e/features/requests.rs"]
 mod requests;
+#[path = "../e2e/policy/sections.rs"]
+mod sections;
 
 mod delivery;
 mod drivers;
-mod habits;
+mod platform;
 mod real;

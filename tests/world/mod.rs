@@ -2,12 +2,18 @@
 
 mod drivers;
 mod files;
+pub mod lavapipe;
 mod layers;
+pub mod machines;
+pub mod masks;
 mod outcome;
 mod programs;
 pub mod release;
 pub mod rendering;
+pub mod requests;
 pub mod running;
+pub mod skipping;
+pub mod steam;
 mod system;
 mod tools;
 #[allow(dead_code, reason = "some of it serves only the `wine` tests")]
@@ -22,6 +28,9 @@ pub use layers::*;
 pub use outcome::*;
 pub use serde_json::{Value, json};
 pub use tools::*;
+
+/// For a case that needs no variable, in a table whose other cases have one.
+pub const NO_VARIABLE: &str = "UNRELATED=";
 
 pub const POLICY: &str = if ON_WINE {
     "users/tester/AppData/Roaming/vkpick/policy.toml"

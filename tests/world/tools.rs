@@ -159,3 +159,9 @@ fn compile(source: &str, flags: &[&str]) -> Vec<u8> {
     );
     fs::read(library).unwrap()
 }
+
+pub const WGPU_COMPUTE: &str = "
+import wgpu
+adapters = [it for it in wgpu.gpu.enumerate_adapters_sync() if it.info['backend_type'] == 'Vulkan']
+adapters[0].request_device_sync().create_buffer(size=16, usage='STORAGE')
+print('picked', adapters[0].info['device'])";

@@ -1,0 +1,14 @@
+//! The commands that explain and choose.
+
+mod choose;
+mod doctor;
+mod faulty_layers;
+mod help;
+mod list;
+mod ps;
+mod ps_causes;
+mod ps_of_real_programs;
+mod recipes;
+mod saved_choices;
+mod steam;
+mod switch;

@@ -1,0 +1,5 @@
+//! Enabling features and extensions.
+
+mod additions;
+mod requests;
+mod sweeps;

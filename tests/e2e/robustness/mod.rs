@@ -1,0 +1,9 @@
+//! The layer never harms the program.
+
+mod faults;
+mod footprint;
+mod lifecycle;
+mod loaders;
+mod other_layers;
+mod record;
+mod start_up;

@@ -1,0 +1,9 @@
+//! Which devices a program gets, and in which order.
+
+pub mod cases;
+mod default_gpu;
+mod keys;
+mod known_programs;
+mod landing;
+mod real_drivers;
+mod real_programs;

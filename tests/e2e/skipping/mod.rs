@@ -1,0 +1,6 @@
+//! Keeping drivers from being loaded.
+
+mod faults;
+mod inventory;
+mod layer;
+mod run;
