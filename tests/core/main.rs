@@ -6,6 +6,7 @@ mod chains;
 mod decisions;
 mod examples;
 mod launchers;
+mod layout;
 mod mix;
 #[path = "../rig/needs.rs"]
 mod needs;
