@@ -36,7 +36,7 @@ const CASES: &[Case] = &[
     ("nor does another flag", "--log=info | exe: sway", &["passthrough = true (built-in)"]),
     ("a flag yields to the user's passthrough", "user: passthrough = true | --only=intel",
         &[r#"only = ["intel"] (VKPICK_ONLY) has no effect, because of passthrough = true (user:1)"#]),
-    ("a list of mistakes keeps the earlier value", "site: vendors = 'intel' | user: vendors = ['acme']",
+    ("a list of errors keeps the earlier value", "site: vendors = 'intel' | user: vendors = ['acme']",
         &[r#"vendors = ["intel"] (site:1)"#]),
     ("a bad item costs only itself", "user: vendors = ['acme', 'amd']", &[r#"vendors = ["amd"] (user:1)"#]),
     ("denials add up", "site: deny = 'intel' | user: deny = [] | VKPICK_DENY=amd", &["2 denied"]),

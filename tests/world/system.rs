@@ -49,9 +49,9 @@ impl World {
     pub fn sandbox(&self, marker: &str, flags: &str) -> Command {
         const SCRIPT: &str = r#"
             mount -n -t tmpfs none "$ROOT"
-            for folder in /*/; do
-                mkdir "$ROOT$folder"
-                [ "$folder" = /run/ ] || mount -n --rbind "$folder" "$ROOT$folder"
+            for directory in /*/; do
+                mkdir "$ROOT$directory"
+                [ "$directory" = /run/ ] || mount -n --rbind "$directory" "$ROOT$directory"
             done
             (cd "$ROOT"; $MARKER)
             exec chroot "$ROOT" "$@""#;

@@ -95,7 +95,7 @@ Examples:
   eval \"$(vkpick env nvidia)\"
   vkpick env 1 --format plain > gpu.env     for systemd's EnvironmentFile, or docker --env-file")]
     Env(EnvArgs),
-    /// Validate a policy; exits with 1 if it has a mistake
+    /// Validate a policy; exits with 1 if it has an error
     #[command(after_help = "Example:\n  vkpick check /etc/vkpick/policy.toml")]
     Check {
         /// The file to check, instead of the files and variables in force
@@ -104,7 +104,7 @@ Examples:
     /// Print the policy in force, with the origin of each key
     #[command(after_help = "Example:\n  vkpick config --exe firefox")]
     Config(ProgramArgs),
-    /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a fault
+    /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a problem
     Doctor,
     /// Turn the layer on for every program
     #[command(after_help = "\
@@ -268,7 +268,7 @@ pub struct ScopeArgs {
     #[arg(long, value_name = "APP", conflicts_with_all = ["system", "destdir"])]
     #[arg(help_heading = headings::SCOPE)]
     pub flatpak: Option<String>,
-    /// Work under this folder as if it were the root, for packaging
+    /// Work under this directory as if it were the root, for packaging
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     #[arg(help_heading = headings::PLACES, hide_short_help = true)]
     pub destdir: Option<PathBuf>,
@@ -281,7 +281,7 @@ pub struct InstallArgs {
     /// Stay off unless VKPICK_ENABLE=1 is set
     #[arg(long, help_heading = headings::SCOPE)]
     pub opt_in: bool,
-    /// Put libvkpick.so in this folder
+    /// Put libvkpick.so in this directory
     #[arg(long, conflicts_with = "flatpak", value_name = "DIR", value_hint = ValueHint::DirPath)]
     #[arg(help_heading = headings::PLACES, hide_short_help = true)]
     pub libdir: Option<PathBuf>,

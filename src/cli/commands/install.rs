@@ -84,7 +84,7 @@ fn files_to_write<'a>(
 fn refuse_useless_directories(location: &Location, libdir: &Path) -> Result<()> {
     let refuse = |directory: &Path, obstacle: &str, remedy: &str| {
         bail!(
-            "{} {obstacle}; choose another folder with {remedy}, or use `vkpick run`",
+            "{} {obstacle}; choose another directory with {remedy}, or use `vkpick run`",
             directory.display()
         )
     };

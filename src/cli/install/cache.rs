@@ -72,7 +72,7 @@ pub fn unpack() -> Result<PathBuf> {
         Err(error) => error,
     };
     unpack_in_temporary_directory(&libraries)
-        .map_err(|second| anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another folder"))
+        .map_err(|second| anyhow!("{first:#}; {second:#}; set XDG_CACHE_HOME to another directory"))
 }
 
 fn is_hash(text: &[u8]) -> bool {

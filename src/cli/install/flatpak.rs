@@ -90,7 +90,7 @@ impl Flatpak {
             "{app} is no application ID like org.example.App; `flatpak list --app` shows them"
         );
         let [own, user, system] = tooling::flatpak_directories(app)
-            .context("there is no home folder for Flatpak here")?;
+            .context("there is no home directory for Flatpak here")?;
         let is_installed_in = |installation: &PathBuf| installation.join("app").join(app).exists();
         let is_known = own.exists() || is_installed_in(&user) || is_installed_in(&system);
         Ok(Self {

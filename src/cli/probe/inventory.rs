@@ -66,7 +66,7 @@ fn add_other_bitness(drivers: &mut Vec<Icd>, manifest: &Manifest) {
     }
     drivers.push(Icd {
         manifests: vec![entry],
-        outcome: IcdStatus::Unknown("it is for programs of another word size".to_owned()),
+        outcome: IcdStatus::Unknown("it is for programs of another bitness".to_owned()),
     });
 }
 

@@ -101,7 +101,7 @@ fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdD
         Knowledge::Lacking(_) | Knowledge::Missing if platform::is_in_app_sandbox() => Err(
             NoSkip::because("this sandbox has drivers of its own, which were not inspected"),
         ),
-        Knowledge::Lacking(why) => Err(NoSkip::Because(format!("{why}; `vkpick list` mends that"))),
+        Knowledge::Lacking(why) => Err(NoSkip::Because(format!("{why}; `vkpick list` fixes that"))),
         Knowledge::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"

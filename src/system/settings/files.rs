@@ -135,7 +135,7 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
             read_policy(&source, path)
         } else {
             Err(failure(format!(
-                "its folder has more than {MAX_FILES} policy files"
+                "its directory has more than {MAX_FILES} policy files"
             )))
         };
         let text = match read {
@@ -150,7 +150,7 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
         total.items += measured.as_ref().map_or(0, |measured| measured.items);
         if let Some(limit) = total.excess() {
             let later = files.len() - place - 1;
-            sources.skip_file(failure(format!("with it, the files of its folder pass their total of {limit}, so the {later} after it are not read")));
+            sources.skip_file(failure(format!("with it, the files of its directory pass their total of {limit}, so the {later} after it are not read")));
             return;
         }
         sources.add_measured(source, measured);

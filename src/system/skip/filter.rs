@@ -68,7 +68,7 @@ fn keep_32_bit_drivers(inventory: &mut Inventory) -> Result<(), NoSkip> {
     for driver in &inventory.drivers {
         if !matches!(driver.outcome, IcdStatus::Devices(_)) {
             return Err(NoSkip::because(
-                "a driver for this word size could not be inspected",
+                "a driver for this bitness could not be inspected",
             ));
         }
     }

@@ -87,7 +87,7 @@ fn beside_a_quirk_the_lower_figure_wins_and_the_quirks_type() {
 }
 
 #[test]
-fn an_impossible_value_is_a_mistake_with_its_cause() {
+fn an_impossible_value_is_an_error_with_its_cause() {
     for world in worlds(&["rtx3060@1"]) {
         for (key, value, cause) in [
             ("max_api", "0.9", "the first is 1.0"),

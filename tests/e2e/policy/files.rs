@@ -48,8 +48,8 @@ fn a_policy_as_people_save_it_means_the_same() {
 }
 
 #[test]
-fn a_mistake_names_its_place_and_costs_only_itself() {
-    let mistakes = [
+fn an_error_names_its_place_and_costs_only_itself() {
+    let errors = [
         (
             "prefr = 'intel'",
             2,
@@ -113,7 +113,7 @@ fn a_mistake_names_its_place_and_costs_only_itself() {
         ("[[quirk]]\nskip = '8bit'", 2, "no `device`"),
     ];
     for world in worlds(ZOO) {
-        for (mistake, line, cause) in mistakes {
+        for (mistake, line, cause) in errors {
             let outcome = world
                 .policy(format!("deny = 'amd'\n{mistake}"))
                 .job(&[], json!({}));

@@ -77,7 +77,7 @@ fn stale(manifest: &Manifest) -> Option<Diagnostic> {
     )
 }
 
-/// It is a fault whatever this machine's loader is, since programs bundle their own.
+/// It is a problem whatever this machine's loader is, since programs bundle their own.
 fn harmful_hook(manifest: &Manifest) -> Option<Diagnostic> {
     if !manifest.hooks_version_query() {
         return None;

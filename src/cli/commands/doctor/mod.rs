@@ -32,7 +32,7 @@ fn policy_findings(view: &View) -> Vec<Diagnostic> {
     for error in &view.errors {
         findings.push(
             Kind::PolicyError
-                .problem(format!("the policy has a mistake: {}", error.cause))
+                .problem(format!("the policy has an error: {}", error.cause))
                 .cure("correct it, then run `vkpick check`"),
         );
     }
@@ -64,7 +64,7 @@ fn marks(device: &DeviceInfo) -> (Identity, Option<Pci>) {
 
 /// Enumerates as a real program does, and compares that with the decision.
 fn final_test(context: &Context, view: &View, page: &mut Page) -> Option<Diagnostic> {
-    const FIX: &str = "mend the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
+    const FIX: &str = "fix the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
     let real = match context.prober.as_a_program() {
         Ok(real) => real,
         Err(failure) => {
@@ -120,7 +120,7 @@ fn skipping(
         (Err(error), _) if is_in_use => Some(
             Kind::SkipDrivers
                 .problem(format!("skip_drivers cannot work: {error:#}"))
-                .cure("mend that, then run `vkpick list`"),
+                .cure("fix that, then run `vkpick list`"),
         ),
         (_, Some(why)) => Some(
             Kind::SkipDrivers
@@ -181,7 +181,7 @@ pub fn doctor() -> Result<ExitCode> {
     let is_healthy = findings.iter().all(|finding| !finding.is_problem());
     if is_healthy {
         page.line("");
-        page.styled(output::GOOD, "No fault was found, and all is well.");
+        page.styled(output::GOOD, "No problem was found, and all is well.");
     }
     page.print()?;
     Ok(output::exit_code(is_healthy))

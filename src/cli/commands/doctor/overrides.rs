@@ -25,7 +25,7 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
         &LOADER_ID_FILTERS,
     ),
     (
-        "replaces the folders where the layer is installed",
+        "replaces the directories where the layer is installed",
         &[IMPLICIT_LAYER_PATH],
     ),
     (
@@ -55,7 +55,7 @@ fn bypass(context: &Context) -> Option<Diagnostic> {
             .note(format!(
                 "{name} names one file, so ncnn opens that driver itself and bypasses every layer"
             ))
-            .cure("for ncnn, name the file's folder instead, or unset the variable"),
+            .cure("for ncnn, name the file's directory instead, or unset the variable"),
     )
 }
 

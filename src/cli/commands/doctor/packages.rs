@@ -12,7 +12,7 @@ struct Distribution {
     nvidia: &'static str,
 }
 
-const FROM_MAKER: &str = "the driver from the GPU's maker";
+const FROM_VENDOR: &str = "the driver from the GPU's vendor";
 
 const DISTRIBUTIONS: [Distribution; 5] = [
     Distribution {
@@ -45,10 +45,10 @@ const DISTRIBUTIONS: [Distribution; 5] = [
     },
     Distribution {
         id: "windows",
-        loader: FROM_MAKER,
-        amd: FROM_MAKER,
-        intel: FROM_MAKER,
-        nvidia: FROM_MAKER,
+        loader: FROM_VENDOR,
+        amd: FROM_VENDOR,
+        intel: FROM_VENDOR,
+        nvidia: FROM_VENDOR,
     },
 ];
 

@@ -74,8 +74,8 @@ pub fn lock_directory(directory: &Path) -> io::Result<File> {
 }
 
 /// Deletes the libraries that were set aside here and are no longer in use.
-fn sweep(folder: &Path) {
-    let Ok(entries) = folder.read_dir() else {
+fn sweep(directory: &Path) {
+    let Ok(entries) = directory.read_dir() else {
         return;
     };
     for entry in entries.flatten() {
@@ -88,9 +88,9 @@ fn sweep(folder: &Path) {
 /// Takes a library's name away, even while programs have it loaded. Such a file cannot be deleted, but
 /// it can be moved within its volume, and a later call deletes it.
 pub fn remove_file(path: &Path) -> io::Result<()> {
-    let folders = [std::env::temp_dir(), path.with_file_name("")];
-    for folder in &folders {
-        sweep(folder);
+    let directories = [std::env::temp_dir(), path.with_file_name("")];
+    for directory in &directories {
+        sweep(directory);
     }
     let Err(error) = fs::remove_file(path) else {
         return Ok(());
