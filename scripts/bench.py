@@ -22,11 +22,12 @@ QUERYING_JOB = json.dumps(json.loads(JOB) | {"query": "extensions"})
 WAITING_JOB = json.dumps({"scenario": {"steps": [{"instance": {"api": 3}}, {"device": 0}]}})
 WARM_UP = 3
 
-# Twins are the dear case: only their extension lists lead to the addresses that order them.
+# Identical cards are the dear case: only their extension lists lead to the addresses that order them.
 MACHINES: dict[str, list[str]] = {
     "4 twins": ["a100"] * 4,
     "64 twins": ["a100"] * 64,
     "640 twins": ["a100"] * 640,
+    "2 unlike": ["iris", "rtx3060"],
     "4 unlike": ["iris", "rtx3060", "rtx4090", "rx580"],
     "lavapipe": [],
 }

@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         Command::Use(args) => choose::choose(&args),
         Command::Check { file } => check::check(file),
         Command::Config(program) => config::config(&program),
-        Command::Doctor => doctor::doctor(),
+        Command::Doctor { json } => doctor::doctor(json),
         Command::Install(args) => commands::install::install(&args),
         Command::Uninstall(scope) => uninstall::uninstall(&scope),
         Command::Completions { shell } => generate::completions(shell),

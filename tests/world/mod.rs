@@ -1,5 +1,6 @@
 //! A scratch machine: its own home, XDG directories, drivers and layers.
 
+pub mod doctor;
 mod drivers;
 mod files;
 pub mod lavapipe;

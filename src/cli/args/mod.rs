@@ -105,7 +105,11 @@ Examples:
     #[command(after_help = "Example:\n  vkpick config --exe firefox")]
     Config(ProgramArgs),
     /// Find out why a GPU is missing or the wrong one is picked; exits with 1 on a problem
-    Doctor,
+    Doctor {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Turn the layer on for every program
     #[command(after_help = "\
 Examples:

@@ -1,62 +1,9 @@
-//! `vkpick doctor`, on a healthy machine and on one with each fault.
+//! `vkpick doctor`, on a healthy machine and on one with each problem.
 
 use std::os::unix::fs::PermissionsExt;
 
+use crate::world::doctor::*;
 use crate::world::*;
-
-/// A laptop with the layer installed, in which the doctor sees nothing of the real machine.
-fn healthy() -> impl Iterator<Item = World> {
-    worlds(&["iris@0", "rtx3060@1", "llvmpipe"])
-        .filter(|_| has_namespaces())
-        .map(|mut world| {
-            world
-                .replace("/etc")
-                .replace("/sys")
-                .replace("/dev")
-                .write("root/dev/dri/renderD128", "");
-            world.pci_device(0, ["030000", "8086", "46a6"]);
-            world.pci_device(1, ["030200", "10de", "2520"]);
-            world.pci_device(2, ["020000", "8086", "15f3"]);
-            world.pci_device(3, ["030000", "1a03", "2000"]);
-            world
-        })
-}
-
-/// Each item of `expected` is the parts of one finding, with its fix. A note's first part is `NOTE`.
-#[track_caller]
-fn assert_findings(outcome: Outcome, expected: &[&[&str]]) {
-    let findings: Vec<&str> = outcome
-        .stdout
-        .split("\n\n")
-        .filter(|it| it.trim_start().starts_with(NOTE) || it.trim_start().starts_with("problem: "))
-        .collect();
-    let has_fault = expected.iter().any(|parts| parts[0] != NOTE);
-    assert_eq!(
-        (findings.len(), outcome.code),
-        (expected.len(), Some(has_fault.into())),
-        "{}{}",
-        outcome.stdout,
-        outcome.stderr
-    );
-    for (finding, parts) in findings.iter().zip(expected) {
-        assert!(
-            finding.contains("fix: ") != (parts[0] == NOTE)
-                && parts.iter().all(|part| finding.contains(part)),
-            "wanted {parts:?} in {finding}"
-        );
-    }
-}
-
-#[track_caller]
-fn check(variables: &[&str], fault: impl Fn(&mut World), expected: &[&[&str]]) {
-    for mut world in healthy() {
-        fault(&mut world);
-        assert_findings(world.run(variables, VKPICK, &["doctor"]), expected);
-    }
-}
-
-const NOTE: &str = "note: ";
-const DIFFERS: &[&str] = &["differs from that of `vkpick list`"];
 
 #[test]
 fn a_healthy_machine_has_no_finding() {
@@ -76,11 +23,7 @@ fn no_loader() {
     let remove = |world: &mut World| {
         world.write("lib/libvulkan.so.1", "");
     };
-    check(
-        &[],
-        remove,
-        &[&["loader cannot be loaded", "install libvulkan1"]],
-    );
+    check(&[], remove, &[&["problem no_loader", "install libvulkan1"]]);
 }
 
 #[test]
@@ -90,6 +33,7 @@ fn a_gpu_without_a_vulkan_driver() {
         &[],
         add_card,
         &[&[
+            "problem no_driver",
             "amd GPU at 0000:04:00.0",
             "mesa-vulkan-drivers",
             "kernel driver",
@@ -101,7 +45,11 @@ fn a_gpu_without_a_vulkan_driver() {
             .write("root/etc/os-release", "ID=manjaro\nID_LIKE=\"arch\"\n")
             .link("../amdgpu", "root/sys/bus/pci/devices/0000:04:00.0/driver");
     };
-    check(&[], on_arch, &[&["install vulkan-radeon;"]]);
+    check(
+        &[],
+        on_arch,
+        &[&["problem no_driver", "install vulkan-radeon;"]],
+    );
     let passed_through = |world: &mut World| {
         add_card(world);
         world.link(
@@ -118,7 +66,12 @@ fn a_manifest_whose_library_is_missing() {
         check(
             &[],
             |world| _ = world.driver_manifest("gone", library),
-            &[&["gone.json", "libvulkan_gone.so", "No such file"]],
+            &[&[
+                "problem broken_driver",
+                "gone.json",
+                "libvulkan_gone.so",
+                "No such file",
+            ]],
         );
     }
 }
@@ -134,11 +87,17 @@ fn no_permission_on_a_render_node() {
         let outcome = world.run(
             &[],
             "setpriv",
-            &["--bounding-set=-all", "--inh-caps=-all", VKPICK, "doctor"],
+            &[
+                "--bounding-set=-all",
+                "--inh-caps=-all",
+                VKPICK,
+                "doctor",
+                "--json",
+            ],
         );
         assert_findings(
             outcome,
-            &[&["no permission to use /dev/dri/renderD128", "usermod"]],
+            &[&["problem no_permission", "/dev/dri/renderD128", "usermod"]],
         );
     }
 }
@@ -146,7 +105,7 @@ fn no_permission_on_a_render_node() {
 #[test]
 fn an_nvidia_container_without_graphics() {
     let expected: &[&str] = &[
-        "lacks the graphics capability",
+        "problem no_graphics_capability",
         "NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics",
     ];
     check(
@@ -169,7 +128,7 @@ fn duplicate_manifests() {
     check(
         &[],
         |world| _ = world.driver_manifest("again", world.path("drivers/libsim.so")),
-        &[&["again.json", "sim.json", "duplicate"]],
+        &[&["problem duplicate_manifest", "again.json", "sim.json"]],
     );
 }
 
@@ -178,12 +137,12 @@ fn only_software_devices_or_none() {
     let without_gpus = |world: &mut World| {
         std::fs::remove_dir_all(world.gpus(&["llvmpipe"]).path("root/sys/bus")).unwrap()
     };
-    check(&[], without_gpus, &[&["only software devices", "llvmpipe"]]);
+    check(&[], without_gpus, &[&["problem no_device", "llvmpipe"]]);
     let without_drivers = |world: &mut World| {
         without_gpus(world);
         world.vacate(&format!("{DRIVERS}/sim.json"));
     };
-    check(&[], without_drivers, &[&["Vulkan has no device"]]);
+    check(&[], without_drivers, &[&["problem no_device"]]);
 }
 
 #[test]
@@ -191,17 +150,23 @@ fn our_layer_absent_stale_or_disabled() {
     check(
         &[],
         |world| drop(world.vkpick(&["uninstall"])),
-        &[&["not installed", "vkpick install"], DIFFERS],
+        &[&["problem not_installed", "vkpick install"]],
     );
     check(
         &[],
         |world| drop(world.vacate(INSTALLED_LAYER)),
-        &[&["stale", "cannot be read"], DIFFERS],
+        &[
+            &["problem stale_install", "cannot be read"],
+            &["problem list_differs"],
+        ],
     );
     check(
         &[],
         |world| _ = world.write(INSTALLED_LAYER, "junk"),
-        &[&["stale", "damaged"], DIFFERS],
+        &[
+            &["problem stale_install", "damaged"],
+            &["problem list_differs"],
+        ],
     );
     // As a distribution's own build, or a library that it stripped again.
     check(&[], |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER), &[]);
@@ -217,20 +182,20 @@ fn our_layer_absent_stale_or_disabled() {
     check(
         &[],
         make_older,
-        &[&["stale", "version 0.0.9", "vkpick install"]],
+        &[&["problem stale_install", "version 0.0.9", "vkpick install"]],
     );
     check(
         &["VKPICK_DISABLE=0"],
         |_| {},
-        &[&[NOTE, "disabled by VKPICK_DISABLE"]],
+        &[&["note disabled", "VKPICK_DISABLE"]],
     );
     check(
         &["VK_LOADER_LAYERS_DISABLE=*vkpick*"],
         |_| {},
-        &[&[NOTE, "disabled by VK_LOADER_LAYERS_DISABLE"]],
+        &[&["note disabled", "VK_LOADER_LAYERS_DISABLE"]],
     );
     let opt_in = |world: &mut World| drop(world.vkpick(&["install", "--opt-in"]));
-    check(&[], opt_in, &[&[NOTE, "opt-in", "VKPICK_ENABLE=1"]]);
+    check(&[], opt_in, &[&["note opt_in", "VKPICK_ENABLE=1"]]);
     check(&["VKPICK_ENABLE=1"], opt_in, &[]);
 }
 
@@ -239,7 +204,7 @@ fn our_layer_below_mesas() {
     check(
         &[],
         |world| _ = world.mesa(Mesa::Above),
-        &[&["below Mesa's", "NODEVICE_SELECT=1"]],
+        &[&["problem below_mesa", "NODEVICE_SELECT=1"]],
     );
     check(
         &["NODEVICE_SELECT=1"],
@@ -249,7 +214,7 @@ fn our_layer_below_mesas() {
     check(
         &["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"],
         |_| {},
-        &[&["VK_INSTANCE_LAYERS", "below Mesa's"]],
+        &[&["problem below_mesa", "VK_INSTANCE_LAYERS"]],
     );
 }
 
@@ -260,11 +225,7 @@ fn drivers_for_32_bit_programs_without_our_32_bit_layer() {
             .write("drivers/lib32.so", b"\x7fELF\x01")
             .driver_manifest("narrow", world.path("drivers/lib32.so"));
     };
-    check(
-        &[],
-        add,
-        &[&[NOTE, "32-bit drivers but no 32-bit vkpick layer", ".deb"]],
-    );
+    check(&[], add, &[&["note bitness", ".deb"]]);
 }
 
 #[test]
@@ -275,7 +236,11 @@ fn overrides_of_the_policy() {
         "VKPICK_LIMIT=1",
         "VK_LOADER_DRIVERS_DISABLE=other.json",
     ] {
-        check(&[variable], |_| {}, &[&[NOTE, variable, "unset"]]);
+        check(
+            &[variable],
+            |_| {},
+            &[&["note override", variable, "unset"]],
+        );
     }
     let settings = |world: &mut World| {
         world.write(
@@ -283,7 +248,11 @@ fn overrides_of_the_policy() {
             r#"{"file_format_version": "1.0.0", "settings": {}}"#,
         );
     };
-    check(&[], settings, &[&[NOTE, "vk_loader_settings.json"]]);
+    check(
+        &[],
+        settings,
+        &[&["note loader_settings", "vk_loader_settings.json"]],
+    );
 }
 
 #[test]
@@ -294,12 +263,17 @@ fn a_programs_own_variable_that_names_no_visible_device() {
     check(
         &[SECOND],
         |world| drop(world.vkpick(&["use", "intel"]).ok()),
-        &[&[NOTE, SECOND, "no Vulkan GPU at all", "0 = Intel"]],
+        &[&[
+            "note program_variable",
+            SECOND,
+            "no Vulkan GPU at all",
+            "0 = Intel",
+        ]],
     );
     check(
         &[SECOND, CARD],
         |world| drop(world.vkpick(&["use", "intel", "--engine", "DXVK"]).ok()),
-        &[&[NOTE, CARD, "DXVK finds no GPU", "unset"]],
+        &[&["note program_variable", CARD, "DXVK finds no GPU", "unset"]],
     );
 }
 
@@ -308,17 +282,22 @@ fn policy_errors_and_stale_rules() {
     check(
         &[],
         |world| _ = world.policy("\nlimt = 1"),
-        &[&["policy.toml:2", "did you mean `limit`", "vkpick check"]],
+        &[&[
+            "problem policy_error",
+            "policy.toml:2",
+            "did you mean `limit`",
+            "vkpick check",
+        ]],
     );
     check(
         &[],
         |world| _ = world.policy("prefer = ['AMD VANGOGH']\nlimit = 1"),
-        &[&[NOTE, "AMD VANGOGH", "matches nothing"]],
+        &[&["note idle_rule", "AMD VANGOGH"]],
     );
     check(
         &[],
         |world| _ = world.policy("deny = '*'"),
-        &[&["every device is hidden"]],
+        &[&["problem all_hidden"]],
     );
 }
 
@@ -327,8 +306,9 @@ fn a_driver_that_crashes_is_named() {
     for world in healthy() {
         world.driver("broken", "crash = true\ndevice = [{ model = 'mali' }]");
         assert_findings(
-            world.vkpick(&["doctor"]),
+            world.vkpick(DOCTOR),
             &[&[
+                "problem broken_driver",
                 "broken.json crashed",
                 "VK_LOADER_DRIVERS_DISABLE=broken.json",
             ]],
@@ -340,7 +320,7 @@ fn a_driver_that_crashes_is_named() {
 }
 
 #[test]
-fn a_deliberate_choice_of_drivers_is_no_fault() {
+fn a_deliberate_choice_of_drivers_is_no_problem() {
     for world in healthy() {
         let file = format!(
             "VK_DRIVER_FILES={}",
@@ -349,11 +329,11 @@ fn a_deliberate_choice_of_drivers_is_no_fault() {
                 .text_path(&format!("{DRIVERS}/sim.json"))
         );
         let expected: [&[&str]; 3] = [
-            &[NOTE, "nvidia GPU"],
-            &[NOTE, "decides which drivers"],
-            &[NOTE, "ncnn"],
+            &["note no_driver", "nvidia GPU"],
+            &["note override", "decides which drivers"],
+            &["note override", "ncnn"],
         ];
-        assert_findings(world.run(&[&file], VKPICK, &["doctor"]), &expected);
+        assert_findings(world.run(&[&file], VKPICK, DOCTOR), &expected);
     }
     check(&["__VK_LAYER_NV_optimus=NVIDIA_only"], |_| {}, &[]);
 }
@@ -363,7 +343,7 @@ fn a_gpu_in_mig_mode() {
     check(
         &["CUDA_VISIBLE_DEVICES=MIG-a1a1"],
         |world| _ = world.gpus(&["iris@0"]),
-        &[&["MIG mode", "whole GPU"]],
+        &[&["problem mig", "whole GPU"]],
     );
 }
 
@@ -380,13 +360,9 @@ fn amds_switchable_graphics_layer() {
     check(
         &[],
         put_in(UPPER_LAYERS),
-        &[&["switchable_graphics_64", "last word", SWITCH]],
+        &[&["problem other_layer", "switchable_graphics_64", SWITCH]],
     );
-    check(
-        &[],
-        put_in(LOWER_LAYERS),
-        &[&[NOTE, "before vkpick sees them", SWITCH]],
-    );
+    check(&[], put_in(LOWER_LAYERS), &[&["note other_layer", SWITCH]]);
     check(&[SWITCH], put_in(UPPER_LAYERS), &[]);
 }
 
@@ -404,7 +380,7 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
     check(
         &[],
         add_amds_file,
-        &[&["switchable_graphics_64", "last word"]],
+        &[&["problem other_layer", "switchable_graphics_64"]],
     );
 }
 
@@ -412,8 +388,28 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
 fn an_egl_list_that_leaves_nvidia_out() {
     const ONLY_MESA: &str = "__EGL_VENDOR_LIBRARY_FILENAMES=/egl/50_mesa.json";
     let lose_card = |world: &mut World| _ = world.gpus(&["iris@0"]);
-    check(&[ONLY_MESA], lose_card, &[&[ONLY_MESA, "unset"]]);
+    check(
+        &[ONLY_MESA],
+        lose_card,
+        &[&["problem driver_left_out", ONLY_MESA]],
+    );
     check(&[ONLY_MESA], |_| {}, &[]);
     let both = format!("{ONLY_MESA}:/egl/10_nvidia.json");
-    check(&[&both], lose_card, &[&["has no Vulkan driver"]]);
+    check(&[&both], lose_card, &[&["problem no_driver"]]);
+}
+
+#[test]
+fn for_people_notes_come_before_problems() {
+    for world in healthy() {
+        world.vkpick(&["uninstall"]).ok();
+        let text = world.run(&["VKPICK_LIMIT=1"], VKPICK, &["doctor"]).stdout;
+        let ending = "
+note: VKPICK_LIMIT=1 overrides the policy's `limit`
+      unset VKPICK_LIMIT, unless you mean it
+
+problem: the vkpick layer is not installed
+    fix: run `vkpick install`, or start programs with `vkpick run`
+";
+        assert!(text.ends_with(ending), "{text}");
+    }
 }

@@ -427,3 +427,14 @@ fn the_help_is_short_and_puts_examples_first() {
     let table = world.vkpick(&["--prefer", "intel"]).ok().stdout;
     assert!(table.lines().nth(1).unwrap().contains("Intel"), "{table}");
 }
+
+#[test]
+fn a_layer_that_is_filtered_out_fails_no_program() {
+    const FILTER: &[&str] = &["VK_LOADER_LAYERS_DISABLE=~implicit~"];
+    for world in worlds(&["llvmpipe"]) {
+        world.policy("deny = 'llvmpipe'");
+        assert_eq!(world.sees(FILTER), ["llvmpipe"]);
+        let listing = world.run(FILTER, VKPICK, &["list"]).ok().stdout;
+        assert!(listing.contains("VK_LOADER_LAYERS_DISABLE") && !listing.contains("will fail"));
+    }
+}

@@ -8,6 +8,7 @@ mod packages;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use serde_json::json;
 use vkpick::core::device::ids::Pci;
 use vkpick::core::device::names::DeviceType;
 use vkpick::core::device::{Device, DeviceInfo, Identity};
@@ -170,15 +171,30 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     findings
 }
 
-pub fn doctor() -> Result<ExitCode> {
+/// Scripts depend on these fields, so none may go or change its meaning.
+fn to_json(finding: &Diagnostic) -> serde_json::Value {
+    json!({
+        "kind": finding.kind,
+        "severity": finding.severity,
+        "message": finding.cause,
+        "fix": finding.cure,
+    })
+}
+
+pub fn doctor(as_json: bool) -> Result<ExitCode> {
     let mut page = Page::default();
     let mut findings = examine(&mut page);
     // Problems come last, where they stay on the screen.
     findings.sort_by_key(|finding| finding.severity);
+    let is_healthy = !findings.iter().any(Diagnostic::is_problem);
+    if as_json {
+        let findings: Vec<_> = findings.iter().map(to_json).collect();
+        output::print_json(&json!({ "findings": findings }))?;
+        return Ok(output::exit_code(is_healthy));
+    }
     for finding in &findings {
         page.finding(finding);
     }
-    let is_healthy = findings.iter().all(|finding| !finding.is_problem());
     if is_healthy {
         page.line("");
         page.styled(output::GOOD, "No problem was found, and all is well.");
