@@ -59,7 +59,8 @@ pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
 /// Whether this is a desktop program that ignores the files' top-level choice.
 pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
     let unreadable = decide(policy, devices).unreadable();
-    let candidates = Candidates::new(devices, &unreadable);
+    let devices = Watched::all(devices);
+    let candidates = Candidates::new(&devices, &unreadable);
     candidates.desktop_policy(policy).is_some()
 }
 

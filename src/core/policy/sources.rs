@@ -128,7 +128,7 @@ impl Sources {
             }
         }
         // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
-        sections.sort_by_key(|section| section.line);
+        sections.sort_by_cached_key(|section| section.line);
         for value in sections {
             match Section::parse(value, source, self.lookups) {
                 Ok(section) => Arc::make_mut(&mut self.sections).push(section),

@@ -156,7 +156,7 @@ impl Judge<'_> {
             };
             decisions.push((index, decision));
         }
-        decisions.sort_unstable_by_key(|(index, _)| *index);
+        decisions.sort_by_cached_key(|(index, _)| *index);
         Ok(decisions
             .into_iter()
             .map(|(_, decision)| decision)

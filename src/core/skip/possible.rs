@@ -176,7 +176,7 @@ fn distinct_subsets(
         }
     }
     let mut subsets: Vec<Vec<usize>> = subsets.into_values().collect();
-    subsets.sort_unstable_by_key(Vec::len);
+    subsets.sort_by_cached_key(Vec::len);
     Ok(subsets)
 }
 

@@ -68,7 +68,8 @@ impl Policy {
         external: &External,
         is_windowed: bool,
     ) -> Self {
-        assignments.sort_by_key(|assignment| assignment.rank);
+        // Sorts by a cached `usize` all share their code, which keeps the library small.
+        assignments.sort_by_cached_key(|assignment| assignment.rank as usize);
         let mut values = Values::default();
         for setting in assignments
             .iter()

@@ -85,7 +85,7 @@ impl Lines {
             .iter()
             .map(|(key, value)| (normal_key(key.get_ref()), self.value(value)))
             .collect();
-        entries.sort_by_key(|(_, value)| value.line);
+        entries.sort_by_cached_key(|(_, value)| value.line);
         entries
     }
 
