@@ -4,7 +4,7 @@
 
 mod machine;
 
-use vkpick::core::policy::{Lookups, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{Lookups, Source, Sources, Authority, Variables};
 use vkpick::core::text::{quoted};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         text,
     ] {
         let mut sources = Sources::new(Variables::default(), Lookups::default());
-        sources.add_file(Source::File(Tier::Site, "fuzz".into()), file);
+        sources.add_file(Source::File(Authority::Site, "fuzz".into()), file);
         machine::exercise(&sources);
     }
 });

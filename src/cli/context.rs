@@ -50,7 +50,7 @@ impl Context {
     pub fn new(api: Option<Api>) -> Self {
         Self {
             environment: Environment::default(),
-            facts: Facts::asking(settings::ask_process).plain(),
+            facts: Facts::lazy(settings::ask_process).plain(),
             sandbox: Sandbox::None,
             bitness: usize::BITS,
             prober: Rc::new(Prober::new(api)),

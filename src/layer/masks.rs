@@ -12,7 +12,7 @@ use super::setup::Setup;
 use crate::core::device::Device;
 use crate::core::plan::Mask;
 use crate::core::plan::equivalents::Survivors;
-use crate::core::policy::{Key, LogLevel, Statement, Tier};
+use crate::core::policy::{Authority, Key, LogLevel, Statement};
 use crate::system::probe::{Probed, Queries};
 
 #[derive(Default)]
@@ -97,7 +97,7 @@ fn report_weak_rules(setup: &Setup, masks: &[(&Probed, Arc<Mask>)]) {
     let Setup { policy, log, .. } = setup;
     for rule in policy.mask.iter().map(|rule| &rule.statement) {
         // Only a flag earns a warning. A file may well be written for other machines too.
-        let is_flag = policy.is_set_by_flag(Key::Mask) && rule.tier() == Tier::Variable;
+        let is_flag = policy.is_set_by_flag(Key::Mask) && rule.authority() == Authority::Variable;
         if !is_flag && !log.shows(LogLevel::Info) {
             continue;
         }

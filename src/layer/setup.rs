@@ -14,7 +14,7 @@ use super::skip::{choice, loss};
 use super::sources;
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
-use crate::core::plan::InstanceTerms;
+use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::debug_extension;
 use crate::core::plan::mask::may_mask;
 use crate::core::policy::facts::{FACTS, Form, is_platform_surface};
@@ -79,7 +79,7 @@ pub struct Setup {
     pub changed: Vec<Changed>,
     pub log: Arc<Log>,
     pub recorder: Option<Recorder>,
-    pub terms: InstanceTerms,
+    pub terms: InstanceConfig,
     pub added_extensions: Vec<&'static str>,
     /// Whether the loader will filter our list again.
     pub has_id_filters: bool,
@@ -117,7 +117,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
         Recorder::start(&policy, &facts, &errors, &log)
     })
     .flatten();
-    let asked = InstanceTerms {
+    let asked = InstanceConfig {
         api,
         extensions,
         has_old_loader: false,
@@ -145,7 +145,7 @@ impl Setup {
         mut policy: Policy,
         log: Log,
         recorder: Option<Recorder>,
-        asked: InstanceTerms,
+        asked: InstanceConfig,
         link: &LayerLink,
     ) -> Self {
         let validation = locate(link, VALIDATION);
@@ -178,7 +178,7 @@ impl Setup {
     }
 
     /// For a program that is left alone, except that the log or the record names each device that it makes.
-    fn only_watching(log: Log, recorder: Option<Recorder>, asked: InstanceTerms) -> Self {
+    fn only_watching(log: Log, recorder: Option<Recorder>, asked: InstanceConfig) -> Self {
         Self {
             policy: Policy::from(Values {
                 passthrough: true,
@@ -200,10 +200,10 @@ impl Setup {
 /// The terms on which the instance is made, and the extensions that it gains for them.
 fn plan_extensions(
     policy: &Policy,
-    mut asked: InstanceTerms,
+    mut asked: InstanceConfig,
     loader: &Loader,
     log: &Log,
-) -> (InstanceTerms, Vec<&'static str>) {
+) -> (InstanceConfig, Vec<&'static str>) {
     let (mut terms, mut plan) = asked.clone().planned(policy);
     // Most instances gain nothing, and are spared the look at the loader.
     if !plan.extensions.is_empty() && loader.is_before(LoaderVersion::HEEDS_ADDED_EXTENSIONS) {
@@ -304,7 +304,7 @@ pub unsafe fn of_instance(application: &vk::ApplicationInfo<'_>, extensions: &[S
     // SAFETY: the caller's promise.
     let engine = unsafe { text_at(application.p_engine_name) };
     let is_windowed = extensions.iter().any(|name| is_platform_surface(name));
-    let mut facts = Facts::asking(settings::ask_process)
+    let mut facts = Facts::lazy(settings::ask_process)
         .with(Fact::Name, name)
         .with(Fact::Engine, engine)
         .with(Fact::Windowed, [is_windowed]);

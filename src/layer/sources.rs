@@ -7,14 +7,14 @@ use std::path::PathBuf;
 
 use parking_lot::Mutex;
 
-use crate::core::policy::{Sources, Tier};
+use crate::core::policy::{Authority, Sources};
 use crate::system::platform::{self, OWN};
 use crate::system::settings;
 
 /// All that parsing the files depends on.
 #[derive(PartialEq)]
 struct Fingerprint {
-    files: Vec<(Tier, PathBuf)>,
+    files: Vec<(Authority, PathBuf)>,
     stamps: Vec<String>,
     home: String,
     named: Option<PathBuf>,

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use vkpick::core::device::{DeviceInfo, Identity};
-use vkpick::core::plan::{InstanceTerms, Request, plan};
+use vkpick::core::plan::{InstanceConfig, Request, plan};
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::{Api, FEATURES, Feature, Structure};
 
@@ -36,7 +36,7 @@ fn a_core_version_stands_in_for_no_struct_that_it_lacks() {
             features: FEATURES.iter().flat_map(Feature::bits).collect(),
             ..DeviceInfo::default()
         };
-        let instance = InstanceTerms {
+        let instance = InstanceConfig {
             has_old_loader: false,
             api: Api(1, minor),
             extensions: Vec::new(),

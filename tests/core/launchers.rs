@@ -79,13 +79,13 @@ fn no_launcher_makes_a_choice_hide_its_own_device() {
 
 #[test]
 fn a_pinned_choice_that_matches_ignores_every_variable() {
-    let alone: [&[(&str, &str)]; 2] = [
+    let exclusive: [&[(&str, &str)]; 2] = [
         &[("DRI_PRIME", "1!")],
         &[("MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE", "1")],
     ];
     for_seeds(2000, |rng| {
         let (devices, text) = (machine(rng), random_choice(rng));
-        let variables = pick(rng, &[&VARIABLES[..], &alone].concat());
+        let variables = pick(rng, &[&VARIABLES[..], &exclusive].concat());
         let pinned = format!("{text}pin = true");
         let is_there = !policy(&text, &[]).prefer[0]
             .selector

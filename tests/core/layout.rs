@@ -23,7 +23,7 @@ const FORBIDDEN: [(&str, &[&str]); 3] = [
     ("src/system", &["crate::layer"]),
     (
         "src/cli",
-        &["vkpick::layer", "set_var", "remove_var", "\nstatic "],
+        &["vkpick::layer", "set_var(", "remove_var(", "\nstatic "],
     ),
 ];
 

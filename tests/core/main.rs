@@ -17,7 +17,9 @@ mod registry;
 
 use std::fs;
 
-use vkpick::core::policy::{Facts, Lookups, Policy, PolicyError, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{
+    Authority, Facts, Lookups, Policy, PolicyError, Source, Sources, Variables,
+};
 
 use needs::CHECKOUT;
 
@@ -28,7 +30,7 @@ fn parse(text: &str, variables: &[(&str, &str)]) -> (Policy, Vec<PolicyError>) {
             .map(|(name, value)| (name.to_string(), value.to_string())),
     );
     let mut sources = Sources::new(variables, Lookups::default());
-    sources.add_file(Source::File(Tier::Site, "test".into()), text);
+    sources.add_file(Source::File(Authority::Site, "test".into()), text);
     sources.resolve(&Facts::default())
 }
 

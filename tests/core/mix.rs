@@ -1,7 +1,7 @@
 //! A program and all the sources of its policy, written out or drawn at random.
 
 use fastrand::Rng;
-use vkpick::core::policy::{Fact, Facts, Lookups, Policy, Source, Sources, Tier, Variables};
+use vkpick::core::policy::{Authority, Fact, Facts, Lookups, Policy, Source, Sources, Variables};
 
 use crate::pick;
 
@@ -123,8 +123,8 @@ impl Mix {
         let flags = (Variables::FLAGS.to_owned(), self.flags.join(","));
         let variables = Variables::default().with(self.variables.iter().cloned().chain([flags]));
         let mut sources = Sources::new(variables, Lookups::default());
-        sources.add_file(Source::File(Tier::Site, "site".into()), &self.site);
-        sources.add_file(Source::File(Tier::User, "user".into()), &self.user);
+        sources.add_file(Source::File(Authority::Site, "site".into()), &self.site);
+        sources.add_file(Source::File(Authority::User, "user".into()), &self.user);
         sources
     }
 

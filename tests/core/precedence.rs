@@ -91,10 +91,10 @@ fn describe(policy: &Policy) -> Vec<String> {
         Some(launch) if is_so => launch.statement.origin.to_string(),
         _ => "nothing".to_owned(),
     };
-    let lists = external.allocations.iter().flat_map(|it| &it.lists);
+    let lists = external.job_allocations.iter().flat_map(|it| &it.lists);
     let mut lines = vec![
         format!("{} is preferred", name_if(external.beats_prefer)),
-        format!("{} limits", name_if(launch.is_some_and(|it| it.alone))),
+        format!("{} limits", name_if(launch.is_some_and(|it| it.exclusive))),
         format!("follows {} lists", lists.count()),
         format!("shows at most {}", policy.limit),
         format!("{} denied", policy.deny.len()),

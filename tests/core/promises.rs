@@ -54,7 +54,8 @@ fn no_source_of_the_users_changes_a_locked_key() {
         if key == Key::Limit {
             assert_eq!(policy.limit, wanted.limit);
             assert!(
-                external.force_default.is_none() && !external.overrides.iter().any(|it| it.alone)
+                external.force_default.is_none()
+                    && !external.overrides.iter().any(|it| it.exclusive)
             );
         }
     });

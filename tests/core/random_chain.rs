@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use ash::vk;
 use vkpick::core::device::{Device, DeviceInfo, Identity};
-use vkpick::core::plan::{InstanceTerms, plan};
+use vkpick::core::plan::{InstanceConfig, plan};
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::rules::{CONFLICTS, GROUPS, TIES};
 use vkpick::core::registry::{
@@ -192,7 +192,7 @@ pub fn check(bytes: &[u8]) -> usize {
         random_policy(bytes),
         random_nodes(bytes),
     );
-    let instance = InstanceTerms {
+    let instance = InstanceConfig {
         has_old_loader: false,
         api: Api(1, bytes.below(5) as u32),
         extensions: vec!["VK_KHR_get_physical_device_properties2".into()],

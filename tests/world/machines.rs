@@ -44,3 +44,5 @@ pub const ZOO: &[&str] = &[
 ];
 
 pub const ZOO_ORDER: [&str; 5] = ["rx7900@3", "rtx4090@1", "gtx660@4", "dozen4060", "iris@0"];
+
+pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD=1";

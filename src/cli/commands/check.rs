@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use vkpick::core::policy::section::Section;
-use vkpick::core::policy::{Facts, Tier, Variables};
+use vkpick::core::policy::{Authority, Facts, Variables};
 use vkpick::system::platform::{self, OWN};
 use vkpick::system::settings;
 
@@ -14,20 +14,20 @@ use crate::output::{self, Page};
 use crate::report::masks;
 
 /// A file that is not the user's may be a draft of the site's.
-fn tier_of(file: &Path) -> Tier {
+fn authority_of(file: &Path) -> Authority {
     let real = |path: &Path| path.canonicalize().ok();
     let is_the_users = platform::user_directory()
         .and_then(|directory| Some(real(file)?.starts_with(real(&directory)?)));
     if is_the_users == Some(true) {
-        Tier::User
+        Authority::User
     } else {
-        Tier::Site
+        Authority::Site
     }
 }
 
 pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
     let (files, variables) = match file {
-        Some(file) => (vec![(tier_of(&file), file)], Variables::default()),
+        Some(file) => (vec![(authority_of(&file), file)], Variables::default()),
         None => (settings::policy_files(&OWN), settings::variables(&OWN)),
     };
     let sources = settings::load_from(&OWN, &files, variables);

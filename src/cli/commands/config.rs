@@ -21,7 +21,7 @@ fn external_statements(external: &External) -> Vec<&Statement> {
         .map(|device_override| &*device_override.statement)
         .collect();
     for list in external
-        .allocations
+        .job_allocations
         .iter()
         .flat_map(|allocation| &allocation.lists)
     {

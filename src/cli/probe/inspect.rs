@@ -9,7 +9,7 @@ use anyhow::Result;
 use ash::vk;
 use vkpick::core::device::DeviceInfo;
 use vkpick::core::loader::LoaderVersion;
-use vkpick::core::plan::InstanceTerms;
+use vkpick::core::plan::InstanceConfig;
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::Api;
 use vkpick::system::ffi::{command, fetch_all};
@@ -66,7 +66,7 @@ fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
 /// `lookup` is the loader's vkGetInstanceProcAddr.
 unsafe fn records(
     lookup: vk::PFN_vkGetInstanceProcAddr,
-    asked: InstanceTerms,
+    asked: InstanceConfig,
 ) -> Result<Vec<DeviceInfo>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
     let (terms, _) = asked.planned(&Policy::default());
@@ -130,7 +130,7 @@ fn enumerate(api: Api, driver: Option<&Path>) -> Result<Enumeration, ProbeError>
     // SAFETY: `lookup` is the loader's.
     let loader = unsafe { loader_version(lookup) };
     // SAFETY: as above.
-    let listed = unsafe { records(lookup, InstanceTerms::bare(api, loader)) };
+    let listed = unsafe { records(lookup, InstanceConfig::bare(api, loader)) };
     let devices = match listed {
         Ok(devices) => devices,
         // How the loader says "no driver" and "no device".

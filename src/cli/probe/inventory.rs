@@ -23,7 +23,7 @@ use vkpick::core::policy::{Key, Sources};
 use vkpick::core::skip::inventory::{self, Icd, IcdStatus, Inventory};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::{self, tooling};
-use vkpick::system::skip::store::{self, Knowledge, stamped};
+use vkpick::system::skip::store::{self, InventoryStatus, stamped};
 
 use super::{Enumeration, ProbeError, Prober};
 use crate::diagnostic::Kind;
@@ -241,7 +241,7 @@ impl Prober {
             Some(_) => Together::Lived,
             None => Together::Untried,
         };
-        let Knowledge::Fresh(saved) = store::knowledge(&self.environment) else {
+        let InventoryStatus::Fresh(saved) = store::status(&self.environment) else {
             return self.take_anew(together);
         };
         // A driver can recover though none of its files changed.
@@ -262,7 +262,7 @@ impl Prober {
     /// An inventory that names the broken drivers, for use after a probe has died.
     fn with_broken_drivers(&self) -> Option<Inventory> {
         let names_one = |inventory: &Inventory| !broken_names(&inventory.drivers).is_empty();
-        if let Knowledge::Fresh(saved) = store::knowledge(&self.environment)
+        if let InventoryStatus::Fresh(saved) = store::status(&self.environment)
             && names_one(&saved)
             && !saved
                 .drivers

@@ -6,7 +6,7 @@ use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
 use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::loader::LoaderVersion;
-use vkpick::core::plan::{Additions, InstanceTerms, Mask, Request, plan};
+use vkpick::core::plan::{Additions, InstanceConfig, Mask, Request, plan};
 use vkpick::core::policy::external::read_force_default;
 use vkpick::core::policy::{Key, Policy, PolicyError, Sources, Statement};
 use vkpick::core::registry::Api;
@@ -111,7 +111,7 @@ impl View {
     /// What is added for a program that asks for nothing.
     pub fn additions(&self, device: &DeviceInfo) -> Additions {
         let device = &Watched::new(device);
-        let asked = InstanceTerms::bare(self.api.unwrap_or(device.api()), self.loader);
+        let asked = InstanceConfig::bare(self.api.unwrap_or(device.api()), self.loader);
         let (terms, _) = asked.planned(&self.policy);
         let plan = plan(
             &self.policy,

@@ -75,7 +75,7 @@ pub(super) fn filter_and_sort<D: Device>(
 fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> RuleMatches {
     let (policy, devices) = (selection.policy, selection.devices);
     let mut allocated = RuleMatches::new(Vec::new(), devices.len());
-    for allocation in &policy.external.allocations {
+    for allocation in &policy.external.job_allocations {
         let Some(share) = allocation::share(allocation, devices, &mut selection.notes) else {
             continue;
         };

@@ -38,7 +38,7 @@ pub(super) fn apply_limits<D: Device>(
     {
         spread(selection, local_rank);
     }
-    match &preference.alone {
+    match &preference.exclusive {
         Some(variable) => limit(selection, 1, variable, None),
         None => limit(
             selection,

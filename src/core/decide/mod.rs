@@ -189,8 +189,10 @@ impl<'a, D: Device> Candidates<'a, D> {
     /// The policy that a desktop program gets instead, if the files' choice is a discrete card.
     fn desktop_policy(&self, policy: &'a Policy) -> Option<&'a Policy> {
         let exception = policy.exception.as_deref()?;
-        let first = *self.trial(&exception.trial, policy.is_windowed).first()?;
+        let first = *self
+            .trial(&exception.with_file_choice, policy.is_windowed)
+            .first()?;
         let is_card = order::class(&self.devices[first]) == DeviceType::Discrete;
-        is_card.then_some(&exception.instead)
+        is_card.then_some(&exception.fallback)
     }
 }

@@ -18,7 +18,7 @@ use crate::core::policy::{Key, Statement};
 /// What the second half of a decision must know of it.
 pub(super) struct Preference {
     /// The variable that asks for one device and no other.
-    pub alone: Option<Arc<Statement>>,
+    pub exclusive: Option<Arc<Statement>>,
     /// Whether something is preferred, but is not there.
     pub is_unmet: bool,
 }
@@ -35,7 +35,7 @@ pub(super) fn prefer<D: Device>(
             return (
                 pinned,
                 Preference {
-                    alone: None,
+                    exclusive: None,
                     is_unmet: false,
                 },
             );
@@ -45,8 +45,8 @@ pub(super) fn prefer<D: Device>(
 
     let device_override = effective_override(selection);
     // A `!` is about `limit`, so it holds even where a stronger source has the say on `prefer`.
-    let alone = match &device_override {
-        Some((device_override, _)) if device_override.alone => {
+    let exclusive = match &device_override {
+        Some((device_override, _)) if device_override.exclusive => {
             Some(device_override.statement.clone())
         }
         _ => policy.external.force_default.clone(),
@@ -60,9 +60,15 @@ pub(super) fn prefer<D: Device>(
     };
     let is_unmet = !preferred.list.is_empty() && !is_any_there(selection, &preferred);
     if is_unmet && policy.is_set_by_flag(Key::Prefer) {
-        note_idle_prefer(selection);
+        note_unmatched_prefer(selection);
     }
-    (preferred, Preference { alone, is_unmet })
+    (
+        preferred,
+        Preference {
+            exclusive,
+            is_unmet,
+        },
+    )
 }
 
 fn is_any_there<D: Device>(selection: &Selection<'_, D>, matches: &RuleMatches) -> bool {
@@ -116,7 +122,7 @@ fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMa
         return;
     }
     let external = &selection.policy.external;
-    let mut candidates = external.upstream.clone();
+    let mut candidates = external.driver_filters.clone();
     if selection.devices.len() == 1 {
         candidates.extend(external.cuts_mesa_list.clone());
     }
@@ -129,7 +135,7 @@ fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMa
 }
 
 /// Says that `prefer` has no effect, unless a note already says why.
-fn note_idle_prefer<D: Device>(selection: &mut Selection<'_, D>) {
+fn note_unmatched_prefer<D: Device>(selection: &mut Selection<'_, D>) {
     let explains_it = |note: &Note| match note {
         Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) | Note::UnknownFact(rule) => {
             rule.key == Key::Prefer.name()

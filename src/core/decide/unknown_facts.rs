@@ -39,7 +39,12 @@ pub(super) fn notes<D: Device>(policy: &Policy, devices: &[D]) -> Vec<Note> {
             notes.push(Note::UnknownFact(device_override.statement.clone()));
         }
     }
-    for list in policy.external.allocations.iter().flat_map(|it| &it.lists) {
+    for list in policy
+        .external
+        .job_allocations
+        .iter()
+        .flat_map(|it| &it.lists)
+    {
         if devices.iter().any(|device| may_be_in_list(list, device)) {
             notes.push(Note::UnknownFact(list.statement.clone()));
         }

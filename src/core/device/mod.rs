@@ -76,7 +76,7 @@ pub trait Device {
     fn has_panel(&self) -> bool;
     fn is_boot_device(&self) -> bool;
     fn fails_to_list_extensions(&self) -> bool;
-    /// Whether an old loader keeps the layer from the `*2` queries; see `InstanceTerms`.
+    /// Whether an old loader keeps the layer from the `*2` queries; see `InstanceConfig`.
     fn has_only_basic_queries(&self) -> bool;
 
     /// Whether the device has this fact, but cannot be asked for it.

@@ -11,7 +11,7 @@
 //! bit would go there, because the two structs may not be in one chain.
 
 use super::instance::require_version;
-use super::{InstanceTerms, Mask, Obstacle, Request};
+use super::{InstanceConfig, Mask, Obstacle, Request};
 use crate::core::device::{Device, Question};
 use crate::core::policy::{Policy, Quirk};
 use crate::core::registry::rules::{
@@ -49,7 +49,7 @@ pub struct Plan {
 /// `members` are the physical devices behind the logical one: one, or those of a device group.
 pub fn plan<D: Device>(
     policy: &Policy,
-    instance: &InstanceTerms,
+    instance: &InstanceConfig,
     members: &[D],
     masks: &[&Mask],
     request: &Request,
@@ -108,7 +108,7 @@ enum Dependent {
 }
 
 struct DevicePlanner<'a, D> {
-    instance: &'a InstanceTerms,
+    instance: &'a InstanceConfig,
     members: &'a [D],
     masks: &'a [&'a Mask],
     request: &'a Request,

@@ -8,7 +8,7 @@
 //! the two extensions that let the layer tell devices apart, and `VK_KHR_surface`, which a swapchain
 //! depends on. A Vulkan 1.1 program gains only `VK_KHR_surface`, since the other two are core there.
 
-use super::{InstanceTerms, Obstacle};
+use super::{InstanceConfig, Obstacle};
 use crate::core::policy::{Debug, Policy};
 use crate::core::registry::rules::LOADER_EXTENSIONS;
 use crate::core::registry::{Api, Extension, Feature, Level, Need, Needs};
@@ -25,7 +25,7 @@ pub struct InstancePlan {
 
 /// Availability is not checked: the loader hands each driver only the extensions that it has, and
 /// a layer cannot safely ask for the list.
-fn plan_instance(policy: &Policy, asked: &InstanceTerms) -> InstancePlan {
+fn plan_instance(policy: &Policy, asked: &InstanceConfig) -> InstancePlan {
     let mut planner = InstancePlanner {
         asked,
         prepared: Vec::new(),
@@ -67,7 +67,7 @@ pub fn debug_extension(mode: Debug) -> Option<&'static str> {
     }
 }
 
-impl InstanceTerms {
+impl InstanceConfig {
     /// These terms with what the policy adds, and the plan that changed them.
     pub fn planned(mut self, policy: &Policy) -> (Self, InstancePlan) {
         let plan = plan_instance(policy, &self);
@@ -79,7 +79,7 @@ impl InstanceTerms {
 }
 
 struct InstancePlanner<'a> {
-    asked: &'a InstanceTerms,
+    asked: &'a InstanceConfig,
     /// The structs whose needs are met already, since several features share one.
     prepared: Vec<u32>,
     extensions: Vec<&'static str>,

@@ -13,4 +13,4 @@ pub use caps::DeviceCaps;
 pub use device::{Additions, Plan, plan};
 pub use mask::Mask;
 pub use obstacle::Obstacle;
-pub use request::{ChainNode, InstanceTerms, Request};
+pub use request::{ChainNode, InstanceConfig, Request};

@@ -22,7 +22,7 @@ pub enum Obstacle {
     NeedsAggregate,
     OtherSystem,
     ReadByLoader,
-    /// See `InstanceTerms::has_old_loader`.
+    /// See `InstanceConfig::has_old_loader`.
     OldLoader,
 }
 

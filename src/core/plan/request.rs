@@ -6,14 +6,14 @@ use crate::core::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
 
 /// An instance as it was created, with what we added.
 #[derive(Clone, Debug)]
-pub struct InstanceTerms {
+pub struct InstanceConfig {
     pub api: Api,
     pub extensions: Vec<String>,
     /// Whether the loader is one before `HEEDS_ADDED_EXTENSIONS`, so that no extension may be added.
     pub has_old_loader: bool,
 }
 
-impl InstanceTerms {
+impl InstanceConfig {
     /// Those of a program that enables no extension.
     pub fn bare(api: Api, loader: LoaderVersion) -> Self {
         Self {

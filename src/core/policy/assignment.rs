@@ -48,9 +48,9 @@ pub enum Effect {
     Sets(Setting),
     /// Another tool's variable asks for a device. It takes the key's place only if that device is
     /// there, which `decide` finds out.
-    Asks,
+    ExplicitOverride,
     /// The same, where the variable is about another key and only implies this one.
-    Implies,
+    ImpliedOverride,
     /// The value was an error, so the key keeps its earlier one.
     Nothing,
 }

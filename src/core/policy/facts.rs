@@ -95,7 +95,7 @@ pub struct Facts {
 /// A program with nothing particular about it, as plain `vkpick list` assumes.
 impl Default for Facts {
     fn default() -> Self {
-        Self::asking(|fact| match fact.field().form {
+        Self::lazy(|fact| match fact.field().form {
             // Every program has a file name, so `*` matches; no other pattern should.
             Form::Path => Some(vec![char::REPLACEMENT_CHARACTER.into()]),
             Form::Flag => Some(vec![false.to_string()]),
@@ -105,7 +105,7 @@ impl Default for Facts {
 }
 
 impl Facts {
-    pub fn asking(ask: fn(Fact) -> Answer) -> Self {
+    pub fn lazy(ask: fn(Fact) -> Answer) -> Self {
         Self {
             answers: Default::default(),
             ask,

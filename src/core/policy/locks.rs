@@ -2,14 +2,14 @@
 
 use super::keys::Key;
 use super::syntax::error::{PolicyError, ValueError};
-use super::syntax::origin::{Origin, Source, Tier};
+use super::syntax::origin::{Authority, Origin, Source};
 use super::syntax::value::{Value, normal_key};
 
 #[derive(Clone, Debug, Default)]
 pub struct Locks(Vec<(Key, Origin)>);
 
 fn locked_key(item: &Value, source: &Source) -> Result<Key, ValueError> {
-    if source.tier() != Tier::Site {
+    if source.authority() != Authority::Site {
         return Err(item.error(Key::MISPLACED_LOCK));
     }
     Key::named(&normal_key(item.text()?)).map_err(|cause| item.error(cause))
@@ -36,9 +36,9 @@ impl Locks {
         Some(origin)
     }
 
-    /// The same, unless this tier may set it all the same.
-    pub fn against(&self, tier: Tier, key: Key) -> Option<&Origin> {
-        if tier <= Tier::Site || key.row().traits.grows_under_lock {
+    /// The same, unless this authority may set it all the same.
+    pub fn against(&self, authority: Authority, key: Key) -> Option<&Origin> {
+        if authority <= Authority::Site || key.row().traits.grows_under_lock {
             return None;
         }
         self.on(key)

@@ -30,7 +30,7 @@ pub use resolve::policy::Policy;
 pub use selector::Selector;
 pub use sources::Sources;
 pub use syntax::error::{Cause, PolicyError};
-pub use syntax::origin::{Origin, Source, Tier};
+pub use syntax::origin::{Authority, Origin, Source};
 pub use syntax::statement::Statement;
 pub use syntax::value::{Value, ValueKind, normal_key};
 pub use variables::{Lookups, Variables};

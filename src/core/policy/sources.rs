@@ -8,7 +8,7 @@ use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::section::Section;
 use super::syntax::error::{Cause, PolicyError, ValueError};
-use super::syntax::origin::{Source, Tier};
+use super::syntax::origin::{Authority, Source};
 use super::syntax::value::{Table, Value, ValueKind};
 use super::syntax::{self, Measured};
 use super::variables::{Lookups, Variables};
@@ -158,7 +158,7 @@ impl Sources {
         }
         if locks.is_empty() {
             self.file_errors.retain(|error| {
-                error.origin.source == *file || error.origin.source.tier() != Tier::Site
+                error.origin.source == *file || error.origin.source.authority() != Authority::Site
             });
         }
     }

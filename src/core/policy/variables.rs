@@ -17,7 +17,7 @@ type Ask = dyn Fn(&str) -> Option<String> + Send + Sync;
 
 impl Default for Variables {
     fn default() -> Self {
-        Self::asking(|_| None)
+        Self::lazy(|_| None)
     }
 }
 
@@ -27,7 +27,7 @@ impl Variables {
     /// Names the keys that came from flags of `vkpick run`, and not from a login's environment.
     pub const FLAGS: &str = "VKPICK_FLAGS";
 
-    pub fn asking(outside: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+    pub fn lazy(outside: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
         Self {
             given: Vec::new(),
             outside: Arc::new(outside),

@@ -16,7 +16,9 @@ use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::external::asks_for_zink;
 use crate::core::policy::facts::Moment;
 use crate::core::policy::section::{Matches, Section};
-use crate::core::policy::{Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Tier, Values};
+use crate::core::policy::{
+    Authority, Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Values,
+};
 
 /// Far more than a real policy has, however many sections it has.
 const MAX_IMPACTS: usize = 512;
@@ -54,7 +56,7 @@ enum Impact {
 }
 
 /// A later value takes an earlier one's place only within a rank, and only if no lock can tell them apart.
-type Slot = (Rank, Tier, Key);
+type Slot = (Rank, Authority, Key);
 type Impacts = BTreeMap<Slot, Impact>;
 /// For each combined impact, the indices of open candidates that together have it.
 type Subsets = BTreeMap<Impacts, Vec<usize>>;
@@ -192,7 +194,11 @@ fn impacts_of(section: &Section, devices: &[DeviceInfo]) -> Vec<(Slot, Impact)> 
     for assignment in section.entries.iter().filter_map(Entry::assignment) {
         if let Some(impact) = impact_of(assignment, devices) {
             impacts.push((
-                (assignment.rank, assignment.statement.tier(), assignment.key),
+                (
+                    assignment.rank,
+                    assignment.statement.authority(),
+                    assignment.key,
+                ),
                 impact,
             ));
         }
@@ -231,6 +237,6 @@ fn lift_unpredictable_limits(policy: &mut Policy) {
         policy.external.lift_limits();
     }
     if let Some(exception) = &mut policy.exception {
-        lift_unpredictable_limits(&mut exception.instead);
+        lift_unpredictable_limits(&mut exception.fallback);
     }
 }

@@ -13,7 +13,7 @@ use crate::system::log::Log;
 use crate::system::platform::{self, OWN, Readings};
 use crate::system::settings;
 use crate::system::skip::filter;
-use crate::system::skip::store::{self, Knowledge};
+use crate::system::skip::store::{self, InventoryStatus};
 
 pub struct Skipping {
     pub log: Log,
@@ -66,7 +66,7 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     if !sources.mentions(Key::SkipDrivers) {
         return None;
     }
-    let facts = Facts::asking(settings::ask_process);
+    let facts = Facts::lazy(settings::ask_process);
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {
         return None;
@@ -90,19 +90,23 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
 
 /// What becomes of each driver. If none may be skipped, it logs why and gives `None`.
 fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdDecision>> {
-    let judged = match store::knowledge(&OWN) {
-        Knowledge::Fresh(inventory) => {
+    let judged = match store::status(&OWN) {
+        InventoryStatus::Fresh(inventory) => {
             filter::judge(&OWN, sources, facts, Reach::Process, inventory)
         }
-        Knowledge::Stale(inventory) => {
+        InventoryStatus::Stale(inventory) => {
             stale_inventory::keep(inventory);
             Err(NoSkip::because("a driver or a GPU has changed"))
         }
-        Knowledge::Lacking(_) | Knowledge::Missing if platform::is_in_app_sandbox() => Err(
-            NoSkip::because("this sandbox has drivers of its own, which were not inspected"),
-        ),
-        Knowledge::Lacking(why) => Err(NoSkip::Because(format!("{why}; `vkpick list` fixes that"))),
-        Knowledge::Missing => {
+        InventoryStatus::Lacking(_) | InventoryStatus::Missing if platform::is_in_app_sandbox() => {
+            Err(NoSkip::because(
+                "this sandbox has drivers of its own, which were not inspected",
+            ))
+        }
+        InventoryStatus::Lacking(why) => {
+            Err(NoSkip::Because(format!("{why}; `vkpick list` fixes that")))
+        }
+        InventoryStatus::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"
             ));

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use ash::vk;
 
 use crate::core::device::Identity;
-use crate::core::plan::InstanceTerms;
+use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
 use crate::core::registry::Api;
 use crate::system::ffi::command;
@@ -60,7 +60,7 @@ pub struct Queries {
     /// Present if the instance enables the extension.
     khr: Option<Extended>,
     khr_has_ids: bool,
-    /// See `InstanceTerms::has_only_basic_queries`.
+    /// See `InstanceConfig::has_only_basic_queries`.
     pub(super) are_basic: bool,
     /// The core queries on such an instance. Vulkan does not promise them, and only some drivers have them.
     unpromised: Option<Extended>,
@@ -72,7 +72,7 @@ impl Queries {
     pub unsafe fn load(
         lookup: vk::PFN_vkGetInstanceProcAddr,
         instance: vk::Instance,
-        terms: &InstanceTerms,
+        terms: &InstanceConfig,
     ) -> Option<Self> {
         // SAFETY: the caller's promise; each name is that of the field's type.
         let mut queries = unsafe {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::core::env_vars::VKPICK_CONFIG;
 use crate::core::policy::syntax::{MAX_ITEMS, Measured};
-use crate::core::policy::{Cause, Lookups, PolicyError, Source, Sources, Tier, Variables};
+use crate::core::policy::{Authority, Cause, Lookups, PolicyError, Source, Sources, Variables};
 use crate::system::platform::{self, Environment};
 
 const POLICY: &str = "policy.toml";
@@ -59,7 +59,7 @@ fn files_in(directory: Option<PathBuf>) -> Vec<PathBuf> {
 }
 
 /// The policy files that are read, weakest first. Beside VKPICK_CONFIG, the site's count only for what they lock.
-pub fn policy_files(environment: &Environment) -> Vec<(Tier, PathBuf)> {
+pub fn policy_files(environment: &Environment) -> Vec<(Authority, PathBuf)> {
     let site = files_in(platform::site_directory());
     let user = match named_policy(environment) {
         // A file of the site's stays the site's, and keeps its place among them.
@@ -68,13 +68,13 @@ pub fn policy_files(environment: &Environment) -> Vec<(Tier, PathBuf)> {
         None if platform::is_privileged() => Vec::new(),
         None => files_in(platform::user_directory()),
     };
-    let site = site.into_iter().map(|path| (Tier::Site, path));
-    let user = user.into_iter().map(|path| (Tier::User, path));
+    let site = site.into_iter().map(|path| (Authority::Site, path));
+    let user = user.into_iter().map(|path| (Authority::User, path));
     site.chain(user).collect()
 }
 
-pub fn source_of(tier: Tier, path: &Path) -> Source {
-    Source::File(tier, path.to_string_lossy().into())
+pub fn source_of(authority: Authority, path: &Path) -> Source {
+    Source::File(authority, path.to_string_lossy().into())
 }
 
 pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> {
@@ -84,7 +84,7 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> 
     };
     let is_the_sites =
         || platform::site_directory().is_some_and(|directory| path.starts_with(directory));
-    if source.tier() == Tier::Site && !platform::is_fit_for_site(path) && is_the_sites() {
+    if source.authority() == Authority::Site && !platform::is_fit_for_site(path) && is_the_sites() {
         return Err(failure(
             0,
             "ordinary users can write it, so it cannot speak for the site".into(),
@@ -104,7 +104,7 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> 
     })
 }
 
-/// What the files of one tier have come to so far.
+/// What the files of one authority have come to so far.
 #[derive(Default)]
 struct Total {
     bytes: usize,
@@ -126,10 +126,10 @@ impl Total {
 }
 
 /// The site's files and the user's each have a total of their own, so that a user's cannot drop a lock.
-fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
+fn add_files(sources: &mut Sources, files: &[(Authority, PathBuf)]) {
     let mut total = Total::default();
-    for (place, (tier, path)) in files.iter().enumerate() {
-        let source = source_of(*tier, path);
+    for (place, (authority, path)) in files.iter().enumerate() {
+        let source = source_of(*authority, path);
         let failure = |cause: String| Cause::from(cause).at(0).within(&source);
         let read = if place < MAX_FILES {
             read_policy(&source, path)
@@ -159,7 +159,7 @@ fn add_files(sources: &mut Sources, files: &[(Tier, PathBuf)]) {
 
 pub fn load_from(
     environment: &Environment,
-    files: &[(Tier, PathBuf)],
+    files: &[(Authority, PathBuf)],
     variables: Variables,
 ) -> Sources {
     let lookups = Lookups {
@@ -173,8 +173,8 @@ pub fn load_from(
         add_files(&mut sources, directory);
     }
     let named = named_policy(environment);
-    if let Some((tier, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
-        sources.replace_files_by(&source_of(*tier, path));
+    if let Some((authority, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {
+        sources.replace_files_by(&source_of(*authority, path));
     }
     sources
 }

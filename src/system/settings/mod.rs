@@ -24,7 +24,7 @@ pub fn variables(environment: &Environment) -> Variables {
         GRAPHICS_SETTINGS => platform::graphics_setting(platform::executables),
         _ => environment.get(name),
     };
-    Variables::asking(ask).with(ours)
+    Variables::lazy(ask).with(ours)
 }
 
 /// Every variable as `NAME=VALUE`, which is how `Fact::Env` holds them.

@@ -43,7 +43,7 @@ fn driver_variables(environment: &Environment) -> String {
     found.join("\n")
 }
 
-pub enum Knowledge {
+pub enum InventoryStatus {
     Fresh(Inventory),
     /// A known driver or the machine has changed. The stamps are today's, and the devices are not.
     Stale(Inventory),
@@ -54,13 +54,13 @@ pub enum Knowledge {
 }
 
 /// It starts no process and opens no GPU.
-pub fn knowledge(environment: &Environment) -> Knowledge {
+pub fn status(environment: &Environment) -> InventoryStatus {
     let Some(file) = inventory_file(environment).filter(|file| !platform::is_absent(file)) else {
         if driver_variables(environment).is_empty() {
-            return Knowledge::Missing;
+            return InventoryStatus::Missing;
         }
         let why = "the drivers have not been inspected under these variables";
-        return Knowledge::Lacking(why.to_owned());
+        return InventoryStatus::Lacking(why.to_owned());
     };
     let saved = read_all(&file);
     let machine = platform::machine_stamp();
@@ -69,7 +69,7 @@ pub fn knowledge(environment: &Environment) -> Knowledge {
         .find(|known| gpus_in(&known.machine) == gpus_in(&machine));
     let Some(known) = of_these_gpus.or(saved.first()) else {
         let why = format!("{} is damaged, or from another release", file.display());
-        return Knowledge::Lacking(why);
+        return InventoryStatus::Lacking(why);
     };
     compare_with_today(environment, known, machine)
 }
@@ -88,21 +88,25 @@ pub fn content_with(file: &Path, new: &Inventory) -> Vec<u8> {
     format::encode(&all)
 }
 
-fn compare_with_today(environment: &Environment, known: &Inventory, machine: String) -> Knowledge {
+fn compare_with_today(
+    environment: &Environment,
+    known: &Inventory,
+    machine: String,
+) -> InventoryStatus {
     let today = match with_todays_stamps(environment, known, machine) {
         Ok(today) => today,
-        Err(why) => return Knowledge::Lacking(why),
+        Err(why) => return InventoryStatus::Lacking(why),
     };
     if today == *known {
-        return Knowledge::Fresh(today);
+        return InventoryStatus::Fresh(today);
     }
     for (old, new) in known.drivers.iter().zip(&today.drivers) {
         if matches!(old.outcome, IcdStatus::Unknown(_)) && old != new {
             let why = "a driver that could not be inspected has changed";
-            return Knowledge::Lacking(why.to_owned());
+            return InventoryStatus::Lacking(why.to_owned());
         }
     }
-    Knowledge::Stale(today)
+    InventoryStatus::Stale(today)
 }
 
 /// The error says why these are no longer the same drivers.

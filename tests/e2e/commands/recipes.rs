@@ -2,9 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use vkpick::core::env_vars::OFFLOAD;
-
-use crate::world::machines::{cuda_name, towers};
+use crate::world::machines::{OFFLOAD, cuda_name, towers};
 use crate::world::masks::{CARD, DISCRETE, GIB, INTEGRATED, Told, figures_job, lost, offers_job};
 use crate::world::skipping::laptops;
 use crate::world::*;
@@ -446,7 +444,7 @@ fn the_desktops_card_stays_free() {
             gets_in_both_apis(&world, &[], &command),
             ("rtx4090@2".into(), cuda_name(2))
         );
-        let alone = shell(world.gpus(&["rtx3060@1"]), &[], &command, json!({}));
-        alone.said_once(&["was not started", "deny"]);
+        let exclusive = shell(world.gpus(&["rtx3060@1"]), &[], &command, json!({}));
+        exclusive.said_once(&["was not started", "deny"]);
     }
 }

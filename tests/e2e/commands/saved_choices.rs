@@ -1,7 +1,6 @@
 //! Several saved choices: which wins, and how they are listed and removed.
 
-use vkpick::core::env_vars::OFFLOAD;
-
+use crate::world::machines::OFFLOAD;
 use crate::world::*;
 
 fn desktop() -> World {

@@ -1,11 +1,10 @@
 //! A choice holds against the variables that desktops and launchers set.
 
-use crate::world::machines::towers;
+use crate::world::machines::{OFFLOAD, towers};
 use crate::world::rendering::*;
 use crate::world::steam::install_games;
 use crate::world::*;
 
-pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD=1";
 const PRIME: &str = "DRI_PRIME=1";
 
 fn game_sees(world: &World, variables: &[&str]) -> String {

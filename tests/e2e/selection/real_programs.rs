@@ -28,7 +28,7 @@ fn check(program: impl Fn(Stack) -> Vec<String>, marker: &str) {
                 .collect()
         };
         for (device, id) in [("llvmpipe", "10005:0"), ("SwiftShader", "1ae0:c0de")] {
-            let alone = run(&[
+            let exclusive = run(&[
                 "VKPICK_DISABLE=1",
                 &format!("MESA_VK_DEVICE_SELECT={id}"),
                 "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=1",
@@ -41,7 +41,7 @@ fn check(program: impl Fn(Stack) -> Vec<String>, marker: &str) {
                     .any(|line| line.contains(marker) && line.contains(device)),
                 "{output}"
             );
-            assert!(kinds(&picked).is_subset(&kinds(&alone)), "{output}");
+            assert!(kinds(&picked).is_subset(&kinds(&exclusive)), "{output}");
             if device == "llvmpipe" {
                 picked.said(&["above the validation layer"]);
             }

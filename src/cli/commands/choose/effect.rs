@@ -98,7 +98,7 @@ impl WinningChoice<'_> {
         }
         let known = self
             .programs
-            .describe(Subject::Program, Facts::asking(|_| None));
+            .describe(Subject::Program, Facts::lazy(|_| None));
         let known = self.programs.describe(Subject::Surroundings, known);
         for section in self.sources.sections.iter() {
             let may_apply =

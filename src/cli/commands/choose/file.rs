@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use vkpick::core::policy::{Source, Tier, syntax};
+use vkpick::core::policy::{Authority, Source, syntax};
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
 
@@ -41,7 +41,7 @@ pub fn read(path: &Path, source: &Source) -> Result<String> {
 }
 
 fn change_locked<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Result<T> {
-    let source = settings::source_of(Tier::User, path);
+    let source = settings::source_of(Authority::User, path);
     let before = read(path, &source)?;
     let mut editor = Editor::new(&before);
     let outcome = edit(&mut editor).with_context(|| cannot("edit", path))?;

@@ -109,8 +109,8 @@ impl ListedChoice {
 /// From every policy file in force, since one may have been moved into a drop-in.
 pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     let mut listed = Vec::new();
-    for (tier, path) in settings::policy_files(&context.environment) {
-        match file::read(&path, &settings::source_of(tier, &path)) {
+    for (authority, path) in settings::policy_files(&context.environment) {
+        match file::read(&path, &settings::source_of(authority, &path)) {
             Ok(text) => {
                 for choice in saved::find_all(&lines::parse(&text)) {
                     listed.push(ListedChoice::new(choice, path.clone(), context));

@@ -16,7 +16,7 @@ use vkpick::core::policy::{Fact, Key};
 use vkpick::core::text::joined;
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform;
-use vkpick::system::skip::store::{self, Knowledge};
+use vkpick::system::skip::store::{self, InventoryStatus};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -54,7 +54,7 @@ fn policy_findings(view: &View) -> Vec<Diagnostic> {
 }
 
 /// What tells a device from others. Its version and type do not, since a cap may change them.
-fn marks(device: &DeviceInfo) -> (Identity, Option<Pci>) {
+fn identity_key(device: &DeviceInfo) -> (Identity, Option<Pci>) {
     let identity = Identity {
         api_version: 0,
         device_type: DeviceType::Other,
@@ -80,7 +80,10 @@ fn final_test(context: &Context, view: &View, page: &mut Page) -> Option<Diagnos
         "A program started from here gets: {}",
         names(&real)
     ));
-    let lists_agree = real.iter().map(marks).eq(view.visible().map(marks));
+    let lists_agree = real
+        .iter()
+        .map(identity_key)
+        .eq(view.visible().map(identity_key));
     if lists_agree || layer_status(context).is_err() {
         return None;
     }
@@ -93,11 +96,11 @@ fn final_test(context: &Context, view: &View, page: &mut Page) -> Option<Diagnos
 
 /// Why the stored inventory is of no use to the layer.
 fn gap_in_inventory(context: &Context) -> Option<String> {
-    match store::knowledge(&context.environment) {
-        Knowledge::Missing => Some("the drivers had never been inspected".to_owned()),
-        Knowledge::Lacking(why) => Some(why),
-        Knowledge::Stale(_) => Some("a driver or a GPU had changed".to_owned()),
-        Knowledge::Fresh(_) => None,
+    match store::status(&context.environment) {
+        InventoryStatus::Missing => Some("the drivers had never been inspected".to_owned()),
+        InventoryStatus::Lacking(why) => Some(why),
+        InventoryStatus::Stale(_) => Some("a driver or a GPU had changed".to_owned()),
+        InventoryStatus::Fresh(_) => None,
     }
 }
 

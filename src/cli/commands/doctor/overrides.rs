@@ -8,7 +8,7 @@ use vkpick::core::env_vars::{
 };
 use vkpick::core::policy::external::OVERRIDE_VARIABLES;
 use vkpick::core::policy::keys::{Affects, KEYS};
-use vkpick::core::policy::{Key, Tier};
+use vkpick::core::policy::{Authority, Key};
 use vkpick::system::manifests::loader_settings;
 
 use crate::context::Context;
@@ -63,7 +63,7 @@ fn bypass(context: &Context) -> Option<Diagnostic> {
 fn effect(name: &str, context: &Context) -> Option<String> {
     let locks = &context.sources().locks;
     if let Some(&key) = KEYS.iter().find(|key| key.variable() == name) {
-        let is_locked = locks.against(Tier::Variable, key).is_some();
+        let is_locked = locks.against(Authority::Variable, key).is_some();
         if is_locked || key.row().affects == Affects::Messages {
             return None;
         }

@@ -30,7 +30,7 @@ use layers::{VALIDATION, enable_layer, enable_other_layers};
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
     let arguments = arguments.iter().map(|argument| argument.to_string_lossy());
-    Facts::asking(settings::ask_process)
+    Facts::lazy(settings::ask_process)
         .at(Moment::Launch)
         .with(Fact::Exe, executables(name))
         .with(Fact::Args, arguments)
@@ -43,7 +43,7 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
     if is_binary {
         facts
     } else {
-        Facts::asking(|_| None)
+        Facts::lazy(|_| None)
     }
 }
 

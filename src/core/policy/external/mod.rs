@@ -24,13 +24,13 @@ pub struct External {
     pub beats_prefer: bool,
     pub force_default: Option<Arc<Statement>>,
     /// One for each of `follow_cuda` and `follow_visible` that is on.
-    pub allocations: Vec<Arc<Allocation>>,
+    pub job_allocations: Vec<Arc<Allocation>>,
     /// The process's number in a parallel job.
     pub local_rank: Option<usize>,
     /// The variable for which Mesa's layer, reading it too, would pass on only one device.
     pub cuts_mesa_list: Option<Arc<Statement>>,
     /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
-    pub upstream: Vec<Arc<Statement>>,
+    pub driver_filters: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
     pub id_filter: Option<Origin>,
 }
@@ -43,7 +43,7 @@ impl External {
         if let Some(statement) = &force_default {
             overrides.push(DeviceOverride {
                 target: OverrideTarget::MesaDefault,
-                alone: false,
+                exclusive: false,
                 statement: statement.clone(),
             });
         }
@@ -53,11 +53,11 @@ impl External {
                 .is_some_and(|ids| !ids.trim().is_empty())
         };
         let id_filter = LOADER_ID_FILTERS.into_iter().find(is_set);
-        let alone = overrides
+        let exclusive = overrides
             .iter()
-            .find(|device_override| device_override.alone);
+            .find(|device_override| device_override.exclusive);
         Self {
-            cuts_mesa_list: alone
+            cuts_mesa_list: exclusive
                 .map(|device_override| device_override.statement.clone())
                 .or(force_default.clone()),
             overrides,
@@ -76,12 +76,12 @@ impl External {
     ) {
         for key in [Key::FollowCuda, Key::FollowVisible] {
             if is_in_use(key) {
-                self.allocations
+                self.job_allocations
                     .push(Allocation::read(key, variables, lookups).into());
             }
         }
         if is_in_use(Key::Pin) {
-            self.upstream = overrides::read(variables);
+            self.driver_filters = overrides::read_driver_filters(variables);
         }
         if is_in_use(Key::Spread) {
             self.local_rank = scheduler::local_rank(variables);
@@ -93,21 +93,22 @@ impl External {
         let mut entries: Vec<Entry> = Vec::new();
         for device_override in &self.overrides {
             let effect = match device_override.target {
-                OverrideTarget::MesaDefault => Effect::Implies,
-                _ => Effect::Asks,
+                OverrideTarget::MesaDefault => Effect::ImpliedOverride,
+                _ => Effect::ExplicitOverride,
             };
             entries
                 .push(Assignment::external(Key::Prefer, &device_override.statement, effect).into());
         }
-        let alone = self
+        let exclusive = self
             .overrides
             .iter()
-            .filter(|device_override| device_override.alone);
-        for statement in alone
+            .filter(|device_override| device_override.exclusive);
+        for statement in exclusive
             .map(|device_override| &device_override.statement)
             .chain(&self.force_default)
         {
-            entries.push(Assignment::external(Key::Limit, statement, Effect::Asks).into());
+            entries
+                .push(Assignment::external(Key::Limit, statement, Effect::ExplicitOverride).into());
         }
         if let Some(filter) = &self.id_filter {
             for key in KEYS
@@ -124,7 +125,7 @@ impl External {
     pub fn lift_limits(&mut self) {
         self.force_default = None;
         for device_override in &mut self.overrides {
-            device_override.alone = false;
+            device_override.exclusive = false;
         }
     }
 }

@@ -30,7 +30,7 @@ pub enum OverrideTarget {
 pub struct DeviceOverride {
     pub target: OverrideTarget,
     /// A trailing `!`: show only the chosen device.
-    pub alone: bool,
+    pub exclusive: bool,
     pub statement: Arc<Statement>,
 }
 
@@ -112,7 +112,7 @@ pub(super) fn read_all(variables: &Variables) -> Vec<DeviceOverride> {
         if let Some(target) = read(text.trim_end_matches('!'), variables) {
             overrides.push(DeviceOverride {
                 target,
-                alone: text.ends_with('!'),
+                exclusive: text.ends_with('!'),
                 statement: Statement::external(Key::Prefer.name(), name, text),
             });
         }
@@ -127,8 +127,8 @@ pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     is_on.then(|| Statement::external(Key::Limit.name(), FORCE_DEFAULT, &text))
 }
 
-/// Those that are set.
-pub(super) fn read(variables: &Variables) -> Vec<Arc<Statement>> {
+/// The variables that are set and may take drivers or devices away before the layer sees them.
+pub(super) fn read_driver_filters(variables: &Variables) -> Vec<Arc<Statement>> {
     let mut names = vec![SELECT_DRIVERS];
     names.extend(DRIVER_FILES);
     // `vkpick run` sets this one itself, and never for a driver that the policy needs.

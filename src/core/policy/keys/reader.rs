@@ -7,7 +7,7 @@ use super::mask::{MaskRule, Masked};
 use super::row::Row;
 use crate::core::policy::selector::Selector;
 use crate::core::policy::syntax::error::{PolicyError, ValueError};
-use crate::core::policy::syntax::origin::{Source, Tier};
+use crate::core::policy::syntax::origin::{Authority, Source};
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::policy::syntax::value::{Value, ValueKind};
 use crate::core::policy::variables::FindNode;
@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
     pub fn selector(&self, value: &Value) -> Result<Selector, ValueError> {
         let selector = Selector::parse(value, self.find_node)?;
         let takes_positions =
-            self.row.traits.takes_positions && self.source.tier() == Tier::Variable;
+            self.row.traits.takes_positions && self.source.authority() == Authority::Variable;
         match selector {
             Selector::Position(position) if !takes_positions => Err(value.error(format!(
                 "a position works only in VKPICK_ONLY, VKPICK_PREFER, their flags and `vkpick use`; \

@@ -16,7 +16,7 @@ use crate::core::policy::assignment::{Assignment, Effect, Entry, Rank};
 use crate::core::policy::keys::{Key, Setting};
 use crate::core::policy::locks::Locks;
 use crate::core::policy::syntax::error::PolicyError;
-use crate::core::policy::syntax::origin::{Origin, Tier};
+use crate::core::policy::syntax::origin::{Authority, Origin};
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::text::joined;
 
@@ -62,7 +62,7 @@ fn lock_against<'a>(assignment: &Assignment, locks: &'a Locks) -> Option<&'a Ori
     match assignment.rank {
         // It would change the default, which is the value of a locked key that the site does not set.
         Rank::BuiltInSection => locks.on(assignment.key),
-        _ => locks.against(assignment.statement.tier(), assignment.key),
+        _ => locks.against(assignment.statement.authority(), assignment.key),
     }
 }
 
@@ -89,7 +89,7 @@ impl Admission {
 
     fn apply_locks(&mut self, assignment: &Arc<Assignment>, locks: &Locks) {
         if let Some(lock) = lock_against(assignment, locks) {
-            if self.is_worth_a_word(assignment) {
+            if self.should_warn(assignment) {
                 self.refusals.push(Refusal::Locked {
                     attempt: assignment.clone(),
                     lock: lock.clone(),
@@ -111,10 +111,10 @@ impl Admission {
     }
 
     /// Whether someone has asked for something else than a locked key gives them.
-    fn is_worth_a_word(&self, refused: &Assignment) -> bool {
+    fn should_warn(&self, refused: &Assignment) -> bool {
         match refused.rank {
             Rank::BuiltInSection => false,
-            Rank::External => !matches!(refused.effect, Effect::Implies),
+            Rank::External => !matches!(refused.effect, Effect::ImpliedOverride),
             Rank::LoaderFilter => true,
             // The site's sources of this rank and below have all passed the gate by now.
             _ => match self.strongest(refused.key, |other| other.rank <= refused.rank) {
@@ -129,7 +129,7 @@ impl Admission {
         if flag.is_some() {
             self.lift_built_in_passthrough(locks);
         }
-        let Some(passthrough) = self.passthrough_by(Tier::Variable) else {
+        let Some(passthrough) = self.passthrough_by(Authority::Variable) else {
             return;
         };
         if !self.may_turn_off_every_key(locks) {
@@ -154,7 +154,7 @@ impl Admission {
 
     /// Only the site's own passthrough may turn its locked keys off.
     fn may_turn_off_every_key(&self, locks: &Locks) -> bool {
-        locks.is_empty() || self.passthrough_by(Tier::Site).is_some()
+        locks.is_empty() || self.passthrough_by(Authority::Site).is_some()
     }
 
     /// The first flag of `vkpick run` that chooses devices, or changes what they offer.
@@ -169,9 +169,11 @@ impl Admission {
         Some(first.statement.clone())
     }
 
-    /// What turns passthrough on, if only the sources up to this tier are heard.
-    fn passthrough_by(&self, tier: Tier) -> Option<Arc<Statement>> {
-        let strongest = self.strongest(Key::Passthrough, |other| other.statement.tier() <= tier)?;
+    /// What turns passthrough on, if only the sources up to this authority are heard.
+    fn passthrough_by(&self, authority: Authority) -> Option<Arc<Statement>> {
+        let strongest = self.strongest(Key::Passthrough, |other| {
+            other.statement.authority() <= authority
+        })?;
         turns_passthrough_on(strongest).then(|| strongest.statement.clone())
     }
 

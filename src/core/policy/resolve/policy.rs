@@ -7,7 +7,7 @@ use super::gate::{Admitted, Refusal};
 use crate::core::policy::assignment::{Assignment, Effect, Rank};
 use crate::core::policy::external::External;
 use crate::core::policy::keys::{Key, Shape, Values};
-use crate::core::policy::syntax::origin::Tier;
+use crate::core::policy::syntax::origin::Authority;
 use crate::core::policy::syntax::statement::Statement;
 
 /// A desktop program does not follow the files' top-level choice onto a discrete card, which would
@@ -15,9 +15,9 @@ use crate::core::policy::syntax::statement::Statement;
 #[derive(Clone, Debug)]
 pub struct DesktopException {
     /// That choice, with nothing stronger on top.
-    pub trial: Policy,
-    /// What applies if the trial puts a discrete card first.
-    pub instead: Policy,
+    pub with_file_choice: Policy,
+    /// What applies if that choice puts a discrete card first.
+    pub fallback: Policy,
 }
 
 /// The policy for one program. It dereferences to the keys' values, as in `policy.limit`.
@@ -97,7 +97,7 @@ impl Policy {
             external.lift_limits();
         }
         external
-            .allocations
+            .job_allocations
             .retain(|allocation| match allocation.key {
                 Key::FollowCuda => self.follow_cuda,
                 _ => self.follow_visible,
@@ -192,7 +192,7 @@ impl Policy {
     /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
     pub fn skips_drivers(&self) -> bool {
         let is_hands_off =
-            self.passthrough && self.statement(Key::Passthrough).tier() > Tier::BuiltIn;
+            self.passthrough && self.statement(Key::Passthrough).authority() > Authority::BuiltIn;
         self.skip_drivers && !is_hands_off
     }
 }
@@ -210,12 +210,12 @@ pub fn desktop_exception(
         let wanted = admitted.iter().filter(|other| is_wanted(other));
         Policy::fold(wanted.cloned().collect(), external, is_windowed)
     };
-    let mut trial = fold_only(in_desktop_trial);
+    let mut with_file_choice = fold_only(in_desktop_trial);
     // The trial is about the files' choice, whichever GPU this launch asks for.
-    trial.external.overrides.clear();
+    with_file_choice.external.overrides.clear();
     Some(DesktopException {
-        trial,
-        instead: fold_only(in_desktop_exception),
+        with_file_choice,
+        fallback: fold_only(in_desktop_exception),
     })
 }
 

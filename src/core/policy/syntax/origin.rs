@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 /// Who speaks through a source. A lock binds everyone after `Site`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Tier {
+pub enum Authority {
     BuiltIn,
     Site,
     User,
@@ -16,16 +16,16 @@ pub enum Tier {
 pub enum Source {
     #[default]
     BuiltIn,
-    File(Tier, Arc<str>),
+    File(Authority, Arc<str>),
     Variable(Arc<str>),
 }
 
 impl Source {
-    pub fn tier(&self) -> Tier {
+    pub fn authority(&self) -> Authority {
         match self {
-            Self::BuiltIn => Tier::BuiltIn,
-            Self::File(tier, _) => *tier,
-            Self::Variable(_) => Tier::Variable,
+            Self::BuiltIn => Authority::BuiltIn,
+            Self::File(authority, _) => *authority,
+            Self::Variable(_) => Authority::Variable,
         }
     }
 

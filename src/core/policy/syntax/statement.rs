@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::origin::{Origin, Source, Tier};
+use super::origin::{Authority, Origin, Source};
 use super::value::Value;
 use crate::core::text::shortened;
 
@@ -35,8 +35,8 @@ impl Statement {
         }
     }
 
-    pub fn tier(&self) -> Tier {
-        self.origin.source.tier()
+    pub fn authority(&self) -> Authority {
+        self.origin.source.authority()
     }
 }
 
