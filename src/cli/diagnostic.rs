@@ -10,7 +10,7 @@ use serde::Serialize;
 pub enum Kind {
     // The policy and the choices.
     PolicyError,
-    IdleRule,
+    IneffectiveRule,
     AllHidden,
     AbsentGpu,
     Override,

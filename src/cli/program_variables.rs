@@ -187,8 +187,8 @@ impl ProgramVariable {
 }
 
 /// Judges each variable that is set here against the list that its own program would get.
-pub fn misses(context: &Context, enumeration: &Enumeration) -> Vec<Diagnostic> {
-    let mut misses = Vec::new();
+pub fn unmatched_variables(context: &Context, enumeration: &Enumeration) -> Vec<Diagnostic> {
+    let mut unmatched_variables = Vec::new();
     for variable in PROGRAM_VARIABLES {
         let Some(value) = variable.value(context) else {
             continue;
@@ -196,8 +196,8 @@ pub fn misses(context: &Context, enumeration: &Enumeration) -> Vec<Diagnostic> {
         let view = variable.program.view(context, enumeration);
         let devices: Vec<&DeviceInfo> = view.visible().collect();
         if !variable.syntax.is_satisfied(&value, &devices) {
-            misses.push(variable.miss(&value, &devices));
+            unmatched_variables.push(variable.miss(&value, &devices));
         }
     }
-    misses
+    unmatched_variables
 }

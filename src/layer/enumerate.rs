@@ -131,7 +131,7 @@ fn system_devices(instance: &Instance, setup: &Setup) -> Enumerated<vk::Physical
     let handles = fetch_devices(instance, instance.next.devices.ok_or(FAILED)?)?;
     // Mesa's layer may have cut the list to its own pick, which the policy need not accept. Then we
     // fetch the whole list from past that layer, and put its pick first.
-    if setup.policy.external.cuts_mesa_list.is_some()
+    if setup.policy.external.mesa_single_device_variable.is_some()
         && let [pick] = handles[..]
         && let Some(past_mesa) = instance.next.devices_past_mesa
     {

@@ -5,7 +5,7 @@ use std::ffi::{CStr, c_char};
 use ash::vk;
 
 use super::queries::{features, properties, sparse, tools};
-use super::setup::Changed;
+use super::setup::AffectedQuery;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::{abi, device, enumerate, instance};
 use crate::system::probe::{ALIAS, CORE};
@@ -86,8 +86,8 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
 }
 
 /// The table of the queries that masks and caps change: for each, what it is about.
-fn changing_hook(name: &[u8]) -> Option<(Changed, vk::PFN_vkVoidFunction)> {
-    use Changed::{Capabilities, Memory, Properties, Queues, SparseFormats};
+fn changing_hook(name: &[u8]) -> Option<(AffectedQuery, vk::PFN_vkVoidFunction)> {
+    use AffectedQuery::{Capabilities, Memory, Properties, Queues, SparseFormats};
     macro_rules! table {
         ($($name:literal $about:ident $function:expr, $type:ident;)*) => {
             match name {

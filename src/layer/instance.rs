@@ -140,7 +140,7 @@ unsafe fn remember(
     let mut queries = None;
     if let Some(setup) = &setup {
         // SAFETY: the caller's promise.
-        queries = unsafe { Queries::load(below.lookup, handle, &setup.terms) };
+        queries = unsafe { Queries::load(below.lookup, handle, &setup.config) };
         if matches!(setup.validation, Neighbour::Below(_)) {
             queries = queries.map(Queries::strictly_valid);
         }

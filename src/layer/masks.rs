@@ -26,7 +26,7 @@ impl Masks {
         }
         let mut masks = Vec::new();
         for device in devices {
-            let mask = Mask::new(&setup.policy, setup.terms.api, device);
+            let mask = Mask::new(&setup.policy, setup.config.api, device);
             if setup.log.shows(LogLevel::Info) {
                 for removal in mask.hidden() {
                     setup
@@ -62,7 +62,7 @@ impl Masks {
         }
         // SAFETY: the caller's promise.
         let device = unsafe { Probed::new(queries, handle) };
-        Arc::new(Mask::new(&setup.policy, setup.terms.api, &device))
+        Arc::new(Mask::new(&setup.policy, setup.config.api, &device))
     }
 
     /// What is capped and masked on a listed device, as sentences.
@@ -117,7 +117,7 @@ fn weaknesses(setup: &Setup, rule: &Arc<Statement>, masks: &[(&Probed, Arc<Mask>
     }
     let mut survivors = Survivors::of(rule);
     for (device, mask) in masks {
-        survivors.look_at(*device, mask, setup.terms.api);
+        survivors.look_at(*device, mask, setup.config.api);
     }
     survivors.sentences()
 }

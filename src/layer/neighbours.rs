@@ -63,7 +63,7 @@ pub struct Loader {
 
 impl Loader {
     /// The last link leads into the loader.
-    pub fn behind(link: &LayerLink) -> Self {
+    pub fn from_link(link: &LayerLink) -> Self {
         let last = link.lower_layers().last();
         Self {
             address: last.map_or(0, |function| function as usize),

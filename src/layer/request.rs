@@ -142,7 +142,7 @@ unsafe fn plan_additions(
     let mask_of = |member: &Probed| unsafe { instance.mask_of(member.handle()) };
     let shared_masks: Vec<_> = members.iter().map(mask_of).collect();
     let masks: Vec<&Mask> = shared_masks.iter().map(AsRef::as_ref).collect();
-    let plan = plan(&setup.policy, &setup.terms, members, &masks, request);
+    let plan = plan(&setup.policy, &setup.config, members, &masks, request);
     let name = members[0].name();
     for (what, why) in &plan.skipped {
         setup

@@ -28,7 +28,7 @@ use crate::system::settings;
 
 /// What masks and caps can change in a device's answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Changed {
+pub enum AffectedQuery {
     /// Its extensions and features.
     Capabilities,
     Properties,
@@ -37,7 +37,7 @@ pub enum Changed {
     SparseFormats,
 }
 
-impl Changed {
+impl AffectedQuery {
     fn by(policy: &Policy) -> Vec<Self> {
         let mut changed = Vec::new();
         if policy.mask_rules().next().is_some() {
@@ -76,10 +76,10 @@ impl Changed {
 pub struct Setup {
     pub policy: Policy,
     /// Only the queries about these are hooked.
-    pub changed: Vec<Changed>,
+    pub changed: Vec<AffectedQuery>,
     pub log: Arc<Log>,
     pub recorder: Option<Recorder>,
-    pub terms: InstanceConfig,
+    pub config: InstanceConfig,
     pub added_extensions: Vec<&'static str>,
     /// Whether the loader will filter our list again.
     pub has_id_filters: bool,
@@ -112,7 +112,7 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     let facts = unsafe { of_instance(&application, &extensions) };
 
     let (policy, errors, log) = read_policy(&facts);
-    warn_if_skipping_fails(&log, &policy, &Loader::behind(link));
+    warn_if_skipping_fails(&log, &policy, &Loader::from_link(link));
     let recorder = guarded(&log, "record", || {
         Recorder::start(&policy, &facts, &errors, &log)
     })
@@ -155,12 +155,12 @@ impl Setup {
             ));
             policy.debug = Debug::Utils;
         }
-        let loader = Loader::behind(link);
-        let (terms, added_extensions) = plan_extensions(&policy, asked, &loader, &log);
-        if debug_extension(policy.debug).is_some_and(|name| !terms.enables(name)) {
+        let loader = Loader::from_link(link);
+        let (config, added_extensions) = plan_extensions(&policy, asked, &loader, &log);
+        if debug_extension(policy.debug).is_some_and(|name| !config.enables(name)) {
             policy.debug = Debug::Off;
         }
-        let changed = Changed::by(&policy);
+        let changed = AffectedQuery::by(&policy);
         let has_id_filters = policy.external.id_filter.is_some()
             && loader.version_in_file_name() >= Some(LoaderVersion::HAS_ID_FILTERS);
         Self {
@@ -168,7 +168,7 @@ impl Setup {
             changed,
             log: Arc::new(log),
             recorder,
-            terms,
+            config,
             added_extensions,
             has_id_filters,
             mesa: locate(link, MESA),
@@ -187,7 +187,7 @@ impl Setup {
             changed: Vec::new(),
             log: Arc::new(log),
             recorder,
-            terms: asked,
+            config: asked,
             added_extensions: Vec::new(),
             has_id_filters: false,
             mesa: Neighbour::Absent,
@@ -204,11 +204,11 @@ fn plan_extensions(
     loader: &Loader,
     log: &Log,
 ) -> (InstanceConfig, Vec<&'static str>) {
-    let (mut terms, mut plan) = asked.clone().planned(policy);
+    let (mut config, mut plan) = asked.clone().planned(policy);
     // Most instances gain nothing, and are spared the look at the loader.
     if !plan.extensions.is_empty() && loader.is_before(LoaderVersion::HEEDS_ADDED_EXTENSIONS) {
         asked.has_old_loader = true;
-        (terms, plan) = asked.planned(policy);
+        (config, plan) = asked.planned(policy);
     }
     for name in &plan.extensions {
         log.info(format_args!("asked for the instance extension {name}"));
@@ -227,7 +227,7 @@ fn plan_extensions(
             _ => log.info(format_args!("skipped {name}: {why}")),
         }
     }
-    (terms, plan.extensions)
+    (config, plan.extensions)
 }
 
 /// The policy and its log, in which any error has been reported.

@@ -18,7 +18,7 @@ use crate::{for_seeds, pick};
 
 /// The key's value, also where a desktop program ignores the files' choice.
 fn values_of(key: Key, policy: &Policy) -> [String; 2] {
-    let excepted = policy.exception.as_ref().map_or(policy, |it| &it.instead);
+    let excepted = policy.exception.as_ref().map_or(policy, |it| &it.fallback);
     [policy, excepted].map(|policy| policy.statement(key).to_string())
 }
 

@@ -40,7 +40,7 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         warnings.extend(everything.refusals.iter().map(ToString::to_string));
     }
     for warning in warnings {
-        output::warn(&Kind::IdleRule.problem(format!("warning: {warning}")));
+        output::warn(&Kind::IneffectiveRule.problem(format!("warning: {warning}")));
     }
     for error in &errors {
         output::warn(&Kind::PolicyError.problem(error));

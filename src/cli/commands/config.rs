@@ -41,7 +41,7 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
         output::warn(&Kind::PolicyError.problem(error));
     }
     for refusal in &policy.refusals {
-        output::warn(&Kind::IdleRule.note(refusal));
+        output::warn(&Kind::IneffectiveRule.note(refusal));
     }
     let mut page = Page::default();
     for line in printed::lines(&policy) {

@@ -85,13 +85,7 @@ impl GpuSelector {
 /// Ways to name a device, the most lasting first.
 fn identities(device: &DeviceInfo) -> Vec<String> {
     let driver = device.driver_id().map(driver::word);
-    let mut texts = Vec::new();
-    if let Some(driver) = &driver
-        && device.is_software()
-    {
-        texts.push(format!("driver={driver}"));
-    }
-    texts.extend(DeviceDescription::from(device).selectors());
+    let mut texts = DeviceDescription::from(device).selectors();
     if let (Some(driver), Some(address)) = (&driver, device.pci()) {
         texts.push(format!(
             "{{ pci = \"{address}\", driver = {} }}",

@@ -69,14 +69,14 @@ unsafe fn records(
     asked: InstanceConfig,
 ) -> Result<Vec<DeviceInfo>, vk::Result> {
     const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
-    let (terms, _) = asked.planned(&Policy::default());
-    let names: Vec<CString> = terms
+    let (config, _) = asked.planned(&Policy::default());
+    let names: Vec<CString> = config
         .extensions
         .iter()
         .flat_map(|name| CString::new(name.as_str()))
         .collect();
     let name_pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
-    let version = vk::make_api_version(0, terms.api.0, terms.api.1, 0);
+    let version = vk::make_api_version(0, config.api.0, config.api.1, 0);
     let application = vk::ApplicationInfo::default().api_version(version);
     let info = vk::InstanceCreateInfo::default()
         .application_info(&application)
@@ -87,7 +87,7 @@ unsafe fn records(
         let create: vk::PFN_vkCreateInstance =
             command(lookup, instance, c"vkCreateInstance").ok_or(MISSING)?;
         create(&info, std::ptr::null(), &mut instance).result()?;
-        let queries = Queries::load(lookup, instance, &terms).ok_or(MISSING)?;
+        let queries = Queries::load(lookup, instance, &config).ok_or(MISSING)?;
         let list: vk::PFN_vkEnumeratePhysicalDevices =
             command(lookup, instance, c"vkEnumeratePhysicalDevices").ok_or(MISSING)?;
         let handles = fetch_all(0, |count, items| list(instance, count, items))?;

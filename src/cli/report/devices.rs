@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use vkpick::core::device::ids::{Pci, Uuid};
-use vkpick::core::device::names::driver;
+use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, rounded_gib};
 use vkpick::core::record::DeviceRecord;
 
@@ -14,8 +14,9 @@ pub struct DeviceDescription {
     device_type: String,
     memory: Option<u64>,
     api: String,
-    /// With its version, if that is known.
+    pub is_software: bool,
     driver: Option<String>,
+    driver_version: Option<String>,
     ids: (u32, u32),
     uuid: Option<Uuid>,
     pci: Option<Pci>,
@@ -24,13 +25,14 @@ pub struct DeviceDescription {
 impl From<&DeviceInfo> for DeviceDescription {
     fn from(device: &DeviceInfo) -> Self {
         let identity = &device.identity;
-        let driver = device.driver_id().map_or("?".to_owned(), driver::word);
         Self {
             name: identity.name.clone(),
             device_type: identity.device_type.word().to_owned(),
             memory: Some(device.memory),
             api: device.api().to_string(),
-            driver: Some(format!("{driver} {}", device.driver_version())),
+            is_software: device.is_software(),
+            driver: device.driver_id().map(driver::word),
+            driver_version: Some(device.driver_version().to_string()),
             ids: (identity.vendor_id, identity.device_id),
             uuid: identity.uuid,
             pci: device.pci(),
@@ -45,7 +47,9 @@ impl From<&DeviceRecord> for DeviceDescription {
             device_type: device.device_type.clone(),
             memory: device.memory,
             api: format!("{}.{}", device.api.0, device.api.1),
+            is_software: device.device_type == DeviceType::Cpu.word(),
             driver: device.driver_id.map(driver::word),
+            driver_version: None,
             ids: device.ids,
             uuid: device.uuid,
             pci: device.pci,
@@ -58,6 +62,11 @@ impl DeviceDescription {
     /// NVIDIA's UUIDs survive a change of slot.
     pub fn selectors(&self) -> Vec<String> {
         let mut texts = Vec::new();
+        if let Some(driver) = &self.driver
+            && self.is_software
+        {
+            texts.push(format!("driver={driver}"));
+        }
         let (vendor_id, device_id) = self.ids;
         if device_id != 0 {
             texts.push(format!("{vendor_id:04x}:{device_id:04x}"));
@@ -80,6 +89,10 @@ pub struct DeviceRow {
 impl DeviceRow {
     fn cells(&self) -> Vec<String> {
         let device = &self.device;
+        let driver = match &device.driver_version {
+            Some(version) => format!("{} {version}", device.driver.as_deref().unwrap_or("?")),
+            None => or_dash(device.driver.as_ref()),
+        };
         vec![
             or_dash(self.position),
             device.name.clone(),
@@ -90,7 +103,7 @@ impl DeviceRow {
                     .map(|bytes| format!("{} GiB", rounded_gib(bytes))),
             ),
             device.api.clone(),
-            or_dash(device.driver.as_ref()),
+            driver,
             or_dash(device.pci),
         ]
     }

@@ -12,7 +12,7 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status::{NotLoaded, layer_status};
 
 /// The rules that do not do what they seem to.
-pub fn idle_rules(view: &View) -> Vec<Diagnostic> {
+pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
     let mut causes: Vec<String> = view
         .decision
         .notes
@@ -24,15 +24,15 @@ pub fn idle_rules(view: &View) -> Vec<Diagnostic> {
         causes.push(format!("{rule} matches nothing"));
     }
     causes.extend(masks::remarks(view));
-    causes.extend(idle_caps(view));
+    causes.extend(ineffective_caps(view));
     causes
         .iter()
-        .map(|cause| Kind::IdleRule.note(cause))
+        .map(|cause| Kind::IneffectiveRule.note(cause))
         .collect()
 }
 
 /// Names the caps whose value every visible device keeps to by itself.
-fn idle_caps(view: &View) -> Vec<String> {
+fn ineffective_caps(view: &View) -> Vec<String> {
     let changes: Vec<Change> = view
         .visible()
         .flat_map(|device| view.mask(device).caps.changes(device))
@@ -107,7 +107,7 @@ fn difference_with_windows(view: &View, windowed: &View) -> Option<String> {
 
 /// All that the reader of this list should know. `windowed` is the same program's view if it opens windows.
 pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
-    let mut remarks = idle_rules(view);
+    let mut remarks = ineffective_rules(view);
     if let Some(outcome) = &view.decision.override_outcome {
         remarks.push(Kind::Override.note(outcome));
     }

@@ -112,10 +112,10 @@ impl View {
     pub fn additions(&self, device: &DeviceInfo) -> Additions {
         let device = &Watched::new(device);
         let asked = InstanceConfig::bare(self.api.unwrap_or(device.api()), self.loader);
-        let (terms, _) = asked.planned(&self.policy);
+        let (config, _) = asked.planned(&self.policy);
         let plan = plan(
             &self.policy,
-            &terms,
+            &config,
             std::slice::from_ref(device),
             &[&self.mask(device)],
             &Request::default(),

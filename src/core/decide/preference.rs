@@ -124,7 +124,7 @@ fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMa
     let external = &selection.policy.external;
     let mut candidates = external.driver_filters.clone();
     if selection.devices.len() == 1 {
-        candidates.extend(external.cuts_mesa_list.clone());
+        candidates.extend(external.mesa_single_device_variable.clone());
     }
     if !candidates.is_empty() {
         let prefer = selection.policy.statement(Key::Prefer);

@@ -68,32 +68,32 @@ pub struct Queries {
 
 impl Queries {
     /// # Safety
-    /// `instance` is valid for `lookup`, and was created on these `terms`.
+    /// `instance` is valid for `lookup`, and was created on these `config`.
     pub unsafe fn load(
         lookup: vk::PFN_vkGetInstanceProcAddr,
         instance: vk::Instance,
-        terms: &InstanceConfig,
+        config: &InstanceConfig,
     ) -> Option<Self> {
         // SAFETY: the caller's promise; each name is that of the field's type.
         let mut queries = unsafe {
             Self {
-                instance_api: terms.api,
+                instance_api: config.api,
                 properties: command(lookup, instance, c"vkGetPhysicalDeviceProperties")?,
                 features: command(lookup, instance, c"vkGetPhysicalDeviceFeatures")?,
                 memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties")?,
                 extensions: command(lookup, instance, c"vkEnumerateDeviceExtensionProperties")?,
                 core: None,
                 khr: None,
-                khr_has_ids: terms.enables(EXTERNAL_MEMORY),
-                are_basic: terms.has_only_basic_queries(),
+                khr_has_ids: config.enables(EXTERNAL_MEMORY),
+                are_basic: config.has_only_basic_queries(),
                 unpromised: None,
             }
         };
-        if terms.api >= Api(1, 1) {
+        if config.api >= Api(1, 1) {
             // SAFETY: the caller's promise.
             queries.core = unsafe { Extended::load(lookup, instance, CORE) };
         }
-        if terms.enables(PROPERTIES2) {
+        if config.enables(PROPERTIES2) {
             // SAFETY: the caller's promise.
             queries.khr = unsafe { Extended::load(lookup, instance, ALIAS) };
         }

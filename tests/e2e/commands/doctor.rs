@@ -292,7 +292,7 @@ fn policy_errors_and_stale_rules() {
     check(
         &[],
         |world| _ = world.policy("prefer = ['AMD VANGOGH']\nlimit = 1"),
-        &[&["note idle_rule", "AMD VANGOGH"]],
+        &[&["note ineffective_rule", "AMD VANGOGH"]],
     );
     check(
         &[],

@@ -49,7 +49,7 @@ pub fn of_choice(
 
     let chosen = selectors.select(&view.devices);
     for refusal in &view.policy.refusals {
-        page.remark(&Kind::IdleRule.note(refusal));
+        page.remark(&Kind::IneffectiveRule.note(refusal));
     }
     if let Some(rule) = overridden_by(sources, &view, &chosen) {
         output::warn(&Kind::Override.problem(format!("the choice has no effect: {rule}")));

@@ -40,7 +40,7 @@ fn policy_findings(view: &View) -> Vec<Diagnostic> {
     if view.devices.is_empty() {
         return findings;
     }
-    for remark in remarks::idle_rules(view) {
+    for remark in remarks::ineffective_rules(view) {
         findings.push(remark.cure("unless that is meant, correct the rule; `vkpick list -v` shows each device's name and IDs"));
     }
     if view.decision.visible.is_empty() {
@@ -163,7 +163,10 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
 
     let enumeration = enumeration.unwrap_or_default();
     if !enumeration.devices.is_empty() {
-        findings.extend(program_variables::misses(context, &enumeration));
+        findings.extend(program_variables::unmatched_variables(
+            context,
+            &enumeration,
+        ));
     }
     let view = View::as_if_on(context, &enumeration);
     findings.extend(overrides::findings(context));

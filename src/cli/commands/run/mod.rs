@@ -90,7 +90,7 @@ fn check(context: &Context, log: &Log) -> Result<()> {
         }
     }
     // Only a warning, since the program may not be one that reads the variable.
-    for miss in program_variables::misses(context, &enumeration) {
+    for miss in program_variables::unmatched_variables(context, &enumeration) {
         log.warn(format_args!("{miss}"));
     }
     Ok(())

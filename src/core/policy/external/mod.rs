@@ -28,7 +28,7 @@ pub struct External {
     /// The process's number in a parallel job.
     pub local_rank: Option<usize>,
     /// The variable for which Mesa's layer, reading it too, would pass on only one device.
-    pub cuts_mesa_list: Option<Arc<Statement>>,
+    pub mesa_single_device_variable: Option<Arc<Statement>>,
     /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
     pub driver_filters: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
@@ -57,7 +57,7 @@ impl External {
             .iter()
             .find(|device_override| device_override.exclusive);
         Self {
-            cuts_mesa_list: exclusive
+            mesa_single_device_variable: exclusive
                 .map(|device_override| device_override.statement.clone())
                 .or(force_default.clone()),
             overrides,

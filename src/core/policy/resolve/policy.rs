@@ -86,7 +86,8 @@ impl Policy {
         policy
     }
 
-    /// Drops what an external variable asks for a key, if a stronger source sets that key or a lock holds it.
+    /// Settles what other tools' variables may do: whether they beat `prefer`, and whether their limits
+    /// hold. They lose where a stronger source sets the key, or where the gate has refused them.
     fn without_overridden(&self, mut external: External) -> External {
         let is_strongest = |key: Key| {
             let last = self.assignments(key).next_back();
@@ -189,7 +190,8 @@ impl Policy {
         self.avoid.is_empty() && !self.is_written(Key::Avoid)
     }
 
-    /// Built-in passthrough keeps a program's list whole, and so does skipping. The user's means hands off.
+    /// Passthrough that a user has set turns skipping off. The built-in one does not, since skipping keeps
+    /// a program's list whole.
     pub fn skips_drivers(&self) -> bool {
         let is_hands_off =
             self.passthrough && self.statement(Key::Passthrough).authority() > Authority::BuiltIn;
@@ -210,7 +212,7 @@ pub fn desktop_exception(
         let wanted = admitted.iter().filter(|other| is_wanted(other));
         Policy::fold(wanted.cloned().collect(), external, is_windowed)
     };
-    let mut with_file_choice = fold_only(in_desktop_trial);
+    let mut with_file_choice = fold_only(counts_for_discrete_check);
     // The trial is about the files' choice, whichever GPU this launch asks for.
     with_file_choice.external.overrides.clear();
     Some(DesktopException {
@@ -225,7 +227,7 @@ fn is_general_choice(assignment: &Assignment) -> bool {
 }
 
 /// The general choice with nothing stronger on top, to see whether it leads to a discrete card.
-fn in_desktop_trial(admitted: &Admitted) -> bool {
+fn counts_for_discrete_check(admitted: &Admitted) -> bool {
     admitted.rank < Rank::Section || !admitted.key.row().traits.yields_on_desktop
 }
 
