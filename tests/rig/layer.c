@@ -1,6 +1,7 @@
 /* A layer that does nothing, as the benchmark's floor. With TEST_LAYER_FAULT set, it misbehaves
  * as real layers have:
  *   incomplete    says VK_INCOMPLETE about a whole device list
+ *   hide-all      lists no device
  *   late-failure  lets the driver make a device, then destroys it and fails
  *   crash-on-load, crash-on-create, hang-on-create
  * With tell-next, it prints the library that each of the queries below resolves into.
@@ -77,6 +78,7 @@ static void older_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperti
 
 static VkResult enumerate(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
     VkResult result = next_enumerate(instance, count, out);
+    if (has_fault("hide-all")) *count = 0;
     return result == VK_SUCCESS && out && has_fault("incomplete") ? VK_INCOMPLETE : result;
 }
 

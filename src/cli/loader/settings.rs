@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use vkpick::system::platform;
 
 #[derive(Clone, Copy, Default, Deserialize, PartialEq, Eq)]
@@ -31,6 +32,8 @@ struct Profile {
     /// Their paths. Without this, it is for all others.
     app_keys: Option<Vec<String>>,
     layers: Option<Vec<ListedLayer>>,
+    device_configurations: Option<IgnoredAny>,
+    additional_drivers_use_exclusively: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,19 +55,30 @@ impl SettingsFile {
         }
     }
 
-    /// `None` if the file leaves this program's layers to the search.
-    pub fn layers_for(&self, executables: &[String]) -> Option<&[ListedLayer]> {
+    fn profile_for(&self, executables: &[String]) -> Option<&Profile> {
         let mut for_all = None;
         for profile in self.settings_array.iter().chain(&self.settings) {
             match &profile.app_keys {
                 Some(paths) if paths.iter().any(|path| executables.contains(path)) => {
-                    return profile.layers.as_deref();
+                    return Some(profile);
                 }
                 Some(_) => {}
                 None => for_all = for_all.or(Some(profile)),
             }
         }
-        for_all?.layers.as_deref()
+        for_all
+    }
+
+    /// `None` if the file leaves this program's layers to the search.
+    pub fn layers_for(&self, executables: &[String]) -> Option<&[ListedLayer]> {
+        self.profile_for(executables)?.layers.as_deref()
+    }
+
+    pub fn picks_devices(&self, executables: &[String]) -> bool {
+        self.profile_for(executables).is_some_and(|profile| {
+            profile.device_configurations.is_some()
+                || profile.additional_drivers_use_exclusively == Some(true)
+        })
     }
 }
 

@@ -31,17 +31,17 @@ fn cause_of(error: libloading::Error) -> String {
 
 /// The address of the first of `names` that the library has. The library stays loaded: the process
 /// ends without tearing anything down.
-fn symbol(library: &Path, names: &[&str]) -> Result<*const c_void, String> {
+fn symbol(library: &Path, names: &[&str]) -> Result<Option<*const c_void>, String> {
     // SAFETY: this runs the library's constructors, as the loader would, in a process made for it.
     let library = unsafe { tooling::open_library(library) }.map_err(cause_of)?;
     let library = Box::leak(Box::new(library));
     for name in names {
         // SAFETY: the symbol is taken only as an address.
         if let Ok(address) = unsafe { library.get::<*const c_void>(*name) } {
-            return Ok(*address);
+            return Ok(Some(*address));
         }
     }
-    Err(format!("it has no {}", names[0]))
+    Ok(None)
 }
 
 /// Loads a driver, and gives the path at which the dynamic linker found it.
@@ -51,13 +51,16 @@ fn locate_driver(library: &Path) -> Result<PathBuf, ProbeError> {
         "vk_icdNegotiateLoaderICDInterfaceVersion",
         "vkGetInstanceProcAddr",
     ];
-    let entry_point = symbol(library, &entry_points).map_err(ProbeError::BadLibrary)?;
+    let entry_point = symbol(library, &entry_points)
+        .map_err(ProbeError::BadLibrary)?
+        .ok_or(ProbeError::NotADriver)?;
     Ok(tooling::library_at(entry_point.addr()).unwrap_or_else(|| library.to_owned()))
 }
 
 /// Loads the Vulkan loader, and gives its vkGetInstanceProcAddr.
 fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
-    let address = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"])?;
+    let address = symbol(Path::new(tooling::LOADER), &["vkGetInstanceProcAddr"])?
+        .ok_or("it has no vkGetInstanceProcAddr")?;
     // SAFETY: that is the type of the symbol.
     Ok(unsafe { std::mem::transmute::<*const c_void, vk::PFN_vkGetInstanceProcAddr>(address) })
 }

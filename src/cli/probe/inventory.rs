@@ -97,7 +97,7 @@ fn same_devices<'a>(recorded: impl Iterator<Item = &'a DeviceInfo>, seen: &[Devi
 }
 
 fn has_idle_gpu(devices: &[DeviceInfo]) -> bool {
-    super::bus::gpus_without_device(devices).next().is_some()
+    !super::bus::gpus_without_device(devices).is_empty()
 }
 
 /// What the command has just learnt by loading all drivers together.
@@ -127,6 +127,9 @@ impl Prober {
         match self.one_driver(manifest) {
             Ok(enumeration) => Ok((enumeration.library, IcdStatus::Devices(enumeration.devices))),
             Err(ProbeError::BadLibrary(cause)) => Ok((None, IcdStatus::Unknown(cause))),
+            Err(failure @ ProbeError::NotADriver) => {
+                Ok((None, IcdStatus::Unknown(failure.to_string())))
+            }
             Err(ProbeError::Died(what)) => {
                 Ok((self.locate_library(manifest), IcdStatus::Broken(what)))
             }

@@ -11,6 +11,7 @@ mod inventory;
 mod isolate;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -47,6 +48,8 @@ pub struct Enumeration {
 pub enum ProbeError {
     NoLoader(String),
     BadLibrary(String),
+    /// The library loads, but has no driver's entry point.
+    NotADriver,
     /// What Vulkan did, as a verb phrase.
     Broken(String),
     /// The same, for a crash or a hang.
@@ -60,6 +63,7 @@ impl fmt::Display for ProbeError {
         match self {
             Self::NoLoader(cause) => write!(f, "the Vulkan loader cannot be loaded: {cause}"),
             Self::BadLibrary(cause) => write!(f, "its library cannot be loaded: {cause}"),
+            Self::NotADriver => write!(f, "its library has no vk_icdGetInstanceProcAddr"),
             Self::Broken(what) | Self::Died(what) => write!(f, "listing the devices {what}"),
             Self::Elevated => write!(
                 f,
@@ -160,6 +164,8 @@ pub struct Prober {
     pub api: Option<Api>,
     environment: Environment,
     devices: OnceCell<Result<Enumeration, ProbeError>>,
+    /// By the path of the manifest.
+    drivers: RefCell<HashMap<PathBuf, Result<Enumeration, ProbeError>>>,
     loader: OnceCell<Option<LoaderVersion>>,
     /// Shared between environments, because each hang takes long to find.
     isolation: Rc<RefCell<Isolation>>,
@@ -256,6 +262,18 @@ impl Prober {
         for variable in DRIVER_FILES {
             probe.environment.set(variable, &manifest.path);
         }
-        self.isolation.borrow_mut().run(&probe)
+        let mut drivers = self.drivers.borrow_mut();
+        let answer = drivers.entry(manifest.path.clone());
+        answer
+            .or_insert_with(|| self.isolation.borrow_mut().run(&probe))
+            .clone()
+    }
+
+    /// The dynamic linker's message, if it cannot load this library.
+    pub fn load_error(&self, library: &str) -> Option<String> {
+        match Probe::of_library(&self.environment, library.into()).run() {
+            Err(ProbeError::BadLibrary(message)) => Some(message),
+            _ => None,
+        }
     }
 }

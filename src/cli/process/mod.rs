@@ -6,6 +6,7 @@ mod naming;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
+use vkpick::core::policy::Key;
 use vkpick::core::record::format::{self, RecordError};
 use vkpick::core::record::{DeviceRecord, InstanceRecord, Record};
 use vkpick::core::text::file_name;
@@ -17,6 +18,7 @@ pub struct Process {
     pub running: Running,
     /// The error is the likeliest reason why it has none.
     pub record: Result<Record, String>,
+    pub context: Context,
 }
 
 /// A write takes microseconds, so a record that stays damaged over a few tries is so for good.
@@ -33,11 +35,21 @@ fn read_record(path: &std::path::Path) -> Result<Record, RecordError> {
 
 impl Process {
     fn new(running: Running, context: &Context) -> Self {
+        let context = context.for_process(&running);
         let record = match &running.record {
             RecordFile::At(path) => read_record(path).map_err(|error| error.to_string()),
-            _ => Err(absence::cause(&running, &context.for_process(&running))),
+            _ => Err(absence::cause(&running, &context)),
         };
-        Self { running, record }
+        Self {
+            running,
+            record,
+            context,
+        }
+    }
+
+    /// Whether GPUs may be missing from its lists on purpose.
+    pub fn may_skip_drivers(&self) -> bool {
+        self.context.sources().mentions(Key::SkipDrivers)
     }
 
     pub fn all(context: &Context, with_nodes: bool) -> Result<Vec<Self>> {

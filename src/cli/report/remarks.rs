@@ -10,6 +10,7 @@ use super::view::View;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status::{NotLoaded, layer_status};
+use crate::probe::bus;
 
 /// The rules that do not do what they seem to.
 pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
@@ -77,6 +78,10 @@ pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
     Some(diagnostic.kind.problem(sentence))
 }
 
+pub fn missing_gpus(view: &View) -> Option<Diagnostic> {
+    bus::remark_on(&bus::gpus_without_device(&view.devices))
+}
+
 /// With the address, since identical cards have one name.
 fn name_and_address(device: &DeviceInfo) -> String {
     match device.pci() {
@@ -121,6 +126,7 @@ pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
     if let Some(difference) = difference_with_windows(view, windowed) {
         remarks.push(Kind::Exception.note(difference));
     }
+    remarks.extend(missing_gpus(view));
     remarks.extend(obstacle(context, view));
     remarks
 }

@@ -41,7 +41,7 @@ fn decisions(context: &Context, inventory: Result<Inventory>) -> Result<Vec<IcdD
 pub fn explain(context: &Context, inventory: Result<Inventory>) -> Vec<String> {
     match decisions(context, inventory) {
         Ok(decisions) => decisions.iter().map(describe).collect(),
-        Err(why) => vec![format!("Every driver loads: {why}")],
+        Err(why) => vec![format!("No driver is skipped: {why}")],
     }
 }
 

@@ -23,41 +23,7 @@ fn no_loader() {
     let remove = |world: &mut World| {
         world.write("lib/libvulkan.so.1", "");
     };
-    check(&[], remove, &[&["problem no_loader", "install libvulkan1"]]);
-}
-
-#[test]
-fn a_gpu_without_a_vulkan_driver() {
-    let add_card = |world: &mut World| _ = world.pci_device(4, ["030000", "1002", "744c"]);
-    check(
-        &[],
-        add_card,
-        &[&[
-            "problem no_driver",
-            "amd GPU at 0000:04:00.0",
-            "mesa-vulkan-drivers",
-            "kernel driver",
-        ]],
-    );
-    let on_arch = |world: &mut World| {
-        add_card(world);
-        world
-            .write("root/etc/os-release", "ID=manjaro\nID_LIKE=\"arch\"\n")
-            .link("../amdgpu", "root/sys/bus/pci/devices/0000:04:00.0/driver");
-    };
-    check(
-        &[],
-        on_arch,
-        &[&["problem no_driver", "install vulkan-radeon;"]],
-    );
-    let passed_through = |world: &mut World| {
-        add_card(world);
-        world.link(
-            "../vfio-pci",
-            "root/sys/bus/pci/devices/0000:04:00.0/driver",
-        );
-    };
-    check(&[], passed_through, &[]);
+    check(&[], remove, &[&["problem no_loader", "libvulkan.so.1"]]);
 }
 
 #[test]
@@ -320,25 +286,6 @@ fn a_driver_that_crashes_is_named() {
 }
 
 #[test]
-fn a_deliberate_choice_of_drivers_is_no_problem() {
-    for world in healthy() {
-        let file = format!(
-            "VK_DRIVER_FILES={}",
-            world
-                .gpus(&["iris@0"])
-                .text_path(&format!("{DRIVERS}/sim.json"))
-        );
-        let expected: [&[&str]; 3] = [
-            &["note no_driver", "nvidia GPU"],
-            &["note override", "decides which drivers"],
-            &["note override", "ncnn"],
-        ];
-        assert_findings(world.run(&[&file], VKPICK, DOCTOR), &expected);
-    }
-    check(&["__VK_LAYER_NV_optimus=NVIDIA_only"], |_| {}, &[]);
-}
-
-#[test]
 fn a_gpu_in_mig_mode() {
     check(
         &["CUDA_VISIBLE_DEVICES=MIG-a1a1"],
@@ -382,20 +329,6 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
         add_amds_file,
         &[&["problem other_layer", "switchable_graphics_64"]],
     );
-}
-
-#[test]
-fn an_egl_list_that_leaves_nvidia_out() {
-    const ONLY_MESA: &str = "__EGL_VENDOR_LIBRARY_FILENAMES=/egl/50_mesa.json";
-    let lose_card = |world: &mut World| _ = world.gpus(&["iris@0"]);
-    check(
-        &[ONLY_MESA],
-        lose_card,
-        &[&["problem driver_left_out", ONLY_MESA]],
-    );
-    check(&[ONLY_MESA], |_| {}, &[]);
-    let both = format!("{ONLY_MESA}:/egl/10_nvidia.json");
-    check(&[&both], lose_card, &[&["problem no_driver"]]);
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod doctor;
 mod faulty_layers;
 mod help;
 mod list;
+mod missing_gpus;
 mod ps;
 mod ps_causes;
 mod ps_of_real_programs;

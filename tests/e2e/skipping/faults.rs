@@ -231,7 +231,7 @@ fn past_the_bound_on_its_work_the_choice_skips_nothing_and_says_so() {
 
         driver(&world, "nvidia", &cards);
         let listing = world.vkpick(&["list", "-v"]).ok();
-        listing.printed(&["Every driver loads", "too long"]);
+        listing.printed(&["No driver is skipped", "too long"]);
         let outcome = query(&world, &["LD_DEBUG=files"]);
         outcome.said_once(&["skipping no driver", "too long"]);
         assert_eq!(outcome.drivers(), ALL);

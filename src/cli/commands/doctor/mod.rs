@@ -1,7 +1,9 @@
 //! `vkpick doctor`.
 
-mod gpus;
+mod drivers;
 mod layer;
+mod left_out;
+mod missing_gpus;
 mod overrides;
 mod packages;
 
@@ -154,7 +156,7 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     let context = &plain.with_facts(plain.facts.clone().with(Fact::Exe, platform::executables()));
     let drivers = manifests::find(&DRIVERS, &context.environment);
     let enumeration = context.prober.all_devices_quietly();
-    let mut findings = gpus::findings(context, &drivers, &enumeration);
+    let (mut findings, explained) = drivers::findings(context, &drivers, &enumeration);
     let faulty_layers = context.prober.take_faulty_layers();
     let can_enumerate = enumeration.is_ok() && faulty_layers.is_empty();
     findings.extend(faulty_layers);
@@ -169,8 +171,15 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
         ));
     }
     let view = View::as_if_on(context, &enumeration);
-    findings.extend(overrides::findings(context));
+    findings.extend(overrides::findings(context, &explained));
     findings.extend(policy_findings(&view));
+    // One finding about the settings file is enough, and the others are more exact.
+    if findings
+        .iter()
+        .all(|finding| !matches!(finding.kind, Kind::LoaderSettings | Kind::BelowMesa))
+    {
+        findings.extend(overrides::settings_file(context));
+    }
     if can_enumerate {
         findings.extend(final_test(context, &view, page));
     }

@@ -34,14 +34,6 @@ const OVERRIDES: [(&str, &[&str]); 5] = [
     ),
 ];
 
-/// Whether a missing GPU may be the user's own doing.
-pub(super) fn drivers_are_picked(context: &Context) -> bool {
-    DRIVER_FILES
-        .iter()
-        .chain(&DRIVER_FILTERS)
-        .any(|name| context.environment.non_empty(name).is_some())
-}
-
 fn bypass(context: &Context) -> Option<Diagnostic> {
     let (name, files) = DRIVER_FILES
         .iter()
@@ -87,10 +79,12 @@ fn effect(name: &str, context: &Context) -> Option<String> {
     Some((*effect).to_owned())
 }
 
-pub(super) fn findings(context: &Context) -> Vec<Diagnostic> {
+/// `explained` are the variables that another finding names already.
+pub(super) fn findings(context: &Context, explained: &[&str]) -> Vec<Diagnostic> {
     let mut findings = Vec::new();
     for (name, value) in context.environment.starting_with("") {
         if !value.is_empty()
+            && !explained.contains(&name.as_str())
             && let Some(effect) = effect(&name, context)
         {
             findings.push(
@@ -101,15 +95,18 @@ pub(super) fn findings(context: &Context) -> Vec<Diagnostic> {
         }
     }
     findings.extend(bypass(context));
-    if let Some(file) = loader_settings(&context.environment) {
-        findings.push(
-            Kind::LoaderSettings
-                .note(format!(
-                    "the loader settings file {} can reorder or drop layers and devices",
-                    file.display()
-                ))
-                .cure("quit vkconfig, or remove the file"),
-        );
-    }
     findings
+}
+
+pub(super) fn settings_file(context: &Context) -> Option<Diagnostic> {
+    let file = loader_settings(&context.environment)?;
+    let cause = format!(
+        "the loader settings file {} can reorder or drop layers and devices",
+        file.display()
+    );
+    Some(
+        Kind::LoaderSettings
+            .note(cause)
+            .cure("quit vkconfig, or remove the file"),
+    )
 }

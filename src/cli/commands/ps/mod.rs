@@ -12,7 +12,9 @@ use vkpick::core::text::shortened;
 
 use crate::args::PsArgs;
 use crate::context::Context;
+use crate::diagnostic::Diagnostic;
 use crate::output::{self, Page, or_dash};
+use crate::probe::bus;
 use crate::process::Process;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
@@ -60,6 +62,21 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
     rows
 }
 
+/// It goes by the records, since to probe would wake every card.
+fn missing_gpus(processes: &[Process]) -> Option<Diagnostic> {
+    let mut instances: Vec<&InstanceRecord> =
+        processes.iter().flat_map(Process::instances).collect();
+    instances.retain(|instance| instance.passthrough.is_none() && !instance.gpus.is_empty());
+    if instances.is_empty() || processes.iter().any(Process::may_skip_drivers) {
+        return None;
+    }
+    let devices: Vec<&DeviceRecord> = instances
+        .iter()
+        .flat_map(|instance| &instance.gpus)
+        .collect();
+    bus::remark_on(&bus::gpus_without_record(&devices))
+}
+
 pub fn ps(args: &PsArgs) -> Result<ExitCode> {
     let context = Context::new(None);
     let processes = match args.pid {
@@ -78,6 +95,9 @@ pub fn ps(args: &PsArgs) -> Result<ExitCode> {
             let all_rows = processes.iter().flat_map(|process| rows(process, args.all));
             page.table(&["PID", "PROGRAM", "ENGINE", "GPU", "WHY"], all_rows);
         }
+    }
+    if let Some(remark) = missing_gpus(&processes) {
+        page.remark(&remark);
     }
     page.print()
 }

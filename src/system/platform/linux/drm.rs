@@ -39,7 +39,7 @@ pub fn find_node(path: &str) -> Option<Node> {
     node_named(name_of(&target))
 }
 
-pub(super) fn drm_entries(address: Pci) -> Vec<PathBuf> {
+pub fn drm_entries(address: Pci) -> Vec<PathBuf> {
     entries(format!("{PCI_DEVICES}/{address}/drm"))
 }
 

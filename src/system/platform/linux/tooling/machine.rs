@@ -6,6 +6,7 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use super::super::drm::drm_entries;
 use super::super::files::{entries, name_of};
 pub use super::super::machine::{may_use, pci_gpus, render_nodes};
 use super::super::process::library_path;

@@ -5,10 +5,11 @@ use std::os::windows::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::super::process::{module_at, path_of};
+use crate::core::device::ids::Pci;
 use crate::system::platform::PciGpu;
 
 pub fn distribution_ids() -> Vec<String> {
-    vec!["windows".to_owned()]
+    Vec::new()
 }
 
 /// 32 or 64 for a program or a library; `None` for a script or anything else.
@@ -41,6 +42,10 @@ pub fn build_for_32_bits(_: &str) -> Option<PathBuf> {
 // A display driver brings Vulkan along, and there are no device nodes, so the rest finds nothing.
 
 pub fn pci_gpus() -> Vec<PciGpu> {
+    Vec::new()
+}
+
+pub fn drm_entries(_: Pci) -> Vec<PathBuf> {
     Vec::new()
 }
 
