@@ -61,7 +61,12 @@ pub const HIP_VARIABLE: &str = "HIP_VISIBLE_DEVICES";
 pub const ROCM_ORDINAL: &str = "GPU_DEVICE_ORDINAL";
 pub const LEVEL_ZERO_VARIABLE: &str = "ZE_AFFINITY_MASK";
 
-// The system's.
+// The system's, and those of sandboxes.
+pub const CONTAINER: &str = "container";
+/// The value of `CONTAINER` in Steam's container.
+pub const STEAMS_CONTAINER: &str = "pressure-vessel";
+pub const STEAM_IMPORTS_LAYERS: &str = "PRESSURE_VESSEL_IMPORT_VULKAN_LAYERS";
+pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
 pub const FLATPAK_ID: &str = "FLATPAK_ID";
 pub const XDG_CONFIG_DIRS: &str = "XDG_CONFIG_DIRS";
 pub const XDG_DATA_DIRS: &str = "XDG_DATA_DIRS";

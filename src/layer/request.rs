@@ -8,8 +8,8 @@ use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::Instance;
 use crate::core::device::Device;
-use crate::core::plan::{Additions, Mask, Obstacle, Request, plan};
-use crate::core::policy::Key;
+use crate::core::plan::{Additions, Mask, Obstacle, Request, lacks, plan};
+use crate::core::policy::{Authority, Key};
 use crate::core::text::joined;
 use crate::system::ffi::slice_at;
 use crate::system::log::Log;
@@ -151,6 +151,14 @@ unsafe fn plan_additions(
         notes.push(format!("skipped {what}: {why}"));
     }
     warn_of_old_loader(setup, &plan.skipped);
+    for (rule, names) in plan.lacking(&setup.policy) {
+        // A file speaks to every program, so `vkpick list` reports its rules.
+        if rule.authority() == Authority::Variable {
+            setup
+                .log
+                .warn(format_args!("{}", lacks(name, &names, &rule)));
+        }
+    }
     // After a failed query, a quirk that should have matched may not have.
     let has_failure = members.iter().any(|member| member.failure().is_some());
     if has_failure || plan.additions.is_empty() {

@@ -10,6 +10,7 @@ use crate::core::device::Device;
 use crate::core::policy::LogLevel;
 use crate::core::record::DeviceRecord;
 use crate::system::log::Log;
+use crate::system::manifests::loader_settings;
 use crate::system::platform::OWN;
 use crate::system::probe::{Probed, Queries};
 use crate::system::settings;
@@ -97,9 +98,12 @@ impl Snapshot {
             }
         }
         if setup.mesa == Neighbour::Above && decision.visible.len() > 1 {
+            let cure = match loader_settings(&OWN) {
+                Some(file) => format!("or take it out of any list of layers in {}", file.display()),
+                None => "or, outside a container, start the program with `vkpick run`".to_owned(),
+            };
             log.warn(format_args!(
-                "Mesa's device-select layer is nearer the program and may change the order; \
-                 set NODEVICE_SELECT=1 or, outside a container, start the program with `vkpick run`"
+                "Mesa's device-select layer is nearer the program and may change the order; set NODEVICE_SELECT=1 {cure}"
             ));
         }
     }

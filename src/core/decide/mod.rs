@@ -25,6 +25,7 @@ mod verdict;
 use super::device::names::DeviceType;
 use super::device::{Device, Watched};
 use super::policy::{Key, Policy, Rule, Selector, Source, Statement};
+use crate::core::policy::external::OverrideTarget;
 pub use duplicates::same_gpu;
 pub use external::default_gpu;
 use filter::filter_and_sort;
@@ -34,15 +35,28 @@ use selection::Selection;
 pub use verdict::{Decision, Note, OverrideOutcome, Reason, Verdict};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
-    let devices = Watched::all(devices);
+    let mut decision = decide_watched(policy, &Watched::all(devices));
+    // A pin has not beaten a variable that asks for the same device, as those of `run --use` do.
+    if let Some(OverrideOutcome::PinHeld { .. }) = decision.override_outcome
+        && let Some(OverrideTarget::Selector(selector)) =
+            policy.external.overrides.first().map(|it| &it.target)
+        && let Some(first) = decision.visible.first()
+        && selector.matches(&devices[*first], devices)
+    {
+        decision.override_outcome = None;
+    }
+    decision
+}
+
+fn decide_watched(policy: &Policy, devices: &[Watched<'_>]) -> Decision {
     if policy.passthrough {
-        return Selection::new(policy, &devices, Key::Passthrough).finish();
+        return Selection::new(policy, devices, Key::Passthrough).finish();
     }
     // No rule can be trusted on a device that was asked for an unreadable fact, so the decision is
     // made again without it.
     let mut unreadable = vec![false; devices.len()];
     loop {
-        let mut candidates = Candidates::new(&devices, &unreadable);
+        let mut candidates = Candidates::new(devices, &unreadable);
         let mut decision = candidates.decide(policy);
         if decision.visible.is_empty() && devices.iter().any(Watched::has_only_basic_queries) {
             candidates.is_lenient = true;

@@ -6,6 +6,7 @@ use std::ffi::CString;
 use std::sync::OnceLock;
 
 use super::stale_inventory;
+use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::policy::{Fact, Facts, Key, Sources};
 use crate::core::skip::{IcdDecision, NoSkip, Reach};
 use crate::layer::sources;
@@ -72,7 +73,12 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
         return None;
     }
     let log = Log::new(&policy);
-    let decisions = judge_drivers(&log, sources, &facts)?;
+    let decisions = judge_drivers(
+        &log,
+        sources,
+        &facts,
+        policy.is_set_by_flag(Key::SkipDrivers),
+    )?;
     let filter = filter::filter(&OWN, &decisions)?;
     log.info(format_args!("skipping the drivers {filter}"));
 
@@ -89,7 +95,12 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
 }
 
 /// What becomes of each driver. If none may be skipped, it logs why and gives `None`.
-fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdDecision>> {
+fn judge_drivers(
+    log: &Log,
+    sources: &Sources,
+    facts: &Facts,
+    is_by_flag: bool,
+) -> Option<Vec<IcdDecision>> {
     let judged = match store::status(&OWN) {
         InventoryStatus::Fresh(inventory) => {
             filter::judge(&OWN, sources, facts, Reach::Process, inventory)
@@ -114,6 +125,8 @@ fn judge_drivers(log: &Log, sources: &Sources, facts: &Facts) -> Option<Vec<IcdD
         }
     };
     match &judged {
+        // `vkpick run --skip-drivers` has chosen already, and has said so.
+        Err(_) if is_by_flag && OWN.has(DISABLE_DRIVERS) => {}
         Err(why @ NoSkip::TooMuchWork) => log.warn(format_args!("skipping no driver: {why}")),
         Err(why) => log.info(format_args!("skipping no driver: {why}")),
         Ok(_) => {}

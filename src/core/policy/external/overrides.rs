@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::core::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, vendor};
 use crate::core::env_vars::{
-    DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_DEVICE_SELECT,
-    MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE, SELECT_DRIVERS,
+    CONTAINER, DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_DEVICE_SELECT,
+    MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE, SELECT_DRIVERS, STEAMS_CONTAINER,
 };
 use crate::core::policy::keys::Key;
 use crate::core::policy::selector::Selector;
@@ -130,7 +130,10 @@ pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
 /// The variables that are set and may take drivers or devices away before the layer sees them.
 pub(super) fn read_driver_filters(variables: &Variables) -> Vec<Arc<Statement>> {
     let mut names = vec![SELECT_DRIVERS];
-    names.extend(DRIVER_FILES);
+    // Steam's container sets these itself, to every driver of the host.
+    if variables.get(CONTAINER).as_deref() != Some(STEAMS_CONTAINER) {
+        names.extend(DRIVER_FILES);
+    }
     // `vkpick run` sets this one itself, and never for a driver that the policy needs.
     if !variables.is_flag(Key::SkipDrivers.name()) {
         names.push(DISABLE_DRIVERS);
