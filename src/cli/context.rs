@@ -9,7 +9,9 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
-use vkpick::core::env_vars::FLATPAK_ID;
+use vkpick::core::env_vars::{
+    CONTAINER, FLATPAK_ID, IMPLICIT_LAYER_PATH, STEAMS_CONTAINER, XDG_CONFIG_HOME,
+};
 use vkpick::core::policy::external::GRAPHICS_SETTINGS;
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
@@ -20,6 +22,7 @@ use vkpick::system::settings;
 use crate::loader::Layers;
 use crate::probe::{Enumeration, Prober};
 use crate::program_match::ProgramMatch;
+use crate::steam::{Catalogue, FLATPAK_STEAM, Packaging};
 
 /// What may keep a program from seeing the files that we see.
 #[derive(Clone, Default, PartialEq)]
@@ -28,8 +31,23 @@ pub enum Sandbox {
     None,
     /// With the application's ID.
     Flatpak(String),
+    Snap,
     /// A running process, whose root directory can be reached under this path.
     Root(PathBuf),
+}
+
+impl Sandbox {
+    pub fn of_steam(packaging: Packaging) -> Self {
+        match packaging {
+            Packaging::Native => Self::None,
+            Packaging::Flatpak => Self::Flatpak(FLATPAK_STEAM.to_owned()),
+            Packaging::Snap => Self::Snap,
+        }
+    }
+}
+
+fn is_steams_container(environment: &Environment) -> bool {
+    environment.get(CONTAINER).as_deref() == Some(STEAMS_CONTAINER)
 }
 
 #[derive(Clone)]
@@ -43,6 +61,7 @@ pub struct Context {
     files: Rc<OnceCell<Sources>>,
     sources: OnceCell<Sources>,
     layers: Rc<OnceCell<Layers>>,
+    steam: Rc<OnceCell<Catalogue>>,
 }
 
 impl Context {
@@ -57,6 +76,7 @@ impl Context {
             files: Rc::default(),
             sources: OnceCell::new(),
             layers: Rc::default(),
+            steam: Rc::default(),
         }
     }
 
@@ -75,7 +95,7 @@ impl Context {
         if environment != self.environment {
             derived.layers = Rc::default();
         }
-        if settings::named_policy(&environment) != settings::named_policy(&self.environment) {
+        if settings::user_policy(&environment) != settings::user_policy(&self.environment) {
             derived.files = Rc::default();
         }
         derived.environment = environment;
@@ -88,8 +108,12 @@ impl Context {
 
     pub fn for_programs(&self, programs: &ProgramMatch) -> Self {
         let facts = programs.describe(Subject::Program, self.facts.clone());
-        self.with_facts(programs.describe(Subject::Surroundings, facts))
-            .with_variables(&programs.environment())
+        let packaging = programs.games().map(|id| self.steam().packaging(id)).max();
+        Self {
+            sandbox: packaging.map_or(Sandbox::None, Sandbox::of_steam),
+            ..self.with_facts(programs.describe(Subject::Surroundings, facts))
+        }
+        .with_variables(&programs.environment())
     }
 
     pub fn for_process(&self, process: &Running) -> Self {
@@ -101,23 +125,35 @@ impl Context {
             .clone()
             .with(Fact::Exe, names)
             .with(Fact::Args, process.command_line.iter().skip(1));
-        let sandbox = if process.root.join(".flatpak-info").exists() {
-            Sandbox::Flatpak(
-                process
-                    .environment
-                    .get(FLATPAK_ID)
-                    .unwrap_or("APP".to_owned()),
-            )
-        } else {
-            Sandbox::Root(process.root.clone())
-        };
+        let mut environment = process.environment.clone();
+        let mut sandbox = Sandbox::Root(process.root.clone());
+        if process.root.join(".flatpak-info").exists() {
+            sandbox = Sandbox::Flatpak(environment.get(FLATPAK_ID).unwrap_or("APP".to_owned()));
+            // `install --flatpak` shows the user's own policy in that directory.
+            environment.unset(XDG_CONFIG_HOME);
+        } else if environment
+            .get("HOME")
+            .is_some_and(|home| home.contains("/snap/"))
+        {
+            sandbox = Sandbox::Snap;
+        } else if is_steams_container(&environment) {
+            // It brings the host's layers in, so those are what counts.
+            sandbox = Sandbox::None;
+            environment.unset(IMPLICIT_LAYER_PATH);
+        }
         Self {
             sandbox,
             bitness: process.bitness.unwrap_or(self.bitness),
-            ..self
-                .with_facts(facts)
-                .in_environment(process.environment.clone())
+            ..self.with_facts(facts).in_environment(environment)
         }
+    }
+
+    pub fn is_in_steams_container(&self) -> bool {
+        is_steams_container(&self.environment)
+    }
+
+    pub fn steam(&self) -> &Catalogue {
+        self.steam.get_or_init(Catalogue::read)
     }
 
     /// For an environment that may change which devices there are.

@@ -4,6 +4,7 @@
 
 mod args;
 mod commands;
+mod compute_lists;
 mod context;
 mod diagnostic;
 mod files;

@@ -5,12 +5,12 @@ use serde_json::json;
 use toml_edit::{Item, TableLike};
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
 use vkpick::core::policy::{Fact, Facts, normal_key};
-use vkpick::core::text::{file_name, joined, quoted};
+use vkpick::core::text::{file_name, joined, printable, quoted};
 use vkpick::system::platform::{self, OWN};
 use vkpick::system::settings;
 
 use crate::program::executables;
-use crate::steam::{Game, GameId};
+use crate::steam::{GAME_ID, Game, GameId};
 
 /// The fields of a `match`. With none, it is every program.
 #[derive(Clone, Default)]
@@ -19,15 +19,30 @@ pub struct ProgramMatch {
     texts: Vec<(Fact, String)>,
     /// The name of the Steam game that it is.
     pub title: Option<String>,
+    pub is_invalid: bool,
 }
 
 pub fn is_glob(text: &str) -> bool {
     text.contains(['*', '?'])
 }
 
-/// As one word for a shell.
+/// As one word for a shell, in characters that are safe to print.
 pub fn as_a_word(text: &str) -> String {
+    if printable(text) != text {
+        let escapes: String = text.bytes().map(|byte| format!("\\{byte:03o}")).collect();
+        return format!("\"$(printf '{escapes}')\"");
+    }
     shlex::try_quote(text).map_or(text.to_owned(), Into::into)
+}
+
+/// The layer ignores case, except in a variable's name on Linux.
+fn as_matched(fact: Fact, text: &str) -> String {
+    match text.trim().split_once('=') {
+        Some((name, value)) if fact == Fact::Env && cfg!(unix) => {
+            format!("{name}={}", value.to_lowercase())
+        }
+        _ => text.trim().to_lowercase(),
+    }
 }
 
 /// One string, or a list of them.
@@ -54,9 +69,37 @@ impl ProgramMatch {
         self.texts.push((fact, text.to_owned()));
     }
 
-    pub fn add_game(&mut self, game: Game) {
-        self.add(Fact::Env, &format!("{}={}", game.id.variable(), game.id.0));
-        self.title = game.name;
+    pub fn add_games(&mut self, games: &[Game]) {
+        // Every variable of a match must fit, so an app and a shortcut need the one that both have.
+        let is_mixed = games
+            .windows(2)
+            .any(|pair| pair[0].id.variable() != pair[1].id.variable());
+        for game in games {
+            let variable = if is_mixed {
+                GAME_ID
+            } else {
+                game.id.variable()
+            };
+            self.add(Fact::Env, &format!("{variable}={}", game.id.0));
+        }
+        let names = joined(games.iter().flat_map(|game| &game.name), ", ");
+        self.title = (!names.is_empty()).then_some(names);
+    }
+
+    pub fn games(&self) -> impl Iterator<Item = GameId> {
+        let variables = self
+            .texts(Fact::Env)
+            .into_iter()
+            .filter_map(|text| text.split_once('='));
+        variables.filter_map(|(name, value)| GameId::in_variable(name, value))
+    }
+
+    /// For a section whose `match` is missing or has an error. It stands for no program.
+    pub fn invalid() -> Self {
+        Self {
+            is_invalid: true,
+            ..Self::default()
+        }
     }
 
     pub fn of_match(fields: &dyn TableLike) -> Self {
@@ -66,7 +109,7 @@ impl ProgramMatch {
                 .iter()
                 .find(|fact| fact.field().name == normal_key(name))
             else {
-                continue;
+                return Self::invalid();
             };
             let Some(variables) = item.as_table_like() else {
                 for text in texts_in(item) {
@@ -106,7 +149,7 @@ impl ProgramMatch {
     }
 
     pub fn is_every_program(&self) -> bool {
-        self.texts.is_empty()
+        self.texts.is_empty() && !self.is_invalid
     }
 
     pub fn texts(&self, fact: Fact) -> Vec<&str> {
@@ -139,13 +182,13 @@ impl ProgramMatch {
         let normal = |programs: &Self| {
             let texts = programs.texts.iter();
             let mut texts: Vec<_> = texts
-                .map(|(fact, text)| (fact.field().name, text.trim().to_lowercase()))
+                .map(|(fact, text)| (fact.field().name, as_matched(*fact, text)))
                 .collect();
             texts.sort();
             texts.dedup();
             texts
         };
-        normal(self) == normal(other)
+        !self.is_invalid && !other.is_invalid && normal(self) == normal(other)
     }
 
     pub fn focus(&self) -> Focus {
@@ -237,13 +280,12 @@ impl ProgramMatch {
         let mut flags = String::new();
         for (fact, text) in &self.texts {
             let name = fact.field().name;
-            let game = text
-                .split_once('=')
-                .and_then(|(name, value)| GameId::in_variable(name, value));
+            let game = steam_flag_for(text);
             flags += &match (fact.field().form, game) {
                 (Form::Variables, Some(id)) => format!(" --steam {}", id.0),
                 (Form::Flag, _) if text == "true" => format!(" --{name}"),
                 (Form::Flag, _) => format!(" --{name}={text}"),
+                _ if text.starts_with('-') => format!(" --{name}={}", as_a_word(text)),
                 _ => format!(" --{name} {}", as_a_word(text)),
             };
         }
@@ -251,9 +293,17 @@ impl ProgramMatch {
     }
 }
 
+/// The game whose `--steam` gives exactly this `NAME=VALUE`.
+fn steam_flag_for(text: &str) -> Option<GameId> {
+    let (_, value) = text.split_once('=')?;
+    let id = GameId::typed(value.parse().ok()?);
+    (id.0 != 0 && text == format!("{}={}", id.variable(), id.0)).then_some(id)
+}
+
 impl std::fmt::Display for ProgramMatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.title {
+            _ if self.is_invalid => f.write_str("a match with an error"),
             _ if self.is_every_program() => f.write_str("all programs"),
             Some(title) => write!(f, "{} ({title})", self.to_flags().trim_start()),
             None => f.write_str(self.to_flags().trim_start()),

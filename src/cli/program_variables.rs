@@ -4,6 +4,7 @@
 //! `GGML_VK_VISIBLE_DEVICES=1`. After `vkpick use intel`, llama.cpp's list has only a device 0, so it
 //! loses every GPU and runs on the CPU. The layer cannot see that happen, so the commands look for it.
 
+use vkpick::core::device::ids::parse_c_integer;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Fact;
 use vkpick::core::text::joined;
@@ -44,7 +45,7 @@ pub const VKD3D: Program = Program {
 enum Syntax {
     /// Indices between commas or spaces, up to the first other text. One bad index spoils them all.
     Indices,
-    /// One index. Whatever follows it is ignored.
+    /// One index, in decimal, octal or hex as in C. Whatever follows it is ignored.
     Index,
     /// Part of a name, in the same case.
     PartOfName,
@@ -102,6 +103,16 @@ fn leading_number(text: &str) -> Option<(i64, &str)> {
     Some((number, rest))
 }
 
+/// As `strtoul` reads it with base 0: the longest start of the text that is a number.
+fn leading_c_integer(text: &str) -> Option<u32> {
+    const LONGEST: usize = 32;
+    let text = text.trim_start();
+    let text = text.strip_prefix('+').unwrap_or(text);
+    (1..=LONGEST)
+        .rev()
+        .find_map(|length| parse_c_integer(text.get(..length)?))
+}
+
 fn leading_numbers(text: &str) -> Vec<i64> {
     let spaced = text.replace(',', " ");
     let mut unread = spaced.as_str();
@@ -126,7 +137,7 @@ impl Syntax {
                 let indices = leading_numbers(value);
                 !indices.is_empty() && indices.into_iter().all(exists)
             }
-            Self::Index => leading_number(value).is_some_and(|(index, _)| exists(index)),
+            Self::Index => leading_c_integer(value).is_some_and(|index| exists(index.into())),
             Self::PartOfName => devices.iter().any(|device| device.name().contains(value)),
             Self::PartOfUuid => devices
                 .iter()

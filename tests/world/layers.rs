@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use super::{Stack, Value, World, c_library, json};
+use super::{LAYER, Stack, Value, World, c_library, json};
 
 /// Searched first and last of all layer directories. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
@@ -69,3 +69,28 @@ impl World {
         self.write(&format!("{directory}/test.json"), manifest.to_string())
     }
 }
+
+impl World {
+    /// Writes the loader's settings file. Each layer is `mesa`, `unlisted`, or `off` for ours.
+    pub fn loader_settings(&self, layers: &[&str]) -> &Self {
+        let mesa = self
+            .files("share")
+            .into_iter()
+            .find(|file| file.to_lowercase().contains("mesa"))
+            .unwrap();
+        let entry = |layer: &&str| match *layer {
+            "mesa" => json!({
+                "name": "VK_LAYER_MESA_device_select", "path": self.path("share").join(&mesa),
+                "control": "auto", "treat_as_implicit_manifest": true,
+            }),
+            "off" => json!({ "name": LAYER, "path": "/none.json", "control": "off" }),
+            _ => json!({ "control": "unordered_layer_location" }),
+        };
+        let layers: Vec<Value> = layers.iter().map(entry).collect();
+        let file = json!({ "file_format_version": "1.0.0", "settings": { "layers": layers } });
+        self.write(SETTINGS_FILE, file.to_string())
+    }
+}
+
+pub const SETTINGS_FILE: &str =
+    "home/.local/share/vulkan/loader_settings.d/vk_loader_settings.json";

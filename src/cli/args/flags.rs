@@ -9,7 +9,6 @@ use vkpick::core::text::joined;
 use super::headings;
 use crate::context::Context;
 use crate::program_match::ProgramMatch;
-use crate::steam::Game;
 
 /// Implements clap's two traits for a type that has `flags`, which declares its flags, and `read`,
 /// which collects their values.
@@ -55,7 +54,7 @@ fn flag_for_fact(fact: Fact) -> Arg {
             .default_missing_value("true")
             .require_equals(true)
             .value_name("BOOL"),
-        Form::Path => flag.value_name("FILE"),
+        Form::Path => flag.value_name("FILE").action(ArgAction::Append),
         Form::Glob => flag
             .value_name("TEXT")
             .action(ArgAction::Append)
@@ -77,7 +76,7 @@ fn parse_variable(text: &str) -> Result<String, &'static str> {
 /// A flag for each match field, and `--steam`.
 pub struct ProgramArgs {
     fields: ProgramMatch,
-    steam: Option<String>,
+    steam: Vec<String>,
 }
 
 flags_from_table!(ProgramArgs);
@@ -87,6 +86,7 @@ impl ProgramArgs {
         let steam = Arg::new("steam")
             .long("steam")
             .value_name("ID_OR_NAME")
+            .action(ArgAction::Append)
             .help("The Steam game with this ID, or with this in its name")
             .help_heading(headings::PROGRAM);
         [steam]
@@ -107,22 +107,29 @@ impl ProgramArgs {
         }
         Self {
             fields,
-            steam: matches.get_one("steam").cloned(),
+            steam: matches
+                .get_many("steam")
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
         }
     }
 
-    pub fn programs(&self) -> anyhow::Result<ProgramMatch> {
-        let mut programs = self.fields.clone();
-        if let Some(text) = &self.steam {
-            programs.add_game(Game::find(text)?);
+    pub fn programs(&self, context: &Context) -> anyhow::Result<ProgramMatch> {
+        let mut games = Vec::new();
+        for text in &self.steam {
+            games.push(context.steam().find(text)?);
         }
+        let mut programs = self.fields.clone();
+        programs.add_games(&games);
         Ok(programs)
     }
 
     /// That program, started with these flags.
     pub fn context(&self, base: &Context, keys: &KeyArgs) -> anyhow::Result<Context> {
         let context = base
-            .for_programs(&self.programs()?)
+            .for_programs(&self.programs(base)?)
             .with_variables(&keys.variables());
         keys.check(context.sources())?;
         Ok(context)

@@ -185,7 +185,7 @@ pub struct RunArgs {
     /// Load the Khronos validation layer too, if it is installed
     #[arg(long, help_heading = headings::STARTING)]
     pub validate: bool,
-    /// If no device would be visible, say why and fail, without starting the program
+    /// Fail without starting the program if it would lack a device or a layer
     #[arg(long, help_heading = headings::STARTING)]
     pub check: bool,
     /// The program and its arguments

@@ -16,7 +16,7 @@ use crate::report::masks;
 /// A file that is not the user's may be a draft of the site's.
 fn authority_of(file: &Path) -> Authority {
     let real = |path: &Path| path.canonicalize().ok();
-    let is_the_users = platform::user_directory()
+    let is_the_users = platform::user_directory(&OWN)
         .and_then(|directory| Some(real(file)?.starts_with(real(&directory)?)));
     if is_the_users == Some(true) {
         Authority::User

@@ -9,7 +9,7 @@ use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
 use crate::context::Context;
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::output::{self, Page, or_dash};
 use crate::report::devices::{self, DeviceRow};
 use crate::report::view::View;
@@ -29,7 +29,7 @@ fn details(view: &View, index: usize) -> Vec<String> {
         return lines;
     }
     lines.push(format!("placed by {}", verdict.rule));
-    let additions = view.additions(device);
+    let additions = view.plan(device).additions;
     if additions.is_empty() {
         lines.push("enables nothing".to_owned());
     } else {
@@ -94,6 +94,12 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         return output::print_json(&json::describe(&view, &remarks));
     }
     let mut page = Page::default();
+    let (obstacles, remarks): (Vec<_>, Vec<_>) =
+        remarks.into_iter().partition(Diagnostic::is_problem);
+    for obstacle in &obstacles {
+        page.remark(obstacle);
+        page.line("");
+    }
     if !view.devices.is_empty() {
         let rows: Vec<DeviceRow> = view
             .decision

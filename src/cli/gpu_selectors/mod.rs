@@ -7,7 +7,7 @@ use vkpick::core::decide::same_gpu;
 use vkpick::core::device::names::driver;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Selector, Value, syntax};
-use vkpick::core::text::{joined, quoted};
+use vkpick::core::text::{joined, printable, quoted};
 use vkpick::system::platform;
 
 use crate::probe::ProbeError;
@@ -118,6 +118,11 @@ impl GpuSelectors {
             let mut gpu = GpuSelector::parse(value)?;
             if let Selector::Position(position) = gpu.selector {
                 gpu = GpuSelector::at_position(view.map_err(ProbeError::clone)?, position)?;
+            } else if let Some(instead) = near_miss::instead_of_mode(&gpu, devices) {
+                bail!(
+                    "{} is another tool's word for a mode, and names no GPU; {instead}",
+                    gpu.value
+                );
             } else if let Some(meant) = near_miss::suggestion(&gpu, devices) {
                 let word = gpu.value.text().unwrap_or_default();
                 bail!(
@@ -155,7 +160,7 @@ impl GpuSelectors {
     /// The same, without a backslash, which systemd and Docker would read differently.
     pub fn to_variable(&self, view: &View) -> Result<String> {
         let text = self.to_text();
-        if !text.contains('\\') {
+        if !printable(&text).contains('\\') {
             return Ok(text);
         }
         let mut by_identity = Vec::new();

@@ -1,4 +1,5 @@
-//! Tells a misspelt word, such as `nvidai`, from the name of a GPU that is not plugged in.
+//! Tells a misspelt word, such as `nvidai`, or another tool's word, such as `hybrid`,
+//! from the name of a GPU that is not plugged in.
 
 use vkpick::core::device::names::{TYPES, driver, vendor};
 use vkpick::core::device::{Device, DeviceInfo};
@@ -6,6 +7,53 @@ use vkpick::core::policy::Selector;
 use vkpick::core::policy::syntax::value::words;
 
 use super::GpuSelector;
+
+/// Other tools' words for a mode, and what to type instead.
+const MODES: [(&[&str], &str); 3] = [
+    (
+        &[
+            "hybrid",
+            "auto",
+            "automatic",
+            "default",
+            "ondemand",
+            "offload",
+            "optimus",
+            "prime",
+            "switchable",
+        ],
+        "to let vkpick choose, name no GPU: `vkpick use --reset` removes a saved choice",
+    ),
+    (
+        &["dedicated", "performance", "highperformance", "asusmuxdgpu"],
+        "for the card, type `discrete`",
+    ),
+    (
+        &[
+            "powersaving",
+            "powersave",
+            "lowpower",
+            "eco",
+            "internal",
+            "onboard",
+        ],
+        "for the built-in GPU, type `integrated`",
+    ),
+];
+
+/// `None` unless it is such a word, and is in no device's name.
+pub fn instead_of_mode(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<&'static str> {
+    let word = gpu
+        .value
+        .text()
+        .ok()?
+        .to_lowercase()
+        .replace(['-', '_', ' '], "");
+    let (_, instead) = MODES
+        .iter()
+        .find(|(words, _)| words.contains(&word.as_str()))?;
+    gpu.selector.select(devices).is_empty().then_some(instead)
+}
 
 /// What was probably meant, if a bare word matches no device.
 pub fn suggestion(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<String> {

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use vkpick::LAYER_NAME;
-use vkpick::system::platform::{self, tooling};
+use vkpick::system::platform::{self, OWN, tooling};
 
 use crate::diagnostic::Kind;
 use crate::files::{self, cannot};
@@ -145,7 +145,7 @@ impl Flatpak {
     pub fn share_policy(&self, page: &mut Page) -> Result<()> {
         // Flatpak passes over a directory that does not exist.
         let directory =
-            platform::user_directory().context("HOME is not set to an absolute path")?;
+            platform::user_directory(&OWN).context("HOME is not set to an absolute path")?;
         fs::create_dir_all(&directory).with_context(|| cannot("write", &directory))?;
         let private = self.config.join("vkpick/policy.toml");
         if private.exists() {

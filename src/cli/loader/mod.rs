@@ -85,8 +85,9 @@ impl Layers {
     }
 
     fn is_filtered_out(&self, layer: &str) -> bool {
-        let is_spared =
-            self.filter_covers(ENABLE_LAYERS, layer) || self.filter_covers(ALLOW_LAYERS, layer);
+        // Under a settings file, the filter that disables beats the one that enables.
+        let is_forced = self.settings.is_none() && self.filter_covers(ENABLE_LAYERS, layer);
+        let is_spared = is_forced || self.filter_covers(ALLOW_LAYERS, layer);
         self.filter_covers(DISABLE_LAYERS, layer) && !is_spared
     }
 

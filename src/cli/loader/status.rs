@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use vkpick::LAYER_NAME;
 use vkpick::core::env_vars::{
-    DISABLE_LAYERS, DISABLE_MESA_LAYER, ENABLE_LAYERS, IMPLICIT_LAYER_PATH, INSTANCE_LAYERS,
+    DISABLE_LAYERS, DISABLE_MESA_LAYER, IMPLICIT_LAYER_PATH, INSTANCE_LAYERS, STEAM_IMPORTS_LAYERS,
     VKPICK_DISABLE, VKPICK_ENABLE,
 };
 use vkpick::core::loader::LoaderVersion;
@@ -30,7 +30,10 @@ pub enum NotLoaded {
     SettingsFile(PathBuf),
     /// With the application's ID.
     Flatpak(String),
+    Snap,
     Sandbox,
+    /// Steam's container has been told to leave the host's layers out.
+    NotImported,
     NotInstalled,
     OptIn,
     /// An install that is on comes after one that is opt-in.
@@ -53,6 +56,7 @@ pub fn layer_status(context: &Context) -> Result<Placement, NotLoaded> {
     if context.is_disabled() {
         return Err(NotLoaded::Disabled);
     }
+    check_sandbox(context)?;
     let listed = settings_list(context);
     let mut entry = None;
     if let Some((file, list)) = listed {
@@ -65,7 +69,6 @@ pub fn layer_status(context: &Context) -> Result<Placement, NotLoaded> {
         if layers.is_filtered_out(LAYER_NAME) {
             return Err(NotLoaded::FilteredOut);
         }
-        check_sandbox(context)?;
         check_install(context)?;
     }
     Ok(placement(context))
@@ -77,9 +80,15 @@ fn settings_list(context: &Context) -> Option<(&Path, &[ListedLayer])> {
     Some((&file.path, file.layers_for(context.executables())?))
 }
 
-fn check_sandbox(context: &Context) -> Result<(), NotLoaded> {
+/// The part of the status that depends on the program's sandbox.
+pub fn check_sandbox(context: &Context) -> Result<(), NotLoaded> {
+    let imports_layers = context.environment.get(STEAM_IMPORTS_LAYERS).as_deref() != Some("0");
+    if context.is_in_steams_container() && !imports_layers {
+        return Err(NotLoaded::NotImported);
+    }
     match &context.sandbox {
         Sandbox::None => {}
+        Sandbox::Snap => return Err(NotLoaded::Snap),
         Sandbox::Flatpak(app) => {
             if !Flatpak::new(app).is_ok_and(|flatpak| flatpak.has_install()) {
                 return Err(NotLoaded::Flatpak(app.clone()));
@@ -108,7 +117,8 @@ pub fn check_install(context: &Context) -> Result<(), NotLoaded> {
         return Ok(());
     }
     let mut ours: Vec<&Manifest> = layers.ours().collect();
-    if ours.is_empty() && layers.environment.non_empty(IMPLICIT_LAYER_PATH).is_some() {
+    let is_search_replaced = layers.environment.non_empty(IMPLICIT_LAYER_PATH).is_some();
+    if ours.is_empty() && is_search_replaced && !context.is_in_steams_container() {
         return Err(NotLoaded::SearchReplaced);
     }
     if !ours.is_empty() && ours.iter().all(|layer| layers.awaits_opt_in(layer)) {
@@ -175,7 +185,7 @@ impl NotLoaded {
                 .cure(format!("to turn it on, unset {VKPICK_DISABLE}")),
             Self::FilteredOut => Kind::Disabled
                 .note(format!("the layer is disabled by {DISABLE_LAYERS}"))
-                .cure(format!("to turn it on, unset that or set {ENABLE_LAYERS}={LAYER_NAME}")),
+                .cure("to turn it on, unset that"),
             Self::SearchReplaced => Kind::NotInstalled
                 .problem(format!("the vkpick layer is not installed in the directories that {IMPLICIT_LAYER_PATH} names"))
                 .cure("unset that, or start programs with `vkpick run`"),
@@ -185,6 +195,12 @@ impl NotLoaded {
             Self::Flatpak(app) => Kind::Sandbox
                 .problem(format!("the Flatpak sandbox of {app} lacks the layer"))
                 .cure(format!("run `vkpick install --flatpak {app}`")),
+            Self::Snap => Kind::Sandbox
+                .problem("a snap sees neither the layer nor the policy")
+                .cure("use another package of that program, such as the distribution's or the Flatpak"),
+            Self::NotImported => Kind::Sandbox
+                .problem(format!("{STEAM_IMPORTS_LAYERS}=0 keeps the host's layers out of Steam's container"))
+                .cure("unset that"),
             Self::Sandbox => Kind::Sandbox
                 .problem("the program is in a sandbox without the layer")
                 .cure("install vkpick inside it"),

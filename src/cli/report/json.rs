@@ -45,7 +45,7 @@ fn device(view: &View, index: usize) -> Value {
     let device = &view.devices[index];
     let identity = &device.identity;
     let verdict = &view.decision.verdicts[index];
-    let (additions, mask) = (view.additions(device), view.mask(device));
+    let (additions, mask) = (view.plan(device).additions, view.mask(device));
     json!({
         "name": identity.name,
         "visible": verdict.hidden.is_none(),

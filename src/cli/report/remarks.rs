@@ -1,8 +1,11 @@
 //! The sentences that go with a list of devices.
 
+use vkpick::core::decide::runtimes::granted;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
+use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::plan::caps::Change;
+use vkpick::core::plan::lacks;
 use vkpick::core::text::joined;
 
 use super::masks;
@@ -11,6 +14,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status::{NotLoaded, layer_status};
 use crate::probe::bus;
+use crate::{compute_lists, output};
 
 /// The rules that do not do what they seem to.
 pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
@@ -54,13 +58,16 @@ pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
             Kind::NoDevice.problem("Vulkan has no device here; `vkpick doctor` may say why."),
         );
     }
-    let Err(not_loaded) = layer_status(context) else {
-        let all_hidden = "Every device is hidden, so Vulkan programs will fail to start.";
-        return view
-            .decision
-            .visible
-            .is_empty()
-            .then(|| Kind::AllHidden.problem(all_hidden));
+    let not_loaded = match (layer_status(context), view.decision.visible.len()) {
+        (Err(not_loaded), _) => not_loaded,
+        (Ok(_), 0) => {
+            return Some(
+                Kind::AllHidden
+                    .problem("Every device is hidden, so Vulkan programs will fail to start."),
+            );
+        }
+        (Ok(_), 1) => return None,
+        (Ok(placement), _) => return placement.diagnostic(),
     };
     let diagnostic = not_loaded.diagnostic();
     let sentence = match not_loaded {
@@ -73,17 +80,72 @@ pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
         NotLoaded::OptIn => {
             "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1."
         }
-        _ => return Some(diagnostic),
+        _ => return Some(diagnostic.problem_if(true)),
     };
     Some(diagnostic.kind.problem(sentence))
+}
+
+/// The features and extensions that were asked for by name, on each visible device that lacks them.
+pub fn lacking_features(view: &View) -> Vec<Diagnostic> {
+    let mut remarks = Vec::new();
+    for device in view.visible() {
+        let plan = view.plan(device);
+        for (rule, names) in plan.lacking(&view.policy) {
+            remarks.push(Kind::LackingFeature.note(lacks(device.name(), &names, &rule)));
+        }
+    }
+    remarks
+}
+
+/// The schedulers' lists that leave out a GPU which Vulkan programs get.
+pub fn ignored_allocations(context: &Context, view: &View) -> Vec<Diagnostic> {
+    let mut remarks = Vec::new();
+    if view.policy.follow_visible {
+        return remarks;
+    }
+    // The lists that `vkpick env` wrote are no scheduler's.
+    let allocation = context
+        .in_environment(compute_lists::restored(&context.environment))
+        .sources()
+        .allocation();
+    for vendor_id in [vendor::NVIDIA, vendor::AMD, vendor::INTEL] {
+        let Some(granted) = granted(vendor_id, &allocation, &view.devices) else {
+            continue;
+        };
+        let is_left_out = |index: &&usize| {
+            view.devices[**index].vendor() == vendor_id && !granted.entries.contains(index)
+        };
+        if let Some(index) = view.decision.visible.iter().find(is_left_out) {
+            let (lists, name) = (
+                joined(&granted.variables, " and "),
+                name_and_address(&view.devices[*index]),
+            );
+            let cause = format!("Vulkan ignores {lists}, so its programs still get {name}");
+            remarks.push(
+                Kind::IgnoredAllocation
+                    .note(cause)
+                    .cure("follow_visible = true makes them keep to that list"),
+            );
+        }
+    }
+    remarks
 }
 
 pub fn missing_gpus(view: &View) -> Option<Diagnostic> {
     bus::remark_on(&bus::gpus_without_device(&view.devices))
 }
 
+/// For a command that fails for lack of a GPU.
+pub fn warn_of_missing_gpus(context: &Context) {
+    if let Ok(enumeration) = context.prober.all_devices()
+        && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))
+    {
+        output::warn(&remark);
+    }
+}
+
 /// With the address, since identical cards have one name.
-fn name_and_address(device: &DeviceInfo) -> String {
+pub fn name_and_address(device: &DeviceInfo) -> String {
     match device.pci() {
         Some(address) => format!("{} at {address}", device.name()),
         None => device.name().to_owned(),
@@ -126,6 +188,8 @@ pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
     if let Some(difference) = difference_with_windows(view, windowed) {
         remarks.push(Kind::Exception.note(difference));
     }
+    remarks.extend(lacking_features(view));
+    remarks.extend(ignored_allocations(context, view));
     remarks.extend(missing_gpus(view));
     remarks.extend(obstacle(context, view));
     remarks

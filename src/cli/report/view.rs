@@ -6,7 +6,7 @@ use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
 use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::loader::LoaderVersion;
-use vkpick::core::plan::{Additions, InstanceConfig, Mask, Request, plan};
+use vkpick::core::plan::{InstanceConfig, Mask, Plan, Request, plan};
 use vkpick::core::policy::external::read_force_default;
 use vkpick::core::policy::{Key, Policy, PolicyError, Sources, Statement};
 use vkpick::core::registry::Api;
@@ -109,22 +109,23 @@ impl View {
     }
 
     /// What is added for a program that asks for nothing.
-    pub fn additions(&self, device: &DeviceInfo) -> Additions {
+    pub fn plan(&self, device: &DeviceInfo) -> Plan {
         let device = &Watched::new(device);
         let asked = InstanceConfig::bare(self.api.unwrap_or(device.api()), self.loader);
         let (config, _) = asked.planned(&self.policy);
+        let members = std::slice::from_ref(device);
         let plan = plan(
             &self.policy,
             &config,
-            std::slice::from_ref(device),
+            members,
             &[&self.mask(device)],
             &Request::default(),
         );
         // Only now, because planning is what reads the extensions.
         if device.has_failed() {
-            Additions::default()
+            Plan::default()
         } else {
-            plan.additions
+            plan
         }
     }
 }

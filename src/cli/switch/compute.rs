@@ -12,6 +12,7 @@ use vkpick::core::env_vars::{
 use vkpick::core::text::joined;
 
 use super::{ChosenGpus, Switch};
+use crate::report::remarks::name_and_address;
 
 impl ChosenGpus<'_> {
     fn chosen_of(&self, vendor_id: u32) -> Vec<usize> {
@@ -30,7 +31,7 @@ impl ChosenGpus<'_> {
         variable: &str,
         switch: &mut Switch,
     ) -> Option<String> {
-        let allocation = self.sources.allocation();
+        let allocation = self.context.sources().allocation();
         if let Some(granted) = granted(vendor_id, &allocation, self.devices) {
             let variables = joined(&granted.variables, " and ");
             if !granted.is_exact {
@@ -40,7 +41,7 @@ impl ChosenGpus<'_> {
                 return None;
             }
             if let Some(left_out) = gpus.iter().find(|gpu| !granted.entries.contains(gpu)) {
-                let name = self.devices[*left_out].name();
+                let name = name_and_address(&self.devices[*left_out]);
                 switch.warn(format!("{variables} leaves out {name}; it stays as it is, since a scheduler may have set it"));
                 return None;
             }
@@ -75,7 +76,7 @@ pub(super) fn steer_cuda(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
         keep_hip_from_cudas_variable(
             count(
                 vendor::AMD,
-                &gpus_to_use.sources.allocation(),
+                &gpus_to_use.context.sources().allocation(),
                 gpus_to_use.devices,
             ),
             switch,
@@ -84,15 +85,28 @@ pub(super) fn steer_cuda(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     switch.environment.set(CUDA_VARIABLE, &list);
 }
 
+/// Whether these GPUs are certain to be among those that ROCm's OpenCL gets.
+fn is_within_ordinal(gpus_to_use: &ChosenGpus<'_>, gpus: &[usize]) -> bool {
+    let context = gpus_to_use.context;
+    let Some(ordinal) = context.environment.get(ROCM_ORDINAL) else {
+        return true;
+    };
+    // It counts as HIP's variable does.
+    let as_hips = context.with_variables(&[(HIP_VARIABLE.to_owned(), ordinal)]);
+    granted(
+        vendor::AMD,
+        &as_hips.sources().allocation(),
+        gpus_to_use.devices,
+    )
+    .is_some_and(|granted| granted.is_exact && gpus.iter().all(|gpu| granted.entries.contains(gpu)))
+}
+
 pub(super) fn steer_rocm(gpus_to_use: &ChosenGpus<'_>, switch: &mut Switch) {
     let gpus = gpus_to_use.chosen_of(vendor::AMD);
     if gpus.is_empty() {
         return;
     }
-    if switch.environment.has(ROCM_ORDINAL)
-        && !switch.environment.has(ROCR_VARIABLE)
-        && !switch.environment.has(HIP_VARIABLE)
-    {
+    if !is_within_ordinal(gpus_to_use, &gpus) {
         switch.warn(format!(
             "{ROCM_ORDINAL} stays as it is, since a scheduler may have set it, so ROCm is not moved"
         ));

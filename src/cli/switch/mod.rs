@@ -8,21 +8,24 @@ mod compute;
 mod opengl;
 
 use anyhow::{Result, bail};
+use vkpick::core::decide::runtimes::granted;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::env_vars::{
     DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, GL_SOFTWARE, GLX_FORCED_VENDOR, GLX_VENDOR,
     OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
 };
 use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
-use vkpick::core::policy::{Key, Sources, Variables};
+use vkpick::core::policy::{Key, Variables};
 use vkpick::core::registry::System;
 use vkpick::core::text::joined;
 use vkpick::system::platform::Environment;
 
+use crate::compute_lists;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::gpu_selectors::GpuSelectors;
+use crate::gpu_selectors::{GpuSelector, GpuSelectors};
 use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};
+use crate::report::remarks::warn_of_missing_gpus;
 use crate::report::view::{View, overridden_by};
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
@@ -37,7 +40,7 @@ const APIS: [(System, Steer); 4] = [
 
 /// The GPUs to switch to, among all.
 struct ChosenGpus<'a> {
-    sources: &'a Sources,
+    context: &'a Context,
     devices: &'a [DeviceInfo],
     /// In Vulkan's order; never empty.
     chosen: Vec<usize>,
@@ -76,6 +79,29 @@ fn preferring(context: &Context, prefer: &str) -> Context {
     context.with_variables(&variables)
 }
 
+/// The matching devices that a scheduler's list holds, in the order of the selectors. It is empty
+/// unless a list leaves out another that matches.
+fn given_to_the_job(context: &Context, view: &View, selectors: &GpuSelectors) -> Vec<usize> {
+    let allocation = context.sources().allocation();
+    let (mut given, mut has_left_one_out) = (Vec::new(), false);
+    for index in selectors
+        .0
+        .iter()
+        .flat_map(|gpu| gpu.selector.select(&view.devices))
+    {
+        let Some(granted) = granted(view.devices[index].vendor(), &allocation, &view.devices)
+        else {
+            continue;
+        };
+        if !granted.entries.contains(&index) {
+            has_left_one_out = true;
+        } else if view.decision.verdicts[index].position.is_some() && !given.contains(&index) {
+            given.push(index);
+        }
+    }
+    if has_left_one_out { given } else { Vec::new() }
+}
+
 fn find(text: &str, context: &Context, environment: &Environment) -> Result<Found> {
     let context = context
         .in_environment(opengl::with_nvidias_egl(environment))
@@ -83,12 +109,21 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
     let enumeration = context.enumeration()?;
     // Positions are those that `vkpick list` shows.
     let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
-    let selectors = GpuSelectors::read(text, Ok(&as_listed))?;
+    let mut selectors = GpuSelectors::read(text, Ok(&as_listed))?;
+    let mut matching = selectors.select(&as_listed.devices);
+    let given = given_to_the_job(&context, &as_listed, &selectors);
+    if !given.is_empty() {
+        for (place, index) in given.iter().enumerate() {
+            selectors
+                .0
+                .insert(place, GpuSelector::for_device(&as_listed, *index)?);
+        }
+        matching = given;
+    }
     let prefer = selectors.to_variable(&as_listed)?;
 
     let context = preferring(&context, &prefer);
     let view = View::as_if_on(&context, &enumeration);
-    let matching = selectors.select(&view.devices);
     let mut chosen = view.decision.visible.clone();
     chosen.retain(|index| matching.contains(index));
     if chosen.is_empty() {
@@ -143,14 +178,17 @@ fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
 impl Switch {
     /// It fails if no device that may be shown matches `text`.
     pub fn to(text: &str, context: &Context) -> Result<Self> {
-        let mut environment = context.environment.clone();
+        let mut environment = compute_lists::restored(&context.environment);
         for name in always_cleared() {
             environment.unset(name);
         }
         let found = match find(text, context, &environment) {
             Ok(found) => found,
-            Err(error) => find_among_all_drivers(text, context, &mut environment).ok_or(error)?,
+            Err(error) => find_among_all_drivers(text, context, &mut environment)
+                .ok_or(error)
+                .inspect_err(|_| warn_of_missing_gpus(context))?,
         };
+        let before = environment.clone();
         let mut switch = Self {
             keys: found.keys,
             environment,
@@ -163,7 +201,7 @@ impl Switch {
                 .push(Kind::Override.problem(format!("Vulkan will not follow: {rule}")));
         }
         let gpus_to_use = ChosenGpus {
-            sources,
+            context: &found.context,
             devices: &found.view.devices,
             chosen: found.chosen,
         };
@@ -172,6 +210,7 @@ impl Switch {
                 steer(&gpus_to_use, &mut switch);
             }
         }
+        compute_lists::mark_changes(&before, &mut switch.environment);
         Ok(switch)
     }
 

@@ -79,7 +79,7 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
     );
     if let Some(card) = nvidia_with_the_screen(devices) {
         switch.warn(format!(
-            "OpenGL through GLX cannot be moved off {}, which drives the screen",
+            "OpenGL cannot be moved off {}, which drives the screen: neither GLX nor EGL follows in a window",
             card.name()
         ));
     }

@@ -21,6 +21,8 @@ pub enum RecordFile {
 #[derive(Clone, Default)]
 pub struct Running {
     pub pid: u32,
+    /// Whether another user owns it.
+    pub is_anothers: bool,
     pub exe: String,
     /// With `argv[0]`.
     pub command_line: Vec<String>,

@@ -10,7 +10,7 @@ use crate::system::platform::{self, Environment};
 const POLICY: &str = "policy.toml";
 const DROP_INS: &str = "policy.d";
 const MAX_FILES: usize = 100;
-const MAX_POLICY_MIB: u64 = 1;
+pub const MAX_POLICY_MIB: u64 = 1;
 /// The site's files may together hold this many times what one file may, and so may the user's.
 const FILES_WORTH: usize = 4;
 
@@ -28,7 +28,7 @@ pub fn user_policy(environment: &Environment) -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
-    named_policy(environment).or_else(|| Some(platform::user_directory()?.join(POLICY)))
+    named_policy(environment).or_else(|| Some(platform::user_directory(environment)?.join(POLICY)))
 }
 
 /// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
@@ -66,7 +66,7 @@ pub fn policy_files(environment: &Environment) -> Vec<(Authority, PathBuf)> {
         Some(named) if site.contains(&named) => Vec::new(),
         Some(named) => vec![named],
         None if platform::is_privileged() => Vec::new(),
-        None => files_in(platform::user_directory()),
+        None => files_in(platform::user_directory(environment)),
     };
     let site = site.into_iter().map(|path| (Authority::Site, path));
     let user = user.into_iter().map(|path| (Authority::User, path));

@@ -7,7 +7,9 @@ use crate::core::env_vars::VKPICK_DISABLE;
 use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
 use crate::core::policy::{Fact, Variables};
-pub use files::{load_from, named_policy, policy_files, read_policy, source_of, user_policy};
+pub use files::{
+    MAX_POLICY_MIB, load_from, named_policy, policy_files, read_policy, source_of, user_policy,
+};
 
 /// The loader honours the variable only for an implicit layer that nobody names.
 pub fn is_disabled(environment: &Environment) -> bool {

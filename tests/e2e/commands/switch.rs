@@ -56,7 +56,7 @@ const CASES: [Case; 10] = [
     case(RADEONS, Some(5), "7900", "DRI_PRIME=pci-0000_03_00_0 ROCR_VISIBLE_DEVICES=GPU-0000000000000abc", "rx7900@3 780m@5"),
     case(RADEONS, Some(5), "igpu,dgpu", "DRI_PRIME=pci-0000_05_00_0 ROCR_VISIBLE_DEVICES=0,GPU-0000000000000abc", "780m@5"),
     case(LAPTOP, Some(1), "nvidia", "CUDA_VISIBLE_DEVICES=#1", "rtx3060@1 iris@0"),
-    Case { warning: Some("GLX cannot be moved off NVIDIA"),
+    Case { warning: Some("neither GLX nor EGL"),
         ..case(LAPTOP, Some(1), "intel", "DRI_PRIME=pci-0000_00_00_0 ZE_AFFINITY_MASK=0", "iris@0") },
     Case { warning: Some("second NVIDIA card"),
         ..case(NODE, None, "2,0", "CUDA_VISIBLE_DEVICES=#3,#1", "a100@3 a100@1 a100@2 a100@4") },
@@ -145,7 +145,7 @@ fn an_allocation_is_narrowed_but_never_widened() {
     for (given, choice, stays) in [
         ("2,3", "3", false),
         ("2,3", "1", true),
-        ("2,3", "a100", true),
+        ("3", "a100", false),
         ("", "0", true),
         ("MIG-GPU-a1a1/1/0", "0", true),
     ] {

@@ -1,5 +1,8 @@
 //! Advice on programs that a choice would not reach.
 
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::core::device::Device;
 use vkpick::core::device::names::driver;
@@ -7,11 +10,12 @@ use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::external::asks_for_zink;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
-use vkpick::core::record::InstanceRecord;
-use vkpick::core::text::{file_name, joined, shortened};
-use vkpick::system::platform::tooling;
+use vkpick::core::text::{file_name, joined, quoted, shortened};
+use vkpick::system::platform::{self, tooling};
 
+use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::status::layer_status;
 use crate::process::Process;
 use crate::program::locate;
 use crate::program_match::{ProgramMatch, is_glob};
@@ -42,32 +46,79 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
 }
 
 pub fn on_running(process: &Process) -> Vec<Diagnostic> {
-    let mut advice = vec![format!(
+    let restart = format!(
         "{} keeps its GPU while it runs, so it must start again.",
         process.short_name()
-    )];
-    match (&process.record, process.main_instance()) {
-        (Err(cause), _) if process.running.layer.is_none() => {
-            advice.push(format!("The choice may not reach it ({cause})."))
-        }
-        (
-            _,
-            Some(InstanceRecord {
-                passthrough: Some(rule),
-                ..
-            }),
-        ) => {
-            advice.push(format!(
-                "{} beats this choice; a section with passthrough = false lifts that.",
-                rule.text
-            ));
-        }
-        _ => {}
+    );
+    let mut advice = vec![Kind::Exception.note(restart)];
+    // Any cause that can be told from outside has been given already.
+    if let Err(cause) = &process.record
+        && process.running.layer.is_none()
+        && layer_status(&process.context).is_ok()
+    {
+        advice.push(Kind::Exception.note(format!("The choice may not reach it ({cause}).")));
     }
     advice
+}
+
+/// A launcher's label, such as "Cube Game", is often taken for the program's name.
+pub fn on_unknown_names(programs: &ProgramMatch) -> Vec<Diagnostic> {
+    let mut names = programs.texts(Fact::Exe);
+    names.retain(|name| {
+        !is_glob(name) && locate(name.as_ref()).is_none() && !Path::new(name).is_file()
+    });
+    if !names.is_empty() {
+        let running = tooling::running_names();
+        names.retain(|name| {
+            !running
+                .iter()
+                .any(|path| file_name(path).eq_ignore_ascii_case(file_name(name)))
+        });
+    }
+    let remark = |name: &str| {
+        Kind::UnknownProgram
+            .note(format!(
+                "no program named {} is on PATH or running, so the name is unchecked",
+                quoted(name)
+            ))
+            .cure("while the program runs, `vkpick ps` shows its name")
+    };
+    names.into_iter().map(remark).collect()
+}
+
+/// The command line of a desktop entry, which is given by its path or its name.
+fn exec_line(entry: &str, context: &Context) -> Option<String> {
+    let mut paths = vec![PathBuf::from(entry)];
+    for directory in tooling::application_directories(&context.environment) {
+        paths.push(directory.join(entry));
+    }
+    let bytes = paths
         .iter()
-        .map(|cause| Kind::Exception.note(cause))
-        .collect()
+        .find_map(|path| platform::read_small_file(path, 1).ok())?;
+    let text = String::from_utf8_lossy(&bytes);
+    text.lines()
+        .find_map(|line| Some(line.strip_prefix("Exec=")?.to_owned()))
+}
+
+pub fn refuse_desktop_entries(programs: &ProgramMatch, context: &Context) -> Result<()> {
+    for entry in programs.texts(Fact::Exe) {
+        // Some programs have such a name too.
+        let is_a_binary =
+            locate(entry.as_ref()).is_some_and(|file| tooling::bitness(&file).is_some());
+        if !entry.to_lowercase().ends_with(".desktop") || is_a_binary {
+            continue;
+        }
+        let words = exec_line(entry, context)
+            .and_then(|line| shlex::split(&line))
+            .unwrap_or_default();
+        let is_the_program = |word: &&String| file_name(word) != "env" && !word.contains('=');
+        let instead = match words.iter().find(is_the_program) {
+            Some(program) => format!("it starts {}", file_name(program)),
+            None => "its `Exec=` line names the program".to_owned(),
+        };
+        bail!("--exe takes a program's file name, and {entry} is a desktop entry; {instead}");
+    }
+    Ok(())
 }
 
 /// Names the programs with built-in passthrough that the choice is meant for.

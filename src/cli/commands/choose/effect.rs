@@ -1,20 +1,61 @@
 //! Tells what a saved choice comes to.
 
+use std::path::Path;
+
 use vkpick::core::decide::{decide, is_excepted, outranks};
 use vkpick::core::device::Device;
+use vkpick::core::env_vars::{VKPICK_CONFIG, XDG_CONFIG_HOME};
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::{Matches, Section};
 use vkpick::core::policy::{Fact, Facts, Sources};
+use vkpick::system::settings;
 
 use super::advice;
 use crate::context::Context;
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::GpuSelectors;
+use crate::loader::status::layer_status;
 use crate::output::{self, Page};
-use crate::probe::Enumeration;
+use crate::process::Process;
 use crate::program_match::ProgramMatch;
 use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
+
+/// What keeps a choice in the file at `path` from reaching the program at all.
+pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Option<Diagnostic> {
+    const CONSEQUENCE: &str = "the choice has no effect yet";
+    if let Some(process) = process
+        && process.running.is_anothers
+    {
+        let cause = format!(
+            "process {} is another user's, whose programs do not read {}",
+            process.running.pid,
+            path.display()
+        );
+        return Some(
+            Kind::OtherPolicy
+                .problem(cause)
+                .cure("run this command as that user"),
+        );
+    }
+    if let Err(not_loaded) = layer_status(context) {
+        return Some(not_loaded.diagnostic().so(CONSEQUENCE));
+    }
+    let theirs = settings::user_policy(&context.environment);
+    if theirs.as_deref() == Some(path) {
+        return None;
+    }
+    let theirs = theirs.map_or("no user's policy".to_owned(), |file| {
+        file.display().to_string()
+    });
+    let found = Kind::OtherPolicy.problem(format!(
+        "the program reads {theirs}, and not {}",
+        path.display()
+    ));
+    Some(found.so(CONSEQUENCE).cure(format!(
+        "run this command with the program's own {VKPICK_CONFIG}, HOME and {XDG_CONFIG_HOME}"
+    )))
+}
 
 /// Says which device is first, and which are hidden.
 pub fn write_list(page: &mut Page, view: &View) {
@@ -41,34 +82,32 @@ pub fn of_choice(
     context: &Context,
     programs: &ProgramMatch,
     selectors: &GpuSelectors,
-    enumeration: &Enumeration,
+    view: &View,
 ) {
     let sources = context.sources();
-    let view = View::as_if_on(context, enumeration);
-    write_list(page, &view);
+    write_list(page, view);
 
     let chosen = selectors.select(&view.devices);
     for refusal in &view.policy.refusals {
         page.remark(&Kind::IneffectiveRule.note(refusal));
     }
-    if let Some(rule) = overridden_by(sources, &view, &chosen) {
+    if let Some(rule) = overridden_by(sources, view, &chosen) {
         output::warn(&Kind::Override.problem(format!("the choice has no effect: {rule}")));
     } else if !chosen.is_empty() {
         let choice = WinningChoice {
             programs,
             sources,
             facts: &context.facts,
-            view: &view,
+            view,
             chosen: &chosen,
         };
         for exception in choice.exceptions() {
             page.remark(&Kind::Exception.note(exception));
         }
     }
-    let obstacle = remarks::obstacle(context, &view);
-    for remark in obstacle
+    for remark in remarks::missing_gpus(view)
         .iter()
-        .chain(&advice::all(programs, sources, &view))
+        .chain(&advice::all(programs, sources, view))
     {
         page.remark(remark);
     }

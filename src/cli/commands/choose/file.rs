@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use vkpick::core::policy::{Authority, Source, syntax};
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
@@ -46,6 +46,12 @@ fn change_locked<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) ->
     let mut editor = Editor::new(&before);
     let outcome = edit(&mut editor).with_context(|| cannot("edit", path))?;
     let after = editor.finish();
+    let limit = settings::MAX_POLICY_MIB;
+    ensure!(
+        after.len() as u64 <= limit << 20,
+        "{} would be larger than {limit} MiB, and programs would then ignore all of it",
+        path.display()
+    );
     check(&after, &source).with_context(|| cannot("edit", path))?;
     if after != before {
         files::rewrite(path, before.as_bytes(), after.as_bytes())

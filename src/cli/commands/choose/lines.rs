@@ -8,6 +8,7 @@ use vkpick::core::policy::normal_key;
 
 /// Starts the comment on a line that `use` wrote.
 pub const MARK: &str = "# vkpick use";
+pub const ONLY_NOTE: &str = " --only";
 /// The keys that make up a choice.
 pub const CHOICE_KEYS: [&str; 4] = ["prefer", "insist", "limit", "pin"];
 
@@ -37,10 +38,15 @@ pub struct Line {
     pub comments: Vec<String>,
 }
 
-/// What follows the mark, if the comment is ours.
-pub fn note_in(comment: &str) -> Option<&str> {
-    let note = comment.strip_prefix(MARK)?;
-    (note.is_empty() || note.starts_with([' ', ':'])).then_some(note)
+/// If the comment starts with our mark: the note that we put after it, and what the user has added.
+pub fn split_ours(comment: &str) -> Option<(&str, &str)> {
+    let rest = comment.strip_prefix(MARK)?;
+    if rest.starts_with(':') {
+        let end = rest.find(" # ").or(rest.find("  #")).unwrap_or(rest.len());
+        return Some((rest[..end].trim_end(), rest[end..].trim_start()));
+    }
+    let rest = rest.strip_prefix(ONLY_NOTE).unwrap_or(rest);
+    (rest.is_empty() || rest.starts_with(' ')).then_some(("", rest.trim_start()))
 }
 
 impl Line {
@@ -51,7 +57,7 @@ impl Line {
             && self
                 .comments
                 .iter()
-                .any(|comment| note_in(comment).is_some())
+                .any(|comment| split_ours(comment).is_some())
     }
 
     pub fn sets(&self, place: Place, key: &str) -> bool {

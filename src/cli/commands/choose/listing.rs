@@ -14,7 +14,9 @@ use super::saved::{self, Saved};
 use super::{file, lines};
 use crate::context::Context;
 use crate::diagnostic::Kind;
+use crate::loader::status::layer_status;
 use crate::output::{self, Page};
+use crate::probe::bus;
 use crate::report::view::{View, overridden_by};
 
 pub struct ListedChoice {
@@ -35,31 +37,44 @@ fn typed(item: &Value) -> String {
     item.text().map_or(item.to_string(), str::to_owned)
 }
 
+/// The device that the choice's programs get first, and why that is not the one that it names.
+/// The error says why that cannot be told, or why the choice does not reach them.
+fn effect_of(
+    choice: &Saved,
+    context: &Context,
+) -> Result<(Option<String>, Option<String>), String> {
+    if choice.programs.is_invalid {
+        return Err("it is skipped; `vkpick check` names the error".to_owned());
+    }
+    let enumeration = context
+        .prober
+        .all_devices()
+        .map_err(|failure| failure.to_string())?;
+    let context = context.for_programs(&choice.programs);
+    let placement = layer_status(&context).map_err(|cause| cause.diagnostic().to_string())?;
+    let view = View::as_if_on(&context, &enumeration);
+    if let Some(below_mesa) = placement.diagnostic()
+        && view.decision.visible.len() > 1
+    {
+        return Err(below_mesa.to_string());
+    }
+    let selectors = preferred(choice)
+        .iter()
+        .flat_map(|item| Selector::parse(item, platform::find_node));
+    let chosen = Selector::Any(selectors.collect()).select(&view.devices);
+    let gpu = view.visible().next().map(|device| device.name().to_owned());
+    if chosen.is_empty() {
+        return Ok((gpu, Some("it matches no device now".to_owned())));
+    }
+    Ok((gpu, overridden_by(context.sources(), &view, &chosen)))
+}
+
 impl ListedChoice {
     fn new(choice: Saved, file: PathBuf, context: &Context) -> Self {
-        let enumeration = match context.prober.all_devices() {
-            Ok(enumeration) => enumeration,
-            Err(failure) => {
-                return Self {
-                    choice,
-                    file,
-                    gpu: None,
-                    remark: Some(failure.to_string()),
-                };
-            }
+        let (gpu, remark) = match effect_of(&choice, context) {
+            Ok((gpu, remark)) => (gpu, remark),
+            Err(obstacle) => (None, Some(obstacle)),
         };
-        let context = context.for_programs(&choice.programs);
-        let view = View::as_if_on(&context, &enumeration);
-        let selectors = preferred(&choice)
-            .iter()
-            .flat_map(|item| Selector::parse(item, platform::find_node));
-        let chosen = Selector::Any(selectors.collect()).select(&view.devices);
-        let remark = if chosen.is_empty() {
-            Some("it matches no device now".to_owned())
-        } else {
-            overridden_by(context.sources(), &view, &chosen)
-        };
-        let gpu = view.visible().next().map(|device| device.name().to_owned());
         Self {
             choice,
             file,
@@ -144,6 +159,11 @@ pub fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
         );
     } else {
         write_table(&mut page, &listed);
+    }
+    if let Ok(enumeration) = context.prober.all_devices()
+        && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))
+    {
+        page.remark(&remark);
     }
     page.print()
 }

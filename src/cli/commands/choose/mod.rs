@@ -21,16 +21,17 @@ use crate::args::UseArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
+use crate::loader::status::layer_status;
 use crate::output::{self, Page};
-use crate::probe::Enumeration;
 use crate::process::Process;
 use crate::program_match::{ProgramMatch, as_a_word};
+use crate::report::remarks;
 use crate::report::view::View;
 use edit::ChoiceLine;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let context = &Context::new(None);
-    let mut programs = args.program.programs()?;
+    let mut programs = args.program.programs(context)?;
     let process = args
         .pid
         .map(|pid| Process::with_id(context, pid))
@@ -86,7 +87,7 @@ fn settings_for(
     ];
     if args.only {
         settings.push(ChoiceLine {
-            note: " --only".to_owned(),
+            note: lines::ONLY_NOTE.to_owned(),
             ..ChoiceLine::new("limit", selectors.0.len())
         });
     }
@@ -98,18 +99,15 @@ fn settings_for(
 }
 
 /// Warns of each item that matches no device.
-fn warn_of_absent_gpus(
-    selectors: &GpuSelectors,
-    enumeration: &Enumeration,
-    replaced: Option<&str>,
-) {
+fn warn_of_absent_gpus(selectors: &GpuSelectors, view: &View, replaced: &[String]) {
     let absent = selectors
         .0
         .iter()
-        .filter(|gpu| gpu.selector.select(&enumeration.devices).is_empty());
+        .filter(|gpu| gpu.selector.select(&view.devices).is_empty());
     for value in absent.map(|gpu| &gpu.value) {
         let instead = replaced
-            .map(|old| format!(" in place of prefer = {old}"))
+            .first()
+            .map(|old| format!(" in place of {old}"))
             .unwrap_or_default();
         output::warn(&Kind::AbsentGpu.problem(format!(
             "{value} matches nothing now; it is saved{instead}, and is skipped until it does"
@@ -125,6 +123,7 @@ fn save(
     args: &UseArgs,
 ) -> Result<ExitCode> {
     let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
+    advice::refuse_desktop_entries(programs, context)?;
     let selectors = read_selectors(context, text, programs)?;
     let settings = settings_for(&selectors, programs, args);
     let replaced = file::change(&path, |editor| editor.save(&saved_programs, &settings))?;
@@ -132,6 +131,19 @@ fn save(
     context.prober.prepare_for_layer(context.sources());
 
     let mut page = Page::default();
+    let target = match process {
+        Some(process) => process.full_context().reading_anew(),
+        None => context.for_programs(programs),
+    };
+    let view = context
+        .prober
+        .all_devices()
+        .map(|enumeration| View::as_if_on(&target, &enumeration));
+    let obstacle = effect::obstacle(&target, process, &path);
+    let can_arrive = obstacle.is_none();
+    if let Some(obstacle) = obstacle.or_else(|| remarks::obstacle(&target, view.as_ref().ok()?)) {
+        page.remark(&obstacle);
+    }
     let keys = settings
         .iter()
         .map(|setting| format!("{} = {}", setting.key, setting.value));
@@ -143,25 +155,25 @@ fn save(
     if !programs.is_every_program() {
         page.line(&format!("It is for {saved_programs}"));
     }
-    if let Some(old) = &replaced {
-        page.line(&format!("It replaces prefer = {old}"));
+    for line in &replaced {
+        page.line(&format!("It replaces {line}"));
     }
-    match context.prober.all_devices() {
-        Ok(enumeration) => {
-            warn_of_absent_gpus(&selectors, &enumeration, replaced.as_deref());
-            effect::of_choice(
-                &mut page,
-                &context.for_programs(programs),
-                programs,
-                &selectors,
-                &enumeration,
-            );
+    match &view {
+        Ok(view) => {
+            warn_of_absent_gpus(&selectors, view, &replaced);
+            if can_arrive {
+                effect::of_choice(&mut page, &target, programs, &selectors, view);
+            }
         }
         Err(failure) => {
             output::warn(&Kind::NoDevice.problem(format!("its effect is unknown: {failure}")))
         }
     }
-    for advice in process.into_iter().flat_map(advice::on_running) {
+    let advice = match process {
+        Some(process) => advice::on_running(process),
+        None => advice::on_unknown_names(programs),
+    };
+    for advice in advice {
         page.remark(&advice);
     }
     page.line(&format!(
@@ -202,9 +214,9 @@ fn reset(context: &Context, programs: &ProgramMatch, all: bool) -> Result<ExitCo
         };
         page.line(&format!("No choice is saved in {}{whom}", path.display()));
     }
-    if let Ok(enumeration) = context.prober.all_devices() {
-        let view = View::as_if_on(&context.for_programs(programs), &enumeration);
-        effect::write_list(&mut page, &view);
+    let target = context.for_programs(programs);
+    if let (Ok(enumeration), Ok(_)) = (context.prober.all_devices(), layer_status(&target)) {
+        effect::write_list(&mut page, &View::as_if_on(&target, &enumeration));
     }
     let remaining = listing::find_all(context);
     if !remaining.is_empty() {

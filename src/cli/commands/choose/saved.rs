@@ -3,7 +3,7 @@
 use toml_edit::{DocumentMut, Item};
 use vkpick::core::policy::{Value, normal_key, syntax};
 
-use super::lines::{Line, Place, note_in};
+use super::lines::{Line, Place, split_ours};
 use crate::program_match::ProgramMatch;
 
 pub struct Saved {
@@ -35,7 +35,7 @@ pub fn find_all(lines: &[Line]) -> Vec<Saved> {
             Some(choice) if choice.place == line.place => choice.keys.extend(keys),
             _ => choices.push(Saved {
                 place: line.place,
-                programs: programs_of(lines, line.place).unwrap_or_default(),
+                programs: programs_at(lines, line.place),
                 line: line.number,
                 keys,
             }),
@@ -44,7 +44,15 @@ pub fn find_all(lines: &[Line]) -> Vec<Saved> {
     choices
 }
 
-fn programs_of(lines: &[Line], place: Place) -> Option<ProgramMatch> {
+fn programs_at(lines: &[Line], place: Place) -> ProgramMatch {
+    if place.is_none() {
+        return ProgramMatch::default();
+    }
+    let programs = read_match(lines, place).filter(|programs| !programs.is_every_program());
+    programs.unwrap_or_else(ProgramMatch::invalid)
+}
+
+fn read_match(lines: &[Line], place: Place) -> Option<ProgramMatch> {
     let is_needed =
         |line: &&Line| line.place == place && (line.opens_a_section() || line.key == "match");
     let lines: Vec<&Line> = lines.iter().filter(is_needed).collect();
@@ -63,7 +71,7 @@ fn programs_of(lines: &[Line], place: Place) -> Option<ProgramMatch> {
     let mut notes = lines
         .iter()
         .flat_map(|line| &line.comments)
-        .filter_map(|comment| note_in(comment));
-    programs.title = notes.find_map(|note| Some(note.strip_prefix(": ")?.to_owned()));
+        .filter_map(|comment| split_ours(comment));
+    programs.title = notes.find_map(|(note, _)| Some(note.strip_prefix(": ")?.to_owned()));
     Some(programs)
 }

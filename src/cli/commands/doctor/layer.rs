@@ -6,11 +6,11 @@ use std::path::Path;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::system::platform::tooling;
 
-use crate::context::Context;
+use crate::context::{Context, Sandbox};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::payload::{VERSION, files_behind};
 use crate::loader::manifests::Manifest;
-use crate::loader::status::{BOTH_LAYERS, check_install, layer_status, placement};
+use crate::loader::status::{BOTH_LAYERS, check_install, check_sandbox, layer_status, placement};
 
 /// A GPU vendor's layer that changes the list of devices.
 struct VendorLayer {
@@ -134,6 +134,23 @@ fn interference_by(vendor: &VendorLayer, context: &Context) -> Option<Diagnostic
     Some(found.cure(format!("set {}=1", vendor.switch)))
 }
 
+fn sandboxed_steams(context: &Context) -> Vec<Diagnostic> {
+    let mut findings = Vec::new();
+    for packaging in &context.steam().steams {
+        let mut in_steam = context.clone();
+        in_steam.sandbox = Sandbox::of_steam(*packaging);
+        if let Err(cause) = check_sandbox(&in_steam) {
+            findings.push(
+                cause
+                    .diagnostic()
+                    .so("the games of that Steam follow no choice")
+                    .problem_if(false),
+            );
+        }
+    }
+    findings
+}
+
 pub(super) fn findings(context: &Context, drivers: &[Manifest]) -> Vec<Diagnostic> {
     let layers = context.layers();
     let installed: Vec<&Manifest> = layers.ours().filter(|layer| layer.is_native()).collect();
@@ -144,6 +161,7 @@ pub(super) fn findings(context: &Context, drivers: &[Manifest]) -> Vec<Diagnosti
     findings.extend(layers.ours().filter_map(harmful_hook));
     findings.extend(layer_status(context).err().map(|cause| cause.diagnostic()));
     findings.extend(placement(context).diagnostic());
+    findings.extend(sandboxed_steams(context));
     findings.extend(uncovered_bitness(context, drivers));
     for vendor in &VENDOR_LAYERS {
         findings.extend(interference_by(vendor, context));

@@ -173,6 +173,12 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     let view = View::as_if_on(context, &enumeration);
     findings.extend(overrides::findings(context, &explained));
     findings.extend(policy_findings(&view));
+    findings.extend(remarks::ignored_allocations(context, &view));
+    for lack in remarks::lacking_features(&view) {
+        findings.push(lack.cure(
+            "unless that is meant, take it off the list, or hide such devices with `require`",
+        ));
+    }
     // One finding about the settings file is enough, and the others are more exact.
     if findings
         .iter()

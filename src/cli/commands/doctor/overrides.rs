@@ -54,6 +54,10 @@ fn bypass(context: &Context) -> Option<Diagnostic> {
 /// What a variable does to the policy, if anything.
 fn effect(name: &str, context: &Context) -> Option<String> {
     let locks = &context.sources().locks;
+    let is_the_containers = DRIVER_FILES.contains(&name) || name == IMPLICIT_LAYER_PATH;
+    if is_the_containers && context.is_in_steams_container() {
+        return None;
+    }
     if let Some(&key) = KEYS.iter().find(|key| key.variable() == name) {
         let is_locked = locks.against(Authority::Variable, key).is_some();
         if is_locked || key.row().affects == Affects::Messages {

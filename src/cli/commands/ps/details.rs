@@ -10,9 +10,12 @@ use crate::process::Process;
 use crate::program_match::as_a_word;
 use crate::report::devices::{self, DeviceDescription, DeviceRow};
 
-fn row(instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
+fn row(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
     let (style, verdict) = match &gpu.reason {
-        _ if gpu.is_used() => (output::GOOD, format!("used: {}", why::used(instance, gpu))),
+        _ if gpu.is_used() => (
+            output::GOOD,
+            format!("used: {}", why::used(process, instance, gpu)),
+        ),
         Some(reason) => (output::MINOR, format!("hidden: {reason}")),
         None => (output::PLAIN, format!("placed by {}", gpu.rule.text)),
     };
@@ -28,7 +31,7 @@ fn row(instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
     }
 }
 
-fn write_instance(page: &mut Page, instance: &InstanceRecord) {
+fn write_instance(page: &mut Page, process: &Process, instance: &InstanceRecord) {
     let name = |text: &Option<String>| text.as_deref().map_or("none".to_owned(), quoted);
     page.line("");
     page.line(&format!(
@@ -38,7 +41,11 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
         instance.is_windowed
     ));
     if !instance.gpus.is_empty() {
-        let rows: Vec<DeviceRow> = instance.gpus.iter().map(|gpu| row(instance, gpu)).collect();
+        let rows: Vec<DeviceRow> = instance
+            .gpus
+            .iter()
+            .map(|gpu| row(process, instance, gpu))
+            .collect();
         devices::write_table(page, &rows);
     }
     for precedence in &instance.precedences {
@@ -52,12 +59,9 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     }
 }
 
-/// The most lasting selector that fits no other of these GPUs.
-fn selector(gpu: &DeviceRecord, among: &[DeviceRecord]) -> String {
-    let of = |gpu: &DeviceRecord| DeviceDescription::from(gpu).selectors();
-    let all: Vec<String> = among.iter().flat_map(of).collect();
-    let own = of(gpu);
-    let is_unique = |text: &&String| all.iter().filter(|other| other == text).count() == 1;
+/// The first of one GPU's selectors that no other GPU has.
+fn most_lasting(own: &[String], all: &[Vec<String>]) -> String {
+    let is_unique = |text: &&String| all.iter().filter(|theirs| theirs.contains(text)).count() == 1;
     as_a_word(own.iter().find(is_unique).unwrap_or(&own[0]))
 }
 
@@ -82,10 +86,22 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         page.line(&format!("To move it, give it a section with passthrough = false, and then run: vkpick use GPU --pid {pid}"));
         return;
     }
+    if why::has_fallen_back(instance) && !process.is_below_mesa {
+        page.line("It may have rejected the GPU, as for a missing extension, so no choice would help. Its own log may say why.");
+        return;
+    }
     page.line(&format!(
         "To move it from its next start: vkpick use GPU --pid {pid}"
     ));
-    for gpu in instance.gpus.iter().filter(|gpu| can_move_to(gpu)) {
+    let selectors: Vec<Vec<String>> = instance
+        .gpus
+        .iter()
+        .map(|gpu| DeviceDescription::from(gpu).selectors())
+        .collect();
+    for (gpu, own) in instance.gpus.iter().zip(&selectors) {
+        if !can_move_to(gpu) {
+            continue;
+        }
         // A program that has passed over the first device will do so again, unless it sees no other.
         let only = if gpu.place == Some(0) && instance.used().next().is_some() {
             " --only"
@@ -94,7 +110,7 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         };
         page.line(&format!(
             "     vkpick use {}{only} --pid {pid}   # {}",
-            selector(gpu, &instance.gpus),
+            most_lasting(own, &selectors),
             name_and_address(gpu)
         ));
     }
@@ -124,7 +140,7 @@ pub fn write(page: &mut Page, process: &Process) {
         ));
     }
     for instance in process.instances() {
-        write_instance(page, instance);
+        write_instance(page, process, instance);
     }
     if let Some(instance) = process.main_instance() {
         write_ways_to_move(page, process, instance);

@@ -19,7 +19,6 @@ use crate::process::Process;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
 const MAX_NAME: usize = 64;
-const MAX_REASON: usize = 1000;
 
 fn name_and_address(gpu: &DeviceRecord) -> String {
     let name = shortened(&gpu.name, MAX_NAME);
@@ -41,7 +40,7 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
             shortened(process.short_name(), MAX_NAME),
             shortened(&engine, MAX_NAME),
             gpu,
-            shortened(&why, MAX_REASON),
+            shortened(&why, why::MAX_REASON),
         ]
     };
     let mut rows = Vec::new();
@@ -49,7 +48,7 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
         rows.push(row(
             Some(instance),
             name_and_address(gpu),
-            why::used(instance, gpu),
+            why::used(process, instance, gpu),
         ));
     }
     if rows.is_empty() {

@@ -1,9 +1,12 @@
 //! Says why a program is on its GPU.
 
 use vkpick::core::record::{DeviceRecord, InstanceRecord, RuleRecord};
-use vkpick::core::text::{file_name, joined};
+use vkpick::core::text::{file_name, joined, shortened};
 
 use crate::process::Process;
+use crate::report::devices::DeviceDescription;
+
+pub const MAX_REASON: usize = 1000;
 
 /// As in "policy.toml:3". A variable is known by its value too.
 fn briefly(rule: &RuleRecord) -> &str {
@@ -14,7 +17,22 @@ fn briefly(rule: &RuleRecord) -> &str {
     }
 }
 
-pub fn used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
+/// A forged record may repeat long rules in many rows.
+pub fn used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
+    shortened(&in_full(process, instance, gpu), MAX_REASON)
+}
+
+/// Whether the program took a software renderer, although a GPU came first.
+pub fn has_fallen_back(instance: &InstanceRecord) -> bool {
+    let is_software = |gpu: &DeviceRecord| DeviceDescription::from(gpu).is_software;
+    let has_gpu_first = instance
+        .gpus
+        .iter()
+        .any(|gpu| gpu.place == Some(0) && !is_software(gpu));
+    has_gpu_first && instance.used().next().is_some() && instance.used().all(is_software)
+}
+
+fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
     if instance.passthrough.is_some() {
         return format!("its own choice, under {}", gpu.rule.text);
     }
@@ -24,6 +42,12 @@ pub fn used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
         if first.is_used() {
             return format!(
                 "the program took it as well as the first device, {}",
+                first.name
+            );
+        }
+        if process.is_below_mesa {
+            return format!(
+                "vkpick put {} first, but Mesa's device-select layer came after it and probably changed the order",
                 first.name
             );
         }

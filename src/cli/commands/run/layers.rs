@@ -7,7 +7,6 @@ use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::core::env_vars::{ENABLE_LAYERS, INSTANCE_LAYERS, LAYER_PATH, VKPICK_ENABLE};
 use vkpick::core::loader::LoaderVersion;
-use vkpick::system::log::Log;
 use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
@@ -155,8 +154,9 @@ fn installed_name(environment: &Environment, kind: &ManifestKind, name: &str) ->
     Some(layer.name().to_owned())
 }
 
-/// Has the loader add the installed ones of the `wanted` layers below ours.
-pub fn enable_other_layers(environment: &mut Environment, wanted: &[&str], log: &Log) {
+/// Has the loader add the installed ones of the `wanted` layers below ours. Gives those that are missing.
+pub fn enable_other_layers<'a>(environment: &mut Environment, wanted: &[&'a str]) -> Vec<&'a str> {
+    let mut missing = Vec::new();
     let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
     let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
     // Naming ours would move it below Mesa's.
@@ -174,11 +174,10 @@ pub fn enable_other_layers(environment: &mut Environment, wanted: &[&str], log: 
         } else if let Some(name) = installed_name(environment, &EXPLICIT_LAYERS, name) {
             named.add(name);
         } else {
-            log.warn(format_args!(
-                "the layer {name} is not installed; running without it"
-            ));
+            missing.push(name);
         }
     }
     named.pass_to(environment);
     forced.pass_to(environment);
+    missing
 }

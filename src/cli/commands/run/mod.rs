@@ -1,5 +1,6 @@
 //! `vkpick run`.
 
+mod gate;
 mod layers;
 
 use std::ffi::{OsStr, OsString};
@@ -8,7 +9,6 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
-use vkpick::core::decide::Note;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy};
@@ -21,11 +21,11 @@ use vkpick::system::skip::filter::{filter, judge};
 use crate::args::RunArgs;
 use crate::context::Context;
 use crate::files::cannot;
-use crate::loader::status::{NotLoaded, layer_status};
+use crate::loader::status::{NotLoaded, Placement, layer_status};
+use crate::output;
 use crate::program::{executables, locate};
-use crate::report::view::View;
+use crate::report::remarks;
 use crate::switch::Switch;
-use crate::{output, program_variables};
 use layers::{VALIDATION, enable_layer, enable_other_layers};
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
@@ -70,32 +70,6 @@ fn skip_drivers(context: &Context, facts: &Facts, environment: &mut Environment,
     }
 }
 
-/// Many programs that find no device run on the CPU, and exit with 0.
-fn check(context: &Context, log: &Log) -> Result<()> {
-    let enumeration = context.enumeration()?;
-    let view = View::new(context, &enumeration);
-    ensure!(
-        !view.devices.is_empty(),
-        "Vulkan has no device here; `vkpick doctor` may say why"
-    );
-    ensure!(
-        !view.decision.visible.is_empty(),
-        "{}",
-        view.decision.explain_empty(&view.devices)
-    );
-    // Whatever is visible then, it is not what the job was given.
-    for note in &view.decision.notes {
-        if matches!(note, Note::NoGpuForList(_)) {
-            bail!("{note}");
-        }
-    }
-    // Only a warning, since the program may not be one that reads the variable.
-    for miss in program_variables::unmatched_variables(context, &enumeration) {
-        log.warn(format_args!("{miss}"));
-    }
-    Ok(())
-}
-
 /// The layers that the policy and `--validate` ask for.
 fn other_layers<'a>(args: &RunArgs, is_on: bool, policy: &'a Policy) -> Vec<&'a str> {
     let mut layers = Vec::new();
@@ -124,47 +98,67 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
     }
 }
 
-pub fn run(args: &RunArgs) -> Result<ExitCode> {
-    let (name, arguments) = args.command.split_first().context("no program was given")?;
-    let not_started = || format!("{} was not started", name.display());
-    let mut context = Context::new(None).with_facts(launch_facts(name, arguments));
+/// Adds our layer and the others to the environment. With `--check`, it fails if one would be missing.
+fn with_layers(args: &RunArgs, context: &Context, log: &Log) -> Result<Environment> {
+    let (policy, is_on) = (context.policy(), !context.is_disabled());
+    let mut environment = context.environment.clone();
+    for name in enable_other_layers(&mut environment, &other_layers(args, is_on, &policy)) {
+        let is_by_flag = args.keys.has(Key::Layers) || (args.validate && name == VALIDATION);
+        ensure!(
+            !(args.check && is_by_flag),
+            "the layer {name} is not installed"
+        );
+        log.warn(format_args!(
+            "the layer {name} is not installed; running without it"
+        ));
+    }
+    if is_on {
+        enable_layer(context, &mut environment)?;
+    }
+    let has_flags = args.gpu.is_some() || !args.keys.variables().is_empty();
+    match layer_status(&context.in_environment(environment.clone())) {
+        Ok(placement @ Placement::BelowMesaBySettings(_)) => {
+            if let Some(below_mesa) = placement.diagnostic() {
+                output::warn(&below_mesa);
+            }
+        }
+        Ok(_) => {}
+        Err(NotLoaded::Disabled) if has_flags => log.warn(format_args!(
+            "the flags have no effect, because {VKPICK_DISABLE} is set"
+        )),
+        Err(NotLoaded::Disabled) if !args.check => {}
+        Err(not_loaded) if args.check && not_loaded != NotLoaded::Disabled => {
+            bail!("{}", not_loaded.diagnostic())
+        }
+        Err(not_loaded) => output::warn(&not_loaded.diagnostic()),
+    }
+    Ok(environment)
+}
+
+/// The environment that the program is to start in.
+fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environment> {
     let mut keys = args.keys.clone();
     if let Some(gpu) = &args.gpu {
         // The other flags may hide devices, and change their numbers.
-        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))
-            .with_context(not_started)?;
+        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))?;
         for warning in &switch.warnings {
             output::warn(warning);
         }
         keys.fill_in(switch.keys);
         context = context.in_environment(switch.environment).probing_anew();
     }
-    let flags = keys.variables();
-    let context = context.with_variables(&flags);
-    keys.check(context.sources())?;
+    let context = context.with_variables(&keys.variables());
     // The layer reports the other errors, in the program.
+    keys.check(context.sources())?;
     let policy = context.policy();
     let log = Log::new(&policy);
 
     if args.check {
-        check(&context, &log).with_context(not_started)?;
+        gate::check_devices(&context, &log)
+            .inspect_err(|_| remarks::warn_of_missing_gpus(&context))?;
     }
-
-    let mut environment = context.environment.clone();
-    let is_on = !context.is_disabled();
-    enable_other_layers(&mut environment, &other_layers(args, is_on, &policy), &log);
-    if is_on {
-        enable_layer(&context, &mut environment)?;
-    }
-    match layer_status(&context.in_environment(environment.clone())) {
-        Ok(_) => {}
-        Err(NotLoaded::Disabled) if flags.is_empty() => {}
-        Err(NotLoaded::Disabled) => log.warn(format_args!(
-            "the flags have no effect, because {VKPICK_DISABLE} is set"
-        )),
-        Err(not_loaded) => output::warn(&not_loaded.diagnostic()),
-    }
-    if is_on && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
+    let mut environment = with_layers(args, &context, &log)?;
+    if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         if policy.skips_drivers() {
             let facts = facts_for_family(name, context.facts.clone());
             skip_drivers(&context, &facts, &mut environment, &log);
@@ -175,7 +169,14 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
             ));
         }
     }
+    Ok(environment)
+}
 
+pub fn run(args: &RunArgs) -> Result<ExitCode> {
+    let (name, arguments) = args.command.split_first().context("no program was given")?;
+    let context = Context::new(None).with_facts(launch_facts(name, arguments));
+    let environment = prepare(args, name, context)
+        .with_context(|| format!("{} was not started", name.display()))?;
     let mut command = Command::new(name);
     environment.apply_to(command.args(arguments));
     Ok(start(&mut command, name))

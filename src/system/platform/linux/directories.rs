@@ -7,7 +7,7 @@ use std::env::split_paths;
 use std::path::{Path, PathBuf};
 
 use super::files::is_absent;
-use crate::core::env_vars::{XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
+use crate::core::env_vars::{XDG_CONFIG_DIRS, XDG_CONFIG_HOME, XDG_DATA_DIRS, XDG_DATA_HOME};
 use crate::system::platform::{Environment, OWN};
 
 pub const HOME: &str = "HOME";
@@ -30,8 +30,8 @@ pub fn is_fit_for_site(_: &Path) -> bool {
     true
 }
 
-pub fn user_directory() -> Option<PathBuf> {
-    Some(if_absolute(config_home(&OWN)?)?.join("vkpick"))
+pub fn user_directory(environment: &Environment) -> Option<PathBuf> {
+    Some(if_absolute(config_home(environment)?)?.join("vkpick"))
 }
 
 pub fn cache_directory() -> Option<PathBuf> {
@@ -64,7 +64,7 @@ pub(super) fn home(environment: &Environment) -> Option<PathBuf> {
 }
 
 pub(super) fn config_home(environment: &Environment) -> Option<PathBuf> {
-    xdg_home(environment, "XDG_CONFIG_HOME", ".config")
+    xdg_home(environment, XDG_CONFIG_HOME, ".config")
 }
 
 pub(super) fn data_home(environment: &Environment) -> Option<PathBuf> {
@@ -81,7 +81,7 @@ fn xdg_home(environment: &Environment, name: &str, in_home: &str) -> Option<Path
 }
 
 /// The absolute directories that a variable lists, or the default if it lists none.
-fn xdg_list(environment: &Environment, name: &str, default: &str) -> Vec<PathBuf> {
+pub(super) fn xdg_list(environment: &Environment, name: &str, default: &str) -> Vec<PathBuf> {
     let list = environment.get_os(name).unwrap_or_default();
     let directories: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
     if directories.is_empty() {

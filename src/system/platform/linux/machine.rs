@@ -8,6 +8,7 @@ use rustix::fs::{Access, access, stat};
 use super::drm::{PCI_DEVICES, drm_entries};
 use super::files::{attribute, entries, name_of};
 use crate::core::device::ids::{Pci, parse_hex};
+use crate::core::env_vars::{CONTAINER, STEAMS_CONTAINER};
 use crate::system::platform::{PciGpu, variable};
 
 pub fn pci_gpus() -> Vec<PciGpu> {
@@ -86,7 +87,7 @@ pub fn is_in_app_sandbox() -> bool {
         .iter()
         .any(|mark| stat(*mark).is_ok());
     has_mark
-        || variable("container").is_some_and(|kind| kind == "flatpak" || kind == "pressure-vessel")
+        || variable(CONTAINER).is_some_and(|kind| kind == "flatpak" || kind == STEAMS_CONTAINER)
 }
 
 pub fn host_name() -> String {

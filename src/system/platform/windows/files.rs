@@ -7,7 +7,7 @@ use std::os::windows::ffi::OsStrExt;
 use std::os::windows::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::system::platform::environment;
+use crate::system::platform::{Environment, environment};
 
 pub const HOME: &str = "USERPROFILE";
 
@@ -29,7 +29,8 @@ pub fn site_directory() -> Option<PathBuf> {
     directory_in("ProgramData", "vkpick").filter(|directory| !is_absent(directory))
 }
 
-pub fn user_directory() -> Option<PathBuf> {
+/// No command asks about another process here, so the environment is always our own.
+pub fn user_directory(_: &Environment) -> Option<PathBuf> {
     directory_in("APPDATA", "vkpick")
 }
 

@@ -7,9 +7,10 @@
 //! front of the first, and the game keeps its GPU.
 
 use anyhow::Result;
+use vkpick::core::policy::syntax;
 use vkpick::core::text::printable;
 
-use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, note_in};
+use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, split_ours};
 use super::saved::{self, Saved};
 use super::sections;
 use crate::program_match::ProgramMatch;
@@ -38,6 +39,8 @@ impl ChoiceLine {
 pub struct Editor {
     /// Without the BOM and the blank line above each section of ours, and with a last line end.
     lines: Vec<Line>,
+    /// The choices that the user has put a comment right above.
+    commented: Vec<ProgramMatch>,
     line_end: &'static str,
     has_bom: bool,
     lacks_last_line_end: bool,
@@ -54,12 +57,19 @@ impl Editor {
         }
         let mut editor = Self {
             lines: lines::parse(&text),
+            commented: Vec::new(),
             line_end,
             has_bom: original.starts_with(BOM),
             lacks_last_line_end,
         };
-        for header in editor.headers_of_ours() {
-            let above = &mut editor.lines[header - 1].text;
+        for choice in saved::find_all(&editor.lines) {
+            let header = editor.header_of(choice.place);
+            if editor.start_of_comments_above(header) < header {
+                editor.commented.push(choice.programs);
+            }
+        }
+        for start in editor.starts_of_ours() {
+            let above = &mut editor.lines[start - 1].text;
             if above.trim_end_matches(['\r', '\n']).is_empty() {
                 above.clear();
             }
@@ -69,8 +79,8 @@ impl Editor {
     }
 
     pub fn finish(mut self) -> String {
-        for header in self.headers_of_ours() {
-            self.lines[header].text.insert_str(0, self.line_end);
+        for start in self.starts_of_ours() {
+            self.lines[start].text.insert_str(0, self.line_end);
         }
         let mut text = self.text();
         if self.lacks_last_line_end {
@@ -83,17 +93,22 @@ impl Editor {
         text
     }
 
-    /// Saves a choice in the place of any for the same programs. Gives the `prefer` that it replaces.
+    /// Saves a choice in the place of any for the same programs. Gives what it replaces, each as
+    /// `key = value`: an earlier `prefer`, and whatever the user wrote.
     pub fn save(
         &mut self,
         programs: &ProgramMatch,
         settings: &[ChoiceLine],
-    ) -> Result<Option<String>> {
-        let mut replaced = self.prefer_for(programs);
+    ) -> Result<Vec<String>> {
+        let old_prefer = self.prefer_for(programs);
+        let mut replaced = Vec::new();
         if programs.is_every_program() {
             for key in CHOICE_KEYS {
                 match settings.iter().find(|setting| setting.key == key) {
-                    Some(setting) => self.set_at_top_level(setting),
+                    Some(setting) => {
+                        replaced.extend(self.written_by_hand(key));
+                        self.set_at_top_level(setting);
+                    }
                     None => self.remove_lines(&|line| line.sets(None, key) && line.is_saved()),
                 }
             }
@@ -102,8 +117,11 @@ impl Editor {
             self.add_section(programs, settings)?;
         }
         self.stop_pin_from_spreading();
-        if replaced == self.prefer_for(programs) {
-            replaced = None;
+        if let Some(old) = old_prefer.filter(|old| Some(old) != self.prefer_for(programs).as_ref())
+        {
+            let line = format!("prefer = {old}");
+            replaced.retain(|known| *known != line);
+            replaced.insert(0, line);
         }
         Ok(replaced)
     }
@@ -143,16 +161,29 @@ impl Editor {
         place.is_some() && keys.all(|line| line.is_saved() || line.key == "match")
     }
 
-    /// The indices of the headers of such sections, apart from one that starts the file.
-    fn headers_of_ours(&self) -> Vec<usize> {
-        let mut headers = Vec::new();
+    /// The indices at which such sections start, apart from one that starts the file.
+    fn starts_of_ours(&self) -> Vec<usize> {
+        let mut starts = Vec::new();
         for choice in saved::find_all(&self.lines) {
             if self.is_ours(choice.place) {
-                headers.push(self.header_of(choice.place));
+                starts.push(self.start_of(&choice));
             }
         }
-        headers.retain(|index| *index > 0);
-        headers
+        starts.retain(|index| *index > 0);
+        starts
+    }
+
+    /// The index of its header, or of the user's comment on it.
+    fn start_of(&self, choice: &Saved) -> usize {
+        let header = self.header_of(choice.place);
+        if self
+            .commented
+            .iter()
+            .any(|programs| programs.is_the_same_as(&choice.programs))
+        {
+            return self.start_of_comments_above(header);
+        }
+        header
     }
 
     fn header_of(&self, section: Place) -> usize {
@@ -162,13 +193,23 @@ impl Editor {
             .count()
     }
 
+    fn top_level_value(&self, key: &str) -> Option<String> {
+        let lines = self.lines.iter().filter(|line| line.sets(None, key));
+        let table = syntax::parse_file(&lines.map(|line| &*line.text).collect::<String>());
+        Some(table.ok()?.pop()?.1.to_string())
+    }
+
+    /// A top-level key as `key = value`, unless `use` wrote it.
+    fn written_by_hand(&self, key: &str) -> Option<String> {
+        self.lines
+            .iter()
+            .find(|line| line.sets(None, key) && !line.is_saved())?;
+        Some(format!("{key} = {}", self.top_level_value(key)?))
+    }
+
     fn prefer_for(&self, programs: &ProgramMatch) -> Option<String> {
         if programs.is_every_program() {
-            let lines = self.lines.iter().filter(|line| line.sets(None, "prefer"));
-            let table = vkpick::core::policy::syntax::parse_file(
-                &lines.map(|line| &*line.text).collect::<String>(),
-            );
-            return Some(table.ok()?.pop()?.1.to_string());
+            return self.top_level_value("prefer");
         }
         let choices = saved::find_all(&self.lines);
         let choice = choices
@@ -179,13 +220,16 @@ impl Editor {
 
     /// The user's comments in a line, each as a line of its own.
     fn comments_to_keep(&self, line: &Line) -> String {
-        let theirs = line
-            .comments
-            .iter()
-            .filter(|comment| note_in(comment).is_none());
-        theirs
-            .map(|comment| format!("{comment}{}", self.line_end))
-            .collect()
+        let mut kept = String::new();
+        for comment in &line.comments {
+            match split_ours(comment) {
+                Some((_, "")) => continue,
+                Some((_, added)) => kept += &format!("# {}", added.trim_start_matches(['#', ' '])),
+                None => kept += comment,
+            }
+            kept += self.line_end;
+        }
+        kept
     }
 
     fn remove_lines(&mut self, is_unwanted: &dyn Fn(&Line) -> bool) {
@@ -288,7 +332,7 @@ impl Editor {
             .iter()
             .find(|choice| choice.programs.precedence() > programs.precedence())
         {
-            Some(stronger) => self.header_of(stronger.place),
+            Some(stronger) => self.start_of(stronger),
             None => self.lines.len(),
         };
         self.insert(index, &text);

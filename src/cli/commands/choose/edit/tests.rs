@@ -89,3 +89,61 @@ fn a_choice_does_not_inherit_the_pin_of_a_weaker_one() {
     assert!(preferring(&pinned, EXE).ends_with("pin = false  # vkpick use\n"));
     assert!(!preferring(&preferring("", &[]), EXE).contains("pin"));
 }
+
+#[test]
+fn what_the_user_wrote_is_named_when_it_is_replaced() {
+    let settings = [("prefer", "['amd']"), ("limit", "1"), ("pin", "true")]
+        .map(|(key, value)| ChoiceLine::new(key, value));
+    let mut editor = Editor::new("limit = 2\npin = false\nprefer = 'intel'\ninsist = true\n");
+    let replaced = editor.save(&programs(&[]), &settings).unwrap();
+    assert_eq!(replaced, ["prefer = \"intel\"", "limit = 2", "pin = false"]);
+    assert_eq!(editor.save(&programs(&[]), &settings).unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_note_after_our_mark_is_kept() {
+    for ours in [
+        "# vkpick use",
+        "# vkpick use --only",
+        "# vkpick use: Card #2",
+    ] {
+        let text = preferring(&format!("prefer = ['amd']  {ours}  # it overheats\n"), &[]);
+        assert_eq!(text, "# it overheats\nprefer = ['intel']  # vkpick use\n");
+    }
+    assert!(
+        preferring("prefer = ['amd']  # vkpick use since May\n", &[]).starts_with("# since May\n")
+    );
+}
+
+#[test]
+fn a_comment_stays_right_above_its_section() {
+    let commented = format!("deny = 'x'\n\n# it stutters\n{}", preferring("", EXE));
+    let text = preferring(&commented, ENGINE);
+    assert!(
+        text.ends_with(commented.trim_start_matches("deny = 'x'\n")),
+        "{text}"
+    );
+    assert!(text.contains("DXVK"));
+}
+
+#[test]
+fn a_section_with_a_misspelt_field_is_not_the_choice_for_all_programs() {
+    let text = preferring("", EXE).replace("exe", "exee");
+    let mut editor = Editor::new(&text);
+    assert!(
+        editor
+            .remove(&|choice| choice.programs.is_the_same_as(&programs(&[])))
+            .is_empty()
+    );
+    assert_eq!(editor.finish(), text);
+}
+
+#[test]
+#[cfg(unix)]
+fn the_case_of_a_variables_name_tells_choices_apart() {
+    let text = preferring(
+        &preferring("", &[(Fact::Env, "A=x")]),
+        &[(Fact::Env, "a=x")],
+    );
+    assert_eq!(text.matches("[[app]]").count(), 2);
+}

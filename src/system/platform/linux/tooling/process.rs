@@ -10,28 +10,35 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use libloading::Library;
 
-static INHERITED_IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+/// The signals that the command does not leave ignored, and whether it inherited each so. Rust's runtime
+/// resets SIGPIPE for a child, and while SIGCHLD is ignored no child can be waited for.
+static WAS_IGNORED: [(libc::c_int, AtomicBool); 2] = [
+    (libc::SIGPIPE, AtomicBool::new(false)),
+    (libc::SIGCHLD, AtomicBool::new(false)),
+];
 
 /// To be called before `main`: by then Rust's runtime has replaced what the command inherited.
 pub fn note_inheritance() {
-    // SAFETY: zero is a valid `sigaction`.
-    let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
-    // SAFETY: with no new action, the call only reads.
-    unsafe { libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action) };
-    INHERITED_IGNORED_SIGPIPE.store(action.sa_sigaction == libc::SIG_IGN, Ordering::Relaxed);
+    for (signal, was_ignored) in &WAS_IGNORED {
+        // SAFETY: no handler is installed.
+        let inherited = unsafe { libc::signal(*signal, libc::SIG_DFL) };
+        was_ignored.store(inherited == libc::SIG_IGN, Ordering::Relaxed);
+    }
 }
 
 /// Runs a program in the command's place, with the signals that the command inherited.
 pub fn become_program(command: &mut Command) -> io::Result<ExitCode> {
-    if INHERITED_IGNORED_SIGPIPE.load(Ordering::Relaxed) {
-        // SAFETY: the closure makes one call, which is safe between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                libc::signal(libc::SIGPIPE, libc::SIG_IGN);
-                Ok(())
-            })
-        };
-    }
+    let restore = || {
+        for (signal, was_ignored) in &WAS_IGNORED {
+            if was_ignored.load(Ordering::Relaxed) {
+                // SAFETY: no handler is installed.
+                unsafe { libc::signal(*signal, libc::SIG_IGN) };
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only calls that are safe between fork and exec.
+    unsafe { command.pre_exec(restore) };
     Err(command.exec())
 }
 

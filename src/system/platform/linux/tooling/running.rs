@@ -67,6 +67,21 @@ pub fn is_in_an_environment(text: &str) -> bool {
     })
 }
 
+/// The executable and the first argument of each process that can be seen.
+pub fn running_names() -> Vec<String> {
+    let mut names = Vec::new();
+    for process in fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let exe = fs::read_link(process.path().join("exe")).ok();
+        names.extend(exe.map(|exe| exe.to_string_lossy().into_owned()));
+        names.extend(
+            read_words(process.path().join("cmdline"))
+                .into_iter()
+                .take(1),
+        );
+    }
+    names
+}
+
 /// At most `limit` bytes of a record. The descriptor may by now stand for anything, so it is opened for
 /// reading only once it is known to be a regular file.
 pub fn read_record(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
@@ -172,6 +187,10 @@ impl Scan {
                 .to_string_lossy()
                 .trim_end_matches(" (deleted)")
                 .to_owned(),
+            is_anothers: self
+                .directory
+                .metadata()
+                .is_ok_and(|found| found.uid() != rustix::process::geteuid().as_raw()),
             command_line: read_words(file("cmdline")),
             environment: Environment::detached(&environment),
             started: start_time(&file("stat")),

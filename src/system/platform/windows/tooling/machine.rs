@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::super::process::{module_at, path_of};
 use crate::core::device::ids::Pci;
-use crate::system::platform::PciGpu;
+use crate::system::platform::{Environment, PciGpu};
 
 pub fn distribution_ids() -> Vec<String> {
     Vec::new()
@@ -46,6 +46,10 @@ pub fn pci_gpus() -> Vec<PciGpu> {
 }
 
 pub fn drm_entries(_: Pci) -> Vec<PathBuf> {
+    Vec::new()
+}
+
+pub fn application_directories(_: &Environment) -> Vec<PathBuf> {
     Vec::new()
 }
 

@@ -19,6 +19,10 @@ pub fn running_program(_: u32, _: &str) -> io::Result<Running> {
     only_on_linux()
 }
 
+pub fn running_names() -> Vec<String> {
+    Vec::new()
+}
+
 pub fn read_record(_: &Path, _: usize) -> io::Result<Vec<u8>> {
     only_on_linux()
 }

@@ -1,0 +1,64 @@
+//! `vkpick run --check`. Many programs that find no device run on the CPU, and exit with 0.
+
+use anyhow::{Result, bail, ensure};
+use vkpick::core::decide::Note;
+use vkpick::core::policy::{Key, Selector};
+use vkpick::system::log::Log;
+
+use crate::context::Context;
+use crate::program_variables;
+use crate::report::view::View;
+
+/// Whether it stands for one card, and not for a kind of which any will do.
+fn names_one_card(selector: &Selector) -> bool {
+    match selector {
+        Selector::Pci(_) | Selector::Uuid(_) | Selector::Node(_) => true,
+        Selector::All(fields) => fields.iter().any(names_one_card),
+        Selector::Any(choices) => choices.iter().all(names_one_card),
+        _ => false,
+    }
+}
+
+fn check_named_cards(view: &View) -> Result<()> {
+    if !view.policy.is_set_by_flag(Key::Only) {
+        return Ok(());
+    }
+    for rule in &view.policy.only {
+        if names_one_card(&rule.selector) && rule.selector.select(&view.devices).is_empty() {
+            bail!("--only names {}, which is not here", rule.statement.value);
+        }
+    }
+    for note in &view.decision.notes {
+        if matches!(note, Note::NoSuchPosition { rule, .. } if rule.key == Key::Only.name()) {
+            bail!("{note}");
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless the program would get the devices that it is meant to.
+pub fn check_devices(context: &Context, log: &Log) -> Result<()> {
+    let enumeration = context.enumeration()?;
+    let view = View::new(context, &enumeration);
+    ensure!(
+        !view.devices.is_empty(),
+        "Vulkan has no device here; `vkpick doctor` may say why"
+    );
+    ensure!(
+        !view.decision.visible.is_empty(),
+        "{}",
+        view.decision.explain_empty(&view.devices)
+    );
+    // Whatever is visible then, it is not what the job was given.
+    for note in &view.decision.notes {
+        if matches!(note, Note::NoGpuForList(_)) {
+            bail!("{note}");
+        }
+    }
+    check_named_cards(&view)?;
+    // Only a warning, since the program may not be one that reads the variable.
+    for miss in program_variables::unmatched_variables(context, &enumeration) {
+        log.warn(format_args!("{miss}"));
+    }
+    Ok(())
+}
