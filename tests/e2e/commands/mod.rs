@@ -3,9 +3,11 @@
 mod choose;
 mod doctor;
 mod faulty_layers;
+mod gate;
 mod help;
 mod list;
 mod missing_gpus;
+mod obstacles;
 mod ps;
 mod ps_causes;
 mod ps_of_real_programs;
@@ -13,3 +15,6 @@ mod recipes;
 mod saved_choices;
 mod steam;
 mod switch;
+mod switch_in_jobs;
+mod truthfulness;
+mod typed_names;
