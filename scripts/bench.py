@@ -308,6 +308,24 @@ class Bench:
         rows = [[f"{total:,}", self.time_ps(total, total // 100), self.time_ps(total, total)] for total in [100, 1000, 2000]]
         print_table("`vkpick ps --json`, in ms", ["processes", "1 in 100 uses Vulkan", "all do"], rows)
 
+    def choices(self) -> None:
+        environment = self.with_layer("new", "4 unlike")
+        rows = []
+        for count in [100, 1000]:
+            row = [f"{count:,}"]
+            for match in ['exe = "game{}"', 'env = {{ SteamAppId = "{}" }}']:
+                section = '[[app]]\nmatch = {{ {} }}\nprefer = ["intel"]  # vkpick use\ninsist = true  # vkpick use\n'
+                policy = self.write("choices.toml", "\n".join(section.format(match.format(n + 1)) for n in range(count)))
+                listing = Contender(environment | {"VKPICK_CONFIG": str(policy)})
+                for _ in range(WARM_UP + 5):
+                    start = time.perf_counter()
+                    output = subprocess.run([self.built / "vkpick", "use", "--json"], env=listing.environment, capture_output=True, check=True)
+                    listing.samples.append({"ms": (time.perf_counter() - start) * 1e3})
+                assert [bool(choice["gpu"]) for choice in json.loads(output.stdout)["choices"]] == [True] * count
+                row.append(listing.cell("ms"))
+            rows.append(row)
+        print_table("Listing the saved choices, in ms", ["choices", "by --exe", "by --steam"], rows)
+
 
 def main() -> None:
     parts = {
@@ -317,6 +335,7 @@ def main() -> None:
         "skip-drivers": Bench.skip_drivers,
         "policies": Bench.policies,
         "record": Bench.record,
+        "choices": Bench.choices,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("built", type=Path, help="given by bench.sh")

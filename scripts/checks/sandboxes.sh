@@ -100,6 +100,7 @@ in_steam() {
         --bind "$home" "$home" --tmpfs "$home/.local/share/vulkan/implicit_layer.d" \
         --ro-bind "$scratch/overrides" /overrides --ro-bind "$graphics" "$graphics" --ro-bind "$BUILT/examples/headless" /game \
         --setenv XDG_DATA_DIRS /overrides/share:/usr/local/share:/usr/share --setenv LD_LIBRARY_PATH "$graphics/lib" \
+        --setenv VK_IMPLICIT_LAYER_PATH /overrides/share/vulkan/implicit_layer.d \
         --setenv container pressure-vessel --setenv VK_LOADER_DEBUG layer /game "$@"
 }
 

@@ -35,16 +35,6 @@ pub fn as_a_word(text: &str) -> String {
     shlex::try_quote(text).map_or(text.to_owned(), Into::into)
 }
 
-/// The layer ignores case, except in a variable's name on Linux.
-fn as_matched(fact: Fact, text: &str) -> String {
-    match text.trim().split_once('=') {
-        Some((name, value)) if fact == Fact::Env && cfg!(unix) => {
-            format!("{name}={}", value.to_lowercase())
-        }
-        _ => text.trim().to_lowercase(),
-    }
-}
-
 /// One string, or a list of them.
 fn toml_strings(texts: &[&str]) -> String {
     match texts {
@@ -182,7 +172,7 @@ impl ProgramMatch {
         let normal = |programs: &Self| {
             let texts = programs.texts.iter();
             let mut texts: Vec<_> = texts
-                .map(|(fact, text)| (fact.field().name, as_matched(*fact, text)))
+                .map(|(fact, text)| (fact.field().name, text.trim().to_lowercase()))
                 .collect();
             texts.sort();
             texts.dedup();

@@ -2,6 +2,7 @@
 
 mod faults;
 mod footprint;
+mod forged_records;
 mod lifecycle;
 mod loaders;
 mod other_layers;

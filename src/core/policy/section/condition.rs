@@ -41,8 +41,9 @@ fn is_among(names: &str, text: &str, form: Form) -> bool {
 
 fn is_set(environment: &[String], wanted: &str, patterns: &[Pattern]) -> bool {
     let mut variables = environment.iter().filter_map(|text| text.split_once('='));
-    variables
-        .any(|(name, value)| normal_key(name) == wanted && Pattern::any_matches(patterns, value))
+    // The length is compared first, since many sections may each search the whole environment.
+    let is_wanted = |name: &str| name.trim().len() == wanted.len() && normal_key(name) == wanted;
+    variables.any(|(name, value)| is_wanted(name) && Pattern::any_matches(patterns, value))
 }
 
 impl Test {

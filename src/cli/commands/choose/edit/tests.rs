@@ -137,13 +137,3 @@ fn a_section_with_a_misspelt_field_is_not_the_choice_for_all_programs() {
     );
     assert_eq!(editor.finish(), text);
 }
-
-#[test]
-#[cfg(unix)]
-fn the_case_of_a_variables_name_tells_choices_apart() {
-    let text = preferring(
-        &preferring("", &[(Fact::Env, "A=x")]),
-        &[(Fact::Env, "a=x")],
-    );
-    assert_eq!(text.matches("[[app]]").count(), 2);
-}
