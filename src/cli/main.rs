@@ -23,7 +23,10 @@ mod switch;
 
 use std::process::ExitCode;
 
-use args::{Cli, Command};
+use anyhow::Result;
+use clap::Parser;
+
+use args::{Cli, Command, InspectArgs, guesses};
 use commands::{check, choose, config, doctor, env, generate, list, ps, run, uninstall};
 use probe::inspect;
 
@@ -33,9 +36,39 @@ fn before_main() {
     vkpick::system::platform::tooling::note_inheritance();
 }
 
-fn main() -> ExitCode {
-    let cli = Cli::read();
-    let outcome = match cli.command.unwrap_or(Command::List(cli.list)) {
+/// Prints the help, or says what is wrong with the command line.
+fn refuse(error: &clap::Error) -> ExitCode {
+    const USAGE_ERROR: u8 = 2;
+    if !error.use_stderr() {
+        error.exit();
+    }
+    let words: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
+    match guesses::explain(&words) {
+        Some((cause, hint)) => {
+            output::error(&cause);
+            output::hint(&hint);
+        }
+        None => output::usage_error(&error.to_string()),
+    }
+    USAGE_ERROR.into()
+}
+
+fn dispatch() -> Result<ExitCode> {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|word| word == "inspect")
+    {
+        let args = InspectArgs::parse_from(std::env::args_os().skip(1));
+        return inspect::report(args.api, args.library.as_deref());
+    }
+    let cli = match Cli::read() {
+        Ok(cli) => cli,
+        Err(error) => return Ok(refuse(&error)),
+    };
+    match cli.command.unwrap_or(Command::List(cli.list)) {
         Command::List(args) => list::list(&args),
         Command::Ps(args) => ps::ps(&args),
         Command::Run(args) => run::run(&args),
@@ -48,9 +81,11 @@ fn main() -> ExitCode {
         Command::Uninstall(scope) => uninstall::uninstall(&scope),
         Command::Completions { shell } => generate::completions(shell),
         Command::Man { page } => generate::man(page),
-        Command::Inspect { api, library } => inspect::report(api, library.as_deref()),
-    };
-    outcome.unwrap_or_else(|error| {
+    }
+}
+
+fn main() -> ExitCode {
+    dispatch().unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::FAILURE
     })

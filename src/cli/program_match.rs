@@ -265,6 +265,19 @@ impl ProgramMatch {
         object
     }
 
+    /// The start of a sentence that ends with a GPU.
+    pub fn now_use(&self) -> String {
+        match (&self.texts[..], &self.title) {
+            ([], _) => "Vulkan programs now use".to_owned(),
+            ([_], Some(title)) => format!("{title} now uses"),
+            ([(Fact::Env, text)], None) if steam_flag_for(text).is_some() => {
+                "That game now uses".to_owned()
+            }
+            ([(Fact::Exe, name)], _) if !is_glob(name) => format!("{name} now uses"),
+            _ => format!("The programs that fit {self} now use"),
+        }
+    }
+
     /// The flags that name it, each after a space.
     pub fn to_flags(&self) -> String {
         let mut flags = String::new();

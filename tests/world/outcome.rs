@@ -6,6 +6,8 @@ use serde_json::Value;
 
 pub const INITIALIZATION_FAILED: i64 = -3;
 
+const PREFIXES: [&str; 3] = ["vkpick: ", "error: ", "warning: "];
+
 #[derive(Debug)]
 pub struct Outcome {
     /// `None` if a signal killed it.
@@ -63,11 +65,11 @@ impl Outcome {
         self.report()["result"].as_i64().unwrap()
     }
 
-    /// The lines that vkpick wrote, without their prefix.
+    /// The errors and warnings of the layer and of the command, without their prefix.
     pub fn messages(&self) -> Vec<&str> {
         self.stderr
             .lines()
-            .filter_map(|line| line.strip_prefix("vkpick: "))
+            .filter_map(|line| PREFIXES.iter().find_map(|prefix| line.strip_prefix(prefix)))
             .collect()
     }
 

@@ -4,6 +4,7 @@ use vkpick::core::policy::keys::Affects;
 
 pub const OUTPUT: &str = "Output";
 pub const PROGRAM: &str = "Which programs";
+pub const CHOOSING: &str = "Choosing devices";
 pub const STARTING: &str = "Starting the program";
 pub const SAVING: &str = "Saving a choice";
 pub const SAVED: &str = "Listing and removing choices";
@@ -12,7 +13,7 @@ pub const PLACES: &str = "Where the files go";
 
 pub fn of_keys(affects: Affects) -> &'static str {
     match affects {
-        Affects::Devices => "Choosing devices",
+        Affects::Devices => CHOOSING,
         Affects::Drivers | Affects::Launch => STARTING,
         Affects::Requests => "Adding features",
         Affects::Capabilities => "Hiding features",

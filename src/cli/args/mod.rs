@@ -1,14 +1,17 @@
 //! The command line. The help, the man page and the completions all come from here.
 
 pub mod flags;
+pub mod guesses;
 pub mod headings;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, ValueHint};
+use vkpick::core::policy::Key;
 use vkpick::core::registry::Api;
 
+use crate::output;
 use flags::{KeyArgs, ProgramArgs};
 
 /// Choose which GPUs Vulkan programs see, in which order, and with which features on
@@ -19,12 +22,19 @@ use flags::{KeyArgs, ProgramArgs};
 /// The policy is read from /etc/vkpick/policy.toml, ~/.config/vkpick/policy.toml and VKPICK_<KEY>
 /// variables; VKPICK_CONFIG=FILE stands in for both files. VKPICK_DISABLE=1 turns the layer off.
 #[derive(Parser)]
-#[command(name = "vkpick", version, args_conflicts_with_subcommands = true)]
+#[command(
+    name = "vkpick",
+    version,
+    term_width = 0,
+    args_conflicts_with_subcommands = true
+)]
 #[command(after_help = "\
 Examples:
   vkpick                           list the devices
   vkpick install                   turn it on for all your programs
-  vkpick use nvidia                put that GPU first from now on
+  vkpick use intel                 run programs on that GPU from now on
+  vkpick use nvidia --exe game     but this one on another
+  vkpick use --reset --all         undo every choice
   vkpick run --use 1 -- vkcube     run one program on device 1
   vkpick ps                        see which GPU each program took
   vkpick doctor                    find out why a GPU is missing")]
@@ -43,17 +53,41 @@ const OVERVIEW: &str = "\
 
 {all-args}
 
-Without a command, vkpick takes the flags of `list`. `vkpick COMMAND --help` shows a command's flags.";
+Without a command, vkpick takes the flags of `list`.
+`vkpick COMMAND --help` shows a command's flags.";
+
+/// `run -h` teaches `--use`, and leaves the keys that do its job in other ways to `--help`.
+const RARE_IN_RUN: [Key; 5] = [Key::Only, Key::Prefer, Key::Order, Key::Insist, Key::Limit];
+
+fn with_short_help_for_run(run: clap::Command) -> clap::Command {
+    run.mut_args(|flag| {
+        if RARE_IN_RUN.iter().any(|key| flag.get_id() == key.name()) {
+            return flag.hide_short_help(true);
+        }
+        flag
+    })
+}
 
 impl Cli {
     /// Parses the command line. The flags of `list` work without a command, but stay out of the overview.
-    pub fn read() -> Self {
+    pub fn read() -> Result<Self, clap::Error> {
         let matches = Self::command()
             .mut_args(|flag| flag.hide(true))
+            .mut_subcommand("run", with_short_help_for_run)
             .help_template(OVERVIEW)
-            .get_matches();
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+            .term_width(output::stdout_width().unwrap_or(0))
+            .try_get_matches()?;
+        Self::from_arg_matches(&matches)
     }
+}
+
+/// The child process through which the commands reach the drivers. It is no subcommand, so that neither
+/// a completion nor a suggestion can name it.
+#[derive(Parser)]
+pub struct InspectArgs {
+    #[arg(long, value_parser = parse_api)]
+    pub api: Option<Api>,
+    pub library: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -63,7 +97,7 @@ pub enum Command {
 Examples:
   vkpick list -v
   vkpick list --engine DXVK        as a Proton game sees them
-  vkpick list --prefer intel --insist     try a rule before you save it
+  vkpick list --deny nvidia        try a rule before you save it
   vkpick list --json")]
     List(ListArgs),
     /// Run one program under the layer, installed or not
@@ -71,32 +105,34 @@ Examples:
 Each policy key is a flag that sets VKPICK_<KEY>. Lists are split on commas.
 
 Examples:
-  vkpick run -- vulkaninfo --summary
   vkpick run --use integrated -- ./game
-  vkpick run --deny 'llvmpipe*' --validate -- ./tests")]
+  vkpick run --check --deny software -- ./train")]
     Run(RunArgs),
     /// Save which device programs use, in your policy file
     #[command(after_help = "\
 Examples:
-  vkpick use 1                     device 1 of `vkpick list`
-  vkpick use intel --only --exe godot
-  vkpick use --reset")]
+  vkpick use intel                 run programs on the Intel GPU
+  vkpick use nvidia --steam elden  but this game on the card
+  vkpick use                       list the choices
+  vkpick use --reset --all         undo them all")]
     Use(UseArgs),
-    /// Show which GPU each running program took, and why
+    /// Show which GPU each running program took, and whether a card sleeps
     #[command(after_help = "\
 Examples:
   vkpick ps
-  vkpick ps 4242                   that program's own list, and the rules behind it
+  vkpick ps vkcube                 that program's list, and the rules behind it
   vkpick use nvidia --pid 4242     move it, from its next start")]
     Ps(PsArgs),
     /// Print the variables that put Vulkan, OpenGL and CUDA on one GPU
     #[command(after_help = "\
 Examples:
   eval \"$(vkpick env nvidia)\"
-  vkpick env 1 --format plain > gpu.env     for systemd's EnvironmentFile, or docker --env-file")]
+  vkpick env 1 --limit 1 --format plain > gpu.env")]
     Env(EnvArgs),
-    /// Validate a policy; exits with 1 if it has an error
-    #[command(after_help = "Example:\n  vkpick check /etc/vkpick/policy.toml")]
+    /// Validate a policy file; to check for a GPU, use `run --check`
+    #[command(
+        after_help = "It exits with 1 if the policy has an error.\n\nExample:\n  vkpick check /etc/vkpick/policy.toml"
+    )]
     Check {
         /// The file to check, instead of the files and variables in force
         file: Option<PathBuf>,
@@ -133,13 +169,6 @@ Examples:
     Man {
         /// Print this page instead of vkpick(1)
         page: Option<ManPage>,
-    },
-    /// The child process through which the other commands reach the drivers
-    #[command(hide = true)]
-    Inspect {
-        #[arg(long, value_parser = parse_api)]
-        api: Option<Api>,
-        library: Option<PathBuf>,
     },
 }
 
@@ -180,13 +209,13 @@ pub struct ListArgs {
 #[derive(Args)]
 pub struct RunArgs {
     /// Put Vulkan, OpenGL and CUDA on this GPU, whatever a launcher has set
-    #[arg(long = "use", value_name = "GPU", conflicts_with = "prefer", help_heading = headings::STARTING)]
+    #[arg(long = "use", value_name = "GPU", conflicts_with = "prefer", help_heading = headings::CHOOSING)]
     pub gpu: Option<String>,
     /// Load the Khronos validation layer too, if it is installed
     #[arg(long, help_heading = headings::STARTING)]
     pub validate: bool,
     /// Fail without starting the program if it would lack a device or a layer
-    #[arg(long, help_heading = headings::STARTING)]
+    #[arg(long, help_heading = headings::CHOOSING)]
     pub check: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM", value_hint = ValueHint::CommandWithArguments)]
@@ -212,8 +241,11 @@ pub struct UseArgs {
     /// Only change the order; programs that sort by type may then take another device
     #[arg(long, requires = "selector", help_heading = headings::SAVING, hide_short_help = true)]
     pub no_insist: bool,
+    /// Also keep programs from loading other GPUs' drivers, so that a card can sleep
+    #[arg(long, requires = "selector", help_heading = headings::SAVING)]
+    pub skip_drivers: bool,
     /// Remove the choice that the other flags name, or else the one for all programs
-    #[arg(long, conflicts_with_all = ["selector", "only", "pin", "no_pin", "no_insist"])]
+    #[arg(long, conflicts_with_all = ["selector", "only", "pin", "no_pin", "no_insist", "skip_drivers"])]
     #[arg(help_heading = headings::SAVED)]
     pub reset: bool,
     /// With --reset, remove every saved choice
@@ -222,6 +254,9 @@ pub struct UseArgs {
     /// List the saved choices as JSON
     #[arg(long, conflicts_with_all = ["selector", "reset"], help_heading = headings::SAVED)]
     pub json: bool,
+    /// Add the rules, and the file and line of each
+    #[arg(short, long, help_heading = headings::OUTPUT)]
+    pub verbose: bool,
     /// The program that runs as this process in `vkpick ps`
     #[arg(long, help_heading = headings::PROGRAM)]
     pub pid: Option<u32>,
@@ -231,8 +266,9 @@ pub struct UseArgs {
 
 #[derive(Args)]
 pub struct PsArgs {
-    /// Show all that is known of this process
-    pub pid: Option<u32>,
+    /// Show all that is known of this process, or of the programs with this in their name
+    #[arg(value_name = "PID_OR_NAME")]
+    pub program: Option<String>,
     /// Add the programs that only have a GPU open, such as those that use OpenGL
     #[arg(long)]
     pub all: bool,
@@ -246,6 +282,9 @@ pub struct EnvArgs {
     /// As for `vkpick use`
     #[arg(value_name = "GPU")]
     pub selector: String,
+    /// Show Vulkan programs at most this many devices
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
     /// Whom the output is for
     #[arg(long, default_value = "sh", ignore_case = true)]
     pub format: Format,

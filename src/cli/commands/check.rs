@@ -40,10 +40,10 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         warnings.extend(everything.refusals.iter().map(ToString::to_string));
     }
     for warning in warnings {
-        output::warn(&Kind::IneffectiveRule.problem(format!("warning: {warning}")));
+        output::warn(&Kind::IneffectiveRule.problem(warning));
     }
     for error in &errors {
-        output::warn(&Kind::PolicyError.problem(error));
+        output::error(error);
     }
     if !errors.is_empty() {
         return Ok(ExitCode::FAILURE);

@@ -41,29 +41,29 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
         output::warn(&Kind::PolicyError.problem(error));
     }
     for refusal in &policy.refusals {
-        output::warn(&Kind::IneffectiveRule.note(refusal));
+        output::warn(&Kind::IneffectiveRule.problem(refusal));
     }
     let mut page = Page::default();
     for line in printed::lines(&policy) {
-        page.line(&line);
+        page.verbatim(&line);
     }
     // As comments, so that the output stays a policy for anyone.
     for key in KEYS {
         if let Some(lock) = sources.locks.on(*key) {
-            page.line(&format!("# `{key}` is locked by {lock}"));
+            page.verbatim(&format!("# `{key}` is locked by {lock}"));
         }
     }
     for Statement {
         key, value, origin, ..
     } in external_statements(&policy.external)
     {
-        page.line(&format!("# {origin} = {value} acts as `{key}`"));
+        page.verbatim(&format!("# {origin} = {value} acts as `{key}`"));
     }
     let sections = sources.sections.iter();
     let others = sections
         .filter(|section| section.condition.matches(facts) != Matches::Yes)
         .count();
-    page.line(&format!(
+    page.verbatim(&format!(
         "# {others} [[app]] sections are for other programs; see --exe, --name and --engine"
     ));
     page.print()

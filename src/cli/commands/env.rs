@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Map, json};
 use vkpick::core::env_vars::VKPICK_ENABLE;
+use vkpick::core::policy::Key;
 
 use crate::args::{EnvArgs, Format};
 use crate::context::Context;
@@ -39,7 +40,10 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
 }
 
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
-    let context = Context::new(None);
+    let limit = args
+        .limit
+        .map(|limit| (Key::Limit.variable(), limit.to_string()));
+    let context = Context::new(None).with_variables(limit.as_slice());
     let Switch {
         keys,
         mut environment,
@@ -53,7 +57,13 @@ pub fn env(args: &EnvArgs) -> Result<ExitCode> {
         environment.set(VKPICK_ENABLE, "1");
     }
     if let Err(not_loaded) = layer_status(&context.in_environment(environment.clone())) {
-        warnings.insert(0, not_loaded.diagnostic().so("Vulkan may not follow"));
+        warnings.insert(
+            0,
+            not_loaded
+                .diagnostic()
+                .so("Vulkan may not follow")
+                .problem_if(true),
+        );
     }
     for warning in &warnings {
         output::warn(warning);
@@ -69,16 +79,18 @@ pub fn env(args: &EnvArgs) -> Result<ExitCode> {
     for (name, value) in &changes {
         match (args.format, value) {
             (Format::Json, _) => return print_json(&changes),
-            (Format::Sh, Some(value)) => page.line(&format!("export {name}={}", as_a_word(value))),
-            (Format::Sh, None) => page.line(&format!("unset {name}")),
-            (Format::Plain, Some(value)) => page.line(&format!("{name}={value}")),
+            (Format::Sh, Some(value)) => {
+                page.verbatim(&format!("export {name}={}", as_a_word(value)))
+            }
+            (Format::Sh, None) => page.verbatim(&format!("unset {name}")),
+            (Format::Plain, Some(value)) => page.verbatim(&format!("{name}={value}")),
             (Format::Plain, None) => output::warn(&Kind::OtherApi.problem(format!(
                 "{name} must be unset too, which this format cannot say"
             ))),
             (Format::Powershell, Some(value)) => {
-                page.line(&format!("$env:{name} = {}", for_powershell(value)))
+                page.verbatim(&format!("$env:{name} = {}", for_powershell(value)))
             }
-            (Format::Powershell, None) => page.line(&format!("$env:{name} = $null")),
+            (Format::Powershell, None) => page.verbatim(&format!("$env:{name} = $null")),
         }
     }
     page.print()

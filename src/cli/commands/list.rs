@@ -13,6 +13,7 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::output::{self, Page, or_dash};
 use crate::report::devices::{self, DeviceRow};
 use crate::report::view::View;
+use crate::report::wording::Wording;
 use crate::report::{json, remarks, skipping};
 
 fn details(view: &View, index: usize) -> Vec<String> {
@@ -28,7 +29,6 @@ fn details(view: &View, index: usize) -> Vec<String> {
     if verdict.hidden.is_some() {
         return lines;
     }
-    lines.push(format!("placed by {}", verdict.rule));
     let additions = view.plan(device).additions;
     if additions.is_empty() {
         lines.push("enables nothing".to_owned());
@@ -43,23 +43,26 @@ fn details(view: &View, index: usize) -> Vec<String> {
     lines
 }
 
-fn row(view: &View, index: usize, verbose: bool) -> DeviceRow {
+fn row(view: &View, index: usize, wording: &Wording, verbose: bool) -> DeviceRow {
+    let (style, verdict) = match wording.why_hidden(view, index) {
+        Some(reason) => (output::MINOR, Some(reason)),
+        None if view.decision.visible.first() == Some(&index) => {
+            (output::GOOD, wording.why_placed(view, index))
+        }
+        None => (output::PLAIN, wording.why_placed(view, index)),
+    };
     let mut row = DeviceRow {
         position: view.position(index),
         device: (&view.devices[index]).into(),
-        style: output::PLAIN,
+        style,
         details: Vec::new(),
     };
+    let mut summary = Vec::from_iter(verdict);
     if view.devices[index].drives_display() {
-        row.details
-            .push((output::MINOR, "drives a screen".to_owned()));
+        summary.push("drives a screen".to_owned());
     }
-    if let Some(reason) = view.decision.reason(index, &view.devices) {
-        row.style = output::MINOR;
-        row.details
-            .push((output::NOTABLE, format!("hidden: {reason}")));
-    } else if view.decision.visible.first() == Some(&index) {
-        row.style = output::GOOD;
+    if !summary.is_empty() {
+        row.details.push((output::MINOR, summary.join("; ")));
     }
     if verbose {
         row.details.extend(
@@ -94,19 +97,19 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         return output::print_json(&json::describe(&view, &remarks));
     }
     let mut page = Page::default();
+    let wording = Wording::new(&context, args.verbose);
     let (obstacles, remarks): (Vec<_>, Vec<_>) =
         remarks.into_iter().partition(Diagnostic::is_problem);
     for obstacle in &obstacles {
         page.remark(obstacle);
-        page.line("");
     }
     if !view.devices.is_empty() {
         let rows: Vec<DeviceRow> = view
             .decision
             .listing()
-            .map(|index| row(&view, index, args.verbose))
+            .map(|index| row(&view, index, &wording, args.verbose))
             .collect();
-        devices::write_table(&mut page, &rows);
+        devices::write_table(&mut page, rows);
     }
     if args.verbose {
         page.line("");
@@ -115,8 +118,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         }
     }
     for remark in &remarks {
-        page.line("");
-        page.remark(remark);
+        page.remark(&wording.diagnostic(&view, remark));
     }
     page.print()
 }

@@ -75,9 +75,10 @@ impl Process {
         self.context.sources().mentions(Key::SkipDrivers)
     }
 
-    pub fn all(context: &Context, with_nodes: bool) -> Result<Vec<Self>> {
-        let programs = tooling::running_programs(format::NAME, with_nodes)
-            .context("cannot list the processes")?;
+    /// Those that have Vulkan loaded, or a GPU open.
+    pub fn all(context: &Context) -> Result<Vec<Self>> {
+        let programs =
+            tooling::running_programs(format::NAME).context("cannot list the processes")?;
         Ok(programs
             .into_iter()
             .map(|running| Self::new(running, context))

@@ -6,7 +6,7 @@ use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, rounded_gib};
 use vkpick::core::record::DeviceRecord;
 
-use crate::output::{self, Page, or_dash};
+use crate::output::{Fit, Page, Row, Table, or_dash};
 
 /// A record lacks the facts that the layer did not need.
 pub struct DeviceDescription {
@@ -109,14 +109,44 @@ impl DeviceRow {
     }
 }
 
-pub fn write_table(page: &mut Page, rows: &[DeviceRow]) {
-    const COLUMNS: [&str; 7] = ["#", "DEVICE", "TYPE", "MEMORY", "VULKAN", "DRIVER", "PCI"];
-    let mut lines = output::aligned(&COLUMNS, rows.iter().map(DeviceRow::cells)).into_iter();
-    page.styled(output::HEADING, &lines.next().unwrap_or_default());
-    for (row, line) in rows.iter().zip(lines) {
-        page.styled(row.style, &line);
-        for (style, detail) in &row.details {
-            page.styled(*style, &format!("     {detail}"));
+/// Whether two of the devices have the same `key`.
+fn has_alike<'a, K: PartialEq>(
+    rows: &'a [DeviceRow],
+    key: impl Fn(&'a DeviceDescription) -> K,
+) -> bool {
+    let keys: Vec<K> = rows.iter().map(|row| key(&row.device)).collect();
+    (1..keys.len()).any(|index| keys[..index].contains(&keys[index]))
+}
+
+pub fn write_table(page: &mut Page, rows: Vec<DeviceRow>) {
+    // What tells two cards of one name apart stays.
+    let unless_needed = |is_needed: bool, order: u8| {
+        if is_needed {
+            Fit::Stays
+        } else {
+            Fit::IsDropped(order)
         }
-    }
+    };
+    let columns = vec![
+        ("#", Fit::Stays),
+        ("DEVICE", Fit::IsCut),
+        ("TYPE", Fit::IsDropped(4)),
+        ("MEMORY", Fit::IsDropped(2)),
+        ("VULKAN", Fit::IsDropped(0)),
+        (
+            "DRIVER",
+            unless_needed(has_alike(&rows, |device| (&device.name, device.pci)), 3),
+        ),
+        (
+            "PCI",
+            unless_needed(has_alike(&rows, |device| &device.name), 1),
+        ),
+    ];
+    let to_row = |row: DeviceRow| Row {
+        cells: row.cells(),
+        style: row.style,
+        details: row.details,
+    };
+    let rows = rows.into_iter().map(to_row).collect();
+    Table { columns, rows }.write_to(page);
 }

@@ -6,3 +6,4 @@ pub mod masks;
 pub mod remarks;
 pub mod skipping;
 pub mod view;
+pub mod wording;

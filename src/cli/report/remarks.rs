@@ -140,7 +140,7 @@ pub fn warn_of_missing_gpus(context: &Context) {
     if let Ok(enumeration) = context.prober.all_devices()
         && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))
     {
-        output::warn(&remark);
+        output::warn(&remark.problem_if(true));
     }
 }
 

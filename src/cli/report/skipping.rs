@@ -11,7 +11,10 @@ use vkpick::system::skip::filter;
 use crate::context::Context;
 
 /// What the installed layer would do with each driver; the error says why it would skip none.
-fn decisions(context: &Context, inventory: Result<Inventory>) -> Result<Vec<IcdDecision>, NoSkip> {
+pub fn decisions(
+    context: &Context,
+    inventory: Result<Inventory>,
+) -> Result<Vec<IcdDecision>, NoSkip> {
     let (sources, facts) = (context.sources(), context.facts.at(Moment::Process));
     let (policy, _) = sources.resolve(&facts);
     if !policy.skips_drivers() {

@@ -156,6 +156,30 @@ fn find_among_all_drivers(
     find(text, context, environment).ok()
 }
 
+/// Nothing hides a card of the chosen one's own type, unless `limit` does.
+fn spreading(found: &Found, limit: usize) -> Option<Diagnostic> {
+    let Found { view, chosen, .. } = found;
+    let mut shown = view.decision.visible.clone();
+    if limit > 0 {
+        shown.truncate(limit);
+    }
+    let type_of = |index: usize| view.devices[index].identity.device_type;
+    let is_another_card =
+        |index: &usize| !chosen.contains(index) && type_of(*index) == type_of(chosen[0]);
+    if view.policy.passthrough
+        || view.devices[chosen[0]].is_software()
+        || !shown.iter().any(is_another_card)
+    {
+        return None;
+    }
+    let cause = "llama.cpp may spread a model over other cards too";
+    Some(
+        Kind::Exception
+            .note(cause)
+            .cure(format!("--limit {} stops that", chosen.len())),
+    )
+}
+
 fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
     if let Some(&index) = matching.first() {
         let reason = view
@@ -190,7 +214,7 @@ impl Switch {
         };
         let before = environment.clone();
         let mut switch = Self {
-            keys: found.keys,
+            keys: found.keys.clone(),
             environment,
             warnings: Vec::new(),
         };
@@ -200,6 +224,9 @@ impl Switch {
                 .warnings
                 .push(Kind::Override.problem(format!("Vulkan will not follow: {rule}")));
         }
+        switch
+            .warnings
+            .extend(spreading(&found, context.policy().limit));
         let gpus_to_use = ChosenGpus {
             context: &found.context,
             devices: &found.view.devices,

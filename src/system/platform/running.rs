@@ -38,7 +38,7 @@ pub struct Running {
     pub record: RecordFile,
     pub has_seccomp_filter: bool,
     pub file_size_limit: Option<u64>,
-    /// The GPUs' device files that it has open, each with its PCI address where that is known.
+    /// The GPUs' device files that it has open.
     pub nodes: Vec<String>,
 }
 

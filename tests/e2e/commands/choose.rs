@@ -14,7 +14,7 @@ fn a_position_is_saved_as_a_lasting_identity() {
     world
         .vkpick(&["use", "1"])
         .ok()
-        .printed(&["First now: NVIDIA GeForce RTX 3060"]);
+        .printed(&["now use NVIDIA GeForce RTX 3060"]);
     assert_eq!(
         world.read(POLICY),
         "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true  # vkpick use\n"

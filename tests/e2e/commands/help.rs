@@ -28,7 +28,8 @@ fn flags_are_under_headings_and_rare_ones_only_in_the_long_help() {
         ("list", "--steam", "Which programs", true),
         ("list", "--api", "Which programs", false),
         ("list", "--prefer", "Choosing devices", true),
-        ("run", "--check", "Starting the program", true),
+        ("run", "--check", "Choosing devices", true),
+        ("run", "--only", "Choosing devices", false),
         ("run", "--skip-drivers", "Starting the program", false),
         ("run", "--follow-cuda", "Choosing devices", false),
         ("run", "--features", "Adding features", true),
@@ -69,7 +70,13 @@ fn the_short_help_has_the_common_keys_and_points_to_the_rest() {
             let flag = format!("--{}", key.name().replace('_', "-"));
             assert!(heading_of(&long, &flag).is_some(), "{flag}");
             let is_shown = heading_of(&short, &flag).is_some();
-            assert_eq!(is_shown, key.row().traits.is_common, "{flag}");
+            let is_left_to_use = command == "run"
+                && ["only", "prefer", "order", "insist", "limit"].contains(&key.name());
+            assert_eq!(
+                is_shown,
+                key.row().traits.is_common && !is_left_to_use,
+                "{flag}"
+            );
         }
     }
 }

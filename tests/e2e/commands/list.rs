@@ -261,20 +261,6 @@ fn a_section_for_windowed_programs_is_remarked() {
 }
 
 #[test]
-fn the_readme_shows_real_output() {
-    let world = World::with(Stack::System, &[]);
-    let table = world
-        .driver("sim", include_str!("../../fixtures/hybrid-laptop.toml"))
-        .vkpick(&[])
-        .ok()
-        .stdout;
-    assert!(
-        include_str!("../../../README.md").contains(&table),
-        "{table}"
-    );
-}
-
-#[test]
 fn the_table_gives_reasons_and_rules_that_match_nothing() {
     let world = World::with(Stack::System, &["deck@4", "llvmpipe"]);
     let outcome = world

@@ -266,11 +266,10 @@ fn the_other_cards_of_a_node_are_a_note_in_a_container() {
 fn a_driver_that_cannot_load_is_not_said_to_load() {
     for world in healthy() {
         world.driver_manifest("gone", "libvulkan_gone.so");
+        let text = world.vkpick(&["doctor"]).stdout;
         assert!(
-            world
-                .vkpick(&["doctor"])
-                .stdout
-                .starts_with("No driver is skipped")
+            text.contains("gone.json") && !text.contains("loads"),
+            "{text}"
         );
     }
 }

@@ -12,7 +12,7 @@ fn assert_obstacle(outcome: Outcome, parts: &[&str]) {
         parts.iter().all(|part| first_line.contains(part)),
         "{stdout}"
     );
-    assert!(!stdout.contains("First now"), "{stdout}");
+    assert!(!stdout.contains(" now use"), "{stdout}");
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn without_an_install_no_gpu_is_promised() {
         !world
             .vkpick(&["use", "--reset"])
             .stdout
-            .contains("First now")
+            .contains(" now use")
     );
 }
 
@@ -52,7 +52,7 @@ fn a_game_of_flatpaks_or_snaps_steam() {
         &["vkpick install --flatpak com.valvesoftware.Steam"],
     );
     assert_obstacle(choose("400"), &["snap"]);
-    choose("620").printed(&["First now: Intel"]);
+    choose("620").printed(&["now uses Intel"]);
     world.vkpick(&["use"]).printed(&["Flatpak sandbox", "snap"]);
     let findings = world.vkpick(&["doctor", "--json"]).stdout;
     assert_eq!(findings.matches(r#""kind": "sandbox""#).count(), 2);
@@ -60,7 +60,7 @@ fn a_game_of_flatpaks_or_snaps_steam() {
     world
         .vkpick(&["install", "--flatpak", "com.valvesoftware.Steam"])
         .ok();
-    choose("hollow").printed(&["First now: Intel"]);
+    choose("hollow").printed(&["now uses Intel"]);
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_running_programs_own_variables() {
         &["reads", "other.toml"],
     );
     assert_obstacle(choose("VKPICK_DISABLE=1"), &["VKPICK_DISABLE"]);
-    choose(NO_VARIABLE).printed(&["First now: Intel"]);
+    choose(NO_VARIABLE).printed(&["now uses Intel"]);
 }
 
 #[test]

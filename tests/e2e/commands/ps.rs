@@ -58,8 +58,8 @@ fn a_program_is_followed_from_its_loader_to_its_device() {
             );
         }
         program.resume();
-        let why = format!("prefer = \"intel\" ({}:1)", world.text_path(POLICY));
-        assert_eq!(program.row(&world), [iris_cell(), why]);
+        let why = "prefer = \"intel\" (~/.config/vkpick/policy.toml:1)";
+        assert_eq!(program.row(&world), [&iris_cell(), why]);
     }
 }
 
@@ -199,9 +199,8 @@ fn each_command_that_ps_offers_does_move_the_program() {
             .lines()
             .filter_map(|line| line.trim().strip_prefix("vkpick "))
         {
-            let (command, _) = offer.split_once('#').unwrap();
             world
-                .vkpick(&Vec::from_iter(command.split_whitespace()))
+                .run(&[], "sh", &["-c", &format!("\"$0\" {offer}"), VKPICK])
                 .ok();
             firsts.push(world.sees(&[]).remove(0));
         }
@@ -333,7 +332,7 @@ fn all_adds_those_that_only_have_a_node_open() {
 #[track_caller]
 fn move_to_intel(world: &World, program: &Held) {
     let outcome = world
-        .vkpick(&["use", "intel", "--pid", &program.pid.to_string()])
+        .vkpick(&["use", "intel", "-v", "--pid", &program.pid.to_string()])
         .ok();
     outcome.printed(&["pin = true", "must start again"]);
 }

@@ -87,7 +87,7 @@ fn bare_use_lists_each_choice_with_its_gpu_and_line() {
     choose(&world, "2,1 --only").ok();
     assert_eq!(world.sees(&[]), ["iris@0", "rtx3060@1"]);
     choose(&world, "5090 --steam 620").ok();
-    choose(&world, "").printed(&[
+    choose(&world, "-v").printed(&[
         "all programs",
         "Iris",
         "policy.toml:3",

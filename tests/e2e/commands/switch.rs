@@ -262,9 +262,10 @@ fn only_use_sets_other_apis_variables_and_it_needs_no_install() {
         world.launch(&[], &["--use", "intel"], zink).devices(),
         ["iris@0"]
     );
+    world.vkpick(&["install"]).ok();
     world
         .vkpick(&["use", "1"])
-        .printed(&["is for Vulkan", "vkpick run --use 8086:46a6 --"]);
+        .printed(&["for OpenGL", "vkpick run --use 8086:46a6 --"]);
 }
 
 #[test]

@@ -73,12 +73,9 @@ fn check(seed: u64, stack: Stack) -> [bool; 3] {
 
     let saved = vkpick(&[&["use", &choice], scope].concat()).ok();
     let real = world.sees(&variables);
-    let claim = saved
-        .stdout
-        .lines()
-        .find(|line| line.starts_with("First now"));
+    let claim = saved.stdout.lines().find(|line| line.contains(" now use"));
     let use_claims =
-        claim.is_some() && saved.stderr.is_empty() && saved.stdout.starts_with("Saved");
+        claim.is_some() && saved.stderr.is_empty() && !saved.stdout.contains("warning:");
     if use_claims {
         assert_eq!(
             (label_in(claim.unwrap()), &*real[0]),

@@ -34,7 +34,7 @@ fn choosing_the_card_does_not_hide_the_card() {
         assert_eq!(world.job(&[PRIME], json!({})).stderr, "");
         world
             .run(&[PRIME], VKPICK, &["list"])
-            .printed(&["DRI_PRIME=1 is ignored, because of pin = true"]);
+            .printed(&["DRI_PRIME=1 is ignored, because of your choice"]);
         assert_eq!(game_sees(&world, &[PRIME, "VKPICK_PREFER=intel"]), "iris@0");
         assert_eq!(
             game_sees(&world, &[PRIME, "VKPICK_PIN=0"]),

@@ -80,7 +80,7 @@ fn run_survives_a_program_that_turns_implicit_layers_off() {
 #[test]
 fn use_insists_and_says_what_it_hid() {
     for world in worlds(&["mx150@1", "780m@5"]) {
-        let outcome = world.vkpick(&["use", "amd"]).ok();
+        let outcome = world.vkpick(&["use", "amd", "-v"]).ok();
         outcome.printed(&["Hidden: NVIDIA GeForce MX150", "vkpick use --reset"]);
         assert_eq!(world.sees(&[]), ["780m@5"]);
         assert_eq!(world.sees(&["VKPICK_ONLY=1"]), ["mx150@1"]);
@@ -117,7 +117,7 @@ fn use_wins_against_a_later_section_or_says_what_beats_it() {
         world
             .vkpick(&["use", "intel"])
             .ok()
-            .printed(&["The section at", "beats this choice"]);
+            .printed(&["the section at", "beats this choice"]);
 
         for (policy, variable, flags, rival) in [
             ("deny = 'intel'", NO_VARIABLE, &[][..], "matches deny"),
@@ -163,7 +163,7 @@ fn a_desktop_program_follows_a_choice_anywhere_but_onto_the_card() {
         world
             .vkpick(&["use", "nvidia", "--only"])
             .ok()
-            .printed(&["Desktop programs"]);
+            .printed(&["desktop programs"]);
         world
             .vkpick(&["list", "--engine", "GTK"])
             .printed(&["desktop program"]);

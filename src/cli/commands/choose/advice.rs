@@ -4,15 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
-use vkpick::core::device::Device;
-use vkpick::core::device::names::driver;
+use vkpick::core::decide::same_gpu;
+use vkpick::core::device::names::{DeviceType, driver};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::external::asks_for_zink;
+use vkpick::core::policy::facts::Focus;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
 use vkpick::core::text::{file_name, joined, quoted, shortened};
 use vkpick::system::platform::{self, tooling};
 
+use super::unloading::late_field;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status::layer_status;
@@ -25,7 +28,7 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
     let mut advice = Vec::new();
     for exe in programs.texts(Fact::Exe) {
         if locate(exe.as_ref()).is_some_and(|file| tooling::bitness(&file).is_none()) {
-            advice.push(format!("{exe} is a script; the choice holds only if the program that it starts has that name too."));
+            advice.push(format!("{exe} is a script; the choice holds only if the program that it starts has that name too"));
         }
     }
     let names = [programs.texts(Fact::Exe), programs.texts(Fact::Name)].concat();
@@ -47,7 +50,7 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
 
 pub fn on_running(process: &Process) -> Vec<Diagnostic> {
     let restart = format!(
-        "{} keeps its GPU while it runs, so it must start again.",
+        "{} keeps its GPU while it runs, so it must start again",
         process.short_name()
     );
     let mut advice = vec![Kind::Exception.note(restart)];
@@ -56,7 +59,7 @@ pub fn on_running(process: &Process) -> Vec<Diagnostic> {
         && process.running.layer.is_none()
         && layer_status(&process.context).is_ok()
     {
-        advice.push(Kind::Exception.note(format!("The choice may not reach it ({cause}).")));
+        advice.push(Kind::Exception.note(format!("the choice may not reach it ({cause})")));
     }
     advice
 }
@@ -141,7 +144,7 @@ fn passed_through(programs: &ProgramMatch) -> Option<String> {
         return None;
     }
     Some(format!(
-        "Built-in passthrough beats this choice for {}; a section with passthrough = false lifts that.",
+        "built-in passthrough beats this choice for {}; a section with passthrough = false lifts that",
         shortened(&joined(meant, ", "), 80)
     ))
 }
@@ -151,5 +154,46 @@ fn zink(programs: &ProgramMatch, sources: &Sources, view: &View) -> Option<Strin
     let is_in_use = asks_for_zink(&sources.variables)
         || view.visible().any(|device| device.has_driver(driver::NVK));
     (is_in_use && programs.texts(Fact::Engine).is_empty())
-        .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it.".to_owned())
+        .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it".to_owned())
+}
+
+/// What the user may want next, each only where it applies. `selector` is the choice as a shell's word.
+pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<Diagnostic> {
+    let mut hints = Vec::new();
+    let Some(first) = view.visible().next() else {
+        return hints;
+    };
+    let is_of_type =
+        |device: &DeviceInfo, wanted: DeviceType| device.identity.device_type == wanted;
+    let has_card = view
+        .devices
+        .iter()
+        .any(|device| is_of_type(device, DeviceType::Discrete));
+    if is_of_type(first, DeviceType::Integrated) && has_card && programs.focus() <= Focus::Machine {
+        let is_laptop = view.devices.iter().any(Device::has_panel) || tooling::has_battery();
+        if is_laptop && platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers {
+            hints.push(
+                Kind::SkipDrivers.note(
+                    "programs may still wake the card as they start; --skip-drivers stops that",
+                ),
+            );
+        }
+        if !view.policy.pin {
+            hints.push(
+                Kind::Override
+                    .note("launchers such as Steam may still pick the card; --pin stops that"),
+            );
+        }
+    }
+    let has_other_gpu = view
+        .devices
+        .iter()
+        .any(|device| !device.is_software() && !same_gpu(device, first) && device != first);
+    if has_other_gpu && late_field(programs).is_none() {
+        hints.push(Kind::OtherApi.note(match programs.games().next() {
+            Some(_) => format!("if the game uses OpenGL, give it the launch options `vkpick run --use {selector} -- %command%`"),
+            None => format!("for OpenGL and CUDA, use `vkpick run --use {selector} -- PROGRAM`"),
+        }));
+    }
+    hints
 }

@@ -4,22 +4,21 @@ use std::path::Path;
 
 use vkpick::core::decide::{decide, is_excepted, outranks};
 use vkpick::core::device::Device;
+use vkpick::core::device::names::DeviceType;
 use vkpick::core::env_vars::{VKPICK_CONFIG, XDG_CONFIG_HOME};
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::{Matches, Section};
 use vkpick::core::policy::{Fact, Facts, Sources};
 use vkpick::system::settings;
 
-use super::advice;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::gpu_selectors::GpuSelectors;
 use crate::loader::status::layer_status;
 use crate::output::{self, Page};
 use crate::process::Process;
 use crate::program_match::ProgramMatch;
-use crate::report::remarks;
-use crate::report::view::{View, overridden_by};
+use crate::report::remarks::name_and_address;
+use crate::report::view::View;
 
 /// What keeps a choice in the file at `path` from reaching the program at all.
 pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Option<Diagnostic> {
@@ -57,18 +56,24 @@ pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Op
     )))
 }
 
-/// Says which device is first, and which are hidden.
-pub fn write_list(page: &mut Page, view: &View) {
-    for error in &view.errors {
-        output::warn(error);
+/// Says which device the programs get first, and with `is_verbose` by which rule, and which are hidden.
+pub fn write_first(page: &mut Page, programs: &ProgramMatch, view: &View, is_verbose: bool) {
+    let Some(&first) = view.decision.visible.first() else {
+        return;
+    };
+    let name = if is_ambiguous(view, first) {
+        name_and_address(&view.devices[first])
+    } else {
+        view.devices[first].name().to_owned()
+    };
+    page.styled(output::GOOD, &format!("{} {name}.", programs.now_use()));
+    if !is_verbose {
+        return;
     }
-    if let Some(&first) = view.decision.visible.first() {
-        page.line(&format!(
-            "First now: {}, by {}",
-            view.devices[first].name(),
-            view.decision.verdicts[first].rule
-        ));
-    }
+    page.line(&format!(
+        "It is placed by {}",
+        view.decision.verdicts[first].rule
+    ));
     for index in view.decision.listing() {
         if let Some(reason) = view.decision.reason(index, &view.devices) {
             page.line(&format!("Hidden: {}: {reason}", view.devices[index].name()));
@@ -76,41 +81,33 @@ pub fn write_list(page: &mut Page, view: &View) {
     }
 }
 
-/// `context` is that of the `programs`.
-pub fn of_choice(
-    page: &mut Page,
+/// Whether another card has the same name.
+fn is_ambiguous(view: &View, index: usize) -> bool {
+    let own = &view.devices[index];
+    view.devices
+        .iter()
+        .any(|other| other.name() == own.name() && other.pci() != own.pci())
+}
+
+/// The programs that will not follow a choice that puts one of the `chosen` devices first.
+pub fn exceptions(
     context: &Context,
     programs: &ProgramMatch,
-    selectors: &GpuSelectors,
     view: &View,
-) {
-    let sources = context.sources();
-    write_list(page, view);
-
-    let chosen = selectors.select(&view.devices);
-    for refusal in &view.policy.refusals {
-        page.remark(&Kind::IneffectiveRule.note(refusal));
-    }
-    if let Some(rule) = overridden_by(sources, view, &chosen) {
-        output::warn(&Kind::Override.problem(format!("the choice has no effect: {rule}")));
-    } else if !chosen.is_empty() {
-        let choice = WinningChoice {
-            programs,
-            sources,
-            facts: &context.facts,
-            view,
-            chosen: &chosen,
-        };
-        for exception in choice.exceptions() {
-            page.remark(&Kind::Exception.note(exception));
-        }
-    }
-    for remark in remarks::missing_gpus(view)
+    chosen: &[usize],
+) -> Vec<Diagnostic> {
+    let choice = WinningChoice {
+        programs,
+        sources: context.sources(),
+        facts: &context.facts,
+        view,
+        chosen,
+    };
+    choice
+        .exceptions()
         .iter()
-        .chain(&advice::all(programs, sources, view))
-    {
-        page.remark(remark);
-    }
+        .map(|cause| Kind::Exception.note(cause))
+        .collect()
 }
 
 /// A choice that puts one of its devices first.
@@ -131,7 +128,7 @@ impl WinningChoice<'_> {
             && let Some(better) = view.visible().find(|device| outranks(*device, first))
         {
             sentences.push(format!(
-                "Programs that sort by type will still take {}.",
+                "programs that sort by type will still take {}",
                 better.name()
             ));
         }
@@ -144,18 +141,25 @@ impl WinningChoice<'_> {
                 !self.applies(section) && section.condition.matches(&known) != Matches::No;
             if !section.is_built_in() && may_apply && self.is_beaten_by(section) {
                 sentences.push(format!(
-                    "The section at {} beats this choice, for the programs that it matches.",
+                    "the section at {} beats this choice, for the programs that it matches",
                     section.origin
                 ));
             }
         }
+        let has_integrated_gpu = view
+            .devices
+            .iter()
+            .any(|device| device.identity.device_type == DeviceType::Integrated);
         let (as_desktop, _) = self
             .sources
             .resolve(&self.facts.clone().with(Fact::Engine, ["GTK"]));
-        if self.programs.is_every_program() && is_excepted(&as_desktop, &view.devices) {
+        if self.programs.is_every_program()
+            && has_integrated_gpu
+            && is_excepted(&as_desktop, &view.devices)
+        {
             sentences.push(
-                "Desktop programs (toolkits, browsers and players) stay where the system puts them, \
-                 so that the card can sleep; --exe moves one."
+                "desktop programs (toolkits, browsers and players) stay where the system puts them, \
+                 so that the card can sleep; --exe moves one"
                     .to_owned(),
             );
         }

@@ -6,11 +6,11 @@
 use toml_parser::lexer::{Token, TokenKind};
 use vkpick::core::policy::normal_key;
 
-/// Starts the comment on a line that `use` wrote.
-pub const MARK: &str = "# vkpick use";
+use crate::report::wording::MARK;
+
 pub const ONLY_NOTE: &str = " --only";
 /// The keys that make up a choice.
-pub const CHOICE_KEYS: [&str; 4] = ["prefer", "insist", "limit", "pin"];
+pub const CHOICE_KEYS: [&str; 5] = ["prefer", "insist", "limit", "pin", "skip_drivers"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -12,12 +12,14 @@ use vkpick::system::{platform, settings};
 
 use super::saved::{self, Saved};
 use super::{file, lines};
+use crate::args::UseArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::loader::status::layer_status;
-use crate::output::{self, Page};
+use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::probe::bus;
 use crate::report::view::{View, overridden_by};
+use crate::report::wording::Wording;
 
 pub struct ListedChoice {
     choice: Saved,
@@ -99,25 +101,33 @@ impl ListedChoice {
         })
     }
 
-    fn row(&self) -> Vec<String> {
+    fn row(&self, wording: &Wording, is_verbose: bool) -> Row {
         let choice = &self.choice;
         let mut what = joined(preferred(choice).iter().map(typed), ",");
-        if choice.value("limit").is_some() {
-            what += ", only";
+        for (is_on, word) in [
+            (choice.value("limit").is_some(), ", only"),
+            (choice.is_on("pin") && is_verbose, ", pinned"),
+            (choice.is_on("skip_drivers"), ", skips drivers"),
+        ] {
+            if is_on {
+                what += word;
+            }
         }
-        if choice.is_on("pin") {
-            what += ", pinned";
-        }
-        let mut gpu = self.gpu.clone().unwrap_or("-".to_owned());
-        if let Some(remark) = &self.remark {
-            gpu += &format!(" ({remark})");
-        }
-        vec![
+        let mut row = Row::from(vec![
             choice.programs.to_string(),
             what,
-            gpu,
-            format!("{}:{}", self.file.display(), choice.line),
-        ]
+            or_dash(self.gpu.as_ref()),
+        ]);
+        if is_verbose {
+            row.cells
+                .push(format!("{}:{}", self.file.display(), choice.line));
+        }
+        row.details.extend(
+            self.remark
+                .iter()
+                .map(|remark| (output::PLAIN, wording.with_tilde(remark))),
+        );
+        row
     }
 }
 
@@ -139,16 +149,26 @@ pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     listed
 }
 
-pub fn write_table(page: &mut Page, listed: &[ListedChoice]) {
-    page.table(
-        &["FOR", "CHOICE", "GPU NOW", "SAVED AT"],
-        listed.iter().map(ListedChoice::row),
-    );
+pub fn write_table(page: &mut Page, context: &Context, listed: &[ListedChoice], is_verbose: bool) {
+    let mut columns = vec![
+        ("FOR", Fit::IsCut),
+        ("CHOICE", Fit::IsCut),
+        ("GPU NOW", Fit::IsCut),
+    ];
+    if is_verbose {
+        columns.push(("SAVED AT", Fit::MovesBelow));
+    }
+    let wording = Wording::new(context, is_verbose);
+    let rows = listed
+        .iter()
+        .map(|choice| choice.row(&wording, is_verbose))
+        .collect();
+    Table { columns, rows }.write_to(page);
 }
 
-pub fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
+pub fn list(context: &Context, args: &UseArgs) -> Result<ExitCode> {
     let listed = find_all(context);
-    if as_json {
+    if args.json {
         let choices: Vec<_> = listed.iter().map(ListedChoice::to_json).collect();
         return output::print_json(&json!({ "choices": choices }));
     }
@@ -158,7 +178,7 @@ pub fn list(context: &Context, as_json: bool) -> Result<ExitCode> {
             "No choice is saved. `vkpick use GPU` saves one, and `vkpick list` shows the GPUs.",
         );
     } else {
-        write_table(&mut page, &listed);
+        write_table(&mut page, context, &listed, args.verbose);
     }
     if let Ok(enumeration) = context.prober.all_devices()
         && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))

@@ -1,6 +1,7 @@
 //! `vkpick use`.
 
 mod advice;
+mod answer;
 mod edit;
 mod effect;
 mod file;
@@ -8,6 +9,7 @@ mod lines;
 mod listing;
 mod saved;
 mod sections;
+mod unloading;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,14 +21,14 @@ use vkpick::system::settings;
 
 use crate::args::UseArgs;
 use crate::context::Context;
-use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
-use crate::loader::status::layer_status;
 use crate::output::{self, Page};
 use crate::process::Process;
-use crate::program_match::{ProgramMatch, as_a_word};
+use crate::program_match::ProgramMatch;
 use crate::report::remarks;
 use crate::report::view::View;
+use crate::report::wording::Wording;
+use answer::Answer;
 use edit::ChoiceLine;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
@@ -44,7 +46,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
         programs = process.programs()?;
     }
     if args.reset {
-        return reset(context, &programs, args.all);
+        return reset(context, &programs, args);
     }
     let Some(text) = &args.selector else {
         ensure!(
@@ -52,7 +54,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
             "name a GPU too, as in `vkpick use nvidia{}`; plain `vkpick use` lists the saved choices",
             programs.to_flags()
         );
-        return listing::list(context, args.json);
+        return listing::list(context, args);
     };
     save(context, text, &programs, process.as_ref(), args)
 }
@@ -95,24 +97,10 @@ fn settings_for(
     if args.pin || args.no_pin || programs.focus() > Focus::Machine {
         settings.push(ChoiceLine::new("pin", !args.no_pin));
     }
-    settings
-}
-
-/// Warns of each item that matches no device.
-fn warn_of_absent_gpus(selectors: &GpuSelectors, view: &View, replaced: &[String]) {
-    let absent = selectors
-        .0
-        .iter()
-        .filter(|gpu| gpu.selector.select(&view.devices).is_empty());
-    for value in absent.map(|gpu| &gpu.value) {
-        let instead = replaced
-            .first()
-            .map(|old| format!(" in place of {old}"))
-            .unwrap_or_default();
-        output::warn(&Kind::AbsentGpu.problem(format!(
-            "{value} matches nothing now; it is saved{instead}, and is skipped until it does"
-        )));
+    if args.skip_drivers {
+        settings.push(ChoiceLine::new("skip_drivers", true));
     }
+    settings
 }
 
 fn save(
@@ -124,104 +112,101 @@ fn save(
 ) -> Result<ExitCode> {
     let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
     advice::refuse_desktop_entries(programs, context)?;
+    if args.skip_drivers {
+        unloading::refuse_late_fields(programs)?;
+    }
     let selectors = read_selectors(context, text, programs)?;
     let settings = settings_for(&selectors, programs, args);
+    let late_field = unloading::late_field(programs);
+    let skipped_before = late_field.map(|_| unloading::skipped_drivers(context));
     let replaced = file::change(&path, |editor| editor.save(&saved_programs, &settings))?;
+
     let context = &context.reading_anew();
     context.prober.prepare_for_layer(context.sources());
-
+    let answer = Answer {
+        args,
+        context: &match process {
+            Some(process) => process.full_context().reading_anew(),
+            None => context.for_programs(programs),
+        },
+        process,
+        programs,
+        saved_programs: &saved_programs,
+        selectors: &selectors,
+        replaced: &replaced,
+        wording: &Wording::new(context, args.verbose),
+    };
     let mut page = Page::default();
-    let target = match process {
-        Some(process) => process.full_context().reading_anew(),
-        None => context.for_programs(programs),
-    };
-    let view = context
-        .prober
-        .all_devices()
-        .map(|enumeration| View::as_if_on(&target, &enumeration));
-    let obstacle = effect::obstacle(&target, process, &path);
-    let can_arrive = obstacle.is_none();
-    if let Some(obstacle) = obstacle.or_else(|| remarks::obstacle(&target, view.as_ref().ok()?)) {
-        page.remark(&obstacle);
+    answer.write(&mut page, &path);
+    if let (Some(field), Some(skipped)) = (late_field, skipped_before)
+        && let Some(warning) = unloading::loaded_again(context, &skipped, field)
+    {
+        page.remark(&warning);
     }
-    let keys = settings
-        .iter()
-        .map(|setting| format!("{} = {}", setting.key, setting.value));
-    page.line(&format!(
-        "Saved {} in {}",
-        joined(keys, ", "),
-        path.display()
-    ));
-    if !programs.is_every_program() {
-        page.line(&format!("It is for {saved_programs}"));
+    if args.verbose {
+        let keys = settings
+            .iter()
+            .map(|setting| format!("{} = {}", setting.key, setting.value));
+        page.line(&format!(
+            "Saved {} in {}",
+            joined(keys, ", "),
+            path.display()
+        ));
     }
-    for line in &replaced {
-        page.line(&format!("It replaces {line}"));
-    }
-    match &view {
-        Ok(view) => {
-            warn_of_absent_gpus(&selectors, view, &replaced);
-            if can_arrive {
-                effect::of_choice(&mut page, &target, programs, &selectors, view);
-            }
-        }
-        Err(failure) => {
-            output::warn(&Kind::NoDevice.problem(format!("its effect is unknown: {failure}")))
-        }
-    }
-    let advice = match process {
-        Some(process) => advice::on_running(process),
-        None => advice::on_unknown_names(programs),
-    };
-    for advice in advice {
-        page.remark(&advice);
-    }
-    page.line(&format!(
-        "A saved choice is for Vulkan; for OpenGL and CUDA too: vkpick run --use {} -- PROGRAM",
-        as_a_word(&selectors.to_text())
-    ));
-    page.line(&format!(
+    page.verbatim(&format!(
         "To undo it: vkpick use --reset{}",
         saved_programs.to_flags()
     ));
     page.print()
 }
 
-fn reset(context: &Context, programs: &ProgramMatch, all: bool) -> Result<ExitCode> {
+fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<ExitCode> {
     ensure!(
-        !all || programs.is_every_program(),
+        !args.all || programs.is_every_program(),
         "--all removes every choice, so it takes no flag that names a program"
     );
     let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
-    let is_named = |choice: &saved::Saved| all || choice.programs.is_the_same_as(&saved_programs);
+    let is_named =
+        |choice: &saved::Saved| args.all || choice.programs.is_the_same_as(&saved_programs);
     let removed = file::change(&path, |editor| Ok(editor.remove(&is_named)))?;
     let context = &context.reading_anew();
     context.prober.prepare_for_layer(context.sources());
 
     let mut page = Page::default();
+    let place = if args.verbose {
+        format!(" in {}", path.display())
+    } else {
+        String::new()
+    };
     for choice in &removed {
         page.line(&format!(
-            "Removed the choice from {}, for {}",
-            path.display(),
+            "Removed the choice for {}{place}.",
             choice.programs
         ));
     }
     if removed.is_empty() {
-        let whom = if all {
+        let whom = if args.all {
             String::new()
         } else {
             format!(" for {saved_programs}")
         };
-        page.line(&format!("No choice is saved in {}{whom}", path.display()));
+        page.line(&format!("No choice is saved{whom}{place}."));
     }
     let target = context.for_programs(programs);
-    if let (Ok(enumeration), Ok(_)) = (context.prober.all_devices(), layer_status(&target)) {
-        effect::write_list(&mut page, &View::as_if_on(&target, &enumeration));
+    if let Ok(enumeration) = context.prober.all_devices() {
+        let view = View::as_if_on(&target, &enumeration);
+        for error in &view.errors {
+            output::warn(error);
+        }
+        if remarks::obstacle(&target, &view).is_none() {
+            effect::write_first(&mut page, &saved_programs, &view, args.verbose);
+        }
     }
     let remaining = listing::find_all(context);
     if !remaining.is_empty() {
         page.line("These choices remain:");
-        listing::write_table(&mut page, &remaining);
+        listing::write_table(&mut page, context, &remaining, args.verbose);
+        page.verbatim("To remove them too: vkpick use --reset --all");
     }
     page.print()
 }

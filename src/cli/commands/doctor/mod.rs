@@ -135,8 +135,10 @@ fn skipping(
         ),
         (_, None) => None,
     };
-    for line in skipping::explain(context, inventory) {
-        page.line(&line);
+    if is_in_use {
+        for line in skipping::explain(context, inventory) {
+            page.line(&line);
+        }
     }
     found
 }

@@ -4,7 +4,8 @@ use vkpick::core::env_vars::DISABLE_DRIVERS;
 use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::quoted;
 
-use super::{name_and_address, why};
+use super::{why, with_address};
+use crate::diagnostic::Kind;
 use crate::output::{self, Page};
 use crate::process::Process;
 use crate::program_match::as_a_word;
@@ -46,7 +47,7 @@ fn write_instance(page: &mut Page, process: &Process, instance: &InstanceRecord)
             .iter()
             .map(|gpu| row(process, instance, gpu))
             .collect();
-        devices::write_table(page, &rows);
+        devices::write_table(page, rows);
     }
     for precedence in &instance.precedences {
         page.line(&format!("In force: {}", precedence.winner.text));
@@ -55,7 +56,7 @@ fn write_instance(page: &mut Page, process: &Process, instance: &InstanceRecord)
         }
     }
     for remark in &instance.remarks {
-        page.styled(output::NOTABLE, remark);
+        page.remark(&Kind::Override.note(remark));
     }
 }
 
@@ -83,7 +84,7 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
     let pid = process.running.pid;
     page.line("");
     if instance.passthrough.is_some() {
-        page.line(&format!("To move it, give it a section with passthrough = false, and then run: vkpick use GPU --pid {pid}"));
+        page.line(&format!("To move it, give it a section with passthrough = false, and then run `vkpick use GPU --pid {pid}`"));
         return;
     }
     if why::has_fallen_back(instance) && !process.is_below_mesa {
@@ -108,10 +109,10 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         } else {
             ""
         };
-        page.line(&format!(
-            "     vkpick use {}{only} --pid {pid}   # {}",
-            most_lasting(own, &selectors),
-            name_and_address(gpu)
+        page.line(&format!("     # {}", with_address(&gpu.name, gpu.pci)));
+        page.verbatim(&format!(
+            "     vkpick use {}{only} --pid {pid}",
+            most_lasting(own, &selectors)
         ));
     }
 }
@@ -129,7 +130,7 @@ pub fn write(page: &mut Page, process: &Process) {
         page.line(&format!("Steam ID {}", id.0));
     }
     if process.used().is_empty() {
-        page.styled(output::NOTABLE, &why::none_used(process));
+        page.line(&why::none_used(process));
     }
     if let Some(nodes) = why::open_nodes(process) {
         page.line(&format!("It {nodes}"));

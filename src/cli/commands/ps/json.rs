@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use vkpick::core::record::DeviceRecord;
 
+use super::power::GpuPower;
 use super::why;
 use crate::process::Process;
 
@@ -66,6 +67,9 @@ fn describe_one(process: &Process) -> Value {
     })
 }
 
-pub fn describe(processes: &[Process]) -> Value {
-    json!({ "processes": processes.iter().map(describe_one).collect::<Vec<_>>() })
+pub fn describe(processes: &[&Process], gpus: &[GpuPower<'_>]) -> Value {
+    json!({
+        "processes": processes.iter().copied().map(describe_one).collect::<Vec<_>>(),
+        "gpus": gpus.iter().map(GpuPower::to_json).collect::<Vec<_>>(),
+    })
 }

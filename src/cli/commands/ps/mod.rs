@@ -2,27 +2,30 @@
 
 mod details;
 mod json;
+mod power;
 mod why;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use vkpick::core::device::ids::Pci;
 use vkpick::core::record::{DeviceRecord, InstanceRecord};
-use vkpick::core::text::shortened;
+use vkpick::core::text::{quoted, shortened};
 
 use crate::args::PsArgs;
 use crate::context::Context;
 use crate::diagnostic::Diagnostic;
-use crate::output::{self, Page, or_dash};
+use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::probe::bus;
 use crate::process::Process;
+use crate::report::wording::Wording;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
 const MAX_NAME: usize = 64;
 
-fn name_and_address(gpu: &DeviceRecord) -> String {
-    let name = shortened(&gpu.name, MAX_NAME);
-    match gpu.pci {
+fn with_address(name: &str, address: Option<Pci>) -> String {
+    let name = shortened(name, MAX_NAME);
+    match address {
         Some(address) => format!(
             "{name} ({})",
             address.to_string().trim_start_matches("0000:")
@@ -32,23 +35,23 @@ fn name_and_address(gpu: &DeviceRecord) -> String {
 }
 
 /// One for each GPU that it has used, or else one that says why there is none.
-fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
+fn rows(process: &Process, with_nodes: bool, wording: &Wording) -> Vec<Row> {
     let row = |instance: Option<&InstanceRecord>, gpu: String, why: String| {
         let engine = or_dash(instance.and_then(|instance| instance.engine.as_deref()));
-        vec![
+        Row::from(vec![
             process.running.pid.to_string(),
             shortened(process.short_name(), MAX_NAME),
             shortened(&engine, MAX_NAME),
             gpu,
             shortened(&why, why::MAX_REASON),
-        ]
+        ])
     };
     let mut rows = Vec::new();
     for (instance, gpu) in process.used() {
         rows.push(row(
             Some(instance),
-            name_and_address(gpu),
-            why::used(process, instance, gpu),
+            with_address(&gpu.name, gpu.pci),
+            why::briefly_used(process, instance, gpu, wording),
         ));
     }
     if rows.is_empty() {
@@ -56,17 +59,23 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Vec<String>> {
             Some(nodes) if with_nodes => nodes,
             _ => "-".to_owned(),
         };
-        rows.push(row(process.main_instance(), gpu, why::none_used(process)));
+        rows.push(row(
+            process.main_instance(),
+            gpu,
+            wording.with_tilde(&why::none_used(process)),
+        ));
     }
     rows
 }
 
 /// It goes by the records, since to probe would wake every card.
-fn missing_gpus(processes: &[Process]) -> Option<Diagnostic> {
-    let mut instances: Vec<&InstanceRecord> =
-        processes.iter().flat_map(Process::instances).collect();
+fn missing_gpus(processes: &[&Process]) -> Option<Diagnostic> {
+    let mut instances: Vec<&InstanceRecord> = processes
+        .iter()
+        .flat_map(|process| process.instances())
+        .collect();
     instances.retain(|instance| instance.passthrough.is_none() && !instance.gpus.is_empty());
-    if instances.is_empty() || processes.iter().any(Process::may_skip_drivers) {
+    if instances.is_empty() || processes.iter().any(|process| process.may_skip_drivers()) {
         return None;
     }
     let devices: Vec<&DeviceRecord> = instances
@@ -76,26 +85,69 @@ fn missing_gpus(processes: &[Process]) -> Option<Diagnostic> {
     bus::remark_on(&bus::gpus_without_record(&devices))
 }
 
+/// The programs that have this in their name. A whole name beats the longer ones that hold it.
+fn named<'a>(text: &str, processes: &'a [Process]) -> Result<Vec<&'a Process>> {
+    let wanted = text.to_lowercase();
+    let name_of = |process: &Process| process.short_name().to_lowercase();
+    let mut found: Vec<&Process> = processes
+        .iter()
+        .filter(|process| name_of(process).contains(&wanted))
+        .collect();
+    if found.iter().any(|process| name_of(process) == wanted) {
+        found.retain(|process| name_of(process) == wanted);
+    }
+    ensure!(
+        !found.is_empty(),
+        "no program of yours that has Vulkan loaded or a GPU open has {} in its name; `vkpick ps --all` lists them",
+        quoted(text)
+    );
+    Ok(found)
+}
+
+fn write_table(page: &mut Page, context: &Context, processes: &[&Process], with_nodes: bool) {
+    let columns = vec![
+        ("PID", Fit::Stays),
+        ("PROGRAM", Fit::IsCut),
+        ("ENGINE", Fit::IsDropped(0)),
+        ("GPU", Fit::IsCut),
+        ("WHY", Fit::MovesBelow),
+    ];
+    let wording = Wording::new(context, false);
+    let rows = processes
+        .iter()
+        .flat_map(|process| rows(process, with_nodes, &wording))
+        .collect();
+    Table { columns, rows }.write_to(page);
+}
+
 pub fn ps(args: &PsArgs) -> Result<ExitCode> {
     let context = Context::new(None);
-    let processes = match args.pid {
-        Some(pid) => vec![Process::with_id(&context, pid)?],
-        None => Process::all(&context, args.all)?,
+    let pid = args.program.as_deref().and_then(|text| text.parse().ok());
+    let by_pid = pid.map(|pid| Process::with_id(&context, pid)).transpose()?;
+    let all = Process::all(&context)?;
+    let shown: Vec<&Process> = match (&by_pid, &args.program) {
+        (Some(process), _) => vec![process],
+        (None, Some(name)) => named(name, &all)?,
+        (None, None) => all
+            .iter()
+            .filter(|process| args.all || process.running.uses_vulkan())
+            .collect(),
     };
+    let gpus = power::of_each_gpu(&all);
     if args.json {
-        return output::print_json(&json::describe(&processes));
+        return output::print_json(&json::describe(&shown, &gpus));
     }
     let mut page = Page::default();
-    match &processes[..] {
-        [process] if args.pid.is_some() => details::write(&mut page, process),
+    if args.program.is_none() {
+        power::write(&mut page, &context, gpus);
+    }
+    match &shown[..] {
+        [process] if args.program.is_some() => details::write(&mut page, process),
         [] if args.all => page.line("No program of yours has Vulkan loaded, or a GPU open."),
         [] => page.line("No program of yours has Vulkan loaded. `vkpick ps --all` adds those that have a GPU open."),
-        _ => {
-            let all_rows = processes.iter().flat_map(|process| rows(process, args.all));
-            page.table(&["PID", "PROGRAM", "ENGINE", "GPU", "WHY"], all_rows);
-        }
+        _ => write_table(&mut page, &context, &shown, args.all),
     }
-    if let Some(remark) = missing_gpus(&processes) {
+    if let Some(remark) = missing_gpus(&shown) {
         page.remark(&remark);
     }
     page.print()

@@ -1,10 +1,13 @@
 //! Says why a program is on its GPU.
 
+use vkpick::core::policy::Origin;
 use vkpick::core::record::{DeviceRecord, InstanceRecord, RuleRecord};
 use vkpick::core::text::{file_name, joined, shortened};
+use vkpick::system::platform::tooling;
 
 use crate::process::Process;
 use crate::report::devices::DeviceDescription;
+use crate::report::wording::{Wording, YOUR_CHOICE};
 
 pub const MAX_REASON: usize = 1000;
 
@@ -20,6 +23,23 @@ fn briefly(rule: &RuleRecord) -> &str {
 /// A forged record may repeat long rules in many rows.
 pub fn used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
     shortened(&in_full(process, instance, gpu), MAX_REASON)
+}
+
+/// The same for the table, which names only the rules that someone wrote by hand.
+pub fn briefly_used(
+    process: &Process,
+    instance: &InstanceRecord,
+    gpu: &DeviceRecord,
+    wording: &Wording,
+) -> String {
+    let is_by_rule = gpu.place == Some(0) && instance.passthrough.is_none();
+    if is_by_rule && gpu.rule.origin == Origin::default().to_string() {
+        return "the default".to_owned();
+    }
+    if is_by_rule && wording.is_saved(&gpu.rule.origin) {
+        return YOUR_CHOICE.to_owned();
+    }
+    wording.with_tilde(&used(process, instance, gpu))
 }
 
 /// Whether the program took a software renderer, although a GPU came first.
@@ -91,5 +111,9 @@ pub fn none_used(process: &Process) -> String {
 /// An open node is no proof of use: Mesa keeps the screen's GPU open while it renders on another.
 pub fn open_nodes(process: &Process) -> Option<String> {
     let nodes = &process.running.nodes;
-    (!nodes.is_empty()).then(|| format!("has open {}", nodes.join(", ")))
+    let describe = |path: &String| match tooling::gpu_of_node(path) {
+        Some(address) => format!("{path} ({address})"),
+        None => path.clone(),
+    };
+    (!nodes.is_empty()).then(|| format!("has open {}", joined(nodes.iter().map(describe), ", ")))
 }

@@ -3,8 +3,8 @@
 use anyhow::{Result, bail, ensure};
 use vkpick::core::decide::Note;
 use vkpick::core::policy::{Key, Selector};
-use vkpick::system::log::Log;
 
+use super::messages::Messages;
 use crate::context::Context;
 use crate::program_variables;
 use crate::report::view::View;
@@ -37,7 +37,7 @@ fn check_named_cards(view: &View) -> Result<()> {
 }
 
 /// Fails unless the program would get the devices that it is meant to.
-pub fn check_devices(context: &Context, log: &Log) -> Result<()> {
+pub fn check_devices(context: &Context, messages: &Messages) -> Result<()> {
     let enumeration = context.enumeration()?;
     let view = View::new(context, &enumeration);
     ensure!(
@@ -58,7 +58,7 @@ pub fn check_devices(context: &Context, log: &Log) -> Result<()> {
     check_named_cards(&view)?;
     // Only a warning, since the program may not be one that reads the variable.
     for miss in program_variables::unmatched_variables(context, &enumeration) {
-        log.warn(format_args!("{miss}"));
+        messages.warn(miss);
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod gate;
 mod layers;
+mod messages;
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
@@ -13,13 +14,13 @@ use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy};
 use vkpick::core::skip::{NoSkip, Reach};
-use vkpick::system::log::Log;
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 use vkpick::system::skip::filter::{filter, judge};
 
 use crate::args::RunArgs;
 use crate::context::Context;
+use crate::diagnostic::Kind;
 use crate::files::cannot;
 use crate::loader::status::{NotLoaded, Placement, layer_status};
 use crate::output;
@@ -27,6 +28,7 @@ use crate::program::{executables, locate};
 use crate::report::remarks;
 use crate::switch::Switch;
 use layers::{VALIDATION, enable_layer, enable_other_layers};
+use messages::Messages;
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
     let arguments = arguments.iter().map(|argument| argument.to_string_lossy());
@@ -48,7 +50,12 @@ fn facts_for_family(name: &OsStr, facts: Facts) -> Facts {
 }
 
 /// Sets the loader's own filter, which reaches programs that make no query first, and the program's children.
-fn skip_drivers(context: &Context, facts: &Facts, environment: &mut Environment, log: &Log) {
+fn skip_drivers(
+    context: &Context,
+    facts: &Facts,
+    environment: &mut Environment,
+    messages: &Messages,
+) {
     let decisions = match context.prober.inventory(None) {
         Ok(inventory) => judge(
             environment,
@@ -60,10 +67,12 @@ fn skip_drivers(context: &Context, facts: &Facts, environment: &mut Environment,
         Err(error) => Err(NoSkip::Because(format!("{error:#}"))),
     };
     match decisions {
-        Err(why) => log.warn(format_args!("skipping no driver: {why}")),
+        Err(why) => messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}"))),
         Ok(decisions) => {
             if let Some(names) = filter(environment, &decisions) {
-                log.info(format_args!("skipping the drivers {names}"));
+                messages
+                    .log
+                    .info(format_args!("skipping the drivers {names}"));
                 environment.set(DISABLE_DRIVERS, names);
             }
         }
@@ -99,7 +108,7 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
 }
 
 /// Adds our layer and the others to the environment. With `--check`, it fails if one would be missing.
-fn with_layers(args: &RunArgs, context: &Context, log: &Log) -> Result<Environment> {
+fn with_layers(args: &RunArgs, context: &Context, messages: &Messages) -> Result<Environment> {
     let (policy, is_on) = (context.policy(), !context.is_disabled());
     let mut environment = context.environment.clone();
     for name in enable_other_layers(&mut environment, &other_layers(args, is_on, &policy)) {
@@ -108,9 +117,9 @@ fn with_layers(args: &RunArgs, context: &Context, log: &Log) -> Result<Environme
             !(args.check && is_by_flag),
             "the layer {name} is not installed"
         );
-        log.warn(format_args!(
+        messages.warn(Kind::OtherLayer.problem(format!(
             "the layer {name} is not installed; running without it"
-        ));
+        )));
     }
     if is_on {
         enable_layer(context, &mut environment)?;
@@ -123,14 +132,14 @@ fn with_layers(args: &RunArgs, context: &Context, log: &Log) -> Result<Environme
             }
         }
         Ok(_) => {}
-        Err(NotLoaded::Disabled) if has_flags => log.warn(format_args!(
+        Err(NotLoaded::Disabled) if has_flags => messages.warn(Kind::Disabled.problem(format!(
             "the flags have no effect, because {VKPICK_DISABLE} is set"
-        )),
+        ))),
         Err(NotLoaded::Disabled) if !args.check => {}
         Err(not_loaded) if args.check && not_loaded != NotLoaded::Disabled => {
             bail!("{}", not_loaded.diagnostic())
         }
-        Err(not_loaded) => output::warn(&not_loaded.diagnostic()),
+        Err(not_loaded) => output::warn(&not_loaded.diagnostic().problem_if(true)),
     }
     Ok(environment)
 }
@@ -151,22 +160,23 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
     // The layer reports the other errors, in the program.
     keys.check(context.sources())?;
     let policy = context.policy();
-    let log = Log::new(&policy);
+    let messages = Messages::new(&policy);
 
     if args.check {
-        gate::check_devices(&context, &log)
+        gate::check_devices(&context, &messages)
             .inspect_err(|_| remarks::warn_of_missing_gpus(&context))?;
     }
-    let mut environment = with_layers(args, &context, &log)?;
+    let mut environment = with_layers(args, &context, &messages)?;
     if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         if policy.skips_drivers() {
             let facts = facts_for_family(name, context.facts.clone());
-            skip_drivers(&context, &facts, &mut environment, &log);
+            skip_drivers(&context, &facts, &mut environment, &messages);
         } else {
             let rule = policy.statement(Key::Passthrough);
-            log.warn(format_args!(
-                "skipping no driver: {rule} turns the policy off"
-            ));
+            messages.warn(
+                Kind::SkipDrivers
+                    .problem(format!("skipping no driver: {rule} turns the policy off")),
+            );
         }
     }
     Ok(environment)

@@ -10,10 +10,11 @@ use anyhow::Result;
 use vkpick::core::policy::syntax;
 use vkpick::core::text::printable;
 
-use super::lines::{self, CHOICE_KEYS, Line, MARK, Place, Role, split_ours};
+use super::lines::{self, CHOICE_KEYS, Line, Place, Role, split_ours};
 use super::saved::{self, Saved};
 use super::sections;
 use crate::program_match::ProgramMatch;
+use crate::report::wording::MARK;
 
 const BOM: &str = "\u{feff}";
 
@@ -34,6 +35,14 @@ impl ChoiceLine {
             note: String::new(),
         }
     }
+}
+
+/// What a choice took the place of, each as `key = value`.
+#[derive(Default)]
+pub struct Replaced {
+    /// An earlier, different `prefer`, whoever wrote it.
+    pub prefer: Option<String>,
+    pub written_by_hand: Vec<String>,
 }
 
 pub struct Editor {
@@ -93,20 +102,15 @@ impl Editor {
         text
     }
 
-    /// Saves a choice in the place of any for the same programs. Gives what it replaces, each as
-    /// `key = value`: an earlier `prefer`, and whatever the user wrote.
-    pub fn save(
-        &mut self,
-        programs: &ProgramMatch,
-        settings: &[ChoiceLine],
-    ) -> Result<Vec<String>> {
+    /// Saves a choice in the place of any for the same programs.
+    pub fn save(&mut self, programs: &ProgramMatch, settings: &[ChoiceLine]) -> Result<Replaced> {
         let old_prefer = self.prefer_for(programs);
-        let mut replaced = Vec::new();
+        let mut replaced = Replaced::default();
         if programs.is_every_program() {
             for key in CHOICE_KEYS {
                 match settings.iter().find(|setting| setting.key == key) {
                     Some(setting) => {
-                        replaced.extend(self.written_by_hand(key));
+                        replaced.written_by_hand.extend(self.written_by_hand(key));
                         self.set_at_top_level(setting);
                     }
                     None => self.remove_lines(&|line| line.sets(None, key) && line.is_saved()),
@@ -117,11 +121,8 @@ impl Editor {
             self.add_section(programs, settings)?;
         }
         self.stop_pin_from_spreading();
-        if let Some(old) = old_prefer.filter(|old| Some(old) != self.prefer_for(programs).as_ref())
-        {
-            let line = format!("prefer = {old}");
-            replaced.retain(|known| *known != line);
-            replaced.insert(0, line);
+        if old_prefer != self.prefer_for(programs) {
+            replaced.prefer = old_prefer.map(|old| format!("prefer = {old}"));
         }
         Ok(replaced)
     }

@@ -95,9 +95,18 @@ fn what_the_user_wrote_is_named_when_it_is_replaced() {
     let settings = [("prefer", "['amd']"), ("limit", "1"), ("pin", "true")]
         .map(|(key, value)| ChoiceLine::new(key, value));
     let mut editor = Editor::new("limit = 2\npin = false\nprefer = 'intel'\ninsist = true\n");
-    let replaced = editor.save(&programs(&[]), &settings).unwrap();
+    let replaced = editor
+        .save(&programs(&[]), &settings)
+        .unwrap()
+        .written_by_hand;
     assert_eq!(replaced, ["prefer = \"intel\"", "limit = 2", "pin = false"]);
-    assert_eq!(editor.save(&programs(&[]), &settings).unwrap(), [""; 0]);
+    assert_eq!(
+        editor
+            .save(&programs(&[]), &settings)
+            .unwrap()
+            .written_by_hand,
+        [""; 0]
+    );
 }
 
 #[test]

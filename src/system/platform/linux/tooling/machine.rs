@@ -6,10 +6,15 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::super::drm::PCI_DEVICES;
 pub use super::super::drm::drm_entries;
-use super::super::files::{entries, name_of};
+use super::super::files::{attribute, entries, name_of};
 pub use super::super::machine::{may_use, pci_gpus, render_nodes};
 use super::super::process::library_path;
+use crate::core::device::ids::Pci;
+use crate::core::device::names::vendor;
+use crate::core::text::file_name;
+use crate::system::platform::PciGpu;
 
 pub fn nvidia_nodes() -> Vec<PathBuf> {
     entries("/dev")
@@ -83,4 +88,50 @@ pub fn build_for_32_bits(library: &str) -> Option<PathBuf> {
     candidates
         .into_iter()
         .find(|path| bitness(path) == Some(32))
+}
+
+/// That of a mouse or a game pad does not count.
+pub fn has_battery() -> bool {
+    entries("/sys/class/power_supply").iter().any(|supply| {
+        attribute(supply.join("type")).as_deref() == Some("Battery")
+            && attribute(supply.join("scope")).as_deref() != Some("Device")
+    })
+}
+
+/// The kernel's word for a GPU's state, such as `suspended`. To read it wakes nothing.
+pub fn power_state(address: Pci) -> Option<String> {
+    attribute(format!("{PCI_DEVICES}/{address}/power/runtime_status"))
+}
+
+/// Whether the kernel may put the GPU to sleep while nothing uses it.
+pub fn can_sleep(address: Pci) -> bool {
+    let control = attribute(format!("{PCI_DEVICES}/{address}/power/control"));
+    control.as_deref() != Some("on")
+        && power_state(address).is_some_and(|state| state != "unsupported")
+}
+
+/// The GPU that a device file, such as /dev/dri/renderD128 or /dev/nvidia0, stands for.
+pub fn gpu_of_node(path: &str) -> Option<Pci> {
+    let Some(minor) = path.strip_prefix("/dev/nvidia") else {
+        let device = fs::read_link(format!("/sys/class/drm/{}/device", file_name(path))).ok()?;
+        return Pci::parse(name_of(&device));
+    };
+    let mut cards = pci_gpus();
+    cards.retain(|gpu| gpu.vendor_id == vendor::NVIDIA);
+    if let [only] = &cards[..] {
+        return Some(only.address);
+    }
+    // To read the driver's own file may wake the card.
+    cards.retain(|card| power_state(card.address).as_deref() != Some("suspended"));
+    let has_minor = |card: &&PciGpu| {
+        let facts = fs::read_to_string(format!(
+            "/proc/driver/nvidia/gpus/{}/information",
+            card.address
+        ))
+        .unwrap_or_default();
+        facts
+            .lines()
+            .any(|line| line.strip_prefix("Device Minor:").map(str::trim) == Some(minor))
+    };
+    Some(cards.iter().find(has_minor)?.address)
 }

@@ -27,16 +27,15 @@ fn read_words(path: PathBuf) -> Vec<String> {
     text.split_terminator('\0').map(str::to_owned).collect()
 }
 
-/// The processes of this user that use Vulkan, or for root those of all. `with_nodes` adds those that
-/// only have a GPU's device file open.
-pub fn running_programs(record_name: &str, with_nodes: bool) -> io::Result<Vec<Running>> {
+/// The processes of this user that use Vulkan or have a GPU's device file open; for root, those of all.
+pub fn running_programs(record_name: &str) -> io::Result<Vec<Running>> {
     let mut programs = Vec::new();
     for entry in fs::read_dir("/proc")?.flatten() {
         let Ok(pid) = entry.file_name().to_string_lossy().parse() else {
             continue;
         };
         // It may have ended, or be another user's.
-        let Ok(scan) = Scan::new(pid, record_name, with_nodes) else {
+        let Ok(scan) = Scan::new(pid, record_name) else {
             continue;
         };
         if scan.program.uses_vulkan() || !scan.program.nodes.is_empty() {
@@ -47,7 +46,7 @@ pub fn running_programs(record_name: &str, with_nodes: bool) -> io::Result<Vec<R
 }
 
 pub fn running_program(pid: u32, record_name: &str) -> io::Result<Running> {
-    match Scan::new(pid, record_name, true) {
+    match Scan::new(pid, record_name) {
         Ok(scan) => Ok(scan.finish()),
         Err(error) => Err(match error.kind() {
             io::ErrorKind::NotFound => io::Error::other("there is no such process"),
@@ -111,7 +110,7 @@ struct Scan {
 }
 
 impl Scan {
-    fn new(pid: u32, record_name: &str, with_nodes: bool) -> io::Result<Self> {
+    fn new(pid: u32, record_name: &str) -> io::Result<Self> {
         let mut scan = Self {
             directory: PathBuf::from(format!("/proc/{pid}")),
             program: Running {
@@ -122,9 +121,7 @@ impl Scan {
         };
         let record = format!("/memfd:{record_name} (deleted)");
         scan.read_mappings(&record)?;
-        if with_nodes || scan.program.uses_vulkan() {
-            scan.read_descriptors(&record);
-        }
+        scan.read_descriptors(&record);
         Ok(scan)
     }
 
@@ -160,7 +157,9 @@ impl Scan {
             let target = fs::read_link(&path).unwrap_or_default();
             let target = target.to_string_lossy();
             if target != record {
-                self.program.nodes.extend(describe_node(&target));
+                if is_gpu_node(&target) {
+                    self.program.nodes.push(target.into_owned());
+                }
             } else if self.own_record.is_none() {
                 self.program.record = RecordFile::Inherited;
             } else if path.metadata().ok().map(|file| file.ino()) == self.own_record {
@@ -204,19 +203,10 @@ impl Scan {
     }
 }
 
-/// `None` unless the path is a GPU's device file.
-fn describe_node(path: &str) -> Option<String> {
-    if path
-        .strip_prefix("/dev/nvidia")
-        .is_some_and(|number| number.parse::<u32>().is_ok())
-    {
-        return Some(path.to_owned());
-    }
-    let name = path.strip_prefix("/dev/dri/")?;
-    match fs::read_link(format!("/sys/class/drm/{name}/device")) {
-        Ok(device) => Some(format!("{path} ({})", file_name(&device.to_string_lossy()))),
-        Err(_) => Some(path.to_owned()),
-    }
+fn is_gpu_node(path: &str) -> bool {
+    let nvidia_number = path.strip_prefix("/dev/nvidia");
+    path.starts_with("/dev/dri/")
+        || nvidia_number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 fn start_time(stat_file: &Path) -> Option<SystemTime> {

@@ -72,3 +72,19 @@ pub fn is_container() -> bool {
 pub fn has_mig_instances() -> bool {
     false
 }
+
+pub fn has_battery() -> bool {
+    false
+}
+
+pub fn power_state(_: Pci) -> Option<String> {
+    None
+}
+
+pub fn can_sleep(_: Pci) -> bool {
+    false
+}
+
+pub fn gpu_of_node(_: &str) -> Option<Pci> {
+    None
+}

@@ -11,7 +11,7 @@ fn only_on_linux<T>() -> io::Result<T> {
     ))
 }
 
-pub fn running_programs(_: &str, _: bool) -> io::Result<Vec<Running>> {
+pub fn running_programs(_: &str) -> io::Result<Vec<Running>> {
     only_on_linux()
 }
 

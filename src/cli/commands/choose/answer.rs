@@ -1,0 +1,136 @@
+//! What `use` says once it has saved a choice: any obstacle, then the result, then hints.
+
+use std::path::Path;
+
+use super::edit::Replaced;
+use super::{advice, effect, unloading};
+use crate::args::UseArgs;
+use crate::context::Context;
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::gpu_selectors::GpuSelectors;
+use crate::output::{self, Page};
+use crate::process::Process;
+use crate::program_match::{ProgramMatch, as_a_word};
+use crate::report::remarks;
+use crate::report::view::{View, overridden_by};
+use crate::report::wording::Wording;
+
+pub struct Answer<'a> {
+    pub args: &'a UseArgs,
+    /// That of the programs which the choice is for.
+    pub context: &'a Context,
+    pub process: Option<&'a Process>,
+    /// As they were typed, and as they were saved.
+    pub programs: &'a ProgramMatch,
+    pub saved_programs: &'a ProgramMatch,
+    pub selectors: &'a GpuSelectors,
+    pub replaced: &'a Replaced,
+    pub wording: &'a Wording,
+}
+
+impl Answer<'_> {
+    /// `path` is the file that holds the choice.
+    pub fn write(&self, page: &mut Page, path: &Path) {
+        let view = match self.context.prober.all_devices() {
+            Ok(enumeration) => View::as_if_on(self.context, &enumeration),
+            Err(failure) => {
+                output::warn(
+                    &Kind::NoDevice.problem(format!("the choice's effect is unknown: {failure}")),
+                );
+                page.line("The choice is saved.");
+                return self.write_replaced(page);
+            }
+        };
+        let obstacle = effect::obstacle(self.context, self.process, path);
+        let obstacle = obstacle.or_else(|| remarks::obstacle(self.context, &view));
+        if let Some(obstacle) = &obstacle {
+            page.remark(&obstacle.clone().problem_if(true));
+            // It must come before the warnings on stderr too.
+            page.flush();
+        }
+        let chosen = self.selectors.select(&view.devices);
+        let beaten_by = overridden_by(self.context.sources(), &view, &chosen);
+        self.warn(&view, beaten_by.as_deref());
+
+        let mut hints = Vec::from_iter(remarks::missing_gpus(&view));
+        if obstacle.is_none() && beaten_by.is_none() && !chosen.is_empty() {
+            effect::write_first(page, self.saved_programs, &view, self.args.verbose);
+            hints.extend(effect::exceptions(
+                self.context,
+                self.programs,
+                &view,
+                &chosen,
+            ));
+            hints.extend(advice::next_steps(
+                self.programs,
+                &view,
+                &as_a_word(&self.selectors.to_text()),
+            ));
+        } else {
+            page.line("The choice is saved.");
+        }
+        self.write_replaced(page);
+        if self.args.skip_drivers && obstacle.is_none() {
+            unloading::write(page, self.context, &view, self.wording);
+        }
+        hints.extend(
+            view.policy
+                .refusals
+                .iter()
+                .map(|refusal| Kind::IneffectiveRule.note(refusal)),
+        );
+        hints.extend(advice::all(self.programs, self.context.sources(), &view));
+        hints.extend(self.advice_on_the_program());
+        for hint in &hints {
+            page.remark(&self.wording.diagnostic(&view, hint));
+        }
+    }
+
+    fn advice_on_the_program(&self) -> Vec<Diagnostic> {
+        match self.process {
+            Some(process) => advice::on_running(process),
+            None => advice::on_unknown_names(self.programs),
+        }
+    }
+
+    fn write_replaced(&self, page: &mut Page) {
+        let mut lines: Vec<&String> = self.replaced.written_by_hand.iter().collect();
+        if let Some(prefer) = &self.replaced.prefer
+            && self.args.verbose
+            && !lines.contains(&prefer)
+        {
+            lines.push(prefer);
+        }
+        for line in lines {
+            page.line(&format!("It replaces {line}"));
+        }
+    }
+
+    /// Warns of the policy's errors, of each selector that matches nothing, and of what beats the choice.
+    fn warn(&self, view: &View, beaten_by: Option<&str>) {
+        for error in &view.errors {
+            output::warn(error);
+        }
+        let instead = self
+            .replaced
+            .prefer
+            .as_ref()
+            .map(|old| format!(" in place of {old}"))
+            .unwrap_or_default();
+        for gpu in &self.selectors.0 {
+            if gpu.selector.select(&view.devices).is_empty() {
+                let cause = format!(
+                    "{} matches nothing now; it is saved{instead}, and is skipped until it does",
+                    gpu.value
+                );
+                output::warn(&Kind::AbsentGpu.problem(cause));
+            }
+        }
+        if let Some(rule) = beaten_by {
+            let cause = self
+                .wording
+                .sentence(view, &format!("the choice has no effect: {rule}"));
+            output::warn(&Kind::Override.problem(cause));
+        }
+    }
+}
