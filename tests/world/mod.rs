@@ -16,6 +16,7 @@ pub mod running;
 pub mod skipping;
 pub mod steam;
 mod system;
+mod terminal;
 mod tools;
 #[allow(dead_code, reason = "some of it serves only the `wine` tests")]
 pub mod wine;

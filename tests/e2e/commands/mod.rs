@@ -2,6 +2,7 @@
 
 mod choose;
 mod doctor;
+mod everyday;
 mod faulty_layers;
 mod gate;
 mod help;

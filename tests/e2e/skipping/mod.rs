@@ -4,3 +4,4 @@ mod faults;
 mod inventory;
 mod layer;
 mod run;
+mod sleeping_card;
