@@ -225,3 +225,10 @@ fn resetting_all_leaves_a_policy_as_it_was() {
         assert_eq!(world.read(POLICY), before, "seed {seed}: {between:?}");
     }
 }
+
+#[test]
+fn a_saved_exception_is_not_reported_as_an_obstacle() {
+    let world = World::with(Stack::System, LAPTOP);
+    choose(&world, "nvidia --exe game").ok();
+    assert!(!choose(&world, "intel").ok().stdout.contains("beats"));
+}

@@ -60,6 +60,7 @@ impl Answer<'_> {
                 self.programs,
                 &view,
                 &chosen,
+                self.wording,
             ));
             hints.extend(advice::next_steps(
                 self.programs,

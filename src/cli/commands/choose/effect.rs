@@ -19,6 +19,7 @@ use crate::process::Process;
 use crate::program_match::ProgramMatch;
 use crate::report::remarks::name_and_address;
 use crate::report::view::View;
+use crate::report::wording::Wording;
 
 /// What keeps a choice in the file at `path` from reaching the program at all.
 pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Option<Diagnostic> {
@@ -95,6 +96,7 @@ pub fn exceptions(
     programs: &ProgramMatch,
     view: &View,
     chosen: &[usize],
+    wording: &Wording,
 ) -> Vec<Diagnostic> {
     let choice = WinningChoice {
         programs,
@@ -102,6 +104,7 @@ pub fn exceptions(
         facts: &context.facts,
         view,
         chosen,
+        wording,
     };
     choice
         .exceptions()
@@ -117,6 +120,7 @@ struct WinningChoice<'a> {
     facts: &'a Facts,
     view: &'a View,
     chosen: &'a [usize],
+    wording: &'a Wording,
 }
 
 impl WinningChoice<'_> {
@@ -139,7 +143,12 @@ impl WinningChoice<'_> {
         for section in self.sources.sections.iter() {
             let may_apply =
                 !self.applies(section) && section.condition.matches(&known) != Matches::No;
-            if !section.is_built_in() && may_apply && self.is_beaten_by(section) {
+            // A saved choice for fewer programs is meant to be an exception.
+            let is_saved = section
+                .entries
+                .iter()
+                .any(|entry| self.wording.is_saved(entry.origin()));
+            if !section.is_built_in() && !is_saved && may_apply && self.is_beaten_by(section) {
                 sentences.push(format!(
                     "the section at {} beats this choice, for the programs that it matches",
                     section.origin
