@@ -18,16 +18,16 @@ clean_up() {
 need_dxvk() {
     [ ! -d "$RIG/dxvk" ] || return 0
     say "Unpacking DXVK into $RIG/dxvk"
-    local apt=$scratch/apt mirror settings
+    local sources=$scratch/apt mirror settings
     refresh_package_lists
     # shellcheck disable=SC2016 # apt's own placeholder
     mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-    mkdir -p "$apt/lists/partial"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:?this needs Debian} trixie main" >"$apt/sources.list"
-    settings=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt")
+    mkdir -p "$sources/lists/partial"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:?this needs Debian} trixie main" >"$sources/sources.list"
+    settings=(-qq -o "Dir::Etc::SourceList=$sources/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$sources/lists" -o "Dir::Cache=$sources")
     apt-get "${settings[@]}" update
-    (cd "$apt" && apt-get "${settings[@]}" download dxvk-wine64)
-    dpkg -x "$apt"/dxvk-wine64_*.deb "$RIG/dxvk.partial"
+    (cd "$sources" && apt-get "${settings[@]}" download dxvk-wine64)
+    dpkg -x "$sources"/dxvk-wine64_*.deb "$RIG/dxvk.partial"
     mv "$RIG/dxvk.partial" "$RIG/dxvk"
 }
 
