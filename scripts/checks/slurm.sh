@@ -194,7 +194,7 @@ check_refusal() {
     srun --quiet --gres=gpu:1 "$BUILT/vkpick" run --check -- touch "$scratch/started" 2>"$scratch/errors" || status=$?
     cat "$scratch/errors"
     expect 'if Vulkan lacks its GPU, a job is' refused \
-        "$([ $status != 0 ] && [ ! -e "$scratch/started" ] && grep -q '^vkpick' "$scratch/errors" && echo refused)"
+        "$([ $status != 0 ] && [ ! -e "$scratch/started" ] && grep -q '^error:' "$scratch/errors" && echo refused)"
 }
 
 if [ "${1:-}" != --on-node ]; then

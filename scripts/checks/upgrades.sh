@@ -45,7 +45,7 @@ for release in "${!VENDORS[@]}"; do
     expect_same "$release, vendors after it" "${VENDORS[$release]}" "$(vendors_seen)"
     expect_same "$release, devices that obey a new key" "$(vendors_seen | wc -w)" "$(at_home VKPICK_MAX_API=1.1 vulkaninfo --summary 2>/dev/null | grep -c 'apiVersion.* 1\.1\.')"
     at_home "$command" check >/dev/null
-    expect_same "$release, saved choices" 2 "$(at_home "$command" use | grep -c policy.toml)"
+    expect_same "$release, saved choices" 2 "$(at_home "$command" use -v | grep -c policy.toml)"
 
     at_home "$command" uninstall >/dev/null
     expect_same "$release, vendors after the uninstall" 4 "$(vendors_seen | wc -w)"
