@@ -120,7 +120,7 @@ check_foreign() {
         check_ps_of_32_bits "${linked[@]}"
         (cd "$work" && from_debian bullseye i386 download libvulkan1 && dpkg -x libvulkan1_*.deb old)
         expect_same "i686 on Debian 11's loader, devices" '["rtx3060@1","iris@0"]' \
-            "$(on sim '{"query": "layers"}' LD_PRELOAD="$work/old/usr/lib/$3/libvulkan.so.1" VK_ICD_FILENAMES="$work/sim.json" | list_in devices)"
+            "$(on sim '{"api": 1, "query": "layers"}' LD_PRELOAD="$work/old/usr/lib/$3/libvulkan.so.1" VK_ICD_FILENAMES="$work/sim.json" | list_in devices)"
     fi
 
     # The x86-64 command takes the inventory. An i686 driver has an x86-64 twin beside it. An aarch64 one
