@@ -131,14 +131,14 @@ pub fn ignored_allocations(context: &Context, view: &View) -> Vec<Diagnostic> {
     remarks
 }
 
-pub fn missing_gpus(view: &View) -> Option<Diagnostic> {
-    bus::remark_on(&bus::gpus_without_device(&view.devices))
+pub fn missing_gpus(devices: &[DeviceInfo]) -> Option<Diagnostic> {
+    bus::remark_on(&bus::gpus_without_device(devices))
 }
 
 /// For a command that fails for lack of a GPU.
 pub fn warn_of_missing_gpus(context: &Context) {
     if let Ok(enumeration) = context.prober.all_devices()
-        && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))
+        && let Some(remark) = missing_gpus(&enumeration.devices)
     {
         output::warn(&remark.problem_if(true));
     }
@@ -190,7 +190,7 @@ pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
     }
     remarks.extend(lacking_features(view));
     remarks.extend(ignored_allocations(context, view));
-    remarks.extend(missing_gpus(view));
+    remarks.extend(missing_gpus(&view.devices));
     remarks.extend(obstacle(context, view));
     remarks
 }

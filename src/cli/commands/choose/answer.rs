@@ -52,7 +52,7 @@ impl Answer<'_> {
         let beaten_by = overridden_by(self.context.sources(), &view, &chosen);
         self.warn(&view, beaten_by.as_deref());
 
-        let mut hints = Vec::from_iter(remarks::missing_gpus(&view));
+        let mut hints = Vec::from_iter(remarks::missing_gpus(&view.devices));
         if obstacle.is_none() && beaten_by.is_none() && !chosen.is_empty() {
             effect::write_first(page, self.saved_programs, &view, self.args.verbose);
             hints.extend(effect::exceptions(

@@ -17,7 +17,7 @@ use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::loader::status::layer_status;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
-use crate::probe::bus;
+use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
 use crate::report::wording::Wording;
 
@@ -181,7 +181,7 @@ pub fn list(context: &Context, args: &UseArgs) -> Result<ExitCode> {
         write_table(&mut page, context, &listed, args.verbose);
     }
     if let Ok(enumeration) = context.prober.all_devices()
-        && let Some(remark) = bus::remark_on(&bus::gpus_without_device(&enumeration.devices))
+        && let Some(remark) = remarks::missing_gpus(&enumeration.devices)
     {
         page.remark(&remark);
     }
