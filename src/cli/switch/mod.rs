@@ -147,10 +147,10 @@ fn find_among_all_drivers(
     context: &Context,
     environment: &mut Environment,
 ) -> Option<Found> {
-    if !DRIVER_PICKERS.iter().any(|name| environment.has(name)) {
+    if !KEPT_IF_HARMLESS.iter().any(|name| environment.has(name)) {
         return None;
     }
-    for name in DRIVER_PICKERS {
+    for name in KEPT_IF_HARMLESS {
         environment.unset(name);
     }
     find(text, context, environment).ok()
@@ -247,8 +247,8 @@ impl Switch {
     }
 }
 
-/// These decide which drivers there are at all.
-const DRIVER_PICKERS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
+/// These decide which drivers there are at all, and are cleared only if they hide the GPU.
+const KEPT_IF_HARMLESS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
 
 /// The variables that a desktop or a launcher may have set to steer GPUs.
 fn always_cleared() -> Vec<&'static str> {
