@@ -1,6 +1,7 @@
 //! The headings under which the help and the man pages group flags and keys.
 
-use vkpick::core::policy::keys::Affects;
+use vkpick::core::policy::Key;
+use vkpick::core::policy::keys::{Affects, KEYS};
 
 pub const OUTPUT: &str = "Output";
 pub const PROGRAM: &str = "Which programs";
@@ -21,4 +22,17 @@ pub fn of_keys(affects: Affects) -> &'static str {
         Affects::Messages => "Messages",
         Affects::Everything => "Turning the policy off",
     }
+}
+
+/// Every key, in the order of the table within each heading.
+pub fn keys_by_heading() -> Vec<(&'static str, Vec<Key>)> {
+    let mut groups: Vec<(&str, Vec<Key>)> = Vec::new();
+    for &key in KEYS {
+        let heading = of_keys(key.row().affects);
+        match groups.iter_mut().find(|(known, _)| *known == heading) {
+            Some((_, keys)) => keys.push(key),
+            None => groups.push((heading, vec![key])),
+        }
+    }
+    groups
 }

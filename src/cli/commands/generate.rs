@@ -8,7 +8,7 @@ use clap::{Command, CommandFactory};
 use clap_mangen::roff::{Roff, bold, italic, roman};
 use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::{FACTS, Form};
-use vkpick::core::policy::keys::{KEYS, Shape};
+use vkpick::core::policy::keys::Shape;
 
 use crate::args::{Cli, ManPage, headings};
 use crate::output;
@@ -37,9 +37,7 @@ fn write_manual(out: &mut Vec<u8>) -> io::Result<()> {
     page.render_synopsis_section(out)?;
     page.render_description_section(out)?;
     for subcommand in command.get_subcommands_mut() {
-        if !subcommand.is_hide_set() {
-            write_section(subcommand, out)?;
-        }
+        write_section(subcommand, out)?;
     }
     page.render_version_section(out)
 }
@@ -57,19 +55,14 @@ fn add_key(key: Key, roff: &mut Roff) {
 
 /// Every key with its default, under the heading that its flag has in the help.
 fn key_entries() -> String {
-    let mut groups: Vec<(&str, Roff)> = Vec::new();
-    for &key in KEYS {
-        let heading = headings::of_keys(key.row().affects);
-        if let Some((_, group)) = groups.iter_mut().find(|(known, _)| *known == heading) {
-            add_key(key, group);
-            continue;
+    let mut roff = Roff::new();
+    for (heading, keys) in headings::keys_by_heading() {
+        roff.control("SS", [heading]);
+        for key in keys {
+            add_key(key, &mut roff);
         }
-        let mut group = Roff::new();
-        group.control("SS", [heading]);
-        add_key(key, &mut group);
-        groups.push((heading, group));
     }
-    groups.iter().map(|(_, group)| group.to_roff()).collect()
+    roff.to_roff()
 }
 
 fn match_field_entries() -> String {
