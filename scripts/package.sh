@@ -18,6 +18,26 @@ trap 'rm -rf "$scratch"' EXIT
 
 put() { install -D -m 644 /dev/stdin "$1"; }
 
+need_cargo_about() {
+    [ -e "$RIG/cargo-about/bin/cargo-about" ] ||
+        cargo install --quiet --locked --debug --features cli --root "$RIG/cargo-about" cargo-about@0.9.3
+}
+
+# put_licences DIRECTORY TARGET: our own, and the notices of all that is linked for that target.
+put_licences() {
+    install -D -m 644 -t "$1" LICENSE-* "$(rustc --print sysroot)/share/doc/rust/COPYRIGHT-library.html"
+    sed -n 's/^allow =/accepted =/p' manifest/deny.toml >"$scratch/about.toml"
+    echo 'ignore-dev-dependencies = true' >>"$scratch/about.toml"
+    "$RIG/cargo-about/bin/cargo-about" generate --locked --fail --config "$scratch/about.toml" --target "$2" \
+        --output-file "$1/THIRD-PARTY-NOTICES.txt" manifest/notices.hbs
+}
+
+# put_documents DIRECTORY: the manual. The pages in docs/internals are for those who have the source.
+put_documents() {
+    install -D -m 644 -t "$1" README.md CHANGELOG.md manifest/policy.toml
+    install -D -m 644 -t "$1/docs" docs/*.md
+}
+
 check_glibc() {
     local file newest
     for file; do
@@ -30,6 +50,7 @@ check_glibc() {
 package() {
     local processor=$1 architecture=${DEBIAN_NAMES[$1]:?is no processor that we package for}
     local root=$scratch/$processor name=vkpick-$VERSION-$processor built vkpick=() shell
+    local documents=$root/usr/share/doc/vkpick
     if [ "$processor" = x86_64 ]; then
         built=$(cross_build i686 --package vkpick-layer)
         built=$(VKPICK_BUILD_LAYER32=$built/libvkpick.so cross_build x86_64 --package vkpick)
@@ -49,10 +70,11 @@ package() {
     for shell in "${!COMPLETIONS[@]}"; do
         "${vkpick[@]}" completions "$shell" | put "$root/usr/share/${COMPLETIONS[$shell]}"
     done
-    install -D -m 644 -t "$root/usr/share/doc/vkpick" README.md manifest/policy.toml
-    install -D -m 644 -t "$root/usr/share/doc/vkpick/docs" docs/*.md
-    install -D -m 644 -t "$root/usr/share/doc/vkpick/examples" manifest/neutral.toml
-    cat LICENSE-MIT LICENSE-APACHE | put "$root/usr/share/doc/vkpick/copyright"
+    put_documents "$documents"
+    install -D -m 644 -t "$documents/examples" manifest/neutral.toml
+    put_licences "$documents" "$processor-unknown-linux-gnu"
+    # Debian's tools look for this name, and its small images keep no other document.
+    cat "$documents"/{LICENSE-*,THIRD-PARTY-NOTICES.txt} >"$documents/copyright"
     shopt -s globstar
     check_glibc "$root/usr/bin/vkpick" "$root"/usr/lib/vkpick/**/*.so
 
@@ -72,14 +94,15 @@ package_windows() (
     VKPICK_BUILD_LAYER32=$CARGO_TARGET_DIR/i686-pc-windows-gnu/release/vkpick.dll \
         cargo build --locked --release --target x86_64-pc-windows-gnu --package vkpick
     install -D -t "$scratch/$name" "$CARGO_TARGET_DIR/x86_64-pc-windows-gnu/release/vkpick.exe"
-    install -m 644 -t "$scratch/$name" README.md manifest/policy.toml LICENSE-*
-    install -D -m 644 -t "$scratch/$name/docs" docs/*.md
+    put_documents "$scratch/$name"
+    put_licences "$scratch/$name" x86_64-pc-windows-gnu
     rm -f "$PACKAGES/$name.zip"
     cd "$scratch"
     zip --quiet -9 -X --recurse-paths "$PACKAGES/$name.zip" "$name"
 )
 
 need_packages build-essential
+need_cargo_about
 mkdir -p "$PACKAGES"
 [ $# -gt 0 ] || set -- x86_64 aarch64
 for kind; do
