@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds a .deb and a tarball in target/packages for each processor named: x86_64, aarch64, or by default both.
+# Builds a .deb, a tarball and a wheel in target/packages for each processor named: x86_64, aarch64, or by default both.
 # `windows` gives a zip for x86_64, with the 32-bit layer.
 # shellcheck source=scripts/lib/cross.sh
 source "$(dirname "$0")/lib/cross.sh"
@@ -47,6 +47,20 @@ check_glibc() {
     done
 }
 
+# package_wheel PROCESSOR PREFIX: the tarball's command and documents. The command carries the layers.
+package_wheel() {
+    local stem=$scratch/wheel-$1/vkpick-$VERSION
+    need_python_packages wheel wheel
+    install -D -t "$stem.data/scripts" "$2/bin/vkpick"
+    mkdir "$stem.data/data"
+    cp -r "$2/share" "$stem.data/data"
+    install -D -m 644 -t "$stem.dist-info/licenses" "$2"/share/doc/vkpick/{LICENSE-*,THIRD-PARTY-*,COPYRIGHT-*}
+    sed "s/@VERSION@/$VERSION/" manifest/wheel-metadata | cat - README.md >"$stem.dist-info/METADATA"
+    printf '%s\n' 'Wheel-Version: 1.0' 'Generator: package.sh' 'Root-Is-Purelib: false' \
+        "Tag: py3-none-manylinux_${GLIBC/./_}_$1" >"$stem.dist-info/WHEEL"
+    "$RIG/wheel/bin/wheel" pack --dest-dir "$PACKAGES" "$scratch/wheel-$1"
+}
+
 package() {
     local processor=$1 architecture=${DEBIAN_NAMES[$1]:?is no processor that we package for}
     local root=$scratch/$processor name=vkpick-$VERSION-$processor built vkpick=() shell
@@ -79,6 +93,7 @@ package() {
     check_glibc "$root/usr/bin/vkpick" "$root"/usr/lib/vkpick/**/*.so
 
     tar -C "$root" --owner=0 --group=0 --sort=name --transform "s/^usr/$name/" -czf "$PACKAGES/$name.tar.gz" usr
+    package_wheel "$processor" "$root/usr"
     # The manifests are not conffiles: they must go when the library does.
     sed "s/@VERSION@/$VERSION/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$root" | cut -f1)/" \
         manifest/debian-control | put "$root/DEBIAN/control"
