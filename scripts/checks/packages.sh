@@ -4,7 +4,7 @@
 # shellcheck source=scripts/lib/cross.sh
 source "$(dirname "$0")/../lib/cross.sh"
 
-need_packages libvulkan1 mesa-vulkan-drivers vulkan-tools glslang-tools qemu-user
+need_packages libvulkan1 mesa-vulkan-drivers vulkan-tools glslang-tools qemu-user python3-venv
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/sim"
@@ -28,13 +28,47 @@ check_command() {
     expect_same "$1, devices" 2 "$(count_devices "$home")"
 }
 
-# check_documents LABEL SHARE: both man pages are there, and the neutral example changes nothing.
+# check_documents LABEL SHARE: the manual and the notices are there, and the neutral example changes nothing.
 check_documents() {
+    check_notices "$1" "$2/doc/vkpick" x86_64-unknown-linux-gnu
+    expect_same "$1, the manual" "$(cd docs && echo *.md)" "$(cd "$2/doc/vkpick/docs" && echo *)"
     title_of() { zgrep '^\.TH' "$1" | cut -d' ' -f2,3; }
     expect_same "$1, the command's man page" "vkpick 1" "$(title_of "$2/man/man1/vkpick.1.gz")"
     expect_same "$1, the policy's man page" "vkpick-policy 5" "$(title_of "$2/man/man5/vkpick-policy.5.gz")"
     local run="VKPICK_CONFIG='$2/doc/vkpick/examples/neutral.toml' '$2/../bin/vkpick' run -- "
     expect_same "$1, devices under neutral.toml" 4 "$(count_devices "$scratch/home-$RANDOM" "$run")"
+}
+
+# Each command runs with no Rust on its PATH.
+check_wheel() {
+    local wheel=$scratch/vkpick-$VERSION-py3-none-manylinux_2_28_x86_64.whl plain='PATH=/usr/bin:/bin;'
+    local home=$scratch/home-pip vkpick=$scratch/venv/bin/vkpick uvx processor oldest
+    need_python_packages wheel-tools uv auditwheel
+    cp "$PACKAGES/${wheel##*/}" "$RIG"/wheel-tools/bin/uv{,x} "$scratch"
+    isolated "$home" "$plain python3 -m venv '$scratch/venv'; '$scratch/venv/bin/pip' install --quiet --no-index '$wheel'"
+    check_documents pip "$scratch/venv/share"
+    check_notices "pip, metadata" "$scratch"/venv/lib/*/site-packages/vkpick-*.dist-info/licenses x86_64-unknown-linux-gnu
+    expect_same "pip, run, devices" 2 "$(count_devices "$home" "$plain '$vkpick' run -- ")"
+    isolated "$home" "$plain '$vkpick' install; '$vkpick' doctor" >/dev/null
+    rm -r "$scratch/venv"
+    expect_same "pip, devices after the environment is gone" 2 "$(count_devices "$home")"
+    expect_same "pip, the 32-bit layer" ELF32 "$(readelf -h "$home/.local/share/vkpick/lib32/libvkpick.so" | grep -o ELF32)"
+
+    home=$scratch/home-uv uvx="'$scratch/uvx' --quiet --offline --from '$wheel' vkpick"
+    expect_same "uvx, run, devices" 2 "$(count_devices "$home" "$plain $uvx run -- ")"
+    isolated "$home" "$plain $uvx install; $uvx doctor" >/dev/null
+    rm -r "$home/.cache/uv"
+    expect_same "uvx, devices after its cache is gone" 2 "$(count_devices "$home")"
+
+    for processor in x86_64 aarch64; do
+        wheel=$(echo "$PACKAGES/vkpick-$VERSION"-*_"$processor.whl")
+        # auditwheel names the oldest glibc that will do, which must not be newer than the wheel's own tag.
+        oldest=$("$RIG/wheel-tools/bin/auditwheel" show "$wheel" | grep -oP '"manylinux_\K2_\d+' | sed -n '1s/_/./p')
+        expect_same "$processor wheel, glibc" "$GLIBC" "$(printf '%s\n' "$oldest" "$GLIBC" | sort -V | tail -n 1)"
+    done
+    "$RIG/wheel-tools/bin/pip" install --quiet --no-index --no-deps --platform manylinux_2_28_aarch64 --target "$scratch/arm" "$wheel"
+    check_notices "aarch64 wheel" "$scratch/arm/share/doc/vkpick" aarch64-unknown-linux-gnu
+    expect_same "aarch64 wheel, version" "vkpick $VERSION" "$(qemu-aarch64 -L /usr/aarch64-linux-gnu "$scratch/arm/bin/vkpick" --version)"
 }
 
 check_deb() {
@@ -157,6 +191,7 @@ check_deb
 tar -C "$scratch" -xzf "$PACKAGES/vkpick-$VERSION-x86_64.tar.gz"
 check_documents tarball "$scratch/vkpick-$VERSION-x86_64/share"
 check_command tarball "$scratch/vkpick-$VERSION-x86_64/bin/vkpick"
+check_wheel
 check_foreign i686 i386 i386-linux-gnu ld-linux.so.2 amd64
 check_foreign aarch64 arm64 aarch64-linux-gnu ld-linux-aarch64.so.1 arm64 qemu-aarch64
 

@@ -24,7 +24,8 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 name=vkpick-$(sed -n 's/^package.version = "\(.*\)"/\1/p' Cargo.toml)-windows
 unzip -q "$CARGO_TARGET_DIR/packages/$name.zip" -d "$scratch"
-ls "$scratch/$name"/{README.md,LICENSE-MIT,LICENSE-APACHE,docs/install.md} >/dev/null
+ls "$scratch/$name"/{README.md,CHANGELOG.md,docs/install.md} >/dev/null
+check_notices zip "$scratch/$name" x86_64-pc-windows-gnu
 export WINDOWS_COMMAND=$scratch/$name/vkpick.exe
 
 say "64-bit programs"

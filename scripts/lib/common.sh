@@ -133,3 +133,11 @@ expect_same() {
     echo "$1: $3"
     [ "$2" = "$3" ] || { echo "expected $2" >&2 && exit 1; }
 }
+
+# check_notices LABEL DIRECTORY TARGET: a package has the licences, and a notice for each crate that is linked into it.
+check_notices() {
+    local crates
+    ls "$2"/{LICENSE-MIT,LICENSE-APACHE,COPYRIGHT-library.html} >/dev/null
+    crates=$(cargo tree --locked --edges normal,no-proc-macro --target "$3" --prefix none | awk '{ print "  " $1, substr($2, 2) }' | sort -u)
+    expect_same "$1, crates with a notice" "$(wc -l <<<"$crates")" "$(grep -cxFf "$2/THIRD-PARTY-NOTICES.txt" <<<"$crates")"
+}
