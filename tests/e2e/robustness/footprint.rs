@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::world::*;
 
-const PAGE: &str = include_str!("../../../docs/safety.md");
+const PAGE: &str = include_str!("../../../docs/internals/system-calls.md");
 
 /// The calls in one row of the page's table.
 fn documented_calls(when: &str) -> BTreeSet<String> {
     let start = format!("| {when} |");
     let Some(row) = PAGE.lines().find_map(|line| line.strip_prefix(&start)) else {
-        panic!("docs/safety.md has no row for {when:?}");
+        panic!("the page has no row for {when:?}");
     };
     let calls = row.trim_end_matches('|').split(',');
     calls.map(|call| call.trim().to_owned()).collect()
