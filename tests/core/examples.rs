@@ -1,11 +1,12 @@
-//! Every policy that the project shows to people is a valid one.
+//! What the docs show is valid: their policies, flags, links and the tests that they cite.
 
 use std::fs;
+use std::path::Path;
 
 use vkpick::core::policy::keys::KEYS;
 
 use crate::needs::CHECKOUT;
-use crate::{policy, rust_files};
+use crate::{files, policy, rust_files};
 
 /// Our variables, and flags of `run`, that are no keys.
 const NOT_KEYS: &[&str] = &[
@@ -20,20 +21,21 @@ const NOT_KEYS: &[&str] = &[
     "USE",
 ];
 
-fn pages() -> Vec<String> {
-    let docs = fs::read_dir(format!("{CHECKOUT}/docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    docs.chain([format!("{CHECKOUT}/README.md").into()])
-        .map(|path| fs::read_to_string(path).unwrap())
-        .collect()
+/// The path and the text of each page.
+fn pages() -> Vec<(String, String)> {
+    let mut pages = files("docs", ".md");
+    for name in ["README.md", "CHANGELOG.md"] {
+        let text = fs::read_to_string(format!("{CHECKOUT}/{name}")).unwrap();
+        pages.push((name.to_owned(), text));
+    }
+    pages
 }
 
 fn blocks(language: &str) -> Vec<String> {
     let fence = format!("```{language}\n");
     pages()
         .iter()
-        .flat_map(|page| page.split(&fence).skip(1))
+        .flat_map(|(_, page)| page.split(&fence).skip(1))
         .map(|rest| rest.split("```").next().unwrap().to_owned())
         .collect()
 }
@@ -103,7 +105,7 @@ fn the_reference_describes_every_key() {
 
 #[test]
 fn every_test_that_the_safety_page_cites_exists() {
-    let page = fs::read_to_string(format!("{CHECKOUT}/docs/safety.md")).unwrap();
+    let page = fs::read_to_string(format!("{CHECKOUT}/docs/internals/safety.md")).unwrap();
     let files = rust_files("tests");
     let code: String = files.into_iter().map(|(_, text)| text).collect();
     let is_test_name = |word: &&str| word.contains('_') && word.starts_with(char::is_lowercase);
@@ -117,4 +119,38 @@ fn every_test_that_the_safety_page_cites_exists() {
     for name in cited {
         assert!(code.contains(&format!("fn {name}()")), "{name}");
     }
+}
+
+/// The name by which a link reaches the heading on this line.
+fn anchor(line: &str) -> Option<String> {
+    let (_, heading) = line.strip_prefix('#')?.split_once(' ')?;
+    let mut name = heading.to_lowercase().replace(' ', "-");
+    name.retain(|letter| letter.is_alphanumeric() || "-_".contains(letter));
+    Some(name)
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    let mut checked = 0;
+    for (path, text) in pages() {
+        let page = Path::new(CHECKOUT).join(&path);
+        for rest in text.split("](").skip(1) {
+            let (link, _) = rest.split_once(')').unwrap();
+            if link.contains("://") {
+                continue;
+            }
+            let target = match link.split('#').next().unwrap() {
+                "" => page.clone(),
+                file => page.with_file_name(file),
+            };
+            assert!(target.exists(), "{link} in {path}");
+            if let Some((_, name)) = link.split_once('#') {
+                let target = fs::read_to_string(target).unwrap();
+                let mut anchors = target.lines().filter_map(anchor);
+                assert!(anchors.any(|found| found == name), "{link} in {path}");
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 100);
 }

@@ -55,17 +55,21 @@ fn pick<T: Copy>(rng: &mut fastrand::Rng, items: &[T]) -> T {
     items[rng.usize(..items.len())]
 }
 
-/// The path, from the checkout, and the text of each Rust file in a directory or below it.
-fn rust_files(directory: &str) -> Vec<(String, String)> {
-    let mut files = Vec::new();
+/// The path, from the checkout, and the text of each file with this ending in a directory or below it.
+fn files(directory: &str, ending: &str) -> Vec<(String, String)> {
+    let mut found = Vec::new();
     for entry in fs::read_dir(format!("{CHECKOUT}/{directory}")).unwrap() {
         let entry = entry.unwrap();
         let path = format!("{directory}/{}", entry.file_name().display());
         if entry.path().is_dir() {
-            files.extend(rust_files(&path));
-        } else if path.ends_with(".rs") {
-            files.push((path, fs::read_to_string(entry.path()).unwrap()));
+            found.extend(files(&path, ending));
+        } else if path.ends_with(ending) {
+            found.push((path, fs::read_to_string(entry.path()).unwrap()));
         }
     }
-    files
+    found
+}
+
+fn rust_files(directory: &str) -> Vec<(String, String)> {
+    files(directory, ".rs")
 }
