@@ -1,8 +1,9 @@
 //! The layers that stand beside ours.
 
 use std::fs;
+use std::process::Command;
 
-use super::{LAYER, Stack, Value, World, c_library, json};
+use super::*;
 
 /// Searched first and last of all layer directories. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
@@ -94,3 +95,57 @@ impl World {
 
 pub const SETTINGS_FILE: &str =
     "home/.local/share/vulkan/loader_settings.d/vk_loader_settings.json";
+
+/// A tool whose layer records a program's calls, as unpacked in the rig.
+pub struct CaptureTool {
+    pub name: &'static str,
+    package: &'static str,
+    /// Under `usr/lib`, where `TRIPLET` stands for Debian's directory for this processor.
+    library: &'static str,
+}
+
+pub const GFXRECONSTRUCT: CaptureTool = CaptureTool {
+    name: "GFXReconstruct",
+    package: "gfxreconstruct",
+    library: "TRIPLET/libVkLayer_gfxreconstruct.so",
+};
+
+pub const RENDERDOC: CaptureTool = CaptureTool {
+    name: "RenderDoc",
+    package: "librenderdoc",
+    library: "librenderdoc.so",
+};
+
+impl CaptureTool {
+    fn under_lib(&self, path: &str) -> PathBuf {
+        let triplet = format!("{}-linux-gnu", std::env::consts::ARCH);
+        rig(self.package)
+            .join("usr/lib")
+            .join(path.replace("TRIPLET", &triplet))
+    }
+
+    pub fn library(&self) -> PathBuf {
+        self.under_lib(self.library)
+    }
+}
+
+impl World {
+    /// Lets programs load the tool's layer, and gives a manifest for it.
+    pub fn capture_layer(&mut self, tool: &CaptureTool) -> Value {
+        let search = format!(
+            "{}:{}",
+            self.text_path("lib"),
+            tool.under_lib("TRIPLET").display()
+        );
+        self.set("LD_LIBRARY_PATH", &search);
+        let manifests = rig(tool.package).join("usr/share/vulkan");
+        let path = succeed(
+            Command::new("find")
+                .arg(manifests)
+                .args(["-name", "*.json"]),
+        );
+        let mut manifest: Value = serde_json::from_slice(&fs::read(path.trim()).unwrap()).unwrap();
+        manifest["layer"]["library_path"] = json!(tool.library());
+        manifest
+    }
+}

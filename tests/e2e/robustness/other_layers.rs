@@ -1,8 +1,6 @@
 //! Beside other layers, in both orders.
 
-use std::fs;
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::world::*;
 
@@ -120,48 +118,19 @@ fn vkbasalt() {
 
 #[test]
 fn a_capture_below_gets_one_warning_with_a_cure_that_works() {
-    let libraries = format!("usr/lib/{}-linux-gnu", std::env::consts::ARCH);
-    for (tool, package, library) in [
-        (
-            "GFXReconstruct",
-            "gfxreconstruct",
-            format!("{libraries}/libVkLayer_gfxreconstruct.so"),
-        ),
-        (
-            "RenderDoc",
-            "librenderdoc",
-            "usr/lib/librenderdoc.so".to_owned(),
-        ),
-    ] {
-        let library = rig(package).join(library);
-        for mut world in worlds(&[]).filter(|_| has(&library)) {
-            let manifests = rig(package).join("usr/share/vulkan");
-            let manifest = succeed(
-                Command::new("find")
-                    .arg(manifests)
-                    .args(["-name", "*.json"]),
-            );
-            let mut layer: Value =
-                serde_json::from_slice(&fs::read(manifest.trim()).unwrap()).unwrap();
-            layer["layer"]["library_path"] = json!(library);
+    for tool in [GFXRECONSTRUCT, RENDERDOC] {
+        for mut world in worlds(&[]).filter(|_| has(tool.library())) {
+            let mut layer = world.capture_layer(&tool);
             layer["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
             layer["layer"]["enable_environment"] = json!({ "CAPTURE": "1" });
-            let search = format!(
-                "{}:{}",
-                world.text_path("lib"),
-                rig(package).join(&libraries).display()
-            );
-            world
-                .set("LD_LIBRARY_PATH", &search)
-                .set("CAPTURE", "1")
-                .lavapipe();
+            world.set("CAPTURE", "1").lavapipe();
             let job = json!({ "api": 1, "requests": [{}, {}] });
 
             world.write(&format!("{LOWER_LAYERS}/capture.json"), layer.to_string());
             let outcome = world.job(&["VKPICK_AVOID="], job.clone());
-            outcome.said_once(&[tool, "set VKPICK_FEATURES to nothing"]);
+            outcome.said_once(&[tool.name, "set VKPICK_FEATURES to nothing"]);
             let cured = world.job(&["VKPICK_FEATURES=", "VKPICK_LOG=info"], job.clone());
-            assert!(!cured.stderr.contains(tool) && !cured.stderr.contains("vkpick: enabled"));
+            assert!(!cured.stderr.contains(tool.name) && !cured.stderr.contains("vkpick: enabled"));
 
             world.vacate(&format!("{LOWER_LAYERS}/capture.json"));
             world.write(&format!("{UPPER_LAYERS}/capture.json"), layer.to_string());
