@@ -25,7 +25,7 @@ unpack() {
 }
 
 need_packages build-essential git python3 libvulkan1 mesa-vulkan-drivers vulkan-tools vulkan-validationlayers \
-    glslang-tools valgrind strace openmpi-bin xvfb xauth ffmpeg mpv mesa-utils libgl1-mesa-dri
+    glslang-tools jq valgrind strace openmpi-bin xvfb xauth ffmpeg mpv mesa-utils libgl1-mesa-dri
 need_new_stack
 need_loaders
 need_conda_packages gtk gtk4

@@ -82,7 +82,7 @@ CONF
     # The recipe's own text, in an /etc/vkpick that only this node sees.
     mkdir -p "$scratch/etc/vkpick"
     awk '/^## / { is_ours = /Slurm/ } /^```$/ { is_policy = 0 } is_policy; /^```toml/ { is_policy = is_ours }' \
-        docs/recipes.md | tee "$scratch/etc/vkpick/policy.toml"
+        docs/machine-learning.md | tee "$scratch/etc/vkpick/policy.toml"
     mount -t overlay -o "lowerdir=$scratch/etc:/etc" overlay /etc
 
     # A task waits for all the others, so that the jobs are known to hold their GPUs at one time.

@@ -9,6 +9,7 @@ const ON_WINE: bool = false;
 
 mod commands;
 mod features;
+mod guides;
 mod install;
 mod masks;
 mod overrides;

@@ -12,7 +12,6 @@ mod obstacles;
 mod ps;
 mod ps_causes;
 mod ps_of_real_programs;
-mod recipes;
 mod saved_choices;
 mod steam;
 mod switch;
