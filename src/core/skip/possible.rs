@@ -95,7 +95,7 @@ pub fn possible_policies(
     Ok(possible)
 }
 
-/// The sections to allow for. It leaves out three things, which docs/drivers.md calls the exceptions.
+/// The sections to allow for. It leaves out three things, which docs/internals/skipping.md calls the exceptions.
 fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> {
     let is_settled = has_a_section_of_its_own(sources, facts);
     // A library that is not loaded yet may be by the time of the instance, so only launch facts rule a section out.
