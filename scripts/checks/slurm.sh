@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The Slurm recipe under a real Slurm, on one node whose four GPUs are simulated.
+# The guide's Slurm policy under a real Slurm, on one node whose four GPUs are simulated.
 # BUILT names a folder that already holds vkpick, examples/headless and examples/libsim_driver.so.
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../lib/common.sh"
@@ -79,7 +79,7 @@ NodeName=node NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:4
 PartitionName=all Nodes=node Default=YES
 CONF
 
-    # The recipe's own text, in an /etc/vkpick that only this node sees.
+    # The guide's own text, in an /etc/vkpick that only this node sees.
     mkdir -p "$scratch/etc/vkpick"
     awk '/^## / { is_ours = /Slurm/ } /^```$/ { is_policy = 0 } is_policy; /^```toml/ { is_policy = is_ours }' \
         docs/machine-learning.md | tee "$scratch/etc/vkpick/policy.toml"
