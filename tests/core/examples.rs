@@ -96,14 +96,6 @@ fn every_variable_and_flag_in_a_shell_example_is_valid() {
 }
 
 #[test]
-fn the_reference_describes_every_key() {
-    let reference = fs::read_to_string(format!("{CHECKOUT}/docs/policy.md")).unwrap();
-    for key in KEYS {
-        assert!(reference.contains(&format!("| `{key}` |")), "{key}");
-    }
-}
-
-#[test]
 fn every_test_that_the_safety_page_cites_exists() {
     let page = fs::read_to_string(format!("{CHECKOUT}/docs/internals/safety.md")).unwrap();
     let files = rust_files("tests");

@@ -3,6 +3,8 @@
 pub mod flags;
 pub mod guesses;
 pub mod headings;
+#[cfg(test)]
+mod reference;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
