@@ -13,6 +13,7 @@ use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
 
 use crate::files::NewFile;
+use crate::loader::manifests::LIB_TOKEN;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BITNESSES: [u32; 2] = [64, 32];
@@ -22,7 +23,6 @@ const QUERIES: [&str; 2] = [
     "vkEnumerateInstanceLayerProperties",
     "vkEnumerateInstanceExtensionProperties",
 ];
-const LIB_TOKEN: &str = "$LIB";
 const MANIFEST: &str = include_str!("../../../layer.json");
 
 pub struct Library {

@@ -12,6 +12,9 @@ use serde_json::{Map, Value};
 use vkpick::system::manifests::{IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::{self, Environment, tooling};
 
+/// In a library's path, the dynamic linker replaces this with a directory for the program's bitness.
+pub const LIB_TOKEN: &str = "$LIB";
+
 /// One driver or one layer.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -137,6 +140,7 @@ impl Manifest {
         }
         if let Some(library) = self.library()
             && library.is_absolute()
+            && !library.iter().any(|part| part == LIB_TOKEN)
             && let Some(size) = tooling::bitness(&library)
         {
             return Some(size);

@@ -388,7 +388,7 @@ fn a_package_has_one_manifest_that_leads_each_bitness_to_its_library() {
         world.vkpick(&[&["install"], flags].concat()).ok();
         let mut files = world.files("home");
         files.retain(|file| !file.starts_with(".cache"));
-        assert_eq!(files.len(), 10, "{files:?}");
+        assert_eq!(files.len(), 11, "{files:?}");
     }
     assert_eq!(
         world.files("home/.local/share/vulkan"),
@@ -417,4 +417,18 @@ fn a_package_has_one_manifest_that_leads_each_bitness_to_its_library() {
     world.vkpick(&["uninstall"]).ok();
     assert_eq!(world.files("home"), [""; 0]);
     assert!(!world.path("home/.local/share/vkpick").exists());
+}
+
+#[test]
+fn no_loader_warns_a_program_of_our_layer() {
+    let assert_quiet = |outcome: Outcome| {
+        assert_eq!(outcome.devices(), ["rtx3060@1", "iris@0"]);
+        assert!(!outcome.stderr.contains("libvkpick"), "{outcome:?}");
+    };
+    let variables = ["VK_LOADER_DEBUG=error,warn"];
+    for world in on_each_loader() {
+        assert_quiet(world.gpus(LAPTOP).launch(&variables, &[], json!({})));
+        world.vkpick(&["install"]).ok();
+        assert_quiet(world.job(&[NO_MESA, variables[0]], json!({})));
+    }
 }

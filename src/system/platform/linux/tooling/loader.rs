@@ -38,6 +38,8 @@ pub fn lib_expansions() -> Vec<(&'static str, u32)> {
         ("lib/i386-linux-gnu", 32),
         ("x86_64-linux-gnu", 64),
         ("i386-linux-gnu", 32),
+        // Newer loaders also look the path up as it is written, and warn the program unless it leads to the same file.
+        ("$LIB", 64),
     ]
 }
 
