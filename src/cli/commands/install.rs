@@ -10,13 +10,14 @@ use vkpick::system::platform::tooling;
 
 use crate::args::InstallArgs;
 use crate::context::Context;
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::files::{self, Batch, NewFile, cannot};
 use crate::install::installed_files::{self, InstalledFiles};
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::loader::manifests::Manifest;
+use crate::loader::status::{NotLoaded, layer_status};
 use crate::output::{self, Page};
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
@@ -216,6 +217,19 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     Ok(())
 }
 
+/// What keeps a program that starts from here from getting the layer, now that it is installed.
+fn obstacle(context: &Context) -> Option<Diagnostic> {
+    if context.prober.loader_version().is_none() {
+        let problem = Kind::NoLoader.problem("the Vulkan loader cannot be loaded");
+        return Some(problem.cure("`vkpick doctor` says why"));
+    }
+    match layer_status(context) {
+        // The first was asked for, and the others have warnings of their own.
+        Ok(_) | Err(NotLoaded::OptIn | NotLoaded::ShadowedByOptIn | NotLoaded::Elevated) => None,
+        Err(not_loaded) => Some(not_loaded.diagnostic().problem_if(true)),
+    }
+}
+
 fn say_when_it_is_on(location: &Location, opt_in: bool, page: &mut Page) {
     if opt_in {
         page.line(&format!(
@@ -251,11 +265,16 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     if let Some(flatpak) = &location.flatpak {
         flatpak.share_policy(&mut page)?;
     }
-    if location.destdir.is_none() {
+    let context = Context::new(None);
+    if location.is_live()
+        && let Some(obstacle) = obstacle(&context)
+    {
+        output::warn(&obstacle);
+        page.line("The layer is installed, but programs that start from here do not get it yet.");
+    } else if location.destdir.is_none() {
         say_when_it_is_on(&location, args.opt_in, &mut page);
     }
     if location.is_live() && !location.is_system {
-        let context = Context::new(None);
         context.prober.prepare_for_layer(context.sources());
         if tooling::loader_ignores_user() {
             output::warn(&Kind::Elevated.problem("this terminal is elevated, and programs started from it get no user's layer; --system reaches those"));

@@ -187,3 +187,21 @@ fn a_choice_does_not_beat_the_variables_that_came_with_it() {
         }
     }
 }
+
+#[test]
+fn install_says_that_the_layer_is_on_only_if_it_is() {
+    let world = World::with(Stack::New, LAPTOP);
+    let assert_warns = |variable: &str, cause: &str| {
+        let outcome = world.run(&[variable], VKPICK, &["install"]).ok();
+        outcome.said_once(&[cause]);
+        assert!(!outcome.stdout.contains("is on"), "{outcome:?}");
+    };
+    world.vkpick(&["install"]).ok().printed(&["is on"]);
+    assert_warns("VKPICK_DISABLE=1", "VKPICK_DISABLE");
+    assert_warns("VK_LOADER_LAYERS_DISABLE=~all~", "VK_LOADER_LAYERS_DISABLE");
+    assert_warns("VK_IMPLICIT_LAYER_PATH=/none", "VK_IMPLICIT_LAYER_PATH");
+    world.loader_settings(&["mesa"]);
+    assert_warns(NO_VARIABLE, "vk_loader_settings.json");
+    world.write("lib/libvulkan.so.1", "");
+    assert_warns(NO_VARIABLE, "loader cannot be loaded");
+}
