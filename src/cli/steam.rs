@@ -282,7 +282,7 @@ impl Catalogue {
                     .map(|failure| format!(". {failure}"))
                     .collect();
                 bail!(
-                    "none of the {} installed Steam games has {text} in its name; \
+                    "no Steam game here has {text} in its name ({} installed); \
                      its ID works too, and is the number in its store page's address{failures}",
                     self.games.len()
                 )

@@ -47,7 +47,7 @@ impl GpuSelector {
         let Some(index) = positions().position(|place| place == Some(position)) else {
             let (existing, visible) = (view.devices.len(), positions().flatten().count());
             bail!(
-                "no position {position}; they count from 0, and of {existing} devices {visible} are visible"
+                "no position {position}; they count from 0, and the list shows {visible} of {existing}"
             );
         };
         Self::for_device(view, index)

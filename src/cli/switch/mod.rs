@@ -194,7 +194,7 @@ fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
         );
     }
     format!(
-        "`{text}` matches no device; there are {}",
+        "`{text}` matches no device; Vulkan has {}",
         joined(view.devices.iter().map(Device::name), ", ")
     )
 }

@@ -79,7 +79,7 @@ impl fmt::Display for Note {
                 visible,
             } => write!(
                 f,
-                "{rule}: no such position; they count from 0, and of {existing} devices {visible} are visible"
+                "{rule}: no such position; they count from 0, and the list shows {visible} of {existing}"
             ),
             Self::AmbiguousUuid(rule) => {
                 write!(

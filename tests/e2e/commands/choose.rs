@@ -45,7 +45,7 @@ fn a_position_is_saved_as_a_lasting_identity() {
         );
     }
     let outcome = world.vkpick(&["use", "5"]);
-    outcome.said_once(&["no position 5", "of 2 devices 2 are visible"]);
+    outcome.said_once(&["no position 5", "shows 2 of 2"]);
     assert_eq!(outcome.code, Some(1));
 }
 

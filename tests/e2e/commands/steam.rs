@@ -48,7 +48,7 @@ fn a_name_that_fits_no_one_game_saves_nothing() {
             ["--steam", "half"],
             &["Half-Life (70)", "Half-Life 2 (220)"][..],
         ),
-        (["--steam", "doom"], &["none of the 5", "unplugged"]),
+        (["--steam", "doom"], &["5 installed", "unplugged"]),
         (["--steam", "0"], &["no game's ID"]),
         (["--exe", "steam://rungameid/620"], &["URL", "--steam"]),
     ] {

@@ -139,10 +139,7 @@ fn an_error_names_its_place_and_costs_only_itself() {
                 "VKPICK_PREFERS=intel",
                 ["VKPICK_PREFERS: ", "did you mean VKPICK_PREFER?"],
             ),
-            (
-                "VKPICK_PREFER=7",
-                ["VKPICK_PREFER", "of 6 devices 5 are visible"],
-            ),
+            ("VKPICK_PREFER=7", ["VKPICK_PREFER", "shows 5 of 6"]),
             (
                 "VKPICK_PREFER=GPU-a",
                 ["VKPICK_PREFER", "fits several GPUs"],

@@ -121,7 +121,7 @@ impl Answer<'_> {
         for gpu in &self.selectors.0 {
             if gpu.selector.select(&view.devices).is_empty() {
                 let cause = format!(
-                    "{} matches nothing now; it is saved{instead}, and is skipped until it does",
+                    "{} matches nothing now; it is saved{instead}, and counts once it matches",
                     gpu.value
                 );
                 output::warn(&Kind::AbsentGpu.problem(cause));
