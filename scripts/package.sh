@@ -36,6 +36,9 @@ put_licences() {
 put_documents() {
     install -D -m 644 -t "$1" README.md CHANGELOG.md manifest/policy.toml
     install -D -m 644 -t "$1/docs" docs/*.md
+    # No link may lead to what is left out.
+    sed -E -i "$1"/*.md "$1"/docs/*.md -e 's|\]\(\.\./manifest/policy\.toml\)|](../policy.toml)|g' \
+        -e 's|\[([^]]+)\]\((docs/)?(internals/[^)]+)\)|\1 (in the source: docs/\3)|g'
 }
 
 check_glibc() {
@@ -55,7 +58,7 @@ package_wheel() {
     mkdir "$stem.data/data"
     cp -r "$2/share" "$stem.data/data"
     install -D -m 644 -t "$stem.dist-info/licenses" "$2"/share/doc/vkpick/{LICENSE-*,THIRD-PARTY-*,COPYRIGHT-*}
-    sed "s/@VERSION@/$VERSION/" manifest/wheel-metadata | cat - README.md >"$stem.dist-info/METADATA"
+    sed "s/@VERSION@/$VERSION/" manifest/wheel-metadata | cat - "$2/share/doc/vkpick/README.md" >"$stem.dist-info/METADATA"
     printf '%s\n' 'Wheel-Version: 1.0' 'Generator: package.sh' 'Root-Is-Purelib: false' \
         "Tag: py3-none-manylinux_${GLIBC/./_}_$1" >"$stem.dist-info/WHEEL"
     "$RIG/wheel/bin/wheel" pack --dest-dir "$PACKAGES" "$scratch/wheel-$1"

@@ -28,10 +28,20 @@ check_command() {
     expect_same "$1, devices" 2 "$(count_devices "$home")"
 }
 
+dead_links() {
+    local page target
+    for page in "$1"/*.md "$1"/docs/*.md; do
+        while read -r target; do
+            [ -e "${page%/*}/$target" ] || echo "$target"
+        done < <(grep -oP '\]\((?!https?:)\K[^)#]+' "$page")
+    done
+}
+
 # check_documents LABEL SHARE: the manual and the notices are there, and the neutral example changes nothing.
 check_documents() {
     check_notices "$1" "$2/doc/vkpick" x86_64-unknown-linux-gnu
     expect_same "$1, the manual" "$(cd docs && echo *.md)" "$(cd "$2/doc/vkpick/docs" && echo *)"
+    expect_same "$1, dead links" "" "$(dead_links "$2/doc/vkpick")"
     title_of() { zgrep '^\.TH' "$1" | cut -d' ' -f2,3; }
     expect_same "$1, the command's man page" "vkpick 1" "$(title_of "$2/man/man1/vkpick.1.gz")"
     expect_same "$1, the policy's man page" "vkpick-policy 5" "$(title_of "$2/man/man5/vkpick-policy.5.gz")"
