@@ -42,6 +42,10 @@ fn every_device_in_turn() {
             shell(&world, &[], &script.replace("./tests", "false"), json!({})).code,
             Some(1)
         );
+        assert_eq!(
+            shell(world.gpus(&[]), &[], &script, json!({})).code,
+            Some(1)
+        );
     }
 }
 
