@@ -138,6 +138,7 @@ expect_same() {
 check_notices() {
     local crates
     ls "$2"/{LICENSE-MIT,LICENSE-APACHE,COPYRIGHT-library.html} >/dev/null
-    crates=$(cargo tree --locked --edges normal,no-proc-macro --target "$3" --prefix none | awk '{ print "  " $1, substr($2, 2) }' | sort -u)
+    crates=$(cargo tree --locked --edges normal,no-proc-macro --target "$3" --prefix none |
+        awk 'NF && !/^vkpick/ { print "  " $1, substr($2, 2) }' | sort -u)
     expect_same "$1, crates with a notice" "$(wc -l <<<"$crates")" "$(grep -cxFf "$2/THIRD-PARTY-NOTICES.txt" <<<"$crates")"
 }
