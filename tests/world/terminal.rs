@@ -15,6 +15,8 @@ const SESSION: &str = r#"
         if [ "$line" = game ]; then
             echo 4241 > /proc/sys/kernel/ns_last_pid
             game "$JOB" 0<>in >out &
+            # Where hangups are ignored, as under nohup, it would hold the terminal open.
+            trap "kill $!" EXIT
             grep -q holding out
         else
             echo "$ $line"
