@@ -6,6 +6,9 @@ use ash::vk;
 
 use super::device::ids::parse_c_integer;
 
+/// In a library's path, the dynamic linker replaces this with a directory for the program's bitness.
+pub const LIB_TOKEN: &str = "$LIB";
+
 /// Major, minor and patch.
 #[derive(
     Clone,

@@ -10,10 +10,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use vkpick::core::env_vars::VKPICK_ENABLE;
+use vkpick::core::loader::LIB_TOKEN;
 use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
 
 use crate::files::NewFile;
-use crate::loader::manifests::LIB_TOKEN;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BITNESSES: [u32; 2] = [64, 32];

@@ -9,11 +9,9 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use vkpick::core::loader::LIB_TOKEN;
 use vkpick::system::manifests::{IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::{self, Environment, tooling};
-
-/// In a library's path, the dynamic linker replaces this with a directory for the program's bitness.
-pub const LIB_TOKEN: &str = "$LIB";
 
 /// One driver or one layer.
 #[derive(Default, Deserialize)]

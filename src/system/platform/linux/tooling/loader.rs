@@ -9,7 +9,7 @@ use super::super::directories::{
     xdg_list,
 };
 use crate::core::env_vars::{IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
-use crate::core::loader::LoaderVersion;
+use crate::core::loader::{LIB_TOKEN, LoaderVersion};
 use crate::system::platform::{Environment, OWN};
 
 pub const LOADER: &str = "libvulkan.so.1";
@@ -39,7 +39,7 @@ pub fn lib_expansions() -> Vec<(&'static str, u32)> {
         ("x86_64-linux-gnu", 64),
         ("i386-linux-gnu", 32),
         // Newer loaders also look the path up as it is written, and warn the program unless it leads to the same file.
-        ("$LIB", 64),
+        (LIB_TOKEN, 64),
     ]
 }
 

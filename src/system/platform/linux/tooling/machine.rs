@@ -13,6 +13,7 @@ pub use super::super::machine::{may_use, pci_gpus, render_nodes};
 use super::super::process::library_path;
 use crate::core::device::ids::Pci;
 use crate::core::device::names::vendor;
+use crate::core::loader::LIB_TOKEN;
 use crate::core::text::file_name;
 use crate::system::platform::PciGpu;
 
@@ -74,7 +75,7 @@ pub fn build_for_32_bits(library: &str) -> Option<PathBuf> {
     let mut candidates = Vec::new();
     if library.contains('/') {
         for directory in DIRECTORIES {
-            candidates.push(PathBuf::from(library.replace("$LIB", directory)));
+            candidates.push(PathBuf::from(library.replace(LIB_TOKEN, directory)));
         }
     } else {
         let searched = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
