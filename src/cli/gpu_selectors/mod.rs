@@ -3,7 +3,7 @@
 mod near_miss;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use vkpick::core::decide::same_gpu;
+use vkpick::core::decide::{explain_positions, same_gpu};
 use vkpick::core::device::names::driver;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Selector, Value, syntax};
@@ -45,10 +45,8 @@ impl GpuSelector {
                 .map(|verdict| verdict.position)
         };
         let Some(index) = positions().position(|place| place == Some(position)) else {
-            let (existing, visible) = (view.devices.len(), positions().flatten().count());
-            bail!(
-                "no position {position}; they count from 0, and the list shows {visible} of {existing}"
-            );
+            let why = explain_positions(positions().flatten().count(), view.devices.len());
+            bail!("no position {position}; {why}");
         };
         Self::for_device(view, index)
     }

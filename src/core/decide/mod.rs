@@ -32,7 +32,7 @@ use filter::filter_and_sort;
 use limit::apply_limits;
 pub use order::outranks;
 use selection::Selection;
-pub use verdict::{Decision, Note, OverrideOutcome, Reason, Verdict};
+pub use verdict::{Decision, Note, OverrideOutcome, Reason, Verdict, explain_positions};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     let mut decision = decide_watched(policy, &Watched::all(devices));

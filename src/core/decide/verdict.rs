@@ -61,6 +61,11 @@ pub enum Note {
     UnknownFactInQuirk(Origin),
 }
 
+/// For whoever named a position that is not there.
+pub fn explain_positions(visible: usize, existing: usize) -> String {
+    format!("they count from 0, and the list shows {visible} of {existing}")
+}
+
 fn write_unknown_fact(f: &mut fmt::Formatter<'_>, rule: fmt::Arguments<'_>) -> fmt::Result {
     write!(
         f,
@@ -79,7 +84,8 @@ impl fmt::Display for Note {
                 visible,
             } => write!(
                 f,
-                "{rule}: no such position; they count from 0, and the list shows {visible} of {existing}"
+                "{rule}: no such position; {}",
+                explain_positions(*visible, *existing)
             ),
             Self::AmbiguousUuid(rule) => {
                 write!(
