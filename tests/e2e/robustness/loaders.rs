@@ -427,9 +427,9 @@ fn no_loader_warns_a_program_of_our_layer() {
     };
     let variables = ["VK_LOADER_DEBUG=error,warn"];
     for world in on_each_loader() {
+        world.gpus(LAPTOP);
         // These warn of any library that is behind a link.
-        if !world.gpus(LAPTOP).loader_is_before([1, 4, 324]) && world.loader_is_before([1, 4, 334])
-        {
+        if !world.loader_is_before([1, 4, 324]) && world.loader_is_before([1, 4, 334]) {
             continue;
         }
         assert_quiet(world.launch(&variables, &[], json!({})));
