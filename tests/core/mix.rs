@@ -43,6 +43,8 @@ const OTHER_TOOLS: &[(&str, &str)] = &[
 pub struct Mix {
     pub site: String,
     pub user: String,
+    /// The file of `vkpick use`.
+    pub choices: String,
     pub variables: Vec<(String, String)>,
     pub flags: Vec<String>,
     pub exe: String,
@@ -68,6 +70,30 @@ pub fn random_file(rng: &mut Rng) -> String {
     text
 }
 
+/// Only one in four lacks `limit`, as a choice that was moved from an older policy may.
+fn random_choices(rng: &mut Rng) -> String {
+    let mut text = String::new();
+    for condition in [
+        "",
+        "exe = '*'",
+        "engine = 'DXVK'",
+        "engine = 'D*'",
+        "exe = 'game'",
+    ] {
+        if rng.u8(..3) > 0 {
+            continue;
+        }
+        if !condition.is_empty() {
+            text += &format!("[[app]]\nmatch.{condition}\n");
+        }
+        text += pick(rng, &["prefer = 'amd'\n", "prefer = 'igpu'\n"]);
+        text += pick(rng, &["insist = true\n", "insist = false\n", ""]);
+        text += pick(rng, &["limit = 0\n", "limit = 0\n", "limit = 1\n", ""]);
+        text += pick(rng, &["pin = true\n", ""]);
+    }
+    text
+}
+
 impl Mix {
     pub fn written(sources: &str) -> Self {
         let mut mix = Self::default();
@@ -75,6 +101,7 @@ impl Mix {
             match source.split_once(": ") {
                 Some(("site", text)) => mix.site = text.replace("; ", "\n"),
                 Some(("user", text)) => mix.user = text.replace("; ", "\n"),
+                Some(("choices", text)) => mix.choices = text.replace("; ", "\n"),
                 Some(("exe", name)) => mix.exe = name.to_owned(),
                 Some(("engine", name)) => mix.engine = name.to_owned(),
                 _ => mix.set(source),
@@ -87,6 +114,7 @@ impl Mix {
         let mut mix = Self {
             site: random_file(rng),
             user: random_file(rng),
+            choices: random_choices(rng),
             exe: pick(rng, &["game", "editor", "mpv", "sway"]).to_owned(),
             engine: pick(rng, &["", "DXVK", "GTK", "wgpu-hal"]).to_owned(),
             ..Self::default()
@@ -125,6 +153,10 @@ impl Mix {
         let mut sources = Sources::new(variables, Lookups::default());
         sources.add_file(Source::File(Authority::Site, "site".into()), &self.site);
         sources.add_file(Source::File(Authority::User, "user".into()), &self.user);
+        sources.add_file(
+            Source::File(Authority::Choice, "choices".into()),
+            &self.choices,
+        );
         sources
     }
 

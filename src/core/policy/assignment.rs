@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::keys::reader::Reader;
 use super::keys::{Key, Setting};
 use super::syntax::error::PolicyError;
-use super::syntax::origin::{Origin, Source};
+use super::syntax::origin::{Authority, Origin, Source};
 use super::syntax::statement::Statement;
 use super::syntax::value::{Literal, Value};
 use super::variables::FindNode;
@@ -168,6 +168,14 @@ impl Entry {
 
     pub fn key(&self) -> Option<Key> {
         Some(self.assignment()?.key)
+    }
+
+    /// Whether it is the part of a saved choice that a stronger choice does not take on.
+    pub fn is_private(&self) -> bool {
+        self.origin().source.authority() == Authority::Choice
+            && self
+                .key()
+                .is_some_and(|key| key.row().traits.stays_in_its_choice)
     }
 
     pub fn errors(&self) -> &[PolicyError] {

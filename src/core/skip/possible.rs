@@ -15,6 +15,7 @@ use crate::core::device::DeviceInfo;
 use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::external::asks_for_zink;
 use crate::core::policy::facts::Moment;
+use crate::core::policy::keys::KEYS;
 use crate::core::policy::section::{Matches, Section};
 use crate::core::policy::{
     Authority, Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Values,
@@ -163,6 +164,9 @@ fn distinct_subsets(
             subsets.clear();
         }
         while let Some((mut impacts, mut subset)) = extended.pop_first() {
+            if candidate.section.stands_alone {
+                end_weaker_choices(&mut impacts);
+            }
             for (slot, impact) in &own_impacts {
                 add(&mut impacts, *slot, impact);
             }
@@ -220,6 +224,17 @@ fn impact_of(assignment: &Assignment, devices: &[DeviceInfo]) -> Option<Impact> 
         return Some(Impact::Denied(matched.flatten().collect()));
     }
     Some(Impact::Devices(matched.collect()))
+}
+
+/// It leaves a trace, since the choice for all programs is in no subset and is ended too.
+fn end_weaker_choices(impacts: &mut Impacts) {
+    for &key in KEYS
+        .iter()
+        .filter(|key| key.row().traits.stays_in_its_choice)
+    {
+        let slot = (Rank::Section, Authority::Choice, key);
+        impacts.insert(slot, Impact::Text(String::new()));
+    }
 }
 
 fn add(impacts: &mut Impacts, slot: Slot, later: &Impact) {

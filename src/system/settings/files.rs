@@ -9,6 +9,8 @@ use crate::system::platform::{self, Environment};
 
 const POLICY: &str = "policy.toml";
 const DROP_INS: &str = "policy.d";
+/// The drop-in that `vkpick use` writes. Layers up to 0.4.0 know it only as one whose name sorts late.
+pub const CHOICES: &str = "zz-vkpick-use.toml";
 const MAX_FILES: usize = 100;
 pub const MAX_POLICY_MIB: u64 = 1;
 /// The site's files may together hold this many times what one file may, and so may the user's.
@@ -23,12 +25,21 @@ pub fn named_policy(environment: &Environment) -> Option<PathBuf> {
     (!path.is_empty()).then(|| path.into())
 }
 
-/// The strongest policy file, whether or not it exists.
+/// The user's main policy file, whether or not it exists.
 pub fn user_policy(environment: &Environment) -> Option<PathBuf> {
     if platform::is_privileged() {
         return None;
     }
     named_policy(environment).or_else(|| Some(platform::user_directory(environment)?.join(POLICY)))
+}
+
+/// The file of saved choices, whether or not it exists. `None` where it is not read.
+pub fn choices_file(environment: &Environment) -> Option<PathBuf> {
+    if platform::is_privileged() || named_policy(environment).is_some() {
+        return None;
+    }
+    let directory = platform::user_directory(environment)?;
+    Some(directory.join(DROP_INS).join(CHOICES))
 }
 
 /// Not what a package manager or an editor leaves, such as `a.toml.dpkg-old`, `a.toml~` and `.#a.toml`.
@@ -69,8 +80,13 @@ pub fn policy_files(environment: &Environment) -> Vec<(Authority, PathBuf)> {
         None => files_in(platform::user_directory(environment)),
     };
     let site = site.into_iter().map(|path| (Authority::Site, path));
+    let choices_file = choices_file(environment);
+    let (choices, user): (Vec<PathBuf>, Vec<PathBuf>) = user
+        .into_iter()
+        .partition(|path| Some(path) == choices_file.as_ref());
     let user = user.into_iter().map(|path| (Authority::User, path));
-    site.chain(user).collect()
+    let choices = choices.into_iter().map(|path| (Authority::Choice, path));
+    site.chain(user).chain(choices).collect()
 }
 
 pub fn source_of(authority: Authority, path: &Path) -> Source {
@@ -125,7 +141,7 @@ impl Total {
     }
 }
 
-/// The site's files and the user's each have a total of their own, so that a user's cannot drop a lock.
+/// Each authority's files have a total of their own, so that a user's cannot drop a lock or a choice.
 fn add_files(sources: &mut Sources, files: &[(Authority, PathBuf)]) {
     let mut total = Total::default();
     for (place, (authority, path)) in files.iter().enumerate() {

@@ -78,6 +78,8 @@ pub struct Traits {
     pub yields_on_desktop: bool,
     /// Whether the loader's ID filters turn it off, since it may hide the one device that they allow.
     pub yields_to_id_filters: bool,
+    /// Whether one saved choice's value must not reach the programs of a stronger choice.
+    pub stays_in_its_choice: bool,
     /// Whether its variable and its flag take positions in `vkpick list`.
     pub takes_positions: bool,
     /// Whether its flag is used often enough to be in the short help.
@@ -91,6 +93,7 @@ impl Traits {
         grows_under_lock: false,
         yields_on_desktop: false,
         yields_to_id_filters: false,
+        stays_in_its_choice: false,
         takes_positions: false,
         is_common: false,
     };

@@ -177,6 +177,7 @@ keys! {
         help: "Ignore DRI_PRIME and other tools' variables while `prefer` matches a device",
         default: Flag(false),
         read: |_, value| value.flag(),
+        stays_in_its_choice: true,
     }
     Order {
         field: order: Order,
@@ -226,6 +227,7 @@ keys! {
         read: |_, value| value.flag(),
         yields_on_desktop: true,
         yields_to_id_filters: true,
+        stays_in_its_choice: true,
         is_common: true,
     }
     Limit {
@@ -237,6 +239,7 @@ keys! {
         read: |_, value| value.parsed("a whole number", |text| text.parse().ok()),
         yields_on_desktop: true,
         yields_to_id_filters: true,
+        stays_in_its_choice: true,
         is_common: true,
     }
     Spread {

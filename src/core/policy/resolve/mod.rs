@@ -73,7 +73,13 @@ impl Sources {
     /// Passes all that applies through the gate.
     fn admit(&self, sections: &[&Section], external: &[Entry]) -> Admission {
         let mut entries: Vec<&Entry> = self.defaults.iter().chain(&self.top_levels).collect();
-        entries.extend(sections.iter().flat_map(|section| &section.entries));
+        let last_choice = sections.iter().rposition(|section| section.stands_alone);
+        for (place, section) in sections.iter().enumerate() {
+            if Some(place) == last_choice {
+                entries.retain(|entry| !entry.is_private());
+            }
+            entries.extend(&section.entries);
+        }
         entries.extend(self.environment.iter().chain(external));
         gate::admit(&entries, &self.locks)
     }

@@ -5,9 +5,9 @@ mod exe;
 
 use super::assignment::{Assignment, Effect, Entry, Rank};
 use super::built_in::KINDS;
-use super::keys::Key;
+use super::keys::{Key, Setting};
 use super::syntax::error::{Cause, ValueError};
-use super::syntax::origin::{Origin, Source};
+use super::syntax::origin::{Authority, Origin, Source};
 use super::syntax::value::{Value, ValueKind};
 use super::variables::Lookups;
 pub use condition::{Condition, Matches};
@@ -18,6 +18,8 @@ pub struct Section {
     pub rank: Rank,
     pub condition: Condition,
     pub entries: Vec<Entry>,
+    /// Whether it is a saved choice that takes nothing private from a weaker one; see `Entry::is_private`.
+    pub stands_alone: bool,
 }
 
 impl Section {
@@ -33,6 +35,7 @@ impl Section {
                     rank: kind.rank,
                     condition: Condition::of_names(*fact, names, kind.only_windowed),
                     entries: entries.clone(),
+                    stands_alone: false,
                 });
             }
         }
@@ -59,12 +62,20 @@ impl Section {
                 .and_then(|assignment| acts_too_early(assignment, &condition));
             entries.push(too_early.map_or(entry, Entry::from));
         }
-        Ok(Self {
+        let mut parsed = Self {
             origin: source.at(section.line),
             rank: Rank::Section,
             condition,
             entries,
-        })
+            stands_alone: false,
+        };
+        // Every choice states `limit`, but for one that was moved from a policy where it took on another's.
+        if source.authority() == Authority::Choice && parsed.mentions(Key::Limit) {
+            parsed.stands_alone = true;
+            // To have none of its own is not to lift one that was written by hand.
+            parsed.entries.retain(|entry| !is_no_limit(entry));
+        }
+        Ok(parsed)
     }
 
     pub fn mentions(&self, key: Key) -> bool {
@@ -74,6 +85,11 @@ impl Section {
     pub fn is_built_in(&self) -> bool {
         self.origin.source == Source::BuiltIn
     }
+}
+
+fn is_no_limit(entry: &Entry) -> bool {
+    let setting = entry.assignment().and_then(Assignment::setting);
+    matches!(setting, Some(Setting::Limit(0)))
 }
 
 /// The error that an assignment becomes if its key acts before the section's `match` can be judged.

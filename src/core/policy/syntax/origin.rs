@@ -9,6 +9,8 @@ pub enum Authority {
     BuiltIn,
     Site,
     User,
+    /// The user, through the file that `vkpick use` writes.
+    Choice,
     Variable,
 }
 
