@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use vkpick::core::policy::Key;
 use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::keys::KEYS;
-use vkpick::core::policy::{Key, printed};
 use vkpick::core::text::{joined, quoted};
 
 use crate::needs::CHECKOUT;
@@ -32,7 +32,8 @@ fn generate() -> String {
     let mut text = HEAD.to_owned();
     for key in KEYS {
         let row = key.row();
-        let comment = printed::mark_of_default(*key);
+        // Written out, it would override the caution under a seccomp filter.
+        let comment = if *key == Key::Record { "# " } else { "" };
         text += &format!(
             "\n# {}\n{comment}{key} = {}\n",
             row.help,
@@ -83,9 +84,4 @@ fn every_default_is_valid() {
         assert!(built_in.winner(*key).is_some(), "{key}");
     }
     assert_eq!(built_in.quirk[0].skip.len(), 3);
-    assert!(
-        printed::lines(&built_in)
-            .iter()
-            .any(|line| line.starts_with(Key::Quirk.name()))
-    );
 }

@@ -124,53 +124,59 @@ fn skipping_drivers_changes_no_list() {
     assert!(skipped.into_inner() > 100);
 }
 
-/// Each key's value as text. A sum's is the set of its items, since a file cannot take the built-in ones away.
-fn printed_values(policy: &Policy) -> Vec<String> {
-    let mut values = Vec::new();
-    for &key in KEYS {
+fn printed_by_config(mix: &Mix) -> String {
+    let sources = mix.sources();
+    let top_level = printed::top_level(&sources, &mix.policy());
+    [top_level, printed::sections(&sources)].concat().join("\n")
+}
+
+/// The devices, and then all else that a policy does to a program. A sum may repeat an item.
+fn effect_of(mix: &Mix, devices: &[DeviceInfo]) -> (Vec<usize>, Vec<BTreeSet<String>>, [bool; 2]) {
+    let policy = mix.policy();
+    let values_of = |key: &Key| {
         if key.row().shape != Shape::Sum {
-            values.push(format!("{key} = {}", policy.statement(key).value));
-            continue;
+            return BTreeSet::from([policy.statement(*key).value.to_string()]);
         }
-        let items = policy
-            .assignments(key)
-            .flat_map(|assignment| assignment.statement.value.items());
-        let items: BTreeSet<String> = items.map(ToString::to_string).collect();
-        if key != Key::Quirk {
-            values.push(format!("{key} = {items:?}"));
-        }
-    }
-    values
+        let all = policy.assignments(*key);
+        let items = all.flat_map(|assignment| assignment.statement.value.items());
+        items.map(ToString::to_string).collect()
+    };
+    (
+        decide(&policy, devices).visible,
+        KEYS.iter().map(values_of).collect(),
+        [Key::Record, Key::Avoid].map(|key| policy.is_written(key)),
+    )
 }
 
 #[test]
-fn what_config_prints_resolves_to_the_same_policy() {
-    for_seeds(3000, |rng| {
-        let mut mix = Mix::random(rng);
-        if rng.bool() {
+fn what_config_prints_changes_nothing_for_any_program() {
+    for_seeds(1500, |rng| {
+        let (mut mix, devices) = (Mix::random(rng), machine(rng));
+        let has_lock = rng.bool();
+        if has_lock {
             mix.site = format!("lock = '{}'\n{}", pick(rng, SETTINGS).0, mix.site);
         }
-        let original = mix.policy();
-        let text = printed::lines(&original).join("\n");
-        let again = crate::policy(&text, &[]);
-        assert_eq!(printed_values(&again), printed_values(&original), "{text}");
-        // The values in force, and not only their statements.
-        let in_force = |policy: &Policy| {
-            let counts = [
-                policy.avoid.len(),
-                policy.prefer.len(),
-                policy.features.len(),
-                policy.limit,
-            ];
-            (
-                counts,
-                policy.order.clone(),
-                policy.dedupe,
-                policy.insist,
-                policy.passthrough,
-                policy.is_written(Key::Record),
-            )
+        let text = printed_by_config(&mix);
+        // Another program, with other variables.
+        let before = Mix {
+            site: mix.site,
+            user: mix.user,
+            choices: mix.choices,
+            ..Mix::random(rng)
         };
-        assert_eq!(in_force(&again), in_force(&original), "{text}");
+        let mut after = before.clone();
+        after.user = text.clone();
+        // It stands in for the other files too, but for what only those can say.
+        if !has_lock && !before.site.contains("passthrough") {
+            after.site.clear();
+        }
+        if !before.choices.contains("[[app]]") && !has_lock {
+            after.choices.clear();
+        }
+        assert_eq!(
+            effect_of(&after, &devices),
+            effect_of(&before, &devices),
+            "{before:#?}\n{text}"
+        );
     });
 }

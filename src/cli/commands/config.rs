@@ -32,7 +32,7 @@ fn external_statements(external: &External) -> Vec<&Statement> {
     statements
 }
 
-/// The output is itself a policy file.
+/// The output is itself a policy file, and one that changes nothing.
 pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     let context = program.context(&Context::new(None), &KeyArgs::default())?;
     let (sources, facts) = (context.sources(), &context.facts);
@@ -44,7 +44,7 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
         output::warn(&Kind::IneffectiveRule.problem(refusal));
     }
     let mut page = Page::default();
-    for line in printed::lines(&policy) {
+    for line in printed::top_level(sources, &policy) {
         page.verbatim(&line);
     }
     // As comments, so that the output stays a policy for anyone.
@@ -66,5 +66,8 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
     page.verbatim(&format!(
         "# {others} [[app]] sections are for other programs; see --exe, --name and --engine"
     ));
+    for line in printed::sections(sources) {
+        page.verbatim(&line);
+    }
     page.print()
 }

@@ -360,7 +360,7 @@ fn check_reports_every_mistake_and_fails() {
 }
 
 #[test]
-fn config_prints_origins_and_is_itself_a_policy() {
+fn config_prints_origins_and_is_a_policy_that_changes_nothing() {
     let world = World::with(Stack::System, DESKTOP);
     world.policy("deny = 'amd'\n[[app]]\nmatch = { exe = 'game' }\nprefer = { type = 'igpu' }");
     let outcome = world
@@ -368,9 +368,9 @@ fn config_prints_origins_and_is_itself_a_policy() {
         .ok();
     for (start, origin) in [
         ("    \"amd\",", "policy.toml:1"),
-        ("    \"3060\",", "VKPICK_DENY"),
-        ("prefer = [{ type = \"igpu\" }]", "policy.toml:4"),
-        ("limit = 0", "built-in"),
+        ("# deny = [\"3060\"]", "VKPICK_DENY"),
+        ("# prefer = [{ type = \"igpu\" }]", "policy.toml:4"),
+        ("# limit = 0", "built-in"),
     ] {
         assert!(
             outcome
@@ -382,7 +382,32 @@ fn config_prints_origins_and_is_itself_a_policy() {
         );
     }
     world.policy(&outcome.stdout).vkpick(&["check"]).ok();
-    assert_eq!(world.sees(&[]), ["iris@0", "rtx4090@2"]);
+    assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
+    let game = world.run(&[], world.headless_named("game"), &["{}"]);
+    assert_eq!(game.devices()[0], "iris@0");
+}
+
+#[test]
+fn a_saved_config_leaves_a_laptops_desktop_programs_where_they_were() {
+    for mut world in worlds(&["iris@0", "rtx3060@1", "llvmpipe"]).filter(|_| has_namespaces()) {
+        world
+            .screen_on(0)
+            .write("root/sys/bus/pci/devices/0000:00:00.0/boot_vga", "1\n");
+        let seen = || {
+            ["", "GTK", "wgpu-hal", "wlroots"].map(|engine| {
+                world
+                    .job(&[], json!({ "api": 3, "engine": engine }))
+                    .devices()
+            })
+        };
+        let before = seen();
+        assert_eq!(before[1], ["iris@0", "rtx3060@1", "llvmpipe"]);
+        for flags in [&[][..], &["--engine", "GTK"], &["--exe", "sway"]] {
+            let printed = world.vkpick(&[&["config"], flags].concat()).ok();
+            world.policy(printed.stdout);
+            assert_eq!(seen(), before, "{flags:?}");
+        }
+    }
 }
 
 #[test]

@@ -17,6 +17,8 @@ pub struct Section {
     pub origin: Origin,
     pub rank: Rank,
     pub condition: Condition,
+    /// Empty for a built-in section.
+    pub written_match: Value,
     pub entries: Vec<Entry>,
     /// Whether it is a saved choice that takes nothing private from a weaker one; see `Entry::is_private`.
     pub stands_alone: bool,
@@ -34,6 +36,7 @@ impl Section {
                     origin: Origin::default(),
                     rank: kind.rank,
                     condition: Condition::of_names(*fact, names, kind.only_windowed),
+                    written_match: Value::default(),
                     entries: entries.clone(),
                     stands_alone: false,
                 });
@@ -53,7 +56,8 @@ impl Section {
         let Some(index) = table.iter().position(|(key, _)| key == "match") else {
             return Err(Cause::from("this [[app]] section has no `match`").at(section.line));
         };
-        let condition = Condition::parse(&table.remove(index).1, lookups)?;
+        let (_, written_match) = table.remove(index);
+        let condition = Condition::parse(&written_match, lookups)?;
         let mut entries = Vec::new();
         for (name, value) in table {
             let entry = Entry::read(&name, value, source, Rank::Section, lookups.find_node);
@@ -66,11 +70,12 @@ impl Section {
             origin: source.at(section.line),
             rank: Rank::Section,
             condition,
+            written_match,
             entries,
             stands_alone: false,
         };
         // Every choice states `limit`, but for one that was moved from a policy where it took on another's.
-        if source.authority() == Authority::Choice && parsed.mentions(Key::Limit) {
+        if parsed.is_a_choice() && parsed.mentions(Key::Limit) {
             parsed.stands_alone = true;
             // To have none of its own is not to lift one that was written by hand.
             parsed.entries.retain(|entry| !is_no_limit(entry));
@@ -80,6 +85,10 @@ impl Section {
 
     pub fn mentions(&self, key: Key) -> bool {
         self.entries.iter().any(|entry| entry.key() == Some(key))
+    }
+
+    pub fn is_a_choice(&self) -> bool {
+        self.origin.source.authority() == Authority::Choice
     }
 
     pub fn is_built_in(&self) -> bool {
