@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
-use vkpick::system::platform::{TEMPORARY_PREFIX, tooling};
+use vkpick::system::platform::{leftovers, temporary_prefix, tooling};
 
 pub struct NewFile<'a> {
     pub path: PathBuf,
@@ -48,8 +48,8 @@ pub fn cannot(verb: &str, path: &Path) -> String {
 fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     // Keep only the error's kind: its text names a temporary file that the user never asked for.
-    let mut file =
-        NamedTempFile::with_prefix_in(TEMPORARY_PREFIX, directory).map_err(|error| error.kind())?;
+    let mut file = NamedTempFile::with_prefix_in(temporary_prefix(content), directory)
+        .map_err(|error| error.kind())?;
     file.write_all(content)?;
     file.as_file().sync_all()?;
     Ok(file)
@@ -59,33 +59,12 @@ fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
 fn linked_beside(path: &Path, target: &Path) -> io::Result<TempPath> {
     let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
     let link = tempfile::Builder::new()
-        .prefix(TEMPORARY_PREFIX)
+        .prefix(&temporary_prefix(target.as_os_str().as_encoded_bytes()))
         .make_in(directory, |link| tooling::symlink(target, link));
     Ok(link.map_err(|error| error.kind())?.into_temp_path())
 }
 
-/// The temporary files in a directory. While no other command writes there, they are a killed one's.
-pub fn leftovers(directory: &Path) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for entry in directory.read_dir().into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let Some(rest) = name
-            .as_encoded_bytes()
-            .strip_prefix(TEMPORARY_PREFIX.as_bytes())
-        else {
-            continue;
-        };
-        let is_file = entry
-            .file_type()
-            .is_ok_and(|kind| kind.is_file() || kind.is_symlink());
-        if is_file && rest.len() == 6 && rest.iter().all(u8::is_ascii_alphanumeric) {
-            found.push(entry.path());
-        }
-    }
-    found
-}
-
-/// Those in the directories of these files.
+/// The temporary files in the directories of these.
 pub fn leftovers_beside(files: &[PathBuf]) -> Vec<PathBuf> {
     let directories: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
     directories.into_iter().flat_map(leftovers).collect()

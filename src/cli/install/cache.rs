@@ -79,13 +79,13 @@ fn is_hash(text: &[u8]) -> bool {
     text.len() == 16 && text.iter().all(u8::is_ascii_hexdigit)
 }
 
-/// A record of drivers is empty, or starts with a checksum.
+/// A record of drivers starts with a checksum.
 fn is_record_of_drivers(file: &Path) -> bool {
     let Ok(bytes) = platform::read_small_file(file, 16) else {
         return false;
     };
     let first_line = bytes.split(|byte| *byte == b'\n').next();
-    bytes.is_empty() || first_line.is_some_and(is_hash)
+    first_line.is_some_and(is_hash)
 }
 
 /// Every file that `unpack_into` may have written in a directory.
@@ -117,7 +117,7 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
     let Ok(entries) = cache.read_dir() else {
         return Vec::new();
     };
-    let mut files = files::leftovers(cache);
+    let mut files = platform::leftovers(cache);
     for entry in entries.flatten() {
         let path = entry.path();
         let name = entry.file_name().into_encoded_bytes();

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use vkpick::LAYER_NAME;
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{self, tooling};
 
 use super::location::{Location, is_taken};
 use super::payload::{all_library_paths, all_manifest_paths, files_behind};
@@ -149,7 +149,7 @@ fn destinations(location: &Location) -> Vec<PathBuf> {
     let libdir = location.on_disk(&location.libdir);
     paths.extend(all_library_paths(&libdir));
 
-    let mut receipts = files::leftovers(&libdir);
+    let mut receipts = platform::leftovers(&libdir);
     receipts.extend(location.receipt_path());
     for receipt in receipts.iter().filter_map(|path| Receipt::read(path)) {
         paths.extend(receipt.paths().map(Path::to_owned));

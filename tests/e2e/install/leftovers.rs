@@ -41,7 +41,32 @@ fn a_later_command_removes_the_temporary_files_of_a_killed_one() {
     }
 }
 
-const POLICY: &str = "home/.config/vkpick/policy.toml";
+#[test]
+fn no_file_is_removed_for_its_name() {
+    let world = World::with(Stack::System, DESKTOP);
+    let mut theirs = vec![".cache/vkpick/drivers-empty".to_owned()];
+    for directory in [
+        ".cache/vkpick",
+        ".config/vkpick",
+        ".config/vkpick/policy.d",
+        ".local/share/vkpick",
+        ".local/share/vulkan/implicit_layer.d",
+    ] {
+        for name in [".vkpickbackup", ".vkpick-0123456789abcdef-backup"] {
+            theirs.push(format!("{directory}/{name}"));
+        }
+    }
+    for file in &theirs {
+        world.write(&format!("home/{file}"), "");
+    }
+    for command in ["use intel", "use --reset", "install", "uninstall"] {
+        world.vkpick(&Vec::from_iter(command.split(' '))).ok();
+    }
+    let mut left = world.files("home");
+    left.retain(|file| !file.ends_with("policy.toml"));
+    theirs.sort();
+    assert_eq!(left, theirs);
+}
 
 #[test]
 fn use_follows_a_chain_of_links_to_its_end() {

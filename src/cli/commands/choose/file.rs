@@ -66,7 +66,7 @@ pub fn change<T>(path: &Path, edit: impl FnOnce(&mut Editor) -> Result<T>) -> Re
     let directory = path.parent().unwrap_or(&path);
     fs::create_dir_all(directory).with_context(|| cannot("write", &path))?;
     let _lock = tooling::lock_directory(directory).with_context(|| cannot("write", &path))?;
-    for leftover in files::leftovers(directory) {
+    for leftover in vkpick::system::platform::leftovers(directory) {
         // It does no harm where it must stay.
         let _ = fs::remove_file(leftover);
     }

@@ -9,12 +9,11 @@ use std::time::Duration;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 
 use crate::core::text::fingerprint;
+use crate::system::platform::{leftovers, temporary_prefix};
 pub use std::os::windows::fs::symlink_file as symlink;
 
 /// Said when a system install is refused.
 pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
-/// Starts the name of a library that was in use when it had to go.
-const SET_ASIDE: &str = ".vkpick-old-";
 const LOCK_ATTEMPTS: usize = 600;
 
 pub fn temporary_directory() -> PathBuf {
@@ -73,30 +72,18 @@ pub fn lock_directory(directory: &Path) -> io::Result<File> {
     open()
 }
 
-/// Deletes the libraries that were set aside here and are no longer in use.
-fn sweep(directory: &Path) {
-    let Ok(entries) = directory.read_dir() else {
-        return;
-    };
-    for entry in entries.flatten() {
-        if entry.file_name().to_string_lossy().starts_with(SET_ASIDE) {
-            let _ = fs::remove_file(entry.path());
-        }
-    }
-}
-
 /// Takes a library's name away, even while programs have it loaded. Such a file cannot be deleted, but
 /// it can be moved within its volume, and a later call deletes it.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     let directories = [std::env::temp_dir(), path.with_file_name("")];
-    for directory in &directories {
-        sweep(directory);
+    for set_aside in leftovers(&directories[0]) {
+        let _ = fs::remove_file(set_aside);
     }
     let Err(error) = fs::remove_file(path) else {
         return Ok(());
     };
     let unique = format!("{path:?} {:?}", std::time::SystemTime::now());
-    let name = format!("{SET_ASIDE}{}", fingerprint(unique.as_bytes()));
+    let name = temporary_prefix(&fs::read(path)?) + &fingerprint(unique.as_bytes());
     for directory in &directories {
         let is_on_same_volume = directory.components().next() == path.components().next();
         if is_on_same_volume && fs::rename(path, directory.join(&name)).is_ok() {
