@@ -16,6 +16,7 @@ use crate::install::installed_files::{self, InstalledFiles};
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
+use crate::install::relocation::is_same_file;
 use crate::loader::manifests::Manifest;
 use crate::loader::status::{NotLoaded, layer_status};
 use crate::output::{self, Page};
@@ -96,17 +97,6 @@ fn refuse_useless_directories(location: &Location, libdir: &Path) -> Result<()> 
         return refuse(&location.root, obstacle, tooling::ROOT_VARIABLE);
     }
     Ok(())
-}
-
-/// A link is not the file that it leads to.
-fn is_same_file(a: &Path, b: &Path) -> bool {
-    let real_directory = |path: &Path| path.with_file_name("").canonicalize();
-    match (real_directory(a), real_directory(b)) {
-        (Ok(directory_a), Ok(directory_b)) => {
-            directory_a == directory_b && a.file_name() == b.file_name()
-        }
-        _ => a == b,
-    }
 }
 
 fn is_among(paths: &[PathBuf], path: &Path) -> bool {

@@ -8,6 +8,7 @@ use vkpick::system::platform::{self, tooling};
 use super::location::{Location, is_taken};
 use super::payload::{all_library_paths, all_manifest_paths, files_behind};
 use super::receipt::Receipt;
+use super::relocation::{Relocation, read_receipt};
 use crate::files;
 use crate::loader::manifests::Manifest;
 
@@ -38,15 +39,13 @@ pub struct InstalledFiles {
 
 impl InstalledFiles {
     pub fn at(location: &Location) -> Self {
-        let receipt = location
-            .receipt_path()
-            .and_then(|path| Receipt::read(&path));
+        let (receipt, relocation) = read_receipt(location, location.receipt_path().as_deref());
         let mut installed = Self {
-            receipt: receipt.unwrap_or_default(),
+            receipt,
             ..Self::default()
         };
         installed.add_manifests(location);
-        installed.add_libraries(location);
+        installed.add_libraries(location, relocation.as_ref());
         installed
     }
 
@@ -70,8 +69,16 @@ impl InstalledFiles {
         }
     }
 
-    fn add_libraries(&mut self, location: &Location) {
-        let named = libraries_named_by(location, &self.ours);
+    fn add_libraries(&mut self, location: &Location, relocation: Option<&Relocation>) {
+        let mut named = libraries_named_by(location, &self.ours);
+        if let Some(relocation) = relocation {
+            // What stayed behind is the original's, unless that is gone.
+            let follow = |library: PathBuf| match relocation.follow(&library) {
+                None if !relocation.is_a_copy() => Some(library),
+                moved => moved,
+            };
+            named = named.into_iter().filter_map(follow).collect();
+        }
         let still_needed = libraries_named_by(location, &self.theirs);
         let listed = self
             .receipt
@@ -151,7 +158,8 @@ fn destinations(location: &Location) -> Vec<PathBuf> {
 
     let mut receipts = platform::leftovers(&libdir);
     receipts.extend(location.receipt_path());
-    for receipt in receipts.iter().filter_map(|path| Receipt::read(path)) {
+    for path in &receipts {
+        let (receipt, _) = read_receipt(location, Some(path));
         paths.extend(receipt.paths().map(Path::to_owned));
     }
     paths

@@ -6,3 +6,4 @@ pub mod installed_files;
 pub mod location;
 pub mod payload;
 pub mod receipt;
+pub mod relocation;

@@ -21,7 +21,6 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    /// A missing or damaged receipt vouches for nothing.
     pub fn read(path: &Path) -> Option<Self> {
         let bytes = vkpick::system::platform::read_small_file(path, 1).ok()?;
         serde_json::from_slice(&bytes).ok()
@@ -34,6 +33,17 @@ impl Receipt {
         });
         self.files.extend(entries);
         self
+    }
+
+    /// With each file at the path that `follow` gives, or else left out.
+    pub fn moved(self, follow: impl Fn(&Path) -> Option<PathBuf>) -> Self {
+        let moved = self.files.into_iter().filter_map(|entry| {
+            let path = follow(&entry.path)?;
+            Some(ReceiptEntry { path, ..entry })
+        });
+        Self {
+            files: moved.collect(),
+        }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
