@@ -18,7 +18,7 @@ use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::install::relocation::is_same_file;
 use crate::loader::manifests::Manifest;
-use crate::loader::status::{NotLoaded, layer_status};
+use crate::loader::status::{BOTH_LAYERS, NotLoaded, layer_status};
 use crate::output::{self, Page};
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
@@ -196,6 +196,11 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
         files::replace(&path, &Receipt::default().with(&files).to_json()?)?;
     }
 
+    if payload::drops_32_bit_layer(&libraries, &old.ours) {
+        let cause =
+            "this build has no 32-bit layer, so 32-bit programs lose the one that was installed";
+        output::warn(&Kind::Bitness.problem(cause).cure(BOTH_LAYERS));
+    }
     for file in files.iter().filter(|file| file.link_target.is_none()) {
         page.line(&format!("wrote {}", file.path.display()));
     }

@@ -127,6 +127,13 @@ pub fn all_library_paths(directory: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// Whether an install with these files has the second library, which `libraries` lacks.
+pub fn drops_32_bit_layer(libraries: &[Library], installed: &[PathBuf]) -> bool {
+    let narrow = library_path(Path::new(""), 32);
+    libraries.iter().all(|library| library.bitness != 32)
+        && installed.iter().any(|file| file.ends_with(&narrow))
+}
+
 /// The files that a manifest's library may stand for.
 pub fn files_behind(library: PathBuf) -> Vec<PathBuf> {
     match library.ancestors().nth(2) {

@@ -408,7 +408,9 @@ fn a_package_has_one_manifest_that_leads_each_bitness_to_its_library() {
     assert!(!world.vkpick(&["doctor"]).stdout.contains("stale"));
 
     // A build without the 32-bit layer takes the links away.
-    world.run(&[], VKPICK, &["install"]).ok();
+    let without = || world.run(&[], VKPICK, &["install"]).ok();
+    without().said_once(&["32-bit programs lose"]);
+    assert_eq!(without().stderr, "");
     assert_eq!(
         world.files("home/.local/share/vkpick"),
         ["libvkpick.so", "receipt.json"]
