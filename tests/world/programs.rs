@@ -52,6 +52,16 @@ impl World {
         self.run(&[], &self.command, arguments)
     }
 
+    /// Kills the command as it enters the system call for the given time. False if it ended before.
+    pub fn kills_at(&self, call: &str, time: usize, arguments: &[&str]) -> bool {
+        let kill = format!("inject={call}:signal=KILL:when={time}");
+        let mut strace = self.command("/usr/bin/strace");
+        strace
+            .args(["-o", "/dev/null", "-e", &kill])
+            .arg(&self.command);
+        !strace.args(arguments).output().unwrap().status.success()
+    }
+
     /// Runs the headless program, which must survive.
     #[track_caller]
     pub fn job(&self, variables: &[&str], job: Value) -> Outcome {

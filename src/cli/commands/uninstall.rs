@@ -1,6 +1,6 @@
 //! `vkpick uninstall`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,41 +9,66 @@ use vkpick::system::platform::tooling;
 use crate::args::ScopeArgs;
 use crate::diagnostic::Kind;
 use crate::install::cache;
+use crate::install::flatpak::Flatpak;
 use crate::install::installed_files::{self, InstalledFiles};
 use crate::install::location::{Location, NOT_OURS, left, with_advice};
 use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
 
-/// Gives the manifests that had to stay.
-fn remove_install(location: &Location, page: &mut Page) -> Result<Vec<PathBuf>> {
-    let _lock = tooling::lock_directory(&location.on_disk(&location.root));
-    let InstalledFiles {
-        ours,
-        theirs,
-        unproven,
-        ..
-    } = InstalledFiles::at(location);
-    let mut files = ours.clone();
-    files.extend(installed_files::leftovers_at(location));
-    // It goes last, and stays while it may still tell a changed manifest from an old install's.
-    if theirs.is_empty()
-        && let Some(receipt) = location.receipt_path()
-        && Receipt::read(&receipt).is_some()
-    {
-        files.push(receipt);
+#[derive(Default)]
+struct Removal {
+    page: Page,
+    has_found_an_install: bool,
+    /// The manifests that had to stay.
+    theirs: Vec<PathBuf>,
+}
+
+impl Removal {
+    /// What shows that the rest is ours goes last, so that a second run can finish a killed one.
+    fn remove_install(&mut self, location: &Location, is_named: bool) -> Result<()> {
+        let _lock = tooling::lock_directory(&location.on_disk(&location.root));
+        let installed = InstalledFiles::at(location);
+        let receipt = location
+            .receipt_path()
+            .filter(|path| Receipt::read(path).is_some());
+        let is_there = receipt.is_some() || !installed.ours.is_empty();
+        self.has_found_an_install |= is_there || !installed.theirs.is_empty();
+
+        let mut files = installed.ours;
+        // Without a receipt, only a manifest shows which library is ours.
+        if receipt.is_none() {
+            files.reverse();
+        }
+        files.extend(installed_files::leftovers_at(location));
+        for file in &files {
+            self.remove_file(location, file)?;
+        }
+        location.register(&[])?;
+        if let Some(flatpak) = &location.flatpak
+            && (is_there || is_named)
+        {
+            flatpak.set_grant(false, &mut self.page)?;
+        }
+        for file in installed.receipt.paths() {
+            location.remove_empty_directories(file);
+        }
+        match receipt {
+            // It stays while it may still tell a changed manifest from an old install's.
+            Some(receipt) if installed.theirs.is_empty() => self.remove_file(location, &receipt)?,
+            _ => _ = std::fs::remove_dir(location.on_disk(&location.libdir)),
+        }
+        for library in &installed.unproven {
+            self.page.line(&left(library));
+        }
+        self.theirs.extend(installed.theirs);
+        Ok(())
     }
-    for file in &files {
+
+    fn remove_file(&mut self, location: &Location, file: &Path) -> Result<()> {
         location.remove(file)?;
-        page.line(&format!("removed {}", file.display()));
+        self.page.line(&format!("removed {}", file.display()));
+        Ok(())
     }
-    location.register(&[])?;
-    for library in &unproven {
-        page.line(&left(library));
-    }
-    if ours.is_empty() && theirs.is_empty() {
-        page.line(nothing_to_remove(location));
-    }
-    Ok(theirs)
 }
 
 fn nothing_to_remove(location: &Location) -> &'static str {
@@ -58,20 +83,28 @@ fn nothing_to_remove(location: &Location) -> &'static str {
 
 pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
     let location = Location::new(scope)?;
-    let mut page = Page::default();
-    let theirs =
-        remove_install(&location, &mut page).map_err(|error| with_advice(&location, error))?;
-    if let Some(flatpak) = &location.flatpak {
-        flatpak.set_grant(false, &mut page)?;
-    }
+    let mut removal = Removal::default();
+    removal
+        .remove_install(&location, true)
+        .map_err(|error| with_advice(&location, error))?;
     if location.is_live() {
         for directory in cache::clear() {
-            page.line(&format!("removed the cache in {}", directory.display()));
+            let line = format!("removed the cache in {}", directory.display());
+            removal.page.line(&line);
         }
     }
-    page.print()?;
-    for path in &theirs {
+    if location.is_live() && !location.is_system {
+        for flatpak in Flatpak::all() {
+            removal.page.flush();
+            removal.remove_install(&Location::inside(flatpak), false)?;
+        }
+    }
+    if !removal.has_found_an_install {
+        removal.page.line(nothing_to_remove(&location));
+    }
+    removal.page.print()?;
+    for path in &removal.theirs {
         output::warn(&Kind::FileKept.problem(format!("left {}: {NOT_OURS}", path.display())));
     }
-    Ok(output::exit_code(theirs.is_empty()))
+    Ok(output::exit_code(removal.theirs.is_empty()))
 }

@@ -101,6 +101,15 @@ impl Flatpak {
         })
     }
 
+    /// Every application that has a directory in the home.
+    pub fn all() -> Vec<Self> {
+        let directories = tooling::flatpak_directories("");
+        let entries = directories.and_then(|[of_all, ..]| of_all.read_dir().ok());
+        let apps = entries.into_iter().flatten().flatten();
+        apps.filter_map(|app| Self::new(app.file_name().to_str()?).ok())
+            .collect()
+    }
+
     pub fn has_install(&self) -> bool {
         let manifests = self.config.join("vulkan/implicit_layer.d").read_dir();
         let mut paths = manifests

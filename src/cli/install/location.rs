@@ -45,7 +45,7 @@ impl Location {
         })
     }
 
-    fn inside(flatpak: Flatpak) -> Self {
+    pub fn inside(flatpak: Flatpak) -> Self {
         Self {
             is_system: false,
             root: flatpak.data.clone(),
@@ -148,13 +148,18 @@ impl Location {
     /// Also removes the directories of ours that this empties.
     pub fn remove(&self, file: &Path) -> Result<()> {
         tooling::remove_file(file).with_context(|| cannot("remove", file))?;
+        self.remove_empty_directories(file);
+        Ok(())
+    }
+
+    /// Those of ours above a file.
+    pub fn remove_empty_directories(&self, file: &Path) {
         for directory in file.ancestors().skip(1) {
             if !self.owns_directory(directory) {
                 break;
             }
             let _ = fs::remove_dir(directory);
         }
-        Ok(())
     }
 }
 

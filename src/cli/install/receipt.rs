@@ -57,7 +57,11 @@ impl Receipt {
     /// Whether the file is still what was written there.
     pub fn vouches_for(&self, path: &Path) -> bool {
         if !path.is_file() {
-            return false;
+            // A link of ours leads nowhere once the library above it is removed.
+            let leads_up = path
+                .read_link()
+                .is_ok_and(|target| target.starts_with(".."));
+            return leads_up && !path.exists() && self.lists(path);
         }
         let Ok(content) = fs::read(path) else {
             return false;

@@ -2,14 +2,6 @@
 
 use crate::world::*;
 
-/// Kills the command as it enters the system call for the given time. False if it ended before.
-fn killed_at(world: &World, call: &str, time: usize, arguments: &[&str]) -> bool {
-    let kill = format!("inject={call}:signal=KILL:when={time}");
-    let mut strace = world.command("/usr/bin/strace");
-    strace.args(["-o", "/dev/null", "-e", &kill, VKPICK]);
-    !strace.args(arguments).output().unwrap().status.success()
-}
-
 fn temporary_files(world: &World) -> Vec<String> {
     let mut files = world.files("home");
     files.retain(|file| file.contains(".vkpick"));
@@ -32,13 +24,47 @@ fn a_later_command_removes_the_temporary_files_of_a_killed_one() {
     for (killed, later) in cases {
         let world = World::bare(Stack::System);
         world.gpus(DESKTOP);
-        assert!(killed_at(&world, "/^rename", 1, killed), "{killed:?}");
+        assert!(world.kills_at("/^rename", 1, killed), "{killed:?}");
         assert!(!temporary_files(&world).is_empty(), "{killed:?}");
         world.write("home/elsewhere/.vkpick-notes", "mine");
         world.vkpick(later).ok();
         let left = temporary_files(&world);
         assert_eq!(left, ["elsewhere/.vkpick-notes"], "{killed:?}");
     }
+}
+
+#[test]
+fn a_second_uninstall_finishes_one_that_was_killed_at_any_point() {
+    if !has("/usr/bin/strace") {
+        return;
+    }
+    let installs: [&[&str]; 3] = [
+        &["install", "--opt-in"],
+        &["install", "--libdir", "elsewhere"],
+        &["install", "--flatpak", "org.example.App"],
+    ];
+    for install in installs {
+        for call in ["/^unlink", "/^rmdir"] {
+            for time in 1.. {
+                let world = World::released(Stack::System);
+                world.vkpick(install).ok();
+                if !world.kills_at(call, time, &["uninstall"]) {
+                    assert!(time > 1);
+                    break;
+                }
+                let second = world.vkpick(&["uninstall"]).ok();
+                let case = format!("{install:?} {call} {time}: {}", second.stdout);
+                assert_eq!(world.files("home"), [""; 0], "{case}");
+                assert!(!world.path("home/.local/share/vkpick").exists(), "{case}");
+            }
+        }
+    }
+    // Release 0.1.0 wrote no receipt.
+    let world = World::with(Stack::System, DESKTOP);
+    world.vacate("home/.local/share/vkpick/receipt.json");
+    assert!(world.kills_at("/^unlink", 2, &["uninstall"]));
+    world.vkpick(&["uninstall"]).ok();
+    assert_eq!(world.files("home"), [""; 0]);
 }
 
 #[test]
@@ -97,7 +123,7 @@ fn a_policy_that_is_rewritten_in_place_outlasts_a_kill() {
     world.policy("limit = 2\n\n[[app]]\nmatch.exe = 'game'\nlimit = 1\n");
     world.vkpick(&["use", "intel"]).ok();
     std::fs::hard_link(world.path(POLICY), world.path("home/twin")).unwrap();
-    assert!(killed_at(&world, "ftruncate", 1, &["use", "--reset"]));
+    assert!(world.kills_at("ftruncate", 1, &["use", "--reset"]));
     world.vkpick(&["check"]).ok();
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED[..2]);
 }

@@ -52,10 +52,7 @@ fn the_original_of_a_copy_stays_as_it_was() {
                         .run(&[&home], VKPICK, &[&["install"], scope].concat())
                         .ok();
                 }
-                let scope = if flags.contains(&APP) { flags } else { &[] };
-                let outcome = world
-                    .run(&[&home], VKPICK, &[&["uninstall"], scope].concat())
-                    .ok();
+                let outcome = world.run(&[&home], VKPICK, &["uninstall"]).ok();
                 let case = format!("{flags:?} {place} {reinstalls}: {}", outcome.stdout);
                 assert!(!outcome.stdout.contains("left"), "{case}");
                 assert_eq!(world.files(place), [""; 0], "{case}");

@@ -62,6 +62,34 @@ fn a_flatpak_gets_the_layer_ahead_of_mesas_and_the_grant_for_the_policy() {
 }
 
 #[test]
+fn plain_uninstall_reaches_every_flatpak_install_and_no_other_application() {
+    const OTHERS: &str = ".local/share/flatpak/overrides/org.example.Other";
+    let world = World::bare(Stack::System);
+    world
+        .write("home/.var/app/org.example.Other/data/saves", "")
+        .write(
+            &format!("home/{OTHERS}"),
+            "[Context]\nfilesystems=xdg-config/vkpick:ro;\n",
+        );
+    for app in [APP, "com.valvesoftware.Steam"] {
+        world.vkpick(&["install", "--flatpak", app]).ok();
+    }
+    let staged = ["uninstall", "--destdir", "stage"];
+    world.vkpick(&staged).ok().printed(&["no install"]);
+    assert!(
+        !world
+            .vkpick(&["uninstall"])
+            .ok()
+            .stdout
+            .contains("no install")
+    );
+    assert_eq!(
+        world.files("home"),
+        [OTHERS, ".var/app/org.example.Other/data/saves"]
+    );
+}
+
+#[test]
 fn in_steams_container_the_hosts_policy_and_the_users_both_apply() {
     for mut world in worlds(DESKTOP).filter(|_| has_namespaces()) {
         world
