@@ -14,6 +14,7 @@ use vkpick::core::env_vars::{
 };
 use vkpick::core::policy::external::GRAPHICS_SETTINGS;
 use vkpick::core::policy::facts::Subject;
+use vkpick::core::policy::section::Section;
 use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
 use vkpick::core::registry::Api;
 use vkpick::system::platform::{self, Environment, Running};
@@ -169,6 +170,16 @@ impl Context {
         Self {
             files: Rc::default(),
             sources: OnceCell::new(),
+            ..self.clone()
+        }
+    }
+
+    /// With only these of the policy's sections.
+    pub fn with_sections(&self, sections: Vec<Section>) -> Self {
+        let mut sources = self.sources().clone();
+        sources.sections = sections.into();
+        Self {
+            sources: sources.into(),
             ..self.clone()
         }
     }

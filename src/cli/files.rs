@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use tempfile::{NamedTempFile, TempPath};
+use anyhow::{Context, Result, anyhow};
+use tempfile::TempPath;
 use vkpick::system::platform::{leftovers, temporary_prefix, tooling};
 
 pub struct NewFile<'a> {
@@ -45,14 +45,23 @@ pub fn cannot(verb: &str, path: &Path) -> String {
 }
 
 /// Writes a temporary file in the directory of `path`, from where a rename can put it in place.
-fn written_beside(path: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+fn written_beside(
+    path: &Path,
+    content: &[u8],
+    rights: Option<Permissions>,
+) -> io::Result<TempPath> {
     let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    // Keep only the error's kind: its text names a temporary file that the user never asked for.
-    let mut file = NamedTempFile::with_prefix_in(temporary_prefix(content), directory)
+    // Keep only the error's kind: its text may name a temporary file that the user never asked for.
+    let mut file = tempfile::Builder::new()
+        .prefix(&temporary_prefix(content))
+        .make_in(directory, |path| File::create_new(path))
         .map_err(|error| error.kind())?;
-    file.write_all(content)?;
+    if let Some(rights) = rights {
+        file.as_file().set_permissions(rights)?;
+    }
+    file.as_file_mut().write_all(content)?;
     file.as_file().sync_all()?;
-    Ok(file)
+    Ok(file.into_temp_path())
 }
 
 /// The same for a symbolic link.
@@ -134,7 +143,7 @@ impl Batch {
         let temporary = if let Some(target) = &file.link_target {
             linked_beside(path, target)?
         } else {
-            let written = written_beside(path, &file.content)?.into_temp_path();
+            let written = written_beside(path, &file.content, None)?;
             tooling::let_everyone_read(&written)?;
             written
         };
@@ -168,51 +177,27 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     batch.commit()
 }
 
-/// Changes what a user's file holds, and nothing else about it. That is done by rename if a new file
-/// can be made like the old one, and otherwise in place.
-pub fn rewrite(path: &Path, before: &[u8], after: &[u8]) -> io::Result<()> {
-    if tooling::is_read_only(path) {
-        return Err(io::Error::new(
-            io::ErrorKind::PermissionDenied,
-            "it is read-only",
-        ));
-    }
-    // This also makes a missing file, with the rights that the umask gives.
-    open_for_writing(path)?;
-    match written_beside(path, after) {
-        Ok(new) => {
-            if tooling::inherit(new.as_file(), path).is_ok() {
-                new.persist(path)?;
-                return Ok(());
+/// Gives some of the user's files a new text, through any link, and with the rights that they have. All are
+/// written before the first takes its name.
+pub fn rewrite(new_texts: &[(&Path, String)]) -> Result<()> {
+    let mut staged = Vec::new();
+    for (path, text) in new_texts {
+        let path = path.canonicalize().unwrap_or(path.to_path_buf());
+        let stage = || {
+            if tooling::is_read_only(&path) {
+                return Err(io::Error::other(tooling::READ_ONLY));
             }
-        }
-        // The file may be writable though its directory is not.
-        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-        Err(error) => return Err(error),
+            fs::create_dir_all(path.with_file_name(""))?;
+            let rights = path.metadata().map(|old| old.permissions());
+            written_beside(&path, text.as_bytes(), rights.ok())
+        };
+        let file = stage()
+            .map_err(|error| anyhow!("{}: {error}; nothing was changed", cannot("write", &path)))?;
+        staged.push((file, path));
     }
-    if let Err(error) = write_in_place(path, after) {
-        // Try not to leave half of the new text.
-        let _ = write_in_place(path, before);
-        return Err(error);
+    for (file, path) in staged {
+        file.persist(&path)
+            .with_context(|| cannot("write", &path))?;
     }
     Ok(())
-}
-
-fn open_for_writing(path: &Path) -> io::Result<File> {
-    File::options()
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
-}
-
-fn write_in_place(path: &Path, content: &[u8]) -> io::Result<()> {
-    let mut file = open_for_writing(path)?;
-    // Blank lines cover the old tail, so the text is whole even if the file is never cut.
-    let old_length = usize::try_from(file.metadata()?.len()).map_err(io::Error::other)?;
-    let mut padded = content.to_vec();
-    padded.resize(old_length.max(content.len()), b'\n');
-    file.write_all(&padded)?;
-    file.set_len(content.len() as u64)?;
-    file.sync_all()
 }

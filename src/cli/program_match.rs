@@ -1,10 +1,15 @@
 //! The programs that the match flags, such as `--exe` and `--steam`, describe.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use serde_json::json;
-use toml_edit::{Item, TableLike};
+use toml::de::DeValue;
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
-use vkpick::core::policy::{Fact, Facts, normal_key};
+use vkpick::core::policy::syntax::Lines;
+use vkpick::core::policy::syntax::pattern::Pattern;
+use vkpick::core::policy::syntax::value::toml_key;
+use vkpick::core::policy::{Fact, Facts, Value, normal_key};
 use vkpick::core::text::{file_name, joined, printable, quoted};
 use vkpick::system::platform::{self, OWN};
 use vkpick::system::settings;
@@ -43,15 +48,11 @@ fn toml_strings(texts: &[&str]) -> String {
     }
 }
 
-fn texts_in(item: &Item) -> Vec<String> {
-    let text_of = |value: &toml_edit::Value| match value.as_str() {
-        Some(text) => text.to_owned(),
-        None => value.clone().decorated("", "").to_string(),
-    };
-    match item.as_array() {
-        Some(items) => items.iter().map(text_of).collect(),
-        None => item.as_value().map(text_of).into_iter().collect(),
-    }
+/// Whether one text might fit both.
+fn may_agree(one: &str, other: &str) -> bool {
+    (is_glob(one) && is_glob(other))
+        || Pattern::whole(one).matches(other)
+        || Pattern::whole(other).matches(one)
 }
 
 impl ProgramMatch {
@@ -92,28 +93,38 @@ impl ProgramMatch {
         }
     }
 
-    pub fn of_match(fields: &dyn TableLike) -> Self {
-        let mut programs = Self::default();
-        for (name, item) in fields.iter() {
-            let Some(&fact) = FACTS
-                .iter()
-                .find(|fact| fact.field().name == normal_key(name))
+    /// `None` for a `match` that no flags could give. A `Value` would lose the case of a variable's name.
+    pub fn read(written: &DeValue<'_>, lines: &Lines) -> Option<Self> {
+        let (mut programs, fields) = (Self::default(), written.as_table()?);
+        for &fact in FACTS {
+            let mut named = fields.iter();
+            let Some((_, value)) =
+                named.find(|(name, _)| normal_key(name.get_ref()) == fact.field().name)
             else {
-                return Self::invalid();
-            };
-            let Some(variables) = item.as_table_like() else {
-                for text in texts_in(item) {
-                    programs.add(fact, &text);
-                }
                 continue;
             };
-            for (variable, globs) in variables.iter() {
-                for glob in texts_in(globs) {
-                    programs.add(fact, &format!("{variable}={glob}"));
+            match fact.field().form {
+                Form::Flag => programs.add(fact, &lines.value(value).flag().ok()?.to_string()),
+                Form::Glob | Form::Path => programs.add_each(fact, "", &lines.value(value))?,
+                Form::Variables => {
+                    for (name, globs) in value.get_ref().as_table()? {
+                        programs.add_each(
+                            fact,
+                            &format!("{}=", name.get_ref()),
+                            &lines.value(globs),
+                        )?;
+                    }
                 }
             }
         }
-        programs
+        (!fields.is_empty() && programs.fields().len() == fields.len()).then_some(programs)
+    }
+
+    fn add_each(&mut self, fact: Fact, prefix: &str, texts: &Value) -> Option<()> {
+        for text in texts.items() {
+            self.add(fact, &format!("{prefix}{}", text.text().ok()?));
+        }
+        (!texts.items().is_empty()).then_some(())
     }
 
     /// As a choice saves it. A program is known by its file name, which outlasts a move or an update.
@@ -168,17 +179,44 @@ impl ProgramMatch {
         variables
     }
 
+    /// It is equal for two that name the same programs in the same way.
+    pub fn identity(&self) -> BTreeSet<(&'static str, String)> {
+        let normal =
+            |(fact, text): &(Fact, String)| (fact.field().name, text.trim().to_lowercase());
+        self.texts.iter().map(normal).collect()
+    }
+
     pub fn is_the_same_as(&self, other: &Self) -> bool {
-        let normal = |programs: &Self| {
-            let texts = programs.texts.iter();
-            let mut texts: Vec<_> = texts
-                .map(|(fact, text)| (fact.field().name, text.trim().to_lowercase()))
-                .collect();
-            texts.sort();
-            texts.dedup();
-            texts
-        };
-        !self.is_invalid && !other.is_invalid && normal(self) == normal(other)
+        !self.is_invalid && !other.is_invalid && self.identity() == other.identity()
+    }
+
+    /// The fields and variables of which a program has one value, each with the patterns for it.
+    fn single_valued(&self) -> Vec<(String, Vec<&str>)> {
+        let mut all = Vec::new();
+        for (fact, texts) in self.fields() {
+            let name = fact.field().name.to_owned();
+            match fact {
+                Fact::Args | Fact::Library | Fact::Env => {}
+                Fact::Exe => all.push((name, texts.into_iter().map(file_name).collect())),
+                _ => all.push((name, texts)),
+            }
+        }
+        for (name, values) in self.variables() {
+            all.push((format!("${}", normal_key(name)), values));
+        }
+        all
+    }
+
+    /// Whether one program might fit both.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let others = other.single_valued();
+        self.single_valued().iter().all(|(name, own)| {
+            let Some((_, theirs)) = others.iter().find(|(known, _)| known == name) else {
+                return true;
+            };
+            own.iter()
+                .any(|one| theirs.iter().any(|other| may_agree(one, other)))
+        })
     }
 
     pub fn focus(&self) -> Focus {
@@ -236,7 +274,7 @@ impl ProgramMatch {
                 Form::Glob | Form::Path => toml_strings(&texts),
                 Form::Variables => {
                     let entry = |(name, values): (&str, Vec<&str>)| {
-                        format!("{} = {}", toml_edit::Key::new(name), toml_strings(&values))
+                        format!("{} = {}", toml_key(name), toml_strings(&values))
                     };
                     format!(
                         "{{ {} }}",

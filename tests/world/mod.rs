@@ -1,5 +1,6 @@
 //! A scratch machine: its own home, XDG directories, drivers and layers.
 
+pub mod choices;
 pub mod doctor;
 mod drivers;
 mod files;
@@ -39,6 +40,7 @@ pub const POLICY: &str = if ON_WINE {
 } else {
     "home/.config/vkpick/policy.toml"
 };
+pub const CHOICES: &str = "home/.config/vkpick/policy.d/zz-vkpick-use.toml";
 pub const WINDOW_SURFACE: &str = if ON_WINE {
     "VK_KHR_win32_surface"
 } else {
@@ -147,6 +149,11 @@ impl World {
 
     pub fn policy(&self, text: impl AsRef<[u8]>) -> &Self {
         self.write(POLICY, text)
+    }
+
+    /// The text of the file of saved choices, which is empty if there is none.
+    pub fn choices(&self) -> String {
+        fs::read_to_string(self.path(CHOICES)).unwrap_or_default()
     }
 
     pub fn site_policy(&mut self, text: &str) -> &Self {

@@ -138,6 +138,34 @@ impl GpuSelectors {
         Ok(Self(selectors))
     }
 
+    /// Those of a saved choice, without any that has an error. A word that `read` would refuse is given as a name.
+    pub fn saved(values: &[Value], devices: &[DeviceInfo]) -> Self {
+        let mut selectors: Vec<GpuSelector> = values
+            .iter()
+            .cloned()
+            .flat_map(GpuSelector::parse)
+            .collect();
+        for gpu in &mut selectors {
+            if near_miss::instead_of_mode(gpu, devices).is_some()
+                || near_miss::suggestion(gpu, devices).is_some()
+            {
+                gpu.value =
+                    Value::from_text(&format!("name={}", gpu.value.text().unwrap_or_default()), 0);
+            }
+        }
+        Self(selectors)
+    }
+
+    /// Whether they name the same GPUs as those of a saved choice, in whatever words.
+    pub fn is_the_same_as(&self, saved: &[Value], devices: &[DeviceInfo]) -> bool {
+        let meaning = |gpu: &GpuSelector| match gpu.selector.select(devices) {
+            absent if absent.is_empty() => Err(gpu.value.to_string().to_lowercase()),
+            present => Ok(present),
+        };
+        let others = Self::saved(saved, devices);
+        self.0.iter().map(meaning).eq(others.0.iter().map(meaning))
+    }
+
     /// The indices of the devices that any item matches.
     pub fn select(&self, devices: &[DeviceInfo]) -> Vec<usize> {
         let selectors = self.0.iter().map(|gpu| gpu.selector.clone());
@@ -147,12 +175,14 @@ impl GpuSelectors {
     /// As it would be typed: between commas where that reads back the same, and otherwise as TOML.
     pub fn to_text(&self) -> String {
         let texts: Vec<&str> = self.0.iter().flat_map(|gpu| gpu.value.text()).collect();
-        let is_plain =
-            |text: &&str| !text.contains(|c: char| c.is_control() || ",()[]{}<>\"'\\".contains(c));
+        let is_plain = |text: &&str| {
+            !text.starts_with('-')
+                && !text.contains(|c: char| c.is_control() || ",()[]{}<>\"'\\".contains(c))
+        };
         if texts.len() == self.0.len() && texts.iter().all(is_plain) {
             return texts.join(",");
         }
-        self.to_toml()
+        format!("[{}]", joined(self.0.iter().map(|gpu| &gpu.value), ", "))
     }
 
     /// The same, without a backslash, which systemd and Docker would read differently.
@@ -170,9 +200,5 @@ impl GpuSelectors {
             by_identity.push(GpuSelector::for_device(view, index)?);
         }
         Ok(Self(by_identity).to_text())
-    }
-
-    pub fn to_toml(&self) -> String {
-        format!("[{}]", joined(self.0.iter().map(|gpu| &gpu.value), ", "))
     }
 }

@@ -1,8 +1,8 @@
 //! An install inside one Flatpak application's sandbox.
 
+use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use vkpick::LAYER_NAME;
@@ -135,20 +135,14 @@ impl Flatpak {
             return Ok(());
         }
         let after = with_grant(&before, is_granted);
-        self.save_overrides(&before, &after)
-            .with_context(|| cannot("write", path))?;
+        if after.is_empty() && !path.is_symlink() {
+            fs::remove_file(path).with_context(|| cannot("remove", path))?;
+        } else {
+            files::rewrite(&[(path, after)])?;
+        }
         let verb = if is_granted { "granted" } else { "withdrew" };
         page.line(&format!("{verb} {GRANT} in {}", path.display()));
         Ok(())
-    }
-
-    fn save_overrides(&self, before: &str, after: &str) -> io::Result<()> {
-        let path = &self.overrides;
-        if after.is_empty() {
-            return fs::remove_file(path);
-        }
-        fs::create_dir_all(path.with_file_name(""))?;
-        files::rewrite(path, before.as_bytes(), after.as_bytes())
     }
 
     pub fn share_policy(&self, page: &mut Page) -> Result<()> {

@@ -1,7 +1,5 @@
 //! Speaks of choices, not of keys. Only a rule that someone wrote by hand is named, with `~` for the home.
 
-use std::collections::HashSet;
-
 use vkpick::core::decide::Reason;
 use vkpick::core::device::Device;
 use vkpick::core::policy::{Key, Source};
@@ -11,38 +9,21 @@ use super::view::View;
 use crate::context::Context;
 use crate::diagnostic::Diagnostic;
 
-/// Starts the comment on a line that `use` wrote.
-pub const MARK: &str = "# vkpick use";
 pub const YOUR_CHOICE: &str = "your choice";
 
 #[derive(Default)]
 pub struct Wording {
     /// Whether every rule is given in full.
     is_verbose: bool,
-    /// The origins, as `FILE:LINE`, of the lines that `use` wrote.
-    saved: HashSet<String>,
 }
 
 impl Wording {
-    pub fn new(context: &Context, is_verbose: bool) -> Self {
-        let mut saved = HashSet::new();
-        if is_verbose {
-            return Self { is_verbose, saved };
-        }
-        for (authority, path) in settings::policy_files(&context.environment) {
-            let source = settings::source_of(authority, &path);
-            let text = settings::read_policy(&source, &path).unwrap_or_default();
-            for (index, line) in text.lines().enumerate() {
-                if line.contains(MARK) {
-                    saved.insert(source.at(index + 1).to_string());
-                }
-            }
-        }
-        Self { is_verbose, saved }
+    pub fn new(_: &Context, is_verbose: bool) -> Self {
+        Self { is_verbose }
     }
 
     pub fn is_saved(&self, origin: &impl ToString) -> bool {
-        self.saved.contains(&origin.to_string())
+        !self.is_verbose && origin.to_string().contains(settings::CHOICES)
     }
 
     pub fn with_tilde(&self, text: &str) -> String {

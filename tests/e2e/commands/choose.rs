@@ -15,10 +15,8 @@ fn a_position_is_saved_as_a_lasting_identity() {
         .vkpick(&["use", "1"])
         .ok()
         .printed(&["now use NVIDIA GeForce RTX 3060"]);
-    assert_eq!(
-        world.read(POLICY),
-        "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true  # vkpick use\n"
-    );
+    let lines = "prefer = [\"10de:2520\"]  # NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true\n";
+    assert!(world.choices().ends_with(lines), "{}", world.choices());
     assert_eq!(
         world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]),
         ["rtx3060@7", "rx7900@1"]
@@ -30,6 +28,7 @@ fn a_position_is_saved_as_a_lasting_identity() {
         (["llvmpipe", "honeykrisp"], "llvmpipe"),
         (["radv6900@3", "amdvlk6900@3"], "radv6900@3"),
     ] {
+        world.vacate(CHOICES);
         world
             .gpus(&gpus)
             .policy("avoid = []\ndedupe = false\norder = ['type', 'api']")
@@ -63,15 +62,12 @@ fn only_and_exe_can_be_changed_and_reset() {
         .vkpick(&["use", "3060", "--only", "--exe", "/usr/bin/headless"])
         .ok();
     assert_eq!(
-        (
-            world.sees(&[]),
-            world.read(POLICY).matches("[[app]]").count()
-        ),
+        (world.sees(&[]), world.choices().matches("[[app]]").count()),
         (vec!["rtx3060@1".into()], 1)
     );
     world.vkpick(&["use", "--reset", "--exe", "headless"]).ok();
     world.vkpick(&["use", "--reset"]).ok();
-    assert_eq!(world.read(POLICY).trim(), "");
+    assert_eq!(world.files("home/.config"), [""; 0]);
     world
         .vkpick(&["use", "absent card"])
         .ok()
@@ -79,143 +75,130 @@ fn only_and_exe_can_be_changed_and_reset() {
 }
 
 #[test]
-fn everything_else_in_the_file_stays() {
+fn the_users_policy_is_never_touched_and_is_beaten_until_the_undo() {
     let world = desktop();
-    let before = "\u{feff}# My laptop\r\n\r\n# why\r\nPrefer = [ # inside\r\n  'amd#1',\r\n] # after\r\nlimit = 2 # mine\r\n\r\n[[app]]\r\nmatch.name = 'x'\r\nprefer = 'amd'";
-    world
-        .write("dotfiles/policy.toml", before)
-        .link(world.path("dotfiles/policy.toml"), POLICY);
-    std::fs::set_permissions(world.path(POLICY), PermissionsExt::from_mode(0o600)).unwrap();
-    world.vkpick(&["use", "intel"]).ok();
-    let with = |choice: &str| {
-        before.replace(
-            "Prefer = [ # inside\r\n  'amd#1',\r\n] # after\r\n",
-            &format!("# inside\r\n# after\r\n{choice}"),
-        )
-    };
-    assert_eq!(
-        world.read(POLICY),
-        with("Prefer = [\"intel\"]  # vkpick use\r\n")
-            .replace("mine\r\n", "mine\r\ninsist = true  # vkpick use\r\n")
-    );
-    assert_eq!(world.sees(&[]), ["iris@0"]);
-    world.vkpick(&["use", "--reset"]).ok();
-    assert_eq!(world.read(POLICY), with(""));
-    assert!(world.path(POLICY).is_symlink());
-    assert_eq!(
-        world.path(POLICY).metadata().unwrap().permissions().mode() & 0o777,
-        0o600
-    );
-
-    for start in [
-        "# only a comment",
-        "\u{feff}[[app]]\nmatch = { exe = 'x' }\nlimit = 1",
+    for text in [
+        &b"\xef\xbb\xbfPrefer = ['3060']  # vkpick use would overwrite this\r\n"[..],
+        b"[app]\nmatch.exe = 'headless'\nprefer = '3060'",
+        b"app = { match.exe = 'headless', prefer = '3060' }",
+        b"prefer = [intel",
+        b"# caf\xe9",
     ] {
-        world.policy(start).vkpick(&["use", "intel"]).ok();
-        assert!(
-            world
-                .read(POLICY)
-                .contains(start.trim_start_matches('\u{feff}'))
+        world.write("dotfiles/policy.toml", text);
+        world.link(world.path("dotfiles/policy.toml"), POLICY);
+        std::fs::set_permissions(world.path(POLICY), PermissionsExt::from_mode(0o444)).unwrap();
+        // It sorts after our file.
+        world.write(
+            "home/.config/vkpick/policy.d/zzz.toml",
+            "[[app]]\nmatch.exe = '*'\ninsist = false",
         );
-        assert_eq!(world.sees(&[])[0], "iris@0");
+        let state = || {
+            let inode = world.path(POLICY).metadata().unwrap().ino();
+            (
+                inode,
+                std::fs::read(world.path(POLICY)).unwrap(),
+                world.path(POLICY).is_symlink(),
+            )
+        };
+        let (file, seen) = (state(), world.sees(&[]));
+        let saved = world.choose("intel --exe headless").ok();
+        assert_eq!(world.sees(&[]), ["iris@0"]);
+        world.undo(&saved);
+        world.choose("--reset --all").ok();
+        assert_eq!((state(), world.sees(&[])), (file, seen));
     }
 }
 
 #[test]
-fn a_file_that_cannot_be_edited_safely_is_left_alone() {
+fn under_a_named_policy_use_lists_and_changes_nothing() {
     let world = desktop();
-    for (text, arguments, cause) in [
-        (
-            &b"limit = 1\nprefer = [intel"[..],
-            &["use", "intel"][..],
-            "policy.toml:2: not valid TOML",
-        ),
-        (
-            b"# caf\xe9",
-            &["use", "--reset"],
-            "policy.toml:1: not UTF-8",
-        ),
-        (
-            b"app = 3",
-            &["use", "intel", "--exe", "x"],
-            "other than sections",
-        ),
-        (b"limit = 1", &["use", "vendr=amd"], "did you mean `vendor`"),
-    ] {
-        let outcome = world.policy(text).vkpick(arguments);
-        outcome.said_once(&[cause]);
+    let text = "prefer = [\"3060\"]  # vkpick use\n";
+    let named = format!(
+        "VKPICK_CONFIG={}",
+        world
+            .write("home/.vkpickconfig", text)
+            .text_path("home/.vkpickconfig")
+    );
+    for arguments in [&["use", "intel"][..], &["use", "--reset"]] {
+        let outcome = world.run(&[&named], VKPICK, arguments);
+        outcome.said_once(&["VKPICK_CONFIG", ".vkpickconfig", "unset"]);
         assert_eq!(
-            (outcome.code, std::fs::read(world.path(POLICY)).unwrap()),
-            (Some(1), text.to_vec())
+            (outcome.code, &*world.read("home/.vkpickconfig")),
+            (Some(1), text)
         );
     }
+    world
+        .run(&[&named], VKPICK, &["use"])
+        .ok()
+        .printed(&["all programs", "3060 Laptop"]);
+    assert_eq!(world.choices(), "");
 }
 
 #[test]
-fn every_layout_that_the_layer_reads_can_be_edited() {
+fn nothing_that_was_added_to_our_file_by_hand_is_lost() {
     let world = desktop();
-    for layout in [
-        "[app] # note\nmatch = { exe = 'EXE' }\ndeny = '3060'",
-        "[app]\ndeny = '3060' # note\n[app.match]\nexe = 'EXE'",
-        "[[App]]\n# note\nMatch.Exe = 'EXE'\ndeny = '3060'",
-        "[[App]]\nmatch.exe = 'EXE' # note\ndeny = '3060'\n[[app]]\nmatch.name = 'x'\nlimit = 1",
-        "app = [ # note\n  { match = { exe = 'EXE' }, deny = '3060' },\n]\nlog = 'warn'",
-        "# note\napp = { match.exe = 'EXE', deny = '3060' }",
-        "app.match.exe = 'EXE' # note\napp.deny = '3060'",
-        "app = [] # note\n[[APP]]\nmatch.exe = 'EXE'\ndeny = '3060'",
-        "[prefer] # note\nvendor = 'amd'\n[[app]]\nmatch.exe = 'EXE'\ndeny = '3060'",
-        "prefer.vendor = 'amd' # note\n[[app]]\nmatch.exe = 'EXE'\ndeny = '3060'\n[[app.prefer]]\nvendor = 'amd'",
+    world.choose("intel --exe game").ok();
+    let saved = world.choices();
+    for (addition, cause) in [
+        (
+            "deny = 'amd'\n",
+            "zz-vkpick-use.toml:9: `use` did not write this `deny`",
+        ),
+        ("skip_drivers = 'maybe'\n", "this `skip_drivers`"),
+        ("[[app]]\nmatch.exee = 'a'\nprefer = 'amd'\n", "section 2"),
+        ("[[app]]\nmatch.exe = 'a'\n", "section 2"),
+        ("prefer = [\n", "not valid TOML"),
     ] {
-        for (exe, is_denied) in [("headless", true), ("other", false)] {
-            world
-                .policy(layout.replace("EXE", exe))
-                .vkpick(&["use", "nvidia"])
-                .ok();
-            world
-                .vkpick(&["use", "intel", "--only", "--exe", "headless"])
-                .ok();
-            assert_eq!(world.sees(&[]), ["iris@0"], "{}", world.read(POLICY));
-            world.vkpick(&["use", "--reset", "--exe", "headless"]).ok();
-            world.vkpick(&["check"]).ok();
-            let text = world.read(POLICY);
-            assert_eq!(
-                world.sees(&[]).len(),
-                if is_denied { 2 } else { 3 },
-                "{text}"
-            );
-            assert!(text.contains("# note") && text.contains("3060"), "{text}");
-        }
+        let outcome = world
+            .write(CHOICES, saved.clone() + addition)
+            .choose("nvidia");
+        outcome.said_once(&[cause, "nothing was changed"]);
+        assert_eq!(
+            (outcome.code, world.choices()),
+            (Some(1), saved.clone() + addition)
+        );
     }
+    world.write(
+        CHOICES,
+        saved.replace("limit = 0", "# above\nlimit = 0  # beside"),
+    );
+    world.choose("--reset --all").ok();
+    assert!(
+        world.choices().ends_with("# above\n# beside\n"),
+        "{}",
+        world.choices()
+    );
 }
 
 #[test]
-fn the_file_keeps_its_owner_links_and_protection() {
+fn our_file_keeps_its_link_and_its_mode() {
     let world = desktop();
-    let (path, mode) = (world.path(POLICY), |path: &str| {
-        world.path(path).metadata().unwrap().mode() & 0o777
-    });
     world
         .run(&[], "sh", &["-c", "umask 077; $0 use intel", VKPICK])
         .ok();
-    assert_eq!(["home/.config/vkpick", POLICY].map(mode), [0o700, 0o600]);
-
-    if can_run(is_root(), "root, to give a file away") {
-        std::os::unix::fs::chown(&path, Some(1234), Some(4321)).unwrap();
-        world.vkpick(&["use", "4090"]).ok();
+    std::fs::rename(world.path(CHOICES), world.vacate("dotfiles/choices")).unwrap();
+    world.link(world.path("dotfiles/choices"), CHOICES);
+    for line in ["--reset", "3060"] {
+        world.choose(line).ok();
+        assert!(world.path(CHOICES).is_symlink());
         assert_eq!(
-            path.metadata()
-                .map(|file| (file.uid(), file.gid()))
-                .unwrap(),
-            (1234, 4321)
+            world.path(CHOICES).metadata().unwrap().mode() & 0o777,
+            0o600
         );
     }
-    std::fs::hard_link(&path, world.path("twin")).unwrap();
-    world.vkpick(&["use", "3060"]).ok();
-    assert!(world.read("twin").contains("3060") && world.read("twin") == world.read(POLICY));
-
-    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o444)).unwrap();
+    std::fs::set_permissions(world.path(CHOICES), PermissionsExt::from_mode(0o444)).unwrap();
     world
-        .vkpick(&["use", "intel"])
+        .choose("intel")
         .said_once(&["read-only", "nothing was changed"]);
-    assert!(world.read(POLICY).contains("3060"));
+    assert_eq!(world.sees(&[])[0], "rtx3060@1");
+}
+
+#[test]
+fn a_name_with_a_hash_leaves_no_stray_comment() {
+    let world = World::with(Stack::System, &["iris@0", "rtx3060@1, name = 'Card # 2'"]);
+    world.choose("0").ok();
+    world.choose("intel --exe game").ok();
+    assert!(world.choices().contains("]  # Card # 2\n"));
+    world.choose("--reset --all").ok();
+    assert_eq!(world.files("home/.config"), [""; 0]);
 }

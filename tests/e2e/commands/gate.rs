@@ -62,7 +62,7 @@ fn a_saved_limit_that_cuts_the_list_of_only() {
     let world = World::with(Stack::System, NODE);
     world.vkpick(&["use", "0", "--only"]).ok();
     let launch = |flags: &[&str]| world.launch(&[], flags, json!({}));
-    launch(&["--only", "1,0"]).said_once(&["names 2 devices", "limit = 1", "policy.toml"]);
+    launch(&["--only", "1,0"]).said_once(&["names 2 devices", "limit = 1", "vkpick-use.toml"]);
     for (flags, devices) in [
         (&["--only", "1"][..], 1),
         (&["--only", "1,0", "--limit", "1"], 1),

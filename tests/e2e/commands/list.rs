@@ -321,7 +321,7 @@ fn hostile_names_stay_text() {
         &table,
         &saved,
         &logged.stderr,
-        &world.read(POLICY),
+        &world.choices(),
         &world.vkpick(&["config"]).stdout,
     ] {
         assert!(
@@ -330,7 +330,7 @@ fn hostile_names_stay_text() {
         );
     }
     assert_eq!(logged.devices(), ["llvmpipe", "iris@0"]);
-    assert_eq!(world.read(POLICY).parse::<toml::Table>().unwrap().len(), 2);
+    assert_eq!(world.choices().parse::<toml::Table>().unwrap().len(), 2);
 }
 
 #[test]

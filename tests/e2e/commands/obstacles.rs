@@ -23,7 +23,7 @@ fn without_an_install_no_gpu_is_promised() {
         world.vkpick(&["use", "intel"]),
         &["not installed", "vkpick install"],
     );
-    assert!(world.read(POLICY).contains("intel"));
+    assert!(world.choices().contains("intel"));
     let listing = world.vkpick(&["use"]).stdout;
     assert!(
         listing.contains("not installed") && !listing.contains("Iris"),

@@ -52,7 +52,7 @@ fn ps_agrees_with_the_drivers(program: &Program) {
         world.vkpick(&["use", "intel"]).ok();
         let rule = both_name(Gpu::Intel, &world, program, &[]);
         assert!(
-            rule["origin"].to_string().contains("policy.toml:"),
+            rule["origin"].to_string().contains("vkpick-use.toml:"),
             "{rule}"
         );
 

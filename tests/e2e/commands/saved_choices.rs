@@ -7,16 +7,6 @@ fn desktop() -> World {
     World::with(Stack::System, DESKTOP)
 }
 
-fn choose(world: &World, line: &str) -> Outcome {
-    let words: Vec<&str> = line.split_whitespace().collect();
-    world.vkpick(&[&["use"], &words[..]].concat())
-}
-
-fn saved(world: &World) -> Vec<Value> {
-    let listing: Value = serde_json::from_str(&choose(world, "--json").ok().stdout).unwrap();
-    listing["choices"].as_array().unwrap().clone()
-}
-
 #[test]
 fn the_narrower_choice_wins_in_whichever_order_they_were_saved() {
     let world = desktop();
@@ -38,9 +28,9 @@ fn the_narrower_choice_wins_in_whichever_order_they_were_saved() {
     for seed in 0..6 {
         let mut shuffled = choices;
         fastrand::Rng::with_seed(seed).shuffle(&mut shuffled);
-        world.policy("");
+        world.vacate(CHOICES);
         for (choice, _, _) in shuffled {
-            choose(&world, choice).ok();
+            world.choose(choice).ok();
         }
         for (_, flags, first) in choices {
             let flags: Vec<&str> = flags.split(' ').collect();
@@ -48,7 +38,7 @@ fn the_narrower_choice_wins_in_whichever_order_they_were_saved() {
             assert!(
                 listed.lines().nth(1).unwrap().contains(first),
                 "{}",
-                world.read(POLICY)
+                world.choices()
             );
         }
     }
@@ -59,10 +49,11 @@ fn an_unpinned_choice_takes_no_pin_from_a_wider_one() {
     let world = World::with(Stack::System, LAPTOP);
     let earlier = "[[app]]\nmatch = { exe = \"headless\" }\nprefer = [\"intel\"]  # vkpick use\ninsist = true  # vkpick use\n";
     world.policy(earlier);
-    choose(&world, "intel --pin").ok();
-    choose(&world, "intel --battery").ok();
+    world.choose("intel --pin").ok();
+    world.choose("intel --battery").ok();
     assert_eq!(world.sees(&[OFFLOAD])[0], "rtx3060@1");
-    let pins: Vec<Value> = saved(&world)
+    let pins: Vec<Value> = world
+        .listed_choices()
         .iter()
         .map(|choice| choice["pin"].clone())
         .collect();
@@ -70,7 +61,7 @@ fn an_unpinned_choice_takes_no_pin_from_a_wider_one() {
     world
         .run(&[OFFLOAD], VKPICK, &["list", "--battery"])
         .printed(&["which is not pinned"]);
-    choose(&world, "--reset --exe HEADLESS").printed(&[
+    world.choose("--reset --exe HEADLESS").printed(&[
         "Removed",
         "remain",
         "all programs",
@@ -82,19 +73,18 @@ fn an_unpinned_choice_takes_no_pin_from_a_wider_one() {
 #[test]
 fn bare_use_lists_each_choice_with_its_gpu_and_line() {
     let world = desktop();
-    choose(&world, "").ok().printed(&["No choice is saved"]);
-    world.policy("# mine\nlog = 'warn'\n");
-    choose(&world, "2,1 --only").ok();
+    world.choose("").ok().printed(&["No choice is saved"]);
+    world.choose("2,1 --only").ok();
     assert_eq!(world.sees(&[]), ["iris@0", "rtx3060@1"]);
-    choose(&world, "5090 --steam 620").ok();
-    choose(&world, "-v").printed(&[
+    world.choose("5090 --steam 620").ok();
+    world.choose("-v").printed(&[
         "all programs",
         "Iris",
-        "policy.toml:3",
+        "zz-vkpick-use.toml:3",
         "--steam 620",
         "matches no device",
     ]);
-    let choices = saved(&world);
+    let choices = world.listed_choices();
     assert_eq!(choices[0]["prefer"], json!(["8086:46a6", "10de:2520"]));
     assert!(choices[0]["gpu"].as_str().unwrap().contains("Iris"));
     assert_eq!(
@@ -103,16 +93,16 @@ fn bare_use_lists_each_choice_with_its_gpu_and_line() {
     );
     assert_eq!(
         (&choices[1]["line"], &choices[1]["file"]),
-        (&json!(9), &json!(world.text_path(POLICY)))
+        (&json!(9), &json!(world.text_path(CHOICES)))
     );
-    assert_eq!(choose(&world, "--exe game").code, Some(1));
+    assert_eq!(world.choose("--exe game").code, Some(1));
 }
 
 #[test]
 fn a_slip_of_the_hand_is_refused_and_an_absent_gpu_is_not() {
     let world = desktop();
-    choose(&world, "intel").ok();
-    let before = world.read(POLICY);
+    world.choose("intel").ok();
+    let before = world.choices();
     for (word, meant) in [
         ("nvidai", "nvidia"),
         ("adm", "amd"),
@@ -120,15 +110,12 @@ fn a_slip_of_the_hand_is_refused_and_an_absent_gpu_is_not() {
         ("gefroce", "geforce"),
         ("intel,irsi", "iris"),
     ] {
-        let outcome = choose(&world, word);
+        let outcome = world.choose(word);
         outcome.said_once(&[&format!("did you mean `{meant}`?")]);
-        assert_eq!(
-            (outcome.code, world.read(POLICY)),
-            (Some(1), before.clone())
-        );
+        assert_eq!((outcome.code, world.choices()), (Some(1), before.clone()));
     }
     for word in ["5090", "4080", "amd", "arc", "gtx", "radeon", "name=nvidai"] {
-        let outcome = choose(world.policy(&before), word).ok();
+        let outcome = world.write(CHOICES, &before).choose(word).ok();
         outcome.said_once(&["matches nothing", "in place of prefer = [\"intel\"]"]);
     }
 }
@@ -144,91 +131,122 @@ fn use_says_where_built_in_passthrough_beats_it() {
         "--engine *zink*",
         "--exe glxgears --env GALLIUM_DRIVER=zink",
     ] {
-        let said = choose(&world, &format!("intel {flags}"))
+        let said = world
+            .choose(&format!("intel {flags}"))
             .stdout
             .to_lowercase();
         assert!(said.contains("built-in passthrough beats"), "{said}");
     }
     assert!(
-        !choose(&world, "intel --exe game")
+        !world
+            .choose("intel --exe game")
             .stdout
             .contains("passthrough")
     );
 }
 
-const PIECES: [&str; 12] = [
-    "",
-    "  ",
-    "# a comment",
-    "# vkpick use",
-    "log = 'warn' # vkpick use",
-    "deny = [\n  'a1', # prefer = 1\n\n]",
-    "log_file = '''\n\n[[app]]\n'''",
-    "require.memory = '1GiB'",
-    "[[quirk]]\ndevice = 'x'",
-    "[[app]]\nmatch.exe = 'game'\norder = 'keep'",
-    "[[app]] # mine\n[app.match]\nengine = 'DXVK'",
-    "[[App]]\nmatch = { battery = true }\navoid = []",
-];
+#[test]
+fn the_same_gpu_in_any_words_keeps_the_earlier_flags() {
+    let world = desktop();
+    let flags = || {
+        let listed = world.choose("-v").ok().stdout;
+        ["only", "pinned", "skips drivers"].map(|word| listed.contains(word))
+    };
+    world.choose("intel --pin").ok();
+    world.choose("Iris --skip-drivers").ok();
+    world.choose("0 --only").ok().printed(&["stay"]);
+    assert_eq!(flags(), [true, true, true]);
+    world.choose("integrated --no-pin").ok();
+    assert_eq!(flags(), [true, false, true]);
+    world.choose("nvidia").ok();
+    assert_eq!(flags(), [false, false, false]);
+}
 
-fn random_policy(rng: &mut fastrand::Rng) -> String {
-    let mut text = if rng.u8(..4) == 0 { "\u{feff}" } else { "" }.to_owned();
-    for piece in PIECES {
-        if rng.u8(..3) == 0 {
-            text += &format!("{}{piece}\n", rng.choice(["", "\n", "# note\n"]).unwrap());
+#[test]
+fn the_undo_brings_back_a_replaced_choice_as_it_was() {
+    let world = desktop();
+    for (earlier, later) in [
+        (&["intel --skip-drivers --pin"][..], "nvidia"),
+        (&["intel"], "intel --skip-drivers --only --no-insist"),
+        (&["3060,intel --only --no-pin --exe game"], "amd --exe GAME"),
+        (&["['-x',\"it's\",'a,b']"], "intel"),
+        (
+            &["[{vendor='amd',api='1.3'}] --battery --pin"],
+            "intel --battery",
+        ),
+        // Among equals, the last wins.
+        (
+            &["intel --exe game", "3060 --args fast", "4090 --name x"],
+            "amd --exe game",
+        ),
+    ] {
+        world.vacate(CHOICES);
+        for line in earlier {
+            world.choose(line).ok();
         }
-    }
-    match rng.u8(..4) {
-        0 => text.replace('\n', "\r\n"),
-        1 => text.replacen('\n', "\r\n", 2),
-        2 => text.trim_end_matches('\n').to_owned(),
-        _ => text,
+        let before = world.choices();
+        world.undo(&world.choose(later).ok());
+        assert_eq!(world.choices(), before);
     }
 }
 
 #[test]
-fn resetting_all_leaves_a_policy_as_it_was() {
-    let world = World::with(Stack::System, LAPTOP);
-    let actions = [
-        "intel",
-        "1,0 --only",
-        "nvidia --pin",
-        "0 --no-pin --no-insist",
-        "--reset",
-    ];
-    let audiences = [
-        "",
-        "",
-        "--exe game",
-        "--engine DXVK",
-        "--battery",
-        "--steam 620",
-        "--exe * --windowed=false",
-    ];
-    for seed in 0..60 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let before = random_policy(&mut rng);
-        world.policy(&before);
-        for _ in 0..rng.u8(1..6) {
-            choose(
-                &world,
-                &format!(
-                    "{} {}",
-                    rng.choice(actions).unwrap(),
-                    rng.choice(audiences).unwrap()
-                ),
-            )
-            .ok();
-        }
-        let between = world.read(POLICY);
-        choose(&world, "--reset --all").ok();
-        assert_eq!(world.read(POLICY), before, "seed {seed}: {between:?}");
+fn one_choices_limit_reaches_no_other_and_lifts_none_written_by_hand() {
+    let world = desktop();
+    world.choose("intel --only").ok();
+    world.choose("nvidia --exe headless").ok();
+    assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
+    assert_eq!(world.policy("limit = 2").sees(&[]), DESKTOP_FILTERED[..2]);
+}
+
+#[test]
+fn the_listing_tells_which_stronger_choice_takes_a_choices_programs() {
+    let world = desktop();
+    for (stronger, is_beaten) in [
+        ("--exe GAME --exe other", true),
+        ("--exe g* --engine DXVK --engine x", true),
+        ("--exe game --engine dxvk --engine x", true),
+        ("--exe game --engine vkd3d", false),
+        ("--exe game --env PATH=/usr/*", true),
+        ("--exe game --windowed=false", true),
+    ] {
+        world.vacate(CHOICES);
+        let own = if stronger.contains("other") {
+            ""
+        } else {
+            "--engine DXVK"
+        };
+        let own = if stronger.contains("g*") {
+            "--exe game* --engine DXVK".to_owned()
+        } else {
+            format!("--exe game {own}")
+        };
+        world.choose(&format!("intel {own}")).ok();
+        world.choose(&format!("3060 {stronger}")).ok();
+        let gpu = world.listed_choices()[0]["gpu"].to_string();
+        assert_eq!(gpu.contains("3060"), is_beaten, "{stronger}");
     }
+}
+
+#[test]
+fn commands_at_the_same_time_lose_no_choice() {
+    let world = desktop();
+    world.policy("log = 'warn'\nprefer = [\"3060\"]  # vkpick use\n");
+    std::thread::scope(|scope| {
+        for number in 0..16 {
+            let world = &world;
+            scope.spawn(move || world.choose(&format!("intel --exe game{number}")).ok());
+        }
+    });
+    assert_eq!(
+        (world.listed_choices().len(), &*world.read(POLICY)),
+        (17, "log = 'warn'\n")
+    );
 }
 
 #[test]
 fn a_saved_exception_is_not_reported_as_an_obstacle() {
     let world = World::with(Stack::System, LAPTOP);
-    choose(&world, "nvidia --exe game").ok();
-    assert!(!choose(&world, "intel").ok().stdout.contains("beats"));
+    world.choose("nvidia --exe game").ok();
+    assert!(!world.choose("intel").ok().stdout.contains("beats"));
 }

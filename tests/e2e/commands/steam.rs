@@ -56,6 +56,6 @@ fn a_name_that_fits_no_one_game_saves_nothing() {
             .policy("")
             .vkpick(&[&["use", "intel"], &flags[..]].concat());
         outcome.said_once(told);
-        assert_eq!((outcome.code, &*world.read(POLICY)), (Some(1), ""));
+        assert_eq!((outcome.code, &*world.choices()), (Some(1), ""));
     }
 }

@@ -27,7 +27,7 @@ fn punctuation_and_marks_in_a_games_name_do_not_count() {
     ] {
         world
             .vkpick(&["use", "intel", "--steam", typed])
-            .printed(&[&format!("--reset --steam {id}\n")]);
+            .printed(&[&format!(" --steam {id}\n")]);
     }
 }
 
@@ -107,7 +107,7 @@ fn exe_and_steam_can_be_repeated() {
 fn another_tools_word_for_a_mode_is_refused() {
     let world = World::with(Stack::System, LAPTOP);
     world.vkpick(&["use", "rtx"]).ok();
-    let before = world.read(POLICY);
+    let before = world.choices();
     for (word, instead) in [
         ("hybrid", "--reset"),
         ("Auto", "--reset"),
@@ -118,10 +118,7 @@ fn another_tools_word_for_a_mode_is_refused() {
     ] {
         let outcome = world.vkpick(&["use", word]);
         outcome.said_once(&[instead]);
-        assert_eq!(
-            (outcome.code, world.read(POLICY)),
-            (Some(1), before.clone())
-        );
+        assert_eq!((outcome.code, world.choices()), (Some(1), before.clone()));
     }
 }
 
@@ -150,8 +147,6 @@ fn a_desktop_entry_or_a_label_is_no_programs_name() {
 #[test]
 fn the_undo_command_always_works() {
     let world = with_games(&[]);
-    world.link(VKPICK, "bin/vkpick");
-    let path = format!("PATH={}", world.text_path("bin"));
     for flags in [
         &["--exe=-x"][..],
         &["--exe", "a\u{1b}[31m%s\nb"],
@@ -161,16 +156,8 @@ fn the_undo_command_always_works() {
         &["--env=-a=b"],
         &["--steam", "220", "--steam", "dolphin"],
     ] {
-        let saved = world
-            .vkpick(&[&["use", "intel"], flags].concat())
-            .ok()
-            .stdout;
-        let undo = saved
-            .lines()
-            .find_map(|line| line.strip_prefix("To undo it: "))
-            .unwrap();
-        world.run(&[&path], "/bin/sh", &["-c", undo]).ok();
-        assert_eq!(world.read(POLICY), "", "{undo}");
+        world.undo(&world.vkpick(&[&["use", "intel"], flags].concat()).ok());
+        assert_eq!(world.choices(), "", "{flags:?}");
     }
 }
 
@@ -181,25 +168,16 @@ fn inline_code_is_never_saved() {
     let held = Held::spawn(world.command("python3").args(["-uc", code]));
     let outcome = world.vkpick(&["use", "intel", "--pid", &held.pid.to_string()]);
     outcome.said_once(&["no script"]);
-    assert!(!world.path(POLICY).exists());
+    assert!(!world.path(CHOICES).exists());
 }
 
 #[test]
 fn a_policy_never_grows_past_what_can_be_read() {
     let world = World::with(Stack::System, LAPTOP);
-    let full = format!("deny = 'nvidia'\n#{}\n", "x".repeat((1 << 20) - 30));
+    let full = format!("#{}\n", "x".repeat((1 << 20) - 30));
     world
-        .policy(&full)
+        .write(CHOICES, &full)
         .vkpick(&["use", "intel"])
         .said_once(&["larger than 1 MiB", "nothing was changed"]);
-    assert!(world.read(POLICY) == full);
-}
-
-#[test]
-fn replacing_what_the_user_wrote_shows_it() {
-    let world = World::with(Stack::System, LAPTOP);
-    world
-        .policy("limit = 2\n")
-        .vkpick(&["use", "intel", "--only"])
-        .printed(&["replaces limit = 2"]);
+    assert!(world.choices() == full);
 }

@@ -132,7 +132,7 @@ fn proton_games_keep_the_card_under_a_launchers_variable() {
             as_engine(&world, &["DRI_PRIME=1"], "DXVK"),
             "iris@0 rtx3060@1"
         );
-        save(&world, &command.replace(" --no-pin", ""));
+        save(&world, &command.replace("--no-pin", "--pin"));
         assert_eq!(as_engine(&world, &["DRI_PRIME=1"], "DXVK"), "rtx3060@1");
     }
 }

@@ -1,4 +1,4 @@
-//! What a command leaves when it is killed, or when it meets links or a live `run`.
+//! What a command leaves when it is killed, or when it meets other files or a live `run`.
 
 use crate::world::*;
 
@@ -88,44 +88,8 @@ fn no_file_is_removed_for_its_name() {
     for command in ["use intel", "use --reset", "install", "uninstall"] {
         world.vkpick(&Vec::from_iter(command.split(' '))).ok();
     }
-    let mut left = world.files("home");
-    left.retain(|file| !file.ends_with("policy.toml"));
     theirs.sort();
-    assert_eq!(left, theirs);
-}
-
-#[test]
-fn use_follows_a_chain_of_links_to_its_end() {
-    let world = World::with(Stack::System, DESKTOP);
-    world.link("../../dots/a", POLICY);
-    world.link("deep/b", "home/dots/a");
-    world.link("c", "home/dots/deep/b");
-    world.vkpick(&["use", "intel"]).ok();
-    for link in [POLICY, "home/dots/a", "home/dots/deep/b"] {
-        assert!(world.path(link).is_symlink(), "{link}");
-    }
-    assert!(world.read("home/dots/deep/c").contains("intel"));
-    assert_eq!(world.sees(&[])[0], "iris@0");
-
-    world.link("b", "home/dots/deep/c");
-    world
-        .vkpick(&["use", "nvidia"])
-        .said(&["policy.toml", "loop"]);
-    assert!(world.path("home/dots/deep/c").is_symlink());
-}
-
-#[test]
-fn a_policy_that_is_rewritten_in_place_outlasts_a_kill() {
-    if !has("/usr/bin/strace") {
-        return;
-    }
-    let world = World::with(Stack::System, DESKTOP);
-    world.policy("limit = 2\n\n[[app]]\nmatch.exe = 'game'\nlimit = 1\n");
-    world.vkpick(&["use", "intel"]).ok();
-    std::fs::hard_link(world.path(POLICY), world.path("home/twin")).unwrap();
-    assert!(world.kills_at("ftruncate", 1, &["use", "--reset"]));
-    world.vkpick(&["check"]).ok();
-    assert_eq!(world.sees(&[]), DESKTOP_FILTERED[..2]);
+    assert_eq!(world.files("home"), theirs);
 }
 
 #[test]

@@ -41,6 +41,7 @@ fn choosing_the_card_does_not_hide_the_card() {
             "iris@0 rtx3060@1"
         );
 
+        world.vacate(CHOICES);
         world.policy("[[app]]\nmatch.engine = ['DXVK', 'vkd3d']\nprefer = 'discrete'\nlimit = 1");
         assert_eq!(game_sees(&world, &[PRIME]), "iris@0 rtx3060@1");
     }
@@ -53,6 +54,7 @@ fn only_leaves_the_chosen_card_beside_the_launchers() {
         assert_eq!(game_sees(&world, &[PRIME]), "rx7900@2 rtx3060@1");
         world.vkpick(&["use", "3060", "--only", "--pin"]).ok();
         assert_eq!(game_sees(&world, &[PRIME]), "rtx3060@1");
+        world.vacate(CHOICES);
         world
             .site_policy("limit = 1\nlock = 'limit'")
             .policy("prefer = '3060'");
@@ -75,10 +77,7 @@ fn a_choice_for_one_program_holds_and_leaves_the_others() {
             &["--args", "*DXVK*"],
             &["--env", "SteamAppId=6*", "--engine", "dx*"],
         ] {
-            world
-                .policy("")
-                .vkpick(&[&["use", "intel"], flags].concat())
-                .ok();
+            world.vkpick(&[&["use", "intel"], flags].concat()).ok();
             assert_eq!(
                 game_sees(&world, &[OFFLOAD, "SteamAppId=620"]),
                 "iris@0",
@@ -94,10 +93,10 @@ fn a_choice_for_one_program_holds_and_leaves_the_others() {
                 game_sees(&world, &[OFFLOAD, "SteamAppId=620"]),
                 "rtx3060@1 iris@0",
                 "{}",
-                world.read(POLICY)
+                world.choices()
             );
             world.vkpick(&[&["use", "--reset"], flags].concat()).ok();
-            assert_eq!(world.read(POLICY), "");
+            assert_eq!(world.choices(), "");
         }
     }
 }

@@ -40,15 +40,15 @@ fn drop_ins_apply_in_order_and_leftovers_do_not() {
             world.write("root/etc/vkpick/policy.d/.#30.toml", "deny = '*'");
             assert_eq!(world.write(file, text).sees(&[]), [first]);
         }
-        world
-            .vkpick(&["use", "intel"])
-            .said_once(&["no effect", "00.toml"]);
+        world.write("home/.config/vkpick/policy.d/~last.toml", "prefer = '4090'");
+        world.vkpick(&["use", "intel"]).ok();
         (0..101).for_each(|nth| {
             _ = world.write(&format!("home/.config/vkpick/policy.d/x{nth:03}.toml"), "")
         });
         world
             .vkpick(&["check"])
             .said(&["x100.toml", "more than 100 policy files"]);
+        assert_eq!(world.sees(&[]), ["iris@0"]);
     }
 }
 

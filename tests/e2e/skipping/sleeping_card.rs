@@ -43,7 +43,7 @@ fn only_the_game_loads_the_cards_driver_and_holds_the_card() {
 
     world.vkpick(&["use", "--reset", "--all"]).ok();
     assert_eq!(
-        (world.read(POLICY), mapped(&world, &[])),
+        (world.choices(), mapped(&world, &[])),
         (String::new(), "intel lvp nvidia".to_owned())
     );
 }

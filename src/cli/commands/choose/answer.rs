@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::edit::Replaced;
+use super::choice::Choice;
 use super::{advice, effect, unloading};
 use crate::args::UseArgs;
 use crate::context::Context;
@@ -20,11 +20,12 @@ pub struct Answer<'a> {
     /// That of the programs which the choice is for.
     pub context: &'a Context,
     pub process: Option<&'a Process>,
-    /// As they were typed, and as they were saved.
+    /// As they were typed.
     pub programs: &'a ProgramMatch,
-    pub saved_programs: &'a ProgramMatch,
+    pub choice: &'a Choice,
     pub selectors: &'a GpuSelectors,
-    pub replaced: &'a Replaced,
+    /// The `prefer` of the earlier choice for the same programs.
+    pub replaced: Option<String>,
     pub wording: &'a Wording,
 }
 
@@ -37,8 +38,7 @@ impl Answer<'_> {
                 output::warn(
                     &Kind::NoDevice.problem(format!("the choice's effect is unknown: {failure}")),
                 );
-                page.line("The choice is saved.");
-                return self.write_replaced(page);
+                return page.line("The choice is saved.");
             }
         };
         let obstacle = effect::obstacle(self.context, self.process, path);
@@ -54,13 +54,12 @@ impl Answer<'_> {
 
         let mut hints = Vec::from_iter(remarks::missing_gpus(&view.devices));
         if obstacle.is_none() && beaten_by.is_none() && !chosen.is_empty() {
-            effect::write_first(page, self.saved_programs, &view, self.args.verbose);
+            effect::write_first(page, &self.choice.programs, &view, self.args.verbose);
             hints.extend(effect::exceptions(
                 self.context,
                 self.programs,
                 &view,
                 &chosen,
-                self.wording,
             ));
             hints.extend(advice::next_steps(
                 self.programs,
@@ -70,8 +69,7 @@ impl Answer<'_> {
         } else {
             page.line("The choice is saved.");
         }
-        self.write_replaced(page);
-        if self.args.skip_drivers && obstacle.is_none() {
+        if self.choice.flags().skip_drivers && obstacle.is_none() {
             unloading::write(page, self.context, &view, self.wording);
         }
         hints.extend(
@@ -94,19 +92,6 @@ impl Answer<'_> {
         }
     }
 
-    fn write_replaced(&self, page: &mut Page) {
-        let mut lines: Vec<&String> = self.replaced.written_by_hand.iter().collect();
-        if let Some(prefer) = &self.replaced.prefer
-            && self.args.verbose
-            && !lines.contains(&prefer)
-        {
-            lines.push(prefer);
-        }
-        for line in lines {
-            page.line(&format!("It replaces {line}"));
-        }
-    }
-
     /// Warns of the policy's errors, of each selector that matches nothing, and of what beats the choice.
     fn warn(&self, view: &View, beaten_by: Option<&str>) {
         for error in &view.errors {
@@ -114,10 +99,9 @@ impl Answer<'_> {
         }
         let instead = self
             .replaced
-            .prefer
             .as_ref()
-            .map(|old| format!(" in place of {old}"))
-            .unwrap_or_default();
+            .map(|old| format!(" in place of prefer = {old}"));
+        let instead = instead.unwrap_or_default();
         for gpu in &self.selectors.0 {
             if gpu.selector.select(&view.devices).is_empty() {
                 let cause = format!(

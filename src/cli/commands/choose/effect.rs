@@ -19,7 +19,18 @@ use crate::process::Process;
 use crate::program_match::ProgramMatch;
 use crate::report::remarks::name_and_address;
 use crate::report::view::View;
-use crate::report::wording::Wording;
+
+/// Only the manifests of 0.1.0 lack a version.
+pub fn outdated_layer(context: &Context) -> Option<Diagnostic> {
+    let mut ours = context.layers().ours();
+    let cause = "the installed layer is that of 0.1.0, which reads no drop-in";
+    ours.any(|manifest| manifest.vkpick_version.is_none())
+        .then(|| {
+            Kind::StaleInstall
+                .problem(cause)
+                .cure("run `vkpick install`")
+        })
+}
 
 /// What keeps a choice in the file at `path` from reaching the program at all.
 pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Option<Diagnostic> {
@@ -41,10 +52,10 @@ pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Op
     if let Err(not_loaded) = layer_status(context) {
         return Some(not_loaded.diagnostic().so(CONSEQUENCE));
     }
-    let theirs = settings::user_policy(&context.environment);
-    if theirs.as_deref() == Some(path) {
-        return None;
+    if settings::choices_file(&context.environment).as_deref() == Some(path) {
+        return outdated_layer(context).map(|cause| cause.so(CONSEQUENCE));
     }
+    let theirs = settings::user_policy(&context.environment);
     let theirs = theirs.map_or("no user's policy".to_owned(), |file| {
         file.display().to_string()
     });
@@ -96,7 +107,6 @@ pub fn exceptions(
     programs: &ProgramMatch,
     view: &View,
     chosen: &[usize],
-    wording: &Wording,
 ) -> Vec<Diagnostic> {
     let choice = WinningChoice {
         programs,
@@ -104,7 +114,6 @@ pub fn exceptions(
         facts: &context.facts,
         view,
         chosen,
-        wording,
     };
     choice
         .exceptions()
@@ -120,7 +129,6 @@ struct WinningChoice<'a> {
     facts: &'a Facts,
     view: &'a View,
     chosen: &'a [usize],
-    wording: &'a Wording,
 }
 
 impl WinningChoice<'_> {
@@ -144,11 +152,8 @@ impl WinningChoice<'_> {
             let may_apply =
                 !self.applies(section) && section.condition.matches(&known) != Matches::No;
             // A saved choice for fewer programs is meant to be an exception.
-            let is_saved = section
-                .entries
-                .iter()
-                .any(|entry| self.wording.is_saved(entry.origin()));
-            if !section.is_built_in() && !is_saved && may_apply && self.is_beaten_by(section) {
+            let is_hand_written = !section.is_built_in() && !section.is_a_choice();
+            if is_hand_written && may_apply && self.is_beaten_by(section) {
                 sentences.push(format!(
                     "the section at {} beats this choice, for the programs that it matches",
                     section.origin

@@ -6,15 +6,17 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use vkpick::core::device::Device;
-use vkpick::core::policy::{Selector, Value};
+use vkpick::core::policy::{Authority, Value};
 use vkpick::core::text::joined;
-use vkpick::system::{platform, settings};
+use vkpick::system::settings;
 
-use super::saved::{self, Saved};
-use super::{file, lines};
+use super::choice::Choice;
+use super::policy_file::PolicyFile;
+use super::section_index::SectionIndex;
 use crate::args::UseArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
+use crate::gpu_selectors::GpuSelectors;
 use crate::loader::status::layer_status;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::report::remarks;
@@ -22,16 +24,15 @@ use crate::report::view::{View, overridden_by};
 use crate::report::wording::Wording;
 
 pub struct ListedChoice {
-    choice: Saved,
+    choice: Choice,
     file: PathBuf,
+    line: usize,
+    /// Whether it is in a file that `use --reset` takes it out of.
+    pub is_removable: bool,
     /// The device that its programs get first.
     gpu: Option<String>,
     /// Why that is not the one that it names.
     remark: Option<String>,
-}
-
-fn preferred(choice: &Saved) -> &[Value] {
-    choice.value("prefer").map_or(&[], Value::items)
 }
 
 /// An item as it would be typed.
@@ -42,8 +43,9 @@ fn typed(item: &Value) -> String {
 /// The device that the choice's programs get first, and why that is not the one that it names.
 /// The error says why that cannot be told, or why the choice does not reach them.
 fn effect_of(
-    choice: &Saved,
+    choice: &Choice,
     context: &Context,
+    index: &SectionIndex,
 ) -> Result<(Option<String>, Option<String>), String> {
     if choice.programs.is_invalid {
         return Err("it is skipped; `vkpick check` names the error".to_owned());
@@ -52,7 +54,7 @@ fn effect_of(
         .prober
         .all_devices()
         .map_err(|failure| failure.to_string())?;
-    let context = context.for_programs(&choice.programs);
+    let context = index.narrow(context.for_programs(&choice.programs));
     let placement = layer_status(&context).map_err(|cause| cause.diagnostic().to_string())?;
     let view = View::as_if_on(&context, &enumeration);
     if let Some(below_mesa) = placement.diagnostic()
@@ -60,10 +62,7 @@ fn effect_of(
     {
         return Err(below_mesa.to_string());
     }
-    let selectors = preferred(choice)
-        .iter()
-        .flat_map(|item| Selector::parse(item, platform::find_node));
-    let chosen = Selector::Any(selectors.collect()).select(&view.devices);
+    let chosen = GpuSelectors::saved(choice.gpus(), &view.devices).select(&view.devices);
     let gpu = view.visible().next().map(|device| device.name().to_owned());
     if chosen.is_empty() {
         return Ok((gpu, Some("it matches no device now".to_owned())));
@@ -72,42 +71,29 @@ fn effect_of(
 }
 
 impl ListedChoice {
-    fn new(choice: Saved, file: PathBuf, context: &Context) -> Self {
-        let (gpu, remark) = match effect_of(&choice, context) {
-            Ok((gpu, remark)) => (gpu, remark),
-            Err(obstacle) => (None, Some(obstacle)),
-        };
-        Self {
-            choice,
-            file,
-            gpu,
-            remark,
-        }
-    }
-
     fn to_json(&self) -> serde_json::Value {
         let choice = &self.choice;
         json!({
             "match": choice.programs.to_json(),
             "game": choice.programs.title,
-            "prefer": preferred(choice).iter().map(typed).collect::<Vec<_>>(),
-            "pin": choice.is_on("pin"),
-            "insist": choice.is_on("insist"),
-            "only": choice.value("limit").is_some(),
+            "prefer": choice.gpus().iter().map(typed).collect::<Vec<_>>(),
+            "pin": choice.pin == Some(true),
+            "insist": choice.insist == Some(true),
+            "only": choice.flags().only,
             "gpu": self.gpu,
             "remark": self.remark,
             "file": self.file.to_string_lossy(),
-            "line": choice.line,
+            "line": self.line,
         })
     }
 
     fn row(&self, wording: &Wording, is_verbose: bool) -> Row {
         let choice = &self.choice;
-        let mut what = joined(preferred(choice).iter().map(typed), ",");
+        let mut what = joined(choice.gpus().iter().map(typed), ",");
         for (is_on, word) in [
-            (choice.value("limit").is_some(), ", only"),
-            (choice.is_on("pin") && is_verbose, ", pinned"),
-            (choice.is_on("skip_drivers"), ", skips drivers"),
+            (choice.flags().only, ", only"),
+            (choice.pin == Some(true) && is_verbose, ", pinned"),
+            (choice.flags().skip_drivers, ", skips drivers"),
         ] {
             if is_on {
                 what += word;
@@ -120,7 +106,7 @@ impl ListedChoice {
         ]);
         if is_verbose {
             row.cells
-                .push(format!("{}:{}", self.file.display(), choice.line));
+                .push(format!("{}:{}", self.file.display(), self.line));
         }
         row.details.extend(
             self.remark
@@ -131,19 +117,30 @@ impl ListedChoice {
     }
 }
 
-/// From every policy file in force, since one may have been moved into a drop-in.
+/// From every policy file in force, since older releases' choices may be in any.
 pub fn find_all(context: &Context) -> Vec<ListedChoice> {
-    let mut listed = Vec::new();
+    let (mut listed, index) = (Vec::new(), SectionIndex::new(context));
+    let users = settings::user_policy(&context.environment);
     for (authority, path) in settings::policy_files(&context.environment) {
-        match file::read(&path, &settings::source_of(authority, &path)) {
-            Ok(text) => {
-                for choice in saved::find_all(&lines::parse(&text)) {
-                    listed.push(ListedChoice::new(choice, path.clone(), context));
-                }
+        let file = match PolicyFile::read(authority, &path) {
+            Ok(file) => file,
+            Err(error) => {
+                let cause = format!("{error:#}; its choices cannot be listed");
+                output::warn(&Kind::PolicyError.problem(cause));
+                continue;
             }
-            Err(error) => output::warn(
-                &Kind::PolicyError.problem(format!("{error:#}; its choices cannot be listed")),
-            ),
+        };
+        for (choice, origin) in file.choices() {
+            let effect = effect_of(choice, context, &index);
+            let (gpu, remark) = effect.unwrap_or_else(|obstacle| (None, Some(obstacle)));
+            listed.push(ListedChoice {
+                choice: choice.clone(),
+                file: path.clone(),
+                line: origin.line,
+                is_removable: authority == Authority::Choice || Some(&path) == users.as_ref(),
+                gpu,
+                remark,
+            });
         }
     }
     listed

@@ -2,22 +2,21 @@
 
 mod advice;
 mod answer;
-mod edit;
+mod choice;
 mod effect;
-mod file;
-mod lines;
 mod listing;
-mod saved;
-mod sections;
+mod migration;
+mod policy_file;
+mod section_index;
+mod store;
+mod undo;
 mod unloading;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, ensure};
-use vkpick::core::policy::facts::{Focus, Subject};
+use anyhow::{Result, ensure};
+use vkpick::core::policy::facts::Subject;
 use vkpick::core::text::joined;
-use vkpick::system::settings;
 
 use crate::args::UseArgs;
 use crate::context::Context;
@@ -29,7 +28,8 @@ use crate::report::remarks;
 use crate::report::view::View;
 use crate::report::wording::Wording;
 use answer::Answer;
-use edit::ChoiceLine;
+use choice::{Choice, Flags};
+use store::Store;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     let context = &Context::new(None);
@@ -59,48 +59,12 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
     save(context, text, &programs, process.as_ref(), args)
 }
 
-fn policy_file(context: &Context) -> Result<PathBuf> {
-    settings::user_policy(&context.environment).context("HOME is not set to an absolute path")
-}
-
 /// Positions are counted in the real surroundings, as `vkpick list` has shown them.
 fn read_selectors(context: &Context, text: &str, programs: &ProgramMatch) -> Result<GpuSelectors> {
     let program = context.with_facts(programs.describe(Subject::Program, context.facts.clone()));
     let enumeration = context.prober.all_devices();
     let view = enumeration.map(|enumeration| View::as_if_on(&program, &enumeration));
     GpuSelectors::read(text, view.as_ref())
-}
-
-fn settings_for(
-    selectors: &GpuSelectors,
-    programs: &ProgramMatch,
-    args: &UseArgs,
-) -> Vec<ChoiceLine> {
-    let mut prefer = ChoiceLine::new("prefer", selectors.to_toml());
-    let names: Vec<&String> = selectors.0.iter().flat_map(|gpu| &gpu.name).collect();
-    if !names.is_empty() {
-        prefer.note = format!(": {}", joined(names, ", "));
-    }
-    // Whoever asks for only these several GPUs wants to see them all, whatever their types.
-    let shows_several = args.only && selectors.0.len() > 1;
-    let mut settings = vec![
-        prefer,
-        ChoiceLine::new("insist", !args.no_insist && !shows_several),
-    ];
-    if args.only {
-        settings.push(ChoiceLine {
-            note: lines::ONLY_NOTE.to_owned(),
-            ..ChoiceLine::new("limit", selectors.0.len())
-        });
-    }
-    // A wider choice is not pinned unasked, so that the desktop's "launch on the other GPU" still works.
-    if args.pin || args.no_pin || programs.focus() > Focus::Machine {
-        settings.push(ChoiceLine::new("pin", !args.no_pin));
-    }
-    if args.skip_drivers {
-        settings.push(ChoiceLine::new("skip_drivers", true));
-    }
-    settings
 }
 
 fn save(
@@ -110,16 +74,31 @@ fn save(
     process: Option<&Process>,
     args: &UseArgs,
 ) -> Result<ExitCode> {
-    let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
+    let saved_programs = programs.for_saving()?;
     advice::refuse_desktop_entries(programs, context)?;
     if args.skip_drivers {
         unloading::refuse_late_fields(programs)?;
     }
     let selectors = read_selectors(context, text, programs)?;
-    let settings = settings_for(&selectors, programs, args);
     let late_field = unloading::late_field(programs);
     let skipped_before = late_field.map(|_| unloading::skipped_drivers(context));
-    let replaced = file::change(&path, |editor| editor.save(&saved_programs, &settings))?;
+    let devices = context
+        .prober
+        .all_devices()
+        .map_or(Vec::new(), |all| all.devices);
+
+    let mut store = Store::open(context)?;
+    let replaced = store.find(&saved_programs).cloned();
+    // So that to follow one hint does not undo another.
+    let kept = replaced
+        .as_ref()
+        .filter(|old| selectors.is_the_same_as(old.gpus(), &devices));
+    let flags = kept.map_or(Flags::default(), Choice::flags).and(args);
+    let choice = Choice::new(saved_programs, &selectors, flags);
+    let undo = undo::command(&choice, &store.choices, &devices, &context.reading_anew());
+    let path = store.path.clone();
+    store.save(choice.clone())?;
+    store.commit()?;
 
     let context = &context.reading_anew();
     context.prober.prepare_for_layer(context.sources());
@@ -131,9 +110,11 @@ fn save(
         },
         process,
         programs,
-        saved_programs: &saved_programs,
+        choice: &choice,
         selectors: &selectors,
-        replaced: &replaced,
+        replaced: replaced
+            .and_then(|old| old.prefer)
+            .map(|old| old.to_string()),
         wording: &Wording::new(context, args.verbose),
     };
     let mut page = Page::default();
@@ -144,19 +125,17 @@ fn save(
         page.remark(&warning);
     }
     if args.verbose {
+        let settings = choice.settings();
         let keys = settings
             .iter()
-            .map(|setting| format!("{} = {}", setting.key, setting.value));
+            .map(|(key, value)| format!("{key} = {value}"));
         page.line(&format!(
             "Saved {} in {}",
             joined(keys, ", "),
             path.display()
         ));
     }
-    page.verbatim(&format!(
-        "To undo it: vkpick use --reset{}",
-        saved_programs.to_flags()
-    ));
+    page.verbatim(&format!("To undo it: {undo}"));
     page.print()
 }
 
@@ -165,24 +144,24 @@ fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<E
         !args.all || programs.is_every_program(),
         "--all removes every choice, so it takes no flag that names a program"
     );
-    let (path, saved_programs) = (policy_file(context)?, programs.for_saving()?);
-    let is_named =
-        |choice: &saved::Saved| args.all || choice.programs.is_the_same_as(&saved_programs);
-    let removed = file::change(&path, |editor| Ok(editor.remove(&is_named)))?;
+    let saved_programs = programs.for_saving()?;
+    let mut store = Store::open(context)?;
+    let path = store.path.clone();
+    let removed = store.remove((!args.all).then_some(&saved_programs));
+    if removed.is_empty() {
+        drop(store);
+    } else {
+        store.commit()?;
+    }
     let context = &context.reading_anew();
     context.prober.prepare_for_layer(context.sources());
 
     let mut page = Page::default();
-    let place = if args.verbose {
-        format!(" in {}", path.display())
-    } else {
-        String::new()
-    };
+    let remaining = listing::find_all(context);
+    // Old choices may have been moved by hand, to a file that `use` does not write.
+    let names_files = args.verbose || remaining.iter().any(|choice| !choice.is_removable);
     for choice in &removed {
-        page.line(&format!(
-            "Removed the choice for {}{place}.",
-            choice.programs
-        ));
+        page.line(&format!("Removed the choice for {}.", choice.programs));
     }
     if removed.is_empty() {
         let whom = if args.all {
@@ -190,7 +169,11 @@ fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<E
         } else {
             format!(" for {saved_programs}")
         };
-        page.line(&format!("No choice is saved{whom}{place}."));
+        let place = names_files.then(|| format!(" in {}", path.display()));
+        page.line(&format!(
+            "No choice is saved{whom}{}.",
+            place.unwrap_or_default()
+        ));
     }
     let target = context.for_programs(programs);
     if let Ok(enumeration) = context.prober.all_devices() {
@@ -202,10 +185,11 @@ fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<E
             effect::write_first(&mut page, &saved_programs, &view, args.verbose);
         }
     }
-    let remaining = listing::find_all(context);
     if !remaining.is_empty() {
         page.line("These choices remain:");
-        listing::write_table(&mut page, context, &remaining, args.verbose);
+        listing::write_table(&mut page, context, &remaining, names_files);
+    }
+    if remaining.iter().any(|choice| choice.is_removable) {
         page.verbatim("To remove them too: vkpick use --reset --all");
     }
     page.print()

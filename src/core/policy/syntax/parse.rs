@@ -21,14 +21,15 @@ const LOOK_ALIKES: [(&[char], &str); 2] = [
     (&['“', '”', '‘', '’'], "curly quotes"),
 ];
 
-struct Lines(Vec<usize>);
+/// Where a text's lines end, which tells the line of each value.
+pub struct Lines(Vec<usize>);
 
 impl Lines {
-    fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
     }
 
-    fn at(&self, offset: usize) -> usize {
+    pub fn at(&self, offset: usize) -> usize {
         self.0.partition_point(|newline| *newline < offset) + 1
     }
 
@@ -89,7 +90,7 @@ impl Lines {
         entries
     }
 
-    fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
+    pub fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
         let kind = match value.get_ref() {
             DeValue::Boolean(flag) => ValueKind::Bool(*flag),
             DeValue::Integer(number) => ValueKind::Number(number.to_string()),

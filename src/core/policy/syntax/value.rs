@@ -129,6 +129,11 @@ pub fn words<T>(table: &[(&'static str, T)]) -> Vec<&'static str> {
     table.iter().map(|(word, _)| *word).collect()
 }
 
+pub fn toml_key(key: &str) -> String {
+    let is_bare = !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_');
+    if is_bare { key.to_owned() } else { quoted(key) }
+}
+
 /// As TOML.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -139,17 +144,7 @@ impl fmt::Display for Value {
             ValueKind::List(items) => write!(f, "[{}]", joined(items, ", ")),
             ValueKind::Table(table) if table.is_empty() => f.write_str("{}"),
             ValueKind::Table(table) => {
-                let is_bare = |key: &str| {
-                    !key.is_empty() && key.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
-                };
-                let entry = |(key, value): &(String, Self)| {
-                    let key = if is_bare(key) {
-                        key.clone()
-                    } else {
-                        quoted(key)
-                    };
-                    format!("{key} = {value}")
-                };
+                let entry = |(key, value): &(String, Self)| format!("{} = {value}", toml_key(key));
                 write!(f, "{{ {} }}", joined(table.iter().map(entry), ", "))
             }
         }

@@ -2,19 +2,16 @@
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{
-    Access, StatVfsMountFlags, XattrFlags, access, fsetxattr, getxattr, listxattr, statvfs,
-};
+use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 pub use std::os::unix::fs::symlink;
 
 /// Said when a system install is refused.
 pub const NEEDS_RIGHTS: &str = "--system needs root";
-/// The most that Linux allows for a file's list of attributes, and for one value.
-const MAX_ATTRIBUTE_BYTES: usize = 1 << 16;
+pub const READ_ONLY: &str = "it is read-only, or another user's";
 
 pub fn temporary_directory() -> PathBuf {
     std::env::temp_dir().join(format!("vkpick-{}", geteuid().as_raw()))
@@ -41,36 +38,10 @@ pub fn let_everyone_read(path: &Path) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }
 
-/// Root may write anything, but a file without a write bit was meant to stay.
+/// Root may write anything, but a file without a write bit was meant to stay, and a new one would be root's.
 pub fn is_read_only(path: &Path) -> bool {
-    let Ok(file) = path.metadata() else {
-        return false;
-    };
-    file.permissions().readonly() || access(path, Access::WRITE_OK).is_err()
-}
-
-/// Makes `new` fit to take the place of `old`: the same owner, mode and access lists. Fails if it cannot be.
-pub fn inherit(new: &File, old: &Path) -> io::Result<()> {
-    let facts = old.metadata()?;
-    if facts.nlink() > 1 {
-        return Err(io::ErrorKind::TooManyLinks.into());
-    }
-    fchown(new, Some(facts.uid()), Some(facts.gid()))?;
-    new.set_permissions(facts.permissions())?;
-    copy_attributes(new, old)
-}
-
-/// Access lists are among a file's extended attributes.
-fn copy_attributes(new: &File, old: &Path) -> io::Result<()> {
-    let mut list = vec![0_u8; MAX_ATTRIBUTE_BYTES];
-    let mut value = vec![0_u8; MAX_ATTRIBUTE_BYTES];
-    let list_length = listxattr(old, &mut list[..]).unwrap_or(0);
-    let names = list[..list_length].split(|byte| *byte == 0);
-    for name in names.filter(|name| !name.is_empty()) {
-        let length = getxattr(old, name, &mut value[..])?;
-        fsetxattr(new, name, &value[..length], XattrFlags::empty())?;
-    }
-    Ok(())
+    path.metadata()
+        .is_ok_and(|file| file.permissions().readonly() || file.uid() != geteuid().as_raw())
 }
 
 /// Keeps other vkpick commands out until the result is dropped. Some network file systems cannot lock.

@@ -14,6 +14,7 @@ pub use std::os::windows::fs::symlink_file as symlink;
 
 /// Said when a system install is refused.
 pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
+pub const READ_ONLY: &str = "it is read-only";
 const LOCK_ATTEMPTS: usize = 600;
 
 pub fn temporary_directory() -> PathBuf {
@@ -39,11 +40,6 @@ pub fn let_everyone_read(_: &Path) -> io::Result<()> {
 pub fn is_read_only(path: &Path) -> bool {
     path.metadata()
         .is_ok_and(|file| file.permissions().readonly())
-}
-
-/// Only a write in place keeps a file's owner, access list and links.
-pub fn inherit(_: &File, _: &Path) -> io::Result<()> {
-    Err(ErrorKind::Unsupported.into())
 }
 
 /// Keeps other vkpick commands out until the result is dropped. A directory cannot be locked, so a file
