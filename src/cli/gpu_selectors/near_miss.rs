@@ -25,7 +25,13 @@ const MODES: [(&[&str], &str); 3] = [
         "to let vkpick choose, name no GPU: `vkpick use --reset` removes a saved choice",
     ),
     (
-        &["dedicated", "performance", "highperformance", "asusmuxdgpu"],
+        &[
+            "card",
+            "dedicated",
+            "performance",
+            "highperformance",
+            "asusmuxdgpu",
+        ],
         "for the card, type `discrete`",
     ),
     (

@@ -114,6 +114,7 @@ fn another_tools_word_for_a_mode_is_refused() {
         ("default", "--reset"),
         ("on-demand", "--reset"),
         ("dedicated", "`discrete`"),
+        ("Card", "`discrete`"),
         ("power-saving", "`integrated`"),
     ] {
         let outcome = world.vkpick(&["use", word]);
