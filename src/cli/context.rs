@@ -58,6 +58,8 @@ pub struct Context {
     pub sandbox: Sandbox,
     pub bitness: u32,
     pub prober: Rc<Prober>,
+    /// Whether only the rules that someone wrote by hand are named, and with `~` for the home.
+    is_brief: bool,
     /// The policy files, without any variables.
     files: Rc<OnceCell<Sources>>,
     sources: OnceCell<Sources>,
@@ -74,10 +76,18 @@ impl Context {
             sandbox: Sandbox::None,
             bitness: usize::BITS,
             prober: Rc::new(Prober::new(api)),
+            is_brief: false,
             files: Rc::default(),
             sources: OnceCell::new(),
             layers: Rc::default(),
             steam: Rc::default(),
+        }
+    }
+
+    pub fn brief_if(self, is_brief: bool) -> Self {
+        Self {
+            is_brief,
+            ..self.reading_anew()
         }
     }
 
@@ -189,7 +199,12 @@ impl Context {
         self.sources.get_or_init(|| {
             let files = self.files.get_or_init(|| {
                 let paths = settings::policy_files(&self.environment);
-                settings::load_from(&self.environment, &paths, Variables::default())
+                let source_of = if self.is_brief {
+                    settings::brief_source_of
+                } else {
+                    settings::source_of
+                };
+                settings::load_from(&self.environment, &paths, Variables::default(), source_of)
             });
             // Windows' settings may have an entry for the program.
             let entry = platform::graphics_setting(|| self.executables().to_vec())

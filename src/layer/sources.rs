@@ -53,7 +53,12 @@ pub fn load() -> Loaded {
         return left;
     }
     Loaded {
-        sources: settings::load_from(&OWN, &fingerprint.files, settings::variables(&OWN)),
+        sources: settings::load_from(
+            &OWN,
+            &fingerprint.files,
+            settings::variables(&OWN),
+            settings::source_of,
+        ),
         fingerprint,
     }
 }

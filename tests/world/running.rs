@@ -141,7 +141,6 @@ impl Held {
             gpu == "-" && parts.iter().all(|part| why.contains(part)),
             "wanted {parts:?}: {gpu}, {why}"
         );
-        let why = why.replace("~/", &format!("{}/", world.text_path("home")));
         let process = self.json(world);
         assert_eq!(
             [&process["layer"], &process["devices"], &process["remarks"]],

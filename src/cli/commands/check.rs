@@ -30,7 +30,7 @@ pub fn check(file: Option<PathBuf>) -> Result<ExitCode> {
         Some(file) => (vec![(authority_of(&file), file)], Variables::default()),
         None => (settings::policy_files(&OWN), settings::variables(&OWN)),
     };
-    let sources = settings::load_from(&OWN, &files, variables);
+    let sources = settings::load_from(&OWN, &files, variables, settings::source_of);
     let (_, errors) = sources.resolve(&Facts::default());
     // Masks add up, so all sections at once give all of them.
     let all_sections: Vec<&Section> = sources.sections.iter().collect();

@@ -3,8 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use vkpick::core::decide::Reason;
 use vkpick::core::device::Device;
-use vkpick::core::policy::{Fact, Key};
+use vkpick::core::policy::syntax::statement::YOUR_CHOICE;
+use vkpick::core::policy::{Fact, Key, Source};
 use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
@@ -13,7 +15,6 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::output::{self, Page, or_dash};
 use crate::report::devices::{self, DeviceRow};
 use crate::report::view::View;
-use crate::report::wording::Wording;
 use crate::report::{json, remarks, skipping};
 
 fn details(view: &View, index: usize) -> Vec<String> {
@@ -43,13 +44,41 @@ fn details(view: &View, index: usize) -> Vec<String> {
     lines
 }
 
-fn row(view: &View, index: usize, wording: &Wording, verbose: bool) -> DeviceRow {
-    let (style, verdict) = match wording.why_hidden(view, index) {
+/// `None` for a visible device.
+fn why_hidden(view: &View, index: usize, verbose: bool) -> Option<String> {
+    let verdict = &view.decision.verdicts[index];
+    Some(match (&verdict.rule.origin.source, verdict.hidden?) {
+        (Source::YourChoice(_), _) => format!("hidden, so that programs keep to {YOUR_CHOICE}"),
+        (Source::BuiltIn, Reason::Duplicate(kept)) if !verbose => {
+            format!(
+                "hidden, as a second entry for {}",
+                view.devices[kept].name()
+            )
+        }
+        (Source::BuiltIn, Reason::Avoided) if !verbose && view.devices[index].is_software() => {
+            "hidden, as a software renderer".to_owned()
+        }
+        _ => format!("hidden: {}", view.decision.reason(index, &view.devices)?),
+    })
+}
+
+/// `None` unless someone has asked for this visible device.
+fn why_placed(view: &View, index: usize, verbose: bool) -> Option<String> {
+    let rule = &view.decision.verdicts[index].rule;
+    if matches!(rule.origin.source, Source::YourChoice(_)) {
+        return Some(YOUR_CHOICE.to_owned());
+    }
+    let is_asked_for = rule.origin.source != Source::BuiltIn && rule.key != Key::Passthrough.name();
+    (is_asked_for || verbose).then(|| format!("placed by {rule}"))
+}
+
+fn row(view: &View, index: usize, verbose: bool) -> DeviceRow {
+    let (style, verdict) = match why_hidden(view, index, verbose) {
         Some(reason) => (output::MINOR, Some(reason)),
         None if view.decision.visible.first() == Some(&index) => {
-            (output::GOOD, wording.why_placed(view, index))
+            (output::GOOD, why_placed(view, index, verbose))
         }
-        None => (output::PLAIN, wording.why_placed(view, index)),
+        None => (output::PLAIN, why_placed(view, index, verbose)),
     };
     let mut row = DeviceRow {
         position: view.position(index),
@@ -75,7 +104,8 @@ fn row(view: &View, index: usize, wording: &Wording, verbose: bool) -> DeviceRow
 }
 
 pub fn list(args: &ListArgs) -> Result<ExitCode> {
-    let context = args.program.context(&Context::new(args.api), &args.keys)?;
+    let plain = Context::new(args.api).brief_if(!args.verbose && !args.json);
+    let context = args.program.context(&plain, &args.keys)?;
     let (enumeration, inventory) = context
         .prober
         .devices_and_inventory(context.policy().skips_drivers())?;
@@ -97,7 +127,6 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         return output::print_json(&json::describe(&view, &remarks));
     }
     let mut page = Page::default();
-    let wording = Wording::new(&context, args.verbose);
     let (obstacles, remarks): (Vec<_>, Vec<_>) =
         remarks.into_iter().partition(Diagnostic::is_problem);
     for obstacle in &obstacles {
@@ -107,7 +136,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         let rows: Vec<DeviceRow> = view
             .decision
             .listing()
-            .map(|index| row(&view, index, &wording, args.verbose))
+            .map(|index| row(&view, index, args.verbose))
             .collect();
         devices::write_table(&mut page, rows);
     }
@@ -118,7 +147,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         }
     }
     for remark in &remarks {
-        page.remark(&wording.diagnostic(&view, remark));
+        page.remark(remark);
     }
     page.print()
 }

@@ -6,4 +6,3 @@ pub mod masks;
 pub mod remarks;
 pub mod skipping;
 pub mod view;
-pub mod wording;

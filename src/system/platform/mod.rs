@@ -75,6 +75,13 @@ pub fn expand_home(path: &str) -> String {
         .unwrap_or_else(|| path.to_owned())
 }
 
+/// The reverse, for a path that is shown.
+pub fn with_tilde(path: &str) -> String {
+    let home = expand_home("~/");
+    path.strip_prefix(&home)
+        .map_or(path.to_owned(), |rest| format!("~/{rest}"))
+}
+
 /// The path as the system would report it of a running program. The working directory has no part in it.
 pub fn follow_links(path: &str) -> Option<String> {
     let path = Path::new(path);

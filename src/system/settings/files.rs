@@ -89,8 +89,20 @@ pub fn policy_files(environment: &Environment) -> Vec<(Authority, PathBuf)> {
     site.chain(user).chain(choices).collect()
 }
 
+/// How messages are to name a file.
+type SourceOf = fn(Authority, &Path) -> Source;
+
 pub fn source_of(authority: Authority, path: &Path) -> Source {
     Source::File(authority, path.to_string_lossy().into())
+}
+
+/// With `~` for the home, and with no key or line for a saved choice.
+pub fn brief_source_of(authority: Authority, path: &Path) -> Source {
+    let name = platform::with_tilde(&path.to_string_lossy()).into();
+    match authority {
+        Authority::Choice => Source::YourChoice(name),
+        _ => Source::File(authority, name),
+    }
 }
 
 pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> {
@@ -142,7 +154,7 @@ impl Total {
 }
 
 /// Each authority's files have a total of their own, so that a user's cannot drop a lock or a choice.
-fn add_files(sources: &mut Sources, files: &[(Authority, PathBuf)]) {
+fn add_files(sources: &mut Sources, files: &[(Authority, PathBuf)], source_of: SourceOf) {
     let mut total = Total::default();
     for (place, (authority, path)) in files.iter().enumerate() {
         let source = source_of(*authority, path);
@@ -177,6 +189,7 @@ pub fn load_from(
     environment: &Environment,
     files: &[(Authority, PathBuf)],
     variables: Variables,
+    source_of: SourceOf,
 ) -> Sources {
     let lookups = Lookups {
         find_node: platform::find_node,
@@ -186,7 +199,7 @@ pub fn load_from(
     };
     let mut sources = Sources::new(variables, lookups);
     for directory in files.chunk_by(|(one, _), (other, _)| one == other) {
-        add_files(&mut sources, directory);
+        add_files(&mut sources, directory, source_of);
     }
     let named = named_policy(environment);
     if let Some((authority, path)) = files.iter().find(|(_, path)| Some(path) == named.as_ref()) {

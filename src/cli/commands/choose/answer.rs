@@ -13,7 +13,6 @@ use crate::process::Process;
 use crate::program_match::{ProgramMatch, as_a_word};
 use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
-use crate::report::wording::Wording;
 
 pub struct Answer<'a> {
     pub args: &'a UseArgs,
@@ -26,7 +25,6 @@ pub struct Answer<'a> {
     pub selectors: &'a GpuSelectors,
     /// The `prefer` of the earlier choice for the same programs.
     pub replaced: Option<String>,
-    pub wording: &'a Wording,
 }
 
 impl Answer<'_> {
@@ -70,7 +68,7 @@ impl Answer<'_> {
             page.line("The choice is saved.");
         }
         if self.choice.flags().skip_drivers && obstacle.is_none() {
-            unloading::write(page, self.context, &view, self.wording);
+            unloading::write(page, self.context, &view);
         }
         hints.extend(
             view.policy
@@ -81,7 +79,7 @@ impl Answer<'_> {
         hints.extend(advice::all(self.programs, self.context.sources(), &view));
         hints.extend(self.advice_on_the_program());
         for hint in &hints {
-            page.remark(&self.wording.diagnostic(&view, hint));
+            page.remark(hint);
         }
     }
 
@@ -112,9 +110,7 @@ impl Answer<'_> {
             }
         }
         if let Some(rule) = beaten_by {
-            let cause = self
-                .wording
-                .sentence(view, &format!("the choice has no effect: {rule}"));
+            let cause = format!("the choice has no effect: {rule}");
             output::warn(&Kind::Override.problem(cause));
         }
     }

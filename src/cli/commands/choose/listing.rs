@@ -21,7 +21,6 @@ use crate::loader::status::layer_status;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
-use crate::report::wording::Wording;
 
 pub struct ListedChoice {
     choice: Choice,
@@ -87,7 +86,7 @@ impl ListedChoice {
         })
     }
 
-    fn row(&self, wording: &Wording, is_verbose: bool) -> Row {
+    fn row(&self, is_verbose: bool) -> Row {
         let choice = &self.choice;
         let mut what = joined(choice.gpus().iter().map(typed), ",");
         for (is_on, word) in [
@@ -111,7 +110,7 @@ impl ListedChoice {
         row.details.extend(
             self.remark
                 .iter()
-                .map(|remark| (output::PLAIN, wording.with_tilde(remark))),
+                .map(|remark| (output::PLAIN, remark.clone())),
         );
         row
     }
@@ -146,7 +145,7 @@ pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     listed
 }
 
-pub fn write_table(page: &mut Page, context: &Context, listed: &[ListedChoice], is_verbose: bool) {
+pub fn write_table(page: &mut Page, listed: &[ListedChoice], is_verbose: bool) {
     let mut columns = vec![
         ("FOR", Fit::IsCut),
         ("CHOICE", Fit::IsCut),
@@ -155,11 +154,7 @@ pub fn write_table(page: &mut Page, context: &Context, listed: &[ListedChoice], 
     if is_verbose {
         columns.push(("SAVED AT", Fit::MovesBelow));
     }
-    let wording = Wording::new(context, is_verbose);
-    let rows = listed
-        .iter()
-        .map(|choice| choice.row(&wording, is_verbose))
-        .collect();
+    let rows = listed.iter().map(|choice| choice.row(is_verbose)).collect();
     Table { columns, rows }.write_to(page);
 }
 
@@ -175,7 +170,7 @@ pub fn list(context: &Context, args: &UseArgs) -> Result<ExitCode> {
             "No choice is saved. `vkpick use GPU` saves one, and `vkpick list` shows the GPUs.",
         );
     } else {
-        write_table(&mut page, context, &listed, args.verbose);
+        write_table(&mut page, &listed, args.verbose);
     }
     if let Ok(enumeration) = context.prober.all_devices()
         && let Some(remark) = remarks::missing_gpus(&enumeration.devices)

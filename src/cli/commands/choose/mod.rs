@@ -26,13 +26,12 @@ use crate::process::Process;
 use crate::program_match::ProgramMatch;
 use crate::report::remarks;
 use crate::report::view::View;
-use crate::report::wording::Wording;
 use answer::Answer;
 use choice::{Choice, Flags};
 use store::Store;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
-    let context = &Context::new(None);
+    let context = &Context::new(None).brief_if(!args.verbose && !args.json);
     let mut programs = args.program.programs(context)?;
     let process = args
         .pid
@@ -115,7 +114,6 @@ fn save(
         replaced: replaced
             .and_then(|old| old.prefer)
             .map(|old| old.to_string()),
-        wording: &Wording::new(context, args.verbose),
     };
     let mut page = Page::default();
     answer.write(&mut page, &path);
@@ -187,7 +185,7 @@ fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<E
     }
     if !remaining.is_empty() {
         page.line("These choices remain:");
-        listing::write_table(&mut page, context, &remaining, names_files);
+        listing::write_table(&mut page, &remaining, names_files);
     }
     if remaining.iter().any(|choice| choice.is_removable) {
         page.verbatim("To remove them too: vkpick use --reset --all");

@@ -14,7 +14,6 @@ use crate::output::Page;
 use crate::program_match::ProgramMatch;
 use crate::report::skipping::decisions;
 use crate::report::view::View;
-use crate::report::wording::Wording;
 
 /// A field of the match that a program tells only after its drivers are loaded.
 pub fn late_field(programs: &ProgramMatch) -> Option<Fact> {
@@ -72,13 +71,12 @@ pub fn loaded_again(
 }
 
 /// Says which drivers stay unloaded, and why that of a card that is not the first device does not.
-pub fn write(page: &mut Page, context: &Context, view: &View, wording: &Wording) {
+pub fn write(page: &mut Page, context: &Context, view: &View) {
     let inventory = context.prober.inventory(None);
     let drivers: Vec<Icd> = inventory
         .as_ref()
         .map_or(Vec::new(), |known| known.drivers.clone());
-    let mut warn =
-        |cause: String| page.remark(&Kind::SkipDrivers.problem(wording.sentence(view, &cause)));
+    let mut warn = |cause: String| page.remark(&Kind::SkipDrivers.problem(cause));
     let all = match decisions(context, inventory) {
         Ok(all) => all,
         Err(why) => return warn(format!("no driver can stay unloaded: {why}")),

@@ -18,7 +18,6 @@ use crate::diagnostic::Diagnostic;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::probe::bus;
 use crate::process::Process;
-use crate::report::wording::Wording;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
 const MAX_NAME: usize = 64;
@@ -35,7 +34,7 @@ fn with_address(name: &str, address: Option<Pci>) -> String {
 }
 
 /// One for each GPU that it has used, or else one that says why there is none.
-fn rows(process: &Process, with_nodes: bool, wording: &Wording) -> Vec<Row> {
+fn rows(process: &Process, with_nodes: bool) -> Vec<Row> {
     let row = |instance: Option<&InstanceRecord>, gpu: String, why: String| {
         let engine = or_dash(instance.and_then(|instance| instance.engine.as_deref()));
         Row::from(vec![
@@ -51,7 +50,7 @@ fn rows(process: &Process, with_nodes: bool, wording: &Wording) -> Vec<Row> {
         rows.push(row(
             Some(instance),
             with_address(&gpu.name, gpu.pci),
-            why::briefly_used(process, instance, gpu, wording),
+            why::briefly_used(process, instance, gpu),
         ));
     }
     if rows.is_empty() {
@@ -59,11 +58,7 @@ fn rows(process: &Process, with_nodes: bool, wording: &Wording) -> Vec<Row> {
             Some(nodes) if with_nodes => nodes,
             _ => "-".to_owned(),
         };
-        rows.push(row(
-            process.main_instance(),
-            gpu,
-            wording.with_tilde(&why::none_used(process)),
-        ));
+        rows.push(row(process.main_instance(), gpu, why::none_used(process)));
     }
     rows
 }
@@ -104,7 +99,7 @@ fn named<'a>(text: &str, processes: &'a [Process]) -> Result<Vec<&'a Process>> {
     Ok(found)
 }
 
-fn write_table(page: &mut Page, context: &Context, processes: &[&Process], with_nodes: bool) {
+fn write_table(page: &mut Page, processes: &[&Process], with_nodes: bool) {
     let columns = vec![
         ("PID", Fit::Stays),
         ("PROGRAM", Fit::IsCut),
@@ -112,10 +107,9 @@ fn write_table(page: &mut Page, context: &Context, processes: &[&Process], with_
         ("GPU", Fit::IsCut),
         ("WHY", Fit::MovesBelow),
     ];
-    let wording = Wording::new(context, false);
     let rows = processes
         .iter()
-        .flat_map(|process| rows(process, with_nodes, &wording))
+        .flat_map(|process| rows(process, with_nodes))
         .collect();
     Table { columns, rows }.write_to(page);
 }
@@ -145,7 +139,7 @@ pub fn ps(args: &PsArgs) -> Result<ExitCode> {
         [process] if args.program.is_some() => details::write(&mut page, process),
         [] if args.all => page.line("No program of yours has Vulkan loaded, or a GPU open."),
         [] => page.line("No program of yours has Vulkan loaded. `vkpick ps --all` adds those that have a GPU open."),
-        _ => write_table(&mut page, &context, &shown, args.all),
+        _ => write_table(&mut page, &shown, args.all),
     }
     if let Some(remark) = missing_gpus(&shown) {
         page.remark(&remark);

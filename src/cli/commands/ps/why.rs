@@ -1,45 +1,57 @@
 //! Says why a program is on its GPU.
 
 use vkpick::core::policy::Origin;
+use vkpick::core::policy::syntax::statement::YOUR_CHOICE;
 use vkpick::core::record::{DeviceRecord, InstanceRecord, RuleRecord};
 use vkpick::core::text::{file_name, joined, shortened};
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{self, tooling};
+use vkpick::system::settings;
 
 use crate::process::Process;
 use crate::report::devices::DeviceDescription;
-use crate::report::wording::{Wording, YOUR_CHOICE};
 
 pub const MAX_REASON: usize = 1000;
 
+/// The program may have the file at another path, as in a Flatpak.
+fn is_a_choice(rule: &RuleRecord) -> bool {
+    let file = rule.origin.rsplit_once(':');
+    file.is_some_and(|(path, _)| file_name(path) == settings::CHOICES)
+}
+
 /// As in "policy.toml:3". A variable is known by its value too.
 fn briefly(rule: &RuleRecord) -> &str {
-    if rule.text.starts_with(&rule.origin) {
+    if is_a_choice(rule) {
+        YOUR_CHOICE
+    } else if rule.text.starts_with(&rule.origin) {
         &rule.text
     } else {
         file_name(&rule.origin)
     }
 }
 
+fn text_with_tilde(rule: &RuleRecord) -> String {
+    let origin = platform::with_tilde(&rule.origin);
+    if origin == rule.origin {
+        return rule.text.clone();
+    }
+    format!("{} = {} ({origin})", rule.key, rule.value)
+}
+
 /// A forged record may repeat long rules in many rows.
 pub fn used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
-    shortened(&in_full(process, instance, gpu), MAX_REASON)
+    shortened(&in_full(process, instance, gpu, &gpu.rule.text), MAX_REASON)
 }
 
 /// The same for the table, which names only the rules that someone wrote by hand.
-pub fn briefly_used(
-    process: &Process,
-    instance: &InstanceRecord,
-    gpu: &DeviceRecord,
-    wording: &Wording,
-) -> String {
+pub fn briefly_used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
     let is_by_rule = gpu.place == Some(0) && instance.passthrough.is_none();
     if is_by_rule && gpu.rule.origin == Origin::default().to_string() {
         return "the default".to_owned();
     }
-    if is_by_rule && wording.is_saved(&gpu.rule.origin) {
+    if is_by_rule && is_a_choice(&gpu.rule) {
         return YOUR_CHOICE.to_owned();
     }
-    wording.with_tilde(&used(process, instance, gpu))
+    in_full(process, instance, gpu, &text_with_tilde(&gpu.rule))
 }
 
 /// Whether the program took a software renderer, although a GPU came first.
@@ -52,9 +64,10 @@ pub fn has_fallen_back(instance: &InstanceRecord) -> bool {
     has_gpu_first && instance.used().next().is_some() && instance.used().all(is_software)
 }
 
-fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
+/// `text` is that of the device's rule.
+fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord, text: &str) -> String {
     if instance.passthrough.is_some() {
-        return format!("its own choice, under {}", gpu.rule.text);
+        return format!("its own choice, under {text}");
     }
     if gpu.place != Some(0)
         && let Some(first) = instance.gpus.iter().find(|other| other.place == Some(0))
@@ -80,12 +93,11 @@ fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> 
     match precedence {
         Some(precedence) if !precedence.beaten.is_empty() => {
             format!(
-                "{}, which beat {}",
-                rule.text,
+                "{text}, which beat {}",
                 joined(precedence.beaten.iter().map(briefly), " and ")
             )
         }
-        _ => rule.text.clone(),
+        _ => text.to_owned(),
     }
 }
 

@@ -19,6 +19,8 @@ pub enum Source {
     #[default]
     BuiltIn,
     File(Authority, Arc<str>),
+    /// The file of saved choices, for a reader who thinks of choices and not of keys.
+    YourChoice(Arc<str>),
     Variable(Arc<str>),
 }
 
@@ -27,6 +29,7 @@ impl Source {
         match self {
             Self::BuiltIn => Authority::BuiltIn,
             Self::File(authority, _) => *authority,
+            Self::YourChoice(_) => Authority::Choice,
             Self::Variable(_) => Authority::Variable,
         }
     }
@@ -48,10 +51,13 @@ pub struct Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.source, self.line) {
-            (Source::BuiltIn, _) => f.write_str("built-in"),
-            (Source::Variable(name), _) | (Source::File(_, name), 0) => f.write_str(name),
-            (Source::File(_, path), line) => write!(f, "{path}:{line}"),
+        match &self.source {
+            Source::BuiltIn => f.write_str("built-in"),
+            Source::Variable(name) => f.write_str(name),
+            Source::File(_, path) | Source::YourChoice(path) => match self.line {
+                0 => f.write_str(path),
+                line => write!(f, "{path}:{line}"),
+            },
         }
     }
 }

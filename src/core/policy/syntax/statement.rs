@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::origin::{Authority, Origin, Source};
-use super::value::Value;
+use super::value::{Value, ValueKind};
 use crate::core::text::shortened;
+
+pub const YOUR_CHOICE: &str = "your choice";
 
 /// A key and a value, as some source stated them.
 #[derive(Debug, PartialEq)]
@@ -48,6 +50,13 @@ impl fmt::Display for Statement {
             return write!(f, "{}={}", self.origin, shortened(text, 200));
         }
         let value = shortened(&self.value.to_string(), 200);
-        write!(f, "{} = {value} ({})", self.key, self.origin)
+        match (&self.origin.source, &self.value.kind) {
+            // One of the choice's GPUs.
+            (Source::YourChoice(_), ValueKind::Text(_) | ValueKind::Table(_)) => {
+                write!(f, "{YOUR_CHOICE} of {value}")
+            }
+            (Source::YourChoice(_), _) => f.write_str(YOUR_CHOICE),
+            _ => write!(f, "{} = {value} ({})", self.key, self.origin),
+        }
     }
 }
