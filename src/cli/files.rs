@@ -10,6 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use tempfile::TempPath;
 use vkpick::system::platform::{leftovers, temporary_prefix, tooling};
 
+pub const UNCHANGED: &str = "nothing was changed";
+
 pub struct NewFile<'a> {
     pub path: PathBuf,
     /// What a reader gets from it.
@@ -191,8 +193,8 @@ pub fn rewrite(new_texts: &[(&Path, String)]) -> Result<()> {
             let rights = path.metadata().map(|old| old.permissions());
             written_beside(&path, text.as_bytes(), rights.ok())
         };
-        let file = stage()
-            .map_err(|error| anyhow!("{}: {error}; nothing was changed", cannot("write", &path)))?;
+        let file =
+            stage().map_err(|error| anyhow!("{}: {error}; {UNCHANGED}", cannot("write", &path)))?;
         staged.push((file, path));
     }
     for (file, path) in staged {

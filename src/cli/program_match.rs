@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use toml::de::DeValue;
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
-use vkpick::core::policy::syntax::Lines;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::syntax::value::toml_key;
 use vkpick::core::policy::{Fact, Facts, Value, normal_key};
@@ -24,7 +22,6 @@ pub struct ProgramMatch {
     texts: Vec<(Fact, String)>,
     /// The name of the Steam game that it is.
     pub title: Option<String>,
-    pub is_invalid: bool,
 }
 
 pub fn is_glob(text: &str) -> bool {
@@ -85,38 +82,22 @@ impl ProgramMatch {
         variables.filter_map(|(name, value)| GameId::in_variable(name, value))
     }
 
-    /// For a section whose `match` is missing or has an error. It stands for no program.
-    pub fn invalid() -> Self {
-        Self {
-            is_invalid: true,
-            ..Self::default()
-        }
-    }
-
-    /// `None` for a `match` that no flags could give. A `Value` would lose the case of a variable's name.
-    pub fn read(written: &DeValue<'_>, lines: &Lines) -> Option<Self> {
-        let (mut programs, fields) = (Self::default(), written.as_table()?);
-        for &fact in FACTS {
-            let mut named = fields.iter();
-            let Some((_, value)) =
-                named.find(|(name, _)| normal_key(name.get_ref()) == fact.field().name)
-            else {
-                continue;
-            };
+    /// `None` for a `match` that no flags could give.
+    pub fn read(written: &Value) -> Option<Self> {
+        let (mut programs, fields) = (Self::default(), written.table().ok()?);
+        for (name, value) in fields {
+            let fact = *FACTS.iter().find(|fact| fact.field().name == name)?;
             match fact.field().form {
-                Form::Flag => programs.add(fact, &lines.value(value).flag().ok()?.to_string()),
-                Form::Glob | Form::Path => programs.add_each(fact, "", &lines.value(value))?,
+                Form::Flag => programs.add(fact, &value.flag().ok()?.to_string()),
+                Form::Glob | Form::Path => programs.add_each(fact, "", value)?,
                 Form::Variables => {
-                    for (name, globs) in value.get_ref().as_table()? {
-                        programs.add_each(
-                            fact,
-                            &format!("{}=", name.get_ref()),
-                            &lines.value(globs),
-                        )?;
+                    for (name, globs) in value.table().ok()? {
+                        programs.add_each(fact, &format!("{name}="), globs)?;
                     }
                 }
             }
         }
+        programs.texts.sort_by_key(|(fact, _)| *fact as usize);
         (!fields.is_empty() && programs.fields().len() == fields.len()).then_some(programs)
     }
 
@@ -150,7 +131,7 @@ impl ProgramMatch {
     }
 
     pub fn is_every_program(&self) -> bool {
-        self.texts.is_empty() && !self.is_invalid
+        self.texts.is_empty()
     }
 
     pub fn texts(&self, fact: Fact) -> Vec<&str> {
@@ -187,7 +168,7 @@ impl ProgramMatch {
     }
 
     pub fn is_the_same_as(&self, other: &Self) -> bool {
-        !self.is_invalid && !other.is_invalid && self.identity() == other.identity()
+        self.identity() == other.identity()
     }
 
     /// The fields and variables of which a program has one value, each with the patterns for it.
@@ -344,7 +325,6 @@ fn steam_flag_for(text: &str) -> Option<GameId> {
 impl std::fmt::Display for ProgramMatch {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match &self.title {
-            _ if self.is_invalid => f.write_str("a match with an error"),
             _ if self.is_every_program() => f.write_str("all programs"),
             Some(title) => write!(f, "{} ({title})", self.to_flags().trim_start()),
             None => f.write_str(self.to_flags().trim_start()),

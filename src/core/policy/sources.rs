@@ -9,7 +9,7 @@ use super::locks::Locks;
 use super::section::Section;
 use super::syntax::error::{Cause, PolicyError, ValueError};
 use super::syntax::origin::{Authority, Source};
-use super::syntax::value::{Table, Value, ValueKind};
+use super::syntax::value::{Table, Value};
 use super::syntax::{self, Measured};
 use super::variables::{Lookups, Variables};
 use crate::core::text::nearest;
@@ -105,30 +105,16 @@ impl Sources {
         }
     }
 
-    fn add_table(&mut self, source: &Source, table: Table) {
-        let mut sections = Vec::new();
+    fn add_table(&mut self, source: &Source, mut table: Table) {
+        let sections = Section::take_all(&mut table);
         for (name, value) in table {
-            match (name.as_str(), value) {
-                ("lock", value) => self.locks.add(&value, source, &mut self.file_errors),
-                (
-                    "app",
-                    Value {
-                        kind: ValueKind::List(items),
-                        ..
-                    },
-                ) => sections.extend(items),
-                ("app", value) => sections.push(value),
-                (name, value) => self.top_levels.push(Entry::read(
-                    name,
-                    value,
-                    source,
-                    Rank::File,
-                    self.lookups.find_node,
-                )),
+            if name == "lock" {
+                self.locks.add(&value, source, &mut self.file_errors);
+            } else {
+                let entry = Entry::read(&name, value, source, Rank::File, self.lookups.find_node);
+                self.top_levels.push(entry);
             }
         }
-        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
-        sections.sort_by_cached_key(|section| section.line);
         for value in sections {
             match Section::parse(value, source, self.lookups) {
                 Ok(section) => Arc::make_mut(&mut self.sections).push(section),

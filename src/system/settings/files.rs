@@ -7,7 +7,7 @@ use crate::core::policy::syntax::{MAX_ITEMS, Measured};
 use crate::core::policy::{Authority, Cause, Lookups, PolicyError, Source, Sources, Variables};
 use crate::system::platform::{self, Environment};
 
-const POLICY: &str = "policy.toml";
+pub const POLICY: &str = "policy.toml";
 const DROP_INS: &str = "policy.d";
 /// The drop-in that `vkpick use` writes. Layers up to 0.4.0 know it only as one whose name sorts late.
 pub const CHOICES: &str = "zz-vkpick-use.toml";

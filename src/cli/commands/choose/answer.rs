@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+use vkpick::core::policy::Value;
+use vkpick::core::text::joined;
+
 use super::choice::Choice;
 use super::{advice, effect, unloading};
 use crate::args::UseArgs;
@@ -24,7 +27,7 @@ pub struct Answer<'a> {
     pub choice: &'a Choice,
     pub selectors: &'a GpuSelectors,
     /// The `prefer` of the earlier choice for the same programs.
-    pub replaced: Option<String>,
+    pub replaced: &'a [Value],
 }
 
 impl Answer<'_> {
@@ -67,7 +70,7 @@ impl Answer<'_> {
         } else {
             page.line("The choice is saved.");
         }
-        if self.choice.flags().skip_drivers && obstacle.is_none() {
+        if self.choice.skip_drivers == Some(true) && obstacle.is_none() {
             unloading::write(page, self.context, &view);
         }
         hints.extend(
@@ -95,11 +98,10 @@ impl Answer<'_> {
         for error in &view.errors {
             output::warn(error);
         }
-        let instead = self
-            .replaced
-            .as_ref()
-            .map(|old| format!(" in place of prefer = {old}"));
-        let instead = instead.unwrap_or_default();
+        let instead = match self.replaced {
+            [] => String::new(),
+            old => format!(" in place of prefer = [{}]", joined(old, ", ")),
+        };
         for gpu in &self.selectors.0 {
             if gpu.selector.select(&view.devices).is_empty() {
                 let cause = format!(

@@ -1,39 +1,18 @@
-//! One saved choice, and the flags of `use` that make it.
+//! One saved choice.
 
 use vkpick::core::policy::facts::Focus;
-use vkpick::core::policy::{Key, Value, ValueKind};
+use vkpick::core::policy::{Key, Value};
 use vkpick::core::text::{joined, printable};
 
 use crate::args::UseArgs;
 use crate::gpu_selectors::GpuSelectors;
 use crate::program_match::ProgramMatch;
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Flags {
-    pub only: bool,
-    /// `--pin` or `--no-pin`.
-    pub pin: Option<bool>,
-    pub no_insist: bool,
-    pub skip_drivers: bool,
-}
-
-impl Flags {
-    /// These, with the ones of a command on top.
-    pub fn and(self, args: &UseArgs) -> Self {
-        Self {
-            only: self.only || args.only,
-            pin: (args.pin || args.no_pin).then_some(args.pin).or(self.pin),
-            no_insist: self.no_insist || args.no_insist,
-            skip_drivers: self.skip_drivers || args.skip_drivers,
-        }
-    }
-}
-
 /// A key that it leaves out has the value that was written by hand. Older releases left out more.
 #[derive(Clone, Default)]
 pub struct Choice {
     pub programs: ProgramMatch,
-    pub prefer: Option<Value>,
+    pub prefer: Vec<Value>,
     /// Those of the GPUs that were given by position.
     pub device_names: Option<String>,
     pub insist: Option<bool>,
@@ -43,38 +22,33 @@ pub struct Choice {
     pub skip_drivers: Option<bool>,
 }
 
-fn comment(text: Option<&str>) -> String {
-    text.map_or(String::new(), |text| format!("  # {}", printable(text)))
+/// In the form of the older releases' mark, after which ` # ` starts a comment of the user's.
+fn comment(note: Option<&str>) -> String {
+    match note.unwrap_or_default() {
+        "" => String::new(),
+        note => format!("  # vkpick use: {}", printable(note).replace(" # ", " #")),
+    }
 }
 
 impl Choice {
-    pub fn new(programs: ProgramMatch, gpus: &GpuSelectors, flags: Flags) -> Self {
-        let names = joined(gpus.0.iter().flat_map(|gpu| &gpu.name), ", ");
-        let values = gpus.0.iter().map(|gpu| gpu.value.clone()).collect();
+    /// The flags that `earlier` was saved with count too, so that to follow one hint does not undo another.
+    pub fn new(programs: ProgramMatch, gpus: &GpuSelectors, args: &UseArgs, earlier: Self) -> Self {
+        let is_only = args.only || earlier.is_only();
         // Whoever asks for only these several GPUs wants to see them all, whatever their types.
-        let shows_several = flags.only && gpus.0.len() > 1;
+        let shows_several = is_only && gpus.0.len() > 1;
+        let asked_pin = (args.pin || args.no_pin).then_some(args.pin);
+        let usual_pin = is_pinned_unasked(&programs).then_some(true);
         let mut choice = Self {
             programs,
-            prefer: Some(Value {
-                line: 0,
-                kind: ValueKind::List(values),
-            }),
-            device_names: (!names.is_empty()).then_some(names),
-            insist: Some(!flags.no_insist && !shows_several),
-            limit: flags.only.then_some(gpus.0.len()),
-            pin: flags.pin,
-            skip_drivers: flags.skip_drivers.then_some(true),
+            prefer: gpus.0.iter().map(|gpu| gpu.value.clone()).collect(),
+            device_names: Some(joined(gpus.0.iter().flat_map(|gpu| &gpu.name), ", ")),
+            insist: Some(!args.no_insist && earlier.insist != Some(false) && !shows_several),
+            limit: is_only.then_some(gpus.0.len()),
+            pin: asked_pin.or(earlier.pin).or(usual_pin),
+            skip_drivers: args.skip_drivers.then_some(true).or(earlier.skip_drivers),
         };
-        if choice.is_pinned_unasked() {
-            choice.pin.get_or_insert(true);
-        }
         choice.stand_alone();
         choice
-    }
-
-    /// A wider choice is not, so that the desktop's "launch on the other GPU" still works.
-    pub fn is_pinned_unasked(&self) -> bool {
-        self.programs.focus() > Focus::Machine
     }
 
     /// From now on it takes nothing from a weaker choice.
@@ -84,24 +58,16 @@ impl Choice {
         }
     }
 
-    pub fn gpus(&self) -> &[Value] {
-        self.prefer.as_ref().map_or(&[], Value::items)
-    }
-
-    pub fn flags(&self) -> Flags {
-        let only = self.limit > Some(0);
-        Flags {
-            only,
-            pin: self.pin.filter(|pin| !(*pin && self.is_pinned_unasked())),
-            no_insist: self.insist == Some(false) && !(only && self.gpus().len() > 1),
-            skip_drivers: self.skip_drivers == Some(true),
-        }
+    pub fn is_only(&self) -> bool {
+        self.limit > Some(0)
     }
 
     /// `None` if a choice has no such key, or the value is bad.
-    pub fn set(&mut self, key: Key, value: Value) -> Option<()> {
-        match key {
-            Key::Prefer => self.prefer = Some(value),
+    pub fn set(&mut self, name: &str, value: &Value, note: &Option<String>) -> Option<()> {
+        match Key::named(name).ok()? {
+            Key::Prefer if !value.items().is_empty() => {
+                (self.prefer, self.device_names) = (value.items().to_vec(), note.clone());
+            }
             Key::Insist => self.insist = Some(value.flag().ok()?),
             Key::Limit => self.limit = Some(value.text().ok()?.parse().ok()?),
             Key::Pin => self.pin = Some(value.flag().ok()?),
@@ -113,26 +79,24 @@ impl Choice {
 
     /// The keys that it states, with their values as TOML.
     pub fn settings(&self) -> Vec<(Key, String)> {
-        let all = [
-            (Key::Prefer, self.prefer.as_ref().map(Value::to_string)),
-            (Key::Insist, self.insist.map(|flag| flag.to_string())),
-            (Key::Limit, self.limit.map(|limit| limit.to_string())),
-            (Key::Pin, self.pin.map(|flag| flag.to_string())),
-            (
-                Key::SkipDrivers,
-                self.skip_drivers.map(|flag| flag.to_string()),
-            ),
-        ];
-        let stated = all
-            .into_iter()
-            .filter_map(|(key, value)| Some((key, value?)));
-        stated.collect()
+        let mut all = Vec::new();
+        if !self.prefer.is_empty() {
+            all.push((Key::Prefer, format!("[{}]", joined(&self.prefer, ", "))));
+        }
+        all.extend(self.insist.map(|on| (Key::Insist, on.to_string())));
+        all.extend(self.limit.map(|limit| (Key::Limit, limit.to_string())));
+        all.extend(self.pin.map(|on| (Key::Pin, on.to_string())));
+        all.extend(
+            self.skip_drivers
+                .map(|on| (Key::SkipDrivers, on.to_string())),
+        );
+        all
     }
 
     /// Whether it leaves out a key that it would get from that choice, were both written by hand.
     pub fn takes_from(&self, weaker: &Self) -> bool {
         let lacks_one = (self.insist.is_none() && weaker.insist.is_some())
-            || (self.limit <= Some(0) && weaker.limit > Some(0))
+            || (!self.is_only() && weaker.is_only())
             || (self.pin.is_none() && weaker.pin.is_some());
         lacks_one && self.programs.may_overlap(&weaker.programs)
     }
@@ -149,4 +113,9 @@ impl Choice {
         }
         text
     }
+}
+
+/// A wider choice is not, so that the desktop's "launch on the other GPU" still works.
+pub fn is_pinned_unasked(programs: &ProgramMatch) -> bool {
+    programs.focus() > Focus::Machine
 }

@@ -8,7 +8,7 @@ use vkpick::core::device::names::DeviceType;
 use vkpick::core::env_vars::{VKPICK_CONFIG, XDG_CONFIG_HOME};
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::{Matches, Section};
-use vkpick::core::policy::{Fact, Facts, Sources};
+use vkpick::core::policy::{Fact, Facts};
 use vkpick::system::settings;
 
 use crate::context::Context;
@@ -108,93 +108,58 @@ pub fn exceptions(
     view: &View,
     chosen: &[usize],
 ) -> Vec<Diagnostic> {
-    let choice = WinningChoice {
-        programs,
-        sources: context.sources(),
-        facts: &context.facts,
-        view,
-        chosen,
-    };
-    choice
-        .exceptions()
-        .iter()
-        .map(|cause| Kind::Exception.note(cause))
-        .collect()
-}
-
-/// A choice that puts one of its devices first.
-struct WinningChoice<'a> {
-    programs: &'a ProgramMatch,
-    sources: &'a Sources,
-    facts: &'a Facts,
-    view: &'a View,
-    chosen: &'a [usize],
-}
-
-impl WinningChoice<'_> {
-    /// Sentences on the programs that will not follow it.
-    fn exceptions(&self) -> Vec<String> {
-        let mut sentences = Vec::new();
-        let view = self.view;
-        if let Some(first) = view.visible().next()
-            && let Some(better) = view.visible().find(|device| outranks(*device, first))
+    let mut sentences = Vec::new();
+    if let Some(first) = view.visible().next()
+        && let Some(better) = view.visible().find(|device| outranks(*device, first))
+    {
+        sentences.push(format!(
+            "programs that sort by type will still take {}",
+            better.name()
+        ));
+    }
+    let known = programs.describe(Subject::Program, Facts::lazy(|_| None));
+    let known = programs.describe(Subject::Surroundings, known);
+    // A saved choice for fewer programs is meant to be an exception.
+    let is_hand_written = |section: &&Section| !section.is_built_in() && !section.is_a_choice();
+    for section in context.sources().sections.iter().filter(is_hand_written) {
+        let may_apply = section.condition.matches(&context.facts) != Matches::Yes
+            && section.condition.matches(&known) != Matches::No;
+        if may_apply
+            && !first_with(section, context, view).is_some_and(|first| chosen.contains(&first))
         {
             sentences.push(format!(
-                "programs that sort by type will still take {}",
-                better.name()
+                "the section at {} beats this choice, for the programs that it matches",
+                section.origin
             ));
         }
-        let known = self
-            .programs
-            .describe(Subject::Program, Facts::lazy(|_| None));
-        let known = self.programs.describe(Subject::Surroundings, known);
-        for section in self.sources.sections.iter() {
-            let may_apply =
-                !self.applies(section) && section.condition.matches(&known) != Matches::No;
-            // A saved choice for fewer programs is meant to be an exception.
-            let is_hand_written = !section.is_built_in() && !section.is_a_choice();
-            if is_hand_written && may_apply && self.is_beaten_by(section) {
-                sentences.push(format!(
-                    "the section at {} beats this choice, for the programs that it matches",
-                    section.origin
-                ));
-            }
-        }
-        let has_integrated_gpu = view
-            .devices
-            .iter()
-            .any(|device| device.identity.device_type == DeviceType::Integrated);
-        let (as_desktop, _) = self
-            .sources
-            .resolve(&self.facts.clone().with(Fact::Engine, ["GTK"]));
-        if self.programs.is_every_program()
-            && has_integrated_gpu
-            && is_excepted(&as_desktop, &view.devices)
-        {
-            sentences.push(
-                "desktop programs (toolkits, browsers and players) stay where the system puts them, \
-                 so that the card can sleep; --exe moves one"
-                    .to_owned(),
-            );
-        }
-        sentences
     }
+    let has_integrated_gpu = view
+        .devices
+        .iter()
+        .any(|device| device.identity.device_type == DeviceType::Integrated);
+    let as_desktop = context.with_facts(context.facts.clone().with(Fact::Engine, ["GTK"]));
+    if programs.is_every_program()
+        && has_integrated_gpu
+        && is_excepted(&as_desktop.policy(), &view.devices)
+    {
+        sentences.push(
+            "desktop programs (toolkits, browsers and players) stay where the system puts them, \
+             so that the card can sleep; --exe moves one"
+                .to_owned(),
+        );
+    }
+    let notes = sentences.iter().map(|cause| Kind::Exception.note(cause));
+    notes.collect()
+}
 
-    fn applies(&self, section: &Section) -> bool {
-        section.condition.matches(self.facts) == Matches::Yes
-    }
-
-    /// Whether another device would come first if that section applied too.
-    fn is_beaten_by(&self, other: &Section) -> bool {
-        let counts = |section: &&Section| self.applies(section) || std::ptr::eq(*section, other);
-        let sections: Vec<&Section> = self.sources.sections.iter().filter(counts).collect();
-        let policy = self
-            .sources
-            .resolve_with(self.facts, &sections, &mut Vec::new());
-        let visible = decide(&policy, &self.view.devices).visible;
-        policy.passthrough
-            || !visible
-                .first()
-                .is_some_and(|first| self.chosen.contains(first))
-    }
+/// The device that the policy would put first if that section applied too.
+fn first_with(other: &Section, context: &Context, view: &View) -> Option<usize> {
+    let (sources, facts) = (context.sources(), &context.facts);
+    let counts = |section: &&Section| {
+        section.condition.matches(facts) == Matches::Yes || std::ptr::eq(*section, other)
+    };
+    let sections: Vec<&Section> = sources.sections.iter().filter(counts).collect();
+    let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
+    let first = decide(&policy, &view.devices).visible.first().copied();
+    first.filter(|_| !policy.passthrough)
 }

@@ -11,7 +11,7 @@ use vkpick::core::text::joined;
 use vkpick::system::settings;
 
 use super::choice::Choice;
-use super::policy_file::PolicyFile;
+use super::policy_file::{Block, PolicyFile};
 use super::section_index::SectionIndex;
 use crate::args::UseArgs;
 use crate::context::Context;
@@ -46,9 +46,6 @@ fn effect_of(
     context: &Context,
     index: &SectionIndex,
 ) -> Result<(Option<String>, Option<String>), String> {
-    if choice.programs.is_invalid {
-        return Err("it is skipped; `vkpick check` names the error".to_owned());
-    }
     let enumeration = context
         .prober
         .all_devices()
@@ -61,7 +58,7 @@ fn effect_of(
     {
         return Err(below_mesa.to_string());
     }
-    let chosen = GpuSelectors::saved(choice.gpus(), &view.devices).select(&view.devices);
+    let chosen = GpuSelectors::saved(&choice.prefer, &view.devices).select(&view.devices);
     let gpu = view.visible().next().map(|device| device.name().to_owned());
     if chosen.is_empty() {
         return Ok((gpu, Some("it matches no device now".to_owned())));
@@ -75,10 +72,10 @@ impl ListedChoice {
         json!({
             "match": choice.programs.to_json(),
             "game": choice.programs.title,
-            "prefer": choice.gpus().iter().map(typed).collect::<Vec<_>>(),
+            "prefer": choice.prefer.iter().map(typed).collect::<Vec<_>>(),
             "pin": choice.pin == Some(true),
             "insist": choice.insist == Some(true),
-            "only": choice.flags().only,
+            "only": choice.is_only(),
             "gpu": self.gpu,
             "remark": self.remark,
             "file": self.file.to_string_lossy(),
@@ -88,11 +85,11 @@ impl ListedChoice {
 
     fn row(&self, is_verbose: bool) -> Row {
         let choice = &self.choice;
-        let mut what = joined(choice.gpus().iter().map(typed), ",");
+        let mut what = joined(choice.prefer.iter().map(typed), ",");
         for (is_on, word) in [
-            (choice.flags().only, ", only"),
+            (choice.is_only(), ", only"),
             (choice.pin == Some(true) && is_verbose, ", pinned"),
-            (choice.flags().skip_drivers, ", skips drivers"),
+            (choice.skip_drivers == Some(true), ", skips drivers"),
         ] {
             if is_on {
                 what += word;
@@ -121,15 +118,9 @@ pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     let (mut listed, index) = (Vec::new(), SectionIndex::new(context));
     let users = settings::user_policy(&context.environment);
     for (authority, path) in settings::policy_files(&context.environment) {
-        let file = match PolicyFile::read(authority, &path) {
-            Ok(file) => file,
-            Err(error) => {
-                let cause = format!("{error:#}; its choices cannot be listed");
-                output::warn(&Kind::PolicyError.problem(cause));
-                continue;
-            }
-        };
-        for (choice, origin) in file.choices() {
+        // The caller warns of a file that cannot be read.
+        let file = PolicyFile::read(authority, &path).unwrap_or_default();
+        for Block { choice, origin, .. } in file.choices() {
             let effect = effect_of(choice, context, &index);
             let (gpu, remark) = effect.unwrap_or_else(|obstacle| (None, Some(obstacle)));
             listed.push(ListedChoice {
@@ -159,6 +150,9 @@ pub fn write_table(page: &mut Page, listed: &[ListedChoice], is_verbose: bool) {
 }
 
 pub fn list(context: &Context, args: &UseArgs) -> Result<ExitCode> {
+    for error in context.sources().errors() {
+        output::warn(&Kind::PolicyError.problem(error));
+    }
     let listed = find_all(context);
     if args.json {
         let choices: Vec<_> = listed.iter().map(ListedChoice::to_json).collect();

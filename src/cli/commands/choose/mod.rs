@@ -27,7 +27,7 @@ use crate::program_match::ProgramMatch;
 use crate::report::remarks;
 use crate::report::view::View;
 use answer::Answer;
-use choice::{Choice, Flags};
+use choice::Choice;
 use store::Store;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {
@@ -81,20 +81,17 @@ fn save(
     let selectors = read_selectors(context, text, programs)?;
     let late_field = unloading::late_field(programs);
     let skipped_before = late_field.map(|_| unloading::skipped_drivers(context));
-    let devices = context
-        .prober
-        .all_devices()
-        .map_or(Vec::new(), |all| all.devices);
+    let enumeration = context.prober.all_devices();
+    let devices = enumeration.map_or(Vec::new(), |all| all.devices);
 
     let mut store = Store::open(context)?;
-    let replaced = store.find(&saved_programs).cloned();
-    // So that to follow one hint does not undo another.
-    let kept = replaced
-        .as_ref()
-        .filter(|old| selectors.is_the_same_as(old.gpus(), &devices));
-    let flags = kept.map_or(Flags::default(), Choice::flags).and(args);
-    let choice = Choice::new(saved_programs, &selectors, flags);
-    let undo = undo::command(&choice, &store.choices, &devices, &context.reading_anew());
+    let mut earlier = store.find(&saved_programs).cloned().unwrap_or_default();
+    let replaced = earlier.prefer.clone();
+    if !selectors.is_the_same_as(&replaced, &devices) {
+        earlier = Choice::default();
+    }
+    let choice = Choice::new(saved_programs, &selectors, args, earlier);
+    let undo = undo::command(&choice, &store.choices, &context.reading_anew(), &devices);
     let path = store.path.clone();
     store.save(choice.clone())?;
     store.commit()?;
@@ -111,9 +108,7 @@ fn save(
         programs,
         choice: &choice,
         selectors: &selectors,
-        replaced: replaced
-            .and_then(|old| old.prefer)
-            .map(|old| old.to_string()),
+        replaced: &replaced,
     };
     let mut page = Page::default();
     answer.write(&mut page, &path);

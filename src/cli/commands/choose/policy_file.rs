@@ -1,199 +1,93 @@
 //! Finds the choices in a policy file, and gives the text that is left without them.
 //!
 //! In the file of `use`, every key of a choice is one's. In any other, only the lines that releases up to
-//! 0.4.0 wrote there, which end in the comment `# vkpick use`.
+//! 0.4.0 wrote there, which have the mark in their comment.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
-use vkpick::core::policy::syntax::{self, Lines};
-use vkpick::core::policy::{Authority, Key, Origin, Source, normal_key};
+use vkpick::core::policy::section::Section;
+use vkpick::core::policy::syntax::{self, value::Table};
+use vkpick::core::policy::{Authority, Origin, Source, Value};
 use vkpick::system::{platform, settings};
 
 use super::choice::Choice;
 use crate::program_match::ProgramMatch;
 
-/// Whole lines of a choice, and the user's comments in them, which outlast it.
-struct Cut {
-    bytes: Range<usize>,
+pub const BOM: char = '\u{feff}';
+
+/// A value that runs over several lines counts as one.
+#[derive(Default)]
+struct Line {
+    text: String,
+    /// If it has the mark, what `use` noted after that.
+    note: Option<String>,
+    /// The user's, which outlast the line.
     comments: Vec<String>,
 }
 
 /// A file's top level, or one of its sections.
+#[derive(Default)]
 pub struct Block {
+    pub is_a_section: bool,
+    /// Every key, with its line.
+    pub keys: Vec<(String, usize)>,
     /// It has the block's programs even if it sets nothing.
     pub choice: Choice,
-    /// That of the choice's first key; `None` if there is no choice.
-    pub origin: Option<Origin>,
-    /// The keys that are no part of the choice.
-    pub others: Vec<(String, Origin)>,
-    cuts: Vec<Cut>,
+    /// That of the choice's first key.
+    pub origin: Origin,
+    /// Those that go with the choice; none if there is no choice.
+    pub lines: Vec<usize>,
 }
 
+#[derive(Default)]
 pub struct PolicyFile {
-    pub path: PathBuf,
-    text: String,
     /// Weakest first.
     pub blocks: Vec<Block>,
+    lines: BTreeMap<usize, Line>,
 }
 
-/// If the comment is the mark: the note that `use` put after it, and the user's comment after that.
+/// If the comment is the mark: the note after it, and the user's own comment after that.
 fn split_mark(comment: &str) -> Option<(&str, &str)> {
-    let text = comment.strip_prefix('#')?;
-    let (mark, rest) = text.split_at(text.find([':', '#']).unwrap_or(text.len()));
+    let (ours, users) = comment.split_at(comment.find(" # ").unwrap_or(comment.len()));
+    let (mark, note) = ours[1..].split_once(':').unwrap_or((&ours[1..], ""));
     let mark = mark.to_lowercase();
     let words: Vec<&str> = mark.split_whitespace().collect();
-    if !matches!(words[..], ["vkpick", "use"] | ["vkpick", "use", "--only"]) {
-        return None;
-    }
-    let Some(rest) = rest.strip_prefix(':') else {
-        return Some(("", rest));
-    };
-    let (note, users) = rest.split_at(rest.find(" # ").or(rest.find("  #")).unwrap_or(rest.len()));
-    Some((note.trim(), users.trim()))
+    matches!(words[..], ["vkpick", "use"] | ["vkpick", "use", "--only"])
+        .then_some((note.trim(), users.trim()))
 }
 
-struct Reader<'a> {
-    text: &'a str,
-    lines: Lines,
-    source: Source,
-}
-
-impl Reader<'_> {
-    fn is_own_file(&self) -> bool {
-        self.source.authority() == Authority::Choice
-    }
-
-    fn line_start(&self, offset: usize) -> usize {
-        let first = self.text.len() - self.text.trim_start_matches('\u{feff}').len();
-        self.text[..offset].rfind('\n').map_or(first, |end| end + 1)
-    }
-
-    /// The lines of these bytes, with our note if they have the mark. Only some keys have a note.
-    fn cut(&self, bytes: Range<usize>, has_note: bool) -> (Cut, Option<String>) {
-        let rest = self.text[bytes.end..].split_inclusive('\n').next();
-        let bytes = self.line_start(bytes.start)..bytes.end + rest.map_or(0, str::len);
-        let text = &self.text[bytes.clone()];
-        let (mut comments, mut note) = (Vec::new(), None);
-        let tokens = toml_parser::Source::new(text).lex();
-        for token in tokens.filter(|token| token.kind() == TokenKind::Comment) {
-            let mut comment = text[token.span().start()..token.span().end()].trim_end();
-            let parts = if self.is_own_file() {
-                has_note.then(|| (comment[1..].trim(), ""))
-            } else {
-                split_mark(comment)
-            };
-            if let (None, Some((ours, users))) = (&note, parts) {
-                (note, comment) = (Some(ours.to_owned()), users);
+/// By their numbers. The text is valid TOML.
+fn split_lines(text: &str) -> BTreeMap<usize, Line> {
+    let mut lines: BTreeMap<usize, Line> = BTreeMap::new();
+    // Line 0 is the BOM, which the lexer passes over.
+    lines
+        .entry(0)
+        .or_default()
+        .text
+        .extend(text.starts_with(BOM).then_some(BOM));
+    let (mut number, mut depth) = (1, 0);
+    for token in toml_parser::Source::new(text).lex() {
+        let line = lines.entry(number).or_default();
+        let mut piece = &text[token.span().start()..token.span().end()];
+        line.text += piece;
+        match token.kind() {
+            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => depth += 1,
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => depth -= 1,
+            TokenKind::Newline if depth == 0 => number += line.text.matches('\n').count(),
+            TokenKind::Comment => {
+                if let Some((note, users)) = split_mark(piece) {
+                    (line.note, piece) = (Some(note.to_owned()), users);
+                }
+                line.comments
+                    .extend((!piece.is_empty()).then(|| piece.to_owned()));
             }
-            comments.extend((!comment.is_empty()).then(|| comment.to_owned()));
+            _ => {}
         }
-        (Cut { bytes, comments }, note)
     }
-
-    /// A table that is made by a header or by dotted keys, and so has no lines of its own alone.
-    fn spread_table<'v>(&self, value: &'v Spanned<DeValue<'v>>) -> Option<&'v DeTable<'v>> {
-        let is_inline = self.text[value.span()].starts_with('{');
-        value.get_ref().as_table().filter(|_| !is_inline)
-    }
-
-    /// Adds every line of a `match`, and gives its note.
-    fn cut_match(&self, value: &Spanned<DeValue<'_>>, cuts: &mut Vec<Cut>) -> Option<String> {
-        let (cut, mut note) = self.cut(value.span(), true);
-        cuts.push(cut);
-        for field in self
-            .spread_table(value)
-            .into_iter()
-            .flat_map(DeTable::values)
-        {
-            note = self.cut_match(field, cuts).or(note);
-        }
-        note
-    }
-
-    /// Adds an entry to the block's choice, if it is part of one.
-    fn add_entry(&self, name: &str, value: &Spanned<DeValue<'_>>, block: &mut Block) -> Option<()> {
-        let key = Key::named(name).ok()?;
-        let (cut, note) = self.cut(value.span(), key == Key::Prefer);
-        let is_ours = (note.is_some() || self.is_own_file()) && self.spread_table(value).is_none();
-        // In an inline section, the lines hold more than this key.
-        let alone = syntax::parse_file(&self.text[cut.bytes.clone()]).ok()?;
-        if !is_ours || !matches!(&alone[..], [(only, _)] if only == name) {
-            return None;
-        }
-        block.choice.set(key, self.lines.value(value))?;
-        if key == Key::Prefer {
-            block.choice.device_names = note.filter(|note| !note.is_empty());
-        }
-        block.cuts.push(cut);
-        Some(())
-    }
-
-    /// `frame` is the key that is neither the choice's nor another's: `app` or `match`.
-    fn block(&self, table: &DeTable<'_>, frame: &str, programs: ProgramMatch) -> Block {
-        let mut block = Block {
-            choice: Choice {
-                programs,
-                ..Choice::default()
-            },
-            origin: None,
-            others: Vec::new(),
-            cuts: Vec::new(),
-        };
-        let mut entries: Vec<_> = table.iter().collect();
-        entries.sort_by_key(|(key, _)| key.span().start);
-        for (key, value) in entries {
-            let name = normal_key(key.get_ref());
-            let origin = self.source.at(self.lines.at(key.span().start));
-            if self.add_entry(&name, value, &mut block).is_some() {
-                block.origin.get_or_insert(origin);
-            } else if name != frame {
-                block.others.push((name, origin));
-            }
-        }
-        block
-    }
-
-    fn section(&self, section: &Spanned<DeValue<'_>>) -> Option<Block> {
-        let table = section.get_ref().as_table()?;
-        let written = entries_named(table, "match").next();
-        let programs = written.and_then(|fields| ProgramMatch::read(fields.get_ref(), &self.lines));
-        let mut block = self.block(
-            table,
-            "match",
-            programs.unwrap_or_else(ProgramMatch::invalid),
-        );
-        let (mut header, _) = self.cut(section.span(), false);
-        // `use` put a blank line above it.
-        let above = self
-            .line_start(header.bytes.start.saturating_sub(1))
-            .min(header.bytes.start);
-        if self.text[above..header.bytes.start].trim().is_empty() {
-            header.bytes.start = above;
-        }
-        let mut frame = vec![header];
-        let title = written.and_then(|fields| self.cut_match(fields, &mut frame));
-        block.choice.programs.title = title.filter(|title| !title.is_empty());
-        if block.others.is_empty() && self.text[section.span()].starts_with('[') {
-            block.cuts.extend(frame);
-        }
-        Some(block)
-    }
-}
-
-/// In any spelling.
-fn entries_named<'a>(
-    table: &'a DeTable<'a>,
-    name: &'a str,
-) -> impl Iterator<Item = &'a Spanned<DeValue<'a>>> {
-    let named = table
-        .iter()
-        .filter(move |(key, _)| normal_key(key.get_ref()) == name);
-    named.map(|(_, value)| value)
+    lines
 }
 
 impl PolicyFile {
@@ -204,66 +98,85 @@ impl PolicyFile {
         if !platform::is_absent(path) {
             text = settings::read_policy(&source, path).map_err(|error| anyhow!("{error}"))?;
         }
-        syntax::parse_file(&text).map_err(|error| anyhow!("{}", error.within(&source)))?;
-        let document = DeTable::parse(&text)?;
-        let mut sections = Vec::new();
-        for value in entries_named(document.get_ref(), "app") {
-            match value.get_ref().as_array() {
-                Some(several) => sections.extend(several.iter()),
-                None => sections.push(value),
+        let mut table =
+            syntax::parse_file(&text).map_err(|error| anyhow!("{}", error.within(&source)))?;
+        let mut file = Self {
+            blocks: Vec::new(),
+            lines: split_lines(&text),
+        };
+        let sections = Section::take_all(&mut table);
+        file.blocks.push(file.block(&table, &source));
+        for section in &sections {
+            file.blocks.extend(file.section(section, &source));
+        }
+        Ok(file)
+    }
+
+    /// The line that holds this entry and nothing else, unlike one of an inline section.
+    fn own_line(&self, name: &str, value: &Value) -> Option<&Line> {
+        let line = self.lines.get(&value.line)?;
+        let (key, alone) = syntax::parse_file(&line.text).ok()?.pop()?;
+        (key == name && alone.to_string() == value.to_string()).then_some(line)
+    }
+
+    fn block(&self, table: &Table, source: &Source) -> Block {
+        let mut block = Block::default();
+        let is_ours = |line: &&Line| line.note.is_some() || source.authority() == Authority::Choice;
+        for (name, value) in table {
+            block.keys.push((name.clone(), value.line));
+            if let Some(line) = self.own_line(name, value).filter(is_ours)
+                && block.choice.set(name, value, &line.note).is_some()
+            {
+                block.lines.push(value.line);
             }
         }
-        sections.sort_by_key(|section| section.span().start);
-        let reader = Reader {
-            text: &text,
-            lines: Lines::of(&text),
-            source,
-        };
-        let mut blocks = vec![reader.block(document.get_ref(), "app", ProgramMatch::default())];
-        blocks.extend(
-            sections
-                .iter()
-                .filter_map(|section| reader.section(section)),
-        );
-        Ok(Self {
-            path: path.to_owned(),
-            text,
-            blocks,
-        })
+        block.origin = source.at(block.lines.first().copied().unwrap_or(0));
+        block
     }
 
-    pub fn choices(&self) -> impl Iterator<Item = (&Choice, &Origin)> {
-        let blocks = self.blocks.iter();
-        blocks.filter_map(|block| Some((&block.choice, block.origin.as_ref()?)))
+    fn section(&self, section: &Value, source: &Source) -> Option<Block> {
+        let table = section.table().ok()?;
+        let (_, fields) = table.iter().find(|(name, _)| name == "match")?;
+        let mut block = self.block(table, source);
+        block.is_a_section = true;
+        match ProgramMatch::read(fields) {
+            Some(programs) => block.choice.programs = programs,
+            None => block.lines.clear(),
+        }
+        let Some(line) = self.own_line("match", fields) else {
+            return Some(block);
+        };
+        block.choice.programs.title = line.note.clone().filter(|title| !title.is_empty());
+        // A section with no other key goes too, and so does the blank line that `use` put above it.
+        if !block.lines.is_empty() && block.lines.len() + 1 == table.len() {
+            block.lines.extend([section.line, fields.line]);
+            let above = self.lines.get(&(section.line - 1));
+            if above.is_some_and(|line| line.text.trim().is_empty()) {
+                block.lines.push(section.line - 1);
+            }
+        }
+        Some(block)
     }
 
-    /// Without the choices at some origins. A section goes with its choice, unless it has other keys.
-    pub fn text_without(&self, goes: impl Fn(&Origin) -> bool) -> String {
-        let going = self
-            .blocks
-            .iter()
-            .filter(|block| block.origin.as_ref().is_some_and(&goes));
-        let mut cuts: Vec<&Cut> = going.flat_map(|block| &block.cuts).collect();
-        cuts.sort_by_key(|cut| (cut.bytes.start, usize::MAX - cut.bytes.end));
-        let line_end = if self.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        let (mut text, mut done) = (String::new(), 0);
-        for cut in cuts {
-            // The parts of a dotted key share a line.
-            let Some(between) = self.text.get(done..cut.bytes.start) else {
-                continue;
-            };
-            text += between;
-            text.extend(cut.comments.iter().flat_map(|comment| [comment, line_end]));
-            done = cut.bytes.end;
+    pub fn choices(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| !block.lines.is_empty())
+    }
+
+    pub fn text_without<'a>(&self, choices: impl Iterator<Item = &'a Block>) -> String {
+        let going: HashSet<&usize> = choices.flat_map(|block| &block.lines).collect();
+        let mut text = String::new();
+        for (number, line) in &self.lines {
+            if going.contains(number) {
+                let end = if line.text.ends_with("\r\n") {
+                    "\r\n"
+                } else {
+                    "\n"
+                };
+                text.extend(line.comments.iter().flat_map(|comment| [comment, end]));
+            } else {
+                text += &line.text;
+            }
         }
-        text += &self.text[done..];
-        match text.strip_suffix(line_end) {
-            Some(unended) if !self.text.ends_with('\n') => unended.to_owned(),
-            _ => text,
-        }
+        text
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use vkpick::core::policy::facts::{FACTS, Form};
+use vkpick::core::policy::Value;
+use vkpick::core::policy::facts::FACTS;
 use vkpick::core::policy::section::Section;
-use vkpick::core::policy::{Fact, Value, ValueKind};
 
 use crate::context::Context;
 
@@ -16,49 +16,36 @@ pub struct SectionIndex {
 }
 
 /// The end of a name, a path or a variable, which is the same for all texts that match each other.
-fn word(text: &str) -> String {
-    let end = text.rsplit(['/', '\\', '=']).next().unwrap_or(text);
-    end.split_whitespace().collect::<String>().to_lowercase()
+fn word(text: &str) -> Option<String> {
+    let end = text.rsplit(['/', '\\', '=']).next()?;
+    Some(end.split_whitespace().collect::<String>().to_lowercase())
 }
 
-/// `None` if a glob or a link may match other words too.
-fn words_in(patterns: &Value) -> Option<Vec<String>> {
-    let texts = patterns.items().iter().map(|item| item.text().ok());
-    let plain = texts.map(|text| text.filter(|text| !text.contains(['*', '?', '/', '\\'])));
-    plain.map(|text| text.map(word)).collect()
-}
-
-/// For each field or variable, the words of which a program must have one.
-fn conditions(section: &Section) -> Vec<Vec<String>> {
-    let mut conditions = Vec::new();
-    for (name, value) in section.written_match.table().into_iter().flatten() {
-        let is_flag = |fact: &Fact| fact.field().name == name && fact.field().form == Form::Flag;
-        if let ValueKind::Table(variables) = &value.kind {
-            conditions.extend(variables.iter().filter_map(|(_, value)| words_in(value)));
-        } else if !FACTS.iter().any(is_flag) {
-            conditions.extend(words_in(value));
-        }
+/// For each field or variable, the words of which a program must have one. A flag, a glob or a link has none.
+fn conditions(value: &Value) -> Vec<Vec<Option<String>>> {
+    if let Ok(fields) = value.table() {
+        return fields
+            .iter()
+            .flat_map(|(_, field)| conditions(field))
+            .collect();
     }
-    conditions
+    let plain_word = |item: &Value| {
+        let text = item.text().ok().filter(|_| item.flag().is_err())?;
+        word(text).filter(|_| !text.contains(['*', '?', '/', '\\']))
+    };
+    let words: Vec<Option<String>> = value.items().iter().map(plain_word).collect();
+    Vec::from_iter((!words.is_empty() && !words.contains(&None)).then_some(words))
 }
 
 impl SectionIndex {
     pub fn new(context: &Context) -> Self {
         let sections = context.sources().sections.clone();
-        let all: Vec<_> = sections.iter().map(conditions).collect();
-        let mut counts: HashMap<&String, usize> = HashMap::new();
-        for word in all.iter().flatten().flatten() {
-            *counts.entry(word).or_default() += 1;
-        }
         let mut places: HashMap<Option<String>, Vec<usize>> = HashMap::new();
-        for (place, conditions) in all.iter().enumerate() {
-            let rarest = conditions
-                .iter()
-                .min_by_key(|words| words.iter().map(|word| counts[word]).sum::<usize>());
-            let words = rarest.map_or(vec![None], |words| {
-                words.iter().cloned().map(Some).collect()
-            });
-            for word in words {
+        for (place, section) in sections.iter().enumerate() {
+            let rarest = conditions(&section.written_match)
+                .into_iter()
+                .min_by_key(|words| places.get(&words[0]).map(Vec::len));
+            for word in rarest.unwrap_or(vec![None]) {
                 places.entry(word).or_default().push(place);
             }
         }
@@ -71,20 +58,13 @@ impl SectionIndex {
         if !Arc::ptr_eq(&self.sections, &program.sources().sections) {
             return program;
         }
-        let texts = FACTS
-            .iter()
-            .filter_map(|fact| program.facts.get(*fact))
-            .flatten();
-        let words = texts.map(|text| Some(word(text))).chain([None]);
+        let texts = FACTS.iter().filter_map(|fact| program.facts.get(*fact));
+        let words = texts.flatten().map(|text| word(text)).chain([None]);
         let places: BTreeSet<&usize> = words
             .filter_map(|word| self.places.get(&word))
             .flatten()
             .collect();
-        program.with_sections(
-            places
-                .into_iter()
-                .map(|place| self.sections[*place].clone())
-                .collect(),
-        )
+        let sections = places.into_iter().map(|at| self.sections[*at].clone());
+        program.with_sections(sections.collect())
     }
 }

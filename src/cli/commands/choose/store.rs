@@ -15,11 +15,11 @@ use vkpick::system::platform::{self, tooling};
 use vkpick::system::settings;
 
 use super::choice::Choice;
-use super::migration::Migration;
-use super::policy_file::PolicyFile;
+use super::migration::{Migration, Staying};
+use super::policy_file::{BOM, PolicyFile};
 use crate::context::Context;
 use crate::diagnostic::Kind;
-use crate::files::{self, cannot};
+use crate::files::{self, UNCHANGED, cannot};
 use crate::output;
 use crate::program_match::ProgramMatch;
 
@@ -36,50 +36,48 @@ pub struct Store {
     _lock: File,
 }
 
-/// To write the file anew would lose anything but choices and comments.
-fn read_own(path: &Path) -> Result<PolicyFile> {
+/// Gives its comments too. To write the file anew would lose anything else.
+fn read_own(path: &Path) -> Result<(Vec<Choice>, String)> {
     let file = PolicyFile::read(Authority::Choice, path)?;
-    for (place, block) in file.blocks.iter().enumerate() {
-        if let Some((key, origin)) = block.others.first() {
-            bail!("{origin}: `use` did not write this `{key}`; move it to policy.toml");
-        }
-        ensure!(
-            place == 0 || (block.origin.is_some() && !block.choice.programs.is_invalid),
-            "{}: `use` did not write its section {place}; move that to policy.toml",
-            path.display()
-        );
+    let rest = file.text_without(file.choices());
+    let mut lines = rest.trim_start_matches(BOM).lines().map(str::trim);
+    if let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) {
+        let path = path.display();
+        bail!("{path} has more than choices, at `{line}`; move that to policy.toml");
     }
-    Ok(file)
+    let choices = file.choices().map(|block| block.choice.clone());
+    let head = if rest.is_empty() {
+        HEAD
+    } else {
+        rest.trim_end()
+    };
+    Ok((choices.collect(), head.to_owned()))
 }
 
 impl Store {
     pub fn open(context: &Context) -> Result<Self> {
-        if let Some(named) = settings::named_policy(&context.environment) {
+        let environment = &context.environment;
+        if let Some(named) = settings::named_policy(environment) {
             bail!(
                 "under {VKPICK_CONFIG}, programs read {} and no saved choice; unset the variable, or edit that file",
                 named.display()
             );
         }
-        let environment = &context.environment;
         let (directory, path) = platform::user_directory(environment)
             .zip(settings::choices_file(environment))
             .context("HOME is not set to an absolute path")?;
         fs::create_dir_all(&directory).with_context(|| cannot("write", &path))?;
         let lock = tooling::lock_directory(&directory).with_context(|| cannot("write", &path))?;
-        let own = read_own(&path).map_err(unchanged)?;
-        let mut migration = Migration::plan(context);
+        let (own, head) = read_own(&path).map_err(|error| anyhow!("{error}; {UNCHANGED}"))?;
+        let (migration, mut choices) = Migration::plan(directory.join(settings::POLICY), context);
         // A command that was killed may have copied them here already.
-        let known: HashSet<_> = own
-            .choices()
-            .map(|(choice, _)| choice.programs.identity())
-            .collect();
-        let mut choices = std::mem::take(&mut migration.moving);
+        let known: HashSet<_> = own.iter().map(|it| it.programs.identity()).collect();
         choices.retain(|choice| !known.contains(&choice.programs.identity()));
-        choices.extend(own.choices().map(|(choice, _)| choice.clone()));
+        choices.extend(own);
         // TOML has the top level first.
         choices.sort_by_key(|choice| !choice.programs.is_every_program());
         Ok(Self {
-            head: own.text_without(|_| true).trim_end().to_owned(),
+            head,
             path,
             choices,
             migration,
@@ -97,8 +95,10 @@ impl Store {
     /// In place of any for the same programs. One of those in policy.toml stays beneath it.
     pub fn save(&mut self, new: Choice) -> Result<()> {
         let is_stronger = |other: &Choice| other.programs.precedence() > new.programs.precedence();
-        for staying in &self.migration.staying {
-            let old = &staying.choice;
+        for Staying {
+            choice: old, why, ..
+        } in &self.migration.staying
+        {
             let would_beat_it =
                 !new.programs.is_every_program() && new.programs.may_overlap(&old.programs);
             let would_mix = if is_stronger(old) {
@@ -106,14 +106,11 @@ impl Store {
             } else {
                 new.takes_from(old)
             };
-            if would_mix && !old.programs.is_invalid {
-                let cause = anyhow!(
-                    "{}, and this choice would mix with that for {}",
-                    staying.why,
-                    old.programs
-                );
-                return Err(unchanged(cause));
-            }
+            ensure!(
+                !would_mix,
+                "{why}, and this choice would mix with that for {}; {UNCHANGED}",
+                old.programs
+            );
         }
         self.choices
             .retain(|choice| !choice.programs.is_the_same_as(&new.programs));
@@ -139,46 +136,30 @@ impl Store {
     }
 
     pub fn commit(self) -> Result<()> {
-        let head = if self.head.is_empty() {
-            HEAD
-        } else {
-            &self.head
-        };
+        let (path, migration) = (&*self.path, &self.migration);
         let body: String = self.choices.iter().map(Choice::to_toml).collect();
-        let text = format!("{head}\n{body}");
-        self.check(&text).map_err(unchanged)?;
-        for leftover in platform::leftovers(&self.path.with_file_name("")) {
+        let text = format!("{}\n{body}", self.head);
+        let (limit, name) = (settings::MAX_POLICY_MIB, path.display());
+        ensure!(
+            text.len() as u64 <= limit << 20,
+            "{name} would be larger than {limit} MiB, and programs would then ignore all of it; {UNCHANGED}"
+        );
+        syntax::parse_file(&text)
+            .map_err(|error| anyhow!("{name}: {}; {UNCHANGED}", error.cause))?;
+        for leftover in platform::leftovers(&path.with_file_name("")) {
             // It does no harm where it must stay.
             let _ = fs::remove_file(leftover);
         }
         // The choices arrive here before they leave the user's file, so a kill loses none.
-        let mut new_texts = vec![(&*self.path, text)];
-        new_texts.extend(self.migration.new_policy());
+        let mut new_texts = vec![(path, text)];
+        new_texts.extend(migration.new_text().map(|text| (&*migration.path, text)));
         files::rewrite(&new_texts)?;
-        if body.is_empty() && head == HEAD && !self.path.is_symlink() {
-            fs::remove_file(&self.path).with_context(|| cannot("remove", &self.path))?;
+        if body.is_empty() && self.head == HEAD && !path.is_symlink() {
+            fs::remove_file(path).with_context(|| cannot("remove", path))?;
         }
-        let mut causes: Vec<&String> = self.migration.staying.iter().map(|it| &it.why).collect();
-        causes.dedup();
-        for cause in causes {
-            output::warn(&Kind::FileKept.problem(cause));
+        for alike in migration.staying.chunk_by(|a, b| a.why == b.why) {
+            output::warn(&Kind::FileKept.problem(&alike[0].why));
         }
         Ok(())
     }
-
-    fn check(&self, text: &str) -> Result<()> {
-        let limit = settings::MAX_POLICY_MIB;
-        ensure!(
-            text.len() as u64 <= limit << 20,
-            "{} would be larger than {limit} MiB, and programs would then ignore all of it",
-            self.path.display()
-        );
-        let source = settings::source_of(Authority::Choice, &self.path);
-        syntax::parse_file(text).map_err(|error| anyhow!("{}", error.within(&source)))?;
-        Ok(())
-    }
-}
-
-fn unchanged(error: anyhow::Error) -> anyhow::Error {
-    anyhow!("{error:#}; nothing was changed")
 }

@@ -1,67 +1,49 @@
 //! The command line that takes back a `use`.
 
+use std::cell::LazyCell;
+
 use vkpick::core::device::DeviceInfo;
 
-use super::choice::{Choice, Flags};
+use super::choice::{Choice, is_pinned_unasked};
 use crate::context::Context;
 use crate::gpu_selectors::GpuSelectors;
 use crate::program_match::as_a_word;
 
-/// The flags that give its programs what it gives them, though it may be too old to state every key.
-fn flags_of(choice: &Choice, context: &Context) -> Flags {
-    let policy = std::cell::LazyCell::new(|| context.for_programs(&choice.programs).policy());
-    let mut flags = choice.flags();
-    if choice.insist.is_none() {
-        flags.no_insist = !policy.insist;
-    }
-    if choice.pin.is_none() && choice.is_pinned_unasked() && !policy.pin {
-        flags.pin = Some(false);
-    }
-    if choice.limit.is_none() && !choice.programs.is_every_program() {
-        flags.only = policy.limit == choice.gpus().len();
-    }
-    flags
-}
-
-fn command_to_save(choice: &Choice, flags: Flags, devices: &[DeviceInfo]) -> String {
-    let gpus = GpuSelectors::saved(choice.gpus(), devices);
-    let mut command = format!(
-        "vkpick use {}{}",
-        as_a_word(&gpus.to_text()),
-        choice.programs.to_flags()
-    );
-    for (is_given, flag) in [
-        (flags.only, " --only"),
-        (flags.pin == Some(true), " --pin"),
-        (flags.pin == Some(false), " --no-pin"),
-        (flags.no_insist, " --no-insist"),
-        (flags.skip_drivers, " --skip-drivers"),
-    ] {
-        if is_given {
-            command += flag;
-        }
-    }
-    command
+/// Those that give its programs what it gives them. If it is too old to state a key, their policy tells.
+fn flags_of(choice: &Choice, context: &Context) -> String {
+    let (programs, count) = (&choice.programs, choice.prefer.len());
+    let policy = LazyCell::new(|| context.for_programs(programs).policy());
+    let takes_a_limit = choice.limit.is_none() && !programs.is_every_program();
+    let is_only = choice.is_only() || (takes_a_limit && policy.limit == count);
+    let insists = choice.insist.unwrap_or_else(|| policy.insist);
+    let is_usually_pinned = is_pinned_unasked(programs);
+    let pin = choice.pin.or_else(|| is_usually_pinned.then(|| policy.pin));
+    let flags = [
+        (is_only, " --only"),
+        (pin == Some(true) && !is_usually_pinned, " --pin"),
+        (pin == Some(false), " --no-pin"),
+        (!insists && (!is_only || count == 1), " --no-insist"),
+        (choice.skip_drivers == Some(true), " --skip-drivers"),
+    ];
+    let given = flags.into_iter().filter(|(is_given, _)| *is_given);
+    given.map(|(_, flag)| flag).collect()
 }
 
 /// `saved` is the list before `new` goes into it.
-pub fn command(
-    new: &Choice,
-    saved: &[Choice],
-    devices: &[DeviceInfo],
-    context: &Context,
-) -> String {
+pub fn command(new: &Choice, saved: &[Choice], context: &Context, gpus: &[DeviceInfo]) -> String {
     let reset = format!("vkpick use --reset{}", new.programs.to_flags());
-    let is_replaced =
-        |old: &Choice| old.programs.is_the_same_as(&new.programs) && !old.gpus().is_empty();
-    let Some(place) = saved.iter().rposition(is_replaced) else {
+    let saved: Vec<&Choice> = saved.iter().filter(|it| !it.prefer.is_empty()).collect();
+    let Some(place) = saved
+        .iter()
+        .rposition(|old| old.programs.is_the_same_as(&new.programs))
+    else {
         return reset;
     };
-    let (old, mut commands) = (&saved[place], Vec::new());
+    let (old, mut commands) = (saved[place], Vec::new());
     // Otherwise the same GPU would keep the new flags.
-    let has_same_gpus =
-        GpuSelectors::saved(new.gpus(), devices).is_the_same_as(old.gpus(), devices);
-    if has_same_gpus && new.flags() != flags_of(old, context) {
+    if GpuSelectors::saved(&new.prefer, gpus).is_the_same_as(&old.prefer, gpus)
+        && flags_of(new, context) != flags_of(old, context)
+    {
         commands.push(reset);
     }
     // Among equals the last to be saved wins, so those that beat it are saved again after it.
@@ -70,13 +52,14 @@ pub fn command(
         let beats = |earlier: &&Choice| {
             later.programs.may_overlap(&earlier.programs) && later.settings() != earlier.settings()
         };
-        let is_equal = later.programs.precedence() == old.programs.precedence();
-        if is_equal && !later.gpus().is_empty() && again.iter().any(beats) {
+        if later.programs.precedence() == old.programs.precedence() && again.iter().any(beats) {
             again.push(later);
         }
     }
     for choice in again {
-        commands.push(command_to_save(choice, flags_of(choice, context), devices));
+        let gpu = as_a_word(&GpuSelectors::saved(&choice.prefer, gpus).to_text());
+        let (programs, flags) = (choice.programs.to_flags(), flags_of(choice, context));
+        commands.push(format!("vkpick use {gpu}{programs}{flags}"));
     }
     commands.join(" && ")
 }

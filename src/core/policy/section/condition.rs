@@ -55,7 +55,7 @@ impl Test {
             Form::Variables => {
                 let mut variables = Vec::new();
                 for (name, value) in value.table()? {
-                    variables.push((name.clone(), globs(value)?));
+                    variables.push((normal_key(name), globs(value)?));
                 }
                 Ok(Self::Variables(variables))
             }

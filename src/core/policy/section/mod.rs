@@ -8,7 +8,7 @@ use super::built_in::KINDS;
 use super::keys::{Key, Setting};
 use super::syntax::error::{Cause, ValueError};
 use super::syntax::origin::{Authority, Origin, Source};
-use super::syntax::value::{Value, ValueKind};
+use super::syntax::value::{Table, Value, ValueKind};
 use super::variables::Lookups;
 pub use condition::{Condition, Matches};
 
@@ -42,6 +42,20 @@ impl Section {
                 });
             }
         }
+        sections
+    }
+
+    /// Takes the sections out of a file's table, in the order written.
+    pub fn take_all(table: &mut Table) -> Vec<Value> {
+        let mut sections = Vec::new();
+        for (_, value) in table.extract_if(.., |(name, _)| name == "app") {
+            match value.kind {
+                ValueKind::List(items) => sections.extend(items),
+                _ => sections.push(value),
+            }
+        }
+        // `[[app]]` and `[[App]]` are two arrays to TOML, but one to us.
+        sections.sort_by_cached_key(|section| section.line);
         sections
     }
 

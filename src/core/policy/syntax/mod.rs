@@ -9,4 +9,4 @@ pub mod statement;
 pub mod value;
 pub mod words;
 
-pub use parse::{Lines, MAX_ITEMS, Measured, parse_file, parse_variable};
+pub use parse::{MAX_ITEMS, Measured, parse_file, parse_variable};

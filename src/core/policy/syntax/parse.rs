@@ -21,15 +21,14 @@ const LOOK_ALIKES: [(&[char], &str); 2] = [
     (&['“', '”', '‘', '’'], "curly quotes"),
 ];
 
-/// Where a text's lines end, which tells the line of each value.
-pub struct Lines(Vec<usize>);
+struct Lines(Vec<usize>);
 
 impl Lines {
-    pub fn of(text: &str) -> Self {
+    fn of(text: &str) -> Self {
         Self(text.match_indices('\n').map(|(offset, _)| offset).collect())
     }
 
-    pub fn at(&self, offset: usize) -> usize {
+    fn at(&self, offset: usize) -> usize {
         self.0.partition_point(|newline| *newline < offset) + 1
     }
 
@@ -81,16 +80,26 @@ impl Lines {
         Ok(items)
     }
 
-    fn table(&self, table: &DeTable<'_>) -> Table {
-        let mut entries: Table = table
-            .iter()
-            .map(|(key, value)| (normal_key(key.get_ref()), self.value(value)))
-            .collect();
+    /// The keys of a table of variables keep their spelling.
+    fn table(&self, table: &DeTable<'_>, has_variables: bool) -> Table {
+        let mut entries = Table::new();
+        for (key, value) in table {
+            let normal = normal_key(key.get_ref());
+            let value = self.value(value, normal == "env");
+            entries.push((
+                if has_variables {
+                    key.to_string()
+                } else {
+                    normal
+                },
+                value,
+            ));
+        }
         entries.sort_by_cached_key(|(_, value)| value.line);
         entries
     }
 
-    pub fn value(&self, value: &Spanned<DeValue<'_>>) -> Value {
+    fn value(&self, value: &Spanned<DeValue<'_>>, has_variables: bool) -> Value {
         let kind = match value.get_ref() {
             DeValue::Boolean(flag) => ValueKind::Bool(*flag),
             DeValue::Integer(number) => ValueKind::Number(number.to_string()),
@@ -98,9 +107,9 @@ impl Lines {
             DeValue::String(text) => ValueKind::Text(text.trim().to_owned()),
             DeValue::Datetime(time) => ValueKind::Text(time.to_string()),
             DeValue::Array(items) => {
-                ValueKind::List(items.iter().map(|item| self.value(item)).collect())
+                ValueKind::List(items.iter().map(|item| self.value(item, false)).collect())
             }
-            DeValue::Table(table) => ValueKind::Table(self.table(table)),
+            DeValue::Table(table) => ValueKind::Table(self.table(table, has_variables)),
         };
         Value {
             line: self.at(value.span().start),
@@ -130,7 +139,7 @@ impl<'a> Measured<'a> {
     pub fn parse(&self) -> Result<Table, ValueError> {
         let document =
             DeTable::parse(self.text).map_err(|error| self.lines.not_toml(self.text, &error))?;
-        Ok(self.lines.table(document.get_ref()))
+        Ok(self.lines.table(document.get_ref(), false))
     }
 }
 
@@ -144,9 +153,8 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, ValueError> {
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);
         lines.refuse_excess(text)?;
-        return Ok(
-            lines.value(&DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?)
-        );
+        let value = DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?;
+        return Ok(lines.value(&value, false));
     }
     if !is_list {
         return Ok(Value::from_text(text, 0));

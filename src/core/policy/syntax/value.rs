@@ -5,7 +5,7 @@ use std::fmt;
 use super::error::{Cause, ValueError, Vocabulary};
 use crate::core::text::{joined, look_up, quoted, shortened};
 
-/// Keys are in lower case, with `_` for `-`, in the order written.
+/// In the order written. Keys are in lower case, with `_` for `-`, unless they name variables.
 pub type Table = Vec<(String, Value)>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
