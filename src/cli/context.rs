@@ -18,7 +18,7 @@ use vkpick::core::policy::section::Section;
 use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
 use vkpick::core::registry::Api;
 use vkpick::system::platform::{self, Environment, Running};
-use vkpick::system::settings;
+use vkpick::system::settings::{self, SourceOf};
 
 use crate::loader::Layers;
 use crate::probe::{Enumeration, Prober};
@@ -58,8 +58,7 @@ pub struct Context {
     pub sandbox: Sandbox,
     pub bitness: u32,
     pub prober: Rc<Prober>,
-    /// Whether only the rules that someone wrote by hand are named, and with `~` for the home.
-    is_brief: bool,
+    source_of: SourceOf,
     /// The policy files, without any variables.
     files: Rc<OnceCell<Sources>>,
     sources: OnceCell<Sources>,
@@ -76,7 +75,7 @@ impl Context {
             sandbox: Sandbox::None,
             bitness: usize::BITS,
             prober: Rc::new(Prober::new(api)),
-            is_brief: false,
+            source_of: settings::source_of,
             files: Rc::default(),
             sources: OnceCell::new(),
             layers: Rc::default(),
@@ -84,11 +83,12 @@ impl Context {
         }
     }
 
-    pub fn brief_if(self, is_brief: bool) -> Self {
-        Self {
-            is_brief,
-            ..self.reading_anew()
+    /// A brief one names only the rules that someone wrote by hand.
+    pub fn brief_if(mut self, is_brief: bool) -> Self {
+        if is_brief {
+            self.source_of = settings::brief_source_of;
         }
+        self.reading_anew()
     }
 
     pub fn with_facts(&self, facts: Facts) -> Self {
@@ -199,12 +199,8 @@ impl Context {
         self.sources.get_or_init(|| {
             let files = self.files.get_or_init(|| {
                 let paths = settings::policy_files(&self.environment);
-                let source_of = if self.is_brief {
-                    settings::brief_source_of
-                } else {
-                    settings::source_of
-                };
-                settings::load_from(&self.environment, &paths, Variables::default(), source_of)
+                let none = Variables::default();
+                settings::load_from(&self.environment, &paths, none, self.source_of)
             });
             // Windows' settings may have an entry for the program.
             let entry = platform::graphics_setting(|| self.executables().to_vec())

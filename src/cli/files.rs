@@ -1,14 +1,13 @@
 //! Writes files so that no reader sees half of one, and a failure leaves nothing behind.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use tempfile::TempPath;
-use vkpick::system::platform::{leftovers, temporary_prefix, tooling};
+use tempfile::{Builder, TempPath};
+use vkpick::system::platform::{TEMPORARY_PREFIX, tooling};
 
 pub const UNCHANGED: &str = "nothing was changed";
 
@@ -46,39 +45,23 @@ pub fn cannot(verb: &str, path: &Path) -> String {
     format!("cannot {verb} {}", path.display())
 }
 
-/// Writes a temporary file in the directory of `path`, from where a rename can put it in place.
-fn written_beside(
-    path: &Path,
-    content: &[u8],
-    rights: Option<Permissions>,
-) -> io::Result<TempPath> {
-    let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    // Keep only the error's kind: its text may name a temporary file that the user never asked for.
-    let mut file = tempfile::Builder::new()
-        .prefix(&temporary_prefix(content))
-        .make_in(directory, |path| File::create_new(path))
-        .map_err(|error| error.kind())?;
+/// Makes a temporary file in the directory of `path`, from where a rename can put it in place.
+fn beside<T>(path: &Path, make: impl Fn(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
+    let made = Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .make_in(path.with_file_name(""), make);
+    // Keep only the error's kind: its text may name a file that the user never asked for.
+    Ok(made.map_err(|error| error.kind())?.into_parts())
+}
+
+fn written_beside(path: &Path, bytes: &[u8], rights: Option<Permissions>) -> io::Result<TempPath> {
+    let (mut file, temporary) = beside(path, |new| File::create_new(new))?;
     if let Some(rights) = rights {
-        file.as_file().set_permissions(rights)?;
+        file.set_permissions(rights)?;
     }
-    file.as_file_mut().write_all(content)?;
-    file.as_file().sync_all()?;
-    Ok(file.into_temp_path())
-}
-
-/// The same for a symbolic link.
-fn linked_beside(path: &Path, target: &Path) -> io::Result<TempPath> {
-    let directory = path.parent().ok_or(io::ErrorKind::InvalidFilename)?;
-    let link = tempfile::Builder::new()
-        .prefix(&temporary_prefix(target.as_os_str().as_encoded_bytes()))
-        .make_in(directory, |link| tooling::symlink(target, link));
-    Ok(link.map_err(|error| error.kind())?.into_temp_path())
-}
-
-/// The temporary files in the directories of these.
-pub fn leftovers_beside(files: &[PathBuf]) -> Vec<PathBuf> {
-    let directories: BTreeSet<&Path> = files.iter().filter_map(|file| file.parent()).collect();
-    directories.into_iter().flat_map(leftovers).collect()
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    Ok(temporary)
 }
 
 fn put_in_place(file: TempPath, path: &Path) -> io::Result<()> {
@@ -143,7 +126,7 @@ impl Batch {
         }
         self.make_directory(path.parent().ok_or(io::ErrorKind::InvalidFilename)?)?;
         let temporary = if let Some(target) = &file.link_target {
-            linked_beside(path, target)?
+            beside(path, |link| tooling::symlink(target, link))?.1
         } else {
             let written = written_beside(path, &file.content, None)?;
             tooling::let_everyone_read(&written)?;

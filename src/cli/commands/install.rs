@@ -12,7 +12,7 @@ use crate::args::InstallArgs;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::files::{self, Batch, NewFile, cannot};
-use crate::install::installed_files::{self, InstalledFiles};
+use crate::install::installed_files::InstalledFiles;
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
@@ -142,7 +142,7 @@ fn stage_files(
     files: &[NewFile<'_>],
 ) -> Result<()> {
     if let Some(path) = location.receipt_path() {
-        if is_taken(&path) && Receipt::read(&path).is_none() {
+        if is_taken(&path) && location.receipt().is_none() {
             bail!(
                 "{} is damaged, or is no receipt of vkpick's; remove it first",
                 path.display()
@@ -180,10 +180,6 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     let _lock = lock_root(location, &mut batch)?;
     let old = InstalledFiles::at(location);
     let files = claim(files, &old)?;
-    // First, since they may be what fills the disk.
-    for path in installed_files::leftovers_at(location) {
-        tooling::remove_file(&path).with_context(|| cannot("remove", &path))?;
-    }
     stage_files(&mut batch, location, old.receipt, &files)?;
     batch.commit()?;
     for path in &old.ours {

@@ -10,9 +10,8 @@ use crate::args::ScopeArgs;
 use crate::diagnostic::Kind;
 use crate::install::cache;
 use crate::install::flatpak::Flatpak;
-use crate::install::installed_files::{self, InstalledFiles};
+use crate::install::installed_files::InstalledFiles;
 use crate::install::location::{Location, NOT_OURS, left, with_advice};
-use crate::install::receipt::Receipt;
 use crate::output::{self, Page};
 
 #[derive(Default)]
@@ -28,9 +27,7 @@ impl Removal {
     fn remove_install(&mut self, location: &Location, is_named: bool) -> Result<()> {
         let _lock = tooling::lock_directory(&location.on_disk(&location.root));
         let installed = InstalledFiles::at(location);
-        let receipt = location
-            .receipt_path()
-            .filter(|path| Receipt::read(path).is_some());
+        let receipt = location.receipt().and(location.receipt_path());
         let is_there = receipt.is_some() || !installed.ours.is_empty();
         self.has_found_an_install |= is_there || !installed.theirs.is_empty();
 
@@ -39,7 +36,6 @@ impl Removal {
         if receipt.is_none() {
             files.reverse();
         }
-        files.extend(installed_files::leftovers_at(location));
         for file in &files {
             self.remove_file(location, file)?;
         }

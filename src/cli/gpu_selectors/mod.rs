@@ -140,18 +140,14 @@ impl GpuSelectors {
 
     /// Those of a saved choice, without any that has an error. A word that `read` would refuse is given as a name.
     pub fn saved(values: &[Value], devices: &[DeviceInfo]) -> Self {
-        let mut selectors: Vec<GpuSelector> = values
-            .iter()
-            .cloned()
-            .flat_map(GpuSelector::parse)
-            .collect();
-        for gpu in &mut selectors {
-            if near_miss::instead_of_mode(gpu, devices).is_some()
-                || near_miss::suggestion(gpu, devices).is_some()
-            {
-                gpu.value =
-                    Value::from_text(&format!("name={}", gpu.value.text().unwrap_or_default()), 0);
+        let mut selectors = Vec::new();
+        for mut gpu in values.iter().cloned().flat_map(GpuSelector::parse) {
+            let is_refused = near_miss::instead_of_mode(&gpu, devices).is_some()
+                || near_miss::suggestion(&gpu, devices).is_some();
+            if is_refused && let Ok(word) = gpu.value.text() {
+                gpu.value = Value::from_text(&format!("name={word}"), 0);
             }
+            selectors.push(gpu);
         }
         Self(selectors)
     }

@@ -9,7 +9,7 @@ use vkpick::system::platform::{self, tooling};
 
 use super::payload::{self, Activation, Library};
 use crate::diagnostic::Kind;
-use crate::files::{self, Batch, cannot};
+use crate::files::{Batch, cannot};
 use crate::output;
 
 /// Two directories that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
@@ -96,7 +96,6 @@ fn unpacked_files(directory: &Path) -> Vec<PathBuf> {
         files.extend(manifests.into_iter().map(|(path, _)| path));
     }
     files.extend(payload::all_library_paths(directory));
-    files.extend(files::leftovers_beside(&files));
     files
 }
 
@@ -117,7 +116,7 @@ fn removable_files(cache: &Path) -> Vec<PathBuf> {
     let Ok(entries) = cache.read_dir() else {
         return Vec::new();
     };
-    let mut files = platform::leftovers(cache);
+    let mut files = Vec::new();
     for entry in entries.flatten() {
         let path = entry.path();
         let name = entry.file_name().into_encoded_bytes();

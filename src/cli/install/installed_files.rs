@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use vkpick::LAYER_NAME;
-use vkpick::system::platform::{self, tooling};
+use vkpick::system::platform::tooling;
 
 use super::location::{Location, is_taken};
-use super::payload::{all_library_paths, all_manifest_paths, files_behind};
+use super::payload::{all_library_paths, files_behind};
 use super::receipt::Receipt;
-use super::relocation::{Relocation, read_receipt};
-use crate::files;
+use super::relocation::Relocation;
 use crate::loader::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
@@ -39,7 +38,11 @@ pub struct InstalledFiles {
 
 impl InstalledFiles {
     pub fn at(location: &Location) -> Self {
-        let (receipt, relocation) = read_receipt(location, location.receipt_path().as_deref());
+        let mut receipt = location.receipt().unwrap_or_default();
+        let relocation = Relocation::of(location, &receipt);
+        if let Some(relocation) = &relocation {
+            receipt = receipt.moved(|path| relocation.follow(path));
+        }
         let mut installed = Self {
             receipt,
             ..Self::default()
@@ -142,30 +145,4 @@ fn names_packaged_library(manifest: &Manifest) -> bool {
     manifest
         .library()
         .is_none_or(|library| !library.is_absolute() || tooling::belongs_to_packages(&library))
-}
-
-/// Every file that an install may have begun to write. Only a receipt knows of a `--libdir`, and a
-/// killed install's receipt may itself be a leftover.
-fn destinations(location: &Location) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
-    for root in location.priority_root.iter().chain([&location.root]) {
-        for (manifest, _) in all_manifest_paths(root) {
-            paths.push(location.on_disk(&manifest));
-        }
-    }
-    let libdir = location.on_disk(&location.libdir);
-    paths.extend(all_library_paths(&libdir));
-
-    let mut receipts = platform::leftovers(&libdir);
-    receipts.extend(location.receipt_path());
-    for path in &receipts {
-        let (receipt, _) = read_receipt(location, Some(path));
-        paths.extend(receipt.paths().map(Path::to_owned));
-    }
-    paths
-}
-
-/// The caller holds the location's lock, so no live install is writing them.
-pub fn leftovers_at(location: &Location) -> Vec<PathBuf> {
-    files::leftovers_beside(&destinations(location))
 }

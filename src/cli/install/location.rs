@@ -5,10 +5,11 @@ use std::io::{self, ErrorKind};
 use std::path::{self, Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{self, tooling};
 
 use super::flatpak::Flatpak;
 use super::payload::{all_library_paths, all_manifest_paths};
+use super::receipt::Receipt;
 use crate::args::ScopeArgs;
 use crate::files::cannot;
 use crate::loader::manifests::Manifest;
@@ -98,6 +99,12 @@ impl Location {
             return None;
         }
         Some(self.libdir.join("receipt.json"))
+    }
+
+    /// `None` if it is missing or damaged.
+    pub fn receipt(&self) -> Option<Receipt> {
+        let bytes = platform::read_small_file(&self.receipt_path()?, 1).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 
     /// The manifests with our file names under one root, whoever wrote them.

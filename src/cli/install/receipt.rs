@@ -21,11 +21,6 @@ pub struct Receipt {
 }
 
 impl Receipt {
-    pub fn read(path: &Path) -> Option<Self> {
-        let bytes = vkpick::system::platform::read_small_file(path, 1).ok()?;
-        serde_json::from_slice(&bytes).ok()
-    }
-
     pub fn with(mut self, written: &[NewFile<'_>]) -> Self {
         let entries = written.iter().map(|file| ReceiptEntry {
             path: file.path.clone(),

@@ -49,19 +49,9 @@ fn recorded_root(location: &Location, receipt: &Receipt) -> Option<PathBuf> {
     is_taken(&own).then(|| root.to_owned())
 }
 
-/// A receipt that speaks of this location alone. A missing or damaged one vouches for nothing.
-pub fn read_receipt(location: &Location, path: Option<&Path>) -> (Receipt, Option<Relocation>) {
-    let mut receipt = path.and_then(Receipt::read).unwrap_or_default();
-    let relocation = Relocation::of(location, &receipt);
-    if let Some(relocation) = &relocation {
-        receipt = receipt.moved(|path| relocation.follow(path));
-    }
-    (receipt, relocation)
-}
-
 impl Relocation {
     /// `None` if the install is where it was made.
-    fn of(location: &Location, receipt: &Receipt) -> Option<Self> {
+    pub fn of(location: &Location, receipt: &Receipt) -> Option<Self> {
         if location.is_system || location.destdir.is_some() {
             return None;
         }

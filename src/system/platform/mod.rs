@@ -5,7 +5,6 @@ mod environment;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 mod running;
-mod temporary;
 
 use std::io::{self, Read};
 use std::path::Path;
@@ -26,7 +25,6 @@ pub use os::{
     cache_directory, is_absent, is_fit_for_site, manifest_places, site_directory, stamp,
     user_directory,
 };
-pub use temporary::{leftovers, temporary_prefix};
 // Writes that cannot harm the program.
 pub use os::{append_to_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
@@ -39,6 +37,9 @@ pub use os::SharedMemory;
 pub use running::{RecordFile, Running};
 // Its environment.
 pub use environment::{Environment, OWN, Readings, record_readings, variable};
+
+/// Starts the name of a file that is about to be renamed into place. No reader heeds such a name.
+pub const TEMPORARY_PREFIX: &str = ".vkpick";
 
 /// A GPU as the bus shows it, with or without a Vulkan driver.
 pub struct PciGpu {

@@ -90,7 +90,7 @@ pub fn policy_files(environment: &Environment) -> Vec<(Authority, PathBuf)> {
 }
 
 /// How messages are to name a file.
-type SourceOf = fn(Authority, &Path) -> Source;
+pub type SourceOf = fn(Authority, &Path) -> Source;
 
 pub fn source_of(authority: Authority, path: &Path) -> Source {
     Source::File(authority, path.to_string_lossy().into())

@@ -2,34 +2,33 @@
 
 use crate::world::*;
 
-fn temporary_files(world: &World) -> Vec<String> {
-    let mut files = world.files("home");
-    files.retain(|file| file.contains(".vkpick"));
-    files
-}
-
 #[test]
-fn a_later_command_removes_the_temporary_files_of_a_killed_one() {
+fn what_a_killed_command_leaves_troubles_no_program_and_no_later_command() {
     if !has("/usr/bin/strace") {
         return;
     }
-    let cases: [(&[&str], &[&str]); 6] = [
-        (&["install"], &["install"]),
-        (&["install", "--opt-in"], &["uninstall"]),
-        (&["install", "--libdir", "elsewhere"], &["uninstall"]),
-        (&["install", "--libdir", "elsewhere"], &["install"]),
-        (&["run", "--", "true"], &["uninstall"]),
-        (&["use", "intel"], &["use", "nvidia"]),
-    ];
-    for (killed, later) in cases {
-        let world = World::bare(Stack::System);
-        world.gpus(DESKTOP);
-        assert!(world.kills_at("/^rename", 1, killed), "{killed:?}");
-        assert!(!temporary_files(&world).is_empty(), "{killed:?}");
-        world.write("home/elsewhere/.vkpick-notes", "mine");
-        world.vkpick(later).ok();
-        let left = temporary_files(&world);
-        assert_eq!(left, ["elsewhere/.vkpick-notes"], "{killed:?}");
+    for killed in [
+        &["install"][..],
+        &["install", "--libdir", "elsewhere"],
+        &["run", "--", "true"],
+    ] {
+        for time in 1..=3 {
+            let world = World::bare(Stack::System);
+            assert!(world.gpus(DESKTOP).kills_at("/^rename", time, killed));
+            let outcome = world.job(&[], json!({ "api": 3 }));
+            assert_eq!(
+                (outcome.devices().len(), &*outcome.stderr),
+                (DESKTOP.len(), "")
+            );
+            world.vkpick(&["install"]).ok();
+            assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
+            world.vkpick(&["uninstall"]).ok();
+            let left = world.files("home");
+            assert!(
+                left.iter().all(|file| file.contains("/.vkpick")),
+                "{left:?}"
+            );
+        }
     }
 }
 
@@ -78,7 +77,7 @@ fn no_file_is_removed_for_its_name() {
         ".local/share/vkpick",
         ".local/share/vulkan/implicit_layer.d",
     ] {
-        for name in [".vkpickbackup", ".vkpick-0123456789abcdef-backup"] {
+        for name in [".vkpickbackup", ".vkpickA1b2C3"] {
             theirs.push(format!("{directory}/{name}"));
         }
     }

@@ -17,6 +17,8 @@ use crate::context::Context;
 pub struct Migration {
     pub path: PathBuf,
     policy: PolicyFile,
+    /// Both have the weakest first.
+    pub moving: Vec<Choice>,
     pub staying: Vec<Staying>,
 }
 
@@ -60,17 +62,14 @@ fn set_apart(choices: &mut [Choice]) {
 }
 
 impl Migration {
-    /// Also gives the choices that move, weakest first. A file that cannot be read has no effect, and is left alone.
-    pub fn plan(path: PathBuf, context: &Context) -> (Self, Vec<Choice>) {
+    /// A file that cannot be read has no effect, and is left alone.
+    pub fn plan(path: PathBuf, context: &Context) -> Self {
         let policy = PolicyFile::read(Authority::User, &path).unwrap_or_default();
         let mut drop_ins = Vec::new();
         for (authority, other) in settings::policy_files(&context.environment) {
             if authority == Authority::User && other != path {
-                drop_ins.extend(
-                    PolicyFile::read(authority, &other)
-                        .unwrap_or_default()
-                        .blocks,
-                );
+                let file = PolicyFile::read(authority, &other).unwrap_or_default();
+                drop_ins.extend(file.blocks);
             }
         }
         let mut cause = effect::outdated_layer(context).map(|cause| cause.to_string());
@@ -98,14 +97,12 @@ impl Migration {
         moving.reverse();
         staying.reverse();
         set_apart(&mut moving);
-        (
-            Self {
-                path,
-                policy,
-                staying,
-            },
+        Self {
+            path,
+            policy,
             moving,
-        )
+            staying,
+        }
     }
 
     /// The user's file with only the choices that stay; `None` if it has no others.

@@ -62,12 +62,10 @@ fn split_mark(comment: &str) -> Option<(&str, &str)> {
 /// By their numbers. The text is valid TOML.
 fn split_lines(text: &str) -> BTreeMap<usize, Line> {
     let mut lines: BTreeMap<usize, Line> = BTreeMap::new();
-    // Line 0 is the BOM, which the lexer passes over.
-    lines
-        .entry(0)
-        .or_default()
-        .text
-        .extend(text.starts_with(BOM).then_some(BOM));
+    // The lexer passes over a BOM, so that is kept as line 0.
+    if text.starts_with(BOM) {
+        lines.entry(0).or_default().text.push(BOM);
+    }
     let (mut number, mut depth) = (1, 0);
     for token in toml_parser::Source::new(text).lex() {
         let line = lines.entry(number).or_default();
@@ -166,15 +164,13 @@ impl PolicyFile {
         let going: HashSet<&usize> = choices.flat_map(|block| &block.lines).collect();
         let mut text = String::new();
         for (number, line) in &self.lines {
-            if going.contains(number) {
-                let end = if line.text.ends_with("\r\n") {
-                    "\r\n"
-                } else {
-                    "\n"
-                };
-                text.extend(line.comments.iter().flat_map(|comment| [comment, end]));
-            } else {
+            if !going.contains(number) {
                 text += &line.text;
+                continue;
+            }
+            let end = &line.text[line.text.trim_end_matches(['\r', '\n']).len()..];
+            for comment in &line.comments {
+                text.extend([comment.as_str(), if end.is_empty() { "\n" } else { end }]);
             }
         }
         text

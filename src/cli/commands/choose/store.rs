@@ -69,7 +69,8 @@ impl Store {
         fs::create_dir_all(&directory).with_context(|| cannot("write", &path))?;
         let lock = tooling::lock_directory(&directory).with_context(|| cannot("write", &path))?;
         let (own, head) = read_own(&path).map_err(|error| anyhow!("{error}; {UNCHANGED}"))?;
-        let (migration, mut choices) = Migration::plan(directory.join(settings::POLICY), context);
+        let migration = Migration::plan(directory.join(settings::POLICY), context);
+        let mut choices = migration.moving.clone();
         // A command that was killed may have copied them here already.
         let known: HashSet<_> = own.iter().map(|it| it.programs.identity()).collect();
         choices.retain(|choice| !known.contains(&choice.programs.identity()));
@@ -146,10 +147,6 @@ impl Store {
         );
         syntax::parse_file(&text)
             .map_err(|error| anyhow!("{name}: {}; {UNCHANGED}", error.cause))?;
-        for leftover in platform::leftovers(&path.with_file_name("")) {
-            // It does no harm where it must stay.
-            let _ = fs::remove_file(leftover);
-        }
         // The choices arrive here before they leave the user's file, so a kill loses none.
         let mut new_texts = vec![(path, text)];
         new_texts.extend(migration.new_text().map(|text| (&*migration.path, text)));

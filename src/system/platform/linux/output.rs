@@ -11,7 +11,7 @@ use std::ptr::null_mut;
 
 use rustix::fs::{FileType, fstat};
 
-use crate::system::platform::temporary_prefix;
+use crate::system::platform::TEMPORARY_PREFIX;
 
 /// How long a full pipe may hold up the program before the text is dropped.
 const PATIENCE_MS: c_int = 50;
@@ -36,11 +36,7 @@ pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
 
 /// By rename, so that no reader sees half of it.
 pub fn replace_small_file(path: &Path, content: &[u8]) -> io::Result<()> {
-    let staged = path.with_file_name(format!(
-        "{}{}",
-        temporary_prefix(content),
-        std::process::id()
-    ));
+    let staged = path.with_file_name(format!("{TEMPORARY_PREFIX}{:06x}", std::process::id()));
     let file = File::create_new(&staged)?;
     let written = write_quietly(file.as_fd(), content).and_then(|()| fs::rename(&staged, path));
     if written.is_err() {

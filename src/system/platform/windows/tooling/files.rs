@@ -9,12 +9,13 @@ use std::time::Duration;
 use windows_sys::Win32::Storage::FileSystem::FILE_FLAG_DELETE_ON_CLOSE;
 
 use crate::core::text::fingerprint;
-use crate::system::platform::{leftovers, temporary_prefix};
 pub use std::os::windows::fs::symlink_file as symlink;
 
 /// Said when a system install is refused.
 pub const NEEDS_RIGHTS: &str = "--system needs an administrator's terminal";
 pub const READ_ONLY: &str = "it is read-only";
+/// Starts the name of a library that was in use when it had to go. The checksum of its content follows.
+const SET_ASIDE: &str = ".vkpick-old-";
 const LOCK_ATTEMPTS: usize = 600;
 
 pub fn temporary_directory() -> PathBuf {
@@ -68,18 +69,30 @@ pub fn lock_directory(directory: &Path) -> io::Result<File> {
     open()
 }
 
+/// Deletes the libraries that were set aside here and are no longer in use. Their checksums show that they are ours.
+fn sweep(directory: &Path) {
+    for entry in directory.read_dir().into_iter().flatten().flatten() {
+        if let Some(rest) = entry.file_name().to_string_lossy().strip_prefix(SET_ASIDE)
+            && fs::read(entry.path()).is_ok_and(|content| rest.starts_with(&fingerprint(&content)))
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Takes a library's name away, even while programs have it loaded. Such a file cannot be deleted, but
 /// it can be moved within its volume, and a later call deletes it.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     let directories = [std::env::temp_dir(), path.with_file_name("")];
-    for set_aside in leftovers(&directories[0]) {
-        let _ = fs::remove_file(set_aside);
+    for directory in &directories {
+        sweep(directory);
     }
     let Err(error) = fs::remove_file(path) else {
         return Ok(());
     };
     let unique = format!("{path:?} {:?}", std::time::SystemTime::now());
-    let name = temporary_prefix(&fs::read(path)?) + &fingerprint(unique.as_bytes());
+    let [checksum, unique] = [&fs::read(path)?, unique.as_bytes()].map(fingerprint);
+    let name = format!("{SET_ASIDE}{checksum}-{unique}");
     for directory in &directories {
         let is_on_same_volume = directory.components().next() == path.components().next();
         if is_on_same_volume && fs::rename(path, directory.join(&name)).is_ok() {
