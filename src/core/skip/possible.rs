@@ -14,7 +14,7 @@ use super::no_skip::{Budget, NoSkip};
 use crate::core::device::DeviceInfo;
 use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::external::asks_for_zink;
-use crate::core::policy::facts::Moment;
+use crate::core::policy::facts::{Focus, Moment};
 use crate::core::policy::keys::KEYS;
 use crate::core::policy::section::{Matches, Section};
 use crate::core::policy::{
@@ -98,7 +98,10 @@ pub fn possible_policies(
 
 /// The sections to allow for. It leaves out three things, which docs/internals/skipping.md calls the exceptions.
 fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> {
-    let is_settled = has_a_section_of_its_own(sources, facts);
+    let own = focus_of_its_own_section(sources, facts);
+    // A choice for the battery is for no program in particular, and must leave a narrower choice its GPU.
+    let is_settled =
+        |open: &Section| own.is_some_and(|own| own > Focus::Machine || !open.is_a_choice());
     // A library that is not loaded yet may be by the time of the instance, so only launch facts rule a section out.
     let at_launch = facts.at(Moment::Launch);
     let may_apply = |section: &Section| {
@@ -113,7 +116,7 @@ fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> 
             });
             continue;
         }
-        if is_settled || !may_apply(section) || is_unlikely_passthrough(section, sources) {
+        if is_settled(section) || !may_apply(section) || is_unlikely_passthrough(section, sources) {
             continue;
         }
         let mut section = section.clone();
@@ -127,10 +130,11 @@ fn candidates(sources: &Sources, facts: &Facts, reach: Reach) -> Vec<Candidate> 
 }
 
 /// The first exception: a section that sets `skip_drivers` for this program has the last word.
-fn has_a_section_of_its_own(sources: &Sources, facts: &Facts) -> bool {
-    sources.sections.iter().any(|section| {
+fn focus_of_its_own_section(sources: &Sources, facts: &Facts) -> Option<Focus> {
+    let own = sources.sections.iter().filter(|section| {
         section.mentions(Key::SkipDrivers) && section.condition.matches(facts) == Matches::Yes
-    })
+    });
+    own.map(|section| section.condition.focus()).max()
 }
 
 /// The second: any program might turn out to be a compositor, and to allow for that would keep every

@@ -1,7 +1,7 @@
 //! A section's `match`: whether it is for a program.
 
 use super::exe::Paths;
-use crate::core::policy::facts::{FACTS, Fact, Facts, Form, Moment};
+use crate::core::policy::facts::{FACTS, Fact, Facts, Focus, Form, Moment};
 use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::pattern::Pattern;
 use crate::core::policy::syntax::value::{Value, normal_key};
@@ -127,6 +127,11 @@ impl Condition {
             }
         }
         answer
+    }
+
+    pub fn focus(&self) -> Focus {
+        let narrowest = self.0.iter().map(|(fact, _)| fact.field().focus).max();
+        narrowest.unwrap_or(Focus::Everything)
     }
 
     /// A field that cannot be judged yet at that moment.
