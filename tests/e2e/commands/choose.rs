@@ -15,7 +15,7 @@ fn a_position_is_saved_as_a_lasting_identity() {
         .vkpick(&["use", "1"])
         .ok()
         .printed(&["now use NVIDIA GeForce RTX 3060"]);
-    let lines = "prefer = [\"10de:2520\"]  # NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true\n";
+    let lines = "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true\n";
     assert!(world.choices().ends_with(lines), "{}", world.choices());
     assert_eq!(
         world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]),
@@ -142,11 +142,14 @@ fn nothing_that_was_added_to_our_file_by_hand_is_lost() {
     for (addition, cause) in [
         (
             "deny = 'amd'\n",
-            "zz-vkpick-use.toml:9: `use` did not write this `deny`",
+            "zz-vkpick-use.toml has more than choices, at `deny = 'amd'`",
         ),
-        ("skip_drivers = 'maybe'\n", "this `skip_drivers`"),
-        ("[[app]]\nmatch.exee = 'a'\nprefer = 'amd'\n", "section 2"),
-        ("[[app]]\nmatch.exe = 'a'\n", "section 2"),
+        ("skip_drivers = 'maybe'\n", "`skip_drivers = 'maybe'`"),
+        (
+            "[[app]]\nmatch.exee = 'a'\nprefer = 'amd'\n",
+            "`prefer = 'amd'`",
+        ),
+        ("[[app]]\nmatch.exe = 'a'\n", "`match.exe = 'a'`"),
         ("prefer = [\n", "not valid TOML"),
     ] {
         let outcome = world
@@ -198,7 +201,7 @@ fn a_name_with_a_hash_leaves_no_stray_comment() {
     let world = World::with(Stack::System, &["iris@0", "rtx3060@1, name = 'Card # 2'"]);
     world.choose("0").ok();
     world.choose("intel --exe game").ok();
-    assert!(world.choices().contains("]  # Card # 2\n"));
+    assert!(world.choices().contains("]  # vkpick use: Card #2\n"));
     world.choose("--reset --all").ok();
     assert_eq!(world.files("home/.config"), [""; 0]);
 }

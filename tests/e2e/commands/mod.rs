@@ -1,5 +1,6 @@
 //! The commands that explain and choose.
 
+mod choice_sequences;
 mod choose;
 mod doctor;
 mod everyday;
@@ -9,6 +10,7 @@ mod help;
 mod list;
 mod missing_gpus;
 mod obstacles;
+mod old_choices;
 mod ps;
 mod ps_causes;
 mod ps_of_real_programs;

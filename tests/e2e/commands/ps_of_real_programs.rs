@@ -70,7 +70,7 @@ fn ps_agrees_with_the_drivers(program: &Program) {
         );
 
         // These programs sort by type, so they pass over the first device.
-        world.policy("prefer = 'intel'");
+        world.vkpick(&["use", "intel", "--no-insist"]).ok();
         both_name(Gpu::Nvidia, &world, program, &[]);
     }
 }

@@ -200,27 +200,39 @@ fn one_choices_limit_reaches_no_other_and_lifts_none_written_by_hand() {
 }
 
 #[test]
+fn a_weaker_choice_keeps_no_driver_from_a_stronger_one() {
+    for world in crate::world::skipping::laptops() {
+        world.vkpick(&["install"]).ok();
+        world
+            .choose("nvidia --only --pin --skip-drivers --battery=false")
+            .ok();
+        world.choose("nvidia --engine DXVK").ok();
+        let sees = |engine: &str| {
+            world
+                .job(
+                    &[],
+                    json!({ "api": 3, "engine": engine, "query": "layers" }),
+                )
+                .devices()
+        };
+        assert_eq!(sees(""), ["rtx3060@1"]);
+        assert_eq!(sees("DXVK"), ["rtx3060@1", "iris@0"]);
+    }
+}
+
+#[test]
 fn the_listing_tells_which_stronger_choice_takes_a_choices_programs() {
     let world = desktop();
-    for (stronger, is_beaten) in [
-        ("--exe GAME --exe other", true),
-        ("--exe g* --engine DXVK --engine x", true),
-        ("--exe game --engine dxvk --engine x", true),
-        ("--exe game --engine vkd3d", false),
-        ("--exe game --env PATH=/usr/*", true),
-        ("--exe game --windowed=false", true),
+    for (own, stronger, is_beaten) in [
+        ("--exe game", "--exe GAME --exe other", true),
+        ("--exe game*", "--exe g*", true),
+        ("--engine DXVK", "--engine vkd3d --engine dxvk", true),
+        ("--steam 620", "--steam 70 --steam 620", true),
+        ("--exe game", "--exe game --engine vkd3d", false),
+        ("--exe game", "--exe game --env PATH=/usr/*", true),
+        ("--exe game", "--exe game --windowed=false", true),
     ] {
         world.vacate(CHOICES);
-        let own = if stronger.contains("other") {
-            ""
-        } else {
-            "--engine DXVK"
-        };
-        let own = if stronger.contains("g*") {
-            "--exe game* --engine DXVK".to_owned()
-        } else {
-            format!("--exe game {own}")
-        };
         world.choose(&format!("intel {own}")).ok();
         world.choose(&format!("3060 {stronger}")).ok();
         let gpu = world.listed_choices()[0]["gpu"].to_string();

@@ -5,7 +5,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use vkpick::core::policy::Authority;
+use vkpick::core::policy::keys::Setting;
+use vkpick::core::policy::{Authority, Key, Origin};
 use vkpick::system::platform::tooling;
 use vkpick::system::settings;
 
@@ -37,7 +38,8 @@ fn rules_of(block: &Block) -> impl Iterator<Item = Rule<'_>> {
     keys.map(move |key| (block, key))
 }
 
-fn beating_rule(block: &Block, later: &[Rule<'_>]) -> Option<String> {
+/// The first rule that would no longer beat the block's choice.
+fn beating_rule(block: &Block, later: &[Rule<'_>]) -> Option<Origin> {
     let (programs, settings) = (&block.choice.programs, block.choice.settings());
     // A section beats every top level, wherever they are.
     let (other, (_, line)) = later.iter().rfind(|(other, (name, _))| {
@@ -45,10 +47,21 @@ fn beating_rule(block: &Block, later: &[Rule<'_>]) -> Option<String> {
             && other.is_a_section == block.is_a_section
             && other.choice.programs.may_overlap(programs)
     })?;
-    let (origin, rule) = (&block.origin, other.origin.source.at(*line));
-    Some(format!(
-        "the choice at {origin} cannot be moved: it would then beat {rule}"
-    ))
+    Some(other.origin.source.at(*line))
+}
+
+/// With a limit of its own, a choice would stand alone, and get a hand-written `pin` in place of a weaker choice's.
+fn rule_that_unpins(choice: &Choice, weaker: &[Block], context: &Context) -> Option<Origin> {
+    if !choice.is_only() || choice.pin.is_some() {
+        return None;
+    }
+    let giver = weaker
+        .iter()
+        .rfind(|other| other.choice.pin == Some(false))?;
+    let policy = context.for_programs(&choice.programs).policy();
+    let mut values = policy.assignments(Key::Pin);
+    let is_pinned = values.any(|it| matches!(it.setting(), Some(Setting::Pin(true))));
+    is_pinned.then(|| giver.origin.clone())
 }
 
 /// One that took a key from a weaker choice goes on doing so, since its programs would notice the loss.
@@ -81,13 +94,22 @@ impl Migration {
 
         let mut later: Vec<Rule<'_>> = drop_ins.iter().flat_map(rules_of).collect();
         let (mut moving, mut staying) = (Vec::new(), Vec::new());
-        for block in policy.blocks.iter().rev() {
+        for (place, block) in policy.blocks.iter().enumerate().rev() {
             later.extend(rules_of(block).filter(|(_, (_, line))| !block.lines.contains(line)));
             if block.lines.is_empty() {
                 continue;
             }
             let (choice, line) = (block.choice.clone(), block.origin.line);
-            if let Some(why) = of_all.clone().or_else(|| beating_rule(block, &later)) {
+            let of_its_own = || {
+                let weaker = &policy.blocks[..place];
+                let rule = beating_rule(block, &later)
+                    .or_else(|| rule_that_unpins(&choice, weaker, context))?;
+                let origin = &block.origin;
+                Some(format!(
+                    "the choice at {origin} cannot be moved: {rule} would no longer hold for its programs"
+                ))
+            };
+            if let Some(why) = of_all.clone().or_else(of_its_own) {
                 later.extend(rules_of(block));
                 staying.push(Staying { choice, why, line });
             } else {

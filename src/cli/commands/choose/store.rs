@@ -41,7 +41,7 @@ fn read_own(path: &Path) -> Result<(Vec<Choice>, String)> {
     let file = PolicyFile::read(Authority::Choice, path)?;
     let rest = file.text_without(file.choices());
     let mut lines = rest.trim_start_matches(BOM).lines().map(str::trim);
-    if let Some(line) = lines.find(|line| !line.is_empty() && !line.starts_with('#')) {
+    if let Some(line) = lines.rfind(|line| !line.is_empty() && !line.starts_with('#')) {
         let path = path.display();
         bail!("{path} has more than choices, at `{line}`; move that to policy.toml");
     }

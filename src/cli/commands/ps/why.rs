@@ -20,9 +20,7 @@ fn is_a_choice(rule: &RuleRecord) -> bool {
 
 /// As in "policy.toml:3". A variable is known by its value too.
 fn briefly(rule: &RuleRecord) -> &str {
-    if is_a_choice(rule) {
-        YOUR_CHOICE
-    } else if rule.text.starts_with(&rule.origin) {
+    if rule.text.starts_with(&rule.origin) {
         &rule.text
     } else {
         file_name(&rule.origin)
