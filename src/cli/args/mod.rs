@@ -110,7 +110,7 @@ Examples:
   vkpick run --use integrated -- ./game
   vkpick run --check --deny software -- ./train")]
     Run(RunArgs),
-    /// Save which device programs use, in your policy file
+    /// Save which device programs use
     #[command(after_help = "\
 Examples:
   vkpick use intel                 run programs on the Intel GPU
@@ -156,7 +156,7 @@ Examples:
   vkpick install --flatpak org.example.App
   vkpick install --system --libdir /usr/lib/vkpick --destdir ./package")]
     Install(InstallArgs),
-    /// Remove the layer; the policy stays
+    /// Remove the layer; the policy and the choices stay
     Uninstall(ScopeArgs),
     /// Print a completion script for a shell
     #[command(
