@@ -56,6 +56,7 @@ fn run_needs_no_install() {
     world.vkpick(&["use", "intel"]).ok();
     assert_eq!(world.launch(&[], &[], json!({})).devices(), ["iris@0"]);
     assert_eq!(world.our_registry_entries(), [""; 0]);
+    world.vkpick(&["use", "--reset"]).ok();
     world.vkpick(&["uninstall"]).ok();
     assert_only_the_policy_is_left(&world, &before);
 }

@@ -80,6 +80,7 @@ fn a_program_is_named_with_or_without_exe() {
             .vkpick(&["use", "intel", "--exe", name])
             .ok();
         assert_eq!(world.sees(&[]), ["iris@0"]);
+        world.vkpick(&["use", "--reset", "--all"]).ok();
     }
     // A built-in section keeps a browser's order.
     assert_eq!(
