@@ -311,7 +311,7 @@ class Bench:
     def choices(self) -> None:
         environment = self.with_layer("new", "4 unlike")
         rows = []
-        for count in [100, 1000]:
+        for count in [100, 1000, 4000]:
             row = [f"{count:,}"]
             for match in ['exe = "game{}"', 'env = {{ SteamAppId = "{}" }}']:
                 section = '[[app]]\nmatch = {{ {} }}\nprefer = ["intel"]  # vkpick use\ninsist = true  # vkpick use\n'

@@ -98,7 +98,7 @@ expect() {
 check() {
     local program=$1 proof=$2
     shift 2
-    rm -f "$scratch/home/.config/vkpick/policy.toml"
+    on_laptop "$vkpick" use --reset --all >/dev/null
     expect nvidia 'without the layer' VKPICK_DISABLE=1 "$@"
     expect intel 'run --only integrated' "$vkpick" run --only integrated -- "$@"
     on_laptop "$vkpick" use intel >/dev/null
@@ -146,7 +146,7 @@ move_by_pid() {
 
 check_ps() {
     local program=DXVK proof='made a Direct3D 11 device'
-    rm -f "$scratch/home/.config/vkpick/policy.toml"
+    on_laptop "$vkpick" use --reset --all >/dev/null
     while_direct3d_runs expect_in_ps nvidia ps
     while_direct3d_runs move_by_pid
     while_direct3d_runs expect_in_ps intel 'ps, at the next start'
