@@ -226,6 +226,9 @@ fn the_listing_tells_which_stronger_choice_takes_a_choices_programs() {
     for (own, stronger, is_beaten) in [
         ("--exe game", "--exe GAME --exe other", true),
         ("--exe game*", "--exe g*", true),
+        ("--engine DXVK", "--exe *", true),
+        ("--args --mode=fast", "--args *DE=f?st --exe *", true),
+        ("--args --mode=fast", "--args --mode=fast --args x", true),
         ("--engine DXVK", "--engine vkd3d --engine dxvk", true),
         ("--steam 620", "--steam 70 --steam 620", true),
         ("--exe game", "--exe game --engine vkd3d", false),

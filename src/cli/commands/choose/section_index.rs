@@ -8,48 +8,67 @@ use vkpick::core::policy::facts::FACTS;
 use vkpick::core::policy::section::Section;
 
 use crate::context::Context;
+use crate::program_match::is_glob;
 
 pub struct SectionIndex {
     sections: Arc<Vec<Section>>,
-    /// The places of the sections whose programs must have a word. `None` has those that need none.
-    places: HashMap<Option<String>, Vec<usize>>,
+    /// The places of the sections whose programs must have a word. The empty one has those that need none.
+    places: HashMap<String, Vec<usize>>,
+    /// Those of the words that come from globs, and may be anywhere in a text.
+    lengths: BTreeSet<usize>,
 }
 
-/// The end of a name, a path or a variable, which is the same for all texts that match each other.
-fn word(text: &str) -> Option<String> {
-    let end = text.rsplit(['/', '\\', '=']).next()?;
-    Some(end.split_whitespace().collect::<String>().to_lowercase())
+fn folded(text: &str) -> String {
+    text.split_whitespace().collect::<String>().to_lowercase()
 }
 
-/// For each field or variable, the words of which a program must have one. A flag, a glob or a link has none.
-fn conditions(value: &Value) -> Vec<Vec<Option<String>>> {
+/// The end of a plain pattern, or a glob's longest plain part. A flag has none, and nor has a path, which may be a link.
+fn word_in(pattern: &Value, lengths: &mut BTreeSet<usize>) -> Option<String> {
+    let text = folded(pattern.text().ok().filter(|_| pattern.flag().is_err())?);
+    if !is_glob(&text) {
+        let last = text.rsplit('=').next()?;
+        return (!text.contains(['/', '\\'])).then(|| last.to_owned());
+    }
+    let longest = text
+        .split(['*', '?', '/', '\\'])
+        .max_by_key(|part| part.len())?;
+    lengths.insert(longest.len().max(1));
+    Some(longest.to_owned())
+}
+
+/// For each field or variable, the words of which a program must have one.
+fn conditions(value: &Value, lengths: &mut BTreeSet<usize>) -> Vec<Vec<String>> {
     if let Ok(fields) = value.table() {
         return fields
             .iter()
-            .flat_map(|(_, field)| conditions(field))
+            .flat_map(|(_, field)| conditions(field, lengths))
             .collect();
     }
-    let plain_word = |item: &Value| {
-        let text = item.text().ok().filter(|_| item.flag().is_err())?;
-        word(text).filter(|_| !text.contains(['*', '?', '/', '\\']))
-    };
-    let words: Vec<Option<String>> = value.items().iter().map(plain_word).collect();
-    Vec::from_iter((!words.is_empty() && !words.contains(&None)).then_some(words))
+    let words: Option<Vec<String>> = value
+        .items()
+        .iter()
+        .map(|it| word_in(it, lengths))
+        .collect();
+    Vec::from_iter(words.filter(|words| !words.is_empty()))
 }
 
 impl SectionIndex {
     pub fn new(context: &Context) -> Self {
         let sections = context.sources().sections.clone();
-        let mut places: HashMap<Option<String>, Vec<usize>> = HashMap::new();
+        let (mut places, mut lengths) = (HashMap::<String, Vec<usize>>::new(), BTreeSet::new());
         for (place, section) in sections.iter().enumerate() {
-            let rarest = conditions(&section.written_match)
+            let rarest = conditions(&section.written_match, &mut lengths)
                 .into_iter()
                 .min_by_key(|words| places.get(&words[0]).map(Vec::len));
-            for word in rarest.unwrap_or(vec![None]) {
+            for word in rarest.unwrap_or(vec![String::new()]) {
                 places.entry(word).or_default().push(place);
             }
         }
-        Self { sections, places }
+        Self {
+            sections,
+            places,
+            lengths,
+        }
     }
 
     /// The same program, with a policy that lacks only sections for others.
@@ -58,12 +77,21 @@ impl SectionIndex {
         if !Arc::ptr_eq(&self.sections, &program.sources().sections) {
             return program;
         }
+        let mut places = BTreeSet::from_iter(self.places.get("").into_iter().flatten());
         let texts = FACTS.iter().filter_map(|fact| program.facts.get(*fact));
-        let words = texts.flatten().map(|text| word(text)).chain([None]);
-        let places: BTreeSet<&usize> = words
-            .filter_map(|word| self.places.get(&word))
-            .flatten()
-            .collect();
+        for text in texts.flatten().map(|text| folded(text)) {
+            // The file name of a path, or the value of a variable.
+            let mut words = Vec::from_iter(text.rsplit(['/', '\\', '=']).next());
+            for length in &self.lengths {
+                words.extend((0..text.len()).filter_map(|start| text.get(start..start + length)));
+            }
+            places.extend(
+                words
+                    .iter()
+                    .filter_map(|word| self.places.get(*word))
+                    .flatten(),
+            );
+        }
         let sections = places.into_iter().map(|at| self.sections[*at].clone());
         program.with_sections(sections.collect())
     }
