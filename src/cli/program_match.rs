@@ -45,11 +45,12 @@ fn toml_strings(texts: &[&str]) -> String {
     }
 }
 
-/// Whether one text might fit both.
-fn may_agree(one: &str, other: &str) -> bool {
-    (is_glob(one) && is_glob(other))
-        || Pattern::whole(one).matches(other)
-        || Pattern::whole(other).matches(one)
+/// Whether one text might fit a pattern of each list. Paths count by their file names.
+fn may_agree(own: &[&str], others: &[&str]) -> bool {
+    let fits =
+        |pattern: &str, text: &str| Pattern::whole(file_name(pattern)).matches(file_name(text));
+    let agree = |a: &str, b: &str| (is_glob(a) && is_glob(b)) || fits(a, b) || fits(b, a);
+    others.is_empty() || own.iter().any(|a| others.iter().any(|b| agree(a, b)))
 }
 
 impl ProgramMatch {
@@ -171,33 +172,19 @@ impl ProgramMatch {
         self.identity() == other.identity()
     }
 
-    /// The fields and variables of which a program has one value, each with the patterns for it.
-    fn single_valued(&self) -> Vec<(String, Vec<&str>)> {
-        let mut all = Vec::new();
-        for (fact, texts) in self.fields() {
-            let name = fact.field().name.to_owned();
-            match fact {
-                Fact::Args | Fact::Library | Fact::Env => {}
-                Fact::Exe => all.push((name, texts.into_iter().map(file_name).collect())),
-                _ => all.push((name, texts)),
-            }
-        }
-        for (name, values) in self.variables() {
-            all.push((format!("${}", normal_key(name)), values));
-        }
-        all
-    }
-
-    /// Whether one program might fit both.
+    /// Whether one program might fit both. It has many arguments and libraries, but one value of all else.
     pub fn may_overlap(&self, other: &Self) -> bool {
-        let others = other.single_valued();
-        self.single_valued().iter().all(|(name, own)| {
-            let Some((_, theirs)) = others.iter().find(|(known, _)| known == name) else {
-                return true;
-            };
-            own.iter()
-                .any(|one| theirs.iter().any(|other| may_agree(one, other)))
-        })
+        let fields_agree = self.fields().iter().all(|(fact, own)| {
+            matches!(fact, Fact::Args | Fact::Library | Fact::Env)
+                || may_agree(own, &other.texts(*fact))
+        });
+        let variables_agree = |(name, own): &(&str, Vec<&str>)| {
+            let mut others = other.variables().into_iter();
+            others.all(|(known, theirs)| {
+                normal_key(known) != normal_key(name) || may_agree(own, &theirs)
+            })
+        };
+        fields_agree && self.variables().iter().all(variables_agree)
     }
 
     pub fn focus(&self) -> Focus {

@@ -23,13 +23,10 @@ use crate::report::view::View;
 /// Only the manifests of 0.1.0 lack a version.
 pub fn outdated_layer(context: &Context) -> Option<Diagnostic> {
     let mut ours = context.layers().ours();
+    ours.find(|manifest| manifest.vkpick_version.is_none())?;
     let cause = "the installed layer is that of 0.1.0, which reads no drop-in";
-    ours.any(|manifest| manifest.vkpick_version.is_none())
-        .then(|| {
-            Kind::StaleInstall
-                .problem(cause)
-                .cure("run `vkpick install`")
-        })
+    let problem = Kind::StaleInstall.problem(cause);
+    Some(problem.cure("run `vkpick install`"))
 }
 
 /// What keeps a choice in the file at `path` from reaching the program at all.

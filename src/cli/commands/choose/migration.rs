@@ -38,7 +38,7 @@ fn rules_of(block: &Block) -> impl Iterator<Item = Rule<'_>> {
     keys.map(move |key| (block, key))
 }
 
-/// The first rule that would no longer beat the block's choice.
+/// A rule that would no longer beat the block's choice.
 fn beating_rule(block: &Block, later: &[Rule<'_>]) -> Option<Origin> {
     let (programs, settings) = (&block.choice.programs, block.choice.settings());
     // A section beats every top level, wherever they are.

@@ -15,7 +15,7 @@ use vkpick::system::platform::{self, tooling};
 use vkpick::system::settings;
 
 use super::choice::Choice;
-use super::migration::{Migration, Staying};
+use super::migration::Migration;
 use super::policy_file::{BOM, PolicyFile};
 use crate::context::Context;
 use crate::diagnostic::Kind;
@@ -96,10 +96,8 @@ impl Store {
     /// In place of any for the same programs. One of those in policy.toml stays beneath it.
     pub fn save(&mut self, new: Choice) -> Result<()> {
         let is_stronger = |other: &Choice| other.programs.precedence() > new.programs.precedence();
-        for Staying {
-            choice: old, why, ..
-        } in &self.migration.staying
-        {
+        for staying in &self.migration.staying {
+            let (old, why) = (&staying.choice, &staying.why);
             let would_beat_it =
                 !new.programs.is_every_program() && new.programs.may_overlap(&old.programs);
             let would_mix = if is_stronger(old) {
