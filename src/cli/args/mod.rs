@@ -156,7 +156,7 @@ Examples:
   vkpick install --flatpak org.example.App
   vkpick install --system --libdir /usr/lib/vkpick --destdir ./package")]
     Install(InstallArgs),
-    /// Remove the layer; the policy and the choices stay
+    /// Remove the layer, from your Flatpaks too; the policy stays
     Uninstall(ScopeArgs),
     /// Print a completion script for a shell
     #[command(

@@ -42,6 +42,7 @@ impl Removal {
         location.register(&[])?;
         if let Some(flatpak) = &location.flatpak
             && (is_there || is_named)
+            && installed.theirs.is_empty()
         {
             flatpak.set_grant(false, &mut self.page)?;
         }

@@ -74,6 +74,15 @@ fn plain_uninstall_reaches_every_flatpak_install_and_no_other_application() {
     for app in [APP, "com.valvesoftware.Steam"] {
         world.vkpick(&["install", "--flatpak", app]).ok();
     }
+    let manifest =
+        format!("home/.var/app/{APP}/config/vulkan/implicit_layer.d/VkLayer_vkpick_64.json");
+    let as_written = world.read(&manifest);
+    // An edited manifest stays, so that application still needs the policy.
+    world.write(&manifest, format!("{as_written}\n"));
+    world
+        .vkpick(&["uninstall", "--flatpak", APP])
+        .said_once(&["left"]);
+    assert!(world.write(&manifest, as_written).path(OVERRIDES).exists());
     let staged = ["uninstall", "--destdir", "stage"];
     world.vkpick(&staged).ok().printed(&["no install"]);
     assert!(
