@@ -190,6 +190,40 @@ fn in_a_read_only_file_they_go_on_working_beside_new_ones() {
         );
     }
     assert_eq!(world.read(POLICY), FOR_GAME);
+
+    // It is not lost beneath a newer one once it could move.
+    let saved = world.choose("4090 --exe game").ok();
+    fs::set_permissions(world.path(POLICY), PermissionsExt::from_mode(0o644)).unwrap();
+    world.choose(UNRELATED).ok();
+    world.undo(&saved);
+    assert_eq!(world.seen_by_all(), before);
+}
+
+#[test]
+fn an_undo_gives_no_choice_a_limit_that_only_some_of_its_programs_had() {
+    let both = FOR_GAME
+        .replace("\"game\"", "[\"game\", \"editor\"]")
+        .replace("intel", "4090");
+    let world = tower(&format!("{FOR_GAME}limit = 1  # vkpick use --only\n{both}"));
+    world.undo(&world.choose("3060 --exe game").ok());
+    assert_eq!(world.seen_by_all()[0], DESKTOP_FILTERED);
+}
+
+#[test]
+fn a_killed_replacement_gives_the_old_choice_or_the_new_and_can_be_repeated() {
+    if !has("/usr/bin/strace") {
+        return;
+    }
+    for time in 1..=3 {
+        let world = tower(&fixture("0.4.0"));
+        assert!(world.kills_at("/^rename", time, &["use", "nvidia"]));
+        assert_eq!(world.sees(&[]), ["iris@0"]);
+        assert_eq!(world.choose("nvidia").ok().stderr, "");
+        assert_eq!(
+            (world.sees(&[]), &*world.read(POLICY)),
+            (DESKTOP_FILTERED.map(String::from).into(), BY_HAND)
+        );
+    }
 }
 
 #[test]

@@ -93,6 +93,13 @@ impl Choice {
         all
     }
 
+    /// Whether it is what a move makes of that one.
+    pub fn is_a_copy_of(&self, old: &Self) -> bool {
+        let mut alone = old.clone();
+        alone.stand_alone();
+        [old.settings(), alone.settings()].contains(&self.settings())
+    }
+
     /// Whether it leaves out a key that it would get from that choice, were both written by hand.
     pub fn takes_from(&self, weaker: &Self) -> bool {
         let lacks_one = (self.insist.is_none() && weaker.insist.is_some())

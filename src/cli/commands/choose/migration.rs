@@ -2,7 +2,7 @@
 //!
 //! The file of `use` is read last. So a choice stays if a rule that comes after it now might beat it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
 use vkpick::core::policy::keys::Setting;
@@ -75,8 +75,8 @@ fn set_apart(choices: &mut [Choice]) {
 }
 
 impl Migration {
-    /// A file that cannot be read has no effect, and is left alone.
-    pub fn plan(path: PathBuf, context: &Context) -> Self {
+    /// `own` is the file of `use`. A policy that cannot be read has no effect, and is left alone.
+    pub fn plan(path: PathBuf, own: &PolicyFile, context: &Context) -> Self {
         let policy = PolicyFile::read(Authority::User, &path).unwrap_or_default();
         let mut drop_ins = Vec::new();
         for (authority, other) in settings::policy_files(&context.environment) {
@@ -92,17 +92,28 @@ impl Migration {
         let of_all = cause
             .map(|cause| format!("the choices in {} cannot be moved: {cause}", path.display()));
 
+        let saved: HashMap<_, _> = own
+            .choices()
+            .map(|it| (it.choice.programs.identity(), it))
+            .collect();
         let mut later: Vec<Rule<'_>> = drop_ins.iter().flat_map(rules_of).collect();
         let (mut moving, mut staying) = (Vec::new(), Vec::new());
         for (place, block) in policy.blocks.iter().enumerate().rev() {
             later.extend(rules_of(block).filter(|(_, (_, line))| !block.lines.contains(line)));
-            if block.lines.is_empty() {
+            let upper = saved.get(&block.choice.programs.identity());
+            // A command that was killed may have copied it already.
+            if block.lines.is_empty()
+                || (of_all.is_none()
+                    && upper.is_some_and(|it| it.choice.is_a_copy_of(&block.choice)))
+            {
                 continue;
             }
             let (choice, line) = (block.choice.clone(), block.origin.line);
             let of_its_own = || {
                 let weaker = &policy.blocks[..place];
-                let rule = beating_rule(block, &later)
+                let rule = upper
+                    .map(|it| it.origin.clone())
+                    .or_else(|| beating_rule(block, &later))
                     .or_else(|| rule_that_unpins(&choice, weaker, context))?;
                 let origin = &block.origin;
                 Some(format!(

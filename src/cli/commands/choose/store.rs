@@ -4,7 +4,6 @@
 //! that one for `--exe game` is saved, and then one for `--engine DXVK`. The second goes in front of the
 //! first, and the game keeps its GPU.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -32,12 +31,14 @@ pub struct Store {
     /// The file's comments, which stay at its top.
     head: String,
     migration: Migration,
+    /// The file's text with the moved choices, and with no other change.
+    after_the_move: String,
     /// So that two commands at once lose nothing.
     _lock: File,
 }
 
 /// Gives its comments too. To write the file anew would lose anything else.
-fn read_own(path: &Path) -> Result<(Vec<Choice>, String)> {
+fn read_own(path: &Path) -> Result<(PolicyFile, String)> {
     let file = PolicyFile::read(Authority::Choice, path)?;
     let rest = file.text_without(file.choices());
     let mut lines = rest.trim_start_matches(BOM).lines().map(str::trim);
@@ -45,13 +46,17 @@ fn read_own(path: &Path) -> Result<(Vec<Choice>, String)> {
         let path = path.display();
         bail!("{path} has more than choices, at `{line}`; move that to policy.toml");
     }
-    let choices = file.choices().map(|block| block.choice.clone());
     let head = if rest.is_empty() {
         HEAD
     } else {
         rest.trim_end()
     };
-    Ok((choices.collect(), head.to_owned()))
+    Ok((file, head.to_owned()))
+}
+
+fn text_of(head: &str, choices: &[Choice]) -> String {
+    let body: String = choices.iter().map(Choice::to_toml).collect();
+    format!("{head}\n{body}")
 }
 
 impl Store {
@@ -69,15 +74,13 @@ impl Store {
         fs::create_dir_all(&directory).with_context(|| cannot("write", &path))?;
         let lock = tooling::lock_directory(&directory).with_context(|| cannot("write", &path))?;
         let (own, head) = read_own(&path).map_err(|error| anyhow!("{error}; {UNCHANGED}"))?;
-        let migration = Migration::plan(directory.join(settings::POLICY), context);
+        let migration = Migration::plan(directory.join(settings::POLICY), &own, context);
         let mut choices = migration.moving.clone();
-        // A command that was killed may have copied them here already.
-        let known: HashSet<_> = own.iter().map(|it| it.programs.identity()).collect();
-        choices.retain(|choice| !known.contains(&choice.programs.identity()));
-        choices.extend(own);
+        choices.extend(own.choices().map(|block| block.choice.clone()));
         // TOML has the top level first.
         choices.sort_by_key(|choice| !choice.programs.is_every_program());
         Ok(Self {
+            after_the_move: text_of(&head, &choices),
             head,
             path,
             choices,
@@ -107,7 +110,7 @@ impl Store {
             };
             ensure!(
                 !would_mix,
-                "{why}, and this choice would mix with that for {}; {UNCHANGED}",
+                "{why}; this choice and that for {} would change each other, so remove that first; {UNCHANGED}",
                 old.programs
             );
         }
@@ -136,8 +139,7 @@ impl Store {
 
     pub fn commit(self) -> Result<()> {
         let (path, migration) = (&*self.path, &self.migration);
-        let body: String = self.choices.iter().map(Choice::to_toml).collect();
-        let text = format!("{}\n{body}", self.head);
+        let text = text_of(&self.head, &self.choices);
         let (limit, name) = (settings::MAX_POLICY_MIB, path.display());
         ensure!(
             text.len() as u64 <= limit << 20,
@@ -145,11 +147,16 @@ impl Store {
         );
         syntax::parse_file(&text)
             .map_err(|error| anyhow!("{name}: {}; {UNCHANGED}", error.cause))?;
-        // The choices arrive here before they leave the user's file, so a kill loses none.
         let mut new_texts = vec![(path, text)];
-        new_texts.extend(migration.new_text().map(|text| (&*migration.path, text)));
+        // The choices arrive here before they leave the user's file, so a kill loses none.
+        if let Some(policy) = migration.new_text() {
+            new_texts.splice(
+                ..0,
+                [(path, self.after_the_move), (&migration.path, policy)],
+            );
+        }
         files::rewrite(&new_texts)?;
-        if body.is_empty() && self.head == HEAD && !path.is_symlink() {
+        if self.choices.is_empty() && self.head == HEAD && !path.is_symlink() {
             fs::remove_file(path).with_context(|| cannot("remove", path))?;
         }
         for alike in migration.staying.chunk_by(|a, b| a.why == b.why) {

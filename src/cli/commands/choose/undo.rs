@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use vkpick::core::device::DeviceInfo;
+use vkpick::core::policy::{Key, Rank};
 
 use super::choice::{Choice, is_pinned_unasked};
 use crate::context::Context;
@@ -14,7 +15,12 @@ fn flags_of(choice: &Choice, context: &Context) -> String {
     let (programs, count) = (&choice.programs, choice.prefer.len());
     let policy = LazyCell::new(|| context.for_programs(programs).policy());
     let takes_a_limit = choice.limit.is_none() && !programs.is_every_program();
-    let is_only = choice.is_only() || (takes_a_limit && policy.limit == count);
+    let is_for_all = || {
+        policy
+            .winner(Key::Limit)
+            .is_some_and(|limit| limit.rank == Rank::File)
+    };
+    let is_only = choice.is_only() || (takes_a_limit && policy.limit == count && is_for_all());
     let insists = choice.insist.unwrap_or_else(|| policy.insist);
     let is_usually_pinned = is_pinned_unasked(programs);
     let pin = choice.pin.or_else(|| is_usually_pinned.then(|| policy.pin));
