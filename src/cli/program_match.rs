@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
+use serde_json::{Value as Json, json};
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::syntax::value::toml_key;
@@ -37,11 +37,15 @@ pub fn as_a_word(text: &str) -> String {
     shlex::try_quote(text).map_or(text.to_owned(), Into::into)
 }
 
-/// One string, or a list of them.
-fn toml_strings(texts: &[&str]) -> String {
-    match texts {
-        [text] => quoted(text),
-        _ => format!("[{}]", joined(texts.iter().map(|text| quoted(text)), ", ")),
+/// As an inline table. A list of one is written as its item.
+fn as_toml(value: &Json) -> String {
+    let entry = |(name, field): (&String, _)| format!("{} = {}", toml_key(name), as_toml(field));
+    match value {
+        Json::Object(fields) => format!("{{ {} }}", joined(fields.iter().map(entry), ", ")),
+        Json::Array(items) if items.len() == 1 => as_toml(&items[0]),
+        Json::Array(items) => format!("[{}]", joined(items.iter().map(as_toml), ", ")),
+        Json::String(text) => quoted(text),
+        flag => flag.to_string(),
     }
 }
 
@@ -235,27 +239,10 @@ impl ProgramMatch {
     }
 
     pub fn to_toml(&self) -> String {
-        let mut fields = Vec::new();
-        for (fact, texts) in self.fields() {
-            let value = match fact.field().form {
-                Form::Flag => texts.concat(),
-                Form::Glob | Form::Path => toml_strings(&texts),
-                Form::Variables => {
-                    let entry = |(name, values): (&str, Vec<&str>)| {
-                        format!("{} = {}", toml_key(name), toml_strings(&values))
-                    };
-                    format!(
-                        "{{ {} }}",
-                        joined(self.variables().into_iter().map(entry), ", ")
-                    )
-                }
-            };
-            fields.push(format!("{} = {value}", fact.field().name));
-        }
-        format!("{{ {} }}", fields.join(", "))
+        as_toml(&self.to_json())
     }
 
-    pub fn to_json(&self) -> serde_json::Value {
+    pub fn to_json(&self) -> Json {
         let mut object = json!({});
         for (fact, texts) in self.fields() {
             object[fact.field().name] = match fact.field().form {

@@ -9,7 +9,7 @@ use super::choice::Choice;
 use super::{advice, effect, unloading};
 use crate::args::UseArgs;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
 use crate::process::Process;
@@ -80,16 +80,12 @@ impl Answer<'_> {
                 .map(|refusal| Kind::IneffectiveRule.note(refusal)),
         );
         hints.extend(advice::all(self.programs, self.context.sources(), &view));
-        hints.extend(self.advice_on_the_program());
-        for hint in &hints {
-            page.remark(hint);
-        }
-    }
-
-    fn advice_on_the_program(&self) -> Vec<Diagnostic> {
-        match self.process {
+        hints.extend(match self.process {
             Some(process) => advice::on_running(process),
             None => advice::on_unknown_names(self.programs),
+        });
+        for hint in &hints {
+            page.remark(hint);
         }
     }
 

@@ -1,12 +1,11 @@
 //! Lists the saved choices, with the GPU that each gives now.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
 use vkpick::core::device::Device;
-use vkpick::core::policy::{Authority, Value};
+use vkpick::core::policy::{Authority, Origin, Value};
 use vkpick::core::text::joined;
 use vkpick::system::settings;
 
@@ -24,8 +23,7 @@ use crate::report::view::{View, overridden_by};
 
 pub struct ListedChoice {
     choice: Choice,
-    file: PathBuf,
-    line: usize,
+    origin: Origin,
     /// Whether it is in a file that `use --reset` takes it out of.
     pub is_removable: bool,
     /// The device that its programs get first.
@@ -78,8 +76,8 @@ impl ListedChoice {
             "only": choice.is_only(),
             "gpu": self.gpu,
             "remark": self.remark,
-            "file": self.file.to_string_lossy(),
-            "line": self.line,
+            "file": self.origin.source.at(0).to_string(),
+            "line": self.origin.line,
         })
     }
 
@@ -95,20 +93,14 @@ impl ListedChoice {
                 what += word;
             }
         }
-        let mut row = Row::from(vec![
-            choice.programs.to_string(),
-            what,
-            or_dash(self.gpu.as_ref()),
-        ]);
+        let programs = choice.programs.to_string();
+        let mut row = Row::from(vec![programs, what, or_dash(self.gpu.as_ref())]);
         if is_verbose {
-            row.cells
-                .push(format!("{}:{}", self.file.display(), self.line));
+            row.cells.push(self.origin.to_string());
         }
-        row.details.extend(
-            self.remark
-                .iter()
-                .map(|remark| (output::PLAIN, remark.clone())),
-        );
+        if let Some(remark) = &self.remark {
+            row.details.push((output::PLAIN, remark.clone()));
+        }
         row
     }
 }
@@ -125,8 +117,7 @@ pub fn find_all(context: &Context) -> Vec<ListedChoice> {
             let (gpu, remark) = effect.unwrap_or_else(|obstacle| (None, Some(obstacle)));
             listed.push(ListedChoice {
                 choice: choice.clone(),
-                file: path.clone(),
-                line: origin.line,
+                origin: origin.clone(),
                 is_removable: authority == Authority::Choice || Some(&path) == users.as_ref(),
                 gpu,
                 remark,
