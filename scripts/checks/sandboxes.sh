@@ -159,6 +159,9 @@ check_flatpak() {
 
     as_user "$BUILT/vkpick" uninstall --flatpak $app >/dev/null
     expect 'uninstall --flatpak' "$untouched" "$(look in_flatpak)"
+    as_user "$BUILT/vkpick" install --flatpak $app >/dev/null
+    as_user "$BUILT/vkpick" uninstall >/dev/null
+    expect 'plain uninstall' "$untouched" "$(look in_flatpak)"
     expect "the user's overrides" "$own_overrides" "$(overrides)"
     expect 'files left' '' "$(find "$home/.var/app/$app"/{config,data} -ipath "$home/*vkpick*" -not -type d)"
 }
