@@ -192,8 +192,7 @@ impl ProgramMatch {
     }
 
     pub fn focus(&self) -> Focus {
-        let narrowest = self.texts.iter().map(|(fact, _)| fact.field().focus).max();
-        narrowest.unwrap_or(Focus::Everything)
+        Focus::of(self.texts.iter().map(|(fact, _)| *fact))
     }
 
     /// Of two saved choices, the greater wins: the narrower, then that with more fields, then that without a glob.

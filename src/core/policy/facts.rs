@@ -43,6 +43,14 @@ pub enum Focus {
     Program,
 }
 
+impl Focus {
+    /// That of a `match` with these fields.
+    pub fn of(facts: impl Iterator<Item = Fact>) -> Self {
+        let narrowest = facts.map(|fact| fact.field().focus).max();
+        narrowest.unwrap_or(Self::Everything)
+    }
+}
+
 pub struct Field {
     pub name: &'static str,
     pub form: Form,

@@ -85,7 +85,7 @@ pub fn top_level(sources: &Sources, policy: &Policy) -> Vec<String> {
 pub fn sections(sources: &Sources) -> Vec<String> {
     let mut lines = Vec::new();
     for section in sources.sections.iter() {
-        if section.is_built_in() || section.is_a_choice() {
+        if !section.is_hand_written() {
             continue;
         }
         lines.push(String::new());

@@ -117,8 +117,8 @@ pub fn exceptions(
     let known = programs.describe(Subject::Program, Facts::lazy(|_| None));
     let known = programs.describe(Subject::Surroundings, known);
     // A saved choice for fewer programs is meant to be an exception.
-    let is_hand_written = |section: &&Section| !section.is_built_in() && !section.is_a_choice();
-    for section in context.sources().sections.iter().filter(is_hand_written) {
+    let sections = context.sources().sections.iter();
+    for section in sections.filter(|section| section.is_hand_written()) {
         let may_apply = section.condition.matches(&context.facts) != Matches::Yes
             && section.condition.matches(&known) != Matches::No;
         if may_apply

@@ -130,8 +130,7 @@ impl Condition {
     }
 
     pub fn focus(&self) -> Focus {
-        let narrowest = self.0.iter().map(|(fact, _)| fact.field().focus).max();
-        narrowest.unwrap_or(Focus::Everything)
+        Focus::of(self.0.iter().map(|(fact, _)| *fact))
     }
 
     /// A field that cannot be judged yet at that moment.

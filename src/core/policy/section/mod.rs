@@ -105,6 +105,10 @@ impl Section {
         self.origin.source.authority() == Authority::Choice
     }
 
+    pub fn is_hand_written(&self) -> bool {
+        !self.is_built_in() && !self.is_a_choice()
+    }
+
     pub fn is_built_in(&self) -> bool {
         self.origin.source == Source::BuiltIn
     }
