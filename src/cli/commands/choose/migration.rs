@@ -15,6 +15,7 @@ use super::effect;
 use super::policy_file::{Block, PolicyFile};
 use crate::context::Context;
 
+#[derive(Default)]
 pub struct Migration {
     pub path: PathBuf,
     policy: PolicyFile,
@@ -78,6 +79,9 @@ impl Migration {
     /// `own` is the file of `use`. A policy that cannot be read has no effect, and is left alone.
     pub fn plan(path: PathBuf, own: &PolicyFile, context: &Context) -> Self {
         let policy = PolicyFile::read(Authority::User, &path).unwrap_or_default();
+        if policy.choices().next().is_none() {
+            return Self::default();
+        }
         let mut drop_ins = Vec::new();
         for (authority, other) in settings::policy_files(&context.environment) {
             if authority == Authority::User && other != path {

@@ -119,10 +119,11 @@ impl PolicyFile {
 
     fn block(&self, table: &Table, source: &Source) -> Block {
         let mut block = Block::default();
-        let is_ours = |line: &&Line| line.note.is_some() || source.authority() == Authority::Choice;
+        let is_ours = |line: &Line| line.note.is_some() || source.authority() == Authority::Choice;
         for (name, value) in table {
             block.keys.push((name.clone(), value.line));
-            if let Some(line) = self.own_line(name, value).filter(is_ours)
+            if self.lines.get(&value.line).is_some_and(is_ours)
+                && let Some(line) = self.own_line(name, value)
                 && block.choice.set(name, value, &line.note).is_some()
             {
                 block.lines.push(value.line);
