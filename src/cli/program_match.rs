@@ -107,10 +107,13 @@ impl ProgramMatch {
     }
 
     fn add_each(&mut self, fact: Fact, prefix: &str, texts: &Value) -> Option<()> {
+        if texts.items().is_empty() {
+            return None;
+        }
         for text in texts.items() {
             self.add(fact, &format!("{prefix}{}", text.text().ok()?));
         }
-        (!texts.items().is_empty()).then_some(())
+        Some(())
     }
 
     /// As a choice saves it. A program is known by its file name, which outlasts a move or an update.

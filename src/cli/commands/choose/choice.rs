@@ -115,8 +115,11 @@ impl Choice {
             text += &format!("[[app]]\nmatch = {}{title}\n", self.programs.to_toml());
         }
         for (key, value) in self.settings() {
-            let names = self.device_names.as_deref().filter(|_| key == Key::Prefer);
-            text += &format!("{key} = {value}{}\n", comment(names));
+            text += &format!("{key} = {value}");
+            if key == Key::Prefer {
+                text += &comment(self.device_names.as_deref());
+            }
+            text.push('\n');
         }
         text
     }

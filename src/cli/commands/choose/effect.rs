@@ -157,6 +157,8 @@ fn first_with(other: &Section, context: &Context, view: &View) -> Option<usize> 
     };
     let sections: Vec<&Section> = sources.sections.iter().filter(counts).collect();
     let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
-    let first = decide(&policy, &view.devices).visible.first().copied();
-    first.filter(|_| !policy.passthrough)
+    if policy.passthrough {
+        return None;
+    }
+    decide(&policy, &view.devices).visible.first().copied()
 }

@@ -24,7 +24,10 @@ fn folded(text: &str) -> String {
 
 /// The end of a plain pattern, or a glob's longest plain part. A flag has none, and nor has a path, which may be a link.
 fn word_in(pattern: &Value, lengths: &mut BTreeSet<usize>) -> Option<String> {
-    let text = folded(pattern.text().ok().filter(|_| pattern.flag().is_err())?);
+    if pattern.flag().is_ok() {
+        return None;
+    }
+    let text = folded(pattern.text().ok()?);
     if !is_glob(&text) {
         let last = text.rsplit('=').next()?;
         return (!text.contains(['/', '\\'])).then(|| last.to_owned());

@@ -86,14 +86,12 @@ impl Lines {
         for (key, value) in table {
             let normal = normal_key(key.get_ref());
             let value = self.value(value, normal == "env");
-            entries.push((
-                if has_variables {
-                    key.to_string()
-                } else {
-                    normal
-                },
-                value,
-            ));
+            let name = if has_variables {
+                key.to_string()
+            } else {
+                normal
+            };
+            entries.push((name, value));
         }
         entries.sort_by_cached_key(|(_, value)| value.line);
         entries
