@@ -2,8 +2,6 @@
 
 use super::*;
 
-/// A machine on which `limit`, `insist` and `pin` each show.
-pub const TOWER: &[&str] = &["iris@0", "rtx3060@1", "rtx4090@2", "llvmpipe"];
 /// A launcher's way to ask for the 3060.
 pub const LAUNCHER: &str = "DRI_PRIME=10de:2520";
 

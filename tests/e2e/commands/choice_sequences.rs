@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::world::choices::{LAUNCHER, PROGRAMS, Program, TOWER};
+use crate::world::choices::{LAUNCHER, PROGRAMS, Program};
 use crate::world::*;
 
 const SEEDS: u64 = 24;
@@ -200,7 +200,7 @@ fn check(seed: u64) {
     };
     let (top_level, section) = (model.top_level.to_toml(), model.section.to_toml());
     let policy = format!("\u{feff}# mine\n{top_level}[app]\nmatch.exe = 'game'\n{section}");
-    let world = World::with(Stack::System, TOWER);
+    let world = World::with(Stack::System, DESKTOP);
     world.policy(&policy);
     // Few audiences, so that choices often replace each other.
     let audiences = rng.choose_multiple(0..AUDIENCES.len(), 4);

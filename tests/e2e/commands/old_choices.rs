@@ -3,7 +3,6 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
-use crate::world::choices::TOWER;
 use crate::world::*;
 
 /// What the user had written before.
@@ -19,7 +18,7 @@ fn fixture(release: &str) -> String {
 }
 
 fn tower(policy: &str) -> World {
-    let world = World::with(Stack::System, TOWER);
+    let world = World::with(Stack::System, DESKTOP);
     world.policy(policy);
     world
 }

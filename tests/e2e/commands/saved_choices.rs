@@ -201,8 +201,7 @@ fn one_choices_limit_reaches_no_other_and_lifts_none_written_by_hand() {
 
 #[test]
 fn a_weaker_choice_keeps_no_driver_from_a_stronger_one() {
-    for world in crate::world::skipping::laptops() {
-        world.vkpick(&["install"]).ok();
+    for world in crate::world::skipping::installed_laptops() {
         world
             .choose("nvidia --only --pin --skip-drivers --battery=false")
             .ok();

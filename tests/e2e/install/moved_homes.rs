@@ -6,16 +6,20 @@ use crate::world::*;
 
 const APP: &str = "org.example.App";
 
-fn copy_home(world: &World, to: &str) -> String {
-    std::fs::create_dir_all(world.path(to).parent().unwrap()).unwrap();
+/// By way of a third place, since `to` may lie inside `from`.
+fn copy(world: &World, from: &str, to: &str) {
     let staged = world.path("staged");
     succeed(
         Command::new("cp")
             .arg("-a")
-            .arg(world.path("home"))
+            .arg(world.path(from))
             .arg(&staged),
     );
-    std::fs::rename(staged, world.path(to)).unwrap();
+    std::fs::rename(staged, world.vacate(to)).unwrap();
+}
+
+fn copy_home(world: &World, to: &str) -> String {
+    copy(world, "home", to);
     format!("HOME={}", world.text_path(to))
 }
 
@@ -36,15 +40,15 @@ fn the_original_of_a_copy_stays_as_it_was() {
         &[][..],
         &["--opt-in"],
         &["--libdir", "lib"],
-        &["--libdir", "../shared"],
+        &["--libdir", "../outside"],
         &["--flatpak", APP],
     ] {
         for place in ["copy", "other/home", "home/backup"] {
             for reinstalls in [true, false] {
                 let world = World::released(Stack::System);
-                world.gpus(DESKTOP).write("shared/notes", "");
+                world.gpus(DESKTOP).write("outside/notes", "");
                 world.vkpick(&[&["install"], flags].concat()).ok();
-                let before = ["home", "shared"].map(|directory| contents(&world, directory));
+                let before = ["home", "outside"].map(|directory| contents(&world, directory));
                 let home = copy_home(&world, place);
                 if reinstalls {
                     let scope = if flags.contains(&APP) { flags } else { &[] };
@@ -56,7 +60,7 @@ fn the_original_of_a_copy_stays_as_it_was() {
                 let case = format!("{flags:?} {place} {reinstalls}: {}", outcome.stdout);
                 assert!(!outcome.stdout.contains("left"), "{case}");
                 assert_eq!(world.files(place), [""; 0], "{case}");
-                let after = ["home", "shared"].map(|directory| contents(&world, directory));
+                let after = ["home", "outside"].map(|directory| contents(&world, directory));
                 assert!(after == before, "{case}");
             }
         }
@@ -88,14 +92,8 @@ fn a_moved_home_upgrades_and_uninstalls() {
 #[test]
 fn a_copied_data_directory_is_a_place_of_its_own_too() {
     let world = World::with(Stack::System, DESKTOP);
-    let data = world.path("home/data");
-    succeed(
-        Command::new("cp")
-            .arg("-a")
-            .arg(world.path("home/.local/share"))
-            .arg(&data),
-    );
-    let variable = format!("XDG_DATA_HOME={}", data.display());
+    copy(&world, "home/.local/share", "home/data");
+    let variable = format!("XDG_DATA_HOME={}", world.text_path("home/data"));
     world.run(&[&variable], VKPICK, &["uninstall"]).ok();
     assert_eq!(world.files("home/data"), [""; 0]);
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
@@ -105,10 +103,10 @@ fn a_copied_data_directory_is_a_place_of_its_own_too() {
 fn another_path_to_the_same_home_is_no_copy() {
     let world = World::bare(Stack::System);
     world
-        .vkpick(&["install", "--libdir", &world.text_path("shared")])
+        .vkpick(&["install", "--libdir", &world.text_path("outside")])
         .ok();
     world.link("home", "alias");
     let home = format!("HOME={}", world.text_path("alias"));
     world.run(&[&home], VKPICK, &["uninstall"]).ok();
-    assert_eq!([world.files("home"), world.files("shared")], [[""; 0]; 2]);
+    assert_eq!([world.files("home"), world.files("outside")], [[""; 0]; 2]);
 }
