@@ -2,6 +2,7 @@
 
 mod choice_sequences;
 mod choose;
+mod config;
 mod doctor;
 mod everyday;
 mod faulty_layers;
