@@ -81,7 +81,7 @@ impl Recorder {
         let first = InstanceRecord {
             name: name_in(Fact::Name),
             engine: name_in(Fact::Engine),
-            is_windowed: policy.is_windowed,
+            is_windowed: facts.is(Fact::Windowed) == Some(true),
             passthrough: policy
                 .passthrough
                 .then(|| RuleRecord::from(&*policy.statement(Key::Passthrough))),

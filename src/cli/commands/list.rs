@@ -6,7 +6,7 @@ use anyhow::Result;
 use vkpick::core::decide::Reason;
 use vkpick::core::device::Device;
 use vkpick::core::policy::syntax::statement::YOUR_CHOICE;
-use vkpick::core::policy::{Fact, Key, Source};
+use vkpick::core::policy::{Key, Source};
 use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
@@ -116,13 +116,11 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
             "the inventory for skip_drivers is left as it was: {error:#}"
         )));
     }
-    let with_windows = context.with_facts(context.facts.clone().with(Fact::Windowed, [true]));
-    let windowed = View::new(&with_windows, &enumeration);
     let view = View::new(&context, &enumeration);
     for error in &view.errors {
         output::warn(error);
     }
-    let remarks = remarks::all(&context, &view, &windowed);
+    let remarks = remarks::all(&context, &view);
     if args.json {
         return output::print_json(&json::describe(&view, &remarks));
     }

@@ -152,28 +152,8 @@ pub fn name_and_address(device: &DeviceInfo) -> String {
     }
 }
 
-fn difference_with_windows(view: &View, windowed: &View) -> Option<String> {
-    let (shown, theirs) = (&view.decision.visible, &windowed.decision.visible);
-    if shown == theirs {
-        return None;
-    }
-    let names = joined(windowed.visible().map(name_and_address), "; ");
-    let has_same_devices =
-        shown.len() == theirs.len() && shown.iter().all(|index| theirs.contains(index));
-    let difference = if theirs.is_empty() {
-        "no device".to_owned()
-    } else if has_same_devices {
-        format!("another order: {names}")
-    } else {
-        format!("another list: {names}")
-    };
-    Some(format!(
-        "Programs that open windows get {difference}. Add --windowed to see their view."
-    ))
-}
-
-/// All that the reader of this list should know. `windowed` is the same program's view if it opens windows.
-pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
+/// All that the reader of this list should know.
+pub fn all(context: &Context, view: &View) -> Vec<Diagnostic> {
     let mut remarks = ineffective_rules(view);
     if let Some(outcome) = &view.decision.override_outcome {
         remarks.push(Kind::Override.note(outcome));
@@ -184,9 +164,6 @@ pub fn all(context: &Context, view: &View, windowed: &View) -> Vec<Diagnostic> {
                 "This is a desktop program, so it ignores the saved choice of a discrete card.",
             ),
         );
-    }
-    if let Some(difference) = difference_with_windows(view, windowed) {
-        remarks.push(Kind::Exception.note(difference));
     }
     remarks.extend(lacking_features(view));
     remarks.extend(ignored_allocations(context, view));

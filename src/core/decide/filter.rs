@@ -51,7 +51,6 @@ impl Priorities {
 pub(super) fn filter_and_sort<D: Device>(
     selection: &mut Selection<'_, D>,
     positions: &[usize],
-    is_windowed: bool,
 ) -> Preference {
     let allocated = follow_scheduler(selection);
     deny(selection);
@@ -67,7 +66,7 @@ pub(super) fn filter_and_sort<D: Device>(
     if selection.policy.dedupe {
         dedupe(selection, &priorities);
     }
-    sort(selection, &priorities, is_windowed);
+    sort(selection, &priorities);
     preference
 }
 
@@ -182,7 +181,7 @@ fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) 
 }
 
 /// Sorts the visible devices, and notes the rule that gave each its place.
-fn sort<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities, is_windowed: bool) {
+fn sort<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
     let is_fallback =
         |index: usize| policy.keeps_software_as_fallback() && devices[index].is_software();
@@ -190,7 +189,7 @@ fn sort<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities, is
         priorities
             .compare(a, b)
             .then_with(|| is_fallback(a).cmp(&is_fallback(b)))
-            .then_with(|| order::by_policy(policy, is_windowed, &devices[a], &devices[b]))
+            .then_with(|| order::by_policy(policy, &devices[a], &devices[b]))
     });
     for &index in &selection.visible {
         if let Some(rule) = priorities.rule_for(index) {

@@ -148,7 +148,7 @@ impl<'a, D: Device> Candidates<'a, D> {
         };
         let policy = self.desktop_policy(policy).unwrap_or(policy);
         let mut selection = self.start(policy);
-        let preference = filter_and_sort(&mut selection, &positions, policy.is_windowed);
+        let preference = filter_and_sort(&mut selection, &positions);
         let displaced = self.displaced(&selection, &positions);
         apply_limits(&mut selection, &preference, displaced);
         selection.finish()
@@ -166,7 +166,7 @@ impl<'a, D: Device> Candidates<'a, D> {
         }
         let mut without_overrides = self.start(policy);
         without_overrides.overrides = &[];
-        filter_and_sort(&mut without_overrides, positions, policy.is_windowed);
+        filter_and_sort(&mut without_overrides, positions);
         let preferred = without_overrides.matches(&policy.prefer, &[]);
         let first = *without_overrides
             .visible
@@ -188,24 +188,22 @@ impl<'a, D: Device> Candidates<'a, D> {
     }
 
     /// The visible devices after the first half of a decision.
-    fn trial(&self, policy: &'a Policy, is_windowed: bool) -> Vec<usize> {
+    fn trial(&self, policy: &'a Policy) -> Vec<usize> {
         let mut selection = self.start(policy);
-        filter_and_sort(&mut selection, &[], is_windowed);
+        filter_and_sort(&mut selection, &[]);
         selection.visible
     }
 
     /// The devices in the order of their numbers in plain `vkpick list`.
     fn positions(&self, policy: &Policy) -> Vec<usize> {
         // These candidates may live as briefly as that policy does.
-        Candidates::new(self.devices, self.unreadable).trial(&policy.numbering(), false)
+        Candidates::new(self.devices, self.unreadable).trial(&policy.numbering())
     }
 
     /// The policy that a desktop program gets instead, if the files' choice is a discrete card.
     fn desktop_policy(&self, policy: &'a Policy) -> Option<&'a Policy> {
         let exception = policy.exception.as_deref()?;
-        let first = *self
-            .trial(&exception.with_file_choice, policy.is_windowed)
-            .first()?;
+        let first = *self.trial(&exception.with_file_choice).first()?;
         let is_card = order::class(&self.devices[first]) == DeviceType::Discrete;
         is_card.then_some(&exception.fallback)
     }

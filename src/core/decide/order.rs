@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use crate::core::device::Device;
 use crate::core::device::names::DeviceType;
+use crate::core::device::{Device, Screen};
 use crate::core::policy::{Order, OrderKey, Policy};
 
 /// The device's type, with software last whatever type it claims.
@@ -21,8 +21,7 @@ pub(super) fn class(device: &impl Device) -> DeviceType {
 /// although the integrated GPU drives the panel.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Claim {
-    has_panel: bool,
-    has_screen: bool,
+    screen: Screen,
     /// NVIDIA's driver may show no connectors, so this counts even without a screen.
     has_boot_flag: bool,
 }
@@ -30,8 +29,7 @@ pub(super) struct Claim {
 impl Claim {
     pub fn of(device: &impl Device) -> Self {
         Self {
-            has_panel: device.has_panel(),
-            has_screen: device.drives_display(),
+            screen: device.screen(),
             has_boot_flag: device.is_boot_device(),
         }
     }
@@ -111,14 +109,11 @@ pub(super) fn by_place<D: Device>(a: &D, b: &D) -> Ordering {
 }
 
 /// By the first key of `order` that tells them apart, then by place.
-pub(super) fn by_policy<D: Device>(policy: &Policy, is_windowed: bool, a: &D, b: &D) -> Ordering {
+pub(super) fn by_policy<D: Device>(policy: &Policy, a: &D, b: &D) -> Ordering {
     let Order::By(keys) = &policy.order else {
         return Ordering::Equal;
     };
     for &key in keys {
-        if key == OrderKey::Screen && !is_windowed {
-            continue;
-        }
         let order = by_key(policy, key, a, b);
         if order.is_ne() {
             return order;

@@ -1,7 +1,7 @@
 //! A device as plain data.
 
 use super::ids::{Node, Pci};
-use super::{Device, Driver, Heap, Identity};
+use super::{Device, Driver, Heap, Identity, Screen};
 use crate::core::registry::{Bit, Feature};
 
 /// Every fact about a device, for deciding without a Vulkan instance.
@@ -19,7 +19,7 @@ pub struct DeviceInfo {
     pub features: Vec<Bit>,
     pub robust_after_bind: bool,
     pub display: Option<bool>,
-    pub panel: bool,
+    pub screen: Screen,
     pub boot: bool,
     /// Whether its driver fails to list its extensions.
     pub unreadable: bool,
@@ -79,8 +79,8 @@ impl Device for DeviceInfo {
         self.display
     }
 
-    fn has_panel(&self) -> bool {
-        self.panel
+    fn screen(&self) -> Screen {
+        self.screen
     }
 
     fn is_boot_device(&self) -> bool {

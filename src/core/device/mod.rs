@@ -52,6 +52,27 @@ pub struct Heap {
     pub is_device_local: bool,
 }
 
+/// What is connected to a GPU, whether that is on or off. A later kind is a stronger claim to the desktop.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
+pub enum Screen {
+    #[default]
+    None,
+    Monitor,
+    /// A built-in one, as a laptop's.
+    Panel,
+}
+
 /// A source of facts that never change once given.
 ///
 /// The layer's source asks the driver on first use, so a fact that no rule needs costs nothing.
@@ -72,8 +93,7 @@ pub trait Device {
     fn is_robust_after_bind(&self) -> bool;
     /// `None` if the system cannot tell.
     fn display(&self) -> Option<bool>;
-    /// Whether a built-in screen, as a laptop's, is connected to it. That may be off.
-    fn has_panel(&self) -> bool;
+    fn screen(&self) -> Screen;
     fn is_boot_device(&self) -> bool;
     fn fails_to_list_extensions(&self) -> bool;
     /// Whether an old loader keeps the layer from the `*2` queries; see `InstanceConfig`.

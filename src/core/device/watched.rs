@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use super::ids::{Node, Pci};
-use super::{Device, Driver, Heap, Identity, Question};
+use super::{Device, Driver, Heap, Identity, Question, Screen};
 use crate::core::registry::Feature;
 
 pub struct Watched<'a> {
@@ -93,8 +93,8 @@ impl Device for Watched<'_> {
         self.note(Question::Display, self.device.display())
     }
 
-    fn has_panel(&self) -> bool {
-        self.note(Question::Display, self.device.has_panel())
+    fn screen(&self) -> Screen {
+        self.note(Question::Display, self.device.screen())
     }
 
     fn is_boot_device(&self) -> bool {

@@ -17,9 +17,7 @@ use crate::core::policy::external::asks_for_zink;
 use crate::core::policy::facts::{Focus, Moment};
 use crate::core::policy::keys::KEYS;
 use crate::core::policy::section::{Matches, Section};
-use crate::core::policy::{
-    Authority, Fact, Facts, Key, Order, Origin, Policy, Rank, Sources, Values,
-};
+use crate::core::policy::{Authority, Facts, Key, Order, Origin, Policy, Rank, Sources, Values};
 
 /// Far more than a real policy has, however many sections it has.
 const MAX_IMPACTS: usize = 512;
@@ -82,16 +80,15 @@ pub fn possible_policies(
         let assumes = assumed
             .last()
             .map(|index| &candidates[*index].section.origin);
-        for is_windowed in [false, true] {
-            budget.spend(STEPS_TO_RESOLVE + sections.len())?;
-            let facts = facts.clone().with(Fact::Windowed, [is_windowed]);
-            let mut policy = sources.resolve_with(&facts, &sections, &mut Vec::new());
-            lift_unpredictable_limits(&mut policy);
-            possible.push(Possible {
-                policy,
-                assumes: assumes.cloned(),
-            });
-        }
+        budget.spend(STEPS_TO_RESOLVE + sections.len())?;
+        let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
+        let mut unlimited = policy.clone();
+        lift_unpredictable_limits(&mut unlimited);
+        // Without a driver, a variable with a `!` may come to mean a visible GPU, which only the first shows.
+        possible.extend([policy, unlimited].map(|policy| Possible {
+            policy,
+            assumes: assumes.cloned(),
+        }));
     }
     Ok(possible)
 }

@@ -14,7 +14,7 @@ use std::path::Path;
 pub use os::tooling;
 // Facts about GPUs.
 pub use os::{
-    drives_display, drives_panel, find_node, is_boot_device, nodes_at, pci_address_of, rocm_gpus,
+    drives_display, find_node, is_boot_device, nodes_at, pci_address_of, rocm_gpus, screen_of,
 };
 // The machine.
 pub use os::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};

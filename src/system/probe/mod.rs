@@ -10,7 +10,7 @@ use ash::vk;
 
 use super::platform;
 use crate::core::device::ids::{Node, Pci};
-use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Question};
+use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Question, Screen};
 use crate::core::record::DeviceRecord;
 use crate::core::registry::rules::tied_extension;
 use crate::core::registry::{Api, Bit, FEATURES, Feature, Structure};
@@ -27,7 +27,7 @@ pub struct Probed {
     nodes: OnceCell<Vec<Node>>,
     memory: OnceCell<u64>,
     display: OnceCell<Option<bool>>,
-    panel: OnceCell<bool>,
+    screen: OnceCell<Screen>,
     boot: OnceCell<bool>,
     extensions: RefCell<Extensions>,
     /// The booleans of each feature struct asked for so far, by `sType`.
@@ -48,7 +48,7 @@ impl Probed {
             nodes: OnceCell::new(),
             memory: OnceCell::new(),
             display: OnceCell::new(),
-            panel: OnceCell::new(),
+            screen: OnceCell::new(),
             boot: OnceCell::new(),
             extensions: RefCell::default(),
             features: RefCell::default(),
@@ -134,7 +134,7 @@ impl Probed {
             features: supported.filter_map(|row| row.bits().next()).collect(),
             robust_after_bind: self.is_robust_after_bind(),
             display: self.display(),
-            panel: self.has_panel(),
+            screen: self.screen(),
             boot: self.is_boot_device(),
             unreadable: self.fails_to_list_extensions(),
             only_basic_queries: self.has_only_basic_queries(),
@@ -259,8 +259,8 @@ impl Device for Probed {
         self.physical.has_only_basic_queries()
     }
 
-    fn has_panel(&self) -> bool {
-        *self.panel.get_or_init(|| platform::drives_panel(self))
+    fn screen(&self) -> Screen {
+        *self.screen.get_or_init(|| platform::screen_of(self))
     }
 
     fn is_boot_device(&self) -> bool {

@@ -93,7 +93,7 @@ fn renew_passing_facts(inventory: &mut Inventory) {
             for device in devices {
                 renew_nodes(device);
                 device.display = platform::drives_display(device);
-                device.panel = platform::drives_panel(device);
+                device.screen = platform::screen_of(device);
                 device.boot = platform::is_boot_device(device);
             }
         }

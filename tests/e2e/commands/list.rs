@@ -219,47 +219,6 @@ fn the_card_with_a_screen_is_marked() {
     }
 }
 
-fn remarks(world: &World, flags: &[&str]) -> Vec<String> {
-    let outcome = world.vkpick(&[&["list", "--json"], flags].concat()).ok();
-    strings(&serde_json::from_str::<Value>(&outcome.stdout).unwrap()["remarks"])
-}
-
-#[test]
-fn another_order_for_windowed_programs_is_remarked() {
-    const REMARK: &str = "Programs that open windows get another order: \
-        NVIDIA GeForce GTX 1060 6GB at 0000:01:00.0; NVIDIA GeForce RTX 4090 at 0000:02:00.0. \
-        Add --windowed to see their view.";
-    for mut world in worlds(&["gtx1060@1", "rtx4090@2"]).filter(|_| has_namespaces()) {
-        world.screen_on(1);
-        let windowed = json!({ "instance_extensions": ["VK_KHR_surface", WINDOW_SURFACE] });
-        assert_eq!(
-            world.job(&[], windowed).devices(),
-            ["gtx1060@1", "rtx4090@2"]
-        );
-        assert_eq!(world.sees(&[]), ["rtx4090@2", "gtx1060@1"]);
-
-        assert_eq!(remarks(&world, &[]), [REMARK]);
-        world.vkpick(&["list"]).ok().printed(&[REMARK]);
-        assert!(remarks(&world, &["--windowed"]).is_empty());
-        assert!(remarks(&world, &["--prefer", "4090"]).is_empty());
-    }
-}
-
-#[test]
-fn a_section_for_windowed_programs_is_remarked() {
-    for world in worlds(&["iris@0", "rtx3060@1"]) {
-        assert!(remarks(&world, &[]).is_empty());
-        for (rule, part) in [
-            ("prefer = 'intel'", "get another order: Intel"),
-            ("deny = 'nvidia'", "get another list: Intel"),
-            ("deny = '*'", "get no device."),
-        ] {
-            world.policy(format!("[[app]]\nmatch.windowed = true\n{rule}"));
-            world.vkpick(&["list"]).ok().printed(&[part]);
-        }
-    }
-}
-
 #[test]
 fn the_table_gives_reasons_and_rules_that_match_nothing() {
     let world = World::with(Stack::System, &["deck@4", "llvmpipe"]);

@@ -87,11 +87,6 @@ fn two_servers() {
     let [windowed, offscreen] = steps("Two servers on two cards");
     let with_windows = json!({ "instance_extensions": ["VK_KHR_surface", WINDOW_SURFACE] });
     for world in towers("rtx4090@2") {
-        // The trap that the page warns of.
-        assert_eq!(
-            world.job(&[], with_windows.clone()).devices()[0],
-            world.sees(&[])[1]
-        );
         assert_eq!(
             shell(&world, &[], &windowed, with_windows.clone()).devices(),
             ["rtx3060@1"]
@@ -115,7 +110,7 @@ fn a_starved_desktop() {
     let [command, quirk] = steps("A model takes all the video memory");
     for world in towers("rtx4090@2") {
         let video_memory =
-            |line: &str| [0, 1].map(|place| told(&world, line, place).numbers("heaps")[0]);
+            |line: &str| [1, 0].map(|place| told(&world, line, place).numbers("heaps")[0]);
         let [bigger, with_screen] = video_memory("./program");
         assert_eq!(video_memory(&command), [4 * GIB; 2]);
         world.policy(&quirk);

@@ -20,7 +20,7 @@ fn windowed() -> Value {
 }
 
 #[test]
-fn a_window_goes_to_the_card_with_the_screen() {
+fn every_program_gets_the_card_with_the_screen_first() {
     for mut world in worlds(&["gtx1060@1, heaps = [4096]", "gtx1060@2, heaps = [8192]"])
         .filter(|_| has_namespaces())
     {
@@ -33,20 +33,10 @@ fn a_window_goes_to_the_card_with_the_screen() {
         for (variable, job, expected) in [
             (NO_VARIABLE, windowed(), "gtx1060@1"),
             ("VKPICK_ORDER=power", windowed(), "gtx1060@1"),
-            (NO_VARIABLE, json!({}), "gtx1060@2"),
+            (NO_VARIABLE, json!({}), "gtx1060@1"),
             ("VKPICK_ORDER=type,memory", windowed(), "gtx1060@2"),
-            ("VKPICK_ONLY=0", windowed(), "gtx1060@2"),
-            ("VKPICK_ONLY=0", engine("GTK"), "gtx1060@2"),
-            (
-                "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=Y",
-                json!({}),
-                "gtx1060@1",
-            ),
-            (
-                "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE=on",
-                json!({}),
-                "gtx1060@2",
-            ),
+            ("VKPICK_ONLY=1", windowed(), "gtx1060@2"),
+            ("VKPICK_ONLY=1", engine("GTK"), "gtx1060@2"),
         ] {
             assert_eq!(first(&world, variable, job), expected, "{variable}");
         }

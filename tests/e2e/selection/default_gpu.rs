@@ -1,5 +1,6 @@
 //! Which GPU is the default, on machines whose firmware misleads.
 
+use crate::world::machines::towers;
 use crate::world::*;
 
 const IGPU: &str = "780m@5";
@@ -67,6 +68,35 @@ fn a_panel_beats_a_screen_which_beats_the_boot_flags() {
                 default == IGPU,
                 "{files:?}"
             );
+        }
+    }
+}
+
+#[test]
+fn only_mesas_words_for_true_force_the_default_gpu() {
+    for world in towers("rtx4090@2") {
+        let first = |word: &str| {
+            let forced = format!("MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE={word}");
+            world.sees(&[&forced, "VKPICK_ORDER=memory"]).remove(0)
+        };
+        assert_eq!([first("Y"), first("on")], [CARD, "rtx4090@2"]);
+    }
+}
+
+#[test]
+fn two_cards_keep_their_numbers_while_the_monitor_is_off() {
+    const IN_ORDER: [&str; 2] = ["rtx3060@2", "rtx3060@1"];
+    for mut world in worlds(&["rtx3060@1", "rtx3060@2"]).filter(|_| has_namespaces()) {
+        world.screen_on(2).connector(1, "disabled");
+        for connector in ["card2-DP-1", "card1-Writeback-1"] {
+            let status = format!("root/sys/class/drm/{connector}/status");
+            world.write(&status, "connected\n");
+        }
+        for state in ["enabled", "disabled"] {
+            world.connector(2, state);
+            assert_eq!(world.sees(&[]), IN_ORDER, "{state}");
+            let first = world.launch(&[], &["--only", "0"], json!({}));
+            assert_eq!(first.devices(), IN_ORDER[..1], "{state}");
         }
     }
 }

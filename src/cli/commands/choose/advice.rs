@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::core::decide::same_gpu;
 use vkpick::core::device::names::{DeviceType, driver};
-use vkpick::core::device::{Device, DeviceInfo};
+use vkpick::core::device::{Device, DeviceInfo, Screen};
 use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::external::asks_for_zink;
 use vkpick::core::policy::facts::Focus;
@@ -170,7 +170,8 @@ pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<D
         .iter()
         .any(|device| is_of_type(device, DeviceType::Discrete));
     if is_of_type(first, DeviceType::Integrated) && has_card && programs.focus() <= Focus::Machine {
-        let is_laptop = view.devices.iter().any(Device::has_panel) || tooling::has_battery();
+        let has_panel = |device: &DeviceInfo| device.screen == Screen::Panel;
+        let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
         if is_laptop && platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers {
             hints.push(
                 Kind::SkipDrivers.note(

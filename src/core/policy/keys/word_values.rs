@@ -9,7 +9,7 @@ pub enum OrderKey {
     Type,
     LowPower,
     Native,
-    /// `Display`, for a program that opens windows. Only the presets have it.
+    /// The GPU that the desktop runs on. Only the presets have it.
     Screen,
     Memory,
     Api,
@@ -30,14 +30,8 @@ pub enum Order {
 const WORDS: &[(&str, &[OrderKey])] = {
     use OrderKey::{Api, Display, Driver, LowPower, Memory, Native, Pci, Screen, Type, Vendor};
     &[
-        (
-            "performance",
-            &[Type, Native, Screen, Memory, Api, Vendor, Display],
-        ),
-        (
-            "power",
-            &[LowPower, Native, Screen, Memory, Api, Vendor, Display],
-        ),
+        ("performance", &[Type, Native, Screen, Memory, Api, Vendor]),
+        ("power", &[LowPower, Native, Screen, Memory, Api, Vendor]),
         ("vendor-first", &[Type, Vendor, Api, Memory]),
         ("keep", &[]),
         ("type", &[Type]),

@@ -14,7 +14,7 @@ pub mod policy;
 
 use super::assignment::{Entry, Rank};
 use super::external::External;
-use super::facts::{Fact, Facts};
+use super::facts::Facts;
 use super::keys::Key;
 use super::section::{Matches, Section};
 use super::sources::Sources;
@@ -56,15 +56,13 @@ impl Sources {
         };
         external.read_for_keys(&is_in_use, &self.variables, self.lookups);
 
-        let is_windowed = facts.is(Fact::Windowed) == Some(true);
-        let mut policy = Policy::fold(admitted.clone(), &external, is_windowed);
+        let mut policy = Policy::fold(admitted.clone(), &external);
         policy.refusals = admission.refusals;
         if policy.passthrough {
             return policy;
         }
         if policy.desktop {
-            policy.exception =
-                policy::desktop_exception(&admitted, &external, is_windowed).map(Box::new);
+            policy.exception = policy::desktop_exception(&admitted, &external).map(Box::new);
         }
         policy.numbering = Some((self.admit_for_numbering(facts, &external_entries), external));
         policy

@@ -26,8 +26,6 @@ pub struct Policy {
     pub values: Values,
     /// The external variables that nothing overrides.
     pub external: External,
-    /// Whether the program opens windows.
-    pub is_windowed: bool,
 
     pub refusals: Vec<Refusal>,
     pub exception: Option<Box<DesktopException>>,
@@ -63,11 +61,7 @@ impl From<Values> for Policy {
 }
 
 impl Policy {
-    pub(super) fn fold(
-        mut assignments: Vec<Admitted>,
-        external: &External,
-        is_windowed: bool,
-    ) -> Self {
+    pub(super) fn fold(mut assignments: Vec<Admitted>, external: &External) -> Self {
         // Sorts by a cached `usize` all share their code, which keeps the library small.
         assignments.sort_by_cached_key(|assignment| assignment.rank as usize);
         let mut values = Values::default();
@@ -79,7 +73,6 @@ impl Policy {
         }
         let mut policy = Self {
             assignments,
-            is_windowed,
             ..Self::from(values)
         };
         policy.external = policy.without_overridden(external.clone());
@@ -119,7 +112,7 @@ impl Policy {
     /// The policy under which positions are counted.
     pub fn numbering(&self) -> Self {
         match &self.numbering {
-            Some((assignments, external)) => Self::fold(assignments.clone(), external, false),
+            Some((assignments, external)) => Self::fold(assignments.clone(), external),
             None => self.clone(),
         }
     }
@@ -200,17 +193,13 @@ impl Policy {
 }
 
 /// `None` if the files make no choice that a desktop program could ignore.
-pub fn desktop_exception(
-    admitted: &[Admitted],
-    external: &External,
-    is_windowed: bool,
-) -> Option<DesktopException> {
+pub fn desktop_exception(admitted: &[Admitted], external: &External) -> Option<DesktopException> {
     if !admitted.iter().any(|other| is_general_choice(other)) {
         return None;
     }
     let fold_only = |is_wanted: fn(&Admitted) -> bool| {
         let wanted = admitted.iter().filter(|other| is_wanted(other));
-        Policy::fold(wanted.cloned().collect(), external, is_windowed)
+        Policy::fold(wanted.cloned().collect(), external)
     };
     let mut with_file_choice = fold_only(counts_for_discrete_check);
     // The trial is about the files' choice, whichever GPU this launch asks for.

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{FileType, major, minor, stat};
 
 use super::files::{attribute, entries, name_of};
-use crate::core::device::Device;
 use crate::core::device::ids::{Node, Pci};
+use crate::core::device::{Device, Screen};
 
 pub(super) const PCI_DEVICES: &str = "/sys/bus/pci/devices";
 const DRM_CLASS: &str = "/sys/class/drm";
@@ -61,32 +61,34 @@ fn is_enabled(connector: &Path) -> bool {
 }
 
 pub fn drives_display(device: &impl Device) -> Option<bool> {
-    Some(has_connector(device, &[""], is_enabled))
+    Some(!connectors_of(device, is_enabled).is_empty())
 }
 
-/// With the lid closed the panel is off, but the desktop still renders on its GPU.
-pub fn drives_panel(device: &impl Device) -> bool {
+/// A screen that is off counts too, since the desktop still renders on its GPU.
+pub fn screen_of(device: &impl Device) -> Screen {
     let is_there =
         |connector: &Path| is_enabled(connector) || holds(&connector.join("status"), "connected");
-    has_connector(device, &["eDP-", "LVDS-", "DSI-"], is_there)
+    let kind_of = |name: &String| match name.split('-').next() {
+        Some("eDP" | "LVDS" | "DSI") => Screen::Panel,
+        Some("Writeback") => Screen::None,
+        _ => Screen::Monitor,
+    };
+    let connectors = connectors_of(device, is_there);
+    connectors.iter().map(kind_of).max().unwrap_or_default()
 }
 
-/// `kinds` are the starts of the connectors' own names.
-fn has_connector(device: &impl Device, kinds: &[&str], counts: fn(&Path) -> bool) -> bool {
-    let address = device.pci();
+/// The names, such as HDMI-A-1, of those that count.
+fn connectors_of(device: &impl Device, counts: fn(&Path) -> bool) -> Vec<String> {
+    let (address, mut names) = (device.pci(), Vec::new());
     for connector in entries(DRM_CLASS) {
-        // A connector has a name such as card0-HDMI-A-1.
-        let Some((card, name)) = name_of(&connector).split_once('-') else {
-            continue;
-        };
-        if kinds.iter().any(|kind| name.starts_with(kind))
+        if let Some((card, name)) = name_of(&connector).split_once('-')
             && counts(&connector)
             && is_card_of(device, address, card)
         {
-            return true;
+            names.push(name.to_owned());
         }
     }
-    false
+    names
 }
 
 /// By PCI address if both have one, and otherwise by node.

@@ -16,8 +16,8 @@ use windows_sys::Win32::Foundation::LUID;
 use windows_sys::Win32::System::Power::{GetSystemPowerStatus, SYSTEM_POWER_STATUS};
 
 use super::libraries::{function, system_library};
-use crate::core::device::Device;
 use crate::core::device::ids::{Node, Pci, RocmGpu};
+use crate::core::device::{Device, Screen};
 use crate::system::platform::environment::variable;
 
 type Call<T> = unsafe extern "system" fn(*mut T) -> i32;
@@ -151,6 +151,15 @@ pub fn host_name() -> String {
     name.to_string_lossy().replace(std::path::is_separator, "_")
 }
 
+/// Only a screen that is part of the desktop is known here, and all count alike.
+pub fn screen_of(device: &impl Device) -> Screen {
+    if device.drives_display() {
+        Screen::Monitor
+    } else {
+        Screen::None
+    }
+}
+
 // These three are Linux's notions.
 
 pub fn find_node(_: &str) -> Option<Node> {
@@ -159,11 +168,6 @@ pub fn find_node(_: &str) -> Option<Node> {
 
 /// Windows has no such flag.
 pub fn is_boot_device(_: &impl Device) -> bool {
-    false
-}
-
-/// It is not read here, so all screens count alike.
-pub fn drives_panel(_: &impl Device) -> bool {
     false
 }
 
