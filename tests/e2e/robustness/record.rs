@@ -212,6 +212,8 @@ fn has_record_in_sandbox(world: &World, marker: &str, filters: &[Value]) -> bool
 #[test]
 fn only_a_known_sandboxs_own_filter_is_trusted() {
     let (flatpaks, runtimes) = (json!({}), json!({ "privileged": true }));
+    let mut strict_profile = killer();
+    strict_profile["privileged"] = json!(true);
     for world in released_worlds(LAPTOP).filter(|_| has_namespaces()) {
         for (marker, filters, has_record) in [
             ("touch .flatpak-info", vec![flatpaks.clone()], true),
@@ -220,8 +222,13 @@ fn only_a_known_sandboxs_own_filter_is_trusted() {
                 vec![flatpaks.clone(), killer()],
                 false,
             ),
-            ("touch .dockerenv", vec![runtimes.clone()], true),
-            ("touch run/.containerenv", vec![runtimes.clone()], true),
+            ("touch .dockerenv", vec![runtimes.clone()], false),
+            ("touch .dockerenv", vec![strict_profile.clone()], false),
+            (
+                "touch run/.containerenv",
+                vec![strict_profile.clone()],
+                false,
+            ),
             ("touch .dockerenv", vec![runtimes.clone(), killer()], false),
             ("touch .dockerenv", vec![killer()], false),
             // Looking for it fails, but not because it is absent.

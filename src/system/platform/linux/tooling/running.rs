@@ -195,8 +195,8 @@ impl Scan {
             started: start_time(&file("stat")),
             bitness: bitness(&file("exe")),
             root: file("root"),
-            has_seccomp_filter: seccomp::filters_of(&file("status").to_string_lossy())
-                .is_none_or(|filters| filters.count > 0),
+            has_seccomp_filter: seccomp::count_filters(&file("status").to_string_lossy())
+                != Some(0),
             file_size_limit: file_size_limit(&file("limits")),
             ..self.program
         }
