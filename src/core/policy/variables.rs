@@ -71,8 +71,6 @@ pub struct Lookups {
     pub find_node: FindNode,
     /// Replaces a leading `~/`, and does not touch the disk.
     pub expand_home: fn(&str) -> String,
-    /// The path as the system would report it of a running program.
-    pub follow_links: fn(&str) -> Option<String>,
     /// In ROCm's order; `None` if the kernel does not say.
     pub rocm_gpus: fn() -> Option<Vec<RocmGpu>>,
 }
@@ -83,7 +81,6 @@ impl Default for Lookups {
         Self {
             find_node: |_| None,
             expand_home: str::to_owned,
-            follow_links: |_| None,
             rocm_gpus: || None,
         }
     }

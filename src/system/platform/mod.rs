@@ -22,7 +22,7 @@ pub use os::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};
 pub use os::{CAN_SKIP_DRIVERS, at_exit, give_loader_filter};
 // Files and directories.
 pub use os::{
-    cache_directory, is_absent, is_fit_for_site, manifest_places, site_directory, stamp,
+    cache_directory, is_absent, is_fit_for_site, manifest_places, real_path, site_directory, stamp,
     user_directory,
 };
 // Writes that cannot harm the program.
@@ -81,13 +81,4 @@ pub fn with_tilde(path: &str) -> String {
     let home = expand_home("~/");
     path.strip_prefix(&home)
         .map_or(path.to_owned(), |rest| format!("~/{rest}"))
-}
-
-/// The path as the system would report it of a running program. The working directory has no part in it.
-pub fn follow_links(path: &str) -> Option<String> {
-    let path = Path::new(path);
-    if !path.is_absolute() {
-        return None;
-    }
-    Some(os::real_path(path)?.to_string_lossy().into_owned())
 }

@@ -194,7 +194,6 @@ pub fn load_from(
     let lookups = Lookups {
         find_node: platform::find_node,
         expand_home: platform::expand_home,
-        follow_links: platform::follow_links,
         rocm_gpus: platform::rocm_gpus,
     };
     let mut sources = Sources::new(variables, lookups);

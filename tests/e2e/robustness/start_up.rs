@@ -37,7 +37,7 @@ fn an_unchanged_policy_is_read_once() {
 fn a_section_for_another_program_touches_no_path() {
     for world in worlds(LAPTOP) {
         world.policy(
-            "[[app]]\nmatch.exe = 'other'\nprefer = '/dead/mount/node'\nlog_file = '/dead/mount/log'\n\
+            "[[app]]\nmatch.exe = ['other', '/dead/mount/tool']\nprefer = '/dead/mount/node'\nlog_file = '/dead/mount/log'\n\
              [[app]]\nmatch = { exe = '/dead/mount/game', engine = 'DXVK' }\nlimit = 1\n\
              [[app]]\nmatch.exe = '/dead/mount/*'\nlimit = 1",
         );
@@ -46,14 +46,23 @@ fn a_section_for_another_program_touches_no_path() {
 }
 
 #[test]
-fn a_link_in_a_match_is_followed_once() {
+fn a_match_fits_the_path_by_which_the_program_was_started() {
     for world in worlds(LAPTOP) {
-        world.link(headless(), "bin/game");
-        world.policy(format!(
-            "[[app]]\nmatch.exe = '{}'\nonly = 'intel'",
-            world.text_path("bin/game")
-        ));
-        assert_eq!(world.sees(&[]), ["iris@0"]);
-        assert_eq!(times_touched(&world, "readlink,readlinkat", "bin/game"), 1);
+        world.link(headless(), "home/bin/game");
+        world.policy("[[app]]\nmatch.exe = '~/bin/game'\nonly = 'intel'");
+        let search = format!("PATH={}:/usr/bin", world.text_path("home/bin"));
+        for line in [
+            "~/bin/game",
+            "game",
+            "./bin/game",
+            "cd bin; ./game",
+            "exec -a other game",
+        ] {
+            let started = world.run(&[&search], "/bin/bash", &["-c", line]);
+            assert_eq!(started.devices(), ["iris@0"], "{line}");
+        }
+        let listed = world.run(&[&search], VKPICK, &["list", "--exe", "game"]);
+        listed.printed(&["hidden: left out by only"]);
+        assert_eq!(world.sees(&[]), ["rtx3060@1", "iris@0"]);
     }
 }

@@ -62,7 +62,6 @@ impl Test {
         }
     }
 
-    /// It follows no link.
     fn holds(&self, texts: &[String], form: Form) -> bool {
         match self {
             Self::Flag(wanted) => (texts == ["true"]) == *wanted,
@@ -70,7 +69,7 @@ impl Test {
             Self::Globs(patterns) => texts
                 .iter()
                 .any(|text| Pattern::any_matches(patterns, text)),
-            Self::Paths(paths) => texts.iter().any(|text| paths.match_as_written(text)),
+            Self::Paths(paths) => texts.iter().any(|text| paths.matches(text)),
             Self::Variables(wanted) => wanted
                 .iter()
                 .all(|(name, patterns)| is_set(texts, name, patterns)),
@@ -106,24 +105,11 @@ impl Condition {
 
     pub fn matches(&self, facts: &Facts) -> Matches {
         let mut answer = Matches::Yes;
-        let mut unfollowed = Vec::new();
         for (fact, test) in &self.0 {
-            let Some(texts) = facts.get(*fact) else {
-                answer = Matches::Unknown;
-                continue;
-            };
-            if test.holds(texts, fact.field().form) {
-                continue;
-            }
-            match test {
-                Test::Paths(paths) if paths.have_links() => unfollowed.push((paths, texts)),
-                _ => return Matches::No,
-            }
-        }
-        // Links come last, when no other field has ruled the section out.
-        for (paths, programs) in unfollowed {
-            if !programs.iter().any(|program| paths.lead_to(program)) {
-                return Matches::No;
+            match facts.get(*fact) {
+                None => answer = Matches::Unknown,
+                Some(texts) if test.holds(texts, fact.field().form) => {}
+                Some(_) => return Matches::No,
             }
         }
         answer

@@ -1,6 +1,4 @@
-//! `match.exe`: file names, paths and globs.
-
-use std::sync::{Arc, OnceLock};
+//! `match.exe`: file names, paths and globs. None is looked up, since one may lie on a dead mount.
 
 use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::pattern::Pattern;
@@ -8,30 +6,10 @@ use crate::core::policy::syntax::value::Value;
 use crate::core::policy::variables::Lookups;
 use crate::core::text::file_name;
 
-/// A path that may lead through a link. To follow it touches the disk, which can stall, so that is
-/// done once, and only when nothing else has settled the match.
-#[derive(Debug)]
-struct Symlink {
-    path: String,
-    follow: fn(&str) -> Option<String>,
-    target: OnceLock<Option<Pattern>>,
-}
-
-impl Symlink {
-    fn leads_to(&self, program: &str) -> bool {
-        let follow = || Some(Pattern::whole(&with_slashes(&(self.follow)(&self.path)?)));
-        let target = self.target.get_or_init(follow);
-        target
-            .as_ref()
-            .is_some_and(|target| target.matches(program))
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Paths {
     file_names: Vec<Pattern>,
     whole: Vec<Pattern>,
-    links: Vec<Arc<Symlink>>,
 }
 
 /// Wine's paths have backslashes.
@@ -54,15 +32,7 @@ impl Paths {
             return;
         }
         let path = (lookups.expand_home)(written);
-        let pattern = Pattern::whole(&with_slashes(&path));
-        if !pattern.is_glob() {
-            self.links.push(Arc::new(Symlink {
-                path,
-                follow: lookups.follow_links,
-                target: OnceLock::new(),
-            }));
-        }
-        self.whole.push(pattern);
+        self.whole.push(Pattern::whole(&with_slashes(&path)));
         let written = with_slashes(written);
         if !written.starts_with('/') {
             let as_an_ending = format!("*/{}", written.trim_start_matches("./"));
@@ -70,18 +40,8 @@ impl Paths {
         }
     }
 
-    pub fn match_as_written(&self, program: &str) -> bool {
+    pub fn matches(&self, program: &str) -> bool {
         Pattern::any_matches(&self.file_names, file_name(program))
             || Pattern::any_matches(&self.whole, &with_slashes(program))
-    }
-
-    pub fn have_links(&self) -> bool {
-        !self.links.is_empty()
-    }
-
-    pub fn lead_to(&self, program: &str) -> bool {
-        let program = with_slashes(program);
-        // A bare name is no link's target, so nothing need be followed for it.
-        program.contains('/') && self.links.iter().any(|link| link.leads_to(&program))
     }
 }

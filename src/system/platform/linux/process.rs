@@ -85,7 +85,19 @@ pub fn graphics_setting(_: impl FnOnce() -> Vec<String>) -> Option<String> {
     None
 }
 
-/// The path of the executable and, unless an untrusted user chose it, `argv[0]`.
+/// The path that was given to `execve`, which may be a link's.
+fn started_as() -> Option<String> {
+    // SAFETY: the entry is null, or a C string on the first stack, which lasts as long as the process.
+    let path = unsafe { text_at(libc::getauxval(libc::AT_EXECFN) as *const c_char) }?;
+    Some(
+        std::path::absolute(path)
+            .ok()?
+            .to_string_lossy()
+            .into_owned(),
+    )
+}
+
+/// The path of the executable and, unless an untrusted user chose them, the path that it was started by and `argv[0]`.
 pub fn executables() -> Vec<String> {
     unsafe extern "C" {
         static program_invocation_name: *const c_char;
@@ -97,9 +109,11 @@ pub fn executables() -> Vec<String> {
         names.push(path.trim_end_matches(" (deleted)").to_owned());
     }
     if !is_privileged() {
+        names.extend(started_as());
         // SAFETY: libc points it at `argv[0]`, a C string that Wine rewrites in place and that is never freed.
         names.extend(unsafe { text_at(program_invocation_name) });
     }
+    names.dedup();
     names
 }
 
