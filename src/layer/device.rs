@@ -19,6 +19,7 @@ use super::setup::Setup;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::usage;
 use crate::core::plan::Additions;
+use crate::core::policy::Key;
 use crate::core::text::joined;
 use crate::system::ffi::command;
 use crate::system::log::Log;
@@ -189,10 +190,16 @@ unsafe fn create_with_additions(
     let second = unsafe { below.send(call, call.info) };
     if second == vk::Result::SUCCESS {
         guarded(&setup.log, "report", || {
-            notes.insert(0, log_refusal(&setup.log, &extended.additions, first));
+            notes.insert(0, log_refusal(setup, &extended.additions, first));
         });
     }
     second
+}
+
+fn log_about_additions(setup: &Setup) -> Log {
+    let is_written = |key: Key| setup.policy.is_written(key);
+    let is_by_rule = is_written(Key::Features) || is_written(Key::Extensions);
+    setup.log.prompted_if(is_by_rule)
 }
 
 /// Gives the sentence too.
@@ -200,7 +207,7 @@ fn log_additions(setup: &Setup, additions: &Additions) -> String {
     let sentence = format!("enabled {}", joined(additions.names(), ", "));
     setup.log.info(format_args!("{sentence}"));
     if matches!(setup.validation, Neighbour::Below(_)) && !additions.features.is_empty() {
-        setup.log.warn(format_args!(
+        log_about_additions(setup).warn(format_args!(
             "features were added above the validation layer, so it cannot tell if the program forgot one; \
              to test that, set VKPICK_FEATURES to nothing"
         ));
@@ -220,13 +227,13 @@ fn log_additions(setup: &Setup, additions: &Additions) -> String {
 }
 
 /// Gives the sentence too.
-fn log_refusal(log: &Log, additions: &Additions, error: vk::Result) -> String {
+fn log_refusal(setup: &Setup, additions: &Additions, error: vk::Result) -> String {
     let sentence = format!(
         "the driver refused {} (VkResult {}); the device has only what the program asked for",
         joined(additions.names(), ", "),
         error.as_raw()
     );
-    log.warn(format_args!("{sentence}"));
+    log_about_additions(setup).warn(format_args!("{sentence}"));
     sentence
 }
 

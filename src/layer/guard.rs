@@ -39,7 +39,7 @@ fn report(log: &Log, step: &str, panic: &(dyn Any + Send)) {
     };
     // It may have been the log that panicked.
     let _ = catch_unwind(AssertUnwindSafe(|| {
-        log.error(format_args!(
+        log.unprompted().error(format_args!(
             "internal error in the {step} ({cause}); the call goes through unchanged"
         ));
     }));

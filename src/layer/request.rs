@@ -192,6 +192,7 @@ fn warn_of_poor_choice(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
     if let Some((_, verdict)) = snapshot.find(device.handle())
         && let Some(rule) = &verdict.last_resort
     {
+        let log = log.prompted_if(policy.is_written(Key::Avoid));
         log.warn(format_args!(
             "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
         ));

@@ -7,7 +7,7 @@ use super::setup::Setup;
 use super::skip::{loss, stale_inventory};
 use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::core::device::Device;
-use crate::core::policy::LogLevel;
+use crate::core::policy::{LogLevel, Source};
 use crate::core::record::DeviceRecord;
 use crate::system::log::Log;
 use crate::system::manifests::loader_settings;
@@ -82,6 +82,7 @@ impl Snapshot {
         let Self { devices, decision } = self;
         let log = &setup.log;
         for note in &decision.notes {
+            let log = log.prompted_if(note.is_by_a_rule_of(&setup.policy));
             log.warn(format_args!("{note}"));
         }
         if let Some(override_outcome) = &decision.override_outcome {
@@ -92,6 +93,8 @@ impl Snapshot {
         }
         if decision.visible.is_empty() && !devices.is_empty() {
             let why = decision.explain_empty(devices);
+            let is_by_rule = |verdict: &Verdict| verdict.rule.origin.source != Source::BuiltIn;
+            let log = log.prompted_if(decision.verdicts.iter().any(is_by_rule));
             match loss::advice(&setup.policy) {
                 Some(advice) => log.error(format_args!("{why}. {advice}")),
                 None => log.error(format_args!("{why}")),
@@ -102,7 +105,7 @@ impl Snapshot {
                 Some(file) => format!("or take it out of any list of layers in {}", file.display()),
                 None => "or, outside a container, start the program with `vkpick run`".to_owned(),
             };
-            log.warn(format_args!(
+            log.unprompted().warn(format_args!(
                 "Mesa's device-select layer is nearer the program and may change the order; set NODEVICE_SELECT=1 {cure}"
             ));
         }
@@ -117,7 +120,9 @@ impl Snapshot {
         }
         let name = self.devices[index].name();
         match self.decision.reason(index, &self.devices) {
-            Some(reason) if is_unreadable => log.warn(format_args!("hidden: {name}: {reason}")),
+            Some(reason) if is_unreadable => log
+                .unprompted()
+                .warn(format_args!("hidden: {name}: {reason}")),
             Some(reason) => log.info(format_args!("hidden: {name}: {reason}")),
             None => log.info(format_args!("device {place}: {name}, by {}", verdict.rule)),
         }

@@ -14,7 +14,7 @@ use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use super::platform;
-use crate::core::policy::{LogLevel, Policy, PolicyError};
+use crate::core::policy::{Key, LogLevel, Policy, PolicyError};
 use crate::core::text::printable;
 
 const MAX_ERRORS_SHOWN: usize = 20;
@@ -23,10 +23,12 @@ const MAX_REMEMBERED: usize = 1024;
 static SUBSCRIBED: Once = Once::new();
 
 /// One instance's level and destination.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Log {
     level: LogLevel,
     file: String,
+    /// Whether someone has set either.
+    is_asked_for: bool,
 }
 
 impl Log {
@@ -38,7 +40,26 @@ impl Log {
         };
         Self {
             level: policy.log,
+            is_asked_for: !file.is_empty() || policy.is_written(Key::Log),
             file,
+        }
+    }
+
+    /// The log for a message that no rule of the user's has caused. It is silent if stderr is a regular
+    /// file, since a program that was started without one may have opened its data there.
+    pub fn unprompted(&self) -> Self {
+        let mut log = self.clone();
+        if !self.is_asked_for && platform::is_stderr_a_file() {
+            log.level = LogLevel::Off;
+        }
+        log
+    }
+
+    pub fn prompted_if(&self, is_by_rule: bool) -> Self {
+        if is_by_rule {
+            self.clone()
+        } else {
+            self.unprompted()
         }
     }
 

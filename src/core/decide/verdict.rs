@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
 use crate::core::loader::LoaderVersion;
-use crate::core::policy::{Origin, Statement};
+use crate::core::policy::{Key, Origin, Policy, Statement};
 use crate::core::text::joined;
 
 /// Why a device is hidden.
@@ -59,6 +59,18 @@ pub enum Note {
     },
     UnknownFact(Arc<Statement>),
     UnknownFactInQuirk(Origin),
+}
+
+impl Note {
+    /// Another tool's variable may be read although nobody has asked for that.
+    pub fn is_by_a_rule_of(&self, policy: &Policy) -> bool {
+        match self {
+            Self::OrderUnknown(rule, _) | Self::NoGpuForList(rule) | Self::UnknownFact(rule) => {
+                Key::named(rule.key).is_ok_and(|key| policy.is_written(key))
+            }
+            _ => true,
+        }
+    }
 }
 
 /// For whoever named a position that is not there.

@@ -26,7 +26,7 @@ pub use os::{
     user_directory,
 };
 // Writes that cannot harm the program.
-pub use os::{append_to_file, replace_small_file, write_to_stderr};
+pub use os::{append_to_file, is_stderr_a_file, replace_small_file, write_to_stderr};
 // The process that we are loaded into.
 pub use os::{
     arguments, executables, export_beside, graphics_setting, is_privileged, library_version,

@@ -36,3 +36,39 @@ fn the_log_explains_each_verdict_and_can_go_to_a_file() {
         );
     }
 }
+
+/// What the layer writes when descriptor 2 is a regular file.
+fn written_to_a_file(world: &World, variables: &[&str]) -> String {
+    let job = json!({ "api": 3, "requests": [{}] }).to_string();
+    let program = headless().display().to_string();
+    let line = ["-c", "exec \"$@\" 2>data", "sh", &program, &job];
+    world.run(variables, "/bin/sh", &line).ok();
+    world.read("home/data")
+}
+
+#[test]
+fn a_regular_file_on_descriptor_2_gets_only_what_a_rule_has_caused() {
+    let validation = format!("VK_INSTANCE_LAYERS={VALIDATION}");
+    for world in worlds(&["llvmpipe"]) {
+        world.policy("prefer = 'intel'");
+        for (gpus, variable) in [
+            (&["llvmpipe"][..], NO_VARIABLE),
+            (&["iris@0"], &validation),
+            (&["iris@0, refuses = ['shaderInt8']"], NO_VARIABLE),
+            (&["a100@1", "a100@2, extensions_error = -3"], NO_VARIABLE),
+        ] {
+            let job = json!({ "api": 3, "requests": [{}] });
+            let variables = [variable, "NODEVICE_SELECT=1", "VK_LOADER_DISABLE_SELECT=1"];
+            let in_a_pipe = world.gpus(gpus).job(&variables, job);
+            assert_eq!(in_a_pipe.messages().len(), 1, "{gpus:?}");
+            assert_eq!(written_to_a_file(&world, &variables), "", "{gpus:?}");
+        }
+        world.gpus(&["llvmpipe"]);
+        for rule in ["VKPICK_AVOID=cpu", "VKPICK_LIMIT=x", "VKPICK_LOG=warn"] {
+            let written = written_to_a_file(&world, &[rule]);
+            assert_eq!(written.matches("vkpick: ").count(), 1, "{rule}");
+        }
+        world.gpus(LAPTOP).mesa(Mesa::Above);
+        assert_eq!(written_to_a_file(&world, &[]), "");
+    }
+}

@@ -25,6 +25,14 @@ pub fn write_to_stderr(text: &[u8]) {
     }
 }
 
+fn is_a_file(fd: BorrowedFd<'_>) -> bool {
+    fstat(fd).is_ok_and(|found| FileType::from_raw_mode(found.st_mode).is_file())
+}
+
+pub fn is_stderr_a_file() -> bool {
+    is_a_file(rustix::stdio::stderr())
+}
+
 pub fn append_to_file(path: &str, text: &[u8]) -> io::Result<()> {
     let file = File::options()
         .append(true)
@@ -82,7 +90,7 @@ fn signal_raised_with(error: &io::Error) -> Option<c_int> {
 }
 
 fn write_when_ready(fd: BorrowedFd<'_>, mut text: &[u8]) -> io::Result<()> {
-    let may_block = !FileType::from_raw_mode(fstat(fd)?.st_mode).is_file();
+    let may_block = !is_a_file(fd);
     while !text.is_empty() {
         if may_block && !becomes_ready(fd) {
             return Err(io::ErrorKind::TimedOut.into());

@@ -76,6 +76,11 @@ pub fn write_to_stderr(text: &[u8]) {
     let _ = io::stderr().write_all(text);
 }
 
+/// Here a file that the program opens never takes the place of a missing stderr.
+pub fn is_stderr_a_file() -> bool {
+    false
+}
+
 /// The layer has no inventory to refresh here.
 pub fn replace_small_file(_: &Path, _: &[u8]) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
