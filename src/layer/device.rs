@@ -212,17 +212,6 @@ fn log_additions(setup: &Setup, additions: &Additions) -> String {
              to test that, set VKPICK_FEATURES to nothing"
         ));
     }
-    if let Some(tool) = setup.capture_tool {
-        let variables = if setup.policy.extensions.is_empty() {
-            "VKPICK_FEATURES"
-        } else {
-            "VKPICK_FEATURES and VKPICK_EXTENSIONS"
-        };
-        setup.log.warn(format_args!(
-            "{tool} records what vkpick added to the device, so the capture may not replay on another GPU; \
-             to capture only what the program asks for, set {variables} to nothing"
-        ));
-    }
     sentence
 }
 

@@ -11,11 +11,8 @@ use crate::system::platform;
 
 pub const MESA: &str = "VkLayer_MESA_device_select";
 pub const VALIDATION: &str = "VkLayer_khronos_validation";
-/// The layers that record a program's calls, each with its library.
-const CAPTURE_TOOLS: [(&str, &str); 2] = [
-    ("GFXReconstruct", "VkLayer_gfxreconstruct"),
-    ("RenderDoc", "renderdoc"),
-];
+/// The layers that record a program's calls.
+const CAPTURE_TOOLS: [&str; 2] = ["VkLayer_gfxreconstruct", "renderdoc"];
 
 /// Where another layer is. "Above" is nearer the program.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,13 +34,10 @@ pub fn locate(link: &LayerLink, library: &str) -> Neighbour {
     depth.map_or(Neighbour::Above, Neighbour::Below)
 }
 
-/// The name of a tool that records what we send down.
-pub fn capture_tool_below(link: &LayerLink) -> Option<&'static str> {
+/// Whether a tool records what we send down.
+pub fn is_above_a_capture(link: &LayerLink) -> bool {
     let is_below = |library: &str| matches!(locate(link, library), Neighbour::Below(_));
-    let (name, _) = CAPTURE_TOOLS
-        .iter()
-        .find(|(_, library)| is_below(library))?;
-    Some(name)
+    CAPTURE_TOOLS.into_iter().any(is_below)
 }
 
 /// A command that the loader exports from each of these releases on.

@@ -7,7 +7,7 @@ use ash::vk;
 use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
-use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, capture_tool_below, locate};
+use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, is_above_a_capture, locate};
 use super::queries::limits;
 use super::recorder::Recorder;
 use super::skip::{choice, loss};
@@ -85,8 +85,6 @@ pub struct Setup {
     pub has_id_filters: bool,
     pub mesa: Neighbour,
     pub validation: Neighbour,
-    /// The name of a layer below ours that records the program's calls.
-    pub capture_tool: Option<&'static str>,
 }
 
 /// Reads the policy for this program; `None` if there is nothing to do.
@@ -156,7 +154,17 @@ impl Setup {
             policy.debug = Debug::Utils;
         }
         let loader = Loader::from_link(link);
-        let (config, added_extensions) = plan_extensions(&policy, asked, &loader, &log);
+        // A capture with our additions might not replay on another GPU.
+        let is_captured = is_above_a_capture(link);
+        if is_captured && !policy.is_written(Key::Features) {
+            policy.features.clear();
+        }
+        // A user's rule may take the queries that a Vulkan 1.0 instance lacks.
+        let (config, added_extensions) = if is_captured && !policy.follows_any_rule() {
+            (asked, Vec::new())
+        } else {
+            plan_extensions(&policy, asked, &loader, &log)
+        };
         if debug_extension(policy.debug).is_some_and(|name| !config.enables(name)) {
             policy.debug = Debug::Off;
         }
@@ -173,7 +181,6 @@ impl Setup {
             has_id_filters,
             mesa: locate(link, MESA),
             validation,
-            capture_tool: capture_tool_below(link),
         }
     }
 
@@ -192,7 +199,6 @@ impl Setup {
             has_id_filters: false,
             mesa: Neighbour::Absent,
             validation: Neighbour::Absent,
-            capture_tool: None,
         }
     }
 }

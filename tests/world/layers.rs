@@ -98,20 +98,17 @@ pub const SETTINGS_FILE: &str =
 
 /// A tool whose layer records a program's calls, as unpacked in the rig.
 pub struct CaptureTool {
-    pub name: &'static str,
     package: &'static str,
     /// Under `usr/lib`, where `TRIPLET` stands for Debian's directory for this processor.
     library: &'static str,
 }
 
 pub const GFXRECONSTRUCT: CaptureTool = CaptureTool {
-    name: "GFXReconstruct",
     package: "gfxreconstruct",
     library: "TRIPLET/libVkLayer_gfxreconstruct.so",
 };
 
 pub const RENDERDOC: CaptureTool = CaptureTool {
-    name: "RenderDoc",
     package: "librenderdoc",
     library: "librenderdoc.so",
 };

@@ -3,3 +3,4 @@
 mod additions;
 mod requests;
 mod sweeps;
+mod tools;

@@ -27,7 +27,7 @@ const GUIDES: [(&str, &str); 3] = [
 ];
 
 /// The programs that the guides name. Each is the headless program here.
-const STAND_INS: [&str; 10] = [
+const STAND_INS: [&str; 9] = [
     "program",
     "game",
     "tests",
@@ -37,7 +37,6 @@ const STAND_INS: [&str; 10] = [
     "llama-server",
     "sd-cli",
     "jupyter",
-    "qrenderdoc",
 ];
 
 /// Each line of a section's `sh` blocks, and each other block whole. The caller's pattern must take them all.

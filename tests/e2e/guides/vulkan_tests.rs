@@ -14,7 +14,7 @@ fn makes_a_device() -> Value {
 
 #[test]
 fn validation_with_nothing_added() {
-    let [command] = steps("Validate without added features");
+    let [command] = steps("Validate");
     for world in worlds(&[CARD]) {
         let outcome = shell(&world, &["LD_DEBUG=files"], &command, makes_a_device()).ok();
         assert!(outcome.stderr.contains("khronos_validation"));
@@ -81,26 +81,26 @@ fn a_fallback_path() {
 
 #[test]
 fn capture_tools() {
-    let [gfxreconstruct, renderdoc] = steps("RenderDoc and GFXReconstruct");
+    let [gfxreconstruct] = steps("RenderDoc and GFXReconstruct");
     for mut world in worlds(&[]).filter(|_| has(GFXRECONSTRUCT.library())) {
         let manifest = world.capture_layer(&GFXRECONSTRUCT);
         world.lavapipe().write(
             "share/vulkan/explicit_layer.d/capture.json",
             manifest.to_string(),
         );
-        let capture = |line: &str| shell(&world, &["VKPICK_AVOID="], line, makes_a_device()).ok();
-        assert_eq!(capture(&gfxreconstruct).messages(), [""; 0]);
+        let captured = shell(
+            &world,
+            &["VKPICK_LOG=info"],
+            &gfxreconstruct,
+            makes_a_device(),
+        );
+        assert!(!captured.ok().stderr.contains("vkpick: enabled"));
         assert!(
             world
                 .files("home")
                 .iter()
                 .any(|file| file.ends_with(".gfxr"))
         );
-        capture(&gfxreconstruct.replace("--features= ", "")).said_once(&["GFXReconstruct"]);
-    }
-    for world in worlds(&[CARD]) {
-        shell(&world, &[], &renderdoc, makes_a_device()).ok();
-        assert_eq!(enabled(&world), [""; 0]);
     }
 }
 

@@ -115,26 +115,3 @@ fn vkbasalt() {
         "vkbasalt",
     );
 }
-
-#[test]
-fn a_capture_below_gets_one_warning_with_a_cure_that_works() {
-    for tool in [GFXRECONSTRUCT, RENDERDOC] {
-        for mut world in worlds(&[]).filter(|_| has(tool.library())) {
-            let mut layer = world.capture_layer(&tool);
-            layer["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-            layer["layer"]["enable_environment"] = json!({ "CAPTURE": "1" });
-            world.set("CAPTURE", "1").lavapipe();
-            let job = json!({ "api": 1, "requests": [{}, {}] });
-
-            world.write(&format!("{LOWER_LAYERS}/capture.json"), layer.to_string());
-            let outcome = world.job(&["VKPICK_AVOID="], job.clone());
-            outcome.said_once(&[tool.name, "set VKPICK_FEATURES to nothing"]);
-            let cured = world.job(&["VKPICK_FEATURES=", "VKPICK_LOG=info"], job.clone());
-            assert!(!cured.stderr.contains(tool.name) && !cured.stderr.contains("vkpick: enabled"));
-
-            world.vacate(&format!("{LOWER_LAYERS}/capture.json"));
-            world.write(&format!("{UPPER_LAYERS}/capture.json"), layer.to_string());
-            assert_eq!(world.job(&["VKPICK_AVOID="], job).messages(), [""; 0]);
-        }
-    }
-}

@@ -173,6 +173,14 @@ impl Policy {
             .any(|assignment| assignment.rank.is_written())
     }
 
+    /// Whether any source but the built-in one has asked for more than the log and the record.
+    pub fn follows_any_rule(&self) -> bool {
+        self.assignments.iter().any(|assignment| {
+            assignment.statement.authority() > Authority::BuiltIn
+                && !assignment.key.row().traits.is_harmless
+        })
+    }
+
     pub fn is_set_by_flag(&self, key: Key) -> bool {
         self.assignments(key)
             .any(|assignment| assignment.rank == Rank::Flag)
