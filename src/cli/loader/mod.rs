@@ -18,6 +18,27 @@ use settings::SettingsFile;
 
 pub const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
 
+/// A GPU vendor's layer that changes the list of devices.
+pub struct VendorLayer {
+    pub name_prefix: &'static str,
+    pub effect: &'static str,
+    /// The variable that turns it off.
+    pub switch: &'static str,
+}
+
+pub const VENDOR_LAYERS: [VendorLayer; 2] = [
+    VendorLayer {
+        name_prefix: "VK_LAYER_AMD_switchable_graphics",
+        effect: "drops or reorders devices",
+        switch: "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
+    },
+    VendorLayer {
+        name_prefix: "VK_LAYER_NV_optimus",
+        effect: "reorders or hides devices",
+        switch: "DISABLE_LAYER_NV_OPTIMUS_1",
+    },
+];
+
 /// The first loader that heeds each variable.
 const HEEDED_SINCE: [(&str, LoaderVersion); 5] = [
     (DISABLE_LAYERS, LoaderVersion::HAS_LAYER_FILTERS),

@@ -11,27 +11,7 @@ use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::payload::{VERSION, files_behind};
 use crate::loader::manifests::Manifest;
 use crate::loader::status::{BOTH_LAYERS, check_install, check_sandbox, layer_status, placement};
-
-/// A GPU vendor's layer that changes the list of devices.
-struct VendorLayer {
-    name_prefix: &'static str,
-    effect: &'static str,
-    /// The variable that turns it off.
-    switch: &'static str,
-}
-
-const VENDOR_LAYERS: [VendorLayer; 2] = [
-    VendorLayer {
-        name_prefix: "VK_LAYER_AMD_switchable_graphics",
-        effect: "drops or reorders devices",
-        switch: "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
-    },
-    VendorLayer {
-        name_prefix: "VK_LAYER_NV_optimus",
-        effect: "reorders or hides devices",
-        switch: "DISABLE_LAYER_NV_OPTIMUS_1",
-    },
-];
+use crate::loader::{VENDOR_LAYERS, VendorLayer};
 
 /// What is wrong with an installed library, whose manifest gives this version.
 fn library_defect(library: &Path, version: Option<&str>) -> Option<String> {
