@@ -9,11 +9,11 @@ use vkpick::system::platform::{self, tooling};
 
 use super::payload::{self, Activation, Library};
 use crate::diagnostic::Kind;
-use crate::files::{Batch, cannot};
+use crate::files::{Batch, NewFile, cannot};
 use crate::output;
 
-/// Two directories that each hold a manifest for the unpacked layer; see `tooling::add_layer`.
-pub const ROOTS: [&str; 2] = ["first", "last"];
+/// Each holds a manifest: two for the unpacked layer, and one for the layer that `--validate` loads.
+pub const ROOTS: [&str; 3] = ["first", "last", "validation"];
 
 /// A directory's name that differs for each build of the layer.
 fn directory_name(libraries: &[Library]) -> String {
@@ -32,20 +32,24 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     }
     let directory = cache.join(directory_name(libraries));
     let mut files = payload::library_files(libraries, &directory);
-    for root in ROOTS.map(|root| directory.join(root)) {
+    for root in &ROOTS[..2] {
         files.extend(payload::manifest_files(
             libraries,
             &directory,
-            &root,
+            &directory.join(root),
             Activation::Always,
         )?);
     }
+    write_missing(&files)?;
+    Ok(directory)
+}
+
+pub fn write_missing(files: &[NewFile<'_>]) -> Result<()> {
     let mut batch = Batch::default();
     for file in files.iter().filter(|file| !file.exists()) {
         batch.add(file)?;
     }
-    batch.commit()?;
-    Ok(directory)
+    batch.commit()
 }
 
 fn unpack_in_home(libraries: &[Library]) -> Result<PathBuf> {
@@ -108,7 +112,7 @@ fn is_behind_link(file: &Path, cache: &Path) -> bool {
 
 /// `run` names its copy in the environment, and whatever inherits that may yet load it.
 fn is_in_use(copy: &Path) -> bool {
-    tooling::is_in_an_environment(&copy.join(ROOTS[0]).to_string_lossy())
+    tooling::is_in_an_environment(&copy.to_string_lossy())
 }
 
 /// The directory may hold anything else too.

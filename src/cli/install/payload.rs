@@ -16,6 +16,7 @@ use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
 use crate::files::NewFile;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const META_LAYER: &str = "VK_LAYER_VKPICK_validation";
 const BITNESSES: [u32; 2] = [64, 32];
 
 /// Not vkEnumerateInstanceVersion: an old loader stops its search for layers at a manifest that hooks it.
@@ -142,6 +143,16 @@ pub fn files_behind(library: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+/// Whether a manifest's library is this build, with all that belongs beside it.
+pub fn is_current(libraries: &[Library], library: &Path) -> bool {
+    let mut directories = library.ancestors().skip(1).take(2);
+    directories.any(|directory| {
+        library_files(libraries, directory)
+            .iter()
+            .all(NewFile::exists)
+    })
+}
+
 fn path_for_both(directory: &Path) -> PathBuf {
     directory.join(LIB_TOKEN).join(LIBRARY_NAME)
 }
@@ -235,4 +246,20 @@ fn manifest(library: &Path, bitness: Option<u32>, activation: Activation) -> Res
         layer["enable_environment"] = json!({ VKPICK_ENABLE: "1" });
     }
     Ok(format!("{manifest:#}\n"))
+}
+
+/// An implicit layer under `root` that stands for another, which thereby takes its place in the chain.
+/// Older loaders demand that both have one Vulkan version.
+pub fn meta_manifest(root: &Path, component: &str, api_version: &str) -> Result<NewFile<'static>> {
+    let mut manifest: Value = serde_json::from_str(MANIFEST)?;
+    let layer = manifest["layer"].as_object_mut().context("no layer")?;
+    layer.remove("library_path");
+    layer.insert("component_layers".to_owned(), json!([component]));
+    layer["name"] = json!(META_LAYER);
+    layer["description"] = json!(format!("vkpick: puts {component} above its own layer"));
+    layer["api_version"] = json!(api_version);
+    // The loader demands a switch, and ours would turn validation off with the policy.
+    layer["disable_environment"] = json!({ "DISABLE_VKPICK_VALIDATION": "1" });
+    let path = manifest_path(root, "implicit", None);
+    Ok(NewFile::new(path, format!("{manifest:#}\n").into_bytes()))
 }

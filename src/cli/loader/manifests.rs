@@ -25,6 +25,8 @@ pub struct Manifest {
     pub field_names: Vec<String>,
     #[serde(deserialize_with = "or_default")]
     name: String,
+    #[serde(deserialize_with = "or_default")]
+    pub api_version: String,
     /// As written; see `library`.
     #[serde(deserialize_with = "or_default")]
     pub library_path: Option<String>,

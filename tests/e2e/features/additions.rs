@@ -258,7 +258,7 @@ fn our_messenger_prints_what_lower_layers_say() {
         for mode in ["utils", "report"] {
             let outcome = world.launch(
                 &[],
-                &["--validate", "--features=", "--debug", mode],
+                &["--layers", VALIDATION, "--features=", "--debug", mode],
                 job.clone(),
             );
             outcome.said(&["error [VUID-VkShaderModuleCreateInfo-pCode"]);

@@ -1,5 +1,7 @@
 //! Validation and capture layers, which must see the program as it is.
 
+use std::collections::BTreeSet;
+
 use crate::world::*;
 
 fn world_with_capture(stack: Stack, tool: &CaptureTool, directory: &str) -> World {
@@ -54,5 +56,54 @@ fn a_capture_replays_on_a_lesser_gpu() {
         };
         assert!(replays_after(NO_VARIABLE));
         assert!(!replays_after("VKPICK_FEATURES=16bit"));
+    }
+}
+
+/// The rules that validation says were broken.
+fn broken_rules(outcome: &Outcome) -> BTreeSet<String> {
+    let errors = outcome.validation_errors().into_iter();
+    errors
+        .map(|line| line.split(']').next().unwrap().to_owned())
+        .collect()
+}
+
+#[test]
+fn run_validate_reports_all_that_validation_does_without_vkpick() {
+    let named = format!("VK_INSTANCE_LAYERS={VALIDATION}");
+    for world in stacks().flat_map(|stack| [World::bare(stack), World::with(stack, &[])]) {
+        let forgets_a_feature =
+            json!({ "api": 1, "requests": [{}], "shader": world.lavapipe().shader() });
+        let forgets_an_instance_extension =
+            json!({ "requests": [{ "extensions": ["VK_KHR_multiview"] }] });
+        for job in [forgets_a_feature, forgets_an_instance_extension] {
+            // Validation keeps its verdict on a shader in that directory.
+            let forget_verdicts = || world.vacate("home/.cache");
+            forget_verdicts();
+            let alone = broken_rules(&world.job(&["VKPICK_DISABLE=1", &named], job.clone()));
+            assert!(!alone.is_empty(), "{job}");
+            for variable in [
+                NO_VARIABLE,
+                &named,
+                "VK_INSTANCE_LAYERS=VK_LAYER_MESA_device_select",
+                "VK_LOADER_LAYERS_DISABLE=~implicit~",
+            ] {
+                forget_verdicts();
+                let outcome = world.launch(&[variable], &["--validate"], job.clone());
+                assert_eq!(broken_rules(&outcome), alone, "{variable} {job}");
+                assert!(!outcome.stderr.contains("above the validation layer"));
+            }
+        }
+    }
+}
+
+#[test]
+fn run_validate_judges_by_the_capped_device() {
+    for world in worlds(&[]) {
+        // What it depends on is core from Vulkan 1.2 on.
+        let job = json!({ "api": 3, "requests": [{ "extensions": ["VK_KHR_dynamic_rendering"] }] });
+        let errors =
+            |flags: &[&str]| broken_rules(&world.lavapipe().launch(&[], flags, job.clone()));
+        assert_eq!(errors(&["--validate"]).len(), 0);
+        assert_ne!(errors(&["--validate", "--max-api", "1.1"]).len(), 0);
     }
 }

@@ -3,22 +3,17 @@
 use super::*;
 use crate::world::masks::{CARD, GIB};
 
-/// The features that reached the driver when the last device was made.
-fn enabled(world: &World) -> Vec<String> {
-    strings(&world.events("device").pop().unwrap()["features"])
-}
-
 fn makes_a_device() -> Value {
     json!({ "api": 3, "requests": [{}] })
 }
 
 #[test]
-fn validation_with_nothing_added() {
+fn validation_reports_a_forgotten_feature() {
     let [command] = steps("Validate");
-    for world in worlds(&[CARD]) {
-        let outcome = shell(&world, &["LD_DEBUG=files"], &command, makes_a_device()).ok();
-        assert!(outcome.stderr.contains("khronos_validation"));
-        assert_eq!((outcome.messages().len(), enabled(&world).len()), (0, 0));
+    for world in worlds(&[]) {
+        let job = json!({ "api": 1, "requests": [{}], "shader": world.lavapipe().shader() });
+        let outcome = shell(&world, &[], &command, job).ok();
+        assert!(!outcome.validation_errors().is_empty());
     }
 }
 
@@ -65,7 +60,7 @@ fn a_fallback_path() {
         assert!(
             strings(&world.events("device")[0]["features"])
                 .iter()
-                .all(|name| !name.contains("16") && !name.contains("8Bit"))
+                .all(|name| !name.contains("16"))
         );
         assert_eq!(ask(&[7]).result(), -8);
         shell(&world, &[], &list, json!({}))

@@ -71,10 +71,13 @@ fn run_holds_whatever_the_loaders_variables_say() {
 }
 
 #[test]
-fn run_beside_an_install_uses_its_own_layer() {
+fn run_beside_another_build_uses_its_own_layer() {
     for world in desktops() {
         for install in [&["install"][..], &["install", "--opt-in"]] {
             world.vkpick(install).ok();
+            assert_on_and_above_mesa(&world, |variables| world.launch(variables, &[], job()));
+            let library = std::fs::read(world.path(INSTALLED_LAYER)).unwrap();
+            world.write(INSTALLED_LAYER, [library, vec![0]].concat());
             assert_on_and_above_mesa(&world, |variables| world.launch(variables, &[], job()));
             let loaded = world.launch(&["LD_DEBUG=files"], &[], job()).stderr;
             let is_run =
@@ -195,5 +198,32 @@ fn a_missing_library_fails_open() {
     for world in worlds(DESKTOP) {
         world.vacate(INSTALLED_LAYER);
         assert_off(&world, world.job(&[], job()));
+    }
+}
+
+#[test]
+fn run_beside_a_current_install_draws_no_warning_from_the_loader() {
+    for world in worlds(DESKTOP) {
+        let flags = ["--only", "intel"];
+        for install in [&["install"][..], &["install", "--opt-in"]] {
+            world.vkpick(install).ok();
+            let outcome = world.launch(&["VK_LOADER_DEBUG=warn"], &flags, json!({}));
+            assert_eq!(outcome.devices(), ["iris@0"]);
+            assert!(!outcome.stderr.contains(LAYER), "{}", outcome.stderr);
+        }
+        let program = headless().display().to_string();
+        let in_another_home = [
+            "run",
+            "--only",
+            "intel",
+            "--",
+            "env",
+            "HOME=/none",
+            &program,
+        ];
+        assert_eq!(world.vkpick(&in_another_home).devices(), ["iris@0"]);
+
+        world.write(INSTALLED_LAYER, "damaged");
+        assert_eq!(world.launch(&[], &flags, json!({})).devices(), ["iris@0"]);
     }
 }

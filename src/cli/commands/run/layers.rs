@@ -1,7 +1,7 @@
 //! Sets the variables that make the loader add our layer, and any others, to one program.
 
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
@@ -14,8 +14,11 @@ use vkpick::system::settings;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::install::cache;
-use crate::install::location::{system_has_install, user_has_install};
-use crate::loader::manifests;
+use crate::install::location::{Location, system_has_install, user_has_install};
+use crate::install::payload::{self, META_LAYER, VERSION};
+use crate::loader::manifests::{self, Manifest};
+use crate::loader::status::{Placement, layer_status};
+use crate::loader::{Layers, VENDOR_LAYERS};
 use crate::output;
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
@@ -129,29 +132,86 @@ fn hide_our_explicit_manifest(
     Ok(())
 }
 
-/// As an implicit layer, from a directory that is searched before Mesa's: a named one would come after it.
+/// The root of an install that does all that a copy would: it is this build, it is on, and no layer that
+/// chooses devices comes before it.
+fn root_of_current_install(context: &Context) -> Option<PathBuf> {
+    let (layers, libraries) = (context.layers(), payload::libraries().ok()?);
+    let is_current = |layer: &Manifest| {
+        let library = layer.library().unwrap_or_default();
+        layer.vkpick_version.as_deref() == Some(VERSION)
+            && payload::is_current(&libraries, &library)
+    };
+    let mut vendors = VENDOR_LAYERS
+        .iter()
+        .filter_map(|it| layers.place_of(it.name_prefix));
+    if layer_status(context) != Ok(Placement::AboveMesa)
+        || !vendors.all(|place| layers.has_ours_before(place))
+        || !layers.ours().all(is_current)
+    {
+        return None;
+    }
+    Some(layers.ours().next()?.path.ancestors().nth(3)?.to_owned())
+}
+
+/// A copy comes as an implicit layer, from a directory that is searched before Mesa's: a named one would
+/// come after it. Beside an install, a copy makes newer loaders warn the program.
 pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<()> {
-    let directory = cache::unpack()?;
-    let [first, last] = cache::ROOTS.map(|root| directory.join(root));
-    if user_has_install() || system_has_install() {
+    let has_install = user_has_install() || system_has_install();
+    if has_install {
         warn_of_old_manifest(context);
-        tooling::add_layer(environment, &first, Some(&last));
         // An opt-in install may have a 32-bit layer that this binary lacks.
         environment.set(VKPICK_ENABLE, "1");
     } else {
         refuse_old_loader(context)?;
-        tooling::add_layer(environment, &first, None);
+    }
+    if let Some(root) = root_of_current_install(&context.in_environment(environment.clone())) {
+        // A child with another home would not find it. The loader searches a directory only once.
+        if Location::live(false).is_ok_and(|user| user.root == root) {
+            tooling::add_late_layer(environment, &root);
+        }
+        return hide_our_explicit_manifest(context, environment, &root);
+    }
+    let directory = cache::unpack()?;
+    let [first, last, _] = cache::ROOTS.map(|root| directory.join(root));
+    tooling::add_layer(environment, &first);
+    // Of two manifests with one name, older loaders take the last.
+    if has_install {
+        tooling::add_late_layer(environment, &last);
     }
     hide_our_explicit_manifest(context, environment, &first)
 }
 
-/// The name as the layer's manifest spells it.
-fn installed_name(environment: &Environment, kind: &ManifestKind, name: &str) -> Option<String> {
-    let layers = manifests::find(kind, environment);
-    let layer = layers
-        .iter()
-        .find(|layer| layer.name().eq_ignore_ascii_case(name))?;
-    Some(layer.name().to_owned())
+/// Puts the validation layer above ours, where it sees the program's own calls and the devices as the
+/// program does. It comes after `enable_layer`, so as to be found before that.
+pub fn raise_validation(context: &Context, environment: &mut Environment) -> Result<()> {
+    let mut kinds = [&IMPLICIT_LAYERS, &EXPLICIT_LAYERS].into_iter();
+    let Some(layer) = kinds.find_map(|kind| installed(environment, kind, VALIDATION)) else {
+        return Ok(());
+    };
+    let [.., name] = cache::ROOTS;
+    let root = cache::unpack()?.join(name);
+    cache::write_missing(&[payload::meta_manifest(
+        &root,
+        VALIDATION,
+        &layer.api_version,
+    )?])?;
+    tooling::add_top_layer(environment, &root);
+    let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
+    forced.add(META_LAYER.to_owned());
+    forced.pass_to(environment);
+    // Before 1.3.247 a named layer stays at the bottom. The name is kept where ours may not be found.
+    let layers = Layers::find(environment, || context.prober.loader_version());
+    if layers.settings.is_none() && layers.place_of(META_LAYER).is_some() {
+        let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
+        named.names.retain(|name| name != VALIDATION);
+        named.pass_to(environment);
+    }
+    Ok(())
+}
+
+fn installed(environment: &Environment, kind: &ManifestKind, name: &str) -> Option<Manifest> {
+    let mut layers = manifests::find(kind, environment).into_iter();
+    layers.find(|layer| layer.name().eq_ignore_ascii_case(name))
 }
 
 /// Has the loader add the installed ones of the `wanted` layers below ours. Gives those that are missing.
@@ -169,10 +229,10 @@ pub fn enable_other_layers<'a>(environment: &mut Environment, wanted: &[&'a str]
         if name.eq_ignore_ascii_case(OLD_VALIDATION) {
             name = VALIDATION;
         }
-        if let Some(name) = installed_name(environment, &IMPLICIT_LAYERS, name) {
-            forced.add(name);
-        } else if let Some(name) = installed_name(environment, &EXPLICIT_LAYERS, name) {
-            named.add(name);
+        if let Some(layer) = installed(environment, &IMPLICIT_LAYERS, name) {
+            forced.add(layer.name().to_owned());
+        } else if let Some(layer) = installed(environment, &EXPLICIT_LAYERS, name) {
+            named.add(layer.name().to_owned());
         } else {
             missing.push(name);
         }

@@ -27,7 +27,7 @@ use crate::output;
 use crate::program::{executables, locate};
 use crate::report::remarks;
 use crate::switch::Switch;
-use layers::{VALIDATION, enable_layer, enable_other_layers};
+use layers::{VALIDATION, enable_layer, enable_other_layers, raise_validation};
 use messages::Messages;
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
@@ -123,6 +123,9 @@ fn with_layers(args: &RunArgs, context: &Context, messages: &Messages) -> Result
     }
     if is_on {
         enable_layer(context, &mut environment)?;
+        if args.validate {
+            raise_validation(context, &mut environment)?;
+        }
     }
     let has_flags = args.gpu.is_some() || !args.keys.variables().is_empty();
     match layer_status(&context.in_environment(environment.clone())) {

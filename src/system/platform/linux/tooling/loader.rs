@@ -8,11 +8,14 @@ use super::super::directories::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
     xdg_list,
 };
-use crate::core::env_vars::{IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME};
+use crate::core::env_vars::{
+    ADD_IMPLICIT_LAYER_PATH, IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME,
+};
 use crate::core::loader::{LIB_TOKEN, LoaderVersion};
 use crate::system::platform::{Environment, OWN};
 
 pub const LOADER: &str = "libvulkan.so.1";
+const LAYERS: &str = "vulkan/implicit_layer.d";
 pub const LIBRARY_NAME: &str = "libvkpick.so";
 /// Between the items of the loader's lists, such as `VK_INSTANCE_LAYERS`.
 pub const LIST_SEPARATOR: &str = ":";
@@ -96,21 +99,23 @@ fn prepend(environment: &mut Environment, variable: &str, directory: &Path, defa
     );
 }
 
-/// Has the loader find the implicit layer under `first` before Mesa's. Of two manifests with one name,
-/// newer loaders take the first and older ones the last, so beside an install it takes `last` too.
-pub fn add_layer(environment: &mut Environment, first: &Path, last: Option<&Path>) {
-    prepend(environment, XDG_CONFIG_DIRS, first, DEFAULT_CONFIG_DIRS);
-    if let Some(last) = last {
-        prepend(environment, XDG_DATA_DIRS, last, DEFAULT_DATA_DIRS);
-    }
+/// Has the loader find the implicit layer under `root` before Mesa's.
+pub fn add_layer(environment: &mut Environment, root: &Path) {
+    prepend(environment, XDG_CONFIG_DIRS, root, DEFAULT_CONFIG_DIRS);
     if environment.has(IMPLICIT_LAYER_PATH) {
-        prepend(
-            environment,
-            IMPLICIT_LAYER_PATH,
-            &first.join("vulkan/implicit_layer.d"),
-            "",
-        );
+        prepend(environment, IMPLICIT_LAYER_PATH, &root.join(LAYERS), "");
     }
+}
+
+/// The same, and with a newer loader also before an install under `priority_root`.
+pub fn add_top_layer(environment: &mut Environment, root: &Path) {
+    add_layer(environment, root);
+    prepend(environment, ADD_IMPLICIT_LAYER_PATH, &root.join(LAYERS), "");
+}
+
+/// Has the loader find it after the usual installs, but still before Mesa's.
+pub fn add_late_layer(environment: &mut Environment, root: &Path) {
+    prepend(environment, XDG_DATA_DIRS, root, DEFAULT_DATA_DIRS);
 }
 
 /// The directory of an application's own XDG directories, the user's Flatpak installation, and the system's.

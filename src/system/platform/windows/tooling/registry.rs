@@ -154,11 +154,11 @@ impl ManifestList<'_> {
     }
 }
 
-/// Has the loader find the implicit layer under `first` before any other. It names the files, since the
+/// Has the loader find the implicit layer under `root` before any other. It names the files, since the
 /// loader cannot list a directory whose path is not ASCII.
-pub fn add_layer(environment: &mut Environment, first: &Path, _: Option<&Path>) {
+pub fn add_layer(environment: &mut Environment, root: &Path) {
     let mut paths: Vec<OsString> = Vec::new();
-    if let Ok(entries) = first.join("vulkan").join("implicit_layer.d").read_dir() {
+    if let Ok(entries) = root.join("vulkan").join("implicit_layer.d").read_dir() {
         paths.extend(entries.flatten().map(|entry| entry.path().into_os_string()));
     }
     let variable = if environment.has(IMPLICIT_LAYER_PATH) {
@@ -169,3 +169,8 @@ pub fn add_layer(environment: &mut Environment, first: &Path, _: Option<&Path>) 
     paths.extend(environment.get_os(variable));
     environment.set(variable, paths.join(LIST_SEPARATOR.as_ref()));
 }
+
+pub use add_layer as add_top_layer;
+
+/// The loader takes the first manifest of a name, and finds an install whatever the variables say.
+pub fn add_late_layer(_: &mut Environment, _: &Path) {}
