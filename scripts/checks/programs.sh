@@ -101,6 +101,8 @@ check() {
     on_laptop "$vkpick" use --reset --all >/dev/null
     expect nvidia 'without the layer' VKPICK_DISABLE=1 "$@"
     expect intel 'run --only integrated' "$vkpick" run --only integrated -- "$@"
+    expect intel 'run --use intel' "$vkpick" run --use intel -- "$@"
+    expect nvidia 'run --use nvidia' "$vkpick" run --use nvidia -- "$@"
     on_laptop "$vkpick" use intel >/dev/null
     expect intel 'use intel' "$@"
     expect nvidia 'use intel, __NV_PRIME_RENDER_OFFLOAD=1' __NV_PRIME_RENDER_OFFLOAD=1 "$@"

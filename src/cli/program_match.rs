@@ -142,6 +142,11 @@ impl ProgramMatch {
         self.texts.is_empty()
     }
 
+    /// The battery singles out no program.
+    pub fn is_for_some(&self) -> bool {
+        self.focus() > Focus::Machine
+    }
+
     pub fn texts(&self, fact: Fact) -> Vec<&str> {
         let own = self.texts.iter().filter(|(known, _)| *known == fact);
         own.map(|(_, text)| text.as_str()).collect()

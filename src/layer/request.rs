@@ -199,7 +199,10 @@ fn warn_of_poor_choice(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
     }
     let is_ordered_by_flag =
         policy.is_set_by_flag(Key::Prefer) || policy.is_set_by_flag(Key::Order);
-    if is_ordered_by_flag && let Some(first) = snapshot.passed_over_for(device) {
+    if is_ordered_by_flag
+        && !policy.insist
+        && let Some(first) = snapshot.passed_over_for(device)
+    {
         log.warn(format_args!(
             "the program took {name}, although {} came first; add --insist to hide it",
             first.name()

@@ -14,6 +14,7 @@ pub const SETTINGS: &[(&str, &[&str])] = &[
     ("prefer", &["['amd']", "['igpu', 'gpu 1']", "['software']"]),
     ("order", &["'keep'", "'power'", "['memory', 'api']"]),
     ("vendors", &["['intel']", "['nvidia', 'amd']"]),
+    ("show_preferred", &["'first'", "'always'", "'only'"]),
     ("pin", &["true", "false"]),
     ("dedupe", &["true", "false"]),
     ("insist", &["true", "false"]),
@@ -87,6 +88,14 @@ fn random_choices(rng: &mut Rng) -> String {
             text += &format!("[[app]]\nmatch.{condition}\n");
         }
         text += pick(rng, &["prefer = 'amd'\n", "prefer = 'igpu'\n"]);
+        text += pick(
+            rng,
+            &[
+                "show_preferred = 'always'\n",
+                "show_preferred = 'only'\n",
+                "",
+            ],
+        );
         text += pick(rng, &["insist = true\n", "insist = false\n", ""]);
         text += pick(rng, &["limit = 0\n", "limit = 0\n", "limit = 1\n", ""]);
         text += pick(rng, &["pin = true\n", ""]);

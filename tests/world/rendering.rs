@@ -106,6 +106,15 @@ pub const FFMPEG: Program = Program::new(
 
 pub const WGPU: Program = Program::new("wgpu", |_| rig("wgpu/bin/python"), &["-c", WGPU_SCRIPT]);
 
+pub const LOW_POWER_WGPU: Program = Program::new(
+    "wgpu",
+    |_| rig("wgpu/bin/python"),
+    &[
+        "-c",
+        "import wgpu; wgpu.gpu.request_adapter_sync(power_preference='low-power').request_device_sync()",
+    ],
+);
+
 pub const MPV: Program = Program::new(
     "mpv",
     |_| "/usr/bin/mpv".into(),

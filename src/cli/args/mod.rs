@@ -129,7 +129,7 @@ Examples:
     #[command(after_help = "\
 Examples:
   eval \"$(vkpick env nvidia)\"
-  vkpick env 1 --limit 1 --format plain > gpu.env")]
+  vkpick env 1 --format plain > gpu.env")]
     Env(EnvArgs),
     /// Validate a policy file; to check for a GPU, use `run --check`
     #[command(
@@ -231,10 +231,10 @@ pub struct UseArgs {
     /// A number from `vkpick list`, part of a name, a vendor, a type, an address or a UUID; or several, between commas
     #[arg(value_name = "GPU")]
     pub selector: Option<String>,
-    /// Show no other device
+    /// Show no other device; a choice for some programs does that anyway
     #[arg(long, requires = "selector", help_heading = headings::SAVING)]
     pub only: bool,
-    /// Hold the choice against DRI_PRIME and other launchers' variables; a choice for some programs does anyway
+    /// Hold the choice against DRI_PRIME and other launchers' variables; a choice of a card, or for some programs, does anyway
     #[arg(long, requires = "selector", help_heading = headings::SAVING)]
     pub pin: bool,
     /// Let those variables beat the choice

@@ -40,15 +40,13 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
 }
 
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
-    let limit = args
-        .limit
-        .map(|limit| (Key::Limit.variable(), limit.to_string()));
-    let context = Context::new(None).with_variables(limit.as_slice());
+    let context = Context::new(None);
     let Switch {
-        keys,
+        mut keys,
         mut environment,
         mut warnings,
     } = Switch::to(&args.selector, &context)?;
+    keys.extend(args.limit.map(|limit| (Key::Limit, limit.to_string())));
     for (key, value) in keys {
         environment.set(&key.variable(), value);
     }

@@ -15,7 +15,7 @@ use vkpick::core::env_vars::{
     OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
 };
 use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
-use vkpick::core::policy::{Key, Variables};
+use vkpick::core::policy::{Key, ShowPreferred, Variables};
 use vkpick::core::registry::System;
 use vkpick::core::text::joined;
 use vkpick::system::platform::Environment;
@@ -132,6 +132,7 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
     Ok(Found {
         keys: vec![
             (Key::Prefer, prefer),
+            (Key::ShowPreferred, ShowPreferred::Only.word().to_owned()),
             (Key::Insist, "1".to_owned()),
             (Key::Pin, "1".to_owned()),
         ],
@@ -154,30 +155,6 @@ fn find_among_all_drivers(
         environment.unset(name);
     }
     find(text, context, environment).ok()
-}
-
-/// Nothing hides a card of the chosen one's own type, unless `limit` does.
-fn spreading(found: &Found, limit: usize) -> Option<Diagnostic> {
-    let Found { view, chosen, .. } = found;
-    let mut shown = view.decision.visible.clone();
-    if limit > 0 {
-        shown.truncate(limit);
-    }
-    let type_of = |index: usize| view.devices[index].identity.device_type;
-    let is_another_card =
-        |index: &usize| !chosen.contains(index) && type_of(*index) == type_of(chosen[0]);
-    if view.policy.passthrough
-        || view.devices[chosen[0]].is_software()
-        || !shown.iter().any(is_another_card)
-    {
-        return None;
-    }
-    let cause = "llama.cpp may spread a model over other cards too";
-    Some(
-        Kind::Exception
-            .note(cause)
-            .cure(format!("--limit {} stops that", chosen.len())),
-    )
 }
 
 fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
@@ -206,6 +183,8 @@ impl Switch {
         for name in always_cleared() {
             environment.unset(name);
         }
+        // That of an earlier switch would be as strong as this one's keys.
+        environment.unset(&Key::Limit.variable());
         let found = match find(text, context, &environment) {
             Ok(found) => found,
             Err(error) => find_among_all_drivers(text, context, &mut environment)
@@ -224,9 +203,6 @@ impl Switch {
                 .warnings
                 .push(Kind::Override.problem(format!("Vulkan will not follow: {rule}")));
         }
-        switch
-            .warnings
-            .extend(spreading(&found, context.policy().limit));
         let gpus_to_use = ChosenGpus {
             context: &found.context,
             devices: &found.view.devices,

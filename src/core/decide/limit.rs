@@ -1,19 +1,22 @@
-//! The second half of a decision: `insist`, `spread` and `limit`.
+//! The second half of a decision: `insist`, `show_preferred`, `spread` and `limit`.
 //!
 //! These work on the sorted list, after positions are counted. So under `limit = 1`, the second
 //! device is hidden but can still be chosen as `1`.
 //!
+//! They spare a device that a stronger source has named: with the flag `--only`, or with `prefer`
+//! under `show_preferred`.
+//!
 //! A file's `insist` and `limit` are there to enforce its `prefer`. Where a device override has taken
-//! that key's place, they would hide the very device that the file chose. So they spare it.
+//! that key's place, they would hide the very device that the file chose. So they spare it too.
 
 use std::sync::Arc;
 
 use super::order;
 use super::preference::Preference;
 use super::selection::Selection;
-use super::verdict::Reason;
+use super::verdict::{OverrideOutcome, Reason};
 use crate::core::device::Device;
-use crate::core::policy::{Key, Statement};
+use crate::core::policy::{Key, Policy, ShowPreferred, Statement};
 
 /// `displaced` is the device that a file's `prefer` would have put first, but for a device override.
 pub(super) fn apply_limits<D: Device>(
@@ -29,36 +32,78 @@ pub(super) fn apply_limits<D: Device>(
             None
         }
     };
+    let is_named = |index: usize| preference.named.matches(index);
+    let against_naming = |key: Key| policy.compare_sources(key, Key::ShowPreferred);
+
     // If the preferred device is missing, the first one is nobody's choice.
-    if policy.insist && !preference.is_unmet {
-        insist(selection, spared_by(Key::Insist));
+    if policy.insist && !preference.is_unmet && !yields_to_only(policy, Key::Insist) {
+        let (spared, spares_named) = (spared_by(Key::Insist), against_naming(Key::Insist).is_le());
+        insist(selection, &|index| {
+            Some(index) == spared || (spares_named && is_named(index))
+        });
+    }
+    // To turn `insist` off is to ask for an order and no more.
+    let may_hide = policy.insist || against_naming(Key::Insist).is_lt();
+    if policy.show_preferred == ShowPreferred::Only
+        && may_hide
+        && !yields_to_only(policy, Key::ShowPreferred)
+    {
+        hide_all_but(selection, &is_named);
     }
     if policy.spread
         && let Some(local_rank) = policy.external.local_rank
     {
         spread(selection, local_rank);
     }
-    match &preference.exclusive {
-        Some(variable) => limit(selection, 1, variable, None),
-        None => limit(
+    if let Some(variable) = &preference.exclusive {
+        limit(selection, 1, variable, None, &|_| false);
+    } else if !yields_to_only(policy, Key::Limit) {
+        let (rule, spares_named) = (
+            policy.statement(Key::Limit),
+            against_naming(Key::Limit).is_lt(),
+        );
+        let is_exempt = |index: usize| spares_named && is_named(index);
+        limit(
             selection,
             policy.limit,
-            &policy.statement(Key::Limit),
+            &rule,
             spared_by(Key::Limit),
-        ),
+            &is_exempt,
+        );
     }
 }
 
+/// Under that flag, every device that is left has been named.
+fn yields_to_only(policy: &Policy, key: Key) -> bool {
+    policy.is_set_by_flag(Key::Only)
+        && !policy.only.is_empty()
+        && policy.compare_sources(key, Key::Only).is_lt()
+}
+
 /// Hides the devices that a program which sorts by type would take before the first.
-fn insist<D: Device>(selection: &mut Selection<'_, D>, spared: Option<usize>) {
+fn insist<D: Device>(selection: &mut Selection<'_, D>, is_spared: &dyn Fn(usize) -> bool) {
     let Some(&first) = selection.visible.first() else {
         return;
     };
     let devices = selection.devices;
     let rule = selection.policy.statement(Key::Insist);
     let would_be_taken =
-        |index: usize| Some(index) != spared && order::outranks(&devices[index], &devices[first]);
+        |index: usize| !is_spared(index) && order::outranks(&devices[index], &devices[first]);
     selection.hide(Reason::Outranks(first), &rule, &would_be_taken);
+}
+
+/// It hides nothing unless a named device is left. A device override that has won keeps its device.
+fn hide_all_but<D: Device>(selection: &mut Selection<'_, D>, is_named: &dyn Fn(usize) -> bool) {
+    if !selection.visible.iter().any(|index| is_named(*index)) {
+        return;
+    }
+    let launchers = match selection.override_outcome {
+        Some(OverrideOutcome::VariableWon { .. }) => selection.visible.first().copied(),
+        _ => None,
+    };
+    let rule = selection.policy.statement(Key::ShowPreferred);
+    let is_other = |index: usize| !is_named(index) && Some(index) != launchers;
+    selection.hide(Reason::NotPreferred, &rule, &is_other);
 }
 
 /// Rotates the devices of the first one's type among their places, by the process's rank in its job.
@@ -79,12 +124,14 @@ fn spread<D: Device>(selection: &mut Selection<'_, D>, local_rank: usize) {
     }
 }
 
-/// A limit of 0 is none. A spared device takes the last place, or else the second.
+/// A limit of 0 is none. A spared device takes the last place, or else the second. An exempt one
+/// stays beyond the limit.
 fn limit<D: Device>(
     selection: &mut Selection<'_, D>,
     limit: usize,
     rule: &Arc<Statement>,
     spared: Option<usize>,
+    is_exempt: &dyn Fn(usize) -> bool,
 ) {
     if limit == 0 || limit >= selection.visible.len() {
         return;
@@ -100,5 +147,7 @@ fn limit<D: Device>(
     for &index in kept {
         is_kept[index] = true;
     }
-    selection.hide(Reason::OverLimit, rule, &|index| !is_kept[index]);
+    selection.hide(Reason::OverLimit, rule, &|index| {
+        !is_kept[index] && !is_exempt(index)
+    });
 }

@@ -13,7 +13,7 @@ use super::selection::{RuleMatch, RuleMatches, Selection};
 use super::verdict::{Note, OverrideOutcome};
 use crate::core::device::Device;
 use crate::core::policy::external::DeviceOverride;
-use crate::core::policy::{Key, Statement};
+use crate::core::policy::{Key, ShowPreferred, Statement};
 
 /// What the second half of a decision must know of it.
 pub(super) struct Preference {
@@ -21,6 +21,8 @@ pub(super) struct Preference {
     pub exclusive: Option<Arc<Statement>>,
     /// Whether something is preferred, but is not there.
     pub is_unmet: bool,
+    /// The devices that `show_preferred` is about, also where a device override has beaten them.
+    pub named: RuleMatches,
 }
 
 pub(super) fn prefer<D: Device>(
@@ -28,17 +30,20 @@ pub(super) fn prefer<D: Device>(
     positions: &[usize],
 ) -> (RuleMatches, Preference) {
     let policy = selection.policy;
+    let named = match policy.show_preferred {
+        ShowPreferred::First => selection.matches(&[], positions),
+        _ => selection.matches(&policy.prefer, positions),
+    };
     if policy.pin {
         let pinned = selection.matches(&policy.prefer, positions);
         if is_any_there(selection, &pinned) {
             note_ignored_override(selection);
-            return (
-                pinned,
-                Preference {
-                    exclusive: None,
-                    is_unmet: false,
-                },
-            );
+            let preference = Preference {
+                exclusive: None,
+                is_unmet: false,
+                named,
+            };
+            return (pinned, preference);
         }
         note_missing_gpu(selection, &pinned);
     }
@@ -58,17 +63,17 @@ pub(super) fn prefer<D: Device>(
         }
         _ => selection.matches(&policy.prefer, positions),
     };
-    let is_unmet = !preferred.list.is_empty() && !is_any_there(selection, &preferred);
+    let is_missing = |them: &RuleMatches| !them.list.is_empty() && !is_any_there(selection, them);
+    let is_unmet = is_missing(&preferred) || is_missing(&named);
     if is_unmet && policy.is_set_by_flag(Key::Prefer) {
         note_unmatched_prefer(selection);
     }
-    (
-        preferred,
-        Preference {
-            exclusive,
-            is_unmet,
-        },
-    )
+    let preference = Preference {
+        exclusive,
+        is_unmet,
+        named,
+    };
+    (preferred, preference)
 }
 
 fn is_any_there<D: Device>(selection: &Selection<'_, D>, matches: &RuleMatches) -> bool {

@@ -62,13 +62,13 @@ impl<'a, D: Device> Selection<'a, D> {
 
     fn matching(&mut self, rule: &Rule, positions: &[usize]) -> Vec<usize> {
         if rule.selector.is_ambiguous(self.devices) {
-            self.notes.push(Note::AmbiguousUuid(rule.statement.clone()));
+            self.note(Note::AmbiguousUuid(rule.statement.clone()));
         }
         let Selector::Position(position) = rule.selector else {
             return rule.selector.select(self.devices);
         };
         let Some(&index) = positions.get(position) else {
-            self.notes.push(Note::NoSuchPosition {
+            self.note(Note::NoSuchPosition {
                 rule: rule.statement.clone(),
                 existing: self.devices.len(),
                 visible: positions.len(),
@@ -76,6 +76,13 @@ impl<'a, D: Device> Selection<'a, D> {
             return Vec::new();
         };
         vec![index]
+    }
+
+    /// `prefer` may be looked at several times.
+    fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
     }
 
     /// For each device, whether it has the benefit of the doubt under one of these rules.
@@ -119,9 +126,7 @@ impl<'a, D: Device> Selection<'a, D> {
             .retain(|index| self.verdicts[*index].hidden.is_none());
     }
 
-    pub fn finish(mut self) -> Decision {
-        // A pinned `prefer` that fails is looked at twice.
-        self.notes.dedup();
+    pub fn finish(self) -> Decision {
         Decision {
             visible: self.visible,
             verdicts: self.verdicts,

@@ -23,6 +23,7 @@ pub enum Reason {
     Duplicate(usize),
     /// The index of the first device, which `insist` protects.
     Outranks(usize),
+    NotPreferred,
     OverLimit,
     /// By one of the loader's ID filters, after us.
     Filtered,
@@ -209,7 +210,7 @@ impl Decision {
                 ));
             }
             Reason::LeftOutByScheduler => format!("left out by {rule}, under `{}`", rule.key),
-            Reason::NotChosen => format!("left out by {rule}"),
+            Reason::NotChosen | Reason::NotPreferred => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),
             Reason::Unqualified => format!("does not meet {rule}"),
             Reason::Duplicate(kept) => format!("duplicate of {}, by {rule}", devices[kept].name()),

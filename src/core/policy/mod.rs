@@ -22,7 +22,7 @@ pub use facts::{Fact, Facts};
 pub use keys::mask::MaskRule;
 pub use keys::quirk::Quirk;
 pub use keys::reader::Rule;
-pub use keys::word_values::{Debug, LogLevel, Order, OrderKey};
+pub use keys::word_values::{Debug, LogLevel, Order, OrderKey, ShowPreferred};
 pub use keys::{Key, Values};
 pub use locks::Locks;
 pub use resolve::gate::Refusal;

@@ -47,6 +47,8 @@ struct Keys {
     insist: Option<bool>,
     limit: Option<usize>,
     pin: Option<bool>,
+    /// A choice has one: whether it shows only its own GPUs.
+    is_only: Option<bool>,
 }
 
 impl Keys {
@@ -56,6 +58,7 @@ impl Keys {
             insist: (rng.u8(..4) == 0).then(|| rng.bool()),
             limit: (rng.u8(..4) == 0).then(|| rng.usize(1..3)),
             pin: (rng.u8(..4) == 0).then(|| rng.bool()),
+            is_only: None,
         }
     }
 
@@ -80,6 +83,7 @@ impl Keys {
             insist: self.insist.or(weaker.insist),
             limit: self.limit.or(weaker.limit),
             pin: self.pin.or(weaker.pin),
+            is_only: self.is_only.or(weaker.is_only),
         }
     }
 }
@@ -93,14 +97,16 @@ struct Choice {
 
 impl Choice {
     fn keys(&self) -> Keys {
-        let (has, count) = (|flag| self.flags.contains(&flag), GPUS[self.gpu].1.len());
+        let is_for_some = AUDIENCES[self.audience].1 > 1;
         let asked_pin = self.flags.iter().rfind(|flag| flag.ends_with("pin"));
-        let usual_pin = (AUDIENCES[self.audience].1 > 1).then_some(true);
+        let usual_pin = (is_for_some || GPUS[self.gpu].1[0] != [IRIS]).then_some(true);
+        let hiding = self.flags.iter().rfind(|flag| !flag.ends_with("pin"));
         Keys {
             prefer: Some(self.gpu),
-            insist: Some(!has("--no-insist") && (!has("--only") || count == 1)),
-            limit: has("--only").then_some(count),
+            insist: Some(hiding != Some(&"--no-insist")),
+            limit: None,
             pin: asked_pin.map(|flag| *flag == "--pin").or(usual_pin),
+            is_only: Some(hiding.map_or(is_for_some, |flag| *flag == "--only")),
         }
     }
 }
@@ -128,8 +134,9 @@ impl Model {
         self.choices.push(new);
     }
 
-    /// Only the strongest choice counts. That for all programs is weaker than the user's section.
-    fn keys_for(&self, program: &Program) -> Keys {
+    /// Only the strongest choice counts. That for all programs is weaker than the user's section, whose
+    /// keys come second if they beat it.
+    fn keys_for(&self, program: &Program) -> (Keys, Keys) {
         let fitting = self
             .choices
             .iter()
@@ -139,16 +146,16 @@ impl Model {
         } else {
             Keys::default()
         };
-        match fitting.max_by_key(|choice| AUDIENCES[choice.audience].1) {
-            Some(choice) if choice.audience == 0 => section.over(choice.keys()),
-            Some(choice) => choice.keys().over(section),
-            None => section,
-        }
-        .over(self.top_level)
+        let (keys, stronger) = match fitting.max_by_key(|choice| AUDIENCES[choice.audience].1) {
+            Some(choice) if choice.audience == 0 => (section.over(choice.keys()), section),
+            Some(choice) => (choice.keys().over(section), Keys::default()),
+            None => (section, section),
+        };
+        (keys.over(self.top_level), stronger)
     }
 
     fn seen_by(&self, program: &Program) -> Vec<&'static str> {
-        let keys = self.keys_for(program);
+        let (keys, stronger) = self.keys_for(program);
         let preferred = keys.prefer.map_or(Vec::new(), |gpu| GPUS[gpu].1.concat());
         let is_pinned = keys.pin == Some(true) && !preferred.is_empty();
         let follows_launcher = program.variables.contains(&LAUNCHER) && !is_pinned;
@@ -162,25 +169,30 @@ impl Model {
                 seen.push(device);
             }
         }
-        if keys.insist == Some(true) && seen[0] == IRIS {
-            return vec![IRIS];
+        let is_named = |device: &&str| keys.is_only.is_some() && preferred.contains(device);
+        let first = seen[0];
+        if keys.insist == Some(true) && first == IRIS {
+            seen.retain(|it| *it == IRIS || (is_named(it) && stronger.insist.is_none()));
         }
-        let beyond = seen.split_off(keys.limit.unwrap_or(3).min(3));
+        if keys.is_only == Some(true) && stronger.insist != Some(false) {
+            seen.retain(|it| *it == first || is_named(it));
+        }
+        let mut kept = seen[..keys.limit.unwrap_or(3).min(seen.len())].to_vec();
         // The device that the launcher has displaced stays.
         if follows_launcher
-            && let Some(displaced) = preferred.first().filter(|it| beyond.contains(it))
+            && let Some(displaced) = preferred.first().filter(|it| !kept.contains(it))
         {
-            seen.truncate(1);
-            seen.push(displaced);
+            kept = vec![first, displaced];
         }
+        seen.retain(|it| kept.contains(it) || (is_named(it) && stronger.limit.is_none()));
         seen
     }
 }
 
 fn random_choice(rng: &mut Rng, audience: usize) -> Choice {
     let mut flags = vec![
-        "--only",
         "--no-insist",
+        "--only",
         rng.choice(["--pin", "--no-pin"]).unwrap(),
     ];
     flags.retain(|_| rng.u8(..3) == 0);

@@ -15,8 +15,8 @@ fn a_position_is_saved_as_a_lasting_identity() {
         .vkpick(&["use", "1"])
         .ok()
         .printed(&["now use NVIDIA GeForce RTX 3060"]);
-    let lines = "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\ninsist = true\n";
-    assert!(world.choices().ends_with(lines), "{}", world.choices());
+    let lines = "prefer = [\"10de:2520\"]  # vkpick use: NVIDIA GeForce RTX 3060 Laptop GPU\n";
+    assert!(world.choices().contains(lines), "{}", world.choices());
     assert_eq!(
         world.gpus(&["rx7900@1", "rtx3060@7"]).sees(&[]),
         ["rtx3060@7", "rx7900@1"]

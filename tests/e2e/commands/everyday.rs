@@ -54,9 +54,8 @@ fn on_a_server_with_four_identical_cards() {
             "vkpick ps",
             "vkpick use --reset",
             "vkpick run --use 1 -- true",
-            "vkpick run --use 1 --limit 1 -- true",
             "vkpick run --use nvidia -- true",
-            "vkpick env 1 --limit 1 | grep LIMIT",
+            "vkpick env 1 | grep SHOW",
             "vkpick doctor",
         ]);
     assert_data_eq!(fitting(typescript), file!["snapshots/server.txt"].raw());

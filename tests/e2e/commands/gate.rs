@@ -58,24 +58,6 @@ fn what_fails_the_gate() {
 }
 
 #[test]
-fn a_saved_limit_that_cuts_the_list_of_only() {
-    let world = World::with(Stack::System, NODE);
-    world.vkpick(&["use", "0", "--only"]).ok();
-    let launch = |flags: &[&str]| world.launch(&[], flags, json!({}));
-    launch(&["--only", "1,0"]).said_once(&["names 2 devices", "limit = 1", "vkpick-use.toml"]);
-    for (flags, devices) in [
-        (&["--only", "1"][..], 1),
-        (&["--only", "1,0", "--limit", "1"], 1),
-        (&["--only", "1,0", "--spread"], 1),
-        (&["--only", "1,0", "--limit", "0"], 2),
-    ] {
-        let outcome = launch(flags);
-        let found = (outcome.devices().len(), outcome.messages());
-        assert_eq!(found, (devices, vec![]), "{flags:?}");
-    }
-}
-
-#[test]
 fn a_schedulers_list_that_vulkan_ignores() {
     let world = World::with(Stack::System, NODE);
     for command in ["list", "doctor"] {

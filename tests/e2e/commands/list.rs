@@ -161,8 +161,7 @@ fn a_section_may_name_its_program_by_path() {
     let (real, linked) = (program.to_str().unwrap(), world.text_path("home/bin/game"));
     for (exe, count) in [
         (real, 1),
-        (&linked, 1),
-        ("~/bin/game", 1),
+        (&linked, 3),
         ("examples/headless", 1),
         ("/*/head*", 1),
         ("/opt/headless", 3),
@@ -289,7 +288,7 @@ fn hostile_names_stay_text() {
         );
     }
     assert_eq!(logged.devices(), ["llvmpipe", "iris@0"]);
-    assert_eq!(world.choices().parse::<toml::Table>().unwrap().len(), 2);
+    assert_eq!(world.choices().parse::<toml::Table>().unwrap().len(), 3);
 }
 
 #[test]

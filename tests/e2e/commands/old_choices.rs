@@ -55,7 +55,9 @@ fn each_releases_choices_are_listed_move_unchanged_and_can_be_reset() {
         assert_eq!(world.read(POLICY), BY_HAND);
         assert_eq!((world.seen_by_all(), listed(&world)), before, "{release}");
         world.undo(&world.choose("llvmpipe --only").ok());
-        assert_eq!(world.seen_by_all(), before.0, "{release}");
+        // It saves the old choice again, and `--only` no longer counts words.
+        let firsts = |lists: &[Vec<String>]| Vec::from_iter(lists.iter().map(|it| it[0].clone()));
+        assert_eq!(firsts(&world.seen_by_all()), firsts(&before.0), "{release}");
 
         for has_moved in [true, false] {
             if !has_moved {

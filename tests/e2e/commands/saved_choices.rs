@@ -158,7 +158,7 @@ fn the_same_gpu_in_any_words_keeps_the_earlier_flags() {
     assert_eq!(flags(), [true, true, true]);
     world.choose("integrated --no-pin").ok();
     assert_eq!(flags(), [true, false, true]);
-    world.choose("nvidia").ok();
+    world.choose("llvmpipe").ok();
     assert_eq!(flags(), [false, false, false]);
 }
 
@@ -194,7 +194,7 @@ fn the_undo_brings_back_a_replaced_choice_as_it_was() {
 fn one_choices_limit_reaches_no_other_and_lifts_none_written_by_hand() {
     let world = desktop();
     world.choose("intel --only").ok();
-    world.choose("nvidia --exe headless").ok();
+    world.choose("nvidia --exe headless --no-insist").ok();
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
     assert_eq!(world.policy("limit = 2").sees(&[]), DESKTOP_FILTERED[..2]);
 }
@@ -205,7 +205,7 @@ fn a_weaker_choice_keeps_no_driver_from_a_stronger_one() {
         world
             .choose("nvidia --only --pin --skip-drivers --battery=false")
             .ok();
-        world.choose("nvidia --engine DXVK").ok();
+        world.choose("nvidia --engine DXVK --no-insist").ok();
         let sees = |engine: &str| {
             world
                 .job(

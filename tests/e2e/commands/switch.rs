@@ -50,18 +50,18 @@ const NODE: &[&str] = &["a100@1", "a100@2", "a100@3", "a100@4"];
 
 #[rustfmt::skip]
 const CASES: [Case; 10] = [
-    case(LAPTOP, Some(0), "nvidia", "CUDA_VISIBLE_DEVICES=#1 OFFLOAD", "rtx3060@1 iris@0"),
+    case(LAPTOP, Some(0), "nvidia", "CUDA_VISIBLE_DEVICES=#1 OFFLOAD", "rtx3060@1"),
     case(LAPTOP, Some(0), "1", "DRI_PRIME=pci-0000_00_00_0 ZE_AFFINITY_MASK=0", "iris@0"),
-    case(&["iris@0", "nvk3060@1"], Some(0), "discrete", "DRI_PRIME=pci-0000_01_00_0", "nvk3060@1 iris@0"),
-    case(RADEONS, Some(5), "7900", "DRI_PRIME=pci-0000_03_00_0 ROCR_VISIBLE_DEVICES=GPU-0000000000000abc", "rx7900@3 780m@5"),
-    case(RADEONS, Some(5), "igpu,dgpu", "DRI_PRIME=pci-0000_05_00_0 ROCR_VISIBLE_DEVICES=0,GPU-0000000000000abc", "780m@5"),
-    case(LAPTOP, Some(1), "nvidia", "CUDA_VISIBLE_DEVICES=#1", "rtx3060@1 iris@0"),
+    case(&["iris@0", "nvk3060@1"], Some(0), "discrete", "DRI_PRIME=pci-0000_01_00_0", "nvk3060@1"),
+    case(RADEONS, Some(5), "7900", "DRI_PRIME=pci-0000_03_00_0 ROCR_VISIBLE_DEVICES=GPU-0000000000000abc", "rx7900@3"),
+    case(RADEONS, Some(5), "igpu,dgpu", "DRI_PRIME=pci-0000_05_00_0 ROCR_VISIBLE_DEVICES=0,GPU-0000000000000abc", "780m@5 rx7900@3"),
+    case(LAPTOP, Some(1), "nvidia", "CUDA_VISIBLE_DEVICES=#1", "rtx3060@1"),
     Case { warning: Some("neither GLX nor EGL"),
         ..case(LAPTOP, Some(1), "intel", "DRI_PRIME=pci-0000_00_00_0 ZE_AFFINITY_MASK=0", "iris@0") },
     Case { warning: Some("second NVIDIA card"),
-        ..case(NODE, None, "2,0", "CUDA_VISIBLE_DEVICES=#3,#1", "a100@3 a100@1 a100@2 a100@4") },
+        ..case(NODE, None, "2,0", "CUDA_VISIBLE_DEVICES=#3,#1", "a100@3 a100@1") },
     // HIP would read CUDA's variable, and lose the AMD GPUs.
-    case(&["780m@5", "rx7900@3", "rtx3060@1"], Some(5), "nvidia", "CUDA_VISIBLE_DEVICES=#1 HIP_VISIBLE_DEVICES=0,1 OFFLOAD", "rtx3060@1 rx7900@3 780m@5"),
+    case(&["780m@5", "rx7900@3", "rtx3060@1"], Some(5), "nvidia", "CUDA_VISIBLE_DEVICES=#1 HIP_VISIBLE_DEVICES=0,1 OFFLOAD", "rtx3060@1"),
     case(&["llvmpipe"], None, "llvmpipe", "LIBGL_ALWAYS_SOFTWARE=1 __EGL_VENDOR_LIBRARY_FILENAMES=/usr/share/glvnd/egl_vendor.d/50_mesa.json __GLX_VENDOR_LIBRARY_NAME=mesa", "llvmpipe"),
 ];
 

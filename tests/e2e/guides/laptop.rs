@@ -61,7 +61,7 @@ fn launch_options() {
     let [for_all_apis, for_vulkan] = steps("In place of prime-run");
     for world in towers("iris@0") {
         let got = gets_in_both_apis(&world, &["DRI_PRIME=1!"], &for_all_apis);
-        assert_eq!(got, ("rtx3060@1 iris@0".into(), cuda_name(1)));
+        assert_eq!(got, ("rtx3060@1".into(), cuda_name(1)));
         save(&world, "vkpick use discrete --only --engine DXVK");
         let job = json!({ "api": 3, "engine": "DXVK" });
         assert_eq!(shell(&world, &[], &for_vulkan, job).devices(), ["iris@0"]);

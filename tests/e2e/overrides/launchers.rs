@@ -17,7 +17,7 @@ fn game_sees(world: &World, variables: &[&str]) -> String {
 #[test]
 fn choosing_the_card_does_not_hide_the_card() {
     for world in towers("iris@0") {
-        world.vkpick(&["use", "discrete"]).ok();
+        world.vkpick(&["use", "discrete", "--no-pin"]).ok();
         assert_eq!(game_sees(&world, &[PRIME]), "iris@0 rtx3060@1");
         assert_eq!(game_sees(&world, &["DRI_PRIME=1!"]), "iris@0");
         assert_eq!(game_sees(&world, &[PRIME, "VKPICK_INSIST=1"]), "iris@0");
@@ -50,7 +50,7 @@ fn choosing_the_card_does_not_hide_the_card() {
 #[test]
 fn only_leaves_the_chosen_card_beside_the_launchers() {
     for mut world in towers("rx7900@2") {
-        world.vkpick(&["use", "3060", "--only"]).ok();
+        world.vkpick(&["use", "3060", "--only", "--no-pin"]).ok();
         assert_eq!(game_sees(&world, &[PRIME]), "rx7900@2 rtx3060@1");
         world.vkpick(&["use", "3060", "--only", "--pin"]).ok();
         assert_eq!(game_sees(&world, &[PRIME]), "rtx3060@1");

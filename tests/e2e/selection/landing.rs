@@ -57,6 +57,19 @@ fn wgpu() {
 }
 
 #[test]
+fn wgpu_at_low_power_takes_the_card_that_was_named() {
+    let program = &LOW_POWER_WGPU;
+    for world in laptops(program) {
+        world.land(program, &[]).is_on(Gpu::Intel);
+        world
+            .land_with_flags(program, &[], &["--use", "nvidia"])
+            .is_on(Gpu::Nvidia);
+        world.choose("nvidia --exe python*").ok();
+        world.land(program, &[]).is_on(Gpu::Nvidia);
+    }
+}
+
+#[test]
 fn mpv() {
     follows_each_choice(&MPV);
 }

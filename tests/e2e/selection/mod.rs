@@ -5,5 +5,6 @@ mod default_gpu;
 mod keys;
 mod known_programs;
 mod landing;
+mod named_gpus;
 mod real_drivers;
 mod real_programs;

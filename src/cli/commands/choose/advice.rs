@@ -9,7 +9,6 @@ use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, Screen};
 use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::external::asks_for_zink;
-use vkpick::core::policy::facts::Focus;
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
 use vkpick::core::text::{file_name, joined, quoted, shortened};
@@ -169,7 +168,7 @@ pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<D
         .devices
         .iter()
         .any(|device| is_of_type(device, DeviceType::Discrete));
-    if is_of_type(first, DeviceType::Integrated) && has_card && programs.focus() <= Focus::Machine {
+    if is_of_type(first, DeviceType::Integrated) && has_card && !programs.is_for_some() {
         let has_panel = |device: &DeviceInfo| device.screen == Screen::Panel;
         let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
         if is_laptop && platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers {

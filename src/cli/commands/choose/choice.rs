@@ -1,8 +1,9 @@
 //! One saved choice.
 
-use vkpick::core::policy::facts::Focus;
-use vkpick::core::policy::{Key, Value};
-use vkpick::core::text::{joined, printable};
+use vkpick::core::device::DeviceInfo;
+use vkpick::core::device::names::DeviceType;
+use vkpick::core::policy::{Key, ShowPreferred, Value};
+use vkpick::core::text::{joined, printable, quoted};
 
 use crate::args::UseArgs;
 use crate::gpu_selectors::GpuSelectors;
@@ -15,6 +16,7 @@ pub struct Choice {
     pub prefer: Vec<Value>,
     /// Those of the GPUs that were given by position.
     pub device_names: Option<String>,
+    pub show_preferred: Option<ShowPreferred>,
     pub insist: Option<bool>,
     /// A section states it even if it is 0; see `Section::stands_alone`.
     pub limit: Option<usize>,
@@ -32,18 +34,30 @@ fn comment(note: Option<&str>) -> String {
 
 impl Choice {
     /// The flags that `earlier` was saved with count too, so that to follow one hint does not undo another.
-    pub fn new(programs: ProgramMatch, gpus: &GpuSelectors, args: &UseArgs, earlier: Self) -> Self {
-        let is_only = args.only || earlier.is_only();
-        // Whoever asks for only these several GPUs wants to see them all, whatever their types.
-        let shows_several = is_only && gpus.0.len() > 1;
+    pub fn new(
+        programs: ProgramMatch,
+        gpus: &GpuSelectors,
+        args: &UseArgs,
+        earlier: Self,
+        devices: &[DeviceInfo],
+    ) -> Self {
+        let only_ordered = earlier.insist == Some(false) && !earlier.is_only();
+        let insists = args.only || !(args.no_insist || only_ordered);
+        let is_only = args.only || earlier.is_only() || programs.is_for_some();
+        let show_preferred = if insists && is_only {
+            ShowPreferred::Only
+        } else {
+            ShowPreferred::Always
+        };
         let asked_pin = (args.pin || args.no_pin).then_some(args.pin);
-        let usual_pin = is_pinned_unasked(&programs).then_some(true);
+        let usual_pin = is_pinned_unasked(&programs, gpus, devices).then_some(true);
         let mut choice = Self {
             programs,
             prefer: gpus.0.iter().map(|gpu| gpu.value.clone()).collect(),
             device_names: Some(joined(gpus.0.iter().flat_map(|gpu| &gpu.name), ", ")),
-            insist: Some(!args.no_insist && earlier.insist != Some(false) && !shows_several),
-            limit: is_only.then_some(gpus.0.len()),
+            show_preferred: Some(show_preferred),
+            insist: Some(insists),
+            limit: None,
             pin: asked_pin.or(earlier.pin).or(usual_pin),
             skip_drivers: args.skip_drivers.then_some(true).or(earlier.skip_drivers),
         };
@@ -58,8 +72,9 @@ impl Choice {
         }
     }
 
+    /// Older releases saved `--only` as a limit.
     pub fn is_only(&self) -> bool {
-        self.limit > Some(0)
+        self.show_preferred == Some(ShowPreferred::Only) || self.limit > Some(0)
     }
 
     /// `None` if a choice has no such key, or the value is bad.
@@ -68,6 +83,7 @@ impl Choice {
             Key::Prefer if !value.items().is_empty() => {
                 (self.prefer, self.device_names) = (value.items().to_vec(), note.clone());
             }
+            Key::ShowPreferred => self.show_preferred = Some(ShowPreferred::parse(value).ok()?),
             Key::Insist => self.insist = Some(value.flag().ok()?),
             Key::Limit => self.limit = Some(value.text().ok()?.parse().ok()?),
             Key::Pin => self.pin = Some(value.flag().ok()?),
@@ -82,6 +98,9 @@ impl Choice {
         let mut all = Vec::new();
         if !self.prefer.is_empty() {
             all.push((Key::Prefer, format!("[{}]", joined(&self.prefer, ", "))));
+        }
+        if let Some(way) = self.show_preferred {
+            all.push((Key::ShowPreferred, quoted(way.word())));
         }
         all.extend(self.insist.map(|on| (Key::Insist, on.to_string())));
         all.extend(self.limit.map(|limit| (Key::Limit, limit.to_string())));
@@ -125,7 +144,23 @@ impl Choice {
     }
 }
 
-/// A wider choice is not, so that the desktop's "launch on the other GPU" still works.
-pub fn is_pinned_unasked(programs: &ProgramMatch) -> bool {
-    programs.focus() > Focus::Machine
+/// A wide choice of the integrated GPU is not, so that the desktop's "launch on the other GPU" still works.
+pub fn is_pinned_unasked(
+    programs: &ProgramMatch,
+    gpus: &GpuSelectors,
+    devices: &[DeviceInfo],
+) -> bool {
+    let is_of_type =
+        |device: &DeviceInfo, wanted: DeviceType| device.identity.device_type == wanted;
+    let mut matches = gpus.0.iter().map(|gpu| gpu.selector.select(devices));
+    let is_a_card = match matches.find(|present| !present.is_empty()) {
+        Some(present) => present
+            .iter()
+            .any(|index| is_of_type(&devices[*index], DeviceType::Discrete)),
+        // Beside the integrated GPU, an absent one is a card that is unplugged.
+        None => devices
+            .iter()
+            .any(|device| is_of_type(device, DeviceType::Integrated)),
+    };
+    programs.is_for_some() || is_a_card
 }

@@ -85,7 +85,7 @@ impl ListedChoice {
         let choice = &self.choice;
         let mut what = joined(choice.prefer.iter().map(typed), ",");
         for (is_on, word) in [
-            (choice.is_only(), ", only"),
+            (choice.is_only() && !choice.programs.is_for_some(), ", only"),
             (choice.pin == Some(true) && is_verbose, ", pinned"),
             (choice.skip_drivers == Some(true), ", skips drivers"),
         ] {

@@ -90,7 +90,7 @@ fn save(
     if !selectors.is_the_same_as(&replaced, &devices) {
         earlier = Choice::default();
     }
-    let choice = Choice::new(saved_programs, &selectors, args, earlier);
+    let choice = Choice::new(saved_programs, &selectors, args, earlier, &devices);
     let undo = undo::command(&choice, &store.choices, &context.reading_anew(), &devices);
     let path = store.path.clone();
     store.save(choice.clone())?;

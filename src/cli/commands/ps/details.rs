@@ -103,15 +103,9 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         if !can_move_to(gpu) {
             continue;
         }
-        // A program that has passed over the first device will do so again, unless it sees no other.
-        let only = if gpu.place == Some(0) && instance.used().next().is_some() {
-            " --only"
-        } else {
-            ""
-        };
         page.line(&format!("     # {}", with_address(&gpu.name, gpu.pci)));
         page.verbatim(&format!(
-            "     vkpick use {}{only} --pid {pid}",
+            "     vkpick use {} --pid {pid}",
             most_lasting(own, &selectors)
         ));
     }

@@ -20,7 +20,7 @@ use vkpick::system::skip::filter::{filter, judge};
 
 use crate::args::RunArgs;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::Kind;
 use crate::files::cannot;
 use crate::loader::status::{NotLoaded, Placement, layer_status};
 use crate::output;
@@ -147,19 +147,6 @@ fn with_layers(args: &RunArgs, context: &Context, messages: &Messages) -> Result
     Ok(environment)
 }
 
-/// A limit from elsewhere, such as that of a saved choice, may cut the list that `--only` gives.
-fn only_beyond_limit(args: &RunArgs, policy: &Policy) -> Option<Diagnostic> {
-    let (named, limit) = (policy.only.len(), policy.limit);
-    // Under `spread`, each rank is meant to get a part of the list.
-    let is_meant = args.keys.has(Key::Limit) || policy.spread;
-    if !args.keys.has(Key::Only) || is_meant || limit == 0 || limit >= named {
-        return None;
-    }
-    let rule = policy.statement(Key::Limit);
-    let cause = format!("--only names {named} devices, but {rule} shows at most {limit}");
-    Some(Kind::Override.problem(cause))
-}
-
 /// The environment that the program is to start in.
 fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environment> {
     let mut keys = args.keys.clone();
@@ -177,9 +164,6 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
     keys.check(context.sources())?;
     let policy = context.policy();
     let messages = Messages::new(&policy);
-    if let Some(warning) = only_beyond_limit(args, &policy) {
-        messages.warn(warning);
-    }
 
     if args.check {
         gate::check_devices(&context, &messages)

@@ -8,7 +8,7 @@ use super::mask::MaskRule;
 use super::quirk::Quirk;
 use super::reader::{Reader, Rule};
 use super::row::{Affects, Row, Shape, Traits};
-use super::word_values::{Debug, LogLevel, Order};
+use super::word_values::{Debug, LogLevel, Order, ShowPreferred};
 use crate::core::device::names::DeviceType;
 use crate::core::policy::syntax::error::{Cause, ValueError};
 use crate::core::policy::syntax::value::Literal::{self, Flag, List, Number, Table, Text};
@@ -177,6 +177,16 @@ keys! {
         help: "Ignore DRI_PRIME and other tools' variables while `prefer` matches a device",
         default: Flag(false),
         read: |_, value| value.flag(),
+        stays_in_its_choice: true,
+    }
+    ShowPreferred {
+        field: show_preferred: ShowPreferred,
+        shape: Single,
+        affects: Devices,
+        help: "Show the devices of `prefer` first, always (despite a weaker `insist` or `limit`), or only",
+        default: Text("first"),
+        read: |_, value| ShowPreferred::parse(value),
+        yields_on_desktop: true,
         stays_in_its_choice: true,
     }
     Order {

@@ -1,4 +1,4 @@
-//! The values that are words from a fixed list: those of `order`, `debug` and `log`.
+//! The values that are words from a fixed list: those of `order`, `show_preferred`, `debug` and `log`.
 
 use crate::core::policy::syntax::error::ValueError;
 use crate::core::policy::syntax::value::{Value, words};
@@ -57,6 +57,33 @@ impl Order {
             }
             _ => Ok(Self::By(parts.concat())),
         }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ShowPreferred {
+    #[default]
+    First,
+    /// No weaker `insist` or `limit` hides them.
+    Always,
+    /// The same, and every other device is hidden while one of them is there.
+    Only,
+}
+
+impl ShowPreferred {
+    const WORDS: [(&str, Self); 3] = [
+        ("first", Self::First),
+        ("always", Self::Always),
+        ("only", Self::Only),
+    ];
+
+    pub fn parse(value: &Value) -> Result<Self, ValueError> {
+        let read = |text: &str| look_up(&Self::WORDS, text);
+        value.word("way to show", || words(&Self::WORDS), read)
+    }
+
+    pub fn word(self) -> &'static str {
+        Self::WORDS[self as usize].0
     }
 }
 

@@ -1,5 +1,6 @@
 //! One program's policy: the fold that makes it, and what it can tell of where each value came from.
 
+use std::cmp::Ordering;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -158,6 +159,15 @@ impl Policy {
             .iter()
             .filter(is_stated)
             .map(|assignment| &assignment.statement)
+    }
+
+    /// Compares the sources that gave two keys their values. A lock counts for more than any rank.
+    pub fn compare_sources(&self, one: Key, other: Key) -> Ordering {
+        let strength = |key: Key| {
+            let winner = self.winner(key)?;
+            Some((winner.is_locked, winner.rank, winner.statement.authority()))
+        };
+        strength(one).cmp(&strength(other))
     }
 
     /// Whether a file gives the key its value, and no lock holds it there.
