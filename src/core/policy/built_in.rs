@@ -69,13 +69,13 @@ pub const KINDS: [ProgramKind; 4] = [
             ),
             (
                 Fact::Name,
-                "gamescope,weston,WiVRn server,ALVR,OBS vkcapture",
+                "gamescope,weston,jay,WiVRn server,ALVR,OBS vkcapture",
             ),
             (
                 Fact::Exe,
                 "Xorg,Xorg.bin,Xwayland,Xephyr,gamescope,weston,kwin_wayland,kwin_x11,\
                  gnome-shell,mutter,Hyprland,sway,cosmic-comp,niri,vrcompositor,wivrn-server,sunshine,\
-                 gamescope-wl,labwc,river,wayfire,cage,dwl,phoc,monado-service,vrserver,\
+                 gamescope-wl,labwc,river,wayfire,cage,dwl,jay,phoc,monado-service,vrserver,\
                  gnome-remote-desktop-daemon",
             ),
         ],

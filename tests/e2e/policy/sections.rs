@@ -66,6 +66,7 @@ fn built_in_sections_leave_the_desktop_alone() {
             ("engine", "mesa zink"),
             ("engine", "wlroots"),
             ("name", "gamescope"),
+            ("name", "jay"),
         ] {
             let (outcome, calls) = as_program(field, name);
             assert_eq!(

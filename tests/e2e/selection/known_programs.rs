@@ -16,6 +16,7 @@ fn each_keeps_the_systems_order_and_its_fallback() {
         for (exe, variable) in [
             ("soffice.bin", NO_VARIABLE),
             ("gnome-remote-desktop-daemon", NO_VARIABLE),
+            ("jay", NO_VARIABLE),
             ("any", quick),
         ] {
             let outcome = world.run(
