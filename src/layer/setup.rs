@@ -109,7 +109,8 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
     // SAFETY: the caller's promise.
     let facts = unsafe { of_instance(&application, &extensions) };
 
-    let (policy, errors, log) = read_policy(&facts);
+    let (mut policy, errors, log) = read_policy(&facts);
+    policy.api = Some(api);
     warn_if_skipping_fails(&log, &policy, &Loader::from_link(link));
     let recorder = guarded(&log, "record", || {
         Recorder::start(&policy, &facts, &errors, &log)

@@ -202,13 +202,19 @@ fn a_size_is_read_in_any_unit_and_only_with_one() {
     }
 }
 
+/// No software device comes back for such a program.
+fn for_vulkan_1_0(mut policy: Policy) -> Policy {
+    policy.api = Some(vkpick::core::registry::Api(1, 0));
+    policy
+}
+
 #[test]
 fn keep_keeps_the_incoming_order() {
     for_seeds(SEEDS, |rng| {
         let mut devices = machine(rng);
         rng.shuffle(&mut devices);
         assert!(
-            decide(&policy("order = 'keep'", &[]), &devices)
+            decide(&for_vulkan_1_0(policy("order = 'keep'", &[])), &devices)
                 .visible
                 .is_sorted()
         );
@@ -328,6 +334,7 @@ fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
                 &[&variables[..], &[("VKPICK_INSIST", insist)]].concat(),
             )
         });
+        let firm = for_vulkan_1_0(firm);
         let mut insisted = seen(&firm, &devices);
         let first = insisted[0].clone();
         assert_eq!(first, seen(&loose, &devices)[0]);

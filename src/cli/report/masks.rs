@@ -126,7 +126,7 @@ pub fn remarks(view: &View) -> Vec<String> {
             }
             let mut survivors = Survivors::of(&rule.statement);
             for (device, mask) in view.visible().zip(&masks) {
-                survivors.look_at(device, mask, view.api.unwrap_or(device.api()));
+                survivors.look_at(device, mask, view.policy.api.unwrap_or(device.api()));
             }
             remarks.extend(survivors.sentences());
         }

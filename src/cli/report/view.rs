@@ -9,7 +9,6 @@ use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{InstanceConfig, Mask, Plan, Request, plan};
 use vkpick::core::policy::external::read_force_default;
 use vkpick::core::policy::{Key, Policy, PolicyError, Sources, Statement};
-use vkpick::core::registry::Api;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -21,8 +20,6 @@ pub struct View {
     pub errors: Vec<Diagnostic>,
     pub devices: Vec<DeviceInfo>,
     pub decision: Decision,
-    /// The program's Vulkan version, if it is not the newest.
-    pub api: Option<Api>,
     pub loader: LoaderVersion,
 }
 
@@ -56,7 +53,7 @@ impl View {
     }
 
     fn under(
-        policy: Policy,
+        mut policy: Policy,
         errors: Vec<PolicyError>,
         context: &Context,
         enumeration: &Enumeration,
@@ -64,6 +61,7 @@ impl View {
         let Enumeration {
             loader, devices, ..
         } = enumeration.clone();
+        policy.api = context.prober.api;
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         // With a policy in force, the layer fetches the whole list from past Mesa's.
@@ -83,7 +81,6 @@ impl View {
                 .collect(),
             devices,
             decision,
-            api: context.prober.api,
             loader,
         }
     }
@@ -105,13 +102,17 @@ impl View {
     }
 
     pub fn mask(&self, device: &impl Device) -> Mask {
-        Mask::new(&self.policy, self.api.unwrap_or(device.api()), device)
+        Mask::new(
+            &self.policy,
+            self.policy.api.unwrap_or(device.api()),
+            device,
+        )
     }
 
     /// What is added for a program that asks for nothing.
     pub fn plan(&self, device: &DeviceInfo) -> Plan {
         let device = &Watched::new(device);
-        let asked = InstanceConfig::bare(self.api.unwrap_or(device.api()), self.loader);
+        let asked = InstanceConfig::bare(self.policy.api.unwrap_or(device.api()), self.loader);
         let (config, _) = asked.planned(&self.policy);
         let members = std::slice::from_ref(device);
         let plan = plan(

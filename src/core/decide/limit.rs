@@ -11,18 +11,21 @@
 
 use std::sync::Arc;
 
+use super::fallback::keep_software;
 use super::order;
 use super::preference::Preference;
 use super::selection::Selection;
 use super::verdict::{OverrideOutcome, Reason};
 use crate::core::device::Device;
 use crate::core::policy::{Key, Policy, ShowPreferred, Statement};
+use crate::core::registry::Api;
 
 /// `displaced` is the device that a file's `prefer` would have put first, but for a device override.
 pub(super) fn apply_limits<D: Device>(
     selection: &mut Selection<'_, D>,
     preference: &Preference,
     displaced: Option<usize>,
+    api: Option<Api>,
 ) {
     let policy = selection.policy;
     let spared_by = |key: Key| {
@@ -42,6 +45,7 @@ pub(super) fn apply_limits<D: Device>(
             Some(index) == spared || (spares_named && is_named(index))
         });
     }
+    keep_software(selection, api);
     // To turn `insist` off is to ask for an order and no more.
     let may_hide = policy.insist || against_naming(Key::Insist).is_lt();
     if policy.show_preferred == ShowPreferred::Only

@@ -10,6 +10,7 @@
 mod allocation;
 mod duplicates;
 mod external;
+mod fallback;
 mod filter;
 pub mod groups;
 mod limit;
@@ -146,11 +147,10 @@ impl<'a, D: Device> Candidates<'a, D> {
         } else {
             Vec::new()
         };
-        let policy = self.desktop_policy(policy).unwrap_or(policy);
-        let mut selection = self.start(policy);
+        let mut selection = self.start(self.desktop_policy(policy).unwrap_or(policy));
         let preference = filter_and_sort(&mut selection, &positions);
         let displaced = self.displaced(&selection, &positions);
-        apply_limits(&mut selection, &preference, displaced);
+        apply_limits(&mut selection, &preference, displaced, policy.api);
         selection.finish()
     }
 
@@ -187,23 +187,26 @@ impl<'a, D: Device> Candidates<'a, D> {
         selection
     }
 
-    /// The visible devices after the first half of a decision.
-    fn trial(&self, policy: &'a Policy) -> Vec<usize> {
-        let mut selection = self.start(policy);
-        filter_and_sort(&mut selection, &[]);
-        selection.visible
-    }
-
     /// The devices in the order of their numbers in plain `vkpick list`.
     fn positions(&self, policy: &Policy) -> Vec<usize> {
+        let numbering = policy.numbering();
         // These candidates may live as briefly as that policy does.
-        Candidates::new(self.devices, self.unreadable).trial(&policy.numbering())
+        let mut selection = Candidates::new(self.devices, self.unreadable).start(&numbering);
+        let preference = filter_and_sort(&mut selection, &[]);
+        let mut numbered = selection.visible.clone();
+        // The second half may bring a software device back.
+        apply_limits(&mut selection, &preference, None, None);
+        selection.visible.retain(|index| !numbered.contains(index));
+        numbered.extend(selection.visible);
+        numbered
     }
 
     /// The policy that a desktop program gets instead, if the files' choice is a discrete card.
     fn desktop_policy(&self, policy: &'a Policy) -> Option<&'a Policy> {
         let exception = policy.exception.as_deref()?;
-        let first = *self.trial(&exception.with_file_choice).first()?;
+        let mut trial = self.start(&exception.with_file_choice);
+        filter_and_sort(&mut trial, &[]);
+        let first = *trial.visible.first()?;
         let is_card = order::class(&self.devices[first]) == DeviceType::Discrete;
         is_card.then_some(&exception.fallback)
     }

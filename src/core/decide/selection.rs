@@ -126,6 +126,11 @@ impl<'a, D: Device> Selection<'a, D> {
             .retain(|index| self.verdicts[*index].hidden.is_none());
     }
 
+    pub fn show_last(&mut self, index: usize) {
+        self.verdicts[index].hidden = None;
+        self.visible.push(index);
+    }
+
     pub fn finish(self) -> Decision {
         Decision {
             visible: self.visible,

@@ -29,6 +29,20 @@ pub enum Reason {
     Filtered,
 }
 
+impl Reason {
+    /// The key behind it, unless that is a strict one.
+    pub(super) fn soft_key(self) -> Option<Key> {
+        match self {
+            Self::Avoided => Some(Key::Avoid),
+            Self::Duplicate(_) => Some(Key::Dedupe),
+            Self::Outranks(_) => Some(Key::Insist),
+            Self::NotPreferred => Some(Key::ShowPreferred),
+            Self::OverLimit => Some(Key::Limit),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub hidden: Option<Reason>,

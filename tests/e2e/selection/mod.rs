@@ -2,6 +2,7 @@
 
 pub mod cases;
 mod default_gpu;
+mod fallbacks;
 mod keys;
 mod known_programs;
 mod landing;

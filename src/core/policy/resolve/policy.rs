@@ -10,6 +10,7 @@ use crate::core::policy::external::External;
 use crate::core::policy::keys::{Key, Shape, Values};
 use crate::core::policy::syntax::origin::Authority;
 use crate::core::policy::syntax::statement::Statement;
+use crate::core::registry::Api;
 
 /// A desktop program does not follow the files' top-level choice onto a discrete card, which would
 /// then never sleep.
@@ -27,6 +28,8 @@ pub struct Policy {
     pub values: Values,
     /// The external variables that nothing overrides.
     pub external: External,
+    /// The Vulkan version that the program declares, if that is not the newest.
+    pub api: Option<Api>,
 
     pub refusals: Vec<Refusal>,
     pub exception: Option<Box<DesktopException>>,
@@ -168,6 +171,10 @@ impl Policy {
             Some((winner.is_locked, winner.rank, winner.statement.authority()))
         };
         strength(one).cmp(&strength(other))
+    }
+
+    pub fn is_locked(&self, key: Key) -> bool {
+        self.winner(key).is_some_and(|winner| winner.is_locked)
     }
 
     /// Whether a file gives the key its value, and no lock holds it there.
