@@ -166,7 +166,11 @@ make_laptop
 make_direct3d_program
 
 failures=0
-check llama.cpp Paris "$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is'
+llama=("$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is')
+check llama.cpp Paris "${llama[@]}"
+program=llama.cpp proof=Paris expect nvidia 'use intel --only, its own variable' GGML_VK_VISIBLE_DEVICES=1 "${llama[@]}"
 check DXVK 'made a Direct3D 11 device' wine "$scratch/direct3d.exe"
+program=DXVK proof='made a Direct3D 11 device' \
+    expect nvidia 'use intel --only, its own variable' DXVK_FILTER_DEVICE_NAME=NVIDIA wine "$scratch/direct3d.exe"
 check_ps
 [ $failures = 0 ]

@@ -16,7 +16,6 @@ mod probe;
 mod process;
 mod program;
 mod program_match;
-mod program_variables;
 mod report;
 mod steam;
 mod switch;

@@ -38,6 +38,7 @@ const OTHER_TOOLS: &[(&str, &str)] = &[
     ("VK_LOADER_VENDOR_ID_FILTER", "0x1002"),
     ("CUDA_VISIBLE_DEVICES", "1,0"),
     ("LOCAL_RANK", "1"),
+    ("DXVK_FILTER_DEVICE_NAME", "gpu"),
 ];
 
 #[derive(Clone, Debug, Default)]

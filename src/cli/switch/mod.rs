@@ -15,6 +15,7 @@ use vkpick::core::env_vars::{
     OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
 };
 use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
+use vkpick::core::policy::own_choice::{GGML, PROGRAM_VARIABLES};
 use vkpick::core::policy::{Key, ShowPreferred, Variables};
 use vkpick::core::registry::System;
 use vkpick::core::text::joined;
@@ -24,7 +25,6 @@ use crate::compute_lists;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::{GpuSelector, GpuSelectors};
-use crate::program_variables::{DXVK, PROGRAM_VARIABLES, VKD3D};
 use crate::report::remarks::warn_of_missing_gpus;
 use crate::report::view::{View, overridden_by};
 
@@ -243,7 +243,7 @@ fn always_cleared() -> Vec<&'static str> {
         }
     }
     for variable in PROGRAM_VARIABLES {
-        if [DXVK, VKD3D].contains(&variable.program) {
+        if variable.program != GGML {
             names.push(variable.name);
         }
     }

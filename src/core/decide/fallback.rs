@@ -1,10 +1,13 @@
 //! Brings back hidden devices, at the end of the list, for a program that may have no use for the others.
 
+use std::sync::Arc;
+
 use super::duplicates::same_gpu;
 use super::order;
 use super::selection::Selection;
 use super::verdict::Reason;
 use crate::core::device::Device;
+use crate::core::policy::{Key, Statement};
 use crate::core::registry::Api;
 
 /// Many programs declare the newest version and need less.
@@ -26,6 +29,28 @@ pub(super) fn keep_software<D: Device>(selection: &mut Selection<'_, D>, declare
         {
             selection.show_last(index);
         }
+    }
+}
+
+/// Appends all that the soft keys have hidden, since the program's own `variable` may name any device.
+/// What the second half hid comes first, as it was `sorted`.
+pub(super) fn show_all<D: Device>(
+    selection: &mut Selection<'_, D>,
+    sorted: &[usize],
+    variable: &Arc<Statement>,
+) {
+    let policy = selection.policy;
+    if policy.is_locked(Key::Limit) && policy.limit > 0 {
+        return;
+    }
+    let mut hidden = hidden_in_order(selection);
+    hidden.sort_by_cached_key(|index| {
+        let place = sorted.iter().position(|other| other == index);
+        place.unwrap_or(usize::MAX)
+    });
+    for index in hidden {
+        selection.show_last(index);
+        selection.verdicts[index].rule = variable.clone();
     }
 }
 

@@ -150,7 +150,14 @@ impl<'a, D: Device> Candidates<'a, D> {
         let mut selection = self.start(self.desktop_policy(policy).unwrap_or(policy));
         let preference = filter_and_sort(&mut selection, &positions);
         let displaced = self.displaced(&selection, &positions);
+        let sorted = selection.visible.clone();
         apply_limits(&mut selection, &preference, displaced, policy.api);
+        // A launcher that asks for a single device gets that without vkpick too.
+        if let Some(variable) = &policy.own_variable
+            && preference.exclusive.is_none()
+        {
+            fallback::show_all(&mut selection, &sorted, variable);
+        }
         selection.finish()
     }
 

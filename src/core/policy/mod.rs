@@ -9,6 +9,7 @@ pub mod external;
 pub mod facts;
 pub mod keys;
 mod locks;
+pub mod own_choice;
 pub mod printed;
 mod resolve;
 pub mod section;

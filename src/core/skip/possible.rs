@@ -16,6 +16,7 @@ use crate::core::policy::assignment::{Assignment, Entry};
 use crate::core::policy::external::asks_for_zink;
 use crate::core::policy::facts::{Focus, Moment};
 use crate::core::policy::keys::KEYS;
+use crate::core::policy::own_choice::own_variable;
 use crate::core::policy::section::{Matches, Section};
 use crate::core::policy::{Authority, Facts, Key, Order, Origin, Policy, Rank, Sources, Values};
 
@@ -81,7 +82,9 @@ pub fn possible_policies(
             .last()
             .map(|index| &candidates[*index].section.origin);
         budget.spend(STEPS_TO_RESOLVE + sections.len())?;
-        let policy = sources.resolve_with(facts, &sections, &mut Vec::new());
+        let mut policy = sources.resolve_with(facts, &sections, &mut Vec::new());
+        // It may yet turn out to be the program that reads such a variable.
+        policy.own_variable = own_variable(&sources.variables, |_| true);
         let mut unlimited = policy.clone();
         lift_unpredictable_limits(&mut unlimited);
         // Without a driver, a variable with a `!` may come to mean a visible GPU, which only the first shows.

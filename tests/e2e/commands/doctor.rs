@@ -222,28 +222,6 @@ fn overrides_of_the_policy() {
 }
 
 #[test]
-fn a_programs_own_variable_that_names_no_visible_device() {
-    const SECOND: &str = "GGML_VK_VISIBLE_DEVICES=1";
-    const CARD: &str = "DXVK_FILTER_DEVICE_NAME=NVIDIA";
-    check(&[SECOND, CARD], |_| {}, &[]);
-    check(
-        &[SECOND],
-        |world| drop(world.vkpick(&["use", "intel"]).ok()),
-        &[&[
-            "note program_variable",
-            SECOND,
-            "no Vulkan GPU at all",
-            "0 = Intel",
-        ]],
-    );
-    check(
-        &[SECOND, CARD],
-        |world| drop(world.vkpick(&["use", "intel", "--engine", "DXVK"]).ok()),
-        &[&["note program_variable", CARD, "DXVK finds no GPU", "unset"]],
-    );
-}
-
-#[test]
 fn policy_errors_and_stale_rules() {
     check(
         &[],

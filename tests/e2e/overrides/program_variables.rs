@@ -1,83 +1,87 @@
-//! `run --check` and the variables with which programs choose a GPU for themselves.
+//! The variables with which programs choose a GPU for themselves.
 
+use crate::world::skipping::installed_laptops;
 use crate::world::*;
 
-const LAPTOP: &[&str] = &["iris@0", "rtx3060@1, uuid = 0xab", "llvmpipe"];
+const MACHINE: &[&str] = &["llvmpipe", "iris@0", "nvk3060@1", "rtx3060@1"];
+const GGML: &str = "GGML_VK_VISIBLE_DEVICES=2";
+const DXVK: &str = "DXVK_FILTER_DEVICE_NAME=NVIDIA";
 
-/// Whatever the check says, the program must start.
-#[track_caller]
-fn checked(world: &World, variable: &str, flags: &[&str]) -> Outcome {
-    let arguments = [&["run", "--check"], flags, &["--", "echo", "started"]].concat();
-    let outcome = world.run(&[variable], VKPICK, &arguments).ok();
-    assert_eq!(outcome.stdout, "started\n");
-    outcome
-}
-
-#[track_caller]
-fn assert_silent(outcome: Outcome) {
-    assert_eq!(outcome.stderr, "");
+fn seen_as(world: &World, variables: &[&str], program: &str) -> String {
+    let field = if program.starts_with("ggml") {
+        "name"
+    } else {
+        "engine"
+    };
+    let job = json!({ "api": 3, field: program, "query": "layers" });
+    world.job(variables, job).devices().join(" ")
 }
 
 #[test]
-fn a_value_that_its_program_accepts_gets_no_warning() {
-    for world in worlds(LAPTOP) {
-        for variable in [
-            "GGML_VK_VISIBLE_DEVICES=1,0",
-            "GGML_VK_VISIBLE_DEVICES= 0, 1,",
-            "GGML_VK_VISIBLE_DEVICES=0;7",
-            "VKD3D_VULKAN_DEVICE=1",
-            "VKD3D_VULKAN_DEVICE=1,7",
-            "VKD3D_VULKAN_DEVICE=",
-            "VKD3D_FILTER_DEVICE_NAME=Iris",
-            "DXVK_FILTER_DEVICE_NAME=RTX 3060",
-            "DXVK_FILTER_DEVICE_UUID=abababababababababababababababab",
-            "DXVK_FILTER_DEVICE_UUID=baba",
-        ] {
-            assert_silent(checked(&world, variable, &[]));
+fn what_the_soft_keys_hid_comes_last_for_that_program_only() {
+    for world in worlds(MACHINE) {
+        let by_default = seen_as(&world, &[GGML], "ggml-vulkan");
+        assert_eq!(by_default, "rtx3060@1 iris@0 nvk3060@1 llvmpipe");
+        for choice in ["intel", "intel --exe headless"] {
+            world.choose(choice).ok();
+            for (variable, readers) in [
+                (GGML, &["ggml-vulkan"][..]),
+                (DXVK, &["DXVK", "vkd3d"]),
+                ("DXVK_FILTER_DEVICE_UUID=a1a1", &["DXVK", "vkd3d"]),
+                ("VKD3D_VULKAN_DEVICE=1", &["vkd3d"]),
+                ("VKD3D_FILTER_DEVICE_NAME=RTX", &["vkd3d"]),
+                ("DXVK_FILTER_DEVICE_NAME=", &[]),
+            ] {
+                for program in ["ggml-vulkan", "DXVK", "vkd3d", "other"] {
+                    let wanted = if readers.contains(&program) {
+                        "iris@0 rtx3060@1 nvk3060@1 llvmpipe"
+                    } else {
+                        "iris@0"
+                    };
+                    assert_eq!(seen_as(&world, &[variable], program), wanted, "{variable}");
+                }
+            }
         }
     }
 }
 
 #[test]
-fn a_value_that_names_no_visible_device_gets_a_warning() {
-    const NO_GPU_AT_ALL: &str = "llama.cpp (ggml) uses no Vulkan GPU at all";
-    for world in worlds(LAPTOP) {
-        for (variable, part) in [
-            ("GGML_VK_VISIBLE_DEVICES=2", NO_GPU_AT_ALL),
-            ("GGML_VK_VISIBLE_DEVICES=0,2", NO_GPU_AT_ALL),
-            ("GGML_VK_VISIBLE_DEVICES=0 -1", NO_GPU_AT_ALL),
-            ("GGML_VK_VISIBLE_DEVICES=Vulkan0", NO_GPU_AT_ALL),
-            ("GGML_VK_VISIBLE_DEVICES=", NO_GPU_AT_ALL),
-            ("VKD3D_VULKAN_DEVICE=2", "; 1 = Intel"),
-            ("VKD3D_VULKAN_DEVICE=nvidia", "chooses a GPU by itself"),
-            ("VKD3D_FILTER_DEVICE_NAME=iris", "chooses a GPU by itself"),
-            ("DXVK_FILTER_DEVICE_NAME=nvidia", "DXVK sees: NVIDIA"),
-            ("DXVK_FILTER_DEVICE_NAME=llvmpipe", "DXVK finds no GPU"),
-            ("DXVK_FILTER_DEVICE_UUID=ABAB", "abababab = NVIDIA"),
-            ("DXVK_FILTER_DEVICE_UUID=abababab-abab", "DXVK finds no GPU"),
+fn strict_keys_and_locks_hold() {
+    for mut world in worlds(MACHINE).filter(|_| has_namespaces()) {
+        for (site, seen) in [
+            ("deny = ['software', 'nvk']", "rtx3060@1 iris@0"),
+            ("only = 'intel'", "iris@0"),
+            ("lock = ['avoid', 'dedupe']", "rtx3060@1 iris@0"),
+            ("limit = 1\nlock = 'limit'", "rtx3060@1"),
         ] {
-            checked(&world, variable, &[]).said_once(&[variable, part]);
+            assert_eq!(
+                seen_as(world.site_policy(site), &[GGML], "ggml-vulkan"),
+                seen
+            );
         }
     }
 }
 
 #[test]
-fn each_is_judged_against_the_list_of_its_own_program() {
-    const SECOND_FOR_GGML: &str = "GGML_VK_VISIBLE_DEVICES=1";
-    for world in worlds(LAPTOP) {
-        checked(&world, SECOND_FOR_GGML, &["--limit", "1"]).said_once(&[SECOND_FOR_GGML]);
+fn no_driver_that_the_variable_may_name_is_skipped() {
+    for world in installed_laptops() {
+        world.choose("intel --skip-drivers").ok();
+        assert!(seen_as(&world, &[DXVK], "DXVK").starts_with("iris@0 rtx3060@1"));
+    }
+}
 
-        world.vkpick(&["use", "intel", "--engine", "DXVK"]).ok();
-        checked(&world, "DXVK_FILTER_DEVICE_NAME=NVIDIA", &[]).said_once(&["DXVK sees: Intel"]);
-        assert_silent(checked(&world, "VKD3D_FILTER_DEVICE_NAME=NVIDIA", &[]));
-        assert_silent(checked(&world, SECOND_FOR_GGML, &[]));
-
-        world.policy("limit = 1\n[[app]]\nmatch.engine = 'vkd3d'\nlimit = 2");
-        assert_silent(checked(&world, "VKD3D_VULKAN_DEVICE=1", &[]));
-        checked(&world, SECOND_FOR_GGML, &[]).said_once(&[SECOND_FOR_GGML]);
-
-        world.policy("[[app]]\nmatch.windowed = true\ndeny = '*'");
-        checked(&world, "VKD3D_VULKAN_DEVICE=0", &[]).said_once(&["leaves vkd3d-proton no device"]);
-        assert_silent(checked(&world, SECOND_FOR_GGML, &[]));
+#[test]
+fn use_names_the_variable_where_it_may_beat_the_choice() {
+    let world = World::with(Stack::System, LAPTOP);
+    for (flags, is_named, claims_success) in [
+        (&[][..], true, true),
+        (&["--steam", "620"], true, false),
+        (&["--engine", "DXVK"], true, false),
+        (&["--engine", "Godot"], false, true),
+    ] {
+        let arguments = [&["use", "intel"], flags].concat();
+        let printed = world.run(&[DXVK], VKPICK, &arguments).ok().stdout;
+        let found = (printed.contains(DXVK), printed.contains(" now use"));
+        assert_eq!(found, (is_named, claims_success), "{printed}");
     }
 }

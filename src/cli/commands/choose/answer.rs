@@ -2,14 +2,16 @@
 
 use std::path::Path;
 
-use vkpick::core::policy::Value;
+use vkpick::core::policy::facts::Subject;
+use vkpick::core::policy::own_choice::PROGRAM_VARIABLES;
+use vkpick::core::policy::{Facts, Value};
 use vkpick::core::text::joined;
 
 use super::choice::Choice;
 use super::{advice, effect, unloading};
 use crate::args::UseArgs;
 use crate::context::Context;
-use crate::diagnostic::Kind;
+use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
 use crate::process::Process;
@@ -53,8 +55,12 @@ impl Answer<'_> {
         let beaten_by = overridden_by(self.context.sources(), &view, &chosen);
         self.warn(&view, beaten_by.as_deref());
 
-        let mut hints = Vec::from_iter(remarks::missing_gpus(&view.devices));
-        if obstacle.is_none() && beaten_by.is_none() && !chosen.is_empty() {
+        let mut hints = self.own_variables();
+        // Of all programs, only a few read such a variable.
+        let may_be_beaten =
+            beaten_by.is_some() || (!hints.is_empty() && self.programs.is_for_some());
+        hints.extend(remarks::missing_gpus(&view.devices));
+        if obstacle.is_none() && !may_be_beaten && !chosen.is_empty() {
             effect::write_first(page, &self.choice.programs, &view, self.args.verbose);
             hints.extend(effect::exceptions(
                 self.context,
@@ -87,6 +93,27 @@ impl Answer<'_> {
         for hint in &hints {
             page.remark(hint);
         }
+    }
+
+    /// The variables that are set, and with which these programs may choose a GPU for themselves.
+    fn own_variables(&self) -> Vec<Diagnostic> {
+        let known = match self.process {
+            Some(process) if process.main_instance().is_some() => self.context.facts.clone(),
+            _ => self
+                .programs
+                .describe(Subject::Program, Facts::lazy(|_| None)),
+        };
+        let mut found = Vec::new();
+        for variable in &PROGRAM_VARIABLES {
+            if variable.is_for(&known) != Some(false)
+                && let Some(statement) = variable.read(&self.context.sources().variables)
+            {
+                let cause = format!("{statement} beats this choice in {}", variable.program);
+                let remark = Kind::ProgramVariable.note(cause).cure("unset that");
+                found.push(remark.problem_if(self.programs.is_for_some()));
+            }
+        }
+        found
     }
 
     /// Warns of the policy's errors, of each selector that matches nothing, and of what beats the choice.

@@ -26,7 +26,6 @@ use crate::loader::manifests;
 use crate::loader::status::layer_status;
 use crate::output::{self, Page};
 use crate::probe::Enumeration;
-use crate::program_variables;
 use crate::report::view::View;
 use crate::report::{remarks, skipping};
 
@@ -166,12 +165,6 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     findings.extend(skipping(context, enumeration.as_ref().ok(), page));
 
     let enumeration = enumeration.unwrap_or_default();
-    if !enumeration.devices.is_empty() {
-        findings.extend(program_variables::unmatched_variables(
-            context,
-            &enumeration,
-        ));
-    }
     let view = View::as_if_on(context, &enumeration);
     findings.extend(overrides::findings(context, &explained));
     findings.extend(policy_findings(&view));

@@ -4,9 +4,7 @@ use anyhow::{Result, bail, ensure};
 use vkpick::core::decide::Note;
 use vkpick::core::policy::{Key, Selector};
 
-use super::messages::Messages;
 use crate::context::Context;
-use crate::program_variables;
 use crate::report::view::View;
 
 /// Whether it stands for one card, and not for a kind of which any will do.
@@ -37,7 +35,7 @@ fn check_named_cards(view: &View) -> Result<()> {
 }
 
 /// Fails unless the program would get the devices that it is meant to.
-pub fn check_devices(context: &Context, messages: &Messages) -> Result<()> {
+pub fn check_devices(context: &Context) -> Result<()> {
     let enumeration = context.enumeration()?;
     let view = View::new(context, &enumeration);
     ensure!(
@@ -55,10 +53,5 @@ pub fn check_devices(context: &Context, messages: &Messages) -> Result<()> {
             bail!("{note}");
         }
     }
-    check_named_cards(&view)?;
-    // Only a warning, since the program may not be one that reads the variable.
-    for miss in program_variables::unmatched_variables(context, &enumeration) {
-        messages.warn(miss);
-    }
-    Ok(())
+    check_named_cards(&view)
 }

@@ -166,8 +166,7 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
     let messages = Messages::new(&policy);
 
     if args.check {
-        gate::check_devices(&context, &messages)
-            .inspect_err(|_| remarks::warn_of_missing_gpus(&context))?;
+        gate::check_devices(&context).inspect_err(|_| remarks::warn_of_missing_gpus(&context))?;
     }
     let mut environment = with_layers(args, &context, &messages)?;
     if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {

@@ -16,6 +16,7 @@ use super::assignment::{Entry, Rank};
 use super::external::External;
 use super::facts::Facts;
 use super::keys::Key;
+use super::own_choice::own_variable;
 use super::section::{Matches, Section};
 use super::sources::Sources;
 use super::syntax::error::PolicyError;
@@ -61,6 +62,7 @@ impl Sources {
         if policy.passthrough {
             return policy;
         }
+        policy.own_variable = own_variable(&self.variables, |it| it.is_for(facts) == Some(true));
         if policy.desktop {
             policy.exception = policy::desktop_exception(&admitted, &external).map(Box::new);
         }

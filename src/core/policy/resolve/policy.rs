@@ -30,6 +30,8 @@ pub struct Policy {
     pub external: External,
     /// The Vulkan version that the program declares, if that is not the newest.
     pub api: Option<Api>,
+    /// The variable with which the program chooses a GPU for itself.
+    pub own_variable: Option<Arc<Statement>>,
 
     pub refusals: Vec<Refusal>,
     pub exception: Option<Box<DesktopException>>,
