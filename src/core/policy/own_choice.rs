@@ -6,6 +6,7 @@ use super::facts::{Fact, Facts};
 use super::keys::Key;
 use super::syntax::statement::Statement;
 use super::variables::Variables;
+use crate::core::text::strip_prefix_in_any_case;
 
 /// A variable with which a program chooses among the devices that it is shown.
 pub struct ProgramVariable {
@@ -69,4 +70,19 @@ pub fn own_variable(
 ) -> Option<Arc<Statement>> {
     let mut its = PROGRAM_VARIABLES.iter().filter(|variable| reads(variable));
     its.find_map(|variable| variable.read(variables))
+}
+
+/// How the file names of CUDA's, OpenXR's and OpenVR's libraries start, after any `lib`. The runtimes'
+/// own are among them, since a program may have the API's linked in.
+const OTHER_APIS: &str = "cuda.so,cudart,nvcuda.dll,openxr_,openvr_api,vrclient";
+
+/// Whether the program may have to find the GPU that another API has taken.
+pub fn uses_another_api(facts: &Facts) -> bool {
+    let is_theirs = |file: &String| {
+        let name = file.strip_prefix("lib").unwrap_or(file);
+        let mut starts = OTHER_APIS.split(',');
+        starts.any(|start| strip_prefix_in_any_case(name, start).is_some())
+    };
+    let libraries = facts.get(Fact::Library).unwrap_or_default();
+    libraries.iter().any(is_theirs)
 }

@@ -1,5 +1,6 @@
 //! An install alone, or a default choice, costs no program the one device that it can use.
 
+use crate::world::skipping::installed_laptops;
 use crate::world::*;
 
 const OLD_GPU: &str = "iris@0, api = [1, 2, 0]";
@@ -32,5 +33,50 @@ fn software_stays_last_for_a_version_that_no_gpu_reaches() {
         assert_eq!(sees(NO_VARIABLE, 4), "iris@0 llvmpipe");
         world.choose("intel --only").ok();
         assert_eq!(sees(NO_VARIABLE, 4), "iris@0");
+    }
+}
+
+/// Any library will do under that name.
+fn preloading(world: &World, library: &str) -> String {
+    world.write(&format!("lib/{library}"), c_library("layer.c", &[]));
+    format!("LD_PRELOAD={library}")
+}
+
+#[test]
+fn a_choice_for_all_programs_hides_no_gpu_from_one_that_uses_another_api() {
+    for world in worlds(LAPTOP) {
+        world.choose("intel").ok();
+        for library in [
+            "libcuda.so.1",
+            "libopenxr_loader.so.1",
+            "libopenvr_api.so",
+            "vrclient.so",
+        ] {
+            assert_eq!(
+                world.sees(&[&preloading(&world, library)]),
+                LAPTOP,
+                "{library}"
+            );
+        }
+        for library in ["libicudata.so.72", "libcudatext.so"] {
+            assert_eq!(world.sees(&[&preloading(&world, library)]), ["iris@0"]);
+        }
+        let cuda = preloading(&world, "libcuda.so.1");
+        for (choice, count) in [
+            ("intel --battery=false", 2),
+            ("intel --only", 1),
+            ("intel --battery=false --only", 1),
+            ("intel --exe headless", 1),
+        ] {
+            world.choose("--reset --all").ok();
+            world.choose(choice).ok();
+            assert_eq!(world.sees(&[&cuda]), LAPTOP[..count], "{choice}");
+        }
+    }
+    for world in installed_laptops() {
+        world.choose("intel --skip-drivers").ok();
+        let job = json!({ "api": 3, "query": "layers" });
+        let cuda = preloading(&world, "libcuda.so.1");
+        assert_eq!(world.job(&[&cuda], job).devices(), LAPTOP);
     }
 }

@@ -12,11 +12,11 @@
 pub mod gate;
 pub mod policy;
 
-use super::assignment::{Entry, Rank};
+use super::assignment::{Assignment, Entry, Rank};
 use super::external::External;
-use super::facts::Facts;
-use super::keys::Key;
-use super::own_choice::own_variable;
+use super::facts::{Facts, Focus};
+use super::keys::{Key, Setting};
+use super::own_choice::{own_variable, uses_another_api};
 use super::section::{Matches, Section};
 use super::sources::Sources;
 use super::syntax::error::PolicyError;
@@ -46,7 +46,7 @@ impl Sources {
     ) -> Policy {
         let mut external = External::read(&self.variables);
         let external_entries = external.entries();
-        let admission = self.admit(sections, &external_entries);
+        let admission = self.admit(facts, sections, &external_entries);
         errors.extend(admission.errors);
         let admitted = admission.admitted;
 
@@ -71,14 +71,26 @@ impl Sources {
     }
 
     /// Passes all that applies through the gate.
-    fn admit(&self, sections: &[&Section], external: &[Entry]) -> Admission {
-        let mut entries: Vec<&Entry> = self.defaults.iter().chain(&self.top_levels).collect();
+    fn admit(&self, facts: &Facts, sections: &[&Section], external: &[Entry]) -> Admission {
+        // A rule for all programs must not hide the GPU that another API has taken.
+        let holds = |entry: &&Entry| {
+            let setting = entry.assignment().and_then(Assignment::setting);
+            !matches!(setting, Some(Setting::Insist(true)))
+                || self.locks.on(Key::Insist).is_some()
+                || !uses_another_api(facts)
+        };
+        let top_levels = self.top_levels.iter().filter(holds);
+        let mut entries: Vec<&Entry> = self.defaults.iter().chain(top_levels).collect();
         let last_choice = sections.iter().rposition(|section| section.stands_alone);
         for (place, section) in sections.iter().enumerate() {
             if Some(place) == last_choice {
                 entries.retain(|entry| !entry.is_private());
             }
-            entries.extend(&section.entries);
+            if section.condition.focus() > Focus::Machine {
+                entries.extend(&section.entries);
+            } else {
+                entries.extend(section.entries.iter().filter(holds));
+            }
         }
         entries.extend(self.environment.iter().chain(external));
         gate::admit(&entries, &self.locks)
@@ -91,7 +103,7 @@ impl Sources {
             !section.is_built_in() && section.condition.matches(&plain) == Matches::Yes
         };
         let general: Vec<&Section> = self.sections.iter().filter(is_for_all).collect();
-        let mut admitted = self.admit(&general, external).admitted;
+        let mut admitted = self.admit(&plain, &general, external).admitted;
         admitted.retain(|other| policy::in_numbering(other));
         admitted
     }
