@@ -1,13 +1,15 @@
-//! Remembers which of the compute runtimes' lists a switch has changed, so that the next can undo that.
+//! Tells the compute runtimes' lists that a scheduler has set from those that a switch has.
 //!
 //! A list that a scheduler set must never be widened, but one that `vkpick env` set may be replaced.
 //! So beside `CUDA_VISIBLE_DEVICES=GPU-b`, a switch in a job that was given `0,1` sets
 //! `VKPICK_SET_CUDA_VISIBLE_DEVICES=GPU-b:0,1`. The part from the colon on is missing if the list was unset.
 
 use vkpick::core::env_vars::{
-    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCM_ORDINAL, ROCR_VARIABLE,
+    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCM_ORDINAL, ROCR_VARIABLE, VKPICK_IN_JOB,
 };
+use vkpick::core::policy::external::scheduler::has_a_list;
 use vkpick::system::platform::Environment;
+use vkpick::system::settings;
 
 const LISTS: [&str; 5] = [
     CUDA_VARIABLE,
@@ -56,4 +58,26 @@ pub fn mark_changes(before: &Environment, after: &mut Environment) {
             after.set(&marker_of(list), ours.unwrap_or_default() + &original);
         }
     }
+}
+
+/// Those of Slurm, PBS, LSF, Flux, OAR, Grid Engine and HTCondor. The last two have no ID of a safe name.
+const JOB_IDS: [&str; 8] = [
+    "SLURM_JOB_ID",
+    "SLURM_JOBID",
+    "PBS_JOBID",
+    "LSB_JOBID",
+    "FLUX_JOB_ID",
+    "OAR_JOB_ID",
+    "SGE_JOB_SPOOL_DIR",
+    "_CONDOR_JOB_AD",
+];
+
+/// Has programs follow the lists, if a scheduler has set them.
+pub fn following_a_job(environment: &Environment) -> Environment {
+    let mut environment = environment.clone();
+    let is_in_a_job = JOB_IDS.iter().any(|id| environment.non_empty(id).is_some());
+    if is_in_a_job && has_a_list(&settings::variables(&restored(&environment))) {
+        environment.set(VKPICK_IN_JOB, "1");
+    }
+    environment
 }

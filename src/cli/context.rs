@@ -20,6 +20,7 @@ use vkpick::core::registry::Api;
 use vkpick::system::platform::{self, Environment, Running};
 use vkpick::system::settings::{self, SourceOf};
 
+use crate::compute_lists;
 use crate::loader::Layers;
 use crate::probe::{Enumeration, Prober};
 use crate::program_match::ProgramMatch;
@@ -111,6 +112,11 @@ impl Context {
         }
         derived.environment = environment;
         derived
+    }
+
+    /// As `run` and `env` have it.
+    pub fn following_a_job(&self) -> Self {
+        self.in_environment(compute_lists::following_a_job(&self.environment))
     }
 
     pub fn with_variables(&self, variables: &[(String, String)]) -> Self {

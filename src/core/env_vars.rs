@@ -5,6 +5,8 @@ pub const VKPICK_CONFIG: &str = "VKPICK_CONFIG";
 /// Any value turns the layer off, because that is how the loader reads it.
 pub const VKPICK_DISABLE: &str = "VKPICK_DISABLE";
 pub const VKPICK_ENABLE: &str = "VKPICK_ENABLE";
+/// `run` and `env` set it in a scheduler's job, where it turns `follow_visible` on by default.
+pub const VKPICK_IN_JOB: &str = "VKPICK_IN_JOB";
 
 // The loader's, for drivers.
 pub const ADD_DRIVER_FILES: &str = "VK_ADD_DRIVER_FILES";

@@ -40,7 +40,7 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
 }
 
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
-    let context = Context::new(None);
+    let context = Context::new(None).following_a_job();
     let Switch {
         mut keys,
         mut environment,

@@ -8,6 +8,7 @@ mod compute;
 mod opengl;
 
 use anyhow::{Result, bail};
+use vkpick::core::decide::Reason;
 use vkpick::core::decide::runtimes::granted;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::env_vars::{
@@ -111,8 +112,21 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
     let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
     let mut selectors = GpuSelectors::read(text, Ok(&as_listed))?;
     let mut matching = selectors.select(&as_listed.devices);
+    for gpu in selectors
+        .0
+        .iter()
+        .filter(|gpu| gpu.selector.names_one_card())
+    {
+        let card = gpu.selector.select(&as_listed.devices);
+        let is_anothers = |index: &usize| {
+            as_listed.decision.verdicts[*index].hidden == Some(Reason::LeftOutByScheduler)
+        };
+        if card.iter().any(is_anothers) {
+            bail!("{}", why_none(text, &as_listed, &card));
+        }
+    }
     let given = given_to_the_job(&context, &as_listed, &selectors);
-    if !given.is_empty() {
+    if !given.is_empty() && !as_listed.policy.follow_visible {
         for (place, index) in given.iter().enumerate() {
             selectors
                 .0

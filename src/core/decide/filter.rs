@@ -79,11 +79,17 @@ fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> RuleMatches 
             continue;
         };
         let is_lenient = selection.is_lenient;
+        // It is no other job's, and nobody has asked to lose it.
+        let keeps_software = !policy.is_written(allocation.key);
         selection.hide_each(&|index| {
-            if share.gpus.matches(index) || (is_lenient && share.may_hold(&devices[index])) {
+            let device = &devices[index];
+            if share.gpus.matches(index)
+                || (is_lenient && share.may_hold(device))
+                || (keeps_software && device.is_software())
+            {
                 return None;
             }
-            let rule = share.rule_about(&devices[index]);
+            let rule = share.rule_about(device);
             Some((Reason::LeftOutByScheduler, rule))
         });
         allocated = share.gpus;

@@ -267,6 +267,16 @@ impl Selector {
         )
     }
 
+    /// Whether it stands for one card, and not for a kind of which any will do.
+    pub fn names_one_card(&self) -> bool {
+        match self {
+            Self::Pci(_) | Self::Uuid(_) | Self::Node(_) => true,
+            Self::All(fields) => fields.iter().any(Self::names_one_card),
+            Self::Any(choices) => choices.iter().all(Self::names_one_card),
+            _ => false,
+        }
+    }
+
     pub fn names_a_node(&self) -> bool {
         self.has_part(&|part| matches!(part, Self::Node(_)))
     }

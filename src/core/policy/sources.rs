@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use super::assignment::{Assignment, Entry, Rank};
-use super::external::scheduler::Allocation;
+use super::external::scheduler::{Allocation, has_a_list};
 use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::section::Section;
 use super::syntax::error::{Cause, PolicyError, ValueError};
 use super::syntax::origin::{Authority, Source};
+use super::syntax::value::Literal::Flag;
 use super::syntax::value::{Table, Value};
 use super::syntax::{self, Measured};
 use super::variables::{Lookups, Variables};
+use crate::core::env_vars::VKPICK_IN_JOB;
 use crate::core::text::nearest;
 
 /// Every source, parsed, before it is known which program they are for.
@@ -24,6 +26,8 @@ pub struct Sources {
     pub sections: Arc<Vec<Section>>,
     /// One for each variable or flag of ours.
     pub(super) environment: Vec<Entry>,
+    /// The default that holds in a scheduler's job, for programs of `run` and `env`.
+    pub(super) in_a_job: Option<Entry>,
     pub variables: Variables,
     pub locks: Locks,
     pub(super) lookups: Lookups,
@@ -63,6 +67,7 @@ impl Sources {
             top_levels: Vec::new(),
             sections: Section::all_built_in().into(),
             environment: Vec::new(),
+            in_a_job: None,
             variables: Variables::default(),
             locks: Locks::default(),
             lookups,
@@ -89,6 +94,11 @@ impl Sources {
                 Ok(None) => {}
                 Err(error) => self.variable_errors.push(error.within(&source)),
             }
+        }
+        self.in_a_job = None;
+        if variables.get(VKPICK_IN_JOB).is_some() && has_a_list(&variables) {
+            let follow = Assignment::built_in(Key::FollowVisible, Flag(true), Rank::BuiltInSection);
+            self.in_a_job = Some(follow.into());
         }
         self.variables = variables;
     }

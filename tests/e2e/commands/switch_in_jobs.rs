@@ -73,3 +73,62 @@ fn a_selector_that_cannot_be_printed_becomes_an_id() {
         "10de:2520"
     );
 }
+
+const FOUR_CARDS: &[&str] = &["a100@1", "a100@2", "a100@3", "a100@4", "llvmpipe"];
+const JOB: [&str; 2] = ["SLURM_JOB_ID=7", "CUDA_VISIBLE_DEVICES=3,2"];
+
+fn launched(world: &World, variables: &[&str], flags: &[&str]) -> String {
+    world
+        .launch(variables, flags, json!({}))
+        .devices()
+        .join(" ")
+}
+
+#[test]
+fn run_and_env_follow_a_jobs_lists() {
+    const ALL: &str = "a100@1 a100@2 a100@3 a100@4";
+    for world in worlds(FOUR_CARDS) {
+        for (variables, flags, seen) in [
+            (&JOB[..], &[][..], "a100@4 a100@3"),
+            (&["PBS_JOBID=7.head", JOB[1]], &["--check"], "a100@4 a100@3"),
+            (&JOB, &["--use", "1"], "a100@3"),
+            (&JOB, &["--use", "nvidia"], "a100@4 a100@3"),
+            (&JOB, &["--only", "llvmpipe"], "llvmpipe"),
+            (&JOB, &["--follow-visible", "off"], ALL),
+            (&JOB, &["--follow-cuda", "off"], ALL),
+            (&JOB[1..], &[], ALL),
+            (&JOB[..1], &[], ALL),
+            (&[JOB[0], "CUDA_VISIBLE_DEVICES="], &[], ALL),
+        ] {
+            assert_eq!(
+                launched(&world, variables, flags),
+                seen,
+                "{variables:?} {flags:?}"
+            );
+        }
+        assert_eq!(world.sees(&JOB).join(" "), ALL);
+        let line = format!("eval \"$({VKPICK} env nvidia)\"; {}", headless().display());
+        assert_eq!(
+            world.run(&JOB, "sh", &["-c", &line]).devices(),
+            ["a100@4", "a100@3"]
+        );
+
+        world.policy("[[app]]\nmatch.engine = 'mine'\nfollow_visible = false");
+        assert_eq!(launched(&world, &JOB, &[]), "a100@4 a100@3");
+        let its_own = world.launch(&JOB, &[], json!({ "api": 3, "engine": "mine" }));
+        assert_eq!(its_own.devices().join(" "), ALL);
+    }
+}
+
+#[test]
+fn another_jobs_card_is_refused() {
+    for world in worlds(FOUR_CARDS) {
+        for gpu in ["01:00.0", "03:00.0,01:00.0"] {
+            for command in [&["run", "--use", gpu, "--", "echo"][..], &["env", gpu]] {
+                let outcome = world.run(&JOB, VKPICK, command);
+                outcome.said_once(&["left out by CUDA_VISIBLE_DEVICES=3,2"]);
+                assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""));
+            }
+        }
+    }
+}

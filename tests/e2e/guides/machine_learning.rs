@@ -148,7 +148,10 @@ fn slurm_and_mpi() {
     for mut world in worlds(&["a100@1", "a100@2", "a100@3", "a100@4"])
         .filter(|_| has("/usr/bin/mpirun") && has_namespaces())
     {
-        assert_eq!(gets(&world, &["CUDA_VISIBLE_DEVICES=2"], &srun), "a100@3");
+        assert_eq!(
+            gets(&world, &["SLURM_JOB_ID=7", "CUDA_VISIBLE_DEVICES=2"], &srun),
+            "a100@3"
+        );
         let allowed = [
             "OMPI_ALLOW_RUN_AS_ROOT=1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",

@@ -2,27 +2,17 @@
 
 use anyhow::{Result, bail, ensure};
 use vkpick::core::decide::Note;
-use vkpick::core::policy::{Key, Selector};
+use vkpick::core::policy::Key;
 
 use crate::context::Context;
 use crate::report::view::View;
-
-/// Whether it stands for one card, and not for a kind of which any will do.
-fn names_one_card(selector: &Selector) -> bool {
-    match selector {
-        Selector::Pci(_) | Selector::Uuid(_) | Selector::Node(_) => true,
-        Selector::All(fields) => fields.iter().any(names_one_card),
-        Selector::Any(choices) => choices.iter().all(names_one_card),
-        _ => false,
-    }
-}
 
 fn check_named_cards(view: &View) -> Result<()> {
     if !view.policy.is_set_by_flag(Key::Only) {
         return Ok(());
     }
     for rule in &view.policy.only {
-        if names_one_card(&rule.selector) && rule.selector.select(&view.devices).is_empty() {
+        if rule.selector.names_one_card() && rule.selector.select(&view.devices).is_empty() {
             bail!("--only names {}, which is not here", rule.statement.value);
         }
     }

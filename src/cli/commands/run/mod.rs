@@ -187,7 +187,7 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (name, arguments) = args.command.split_first().context("no program was given")?;
     let context = Context::new(None).with_facts(launch_facts(name, arguments));
-    let environment = prepare(args, name, context)
+    let environment = prepare(args, name, context.following_a_job())
         .with_context(|| format!("{} was not started", name.display()))?;
     let mut command = Command::new(name);
     environment.apply_to(command.args(arguments));

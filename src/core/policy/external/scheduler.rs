@@ -238,6 +238,16 @@ impl Allocation {
     }
 }
 
+/// An empty one commonly means only that a script wants no CUDA.
+pub fn has_a_list(variables: &Variables) -> bool {
+    let is_set = |name: &str| {
+        variables
+            .get(name)
+            .is_some_and(|list| !list.trim().is_empty())
+    };
+    RUNTIMES.iter().any(|runtime| is_set(runtime.variable))
+}
+
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
 const RANK_VARIABLES: [&str; 9] = [
     "LOCAL_RANK",

@@ -93,6 +93,11 @@ impl Sources {
             }
         }
         entries.extend(self.environment.iter().chain(external));
+        // Whoever has set `follow_cuda` has said what to follow.
+        let mut written = entries[self.defaults.len()..].iter();
+        if !written.any(|entry| entry.key() == Some(Key::FollowCuda)) {
+            entries.extend(&self.in_a_job);
+        }
         gate::admit(&entries, &self.locks)
     }
 
