@@ -47,6 +47,9 @@ pub const GLX_FORCED_VENDOR: &str = "__GLX_FORCE_VENDOR_LIBRARY_0";
 pub const EGL_VENDOR_FILES: &str = "__EGL_VENDOR_LIBRARY_FILENAMES";
 pub const EGL_VENDOR_DIRECTORIES: &str = "__EGL_VENDOR_LIBRARY_DIRS";
 
+// AMD's.
+pub const AMD_DRIVER: &str = "AMD_VULKAN_ICD";
+
 // NVIDIA's.
 pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD";
 pub const OFFLOAD_PROVIDER: &str = "__NV_PRIME_RENDER_OFFLOAD_PROVIDER";
@@ -75,7 +78,7 @@ pub const XDG_DATA_DIRS: &str = "XDG_DATA_DIRS";
 pub const XDG_DATA_HOME: &str = "XDG_DATA_HOME";
 
 /// Variables that start like this can change which devices a driver offers.
-pub const DRIVER_VARIABLES: [&str; 15] = [
+pub const DRIVER_VARIABLES: [&str; 16] = [
     DRIVER_FILES[0],
     DRIVER_FILES[1],
     ADD_DRIVER_FILES,
@@ -84,6 +87,7 @@ pub const DRIVER_VARIABLES: [&str; 15] = [
     "RADV_FORCE",
     "AMD_FORCE",
     "AMDVLK_",
+    AMD_DRIVER,
     "INTEL_FORCE",
     "INTEL_DEVID",
     "NVK_I_",

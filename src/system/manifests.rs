@@ -8,6 +8,7 @@ use crate::core::env_vars::{
     ADD_DRIVER_FILES, ADD_IMPLICIT_LAYER_PATH, ADD_LAYER_PATH, DRIVER_FILES, IMPLICIT_LAYER_PATH,
     LAYER_PATH,
 };
+use crate::core::policy::external::amd_layer;
 
 /// A kind of manifest.
 pub struct ManifestKind {
@@ -111,4 +112,19 @@ pub fn loader_settings(environment: &Environment) -> Option<PathBuf> {
         }
     }
     None
+}
+
+/// Its library is also the driver's, so only a manifest tells.
+pub fn has_amd_layer() -> bool {
+    let names_it = |path: &PathBuf| {
+        let bytes = platform::read_small_file(path, 1).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).contains(amd_layer::NAME_PREFIX)
+    };
+    // A privileged process must not open the files that its user's variables name.
+    let environment = if platform::is_privileged() {
+        Environment::detached(&[])
+    } else {
+        Environment::default()
+    };
+    IMPLICIT_LAYERS.paths(&environment).iter().any(names_it)
 }

@@ -5,6 +5,7 @@
  *   late-failure  lets the driver make a device, then destroys it and fails
  *   crash-on-load, crash-on-create, hang-on-create
  * With tell-next, it prints the library that each of the queries below resolves into.
+ * With switchable, it chooses among AMD's drivers as AMDVLK's layer does.
  * With TEST_LAYER_MINOR=N, the devices say that they have Vulkan 1.N.
  * It serves one instance and one device at a time. */
 
@@ -76,7 +77,34 @@ static void older_properties(VkPhysicalDevice physical, VkPhysicalDeviceProperti
     out->apiVersion = VK_MAKE_API_VERSION(0, 1, atoi(getenv("TEST_LAYER_MINOR")), 0);
 }
 
+/* Passes on other vendors' GPUs and the wanted driver's entries. If AMDVLK is wanted and has none,
+ * RADV's entries and llvmpipe follow. */
+static VkResult switchable(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
+    VkPhysicalDevice all[16], passed[16], held_back[16];
+    uint32_t total = 16, passing = 0, holding = 0;
+    VkResult result = next_enumerate(instance, &total, all);
+    if (result != VK_SUCCESS) return result;
+    const char *wanted = getenv("AMD_VULKAN_ICD");
+    int wants_radv = wanted && !strcmp(wanted, "RADV"), has_amdvlk = 0;
+    for (uint32_t index = 0; index < total; index++) {
+        VkPhysicalDeviceProperties its;
+        next_properties(all[index], &its);
+        int is_mesas = strstr(its.deviceName, "RADV") || strstr(its.deviceName, "llvmpipe");
+        int is_amdvlks = its.vendorID == 0x1002 && !is_mesas;
+        has_amdvlk |= is_amdvlks;
+        if (is_mesas && !wants_radv)
+            held_back[holding++] = all[index];
+        else if (!is_amdvlks || !wants_radv)
+            passed[passing++] = all[index];
+    }
+    for (uint32_t index = 0; index < holding && !has_amdvlk; index++) passed[passing++] = held_back[index];
+    if (!out || *count > passing) *count = passing;
+    if (out) memcpy(out, passed, *count * sizeof *out);
+    return *count < passing ? VK_INCOMPLETE : VK_SUCCESS;
+}
+
 static VkResult enumerate(VkInstance instance, uint32_t *count, VkPhysicalDevice *out) {
+    if (has_fault("switchable")) return switchable(instance, count, out);
     VkResult result = next_enumerate(instance, count, out);
     if (has_fault("hide-all")) *count = 0;
     return result == VK_SUCCESS && out && has_fault("incomplete") ? VK_INCOMPLETE : result;

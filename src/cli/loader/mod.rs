@@ -10,6 +10,7 @@ use vkpick::core::env_vars::{
     INSTANCE_LAYERS,
 };
 use vkpick::core::loader::LoaderVersion;
+use vkpick::core::policy::external::amd_layer;
 use vkpick::system::manifests::{IMPLICIT_LAYERS, loader_settings};
 use vkpick::system::platform::{Environment, tooling};
 
@@ -28,9 +29,9 @@ pub struct VendorLayer {
 
 pub const VENDOR_LAYERS: [VendorLayer; 2] = [
     VendorLayer {
-        name_prefix: "VK_LAYER_AMD_switchable_graphics",
+        name_prefix: amd_layer::NAME_PREFIX,
         effect: "drops or reorders devices",
-        switch: "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
+        switch: amd_layer::OFF_SWITCH,
     },
     VendorLayer {
         name_prefix: "VK_LAYER_NV_optimus",

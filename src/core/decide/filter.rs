@@ -8,6 +8,7 @@
 //! on top of the defaults. No hard key applies. `avoid` hides llvmpipe, and `dedupe` hides AMDVLK's
 //! entry. `order` would put the card first, but `prefer` counts for more: the result is Intel, RADV.
 
+use std::cell::LazyCell;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use super::selection::{RuleMatches, Selection};
 use super::verdict::Reason;
 use super::{allocation, duplicates};
 use crate::core::device::Device;
+use crate::core::device::names::vendor;
 use crate::core::policy::{Key, OrderKey, Statement};
 
 /// The lists that put devices in order before `order` does.
@@ -168,14 +170,19 @@ fn spared_by_priorities<D: Device>(
     is_spared
 }
 
-/// Of the entries that are one GPU, keeps the one that is asked for, or has the best driver.
+/// Of the entries that are one GPU, keeps the one that AMDVLK's layer passes on, is asked for, or has the best driver.
 fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
+    let amd_layer = policy.external.amd_layer.as_ref();
+    let amd_layer = LazyCell::new(|| amd_layer.filter(|layer| (layer.is_installed)()));
+    let is_dropped =
+        |entry: &D| entry.vendor() == vendor::AMD && amd_layer.is_some_and(|it| it.drops(entry));
     let best_first = |first: usize, second: usize| {
         let (a, b) = (&devices[first], &devices[second]);
         let version = |device: &D| device.identity().driver_version;
-        priorities
-            .compare(first, second)
+        is_dropped(a)
+            .cmp(&is_dropped(b))
+            .then_with(|| priorities.compare(first, second))
             .then_with(|| order::by_key(policy, OrderKey::Driver, a, b))
             .then_with(|| a.driver_id().cmp(&b.driver_id()))
             .then_with(|| version(b).cmp(&version(a)))

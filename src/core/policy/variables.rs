@@ -73,6 +73,7 @@ pub struct Lookups {
     pub expand_home: fn(&str) -> String,
     /// In ROCm's order; `None` if the kernel does not say.
     pub rocm_gpus: fn() -> Option<Vec<RocmGpu>>,
+    pub has_amd_layer: fn() -> bool,
 }
 
 /// With no file system.
@@ -82,6 +83,7 @@ impl Default for Lookups {
             find_node: |_| None,
             expand_home: str::to_owned,
             rocm_gpus: || None,
+            has_amd_layer: || false,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::core::env_vars::VKPICK_CONFIG;
 use crate::core::policy::syntax::{MAX_ITEMS, Measured};
 use crate::core::policy::{Authority, Cause, Lookups, PolicyError, Source, Sources, Variables};
+use crate::system::manifests;
 use crate::system::platform::{self, Environment};
 
 pub const POLICY: &str = "policy.toml";
@@ -195,6 +196,7 @@ pub fn load_from(
         find_node: platform::find_node,
         expand_home: platform::expand_home,
         rocm_gpus: platform::rocm_gpus,
+        has_amd_layer: manifests::has_amd_layer,
     };
     let mut sources = Sources::new(variables, lookups);
     for directory in files.chunk_by(|(one, _), (other, _)| one == other) {

@@ -115,3 +115,60 @@ fn vkbasalt() {
         "vkbasalt",
     );
 }
+
+/// As its package does it: one manifest for the driver and the layer, in both directories of /etc/vulkan.
+fn install_amdvlk(world: &mut World) {
+    world.driver(
+        "amdvlk",
+        &format!("device = {}", fixture_list(&["amdvlk6900@3"])),
+    );
+    let driver = format!("{DRIVERS}/amdvlk.json");
+    let mut manifest: Value = serde_json::from_str(&world.read(&driver)).unwrap();
+    world.vacate(&driver);
+    world.write("libswitchable.so", c_library("layer.c", &[]));
+    manifest["layer"] = json!({
+        "name": "VK_LAYER_AMD_switchable_graphics_64", "type": "GLOBAL", "description": "",
+        "library_path": world.path("libswitchable.so"), "api_version": "1.4.341", "implementation_version": "1",
+        "disable_environment": { "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1": "1" },
+    });
+    world.replace("/etc").set("TEST_LAYER_FAULT", "switchable");
+    for directory in ["icd.d", "implicit_layer.d"] {
+        world.write(
+            &format!("root/etc/vulkan/{directory}/amd_icd64.json"),
+            manifest.to_string(),
+        );
+    }
+}
+
+#[test]
+fn beside_amdvlks_layer_the_card_comes_first_and_list_agrees() {
+    for mut world in worlds(&["iris@0", "radv6900@3", "llvmpipe"]).filter(|_| has_namespaces()) {
+        install_amdvlk(&mut world);
+        // Mesa's layer might put the integrated GPU first by itself.
+        world.mesa(Mesa::Absent);
+        for policy in ["", "prefer = 'amd'", "prefer = 'radv'", "prefer = 'amdvlk'"] {
+            for (variable, driver) in [(NO_VARIABLE, "amdvlk"), ("AMD_VULKAN_ICD=RADV", "radv")] {
+                let wanted = [format!("{driver}6900@3"), "iris@0".to_owned()];
+                assert_eq!(world.sees(&[variable, "VKPICK_DISABLE=1"])[..2], wanted);
+                assert_eq!(world.policy(policy).sees(&[variable]), wanted, "{policy}");
+                assert_eq!(
+                    world
+                        .launch(&[variable], &[], json!({ "api": 3 }))
+                        .devices(),
+                    wanted
+                );
+                let listed = world.run(&[variable], VKPICK, &["list", "--json"]).stdout;
+                let listed: Value = serde_json::from_str(&listed).unwrap();
+                assert_eq!(listed["devices"][0]["driver"], driver);
+            }
+        }
+        let without_its_layer = world
+            .policy("")
+            .sees(&["DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1"]);
+        assert_eq!(without_its_layer, ["radv6900@3", "iris@0"]);
+
+        world.policy("skip_drivers = true").vkpick(&["list"]).ok();
+        let skipping = world.job(&[], json!({ "api": 3, "query": "layers" }));
+        assert_eq!(skipping.devices(), ["amdvlk6900@3", "iris@0"]);
+    }
+}

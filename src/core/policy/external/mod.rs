@@ -1,5 +1,6 @@
 //! What other tools' variables ask for.
 
+pub mod amd_layer;
 mod overrides;
 pub mod scheduler;
 
@@ -11,6 +12,7 @@ use super::syntax::origin::{Origin, Source};
 use super::syntax::statement::Statement;
 use super::variables::{Lookups, Variables};
 use crate::core::env_vars::{GL_DRIVER_OVERRIDES, LOADER_ID_FILTERS};
+use amd_layer::AmdLayer;
 pub use overrides::{
     DeviceOverride, GRAPHICS_SETTINGS, OVERRIDE_VARIABLES, OverrideTarget, read_force_default,
 };
@@ -33,11 +35,12 @@ pub struct External {
     pub driver_filters: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
     pub id_filter: Option<Origin>,
+    pub amd_layer: Option<AmdLayer>,
 }
 
 impl External {
     /// Reads the variables that concern every program.
-    pub(super) fn read(variables: &Variables) -> Self {
+    pub(super) fn read(variables: &Variables, lookups: Lookups) -> Self {
         let mut overrides = overrides::read_all(variables);
         let force_default = overrides::read_force_default(variables);
         if let Some(statement) = &force_default {
@@ -63,6 +66,7 @@ impl External {
             overrides,
             force_default,
             id_filter: id_filter.map(|name| Source::Variable(name.into()).at(0)),
+            amd_layer: AmdLayer::read(variables, lookups),
             ..Self::default()
         }
     }

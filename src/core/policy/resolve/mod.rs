@@ -44,7 +44,7 @@ impl Sources {
         sections: &[&Section],
         errors: &mut Vec<PolicyError>,
     ) -> Policy {
-        let mut external = External::read(&self.variables);
+        let mut external = External::read(&self.variables, self.lookups);
         let external_entries = external.entries();
         let admission = self.admit(facts, sections, &external_entries);
         errors.extend(admission.errors);
