@@ -59,22 +59,16 @@ pub(super) fn apply_limits<D: Device>(
     {
         spread(selection, local_rank);
     }
-    if let Some(variable) = &preference.exclusive {
-        limit(selection, 1, variable, None, &|_| false);
-    } else if !yields_to_only(policy, Key::Limit) {
-        let (rule, spares_named) = (
-            policy.statement(Key::Limit),
-            against_naming(Key::Limit).is_lt(),
-        );
-        let is_exempt = |index: usize| spares_named && is_named(index);
-        limit(
-            selection,
-            policy.limit,
-            &rule,
-            spared_by(Key::Limit),
-            &is_exempt,
-        );
+    if yields_to_only(policy, Key::Limit) {
+        return;
     }
+    if let Some(variable) = &preference.exclusive {
+        return limit(selection, 1, variable, None, &|_| false);
+    }
+    let spares_named = against_naming(Key::Limit).is_lt();
+    let is_exempt = |index: usize| spares_named && is_named(index);
+    let (rule, spared) = (policy.statement(Key::Limit), spared_by(Key::Limit));
+    limit(selection, policy.limit, &rule, spared, &is_exempt);
 }
 
 /// Under that flag, every device that is left has been named.

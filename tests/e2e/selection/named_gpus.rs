@@ -76,6 +76,8 @@ fn no_weaker_rule_hides_a_gpu_that_was_named() {
             }
         }
         for flag in ["--use", "--only"] {
+            let launchers = world.launch(&["DRI_PRIME=1!"], &[flag, "intel,3060"], json!({}));
+            assert_eq!(launchers.devices().join(" "), BOTH);
             let limited = launched(&world, &format!("{flag} intel,3060 --limit 1"));
             assert_eq!(limited, "iris@0");
         }
