@@ -12,8 +12,10 @@ use crate::diagnostic::Kind;
 use crate::files::{Batch, NewFile, cannot};
 use crate::output;
 
-/// Each holds a manifest: two for the unpacked layer, and one for the layer that `--validate` loads.
-pub const ROOTS: [&str; 3] = ["first", "last", "validation"];
+/// Two directories that each hold a manifest for the unpacked layer.
+pub const ROOTS: [&str; 2] = ["first", "last"];
+/// One for the manifest that `--validate` adds.
+pub const VALIDATION_ROOT: &str = "validation";
 
 /// A directory's name that differs for each build of the layer.
 fn directory_name(libraries: &[Library]) -> String {
@@ -32,11 +34,11 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     }
     let directory = cache.join(directory_name(libraries));
     let mut files = payload::library_files(libraries, &directory);
-    for root in &ROOTS[..2] {
+    for root in ROOTS.map(|root| directory.join(root)) {
         files.extend(payload::manifest_files(
             libraries,
             &directory,
-            &directory.join(root),
+            &root,
             Activation::Always,
         )?);
     }
@@ -95,7 +97,7 @@ fn is_record_of_drivers(file: &Path) -> bool {
 /// Every file that `unpack_into` may have written in a directory.
 fn unpacked_files(directory: &Path) -> Vec<PathBuf> {
     let mut files = Vec::new();
-    for root in ROOTS {
+    for root in ROOTS.into_iter().chain([VALIDATION_ROOT]) {
         let manifests = payload::all_manifest_paths(&directory.join(root));
         files.extend(manifests.into_iter().map(|(path, _)| path));
     }

@@ -93,6 +93,8 @@ fn run_validate_reports_all_that_validation_does_without_vkpick() {
                 assert!(!outcome.stderr.contains("above the validation layer"));
             }
         }
+        world.vkpick(&["uninstall"]).ok();
+        assert!(!world.path("home/.cache/vkpick").exists());
     }
 }
 

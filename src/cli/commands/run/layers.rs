@@ -169,10 +169,10 @@ pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<
         if Location::live(false).is_ok_and(|user| user.root == root) {
             tooling::add_late_layer(environment, &root);
         }
-        return hide_our_explicit_manifest(context, environment, &root);
+        return hide_our_explicit_manifest(context, environment, &root.join("vulkan"));
     }
     let directory = cache::unpack()?;
-    let [first, last, _] = cache::ROOTS.map(|root| directory.join(root));
+    let [first, last] = cache::ROOTS.map(|root| directory.join(root));
     tooling::add_layer(environment, &first);
     // Of two manifests with one name, older loaders take the last.
     if has_install {
@@ -188,8 +188,7 @@ pub fn raise_validation(context: &Context, environment: &mut Environment) -> Res
     let Some(layer) = kinds.find_map(|kind| installed(environment, kind, VALIDATION)) else {
         return Ok(());
     };
-    let [.., name] = cache::ROOTS;
-    let root = cache::unpack()?.join(name);
+    let root = cache::unpack()?.join(cache::VALIDATION_ROOT);
     cache::write_missing(&[payload::meta_manifest(
         &root,
         VALIDATION,
