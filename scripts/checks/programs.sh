@@ -94,10 +94,8 @@ expect() {
     fi
 }
 
-# check PROGRAM PROOF COMMAND...
+# check COMMAND...: it leaves the choice of only the Intel GPU saved.
 check() {
-    local program=$1 proof=$2
-    shift 2
     on_laptop "$vkpick" use --reset --all >/dev/null
     expect nvidia 'without the layer' VKPICK_DISABLE=1 "$@"
     expect intel 'run --only integrated' "$vkpick" run --only integrated -- "$@"
@@ -108,6 +106,22 @@ check() {
     expect nvidia 'use intel, __NV_PRIME_RENDER_OFFLOAD=1' __NV_PRIME_RENDER_OFFLOAD=1 "$@"
     on_laptop "$vkpick" use intel --only >/dev/null
     expect intel 'use intel --only' "$@"
+}
+
+check_llama() {
+    local program=llama.cpp proof=Paris
+    local llama=("$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is')
+    local with_two_cards=("$vkpick" run --report-type discrete)
+    expect intel+nvidia 'two cards' "${with_two_cards[@]}" -- "${llama[@]}"
+    expect nvidia 'two cards, run --use nvidia' "${with_two_cards[@]}" --use nvidia -- "${llama[@]}"
+    check "${llama[@]}"
+    expect nvidia 'use intel --only, its own variable' GGML_VK_VISIBLE_DEVICES=1 "${llama[@]}"
+}
+
+check_dxvk() {
+    local program=DXVK proof='made a Direct3D 11 device'
+    check wine "$scratch/direct3d.exe"
+    expect nvidia 'use intel --only, its own variable' DXVK_FILTER_DEVICE_NAME=NVIDIA wine "$scratch/direct3d.exe"
 }
 
 # expect_text CASE WANTED GOT
@@ -166,11 +180,7 @@ make_laptop
 make_direct3d_program
 
 failures=0
-llama=("$RIG/llama/bin/llama-simple" -m "$LLAMA_MODEL" -ngl 99 -n 4 'The capital of France is')
-check llama.cpp Paris "${llama[@]}"
-program=llama.cpp proof=Paris expect nvidia 'use intel --only, its own variable' GGML_VK_VISIBLE_DEVICES=1 "${llama[@]}"
-check DXVK 'made a Direct3D 11 device' wine "$scratch/direct3d.exe"
-program=DXVK proof='made a Direct3D 11 device' \
-    expect nvidia 'use intel --only, its own variable' DXVK_FILTER_DEVICE_NAME=NVIDIA wine "$scratch/direct3d.exe"
+check_llama
+check_dxvk
 check_ps
 [ $failures = 0 ]
