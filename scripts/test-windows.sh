@@ -13,7 +13,8 @@ LINUX_ONLY=(
     run_adds_optional_layers
     without_a_mask_its_hooks_are_not_in_the_chain
     # They are about /sys, XDG's folders or Linux's process numbers.
-    a_window_goes_to_the_card_with_the_screen
+    every_program_gets_the_card_with_the_screen_first
+    a_regular_file_on_descriptor_2
     the_card_with_a_screen_breaks_a_tie
     the_working_directory_is_never_read
     the_log_records_each_device_in_a_file_of_its_process

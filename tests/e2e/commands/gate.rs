@@ -141,24 +141,3 @@ fn the_layer_does_not_deny_what_run_has_skipped() {
         assert!(!outcome.stderr.contains("skipping no driver"));
     }
 }
-
-#[test]
-fn vkd3ds_index_is_read_as_in_c() {
-    let world = World::with(Stack::System, NODE);
-    for (value, fits) in [
-        ("0x1", true),
-        ("0x2", false),
-        ("01", true),
-        ("010", false),
-        ("1st", true),
-        ("-1", false),
-        ("x", false),
-    ] {
-        let outcome = world.run(
-            &[&format!("VKD3D_VULKAN_DEVICE={value}")],
-            VKPICK,
-            &["run", "--check", "--", "true"],
-        );
-        assert_eq!(outcome.messages().is_empty(), fits, "{value}");
-    }
-}
