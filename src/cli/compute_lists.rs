@@ -7,7 +7,7 @@
 use vkpick::core::env_vars::{
     CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCM_ORDINAL, ROCR_VARIABLE, VKPICK_IN_JOB,
 };
-use vkpick::core::policy::external::scheduler::has_a_list;
+use vkpick::core::policy::external::scheduler::has_jobs_lists;
 use vkpick::system::platform::Environment;
 use vkpick::system::settings;
 
@@ -76,7 +76,7 @@ const JOB_IDS: [&str; 8] = [
 pub fn following_a_job(environment: &Environment) -> Environment {
     let mut environment = environment.clone();
     let is_in_a_job = JOB_IDS.iter().any(|id| environment.non_empty(id).is_some());
-    if is_in_a_job && has_a_list(&settings::variables(&restored(&environment))) {
+    if is_in_a_job && has_jobs_lists(&settings::variables(&restored(&environment))) {
         environment.set(VKPICK_IN_JOB, "1");
     }
     environment

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::assignment::{Assignment, Entry, Rank};
-use super::external::scheduler::{Allocation, has_a_list};
+use super::external::scheduler::{Allocation, has_jobs_lists};
 use super::keys::{KEYS, Key, Shape};
 use super::locks::Locks;
 use super::section::Section;
@@ -96,7 +96,7 @@ impl Sources {
             }
         }
         self.in_a_job = None;
-        if variables.get(VKPICK_IN_JOB).is_some() && has_a_list(&variables) {
+        if variables.get(VKPICK_IN_JOB).is_some() && has_jobs_lists(&variables) {
             let follow = Assignment::built_in(Key::FollowVisible, Flag(true), Rank::BuiltInSection);
             self.in_a_job = Some(follow.into());
         }

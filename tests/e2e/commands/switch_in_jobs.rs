@@ -98,7 +98,12 @@ fn run_and_env_follow_a_jobs_lists() {
             (&JOB, &["--follow-cuda", "off"], ALL),
             (&JOB[1..], &[], ALL),
             (&JOB[..1], &[], ALL),
-            (&[JOB[0], "CUDA_VISIBLE_DEVICES="], &[], ALL),
+            (&[JOB[0], "CUDA_VISIBLE_DEVICES=-1"], &[], ALL),
+            (
+                &[JOB[0], "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES=0"],
+                &[],
+                ALL,
+            ),
         ] {
             assert_eq!(
                 launched(&world, variables, flags),

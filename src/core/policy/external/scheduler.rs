@@ -238,14 +238,15 @@ impl Allocation {
     }
 }
 
-/// An empty one commonly means only that a script wants no CUDA.
-pub fn has_a_list(variables: &Variables) -> bool {
-    let is_set = |name: &str| {
-        variables
-            .get(name)
-            .is_some_and(|list| !list.trim().is_empty())
+/// Whether there are lists, and none is a script's way to turn a runtime off.
+pub fn has_jobs_lists(variables: &Variables) -> bool {
+    let read = |runtime| List::read(runtime, Key::FollowVisible, variables);
+    let lists: Vec<List> = RUNTIMES.iter().filter_map(read).collect();
+    let turns_it_off = |list: &List| {
+        let text = list.statement.value.text().unwrap_or_default();
+        matches!(text.trim(), "" | "-1")
     };
-    RUNTIMES.iter().any(|runtime| is_set(runtime.variable))
+    !lists.is_empty() && !lists.iter().any(turns_it_off)
 }
 
 /// The innermost launcher first: under `mpirun` in a Slurm job, every rank inherits one `SLURM_LOCALID`.
