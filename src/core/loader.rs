@@ -35,6 +35,7 @@ impl LoaderVersion {
     pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
+    pub const LETS_A_META_LAYER_PLACE_A_NAMED_ONE: Self = Self([1, 3, 247]);
     pub const HAS_SETTINGS_FILE: Self = Self([1, 3, 251]);
     pub const HAS_ALLOWED_LAYERS: Self = Self([1, 3, 262]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);

@@ -84,6 +84,7 @@ fn run_validate_reports_all_that_validation_does_without_vkpick() {
             for variable in [
                 NO_VARIABLE,
                 &named,
+                "VK_LOADER_LAYERS_ENABLE=*validation",
                 "VK_INSTANCE_LAYERS=VK_LAYER_MESA_device_select",
                 "VK_LOADER_LAYERS_DISABLE=~implicit~",
             ] {

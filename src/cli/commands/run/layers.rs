@@ -195,16 +195,22 @@ pub fn raise_validation(context: &Context, environment: &mut Environment) -> Res
         &layer.api_version,
     )?])?;
     tooling::add_top_layer(environment, &root);
+    let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
     let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
-    forced.add(META_LAYER.to_owned());
-    forced.pass_to(environment);
-    // Before 1.3.247 a named layer stays at the bottom. The name is kept where ours may not be found.
-    let layers = Layers::find(environment, || context.prober.loader_version());
-    if layers.settings.is_none() && layers.place_of(META_LAYER).is_some() {
-        let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
-        named.names.retain(|name| name != VALIDATION);
-        named.pass_to(environment);
+    // Where they do no harm, the names stay, for a child that loses our directory.
+    let loader = context.prober.loader_version();
+    let layers = Layers::find(environment, || loader);
+    if loader < Some(LoaderVersion::LETS_A_META_LAYER_PLACE_A_NAMED_ONE)
+        && layers.manifests.iter().any(|it| it.name() == META_LAYER)
+    {
+        for list in [&mut named, &mut forced] {
+            list.names
+                .retain(|name| !name.to_lowercase().contains("validation"));
+        }
     }
+    forced.add(META_LAYER.to_owned());
+    named.pass_to(environment);
+    forced.pass_to(environment);
     Ok(())
 }
 
