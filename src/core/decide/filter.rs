@@ -170,7 +170,7 @@ fn spared_by_priorities<D: Device>(
     is_spared
 }
 
-/// Of the entries that are one GPU, keeps the one that AMDVLK's layer passes on, is asked for, or has the best driver.
+/// Of the entries that are one GPU, keeps the one that is asked for, that AMDVLK's layer passes on, or that has the best driver.
 fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
     let amd_layer = policy.external.amd_layer.as_ref();
@@ -180,9 +180,15 @@ fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) 
     let best_first = |first: usize, second: usize| {
         let (a, b) = (&devices[first], &devices[second]);
         let version = |device: &D| device.identity().driver_version;
-        is_dropped(a)
-            .cmp(&is_dropped(b))
-            .then_with(|| priorities.compare(first, second))
+        let by_amd_layer = is_dropped(a).cmp(&is_dropped(b));
+        // Under its variable that layer drops AMDVLK's entry for good, whoever has asked for it.
+        let is_final = by_amd_layer.is_ne() && amd_layer.is_some_and(|it| it.wants_radv);
+        if is_final {
+            return by_amd_layer;
+        }
+        priorities
+            .compare(first, second)
+            .then(by_amd_layer)
             .then_with(|| order::by_key(policy, OrderKey::Driver, a, b))
             .then_with(|| a.driver_id().cmp(&b.driver_id()))
             .then_with(|| version(b).cmp(&version(a)))

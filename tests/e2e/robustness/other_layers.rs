@@ -146,7 +146,7 @@ fn beside_amdvlks_layer_the_card_comes_first_and_list_agrees() {
         install_amdvlk(&mut world);
         // Mesa's layer might put the integrated GPU first by itself.
         world.mesa(Mesa::Absent);
-        for policy in ["", "prefer = 'amd'", "prefer = 'radv'", "prefer = 'amdvlk'"] {
+        for policy in ["", "prefer = 'amd'", "prefer = 'amdvlk'"] {
             for (variable, driver) in [(NO_VARIABLE, "amdvlk"), ("AMD_VULKAN_ICD=RADV", "radv")] {
                 let wanted = [format!("{driver}6900@3"), "iris@0".to_owned()];
                 assert_eq!(world.sees(&[variable, "VKPICK_DISABLE=1"])[..2], wanted);
@@ -162,6 +162,8 @@ fn beside_amdvlks_layer_the_card_comes_first_and_list_agrees() {
                 assert_eq!(listed["devices"][0]["driver"], driver);
             }
         }
+        let asked_for = world.policy("prefer = 'radv'\nlimit = 1").sees(&[]);
+        assert_eq!(asked_for, ["radv6900@3"]);
         let without_its_layer = world
             .policy("")
             .sees(&["DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1"]);

@@ -13,7 +13,7 @@ pub const OFF_SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1";
 
 #[derive(Clone, Debug)]
 pub struct AmdLayer {
-    wants_radv: bool,
+    pub wants_radv: bool,
     /// It reads manifests, so it is asked only once an AMD card has two entries.
     pub is_installed: fn() -> bool,
 }
