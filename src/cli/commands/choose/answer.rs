@@ -108,7 +108,7 @@ impl Answer<'_> {
             if variable.is_for(&known) != Some(false)
                 && let Some(statement) = variable.read(&self.context.sources().variables)
             {
-                let cause = format!("{statement} beats this choice in {}", variable.program);
+                let cause = format!("{statement} may beat this choice, in {}", variable.program);
                 let remark = Kind::ProgramVariable.note(cause).cure("unset that");
                 found.push(remark.problem_if(self.programs.is_for_some()));
             }
