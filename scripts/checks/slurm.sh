@@ -174,6 +174,13 @@ expect_own_gpus() {
         "$(printf '%s\n' "${own[@]}" | sort -u | grep -c .) of their own: ${all[*]}"
 }
 
+# without_the_sites_policy COMMAND...
+without_the_sites_policy() {
+    mount -t tmpfs none /etc/vkpick
+    "$@"
+    umount /etc/vkpick
+}
+
 # check FLAGS VARIABLES
 check() {
     start_slurm "$1"
@@ -184,6 +191,8 @@ check() {
     expect_own_gpus 1 4 --gres=gpu:4
     expect_own_gpus 2 2 --gres=gpu:2
     expect_own_gpus 2 2 --gpus-per-task=1
+    echo 'With no policy:'
+    without_the_sites_policy expect_own_gpus 2 1 --gres=gpu:1
 }
 
 # ROCm's first GPU is the job's, but Vulkan lacks it. The program must not take another job's instead.
