@@ -170,7 +170,8 @@ fn spared_by_priorities<D: Device>(
     is_spared
 }
 
-/// Of the entries that are one GPU, keeps the one that is asked for, that AMDVLK's layer passes on, or that has the best driver.
+/// Of the entries that are one GPU, keeps the one that is asked for, that AMDVLK's layer passes on,
+/// or that has the best driver.
 fn dedupe<D: Device>(selection: &mut Selection<'_, D>, priorities: &Priorities) {
     let (policy, devices) = (selection.policy, selection.devices);
     let amd_layer = policy.external.amd_layer.as_ref();
