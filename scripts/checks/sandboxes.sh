@@ -106,8 +106,10 @@ in_steam() {
 
 # look SANDBOX: the layers from the program down, the devices, and whether our layer warned of Mesa's.
 look() {
-    local layers devices warning=
-    "$1" >"$scratch/output" 2>"$scratch/errors" || echo "status $?"
+    local errors layers devices warning=
+    # Through a pipe, since a regular file does not get the warning.
+    errors=$("$1" 2>&1 >"$scratch/output") || echo "status $?"
+    echo "$errors" >"$scratch/errors"
     layers=$(sed -nE 's/.*Insert instance layer "?VK_LAYER_([A-Z]+).*/\1/p' "$scratch/errors" | tac | xargs)
     devices=$(sed -n 's/^REPORT //p' "$scratch/output" | jq -r '.devices | join(" ")')
     ! grep -q "Mesa's device-select layer is nearer the program" "$scratch/errors" || warning=', with a warning'
