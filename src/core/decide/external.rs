@@ -34,8 +34,7 @@ fn hardware_where<D: Device>(devices: &[D], is_wanted: &dyn Fn(&D) -> bool) -> V
 fn prime_entries<D: Device>(devices: &[D], nth: usize) -> Vec<usize> {
     let mut gpus = distinct_gpus(devices, &|_| true);
     let default = default_gpu(devices);
-    let is_integrated =
-        |gpu: &Vec<usize>| devices[gpu[0]].identity().device_type == DeviceType::Integrated;
+    let is_integrated = |gpu: &Vec<usize>| devices[gpu[0]].is_of_type(DeviceType::Integrated);
     let marked = gpus.iter().position(|gpu| *gpu == default);
     if let Some(place) = marked.or_else(|| gpus.iter().position(is_integrated)) {
         gpus[..=place].rotate_right(1);

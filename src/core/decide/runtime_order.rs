@@ -57,7 +57,7 @@ impl RuntimeOrder {
 
 /// Level Zero counts the discrete cards before the others.
 fn cards_first(gpus: Vec<Vec<usize>>, devices: &[impl Device]) -> Vec<Vec<usize>> {
-    let is_card = |gpu: &Vec<usize>| devices[gpu[0]].identity().device_type == DeviceType::Discrete;
+    let is_card = |gpu: &Vec<usize>| devices[gpu[0]].is_of_type(DeviceType::Discrete);
     let (mut cards, others): (Vec<_>, Vec<_>) = gpus.into_iter().partition(is_card);
     cards.extend(others);
     cards

@@ -113,6 +113,10 @@ pub trait Device {
         &self.identity().name
     }
 
+    fn is_of_type(&self, wanted: DeviceType) -> bool {
+        self.identity().device_type == wanted
+    }
+
     fn api(&self) -> Api {
         Api::from_packed(self.identity().api_version)
     }

@@ -162,13 +162,11 @@ pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<D
     let Some(first) = view.visible().next() else {
         return hints;
     };
-    let is_of_type =
-        |device: &DeviceInfo, wanted: DeviceType| device.identity.device_type == wanted;
     let has_card = view
         .devices
         .iter()
-        .any(|device| is_of_type(device, DeviceType::Discrete));
-    if is_of_type(first, DeviceType::Integrated) && has_card && !programs.is_for_some() {
+        .any(|device| device.is_of_type(DeviceType::Discrete));
+    if first.is_of_type(DeviceType::Integrated) && has_card && !programs.is_for_some() {
         let has_panel = |device: &DeviceInfo| device.screen == Screen::Panel;
         let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
         if is_laptop && platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers {

@@ -1,7 +1,7 @@
 //! One saved choice.
 
-use vkpick::core::device::DeviceInfo;
 use vkpick::core::device::names::DeviceType;
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::{Key, ShowPreferred, Value};
 use vkpick::core::text::{joined, printable, quoted};
 
@@ -150,17 +150,15 @@ pub fn is_pinned_unasked(
     gpus: &GpuSelectors,
     devices: &[DeviceInfo],
 ) -> bool {
-    let is_of_type =
-        |device: &DeviceInfo, wanted: DeviceType| device.identity.device_type == wanted;
     let mut matches = gpus.0.iter().map(|gpu| gpu.selector.select(devices));
     let is_a_card = match matches.find(|present| !present.is_empty()) {
         Some(present) => present
             .iter()
-            .any(|index| is_of_type(&devices[*index], DeviceType::Discrete)),
+            .any(|index| devices[*index].is_of_type(DeviceType::Discrete)),
         // Beside the integrated GPU, an absent one is a card that is unplugged.
         None => devices
             .iter()
-            .any(|device| is_of_type(device, DeviceType::Integrated)),
+            .any(|device| device.is_of_type(DeviceType::Integrated)),
     };
     programs.is_for_some() || is_a_card
 }

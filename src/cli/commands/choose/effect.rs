@@ -133,7 +133,7 @@ pub fn exceptions(
     let has_integrated_gpu = view
         .devices
         .iter()
-        .any(|device| device.identity.device_type == DeviceType::Integrated);
+        .any(|device| device.is_of_type(DeviceType::Integrated));
     let as_desktop = context.with_facts(context.facts.clone().with(Fact::Engine, ["GTK"]));
     if programs.is_every_program()
         && has_integrated_gpu

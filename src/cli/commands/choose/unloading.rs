@@ -87,9 +87,7 @@ pub fn write(page: &mut Page, context: &Context, view: &View) {
         let mut cards = driver.devices().iter().filter(is_other_card);
         if decision.is_skipped {
             skipped.extend(decision.names.first());
-        } else if let Some(card) =
-            cards.find(|device| device.identity.device_type == DeviceType::Discrete)
-        {
+        } else if let Some(card) = cards.find(|device| device.is_of_type(DeviceType::Discrete)) {
             warn(format!(
                 "the driver of {} still loads: {}",
                 card.name(),
