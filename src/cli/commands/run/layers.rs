@@ -33,6 +33,14 @@ struct LayerList {
 }
 
 impl LayerList {
+    fn named(environment: &Environment) -> Self {
+        Self::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR)
+    }
+
+    fn forced(environment: &Environment) -> Self {
+        Self::inherited(environment, ENABLE_LAYERS, ",")
+    }
+
     fn inherited(
         environment: &Environment,
         variable: &'static str,
@@ -195,14 +203,15 @@ pub fn raise_validation(context: &Context, environment: &mut Environment) -> Res
         &layer.api_version,
     )?])?;
     tooling::add_top_layer(environment, &root);
-    let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
-    let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
+    let mut named = LayerList::named(environment);
+    let mut forced = LayerList::forced(environment);
     // Where they do no harm, the names stay, for a child that loses our directory.
     let loader = context.prober.loader_version();
-    let layers = Layers::find(environment, || loader);
-    if loader < Some(LoaderVersion::LETS_A_META_LAYER_PLACE_A_NAMED_ONE)
-        && layers.manifests.iter().any(|it| it.name() == META_LAYER)
-    {
+    let finds_ours = || {
+        let layers = Layers::find(environment, || loader);
+        layers.manifests.iter().any(|it| it.name() == META_LAYER)
+    };
+    if loader < Some(LoaderVersion::LETS_A_META_LAYER_PLACE_A_NAMED_ONE) && finds_ours() {
         for list in [&mut named, &mut forced] {
             list.names
                 .retain(|name| !name.to_lowercase().contains("validation"));
@@ -222,8 +231,8 @@ fn installed(environment: &Environment, kind: &ManifestKind, name: &str) -> Opti
 /// Has the loader add the installed ones of the `wanted` layers below ours. Gives those that are missing.
 pub fn enable_other_layers<'a>(environment: &mut Environment, wanted: &[&'a str]) -> Vec<&'a str> {
     let mut missing = Vec::new();
-    let mut named = LayerList::inherited(environment, INSTANCE_LAYERS, tooling::LIST_SEPARATOR);
-    let mut forced = LayerList::inherited(environment, ENABLE_LAYERS, ",");
+    let mut named = LayerList::named(environment);
+    let mut forced = LayerList::forced(environment);
     // Naming ours would move it below Mesa's.
     named.names.retain(|name| name != LAYER_NAME);
     // A program may turn implicit layers off for itself, as Blender does. This beats that.
