@@ -81,8 +81,11 @@ fn preferring(context: &Context, prefer: &str) -> Context {
 }
 
 /// The matching devices that a scheduler's list holds, in the order of the selectors. It is empty
-/// unless a list leaves out another that matches.
+/// unless a list that the policy does not follow leaves out another that matches.
 fn given_to_the_job(context: &Context, view: &View, selectors: &GpuSelectors) -> Vec<usize> {
+    if view.policy.follow_visible {
+        return Vec::new();
+    }
     let allocation = context.sources().allocation();
     let (mut given, mut has_left_one_out) = (Vec::new(), false);
     for index in selectors
@@ -103,6 +106,18 @@ fn given_to_the_job(context: &Context, view: &View, selectors: &GpuSelectors) ->
     if has_left_one_out { given } else { Vec::new() }
 }
 
+fn refuse_other_jobs_cards(text: &str, view: &View, selectors: &GpuSelectors) -> Result<()> {
+    let is_anothers =
+        |index: &usize| view.decision.verdicts[*index].hidden == Some(Reason::LeftOutByScheduler);
+    for gpu in &selectors.0 {
+        let card = gpu.selector.select(&view.devices);
+        if gpu.selector.names_one_card() && card.iter().any(is_anothers) {
+            bail!("{}", why_none(text, view, &card));
+        }
+    }
+    Ok(())
+}
+
 fn find(text: &str, context: &Context, environment: &Environment) -> Result<Found> {
     let context = context
         .in_environment(opengl::with_nvidias_egl(environment))
@@ -112,21 +127,9 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
     let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
     let mut selectors = GpuSelectors::read(text, Ok(&as_listed))?;
     let mut matching = selectors.select(&as_listed.devices);
-    for gpu in selectors
-        .0
-        .iter()
-        .filter(|gpu| gpu.selector.names_one_card())
-    {
-        let card = gpu.selector.select(&as_listed.devices);
-        let is_anothers = |index: &usize| {
-            as_listed.decision.verdicts[*index].hidden == Some(Reason::LeftOutByScheduler)
-        };
-        if card.iter().any(is_anothers) {
-            bail!("{}", why_none(text, &as_listed, &card));
-        }
-    }
+    refuse_other_jobs_cards(text, &as_listed, &selectors)?;
     let given = given_to_the_job(&context, &as_listed, &selectors);
-    if !given.is_empty() && !as_listed.policy.follow_visible {
+    if !given.is_empty() {
         for (place, index) in given.iter().enumerate() {
             selectors
                 .0
