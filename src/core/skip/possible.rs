@@ -70,6 +70,8 @@ pub fn possible_policies(
     budget: &Budget,
 ) -> Result<Vec<Possible>, NoSkip> {
     let candidates = candidates(sources, facts, reach);
+    // It may yet turn out to be the program that reads such a variable.
+    let variable = own_variable(&sources.variables, |_| true);
     let mut possible = Vec::new();
     for assumed in distinct_subsets(&candidates, devices, budget)? {
         let mut sections = Vec::new();
@@ -83,8 +85,7 @@ pub fn possible_policies(
             .map(|index| &candidates[*index].section.origin);
         budget.spend(STEPS_TO_RESOLVE + sections.len())?;
         let mut policy = sources.resolve_with(facts, &sections, &mut Vec::new());
-        // It may yet turn out to be the program that reads such a variable.
-        policy.own_variable = own_variable(&sources.variables, |_| true);
+        policy.own_variable = variable.clone();
         let mut unlimited = policy.clone();
         lift_unpredictable_limits(&mut unlimited);
         // Without a driver, a variable with a `!` may come to mean a visible GPU, which only the first shows.
