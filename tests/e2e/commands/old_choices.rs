@@ -55,9 +55,13 @@ fn each_releases_choices_are_listed_move_unchanged_and_can_be_reset() {
         assert_eq!(world.read(POLICY), BY_HAND);
         assert_eq!((world.seen_by_all(), listed(&world)), before, "{release}");
         world.undo(&world.choose("llvmpipe --only").ok());
-        // It saves the old choice again, and `--only` no longer counts words.
+        let undone = world.seen_by_all();
         let firsts = |lists: &[Vec<String>]| Vec::from_iter(lists.iter().map(|it| it[0].clone()));
-        assert_eq!(firsts(&world.seen_by_all()), firsts(&before.0), "{release}");
+        assert_eq!(firsts(&undone), firsts(&before.0), "{release}");
+        // The undo saves the old choice again, and in the first two `--only` meant one of two cards.
+        if release >= "0.3.0" {
+            assert_eq!(undone, before.0, "{release}");
+        }
 
         for has_moved in [true, false] {
             if !has_moved {

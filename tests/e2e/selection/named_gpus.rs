@@ -199,10 +199,10 @@ fn a_pinned_choice_of_its_own_leaves_a_program_no_other_gpu() {
             .map(|(label, _)| *label)
             .collect();
         named.sort();
-        for engine in ["DXVK", "wgpu-hal", "GTK"]
-            .into_iter()
-            .filter(|_| !named.is_empty())
-        {
+        if named.is_empty() {
+            continue;
+        }
+        for engine in ["DXVK", "wgpu-hal", "GTK"] {
             let count = rng.usize(..3);
             let variables = rng.choose_multiple(LAUNCHERS, count);
             let mut seen = world
