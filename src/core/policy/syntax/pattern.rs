@@ -31,10 +31,6 @@ impl Pattern {
         }
     }
 
-    pub fn is_glob(&self) -> bool {
-        matches!(self, Self::Glob(_))
-    }
-
     pub fn matches(&self, name: &str) -> bool {
         Self::any_matches(std::slice::from_ref(self), name)
     }
