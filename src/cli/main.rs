@@ -11,6 +11,7 @@ mod files;
 mod gpu_selectors;
 mod install;
 mod loader;
+mod manifests;
 mod output;
 mod probe;
 mod process;

@@ -17,8 +17,8 @@ use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, wit
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::install::relocation::is_same_file;
-use crate::loader::manifests::Manifest;
 use crate::loader::status::{BOTH_LAYERS, NotLoaded, layer_status};
+use crate::manifests::Manifest;
 use crate::output::{self, Page};
 
 /// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.

@@ -10,7 +10,7 @@ use vkpick::system::platform::{self, OWN, tooling};
 
 use crate::diagnostic::Kind;
 use crate::files::{self, cannot};
-use crate::loader::manifests::Manifest;
+use crate::manifests::Manifest;
 use crate::output::{self, Page};
 
 /// Shows the user's policy directory in the sandbox, at the place where the layer looks for it.

@@ -9,7 +9,7 @@ use super::location::{Location, is_taken};
 use super::payload::{all_library_paths, files_behind};
 use super::receipt::Receipt;
 use super::relocation::Relocation;
-use crate::loader::manifests::Manifest;
+use crate::manifests::Manifest;
 
 /// Every field that release 0.1.0 put in a manifest.
 const FORMAT_1_FIELDS: [&str; 9] = [

@@ -12,7 +12,7 @@ use super::payload::{all_library_paths, all_manifest_paths};
 use super::receipt::Receipt;
 use crate::args::ScopeArgs;
 use crate::files::cannot;
-use crate::loader::manifests::Manifest;
+use crate::manifests::Manifest;
 
 pub struct Location {
     pub is_system: bool,

@@ -1,6 +1,5 @@
 //! A model of the Vulkan loader: which implicit layers it finds for a program, and which it turns on.
 
-pub mod manifests;
 mod settings;
 pub mod status;
 
@@ -14,7 +13,7 @@ use vkpick::core::policy::external::amd_layer;
 use vkpick::system::manifests::{IMPLICIT_LAYERS, loader_settings};
 use vkpick::system::platform::{Environment, tooling};
 
-use manifests::Manifest;
+use crate::manifests::{self, Manifest};
 use settings::SettingsFile;
 
 pub const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";

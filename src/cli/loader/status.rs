@@ -11,12 +11,12 @@ use vkpick::core::loader::LoaderVersion;
 use vkpick::system::platform::tooling;
 
 use super::MESA_LAYER;
-use super::manifests::Manifest;
 use super::settings::{Control, ListedLayer, place_in};
 use crate::context::{Context, Sandbox};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::flatpak::Flatpak;
 use crate::install::location::{Location, system_has_install};
+use crate::manifests::Manifest;
 
 /// Why a program does not get the layer.
 #[derive(Clone, PartialEq)]

@@ -27,7 +27,7 @@ use vkpick::system::skip::store::{self, InventoryStatus, stamped};
 
 use super::{Enumeration, ProbeError, Prober};
 use crate::diagnostic::Kind;
-use crate::loader::manifests::{self, Manifest};
+use crate::manifests::{self, Manifest};
 use crate::{files, output};
 
 /// What distributions add to the names of a driver's two manifests.

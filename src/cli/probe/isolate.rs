@@ -21,7 +21,7 @@ use vkpick::system::manifests::IMPLICIT_LAYERS;
 
 use super::{Enumeration, Probe, ProbeError};
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::manifests;
+use crate::manifests;
 
 #[derive(Clone, PartialEq)]
 enum OtherLayer {

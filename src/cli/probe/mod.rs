@@ -30,7 +30,7 @@ use vkpick::core::registry::Api;
 use vkpick::system::platform::{Environment, tooling};
 
 use crate::diagnostic::Diagnostic;
-use crate::loader::manifests::Manifest;
+use crate::manifests::Manifest;
 use crate::output;
 use isolate::Isolation;
 

@@ -8,8 +8,8 @@ use vkpick::core::record::{NO_RECORD, format};
 use vkpick::system::platform::{self, RecordFile, Running};
 
 use crate::context::Context;
-use crate::loader::manifests::Manifest;
 use crate::loader::status::{NotLoaded, inside, layer_status};
+use crate::manifests::Manifest;
 
 type Check = fn(&Running, &Context) -> Option<String>;
 

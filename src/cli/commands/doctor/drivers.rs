@@ -10,7 +10,7 @@ use super::missing_gpus::{self, MissingGpus, driver_problem, forbidden_node};
 use super::{names, packages};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::manifests::Manifest;
+use crate::manifests::Manifest;
 use crate::probe::{Enumeration, ProbeError};
 
 const USE_ORDINARY_TERMINAL: &str = "to have each driver checked, use an ordinary terminal";

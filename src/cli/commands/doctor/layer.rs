@@ -9,9 +9,9 @@ use vkpick::system::platform::tooling;
 use crate::context::{Context, Sandbox};
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::payload::{VERSION, files_behind};
-use crate::loader::manifests::Manifest;
 use crate::loader::status::{BOTH_LAYERS, check_install, check_sandbox, layer_status, placement};
 use crate::loader::{VENDOR_LAYERS, VendorLayer};
+use crate::manifests::Manifest;
 
 /// What is wrong with an installed library, whose manifest gives this version.
 fn library_defect(library: &Path, version: Option<&str>) -> Option<String> {

@@ -19,7 +19,7 @@ use super::left_out::{DRIVER_PICKERS, trials, without};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::manifests::{self, Manifest};
+use crate::manifests::{self, Manifest};
 use crate::probe::ProbeError;
 use crate::probe::bus::{describe, gpus_without_device, has_device};
 

@@ -22,8 +22,8 @@ use vkpick::system::skip::store::{self, InventoryStatus};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::manifests;
 use crate::loader::status::layer_status;
+use crate::manifests;
 use crate::output::{self, Page};
 use crate::probe::Enumeration;
 use crate::report::view::View;

@@ -16,9 +16,9 @@ use crate::diagnostic::Kind;
 use crate::install::cache;
 use crate::install::location::{Location, system_has_install, user_has_install};
 use crate::install::payload::{self, META_LAYER, VERSION};
-use crate::loader::manifests::{self, Manifest};
 use crate::loader::status::{Placement, layer_status};
 use crate::loader::{Layers, VENDOR_LAYERS};
+use crate::manifests::{self, Manifest};
 use crate::output;
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
