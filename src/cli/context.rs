@@ -2,51 +2,30 @@
 //!
 //! A command starts from `Context::new`, which is a plain program started from here, and derives
 //! others from it: for `--exe game`, for more variables, for a running process. They share the parsed
-//! policy files and the probed devices, so each of those is worked out at most once.
+//! policy files and what is known of the drivers. Each has a trial of its own, which runs at most once.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::Result;
 use vkpick::core::env_vars::{
-    CONTAINER, FLATPAK_ID, IMPLICIT_LAYER_PATH, STEAMS_CONTAINER, XDG_CONFIG_HOME,
+    CONTAINER, DISABLE_LAYERS, FLATPAK_ID, IMPLICIT_LAYER_PATH, STEAMS_CONTAINER, XDG_CONFIG_HOME,
 };
 use vkpick::core::policy::external::GRAPHICS_SETTINGS;
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::Section;
 use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
 use vkpick::core::registry::Api;
+use vkpick::core::text::file_name;
 use vkpick::system::platform::{self, Environment, Running};
 use vkpick::system::settings::{self, SourceOf};
 
 use crate::compute_lists;
-use crate::loader::Layers;
-use crate::probe::{Enumeration, Prober};
+use crate::probe::{Enumeration, ProbeError, Prober};
+use crate::program;
 use crate::program_match::ProgramMatch;
-use crate::steam::{Catalogue, FLATPAK_STEAM, Packaging};
-
-/// What may keep a program from seeing the files that we see.
-#[derive(Clone, Default, PartialEq)]
-pub enum Sandbox {
-    #[default]
-    None,
-    /// With the application's ID.
-    Flatpak(String),
-    Snap,
-    /// A running process, whose root directory can be reached under this path.
-    Root(PathBuf),
-}
-
-impl Sandbox {
-    pub fn of_steam(packaging: Packaging) -> Self {
-        match packaging {
-            Packaging::Native => Self::None,
-            Packaging::Flatpak => Self::Flatpak(FLATPAK_STEAM.to_owned()),
-            Packaging::Snap => Self::Snap,
-        }
-    }
-}
+use crate::sandbox::Sandbox;
+use crate::steam::Catalogue;
 
 fn is_steams_container(environment: &Environment) -> bool {
     environment.get(CONTAINER).as_deref() == Some(STEAMS_CONTAINER)
@@ -63,7 +42,7 @@ pub struct Context {
     /// The policy files, without any variables.
     files: Rc<OnceCell<Sources>>,
     sources: OnceCell<Sources>,
-    layers: Rc<OnceCell<Layers>>,
+    trial: Rc<OnceCell<Result<Enumeration, ProbeError>>>,
     steam: Rc<OnceCell<Catalogue>>,
 }
 
@@ -79,7 +58,7 @@ impl Context {
             source_of: settings::source_of,
             files: Rc::default(),
             sources: OnceCell::new(),
-            layers: Rc::default(),
+            trial: Rc::default(),
             steam: Rc::default(),
         }
     }
@@ -96,17 +75,15 @@ impl Context {
         Self {
             facts,
             sources: OnceCell::new(),
+            trial: Rc::default(),
             ..self.clone()
         }
     }
 
-    /// The devices stay those that were probed; see `probing_anew`.
+    /// What is known of the drivers stays; see `probing_anew`.
     pub fn in_environment(&self, environment: Environment) -> Self {
         let facts = self.facts.clone();
         let mut derived = self.with_facts(facts.with(Fact::Env, settings::env_fact(&environment)));
-        if environment != self.environment {
-            derived.layers = Rc::default();
-        }
         if settings::user_policy(&environment) != settings::user_policy(&self.environment) {
             derived.files = Rc::default();
         }
@@ -128,11 +105,14 @@ impl Context {
         let packaging = programs.games().map(|id| self.steam().packaging(id)).max();
         Self {
             sandbox: packaging.map_or(Sandbox::None, Sandbox::of_steam),
+            bitness: program::bitness(facts.get(Fact::Exe).unwrap_or_default()),
             ..self.with_facts(programs.describe(Subject::Surroundings, facts))
         }
         .with_variables(&programs.environment())
     }
 
+    /// It must have no trial, which would run whatever the process's variables preload, outside its sandbox
+    /// and with our rights.
     pub fn for_process(&self, process: &Running) -> Self {
         let names = [&process.exe]
             .into_iter()
@@ -143,7 +123,7 @@ impl Context {
             .with(Fact::Exe, names)
             .with(Fact::Args, process.command_line.iter().skip(1));
         let mut environment = process.environment.clone();
-        let mut sandbox = Sandbox::Root(process.root.clone());
+        let mut sandbox = Sandbox::None;
         if process.root.join(".flatpak-info").exists() {
             sandbox = Sandbox::Flatpak(environment.get(FLATPAK_ID).unwrap_or("APP".to_owned()));
             // `install --flatpak` shows the user's own policy in that directory.
@@ -155,7 +135,6 @@ impl Context {
             sandbox = Sandbox::Snap;
         } else if is_steams_container(&environment) {
             // It brings the host's layers in, so those are what counts.
-            sandbox = Sandbox::None;
             environment.unset(IMPLICIT_LAYER_PATH);
         }
         Self {
@@ -185,8 +164,7 @@ impl Context {
     pub fn reading_anew(&self) -> Self {
         Self {
             files: Rc::default(),
-            sources: OnceCell::new(),
-            ..self.clone()
+            ..self.with_facts(self.facts.clone())
         }
     }
 
@@ -230,17 +208,51 @@ impl Context {
         settings::is_disabled(&self.environment)
     }
 
-    pub fn layers(&self) -> &Layers {
-        self.layers
-            .get_or_init(|| Layers::find(&self.environment, || self.prober.loader_version()))
+    /// Blender does so as it starts, which a trial for it imitates.
+    pub fn turns_layers_off(&self) -> bool {
+        let is_blender = |name: &String| file_name(name).to_lowercase().contains("blender");
+        let names = [Fact::Exe, Fact::Name].map(|fact| self.facts.get(fact).unwrap_or_default());
+        names.concat().iter().any(is_blender)
     }
 
-    /// The devices that the layer would receive, which are not those of a broken driver that it skips.
+    /// What the program gets from the real loader, in a child that stands for it.
+    pub fn trial(&self) -> Result<&Enumeration, &ProbeError> {
+        self.trial.get_or_init(|| self.run_trial()).as_ref()
+    }
+
+    /// Lets one trial speak for both programs.
+    pub fn share_trial(&mut self, other: &Self) {
+        self.trial = other.trial.clone();
+    }
+
+    fn run_trial(&self) -> Result<Enumeration, ProbeError> {
+        let mut environment = self.environment.clone();
+        if self.turns_layers_off() {
+            environment.set(DISABLE_LAYERS, "~implicit~");
+        }
+        let answer = self.prober.trial(&environment, &self.facts, &[]);
+        // A trial makes no query first, so the layer has not skipped a broken driver for it.
+        if matches!(answer, Err(ProbeError::Died(_))) && self.policy().skips_drivers() {
+            return self
+                .prober
+                .trial(&environment, &self.facts, &self.prober.broken_drivers());
+        }
+        answer
+    }
+
+    /// Every device, as the layer receives them. It warns of the layers that had to be left out.
+    pub fn all_devices(&self) -> Result<Enumeration, ProbeError> {
+        let answer = self.prober.all_devices(self.trial().ok());
+        self.prober.warn_of_faulty_layers();
+        answer
+    }
+
+    /// The same, but without a broken driver that the layer skips.
     pub fn enumeration(&self) -> Result<Enumeration> {
         if self.policy().skips_drivers() {
-            let (enumeration, _) = self.prober.devices_and_inventory(true)?;
+            let (enumeration, _) = self.prober.with_inventory(self.all_devices(), true)?;
             return Ok(enumeration);
         }
-        Ok(self.prober.all_devices()?)
+        Ok(self.all_devices()?)
     }
 }

@@ -30,6 +30,7 @@ pub enum Kind {
     Elevated,
     LoaderSettings,
     StaleInstall,
+    Untried,
     // Other layers.
     BelowMesa,
     OtherLayer,

@@ -18,6 +18,7 @@ mod process;
 mod program;
 mod program_match;
 mod report;
+mod sandbox;
 mod steam;
 mod switch;
 

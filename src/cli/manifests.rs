@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use vkpick::LAYER_NAME;
+use vkpick::core::env_vars::IMPLICIT_LAYER_PATH;
 use vkpick::core::loader::LIB_TOKEN;
-use vkpick::system::manifests::{IMPLICIT_LAYERS, ManifestKind};
+use vkpick::system::manifests::{DRIVERS, IMPLICIT_LAYERS, ManifestKind, loader_settings};
 use vkpick::system::platform::{self, Environment, tooling};
 
 /// One driver or one layer.
@@ -44,6 +46,9 @@ pub struct Manifest {
     /// The hooks for the queries that need no instance.
     #[serde(deserialize_with = "or_default")]
     pre_instance_functions: Map<String, Value>,
+    /// The layers that a meta layer stands for.
+    #[serde(deserialize_with = "or_default")]
+    pub component_layers: Vec<String>,
     /// The release that wrote one of our own manifests. Release 0.1.0 left this out.
     #[serde(deserialize_with = "or_default")]
     pub vkpick_version: Option<String>,
@@ -67,6 +72,51 @@ pub fn find(kind: &ManifestKind, environment: &Environment) -> Vec<Manifest> {
         .collect()
 }
 
+/// Those of our layer, of either bitness. An old loader ignores the variable that replaces its search, so
+/// the usual places count too.
+pub fn ours(environment: &Environment) -> Vec<Manifest> {
+    let mut layers = find(&IMPLICIT_LAYERS, environment);
+    if environment.has(IMPLICIT_LAYER_PATH) {
+        let mut usual = environment.clone();
+        usual.unset(IMPLICIT_LAYER_PATH);
+        layers.extend(find(&IMPLICIT_LAYERS, &usual));
+    }
+    layers.retain(|layer| layer.name == LAYER_NAME);
+    layers
+}
+
+pub fn has_32_bit_driver(environment: &Environment) -> bool {
+    let drivers = find(&DRIVERS, environment);
+    drivers.iter().any(|driver| driver.serves(32))
+}
+
+/// The files with which vkconfig tells the loader which layers to load: override layers, and settings.
+pub fn configurations(environment: &Environment) -> Vec<PathBuf> {
+    let mut layers = find(&IMPLICIT_LAYERS, environment);
+    layers.retain(|layer| layer.name == "VK_LAYER_LUNARG_override");
+    let overrides = layers.into_iter().map(|layer| layer.path);
+    overrides.chain(loader_settings(environment)).collect()
+}
+
+/// The texts in every list of this name, anywhere in a JSON file.
+pub fn texts_under(key: &str, file: &Path) -> Vec<String> {
+    let (mut texts, mut unread) = (Vec::new(), vec![read_json::<Value>(file)]);
+    while let Some(value) = unread.pop() {
+        texts.extend(Vec::<String>::deserialize(&value[key]).unwrap_or_default());
+        match value {
+            Value::Object(fields) => unread.extend(fields.into_values()),
+            Value::Array(items) => unread.extend(items),
+            _ => {}
+        }
+    }
+    texts
+}
+
+fn read_json<T: DeserializeOwned + Default>(file: &Path) -> T {
+    let bytes = platform::read_small_file(file, 16).unwrap_or_default();
+    serde_json::from_slice(&bytes).unwrap_or_default()
+}
+
 impl Manifest {
     /// The layers that a file describes.
     pub fn read(path: &Path) -> Vec<Self> {
@@ -75,8 +125,7 @@ impl Manifest {
 
     /// What the loader takes from a file when it looks for this kind.
     pub fn read_as(kind: &ManifestKind, path: &Path) -> Vec<Self> {
-        let bytes = platform::read_small_file(path, 16).unwrap_or_default();
-        let mut file: Map<String, Value> = serde_json::from_slice(&bytes).unwrap_or_default();
+        let mut file: Map<String, Value> = read_json(path);
         let content = kind.keys.iter().find_map(|key| file.remove(*key));
         let entries = match content.unwrap_or_default() {
             Value::Array(several) => several,
@@ -163,14 +212,12 @@ impl Manifest {
         self.bitness().is_none_or(|size| size == usize::BITS)
     }
 
-    /// Whether it is an implicit layer that waits for a variable which is not set.
-    pub fn awaits_opt_in(&self, environment: &Environment) -> bool {
-        let Some(switches) = &self.enable_environment else {
-            return false;
-        };
-        let Some((name, wanted)) = switches.iter().next() else {
-            return false;
-        };
-        environment.get(name).as_deref() != wanted.as_str()
+    /// As far as the variables in its manifest go.
+    pub fn is_switched_on(&self, environment: &Environment) -> bool {
+        let mut switches = self.enable_environment.iter().flatten();
+        let is_enabled =
+            |(name, wanted): (&String, &Value)| environment.get(name).as_deref() == wanted.as_str();
+        switches.next().is_none_or(is_enabled)
+            && !self.off_switch().is_some_and(|name| environment.has(name))
     }
 }

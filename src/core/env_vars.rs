@@ -25,7 +25,6 @@ pub const LOADER_ID_FILTERS: [&str; 3] = [
 
 // The loader's, for layers.
 pub const INSTANCE_LAYERS: &str = "VK_INSTANCE_LAYERS";
-pub const ALLOW_LAYERS: &str = "VK_LOADER_LAYERS_ALLOW";
 pub const DISABLE_LAYERS: &str = "VK_LOADER_LAYERS_DISABLE";
 pub const ENABLE_LAYERS: &str = "VK_LOADER_LAYERS_ENABLE";
 pub const LAYER_PATH: &str = "VK_LAYER_PATH";
@@ -71,6 +70,7 @@ pub const CONTAINER: &str = "container";
 /// The value of `CONTAINER` in Steam's container.
 pub const STEAMS_CONTAINER: &str = "pressure-vessel";
 pub const STEAM_IMPORTS_LAYERS: &str = "PRESSURE_VESSEL_IMPORT_VULKAN_LAYERS";
+pub const STEAM_GRAPHICS: &str = "PRESSURE_VESSEL_GRAPHICS_PROVIDER";
 pub const XDG_CONFIG_HOME: &str = "XDG_CONFIG_HOME";
 pub const FLATPAK_ID: &str = "FLATPAK_ID";
 pub const XDG_CONFIG_DIRS: &str = "XDG_CONFIG_DIRS";

@@ -26,7 +26,6 @@ pub struct LoaderVersion(pub [u32; 3]);
 
 /// Each is the first release that does what its name says.
 impl LoaderVersion {
-    pub const KEEPS_MANIFESTS_OF_ONE_NAME: Self = Self([1, 2, 169]);
     pub const SEARCHES_HOME_BEFORE_USR: Self = Self([1, 2, 191]);
     /// Before it, only the program's own instance extensions count. The loader then passes the queries
     /// of one that a layer added to the driver's core commands, which may be null.
@@ -36,8 +35,6 @@ impl LoaderVersion {
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
     pub const LETS_A_META_LAYER_PLACE_A_NAMED_ONE: Self = Self([1, 3, 247]);
-    pub const HAS_SETTINGS_FILE: Self = Self([1, 3, 251]);
-    pub const HAS_ALLOWED_LAYERS: Self = Self([1, 3, 262]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
     pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
     pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);

@@ -31,4 +31,5 @@ mod skip;
 mod snapshot;
 mod sources;
 mod state;
+mod trial;
 mod usage;

@@ -5,6 +5,7 @@
 
 use parking_lot::Mutex;
 
+use super::neighbours::Neighbour;
 use super::skip::loss;
 use crate::core::decide::{Decision, is_excepted};
 use crate::core::policy::{Fact, Facts, Key, Policy, PolicyError};
@@ -113,8 +114,12 @@ impl Recorder {
         devices: &[Probed],
         decision: &Decision,
         listed: Vec<DeviceRecord>,
+        mesa: Neighbour,
     ) {
         let mut remarks = self.first.remarks.clone();
+        if mesa == Neighbour::Above && decision.visible.len() > 1 {
+            remarks.push(record::BELOW_MESA.to_owned());
+        }
         remarks.extend(
             decision
                 .notes

@@ -24,7 +24,7 @@ use crate::core::text::{joined, quoted};
 use crate::system::ffi::text_at;
 use crate::system::log::Log;
 use crate::system::platform::{self, OWN};
-use crate::system::settings;
+use crate::system::{settings, trial};
 
 /// What masks and caps can change in a device's answers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +107,8 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
         )
     };
     // SAFETY: the caller's promise.
-    let facts = unsafe { of_instance(&application, &extensions) };
+    let own_facts = || unsafe { of_instance(&application, &extensions) };
+    let facts = trial::posed_facts().unwrap_or_else(own_facts);
 
     let (mut policy, errors, log) = read_policy(&facts);
     policy.api = Some(api);

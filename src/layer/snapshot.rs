@@ -8,7 +8,7 @@ use super::skip::{loss, stale_inventory};
 use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
 use crate::core::device::Device;
 use crate::core::policy::{LogLevel, Source};
-use crate::core::record::DeviceRecord;
+use crate::core::record::{BELOW_MESA, DeviceRecord};
 use crate::system::log::Log;
 use crate::system::manifests::loader_settings;
 use crate::system::platform::OWN;
@@ -101,13 +101,12 @@ impl Snapshot {
             }
         }
         if setup.mesa == Neighbour::Above && decision.visible.len() > 1 {
-            let cure = match loader_settings(&OWN) {
+            let cure = match loader_settings(&OWN).next() {
                 Some(file) => format!("or take it out of any list of layers in {}", file.display()),
                 None => "or, outside a container, start the program with `vkpick run`".to_owned(),
             };
-            log.unprompted().warn(format_args!(
-                "Mesa's device-select layer is nearer the program and may change the order; set NODEVICE_SELECT=1 {cure}"
-            ));
+            log.unprompted()
+                .warn(format_args!("{BELOW_MESA}; set NODEVICE_SELECT=1 {cure}"));
         }
     }
 

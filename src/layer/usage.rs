@@ -29,7 +29,7 @@ pub fn note_list(instance: &Instance, setup: &Setup, snapshot: &Snapshot) {
             ..snapshot.describe(index)
         });
     }
-    recorder.note_list(&setup.policy, devices, decision, listed);
+    recorder.note_list(&setup.policy, devices, decision, listed, setup.mesa);
 }
 
 /// `notes` say what was enabled and skipped.

@@ -101,17 +101,13 @@ fn manifests_at(place: PathBuf) -> Vec<PathBuf> {
     paths
 }
 
-/// The file of settings that the loader would read.
-pub fn loader_settings(environment: &Environment) -> Option<PathBuf> {
-    for mut path in platform::manifest_places(environment, "loader_settings.d") {
-        if !is_json(&path) {
-            path.push("vk_loader_settings.json");
-        }
-        if !platform::is_absent(&path) {
-            return Some(path);
-        }
+/// The loader's files of settings. It reads one at most, and which depends on its version.
+pub fn loader_settings(environment: &Environment) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut paths = platform::manifest_places(environment, "loader_settings.d");
+    for path in paths.iter_mut().filter(|path| !is_json(path)) {
+        path.push("vk_loader_settings.json");
     }
-    None
+    paths.into_iter().filter(|path| !platform::is_absent(path))
 }
 
 /// Its library is also the driver's, so only a manifest tells.

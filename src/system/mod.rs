@@ -10,3 +10,4 @@ pub mod platform;
 pub mod probe;
 pub mod settings;
 pub mod skip;
+pub mod trial;

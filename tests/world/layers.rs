@@ -61,13 +61,19 @@ impl World {
     }
 
     fn test_layer_in(&self, directory: &str) -> &Self {
+        let manifest = self.other_layer("VK_LAYER_VKPICK_test", "NEVER_SET");
+        self.write(&format!("{directory}/test.json"), manifest.to_string())
+    }
+
+    /// A manifest for tests/rig/layer.c, with the variable that turns it off.
+    pub fn other_layer(&self, name: &str, switch: &str) -> Value {
         let library = "libtest_layer.so";
         self.write(library, c_library("layer.c", &[]));
         let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
-        manifest["layer"]["name"] = json!("VK_LAYER_VKPICK_test");
+        manifest["layer"]["name"] = json!(name);
         manifest["layer"]["library_path"] = json!(self.path(library));
-        manifest["layer"]["disable_environment"] = json!({ "NEVER_SET": "1" });
-        self.write(&format!("{directory}/test.json"), manifest.to_string())
+        manifest["layer"]["disable_environment"] = json!({ switch: "1" });
+        manifest
     }
 }
 

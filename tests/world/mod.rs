@@ -139,6 +139,8 @@ impl World {
             world.gpus(gpus);
         }
         world.vkpick(&["install"]).ok();
+        // The install's trial has been there.
+        world.write("drivers/libsim.so.log", "");
         world
     }
 

@@ -192,7 +192,16 @@ impl KeyArgs {
 
     /// Whether this key's flag was given.
     pub fn has(&self, key: Key) -> bool {
-        self.given.iter().any(|(given, _)| *given == key)
+        self.value(key).is_some()
+    }
+
+    pub fn value(&self, key: Key) -> Option<&str> {
+        let (_, value) = self.given.iter().find(|(given, _)| *given == key)?;
+        Some(value)
+    }
+
+    pub fn given(&self) -> Vec<Key> {
+        self.given.iter().map(|(key, _)| *key).collect()
     }
 
     /// The variables that carry these flags to the layer: one for each key, and one that lists

@@ -89,7 +89,11 @@ impl Cli {
 pub struct InspectArgs {
     #[arg(long, value_parser = parse_api)]
     pub api: Option<Api>,
+    #[arg(long)]
     pub library: Option<PathBuf>,
+    /// Those of the program that a trial stands for. Only the layer reads them.
+    #[arg(last = true)]
+    arguments: Vec<OsString>,
 }
 
 #[derive(Subcommand)]

@@ -10,10 +10,11 @@ use vkpick::core::policy::Key;
 use crate::args::{EnvArgs, Format};
 use crate::context::Context;
 use crate::diagnostic::Kind;
-use crate::loader::status::layer_status;
-use crate::manifests::Manifest;
+use crate::loader::status;
+use crate::manifests::{self, Manifest};
 use crate::output::{self, Page};
 use crate::program_match::as_a_word;
+use crate::report::remarks::warn_of_missing_gpus;
 use crate::switch::Switch;
 
 /// PowerShell takes curly quotes for straight ones, and each is escaped by doubling it.
@@ -40,28 +41,26 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
 }
 
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
-    let context = Context::new(None).following_a_job();
+    let mut context = Context::new(None).following_a_job();
+    // The keys do nothing unless the layer is loaded.
+    if manifests::ours(&context.environment)
+        .iter()
+        .any(Manifest::is_opt_in)
+    {
+        context = context.with_variables(&[(VKPICK_ENABLE.to_owned(), "1".to_owned())]);
+    }
     let Switch {
         mut keys,
         mut environment,
         mut warnings,
-    } = Switch::to(&args.selector, &context)?;
+        searched_in,
+    } = Switch::to(&args.selector, &context).inspect_err(|_| warn_of_missing_gpus(&context))?;
     keys.extend(args.limit.map(|limit| (Key::Limit, limit.to_string())));
     for (key, value) in keys {
         environment.set(&key.variable(), value);
     }
-    // The keys do nothing unless the layer is loaded.
-    if context.layers().ours().any(Manifest::is_opt_in) {
-        environment.set(VKPICK_ENABLE, "1");
-    }
-    if let Err(not_loaded) = layer_status(&context.in_environment(environment.clone())) {
-        warnings.insert(
-            0,
-            not_loaded
-                .diagnostic()
-                .so("Vulkan may not follow")
-                .problem_if(true),
-        );
+    if let Some(obstacle) = status::obstacle(&searched_in) {
+        warnings.insert(0, obstacle.so("Vulkan may not follow").problem_if(true));
     }
     for warning in &warnings {
         output::warn(warning);

@@ -6,32 +6,24 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use vkpick::core::env_vars::VKPICK_ENABLE;
-use vkpick::system::platform::tooling;
+use vkpick::system::platform::{OWN, tooling};
 
 use crate::args::InstallArgs;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::Kind;
 use crate::files::{self, Batch, NewFile, cannot};
+use crate::install::damage::BOTH_LAYERS;
 use crate::install::installed_files::InstalledFiles;
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::install::relocation::is_same_file;
-use crate::loader::status::{BOTH_LAYERS, NotLoaded, layer_status};
-use crate::manifests::Manifest;
+use crate::loader::{guess, status};
+use crate::manifests::{self, Manifest};
 use crate::output::{self, Page};
 
-/// Whether the other one of the user's and the system's installs is opt-in; `None` if there is none.
-fn other_is_opt_in(location: &Location) -> Option<bool> {
-    if !location.is_live() {
-        return None;
-    }
-    let other = Location::live(!location.is_system).ok()?;
-    let manifests = other.manifests();
-    if manifests.is_empty() {
-        return None;
-    }
-    Some(manifests.iter().any(Manifest::is_opt_in))
+fn system_is_opt_in() -> bool {
+    Location::live(true).is_ok_and(|system| system.manifests().iter().any(Manifest::is_opt_in))
 }
 
 /// The roots that get a manifest, and how each one turns the layer on.
@@ -54,7 +46,7 @@ fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activati
     places.push((root, activation));
 
     // Newer loaders take the first manifest of a name, which would be the system's.
-    let is_shadowed = !opt_in && !location.is_system && other_is_opt_in(location) == Some(true);
+    let is_shadowed = !opt_in && !location.is_system && location.is_live() && system_is_opt_in();
     let is_found_late = location.is_live() && tooling::needs_priority_root();
     if (is_shadowed || is_found_late)
         && let Some(priority_root) = &location.priority_root
@@ -169,6 +161,8 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
         Some(libdir) => absolute(libdir)?,
         None => location.libdir.clone(),
     };
+    payload::refuse_linkers_tokens(&libdir)
+        .map_err(|error| anyhow!("{error}; choose another directory with --libdir"))?;
     if location.destdir.is_none() {
         refuse_useless_directories(location, &libdir)?;
     }
@@ -208,44 +202,48 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
     Ok(())
 }
 
-/// What keeps a program that starts from here from getting the layer, now that it is installed.
-fn obstacle(context: &Context) -> Option<Diagnostic> {
-    if context.prober.loader_version().is_none() {
-        let problem = Kind::NoLoader.problem("the Vulkan loader cannot be loaded");
-        return Some(problem.cure("`vkpick doctor` says why"));
-    }
-    match layer_status(context) {
-        // The first was asked for, and the others have warnings of their own.
-        Ok(_) | Err(NotLoaded::OptIn | NotLoaded::ShadowedByOptIn | NotLoaded::Elevated) => None,
-        Err(not_loaded) => Some(not_loaded.diagnostic().problem_if(true)),
-    }
-}
-
-fn say_when_it_is_on(location: &Location, opt_in: bool, page: &mut Page) {
+/// Says what a trial shows, now that the layer is installed.
+fn say_if_it_is_on(plain: &Context, opt_in: bool, page: &mut Page) {
+    let (mut context, mut when) = (plain.clone(), "from now on".to_owned());
     if opt_in {
-        page.line(&format!(
-            "The layer is on for programs that start with {VKPICK_ENABLE}=1."
-        ));
-    } else if location.flatpak.is_some() {
-        page.line("The layer is on in that application from its next start, with your policy.");
-    } else {
-        page.line("The layer is on for programs that start from now on. `vkpick list` shows what they see.");
+        context = plain.with_variables(&[(VKPICK_ENABLE.to_owned(), "1".to_owned())]);
+        when = format!("with {VKPICK_ENABLE}=1");
+    }
+    if let Some(obstacle) = status::obstacle(&context) {
+        let outcome = match obstacle.kind {
+            Kind::NoLoader | Kind::NoDevice => "it cannot be tried yet",
+            _ => "programs that start from here do not get it yet",
+        };
+        output::warn(&obstacle.problem_if(true));
+        return page.line(&format!("The layer is installed, but {outcome}."));
+    }
+    let mut programs = "programs".to_owned();
+    if manifests::has_32_bit_driver(&context.environment) {
+        programs = format!("{}-bit programs", usize::BITS);
+    }
+    page.line(&format!(
+        "The layer is on for {programs} that start {when}. `vkpick list` shows what they see."
+    ));
+    if let Some(uncovered) = guess::uncovered_bitness(&context) {
+        page.remark(&uncovered);
+    }
+    if opt_in && status::obstacle(plain).is_none() && !plain.environment.has(VKPICK_ENABLE) {
+        let cause = "the layer is on without the variable too, probably through another install";
+        output::warn(&Kind::OptIn.problem(cause));
     }
 }
 
-fn warn_if_system_overrules(location: &Location, opt_in: bool) {
-    let Some(system_is_opt_in) = other_is_opt_in(location) else {
-        return;
-    };
-    if opt_in && !system_is_opt_in {
-        output::warn(&Kind::OptIn.problem(
-            "the system's install is not opt-in, so the layer may be on without the variable too",
-        ));
-    }
-    if !opt_in && system_is_opt_in && location.priority_root.is_none() {
-        output::warn(&Kind::OptIn.problem(
-            "the system's install is opt-in and is found first, so the layer stays opt-in",
-        ));
+fn warn_under_sudo(location: &Location) {
+    let whose = OWN.get("USER").unwrap_or("root".to_owned());
+    if let Some(caller) = OWN.non_empty("SUDO_USER")
+        && caller != whose
+    {
+        let cause = format!(
+            "under sudo, this is {whose}'s own install, in {}",
+            location.root.display()
+        );
+        let cure = format!("for {caller}, run it without sudo, and for all users add --system");
+        output::warn(&Kind::OtherPolicy.problem(cause).cure(cure));
     }
 }
 
@@ -253,24 +251,19 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let location = Location::new(&args.scope)?;
     let mut page = Page::default();
     write_install(&location, args, &mut page).map_err(|error| with_advice(&location, error))?;
+    if !location.is_system && location.destdir.is_none() {
+        warn_under_sudo(&location);
+    }
     if let Some(flatpak) = &location.flatpak {
         flatpak.share_policy(&mut page)?;
+        page.line("The layer is installed for that application's next start. While it runs, `vkpick ps` shows its GPU.");
     }
-    let context = Context::new(None);
-    if location.is_live()
-        && let Some(obstacle) = obstacle(&context)
-    {
-        output::warn(&obstacle);
-        page.line("The layer is installed, but programs that start from here do not get it yet.");
-    } else if location.destdir.is_none() {
-        say_when_it_is_on(&location, args.opt_in, &mut page);
-    }
-    if location.is_live() && !location.is_system {
-        context.prober.prepare_for_layer(context.sources());
-        if tooling::loader_ignores_user() {
-            output::warn(&Kind::Elevated.problem("this terminal is elevated, and programs started from it get no user's layer; --system reaches those"));
+    if location.is_live() {
+        let context = Context::new(None);
+        if !location.is_system {
+            context.prober.prepare_for_layer(context.sources());
         }
-        warn_if_system_overrules(&location, args.opt_in);
+        say_if_it_is_on(&context, args.opt_in, &mut page);
     }
     if location.is_system && args.opt_in && tooling::priority_root(false).is_some() {
         page.line(

@@ -11,7 +11,7 @@ use vkpick::core::text::joined;
 
 use crate::args::ListArgs;
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::Kind;
 use crate::output::{self, Page, or_dash};
 use crate::report::devices::{self, DeviceRow};
 use crate::report::view::View;
@@ -108,7 +108,7 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
     let context = args.program.context(&plain, &args.keys)?;
     let (enumeration, inventory) = context
         .prober
-        .devices_and_inventory(context.policy().skips_drivers())?;
+        .with_inventory(context.all_devices(), context.policy().skips_drivers())?;
     if let Err(error) = &inventory
         && context.sources().mentions(Key::SkipDrivers)
     {
@@ -125,8 +125,9 @@ pub fn list(args: &ListArgs) -> Result<ExitCode> {
         return output::print_json(&json::describe(&view, &remarks));
     }
     let mut page = Page::default();
-    let (obstacles, remarks): (Vec<_>, Vec<_>) =
-        remarks.into_iter().partition(Diagnostic::is_problem);
+    let (obstacles, remarks): (Vec<_>, Vec<_>) = remarks
+        .into_iter()
+        .partition(|remark| remark.is_problem() || remark.kind == Kind::Untried);
     for obstacle in &obstacles {
         page.remark(obstacle);
     }

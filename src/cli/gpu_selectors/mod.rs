@@ -107,6 +107,15 @@ fn items_of(text: &str, devices: &[DeviceInfo]) -> Result<Vec<Value>> {
     Ok(value.items().to_vec())
 }
 
+/// For the value of a flag. Any other error in it is the policy's to report.
+pub fn refuse_near_misses(text: &str, devices: &[DeviceInfo]) -> Result<()> {
+    let items = items_of(text, devices).unwrap_or_default().into_iter();
+    for gpu in items.flat_map(GpuSelector::parse) {
+        near_miss::refuse(&gpu, devices)?;
+    }
+    Ok(())
+}
+
 impl GpuSelectors {
     /// Positions are those of `view`. Without one, only they cannot be read.
     pub fn read(text: &str, view: Result<&View, &ProbeError>) -> Result<Self> {
@@ -116,17 +125,8 @@ impl GpuSelectors {
             let mut gpu = GpuSelector::parse(value)?;
             if let Selector::Position(position) = gpu.selector {
                 gpu = GpuSelector::at_position(view.map_err(ProbeError::clone)?, position)?;
-            } else if let Some(instead) = near_miss::instead_of_mode(&gpu, devices) {
-                bail!(
-                    "{} is another tool's word for a mode, and names no GPU; {instead}",
-                    gpu.value
-                );
-            } else if let Some(meant) = near_miss::suggestion(&gpu, devices) {
-                let word = gpu.value.text().unwrap_or_default();
-                bail!(
-                    "`{word}` matches no device; did you mean `{meant}`? If it is part of the name of a GPU that is not here, write name={word}"
-                );
             }
+            near_miss::refuse(&gpu, devices)?;
             if !selectors.iter().any(|known| known.value == gpu.value) {
                 selectors.push(gpu);
             }
@@ -142,9 +142,9 @@ impl GpuSelectors {
     pub fn saved(values: &[Value], devices: &[DeviceInfo]) -> Self {
         let mut selectors = Vec::new();
         for mut gpu in values.iter().cloned().flat_map(GpuSelector::parse) {
-            let is_refused = near_miss::instead_of_mode(&gpu, devices).is_some()
-                || near_miss::suggestion(&gpu, devices).is_some();
-            if is_refused && let Ok(word) = gpu.value.text() {
+            if near_miss::refuse(&gpu, devices).is_err()
+                && let Ok(word) = gpu.value.text()
+            {
                 gpu.value = Value::from_text(&format!("name={word}"), 0);
             }
             selectors.push(gpu);

@@ -1,6 +1,7 @@
 //! Tells a misspelt word, such as `nvidai`, or another tool's word, such as `hybrid`,
 //! from the name of a GPU that is not plugged in.
 
+use anyhow::{Result, bail};
 use vkpick::core::device::names::{TYPES, driver, vendor};
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Selector;
@@ -47,8 +48,24 @@ const MODES: [(&[&str], &str); 3] = [
     ),
 ];
 
+pub fn refuse(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Result<()> {
+    if let Some(instead) = instead_of_mode(gpu, devices) {
+        bail!(
+            "{} is another tool's word for a mode, and names no GPU; {instead}",
+            gpu.value
+        );
+    }
+    if let Some(meant) = suggestion(gpu, devices) {
+        let word = gpu.value.text().unwrap_or_default();
+        bail!(
+            "`{word}` matches no device; did you mean `{meant}`? If it is part of the name of a GPU that is not here, write name={word}"
+        );
+    }
+    Ok(())
+}
+
 /// `None` unless it is such a word, and is in no device's name.
-pub fn instead_of_mode(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<&'static str> {
+fn instead_of_mode(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<&'static str> {
     let word = gpu
         .value
         .text()
@@ -62,7 +79,7 @@ pub fn instead_of_mode(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<&'st
 }
 
 /// What was probably meant, if a bare word matches no device.
-pub fn suggestion(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<String> {
+fn suggestion(gpu: &GpuSelector, devices: &[DeviceInfo]) -> Option<String> {
     let text = gpu.value.text().ok()?.to_lowercase();
     let is_name =
         matches!(&gpu.selector, Selector::Any(parts) if matches!(parts[..], [Selector::Name(_)]));
@@ -101,7 +118,8 @@ fn candidates(devices: &[DeviceInfo], length: usize) -> Vec<String> {
         &words(TYPES)[..],
         &words(vendor::WORDS),
         &driver::BARE_WORDS,
-        &["software", "display", "llvmpipe"],
+        &["software", "display", "llvmpipe", "swiftshader"],
+        &["geforce", "quadro", "tesla", "radeon", "iris"],
     ]
     .concat();
     let mut candidates: Vec<String> = known.into_iter().map(str::to_owned).collect();

@@ -32,6 +32,7 @@ fn unpack_into(cache: &Path, libraries: &[Library]) -> Result<PathBuf> {
     if let Some(obstacle) = obstacle {
         bail!("{} {obstacle}", cache.display());
     }
+    payload::refuse_linkers_tokens(cache)?;
     let directory = cache.join(directory_name(libraries));
     let mut files = payload::library_files(libraries, &directory);
     for root in ROOTS.map(|root| directory.join(root)) {

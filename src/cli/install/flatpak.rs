@@ -8,10 +8,12 @@ use anyhow::{Context, Result, ensure};
 use vkpick::LAYER_NAME;
 use vkpick::system::platform::{self, OWN, tooling};
 
+use super::payload::all_manifest_paths;
 use crate::diagnostic::Kind;
 use crate::files::{self, cannot};
 use crate::manifests::Manifest;
 use crate::output::{self, Page};
+use crate::sandbox::is_application_id;
 
 /// Shows the user's policy directory in the sandbox, at the place where the layer looks for it.
 const GRANT: &str = "xdg-config/vkpick:ro";
@@ -77,12 +79,6 @@ fn with_grant(text: &str, is_granted: bool) -> String {
     lines.into_iter().map(|line| line + "\n").collect()
 }
 
-fn is_application_id(text: &str) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-    let is_part = |part: &str| !part.is_empty() && part.bytes().all(is_allowed);
-    text.split('.').count() > 2 && text.split('.').all(is_part)
-}
-
 impl Flatpak {
     pub fn new(app: &str) -> Result<Self> {
         ensure!(
@@ -110,18 +106,12 @@ impl Flatpak {
             .collect()
     }
 
-    pub fn has_install(&self) -> bool {
-        let manifests = self.config.join("vulkan/implicit_layer.d").read_dir();
-        let mut paths = manifests
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path());
-        paths.any(|path| {
-            Manifest::read(&path)
-                .iter()
-                .any(|layer| layer.name() == LAYER_NAME)
-        })
+    /// Those of our layer that the application's loader finds first.
+    pub fn manifests(&self) -> Vec<Manifest> {
+        let paths = all_manifest_paths(&self.config).into_iter();
+        let mut layers: Vec<Manifest> = paths.flat_map(|(path, _)| Manifest::read(&path)).collect();
+        layers.retain(|layer| layer.name() == LAYER_NAME);
+        layers
     }
 
     pub fn set_grant(&self, is_granted: bool, page: &mut Page) -> Result<()> {

@@ -170,14 +170,6 @@ impl Location {
     }
 }
 
-pub fn user_has_install() -> bool {
-    Location::live(false).is_ok_and(|location| !location.manifests().is_empty())
-}
-
-pub fn system_has_install() -> bool {
-    Location::live(true).is_ok_and(|location| !location.manifests().is_empty())
-}
-
 pub const NOT_OURS: &str = "a package owns it, or it is not as vkpick wrote it";
 
 pub fn with_advice(location: &Location, error: anyhow::Error) -> anyhow::Error {

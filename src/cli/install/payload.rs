@@ -7,11 +7,11 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::{Value, json};
 use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::core::loader::LIB_TOKEN;
-use vkpick::system::platform::tooling::{LIBRARY_NAME, lib_expansions};
+use vkpick::system::platform::tooling::{self, LIBRARY_NAME, lib_expansions};
 
 use crate::files::NewFile;
 
@@ -83,9 +83,7 @@ fn nearby_directory() -> Result<PathBuf> {
         directories.iter().map(|directory| directory.display()),
         ", ",
     );
-    anyhow::bail!(
-        "this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}"
-    )
+    bail!("this build does not carry the layer, and there is no {LIBRARY_NAME} in {searched}")
 }
 
 /// `root` is a directory that holds `vulkan/`, and `kind` is `implicit` or `explicit`. A manifest with no word
@@ -143,6 +141,30 @@ pub fn files_behind(library: PathBuf) -> Vec<PathBuf> {
     }
 }
 
+/// The file that a manifest's library is for a program of our own bitness.
+pub fn as_the_linker_reads(library: &Path) -> PathBuf {
+    let own = tooling::own_lib_expansion().unwrap_or("lib".to_owned());
+    library.to_string_lossy().replace(LIB_TOKEN, &own).into()
+}
+
+/// Refuses a directory whose libraries the dynamic linker would look for elsewhere.
+pub fn refuse_linkers_tokens(directory: &Path) -> Result<()> {
+    for rest in directory.to_string_lossy().split('$').skip(1) {
+        let mut words = rest
+            .trim_start_matches('{')
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        if cfg!(unix)
+            && let Some(token @ ("LIB" | "ORIGIN" | "PLATFORM")) = words.next()
+        {
+            bail!(
+                "{} holds ${token}, which the dynamic linker would expand",
+                directory.display()
+            );
+        }
+    }
+    Ok(())
+}
+
 /// Whether a manifest's library is this build, with all that belongs beside it.
 pub fn is_current(libraries: &[Library], library: &Path) -> bool {
     let mut directories = library.ancestors().skip(1).take(2);
@@ -158,7 +180,7 @@ fn path_for_both(directory: &Path) -> PathBuf {
 }
 
 fn share_a_manifest(libraries: &[Library]) -> bool {
-    libraries.len() > 1 && !lib_expansions().is_empty()
+    libraries.len() > 1 && tooling::can_share_a_manifest()
 }
 
 /// The libraries, and then the links to them.

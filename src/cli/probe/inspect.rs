@@ -4,22 +4,28 @@
 use std::ffi::{CString, c_void};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::ptr::null;
 
 use anyhow::Result;
 use ash::vk;
-use vkpick::core::device::DeviceInfo;
+use parking_lot::Mutex;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::InstanceConfig;
 use vkpick::core::policy::Policy;
 use vkpick::core::registry::Api;
-use vkpick::system::ffi::{command, fetch_all};
-use vkpick::system::platform::tooling;
+use vkpick::system::ffi::{command, fetch_all, text_at};
+use vkpick::system::platform::{self, tooling};
 use vkpick::system::probe::{Probed, Queries};
+use vkpick::system::trial::{self, Report};
 
+use super::loader_log::LoaderLog;
 use super::{Enumeration, ProbeError};
 
 const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;
+const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
+
+type Messages = Mutex<Vec<String>>;
 
 /// The system's own words, which libloading wraps in a general message.
 fn cause_of(error: libloading::Error) -> String {
@@ -66,39 +72,109 @@ fn open_loader() -> Result<vk::PFN_vkGetInstanceProcAddr, String> {
 }
 
 /// # Safety
+/// `data` is valid, and `messages` points to a `Messages`.
+unsafe extern "system" fn on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    messages: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the caller's promise.
+    let (text, messages) = unsafe { (text_at((*data).p_message), &*messages.cast::<Messages>()) };
+    messages.lock().extend(text);
+    vk::FALSE
+}
+
+fn listener(messages: &'static Messages) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+    type Severity = vk::DebugUtilsMessageSeverityFlagsEXT;
+    vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(Severity::INFO | Severity::WARNING | Severity::ERROR)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
+        .pfn_user_callback(Some(on_message))
+        .user_data(std::ptr::from_ref(messages).cast_mut().cast())
+}
+
+/// The instance is never destroyed.
+///
+/// # Safety
 /// `lookup` is the loader's vkGetInstanceProcAddr.
-unsafe fn records(
+unsafe fn create_instance(
     lookup: vk::PFN_vkGetInstanceProcAddr,
-    asked: InstanceConfig,
-) -> Result<Vec<DeviceInfo>, vk::Result> {
-    const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
-    let (config, _) = asked.planned(&Policy::default());
+    config: &InstanceConfig,
+    messages: &'static Messages,
+) -> Result<vk::Instance, vk::Result> {
     let names: Vec<CString> = config
         .extensions
         .iter()
         .flat_map(|name| CString::new(name.as_str()))
+        .chain([vk::EXT_DEBUG_UTILS_NAME.to_owned()])
         .collect();
     let name_pointers: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let version = vk::make_api_version(0, config.api.0, config.api.1, 0);
     let application = vk::ApplicationInfo::default().api_version(version);
+    let mut while_creating = listener(messages);
     let info = vk::InstanceCreateInfo::default()
         .application_info(&application)
-        .enabled_extension_names(&name_pointers);
-    let mut instance = vk::Instance::null();
-    // SAFETY: each name is that of its type, and the instance is never destroyed.
+        .enabled_extension_names(&name_pointers)
+        .push_next(&mut while_creating);
+    let (mut instance, mut messenger) = Default::default();
+    // SAFETY: each name is that of its type, and the requests are valid.
     unsafe {
         let create: vk::PFN_vkCreateInstance =
             command(lookup, instance, c"vkCreateInstance").ok_or(MISSING)?;
-        create(&info, std::ptr::null(), &mut instance).result()?;
+        create(&info, null(), &mut instance).result()?;
+        let listen: vk::PFN_vkCreateDebugUtilsMessengerEXT =
+            command(lookup, instance, c"vkCreateDebugUtilsMessengerEXT").ok_or(MISSING)?;
+        // Without it, only the name of a driver that fails is lost.
+        let _ = listen(instance, &listener(messages), null(), &mut messenger);
+    }
+    Ok(instance)
+}
+
+/// `None` if our layer is not loaded, or is of another release.
+///
+/// # Safety
+/// `instance` has just listed its devices.
+unsafe fn ask_our_layer(instance: vk::Instance) -> Option<Report> {
+    let library = platform::loaded_library("vkpick")?;
+    let export = platform::export_beside(library.start, trial::EXPORT)?;
+    let mut length = 0;
+    // SAFETY: that is the type of the export, which gives so many bytes for good.
+    let bytes = unsafe {
+        let export: trial::Export = std::mem::transmute(export);
+        let start = export(instance, &mut length);
+        std::slice::from_raw_parts(start, length)
+    };
+    let report: Report = postcard::from_bytes(bytes).ok()?;
+    (report.0 == env!("CARGO_PKG_VERSION")).then_some(report)
+}
+
+/// Adds what it learns to `found`, even if it then fails.
+///
+/// # Safety
+/// `lookup` is the loader's vkGetInstanceProcAddr.
+unsafe fn list_devices(
+    lookup: vk::PFN_vkGetInstanceProcAddr,
+    api: Api,
+    messages: &'static Messages,
+    found: &mut Enumeration,
+) -> Result<(), vk::Result> {
+    let (config, _) = InstanceConfig::bare(api, found.loader).planned(&Policy::default());
+    // SAFETY: the caller's promise. The name is that of the type, and the instance stays alive.
+    unsafe {
+        let instance = create_instance(lookup, &config, messages)?;
         let queries = Queries::load(lookup, instance, &config).ok_or(MISSING)?;
         let list: vk::PFN_vkEnumeratePhysicalDevices =
             command(lookup, instance, c"vkEnumeratePhysicalDevices").ok_or(MISSING)?;
-        let handles = fetch_all(0, |count, items| list(instance, count, items))?;
-        Ok(handles
-            .into_iter()
-            .map(|handle| Probed::new(&queries, handle).info())
-            .collect())
+        let handles = fetch_all(0, |count, items| list(instance, count, items));
+        if let Some((_, received)) = ask_our_layer(instance) {
+            (found.is_this_release, found.received) = (true, received);
+        }
+        for handle in handles? {
+            found.devices.push(Probed::new(&queries, handle).info());
+        }
     }
+    Ok(())
 }
 
 /// # Safety
@@ -130,27 +206,22 @@ pub fn installed_loader() -> Option<LoaderVersion> {
 fn enumerate(api: Api, driver: Option<&Path>) -> Result<Enumeration, ProbeError> {
     let library = driver.map(locate_driver).transpose()?;
     let lookup = open_loader().map_err(ProbeError::NoLoader)?;
-    // SAFETY: `lookup` is the loader's.
-    let loader = unsafe { loader_version(lookup) };
-    // SAFETY: as above.
-    let listed = unsafe { records(lookup, InstanceConfig::bare(api, loader)) };
-    let devices = match listed {
-        Ok(devices) => devices,
-        // How the loader says "no driver" and "no device".
-        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => {
-            Vec::new()
-        }
-        Err(error) => return Err(ProbeError::Broken(format!("failed: {error}"))),
-    };
-    Ok(Enumeration {
-        loader,
-        only_basic_queries: devices
-            .iter()
-            .map(|device| device.only_basic_queries)
-            .collect(),
-        devices,
+    let mut found = Enumeration {
+        // SAFETY: `lookup` is the loader's.
+        loader: unsafe { loader_version(lookup) },
         library,
-    })
+        ..Enumeration::default()
+    };
+    let messages: &Messages = Box::leak(Box::default());
+    // SAFETY: `lookup` is the loader's.
+    match unsafe { list_devices(lookup, api, messages, &mut found) } {
+        // The last two are how the loader says "no driver" and "no device".
+        Ok(())
+        | Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER | vk::Result::ERROR_INITIALIZATION_FAILED) => {}
+        Err(error) => return Err(ProbeError::Broken(format!("failed: {error}"))),
+    }
+    found.log = LoaderLog(messages.lock().clone());
+    Ok(found)
 }
 
 /// `vkpick inspect`: prints the probe as JSON. `driver` is a library to load and locate first.

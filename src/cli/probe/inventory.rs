@@ -278,13 +278,20 @@ impl Prober {
         self.take_anew(Together::Died).ok().filter(names_one)
     }
 
-    /// Every device, and the inventory. If a driver dies, the devices are those of the others, provided
-    /// that the policy skips it.
-    pub fn devices_and_inventory(
+    /// The manifests' file names, for the drivers that have killed a probe.
+    pub fn broken_drivers(&self) -> Vec<String> {
+        self.with_broken_drivers()
+            .map_or(Vec::new(), |inventory| broken_names(&inventory.drivers))
+    }
+
+    /// Adds the inventory to `all_devices`. If a driver has died, the devices are those of the others,
+    /// provided that the policy skips it.
+    pub fn with_inventory(
         &self,
+        all_devices: Result<Enumeration, ProbeError>,
         skips_drivers: bool,
     ) -> Result<(Enumeration, Result<Inventory>)> {
-        let failure = match self.all_devices() {
+        let failure = match all_devices {
             Ok(enumeration) => {
                 // The inventory is taken with the newest Vulkan version. Another may show other facts.
                 let comparable = self.api.is_none().then_some(&enumeration.devices[..]);

@@ -42,7 +42,7 @@ type Failure = (OtherLayer, String);
 pub(super) struct Isolation {
     faulty: Vec<OtherLayer>,
     pub unreported: Vec<Diagnostic>,
-    has_bad_driver: bool,
+    pub suspects_a_driver: bool,
 }
 
 impl OtherLayer {
@@ -163,7 +163,7 @@ impl Isolation {
     /// Runs a probe without the faulty layers. So if it fails, the cause is a driver.
     pub fn run(&mut self, probe: &Probe) -> Result<Enumeration, ProbeError> {
         // This order spares a second wait for a driver that hangs.
-        if self.has_bad_driver {
+        if self.suspects_a_driver {
             run_without_layers(probe)?;
         }
         let answer = without(probe, &self.faulty).run();
@@ -176,7 +176,7 @@ impl Isolation {
     /// For a probe that did `what`, and has layers that may be the cause.
     fn run_again(&mut self, probe: &Probe, what: &str) -> Result<Enumeration, ProbeError> {
         let without_layers =
-            run_without_layers(probe).inspect_err(|_| self.has_bad_driver = true)?;
+            run_without_layers(probe).inspect_err(|_| self.suspects_a_driver = true)?;
         let failures = self.find_faulty(probe, what);
         if failures.is_empty() {
             return Ok(without_layers);

@@ -9,6 +9,7 @@ pub mod bus;
 pub mod inspect;
 mod inventory;
 mod isolate;
+pub mod loader_log;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -19,29 +20,43 @@ use std::rc::Rc;
 use std::{env, fmt, mem};
 
 use serde::{Deserialize, Serialize};
+use vkpick::LAYER_NAME;
 use vkpick::core::device::DeviceInfo;
 use vkpick::core::env_vars::{
     DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_ID_FILTERS, MESA_DEVICE_SELECT,
     VKPICK_DISABLE,
 };
 use vkpick::core::loader::LoaderVersion;
-use vkpick::core::policy::Key;
+use vkpick::core::policy::{Fact, Facts, Key};
 use vkpick::core::registry::Api;
 use vkpick::system::platform::{Environment, tooling};
+use vkpick::system::skip::filter::with_users_names;
+use vkpick::system::trial;
 
 use crate::diagnostic::Diagnostic;
 use crate::manifests::Manifest;
 use crate::output;
 use isolate::Isolation;
+use loader_log::LoaderLog;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Enumeration {
     pub loader: LoaderVersion,
     pub devices: Vec<DeviceInfo>,
-    /// Carries that field of each device from the child, since a `DeviceInfo` does not save it.
-    only_basic_queries: Vec<bool>,
     /// Where the one driver's library was found, if one was asked for.
     pub library: Option<PathBuf>,
+    pub log: LoaderLog,
+    /// Whether our layer has answered, as that of this release.
+    pub is_this_release: bool,
+    /// The devices that it got from below.
+    received: Option<Vec<DeviceInfo>>,
+    lacks_broken_drivers: bool,
+}
+
+impl Enumeration {
+    pub fn has_our_layer(&self) -> bool {
+        self.is_this_release || self.log.place_of(LAYER_NAME).is_some()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -83,6 +98,16 @@ fn cannot_start(error: std::io::Error) -> ProbeError {
     ProbeError::Broken(format!("could not start: {error}"))
 }
 
+/// The variables with which the loader or Mesa's layer may cut a list that is not the policy's.
+const CUTTERS: [&str; 6] = [
+    LOADER_ID_FILTERS[0],
+    LOADER_ID_FILTERS[1],
+    LOADER_ID_FILTERS[2],
+    FORCE_DEFAULT,
+    MESA_DEVICE_SELECT,
+    DRI_PRIME,
+];
+
 /// The arguments and the environment of one child.
 #[derive(Clone)]
 struct Probe {
@@ -95,6 +120,8 @@ impl Probe {
     fn plain(environment: &Environment) -> Self {
         let mut environment = environment.clone();
         environment.set(&Key::Log.variable(), "off");
+        // GFXReconstruct would leave a capture of the probe, unless it is to wait for a later frame.
+        environment.set("GFXRECON_CAPTURE_FRAMES", "2");
         Self {
             arguments: Vec::new(),
             environment,
@@ -126,8 +153,10 @@ impl Probe {
 
     /// One that first loads a driver's library, and reports where it was found.
     fn of_library(environment: &Environment, library: PathBuf) -> Self {
+        let mut flag = OsString::from("--library=");
+        flag.push(library);
         Self {
-            arguments: vec!["--".into(), library.into()],
+            arguments: vec![flag],
             ..Self::unfiltered(environment)
         }
     }
@@ -141,19 +170,22 @@ impl Probe {
             .stderr(Stdio::null())
             .output()
             .map_err(cannot_start)?;
-        let Ok(answer) = serde_json::from_slice::<Result<Enumeration, ProbeError>>(&output.stdout)
-        else {
-            return Err(ProbeError::Died(tooling::describe_death(output.status)));
-        };
-        let mut enumeration = answer?;
-        for (device, is_basic) in enumeration
-            .devices
-            .iter_mut()
-            .zip(&enumeration.only_basic_queries)
-        {
-            device.only_basic_queries = *is_basic;
+        serde_json::from_slice(&output.stdout)
+            .unwrap_or_else(|_| Err(ProbeError::Died(tooling::describe_death(output.status))))
+    }
+
+    fn asking_for(mut self, api: Option<Api>) -> Self {
+        self.arguments
+            .extend(api.map(|api| format!("--api={api}").into()));
+        self
+    }
+
+    /// Leaves out the drivers whose manifests have these file names.
+    fn without_drivers(mut self, names: &[String]) -> Self {
+        if let Some(filter) = with_users_names(&self.environment, names) {
+            self.environment.set(DISABLE_DRIVERS, filter);
         }
-        Ok(enumeration)
+        self
     }
 }
 
@@ -188,21 +220,45 @@ impl Prober {
     }
 
     pub fn loader_version(&self) -> Option<LoaderVersion> {
-        match self.devices.get() {
-            Some(Ok(enumeration)) => Some(enumeration.loader),
-            _ => *self.loader.get_or_init(inspect::installed_loader),
+        *self.loader.get_or_init(inspect::installed_loader)
+    }
+
+    /// Goes through the loader as the program with these facts would, less the `broken` drivers.
+    pub fn trial(
+        &self,
+        environment: &Environment,
+        facts: &Facts,
+        broken: &[String],
+    ) -> Result<Enumeration, ProbeError> {
+        let mut probe = Probe::plain(environment)
+            .asking_for(self.api)
+            .without_drivers(broken);
+        trial::pose_as(facts, &mut probe.environment);
+        let arguments = facts.get(Fact::Args).unwrap_or_default();
+        probe.arguments.push("--".into());
+        probe.arguments.extend(arguments.iter().map(OsString::from));
+        let answer = probe.run();
+        self.isolation.borrow_mut().suspects_a_driver |= answer.is_err();
+        Ok(Enumeration {
+            lacks_broken_drivers: !broken.is_empty(),
+            ..answer?
+        })
+    }
+
+    /// Every device, as the layer receives them, with no faulty layer in the way. It takes a probe of its own
+    /// only if the `trial` does not show them.
+    pub fn all_devices(&self, trial: Option<&Enumeration>) -> Result<Enumeration, ProbeError> {
+        if let Some(trial) = trial.filter(|trial| !trial.lacks_broken_drivers) {
+            if let Some(devices) = trial.received.clone() {
+                return Ok(Enumeration {
+                    devices,
+                    ..trial.clone()
+                });
+            }
+            if !trial.has_our_layer() && !CUTTERS.iter().any(|name| self.environment.has(name)) {
+                return Ok(trial.clone());
+            }
         }
-    }
-
-    /// Every device, as the layer receives them. It warns of the layers that had to be left out.
-    pub fn all_devices(&self) -> Result<Enumeration, ProbeError> {
-        let answer = self.all_devices_quietly();
-        self.warn_of_faulty_layers();
-        answer
-    }
-
-    /// The same, but leaves it to the caller to report `take_faulty_layers`.
-    pub fn all_devices_quietly(&self) -> Result<Enumeration, ProbeError> {
         self.devices
             .get_or_init(|| self.without_drivers(self.api, &[]))
             .clone()
@@ -213,28 +269,21 @@ impl Prober {
         mem::take(&mut self.isolation.borrow_mut().unreported)
     }
 
-    fn warn_of_faulty_layers(&self) {
+    pub fn warn_of_faulty_layers(&self) {
         for layer in self.take_faulty_layers() {
             output::warn(&layer);
         }
     }
 
-    /// Leaves out the drivers whose manifests have these file names.
     fn without_drivers(
         &self,
         api: Option<Api>,
         names: &[String],
     ) -> Result<Enumeration, ProbeError> {
-        let mut probe = Probe::unfiltered(&self.environment);
-        if !names.is_empty() {
-            let mut disabled = names.to_vec();
-            disabled.extend(self.environment.get(DISABLE_DRIVERS));
-            probe.environment.set(DISABLE_DRIVERS, disabled.join(","));
-        }
-        if let Some(api) = api {
-            probe.arguments.push(format!("--api={api}").into());
-        }
-        self.isolation.borrow_mut().run(&probe)
+        let probe = Probe::unfiltered(&self.environment).asking_for(api);
+        self.isolation
+            .borrow_mut()
+            .run(&probe.without_drivers(names))
     }
 
     /// Where the dynamic linker finds a driver that cannot be asked for its devices.
@@ -242,11 +291,6 @@ impl Prober {
         let mut probe = Probe::of_library(&self.environment, manifest.library()?);
         probe.environment.set(DISABLE_DRIVERS, "*");
         isolate::run_without_layers(&probe).ok()?.library
-    }
-
-    /// What a program really gets.
-    pub fn as_a_program(&self) -> Result<Vec<DeviceInfo>, ProbeError> {
-        Ok(Probe::plain(&self.environment).run()?.devices)
     }
 
     /// The devices of one driver, with no other loaded.

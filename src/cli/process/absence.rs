@@ -1,15 +1,16 @@
 //! Finds the likeliest reason why a process has no record. A guess says "probably".
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use vkpick::core::env_vars::{DISABLE_LAYERS, IMPLICIT_LAYER_PATH, VKPICK_DISABLE, VKPICK_ENABLE};
+use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::policy::Key;
 use vkpick::core::record::{NO_RECORD, format};
 use vkpick::system::platform::{self, RecordFile, Running};
 
 use crate::context::Context;
-use crate::loader::status::{NotLoaded, inside, layer_status};
-use crate::manifests::Manifest;
+use crate::loader::guess;
+use crate::manifests::{self, Manifest};
+use crate::sandbox::Sandbox;
 
 type Check = fn(&Running, &Context) -> Option<String>;
 
@@ -41,39 +42,37 @@ pub fn cause(program: &Running, context: &Context) -> String {
 
 /// The files are as they are now, and the program may have a loader of its own, so most are guesses.
 fn without_the_layer(program: &Running, context: &Context) -> String {
-    let turned_off_by = |name: &str| {
-        let value = program.environment.get(name).unwrap_or_default();
-        format!("{name}={value} probably turns the layer off")
-    };
-    let Err(not_loaded) = layer_status(context) else {
-        if started_before_install(program, context) {
-            return "it probably started before the install; start it again".to_owned();
-        }
-        return "the layer is not loaded; it has probably not started Vulkan yet, or turns implicit layers off".to_owned();
-    };
-    match not_loaded {
-        NotLoaded::Disabled => format!("{VKPICK_DISABLE} is set"),
-        NotLoaded::FilteredOut => turned_off_by(DISABLE_LAYERS),
-        NotLoaded::SearchReplaced => turned_off_by(IMPLICIT_LAYER_PATH),
-        NotLoaded::Flatpak(app) => format!(
-            "its Flatpak sandbox probably lacks the layer; see `vkpick install --flatpak {app}`"
-        ),
-        NotLoaded::Sandbox => "it is probably in a sandbox without the layer".to_owned(),
-        NotLoaded::NotInstalled => {
-            "the layer is not loaded, probably because it is not installed; see `vkpick install`"
-                .to_owned()
-        }
-        NotLoaded::OptIn => {
-            format!("the install is opt-in, and it was started without {VKPICK_ENABLE}=1")
-        }
-        NotLoaded::No32BitLayer => not_loaded.diagnostic().cause,
-        _ => format!("probably because {}", not_loaded.diagnostic()),
+    if let Some(cause) = disabled(program, context) {
+        return cause;
     }
+    if let Some(cause) = guess::unfit_install(context) {
+        return format!("probably because {cause}");
+    }
+    let installs = manifests::ours(&context.environment);
+    if context.sandbox == Sandbox::None {
+        if let Some(cause) = guess::cause(context) {
+            return cause.to_string();
+        }
+        let is_inside = |manifest: &Manifest| inside(&program.root, &manifest.path).exists();
+        if !context.is_in_steams_container() && !installs.iter().any(is_inside) {
+            return "it is probably in a sandbox without the layer".to_owned();
+        }
+    }
+    if started_before(program, &installs) {
+        return "it probably started before the install; start it again".to_owned();
+    }
+    "the layer is not loaded; it has probably not started Vulkan yet, or turns implicit layers off"
+        .to_owned()
 }
 
-fn started_before_install(program: &Running, context: &Context) -> bool {
+/// One of our paths, as a program with this root directory has it.
+fn inside(root: &Path, path: &Path) -> PathBuf {
+    root.join(path.strip_prefix("/").unwrap_or(path))
+}
+
+fn started_before(program: &Running, installs: &[Manifest]) -> bool {
     let written = |manifest: &Manifest| manifest.path.metadata().ok()?.modified().ok();
-    let installed = context.layers().ours().filter_map(written).min();
+    let installed = installs.iter().filter_map(written).min();
     program
         .started
         .is_some_and(|started| Some(started) < installed)

@@ -13,15 +13,12 @@ use vkpick::core::text::file_name;
 use vkpick::system::platform::{RecordFile, Running, tooling};
 
 use crate::context::Context;
-use crate::loader::status::{Placement, layer_status};
 
 pub struct Process {
     pub running: Running,
     /// The error is the likeliest reason why it has none.
     pub record: Result<Record, String>,
     pub context: Context,
-    /// Whether it took a later device, and Mesa's layer has the last word on its order.
-    pub is_below_mesa: bool,
 }
 
 /// A write takes microseconds, so a record that stays damaged over a few tries is so for good.
@@ -43,18 +40,10 @@ impl Process {
             RecordFile::At(path) => read_record(path).map_err(|error| error.to_string()),
             _ => Err(absence::cause(&running, &context)),
         };
-        // Reading the manifests of each of many processes takes long, and only this case needs them.
-        let has_taken_later =
-            |instance: &InstanceRecord| instance.used().any(|gpu| gpu.place != Some(0));
-        let is_below_mesa = record
-            .as_ref()
-            .is_ok_and(|record| record.instances.iter().any(has_taken_later))
-            && layer_status(&context).is_ok_and(|placement| placement != Placement::AboveMesa);
         Self {
             running,
             record,
             context,
-            is_below_mesa,
         }
     }
 

@@ -12,7 +12,7 @@ use super::masks;
 use super::view::View;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::status::{NotLoaded, layer_status};
+use crate::loader::status;
 use crate::probe::bus;
 use crate::{compute_lists, output};
 
@@ -51,38 +51,20 @@ fn ineffective_caps(view: &View) -> Vec<String> {
     remarks
 }
 
-/// Why the program would not get this list. Scripts have seen these sentences in `list --json`.
+/// Why the program would not get this list, or why that cannot be told.
 pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
     if view.devices.is_empty() {
-        return Some(
-            Kind::NoDevice.problem("Vulkan has no device here; `vkpick doctor` may say why."),
-        );
+        return Some(status::no_device());
     }
-    let not_loaded = match (layer_status(context), view.decision.visible.len()) {
-        (Err(not_loaded), _) => not_loaded,
-        (Ok(_), 0) => {
-            return Some(
-                Kind::AllHidden
-                    .problem("Every device is hidden, so Vulkan programs will fail to start."),
-            );
-        }
-        (Ok(_), 1) => return None,
-        (Ok(placement), _) => return placement.diagnostic(),
-    };
-    let diagnostic = not_loaded.diagnostic();
-    let sentence = match not_loaded {
-        NotLoaded::Disabled => {
-            "VKPICK_DISABLE is set, so programs started from here see every device."
-        }
-        NotLoaded::NotInstalled => {
-            "The layer is not installed: programs get this list under `vkpick run`, or after `vkpick install`."
-        }
-        NotLoaded::OptIn => {
-            "The layer is opt-in: programs get this list under `vkpick run`, or with VKPICK_ENABLE=1."
-        }
-        _ => return Some(diagnostic.problem_if(true)),
-    };
-    Some(diagnostic.kind.problem(sentence))
+    if let Some(obstacle) = status::obstacle(context) {
+        let is_certain = obstacle.kind != Kind::Untried;
+        return Some(obstacle.problem_if(is_certain));
+    }
+    if view.decision.visible.is_empty() {
+        let cause = "Every device is hidden, so Vulkan programs will fail to start.";
+        return Some(Kind::AllHidden.problem(cause));
+    }
+    status::other_list(context, &Vec::from_iter(view.visible()))
 }
 
 /// The features and extensions that were asked for by name, on each visible device that lacks them.
@@ -137,7 +119,7 @@ pub fn missing_gpus(devices: &[DeviceInfo]) -> Option<Diagnostic> {
 
 /// For a command that fails for lack of a GPU.
 pub fn warn_of_missing_gpus(context: &Context) {
-    if let Ok(enumeration) = context.prober.all_devices()
+    if let Ok(enumeration) = context.all_devices()
         && let Some(remark) = missing_gpus(&enumeration.devices)
     {
         output::warn(&remark.problem_if(true));

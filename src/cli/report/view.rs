@@ -1,7 +1,5 @@
 //! The layer's decision for one program, as the commands show it.
 
-use std::sync::Arc;
-
 use vkpick::core::decide::{Decision, decide, loader_filters, number};
 use vkpick::core::device::{Device, DeviceInfo, Watched};
 use vkpick::core::env_vars::VKPICK_DISABLE;
@@ -29,13 +27,6 @@ fn disabled_policy() -> Policy {
     Policy::disabled_by(statement.into())
 }
 
-/// The variable for which Mesa's layer, if it is on, shows only its default device.
-fn mesas_cut(context: &Context) -> Option<Arc<Statement>> {
-    let variable = read_force_default(&context.sources().variables)?;
-    context.layers().place_of(MESA_LAYER)?;
-    Some(variable)
-}
-
 impl View {
     /// With the layer on, whatever VKPICK_DISABLE says.
     pub fn as_if_on(context: &Context, enumeration: &Enumeration) -> Self {
@@ -58,15 +49,14 @@ impl View {
         context: &Context,
         enumeration: &Enumeration,
     ) -> Self {
-        let Enumeration {
-            loader, devices, ..
-        } = enumeration.clone();
+        let (loader, devices) = (enumeration.loader, enumeration.devices.clone());
         policy.api = context.prober.api;
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         // With a policy in force, the layer fetches the whole list from past Mesa's.
         if policy.passthrough
-            && let Some(variable) = mesas_cut(context)
+            && let Some(variable) = read_force_default(&context.sources().variables)
+            && enumeration.log.place_of(MESA_LAYER).is_some()
         {
             loader_filters::apply_mesas_cut(&mut decision, &variable);
         }

@@ -26,7 +26,6 @@ use crate::compute_lists;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::{GpuSelector, GpuSelectors};
-use crate::report::remarks::warn_of_missing_gpus;
 use crate::report::view::{View, overridden_by};
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
@@ -53,11 +52,14 @@ pub struct Switch {
     pub environment: Environment,
     /// What cannot be moved.
     pub warnings: Vec<Diagnostic>,
+    /// The context whose trial has shown the GPU.
+    pub searched_in: Context,
 }
 
 /// The visible GPUs that match a selector.
 struct Found {
     keys: Vec<(Key, String)>,
+    searched_in: Context,
     /// With the keys in force.
     context: Context,
     view: View,
@@ -139,7 +141,8 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
     }
     let prefer = selectors.to_variable(&as_listed)?;
 
-    let context = preferring(&context, &prefer);
+    let searched_in = context;
+    let context = preferring(&searched_in, &prefer);
     let view = View::as_if_on(&context, &enumeration);
     let mut chosen = view.decision.visible.clone();
     chosen.retain(|index| matching.contains(index));
@@ -153,6 +156,7 @@ fn find(text: &str, context: &Context, environment: &Environment) -> Result<Foun
             (Key::Insist, "1".to_owned()),
             (Key::Pin, "1".to_owned()),
         ],
+        searched_in,
         context,
         view,
         chosen,
@@ -204,15 +208,14 @@ impl Switch {
         environment.unset(&Key::Limit.variable());
         let found = match find(text, context, &environment) {
             Ok(found) => found,
-            Err(error) => find_among_all_drivers(text, context, &mut environment)
-                .ok_or(error)
-                .inspect_err(|_| warn_of_missing_gpus(context))?,
+            Err(error) => find_among_all_drivers(text, context, &mut environment).ok_or(error)?,
         };
         let before = environment.clone();
         let mut switch = Self {
             keys: found.keys.clone(),
             environment,
             warnings: Vec::new(),
+            searched_in: found.searched_in,
         };
         let sources = found.context.sources();
         if let Some(rule) = overridden_by(sources, &found.view, &found.chosen) {

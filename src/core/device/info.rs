@@ -23,8 +23,6 @@ pub struct DeviceInfo {
     pub boot: bool,
     /// Whether its driver fails to list its extensions.
     pub unreadable: bool,
-    /// This is about one program, so it is not saved.
-    #[serde(skip)]
     pub only_basic_queries: bool,
 }
 

@@ -17,6 +17,10 @@ use limits::{MAX_GPUS, MAX_INSTANCES};
 /// is printed stays whole in the file, where the optimiser may split one that is only copied.
 pub const NO_RECORD: &str = "keeping no record for `vkpick ps`";
 
+/// The remark of an instance whose list Mesa's layer may have sorted again.
+pub const BELOW_MESA: &str =
+    "Mesa's device-select layer is nearer the program and may change the order";
+
 /// Beyond these, only the devices that are used are kept.
 pub const MAX_LISTED: usize = 64;
 
@@ -102,6 +106,10 @@ impl DeviceRecord {
 impl InstanceRecord {
     pub fn used(&self) -> impl Iterator<Item = &DeviceRecord> {
         self.gpus.iter().filter(|gpu| gpu.is_used())
+    }
+
+    pub fn is_below_mesa(&self) -> bool {
+        self.remarks.iter().any(|remark| remark == BELOW_MESA)
     }
 
     fn is_like(&self, other: &Self) -> bool {

@@ -48,7 +48,7 @@ fn check_loader(environment: &Environment, version: LoaderVersion) -> Result<(),
             return Err(NoSkip::because(format!("{variable} is set")));
         }
     }
-    if let Some(file) = loader_settings(environment) {
+    if let Some(file) = loader_settings(environment).next() {
         return Err(NoSkip::because(format!(
             "{} may choose the drivers",
             file.display()

@@ -167,7 +167,7 @@ fn names_library(manifest: &Path, library: &str) -> bool {
 
 /// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
 pub fn refresh(stale: Inventory, seen: Vec<DeviceInfo>) -> bool {
-    if stale.bitness != usize::BITS {
+    if stale.bitness != usize::BITS || seen.iter().any(|device| device.only_basic_queries) {
         return false;
     }
     let Some(fresh) = stale.with_devices(seen) else {

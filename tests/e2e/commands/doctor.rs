@@ -121,18 +121,12 @@ fn our_layer_absent_stale_or_disabled() {
     check(
         &[],
         |world| drop(world.vacate(INSTALLED_LAYER)),
-        &[
-            &["problem stale_install", "cannot be read"],
-            &["problem list_differs"],
-        ],
+        &[&["problem stale_install", "cannot be read"]],
     );
     check(
         &[],
         |world| _ = world.write(INSTALLED_LAYER, "junk"),
-        &[
-            &["problem stale_install", "damaged"],
-            &["problem list_differs"],
-        ],
+        &[&["problem stale_install", "damaged"]],
     );
     // As a distribution's own build, or a library that it stripped again.
     check(&[], |world| world.link(&*DEBUG_LAYER, INSTALLED_LAYER), &[]);
@@ -177,11 +171,23 @@ fn our_layer_below_mesas() {
         |world| _ = world.mesa(Mesa::Above),
         &[],
     );
-    check(
-        &["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"],
-        |_| {},
-        &[&["problem below_mesa", "VK_INSTANCE_LAYERS"]],
-    );
+    for world in healthy() {
+        // An older loader leaves a named layer in its place.
+        let moved: &[&[&str]] = &[&["problem below_mesa", "VK_INSTANCE_LAYERS"]];
+        let outcome = world.run(
+            &["VK_INSTANCE_LAYERS=VK_LAYER_VKPICK_select"],
+            VKPICK,
+            DOCTOR,
+        );
+        assert_findings(
+            outcome,
+            if world.stack == Stack::New {
+                moved
+            } else {
+                &[]
+            },
+        );
+    }
 }
 
 #[test]
@@ -272,14 +278,22 @@ fn a_gpu_in_mig_mode() {
     );
 }
 
+fn amds_layer(world: &World) -> Value {
+    world.other_layer(
+        "VK_LAYER_AMD_switchable_graphics_64",
+        "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1",
+    )
+}
+
 #[test]
 fn amds_switchable_graphics_layer() {
     const SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1";
     let put_in = |directory: &'static str| {
         move |world: &mut World| {
-            let manifest = include_str!("../../../layer.json")
-                .replace(LAYER, "VK_LAYER_AMD_switchable_graphics_64");
-            world.write(&format!("{directory}/amd.json"), manifest);
+            world.write(
+                &format!("{directory}/amd.json"),
+                amds_layer(world).to_string(),
+            );
         }
     };
     check(
@@ -296,9 +310,7 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
     let add_amds_file = |world: &mut World| {
         let driver = format!("{DRIVERS}/sim.json");
         let mut both: Value = serde_json::from_str(&world.read(&driver)).unwrap();
-        let layer: Value = serde_json::from_str(include_str!("../../../layer.json")).unwrap();
-        both["layer"] = layer["layer"].clone();
-        both["layer"]["name"] = json!("VK_LAYER_AMD_switchable_graphics_64");
+        both["layer"] = amds_layer(world)["layer"].take();
         world.write(&driver, both.to_string());
         world.write(&format!("{UPPER_LAYERS}/amd.json"), both.to_string());
     };

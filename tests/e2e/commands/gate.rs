@@ -20,6 +20,15 @@ fn what_fails_the_gate() {
         (NO_VARIABLE, "--only 01:00.0,09:00.0", "09:00.0"),
         (NO_VARIABLE, "--only 01:00.0,GPU-dead", "GPU-dead"),
         (NO_VARIABLE, "--only 0,7", "no such position"),
+        (NO_VARIABLE, "--prefer 09:00.0", "09:00.0"),
+        (NO_VARIABLE, "--use 09:00.0,nvidia", "09:00.0"),
+        ("VKPICK_DISABLE=1", "--only 01:00.0", "VKPICK_DISABLE"),
+        ("VKPICK_DISABLE=1", "--validate", "VKPICK_DISABLE"),
+        (
+            "VKPICK_LAYERS=VK_LAYER_none",
+            "--limit 1",
+            "VK_LAYER_none is not installed",
+        ),
         (
             NO_VARIABLE,
             "--layers VK_LAYER_none",
@@ -40,21 +49,12 @@ fn what_fails_the_gate() {
         "--only 0,02:00.0",
         "--deny 09:00.0",
         "--avoid 09:00.0",
-        "--prefer 09:00.0",
-        "--use 09:00.0,nvidia",
+        "--prefer amd",
+        "--use 01:00.0,02:00.0 --limit 1",
         "--validate",
     ] {
         assert_eq!(gate(NO_VARIABLE, flags).ok().messages(), [""; 0], "{flags}");
     }
-    gate("VKPICK_DISABLE=1", "--only 09:00.0")
-        .ok()
-        .said_once(&["VKPICK_DISABLE"]);
-    gate("VKPICK_DISABLE=1", "--validate")
-        .ok()
-        .said_once(&["VKPICK_DISABLE"]);
-    gate("VKPICK_LAYERS=VK_LAYER_none", "--limit 1")
-        .ok()
-        .said_once(&["running without it"]);
 }
 
 #[test]

@@ -151,7 +151,7 @@ fn list_and_the_layer_have_the_same_inputs() {
     let world = World::with(Stack::System, DESKTOP);
     world
         .run(&["VKPICK_DISABLE=1"], VKPICK, &["list", "--json"])
-        .printed(&["VKPICK_DISABLE is set"]);
+        .printed(&["disabled by VKPICK_DISABLE"]);
 }
 
 #[test]

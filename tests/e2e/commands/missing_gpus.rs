@@ -122,10 +122,13 @@ fn a_driver_that_is_too_old_is_named_by_doctor_and_mentioned_by_the_others() {
         world
             .vkpick(&["ps", &held.pid.to_string()])
             .printed(&[LINE]);
+        world
+            .vkpick(&["run", "--use", "amd", "--", "true"])
+            .said(&[LINE]);
         for flags in [["--only", "amd"], ["--use", "amd"]] {
             world
                 .vkpick(&[&["run", "--check"], &flags[..], &["--", "true"]].concat())
-                .said(&[LINE]);
+                .said(&expected[1..]);
         }
     }
 }
@@ -169,12 +172,7 @@ fn a_variable_that_is_not_the_cause_is_not_blamed() {
 #[test]
 fn a_layer_that_leaves_a_gpu_out() {
     let add_layer = |world: &mut World| {
-        world.write("filter.so", c_library("layer.c", &[]));
-        let manifest = include_str!("../../../layer.json")
-            .replace(LAYER, "VK_LAYER_VENDOR_filter")
-            .replace("VKPICK_DISABLE", "NO_FILTER");
-        let mut manifest: Value = serde_json::from_str(&manifest).unwrap();
-        manifest["layer"]["library_path"] = json!(world.path("filter.so"));
+        let manifest = world.other_layer("VK_LAYER_VENDOR_filter", "NO_FILTER");
         world.write(&format!("{LOWER_LAYERS}/filter.json"), manifest.to_string());
     };
     check(

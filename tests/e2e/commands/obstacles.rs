@@ -60,7 +60,7 @@ fn a_game_of_flatpaks_or_snaps_steam() {
     world
         .vkpick(&["install", "--flatpak", "com.valvesoftware.Steam"])
         .ok();
-    choose("hollow").printed(&["now uses Intel"]);
+    assert_obstacle(choose("hollow"), &["hint:", "cannot be tried", "sandbox"]);
 }
 
 #[test]

@@ -83,6 +83,8 @@ fn a_32_bit_program_is_told_only_of_a_layer_that_is_missing() {
         let program = Held::spawn(&mut world.command(world.path("game")));
         assert!(!program.row(&world)[1].contains("32-bit"));
         world.vacate("home/.local/share/vkpick/lib32/libvkpick.so");
+        program.has_no_record(&world, &["lib32/libvkpick.so cannot be read"]);
+        world.run(&[], VKPICK, &["install"]).ok();
         program.has_no_record(&world, &["no 32-bit layer is installed"]);
     }
 }

@@ -6,7 +6,8 @@ use crate::world::masks::{CARD, GIB, offers_job};
 
 #[track_caller]
 fn assert_not_started(outcome: Outcome) {
-    outcome.said_once(&["was not started", "llvmpipe", "deny = \"software\""]);
+    outcome.said(&["only software devices"]);
+    outcome.said(&["was not started", "llvmpipe", "deny = \"software\""]);
     assert_eq!((outcome.code, &*outcome.stdout), (Some(1), ""));
 }
 

@@ -22,7 +22,10 @@ fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
             .collect();
         assert_eq!(
             (others, exports.lines().count()),
-            (vec!["vkNegotiateLoaderLayerInterfaceVersion"], 4)
+            (
+                vec!["vkNegotiateLoaderLayerInterfaceVersion", "vkpick_report"],
+                5
+            )
         );
         let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));
         let needed: Vec<&str> = dynamic
@@ -325,21 +328,25 @@ fn a_users_install_is_on_beside_an_opt_in_one_of_the_systems() {
             .vkpick(&["install", "--system", "--opt-in"])
             .ok()
             .printed(&["`vkpick install` again"]);
-        world.vkpick(&["doctor"]).printed(&["found before yours"]);
-        world.vkpick(&["install"]).ok();
-        assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
-        assert!(
-            !world
+        // An older loader takes the last manifest of a name, and so the user's.
+        let is_hidden = || {
+            world
                 .vkpick(&["doctor"])
                 .stdout
-                .contains("found before yours")
-        );
+                .contains("opt-in install probably hides")
+        };
+        assert_eq!(is_hidden(), world.sees(&[]) != DESKTOP_FILTERED);
+        assert_eq!(is_hidden(), world.stack == Stack::New);
+        world.vkpick(&["install"]).ok();
+        assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
+        assert!(!is_hidden());
         world.vkpick(&["uninstall"]).ok();
         assert_eq!(world.files("home"), [""; 0]);
         world.vkpick(&["install", "--system"]).ok();
-        world
-            .vkpick(&["install", "--opt-in"])
-            .ok()
-            .said_once(&["not opt-in"]);
+        let warned = world.vkpick(&["install", "--opt-in"]).ok().stderr;
+        assert_eq!(
+            warned.contains("on without the variable too"),
+            world.sees(&[]) == DESKTOP_FILTERED
+        );
     }
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use vkpick::LAYER_NAME;
 use vkpick::core::decide::same_gpu;
 use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, Screen};
@@ -17,7 +16,6 @@ use vkpick::system::platform::{self, tooling};
 use super::unloading::late_field;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::status::layer_status;
 use crate::process::Process;
 use crate::program::locate;
 use crate::program_match::{ProgramMatch, is_glob};
@@ -30,13 +28,6 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
             advice.push(format!("{exe} is a script; the choice holds only if the program that it starts has that name too"));
         }
     }
-    let names = [programs.texts(Fact::Exe), programs.texts(Fact::Name)].concat();
-    if names
-        .iter()
-        .any(|name| file_name(name).to_lowercase().contains("blender"))
-    {
-        advice.push(format!("Blender turns implicit layers off, so start it with VK_LOADER_LAYERS_ENABLE={LAYER_NAME}"));
-    }
     if !view.policy.passthrough {
         advice.extend(passed_through(programs));
         advice.extend(zink(programs, sources, view));
@@ -47,20 +38,11 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
         .collect()
 }
 
-pub fn on_running(process: &Process) -> Vec<Diagnostic> {
-    let restart = format!(
+pub fn on_running(process: &Process) -> Diagnostic {
+    Kind::Exception.note(format!(
         "{} keeps its GPU while it runs, so it must start again",
         process.short_name()
-    );
-    let mut advice = vec![Kind::Exception.note(restart)];
-    // Any cause that can be told from outside has been given already.
-    if let Err(cause) = &process.record
-        && process.running.layer.is_none()
-        && layer_status(&process.context).is_ok()
-    {
-        advice.push(Kind::Exception.note(format!("the choice may not reach it ({cause})")));
-    }
-    advice
+    ))
 }
 
 /// A launcher's label, such as "Cube Game", is often taken for the program's name.

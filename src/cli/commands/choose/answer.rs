@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
+use crate::probe::{Enumeration, ProbeError};
 use crate::process::Process;
 use crate::program_match::{ProgramMatch, as_a_word};
 use crate::report::remarks;
@@ -34,8 +35,13 @@ pub struct Answer<'a> {
 
 impl Answer<'_> {
     /// `path` is the file that holds the choice.
-    pub fn write(&self, page: &mut Page, path: &Path) {
-        let view = match self.context.prober.all_devices() {
+    pub fn write(
+        &self,
+        page: &mut Page,
+        path: &Path,
+        all_devices: Result<Enumeration, ProbeError>,
+    ) {
+        let view = match all_devices {
             Ok(enumeration) => View::as_if_on(self.context, &enumeration),
             Err(failure) => {
                 output::warn(
@@ -44,10 +50,12 @@ impl Answer<'_> {
                 return page.line("The choice is saved.");
             }
         };
-        let obstacle = effect::obstacle(self.context, self.process, path);
-        let obstacle = obstacle.or_else(|| remarks::obstacle(self.context, &view));
+        let obstacle = match self.process {
+            Some(process) => effect::obstacle_in(process, &view, path),
+            None => effect::obstacle(self.context, &view, path),
+        };
         if let Some(obstacle) = &obstacle {
-            page.remark(&obstacle.clone().problem_if(true));
+            page.remark(obstacle);
             // It must come before the warnings on stderr too.
             page.flush();
         }
@@ -87,7 +95,7 @@ impl Answer<'_> {
         );
         hints.extend(advice::all(self.programs, self.context.sources(), &view));
         hints.extend(match self.process {
-            Some(process) => advice::on_running(process),
+            Some(process) => vec![advice::on_running(process)],
             None => advice::on_unknown_names(self.programs),
         });
         for hint in &hints {

@@ -9,32 +9,45 @@ use vkpick::core::env_vars::{VKPICK_CONFIG, XDG_CONFIG_HOME};
 use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::{Matches, Section};
 use vkpick::core::policy::{Fact, Facts};
+use vkpick::core::record::InstanceRecord;
 use vkpick::system::settings;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::status::layer_status;
+use crate::loader::{guess, status};
+use crate::manifests;
 use crate::output::{self, Page};
 use crate::process::Process;
 use crate::program_match::ProgramMatch;
-use crate::report::remarks::name_and_address;
+use crate::report::remarks::{self, name_and_address};
 use crate::report::view::View;
 
 /// Only the manifests of 0.1.0 lack a version.
 pub fn outdated_layer(context: &Context) -> Option<Diagnostic> {
-    let mut ours = context.layers().ours();
-    ours.find(|manifest| manifest.vkpick_version.is_none())?;
+    let installs = manifests::ours(&context.environment);
+    installs
+        .iter()
+        .find(|manifest| manifest.vkpick_version.is_none())?;
     let cause = "the installed layer is that of 0.1.0, which reads no drop-in";
     let problem = Kind::StaleInstall.problem(cause);
     Some(problem.cure("run `vkpick install`"))
 }
 
-/// What keeps a choice in the file at `path` from reaching the program at all.
-pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Option<Diagnostic> {
-    const CONSEQUENCE: &str = "the choice has no effect yet";
-    if let Some(process) = process
-        && process.running.is_anothers
-    {
+const NO_EFFECT: &str = "the choice has no effect yet";
+
+/// What keeps a choice in the file at `path` from reaching these programs, or a trial from showing that it does.
+pub fn obstacle(context: &Context, view: &View, path: &Path) -> Option<Diagnostic> {
+    match status::obstacle(context).or_else(|| unread(context, path)) {
+        Some(unknown) if matches!(unknown.kind, Kind::Untried | Kind::NoDevice) => Some(unknown),
+        Some(cause) => Some(cause.so(NO_EFFECT).problem_if(true)),
+        None => remarks::obstacle(context, view),
+    }
+}
+
+/// The same for a running program, which is a trial of its own.
+pub fn obstacle_in(process: &Process, view: &View, path: &Path) -> Option<Diagnostic> {
+    let context = &process.context;
+    if process.running.is_anothers {
         let cause = format!(
             "process {} is another user's, whose programs do not read {}",
             process.running.pid,
@@ -46,11 +59,25 @@ pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Op
                 .cure("run this command as that user"),
         );
     }
-    if let Err(not_loaded) = layer_status(context) {
-        return Some(not_loaded.diagnostic().so(CONSEQUENCE));
+    if let Err(cause) = &process.record
+        && (process.running.layer.is_none() || context.is_disabled())
+    {
+        return Some(Kind::NotInstalled.problem(format!("the choice may not reach it ({cause})")));
     }
+    // Its next start needs the install too.
+    if let Some(cause) = guess::unfit_install(context).or_else(|| unread(context, path)) {
+        return Some(cause.so(NO_EFFECT).problem_if(true));
+    }
+    let is_below_mesa = process
+        .main_instance()
+        .is_some_and(InstanceRecord::is_below_mesa);
+    (is_below_mesa && view.decision.visible.len() > 1).then(|| guess::below_mesa(context))
+}
+
+/// Why the program's layer does not read the file at `path`.
+fn unread(context: &Context, path: &Path) -> Option<Diagnostic> {
     if settings::choices_file(&context.environment).as_deref() == Some(path) {
-        return outdated_layer(context).map(|cause| cause.so(CONSEQUENCE));
+        return outdated_layer(context);
     }
     let theirs = settings::user_policy(&context.environment);
     let theirs = theirs.map_or("no user's policy".to_owned(), |file| {
@@ -60,7 +87,7 @@ pub fn obstacle(context: &Context, process: Option<&Process>, path: &Path) -> Op
         "the program reads {theirs}, and not {}",
         path.display()
     ));
-    Some(found.so(CONSEQUENCE).cure(format!(
+    Some(found.cure(format!(
         "run this command with the program's own {VKPICK_CONFIG}, HOME and {XDG_CONFIG_HOME}"
     )))
 }
@@ -146,7 +173,12 @@ pub fn exceptions(
         );
     }
     let notes = sentences.iter().map(|cause| Kind::Exception.note(cause));
-    notes.collect()
+    let mut notes: Vec<Diagnostic> = notes.collect();
+    // The bitness of a program that is named by its file is known.
+    if programs.texts(Fact::Exe).is_empty() {
+        notes.extend(guess::uncovered_bitness(context));
+    }
+    notes
 }
 
 /// The device that the policy would put first if that section applied too.

@@ -1,5 +1,6 @@
 //! Lists the saved choices, with the GPU that each gives now.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -16,7 +17,7 @@ use crate::args::UseArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::gpu_selectors::GpuSelectors;
-use crate::loader::status::layer_status;
+use crate::loader::status;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
 use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
@@ -37,24 +38,35 @@ fn typed(item: &Value) -> String {
     item.text().map_or(item.to_string(), str::to_owned)
 }
 
+/// What decides how a trial ends: the list that the policy gives, and the variables that the loader reads.
+type Circumstances = (Vec<usize>, Vec<(String, String)>);
+
 /// The device that the choice's programs get first, and why that is not the one that it names.
 /// The error says why that cannot be told, or why the choice does not reach them.
 fn effect_of(
     choice: &Choice,
     context: &Context,
     index: &SectionIndex,
+    tried: &mut HashMap<Circumstances, Context>,
 ) -> Result<(Option<String>, Option<String>), String> {
     let enumeration = context
-        .prober
         .all_devices()
         .map_err(|failure| failure.to_string())?;
-    let context = index.narrow(context.for_programs(&choice.programs));
-    let placement = layer_status(&context).map_err(|cause| cause.diagnostic().to_string())?;
+    let mut context = index.narrow(context.for_programs(&choice.programs));
     let view = View::as_if_on(&context, &enumeration);
-    if let Some(below_mesa) = placement.diagnostic()
-        && view.decision.visible.len() > 1
+    // There may be thousands of choices, and each trial starts the drivers.
+    if !context.turns_layers_off() {
+        let key = (
+            view.decision.visible.clone(),
+            context.environment.starting_with("VK"),
+        );
+        context.share_trial(tried.entry(key).or_insert(context.clone()));
+    }
+    let visible = Vec::from_iter(view.visible());
+    if let Some(obstacle) =
+        status::obstacle(&context).or_else(|| status::other_list(&context, &visible))
     {
-        return Err(below_mesa.to_string());
+        return Err(obstacle.to_string());
     }
     let chosen = GpuSelectors::saved(&choice.prefer, &view.devices).select(&view.devices);
     let gpu = view.visible().next().map(|device| device.name().to_owned());
@@ -108,12 +120,13 @@ impl ListedChoice {
 /// From every policy file in force, since older releases' choices may be in any.
 pub fn find_all(context: &Context) -> Vec<ListedChoice> {
     let (mut listed, index) = (Vec::new(), SectionIndex::new(context));
+    let mut tried = HashMap::new();
     let users = settings::user_policy(&context.environment);
     for (authority, path) in settings::policy_files(&context.environment) {
         // The caller warns of a file that cannot be read.
         let file = PolicyFile::read(authority, &path).unwrap_or_default();
         for Block { choice, origin, .. } in file.choices() {
-            let effect = effect_of(choice, context, &index);
+            let effect = effect_of(choice, context, &index, &mut tried);
             let (gpu, remark) = effect.unwrap_or_else(|obstacle| (None, Some(obstacle)));
             listed.push(ListedChoice {
                 choice: choice.clone(),
@@ -157,7 +170,7 @@ pub fn list(context: &Context, args: &UseArgs) -> Result<ExitCode> {
     } else {
         write_table(&mut page, &listed, args.verbose);
     }
-    if let Ok(enumeration) = context.prober.all_devices()
+    if let Ok(enumeration) = context.all_devices()
         && let Some(remark) = remarks::missing_gpus(&enumeration.devices)
     {
         page.remark(&remark);

@@ -61,7 +61,7 @@ pub fn choose(args: &UseArgs) -> Result<ExitCode> {
 /// Positions are counted in the real surroundings, as `vkpick list` has shown them.
 fn read_selectors(context: &Context, text: &str, programs: &ProgramMatch) -> Result<GpuSelectors> {
     let program = context.with_facts(programs.describe(Subject::Program, context.facts.clone()));
-    let enumeration = context.prober.all_devices();
+    let enumeration = context.all_devices();
     let view = enumeration.map(|enumeration| View::as_if_on(&program, &enumeration));
     GpuSelectors::read(text, view.as_ref())
 }
@@ -81,7 +81,7 @@ fn save(
     let selectors = read_selectors(context, text, programs)?;
     let late_field = unloading::late_field(programs);
     let skipped_before = late_field.map(|_| unloading::skipped_drivers(context));
-    let enumeration = context.prober.all_devices();
+    let enumeration = context.all_devices();
     let devices = enumeration.map_or(Vec::new(), |all| all.devices);
 
     let mut store = Store::open(context)?;
@@ -96,14 +96,20 @@ fn save(
     store.save(choice.clone())?;
     store.commit()?;
 
+    let before = context;
     let context = &context.reading_anew();
     context.prober.prepare_for_layer(context.sources());
+    let (theirs, all_devices) = match process {
+        Some(process) => (process.full_context().reading_anew(), before.all_devices()),
+        None => {
+            let theirs = context.for_programs(programs);
+            let all_devices = theirs.all_devices();
+            (theirs, all_devices)
+        }
+    };
     let answer = Answer {
         args,
-        context: &match process {
-            Some(process) => process.full_context().reading_anew(),
-            None => context.for_programs(programs),
-        },
+        context: &theirs,
         process,
         programs,
         choice: &choice,
@@ -111,7 +117,7 @@ fn save(
         replaced: &replaced,
     };
     let mut page = Page::default();
-    answer.write(&mut page, &path);
+    answer.write(&mut page, &path, all_devices);
     if let (Some(field), Some(skipped)) = (late_field, skipped_before)
         && let Some(warning) = unloading::loaded_again(context, &skipped, field)
     {
@@ -169,7 +175,7 @@ fn reset(context: &Context, programs: &ProgramMatch, args: &UseArgs) -> Result<E
         ));
     }
     let target = context.for_programs(programs);
-    if let Ok(enumeration) = context.prober.all_devices() {
+    if let Ok(enumeration) = target.all_devices() {
         let view = View::as_if_on(&target, &enumeration);
         for error in &view.errors {
             output::warn(error);

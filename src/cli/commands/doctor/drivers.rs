@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use vkpick::core::device::{Device, DeviceInfo};
+use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::tooling;
 
 use super::missing_gpus::{self, MissingGpus, driver_problem, forbidden_node};
-use super::{names, packages};
+use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::manifests::Manifest;
+use crate::loader::status::names;
+use crate::manifests::{self, Manifest};
 use crate::probe::{Enumeration, ProbeError};
 
 const USE_ORDINARY_TERMINAL: &str = "to have each driver checked, use an ordinary terminal";
@@ -73,17 +75,17 @@ fn only_software(devices: &[DeviceInfo]) -> Option<Diagnostic> {
 /// Also gives the variables that the findings name as the cause of a missing GPU.
 pub(super) fn findings(
     context: &Context,
-    manifests: &[Manifest],
     enumeration: &Result<Enumeration, ProbeError>,
 ) -> (Vec<Diagnostic>, Vec<&'static str>) {
     if let Err(failure @ ProbeError::NoLoader(_)) = enumeration {
         let cure = packages::cure_for(tooling::LOADER);
         return (vec![Kind::NoLoader.problem(failure).cure(cure)], Vec::new());
     }
-    let (mut findings, has_broken_one) = each_driver(context, manifests);
+    let (mut findings, has_broken_one) =
+        each_driver(context, &manifests::find(&DRIVERS, &context.environment));
     let mut missing = MissingGpus::default();
     match enumeration {
-        Ok(enumeration) => missing = missing_gpus::explain(context, &enumeration.devices),
+        Ok(enumeration) => missing = missing_gpus::explain(context, enumeration),
         Err(_) if has_broken_one => {}
         Err(failure) if tooling::loader_ignores_user() => {
             findings.push(Kind::Elevated.problem(failure).cure(USE_ORDINARY_TERMINAL));

@@ -7,10 +7,13 @@ use vkpick::core::env_vars::{
     OPTIMUS_MODE, SELECT_DRIVERS, XDG_DATA_DIRS,
 };
 use vkpick::core::text::joined;
+use vkpick::system::manifests::IMPLICIT_LAYERS;
 use vkpick::system::platform::Environment;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::manifests;
+use crate::probe::Enumeration;
 
 pub const DRIVER_PICKERS: [&str; 4] = [
     DRIVER_FILES[0],
@@ -49,11 +52,12 @@ pub fn without(context: &Context, names: &[&str]) -> Environment {
 
 fn devices_in(context: &Context, environment: Environment) -> Vec<DeviceInfo> {
     let prober = context.prober.in_environment(environment);
-    prober.all_devices_quietly().unwrap_or_default().devices
+    prober.all_devices(None).unwrap_or_default().devices
 }
 
-/// `is_deliberate` says that leaving a GPU out may be what the user wants.
-pub fn trials(context: &Context, is_deliberate: bool) -> Vec<Trial> {
+/// `found` is what there is with no change.
+pub fn trials(context: &Context, found: &Enumeration) -> Vec<Trial> {
+    let (loaded, is_deliberate) = (found.log.layers(), !found.devices.is_empty());
     let mut trials: Vec<Trial> = Vec::new();
     for group in VARIABLE_GROUPS {
         let mut variables = group.to_vec();
@@ -83,10 +87,10 @@ pub fn trials(context: &Context, is_deliberate: bool) -> Vec<Trial> {
             variables,
         });
     }
-    for layer in &context.layers().manifests {
+    for layer in manifests::find(&IMPLICIT_LAYERS, &context.environment) {
         if let Some(switch) = layer.off_switch()
             && layer.name() != LAYER_NAME
-            && context.layers().place_of(layer.name()).is_some()
+            && loaded.contains(&layer.name())
         {
             let mut environment = context.environment.clone();
             environment.set(switch, "1");

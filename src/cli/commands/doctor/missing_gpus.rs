@@ -12,16 +12,16 @@ use vkpick::core::env_vars::{
     CONTAINER_CAPABILITIES, CONTAINER_DEVICES, CUDA_VARIABLE, DISABLE_DRIVERS,
 };
 use vkpick::core::text::file_name;
-use vkpick::system::manifests::DRIVERS;
-use vkpick::system::platform::{PciGpu, tooling};
+use vkpick::system::manifests::{DRIVERS, loader_settings};
+use vkpick::system::platform::{self, PciGpu, tooling};
 
 use super::left_out::{DRIVER_PICKERS, trials, without};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::manifests::{self, Manifest};
-use crate::probe::ProbeError;
 use crate::probe::bus::{describe, gpus_without_device, has_device};
+use crate::probe::{Enumeration, ProbeError};
 
 /// The usual driver for a kind of GPU.
 struct UsualDriver {
@@ -201,6 +201,12 @@ fn out_of_reach(gpu: &PciGpu, library: &str, devices: &[DeviceInfo]) -> Option<D
     forbidden
 }
 
+fn picks_devices(settings: &Path) -> bool {
+    let bytes = platform::read_small_file(settings, 16).unwrap_or_default();
+    let text: String = String::from_utf8_lossy(&bytes).split_whitespace().collect();
+    text.contains("device_configurations") || text.contains("use_exclusively\":true")
+}
+
 /// `context` has no variable that picks drivers.
 fn first_broken_link(
     context: &Context,
@@ -222,12 +228,10 @@ fn first_broken_link(
     let Some(first) = drivers.first() else {
         return no_manifest(context, gpu, usual.library);
     };
-    if let Some(file) = &context.layers().settings
-        && file.picks_devices(context.executables())
-    {
+    if let Some(file) = loader_settings(&context.environment).find(|file| picks_devices(file)) {
         let cause = format!(
-            "the loader settings file {} says which drivers or devices to use",
-            file.path.display()
+            "the loader settings file {} says which drivers or devices to use, which probably leaves it out",
+            file.display()
         );
         return Kind::LoaderSettings
             .problem(cause)
@@ -322,7 +326,8 @@ impl MissingGpus {
     }
 }
 
-pub fn explain(context: &Context, devices: &[DeviceInfo]) -> MissingGpus {
+pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
+    let devices = &found.devices;
     let mut missing = MissingGpus::default();
     let gpus = gpus_without_device(devices);
     let has_nvidia = devices
@@ -337,7 +342,7 @@ pub fn explain(context: &Context, devices: &[DeviceInfo]) -> MissingGpus {
     if gpus.is_empty() {
         return missing;
     }
-    let trials = trials(context, !devices.is_empty());
+    let trials = trials(context, found);
     let mut unpicked = context.clone();
     if DRIVER_PICKERS
         .iter()

@@ -11,19 +11,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
-use vkpick::core::device::ids::Pci;
-use vkpick::core::device::names::DeviceType;
-use vkpick::core::device::{Device, DeviceInfo, Identity};
-use vkpick::core::policy::{Fact, Key};
-use vkpick::core::text::joined;
-use vkpick::system::manifests::DRIVERS;
-use vkpick::system::platform;
+use vkpick::core::policy::Key;
 use vkpick::system::skip::store::{self, InventoryStatus};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::status::layer_status;
-use crate::manifests;
+use crate::loader::status;
 use crate::output::{self, Page};
 use crate::probe::Enumeration;
 use crate::report::view::View;
@@ -52,47 +45,6 @@ fn policy_findings(view: &View) -> Vec<Diagnostic> {
         );
     }
     findings
-}
-
-/// What tells a device from others. Its version and type do not, since a cap may change them.
-fn identity_key(device: &DeviceInfo) -> (Identity, Option<Pci>) {
-    let identity = Identity {
-        api_version: 0,
-        device_type: DeviceType::Other,
-        ..device.identity.clone()
-    };
-    (identity, device.pci())
-}
-
-/// Enumerates as a real program does, and compares that with the decision.
-fn final_test(context: &Context, view: &View, page: &mut Page) -> Option<Diagnostic> {
-    const FIX: &str = "fix the other findings; if there is none, VK_LOADER_DEBUG=layer shows which other layer is at work";
-    let real = match context.prober.as_a_program() {
-        Ok(real) => real,
-        Err(failure) => {
-            return Some(
-                Kind::ListDiffers
-                    .problem(format!("with the layers on, {failure}"))
-                    .cure(FIX),
-            );
-        }
-    };
-    page.line(&format!(
-        "A program started from here gets: {}",
-        names(&real)
-    ));
-    let lists_agree = real
-        .iter()
-        .map(identity_key)
-        .eq(view.visible().map(identity_key));
-    if lists_agree || layer_status(context).is_err() {
-        return None;
-    }
-    let problem = format!(
-        "a program's list differs from that of `vkpick list`, which is: {}",
-        names(view.visible())
-    );
-    Some(Kind::ListDiffers.problem(problem).cure(FIX))
 }
 
 /// Why the stored inventory is of no use to the layer.
@@ -142,26 +94,23 @@ fn skipping(
     found
 }
 
-fn names<'a>(devices: impl IntoIterator<Item = &'a DeviceInfo>) -> String {
-    let names = joined(devices.into_iter().map(DeviceInfo::name), "; ");
-    if names.is_empty() {
-        "no device".to_owned()
-    } else {
-        names
-    }
+/// What `doctor` would say of the loader, the drivers and the GPUs.
+pub fn about_gpus(context: &Context) -> Vec<Diagnostic> {
+    let enumeration = context.prober.all_devices(context.trial().ok());
+    drivers::findings(context, &enumeration).0
 }
 
 fn examine(page: &mut Page) -> Vec<Diagnostic> {
-    let plain = Context::new(None);
-    // The real enumeration runs in this same executable.
-    let context = &plain.with_facts(plain.facts.clone().with(Fact::Exe, platform::executables()));
-    let drivers = manifests::find(&DRIVERS, &context.environment);
-    let enumeration = context.prober.all_devices_quietly();
-    let (mut findings, explained) = drivers::findings(context, &drivers, &enumeration);
+    let context = &Context::new(None);
+    let enumeration = context.prober.all_devices(context.trial().ok());
+    let (mut findings, explained) = drivers::findings(context, &enumeration);
     let faulty_layers = context.prober.take_faulty_layers();
-    let can_enumerate = enumeration.is_ok() && faulty_layers.is_empty();
+    let can_try = faulty_layers.is_empty()
+        && enumeration
+            .as_ref()
+            .is_ok_and(|all| !all.devices.is_empty());
     findings.extend(faulty_layers);
-    findings.extend(layer::findings(context, &drivers));
+    findings.extend(layer::findings(context, can_try));
     findings.extend(skipping(context, enumeration.as_ref().ok(), page));
 
     let enumeration = enumeration.unwrap_or_default();
@@ -181,10 +130,21 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     {
         findings.extend(overrides::settings_file(context));
     }
-    if can_enumerate {
-        findings.extend(final_test(context, &view, page));
+    if let Ok(trial) = context.trial() {
+        let names = status::names(&trial.devices);
+        page.line(&format!("A program started from here gets: {names}"));
     }
-    findings
+    if can_try && status::obstacle(context).is_none() {
+        findings.extend(status::other_list(context, &Vec::from_iter(view.visible())));
+    }
+    // An install's manifests may share one library, and the trial's cause may be among the others.
+    let mut distinct = Vec::new();
+    for finding in findings {
+        if !distinct.contains(&finding) {
+            distinct.push(finding);
+        }
+    }
+    distinct
 }
 
 /// Scripts depend on these fields, so none may go or change its meaning.

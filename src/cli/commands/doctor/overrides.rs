@@ -103,7 +103,7 @@ pub(super) fn findings(context: &Context, explained: &[&str]) -> Vec<Diagnostic>
 }
 
 pub(super) fn settings_file(context: &Context) -> Option<Diagnostic> {
-    let file = loader_settings(&context.environment)?;
+    let file = loader_settings(&context.environment).next()?;
     let cause = format!(
         "the loader settings file {} can reorder or drop layers and devices",
         file.display()

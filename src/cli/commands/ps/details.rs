@@ -11,12 +11,9 @@ use crate::process::Process;
 use crate::program_match::as_a_word;
 use crate::report::devices::{self, DeviceDescription, DeviceRow};
 
-fn row(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
+fn row(instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
     let (style, verdict) = match &gpu.reason {
-        _ if gpu.is_used() => (
-            output::GOOD,
-            format!("used: {}", why::used(process, instance, gpu)),
-        ),
+        _ if gpu.is_used() => (output::GOOD, format!("used: {}", why::used(instance, gpu))),
         Some(reason) => (output::MINOR, format!("hidden: {reason}")),
         None => (output::PLAIN, format!("placed by {}", gpu.rule.text)),
     };
@@ -32,7 +29,7 @@ fn row(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> Devi
     }
 }
 
-fn write_instance(page: &mut Page, process: &Process, instance: &InstanceRecord) {
+fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     let name = |text: &Option<String>| text.as_deref().map_or("none".to_owned(), quoted);
     page.line("");
     page.line(&format!(
@@ -42,11 +39,7 @@ fn write_instance(page: &mut Page, process: &Process, instance: &InstanceRecord)
         instance.is_windowed
     ));
     if !instance.gpus.is_empty() {
-        let rows: Vec<DeviceRow> = instance
-            .gpus
-            .iter()
-            .map(|gpu| row(process, instance, gpu))
-            .collect();
+        let rows: Vec<DeviceRow> = instance.gpus.iter().map(|gpu| row(instance, gpu)).collect();
         devices::write_table(page, rows);
     }
     for precedence in &instance.precedences {
@@ -87,7 +80,7 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         page.line(&format!("To move it, give it a section with passthrough = false, and then run `vkpick use GPU --pid {pid}`"));
         return;
     }
-    if why::has_fallen_back(instance) && !process.is_below_mesa {
+    if why::has_fallen_back(instance) && !instance.is_below_mesa() {
         page.line("It may have rejected the GPU, as for a missing extension, so no choice would help. Its own log may say why.");
         return;
     }
@@ -135,7 +128,7 @@ pub fn write(page: &mut Page, process: &Process) {
         ));
     }
     for instance in process.instances() {
-        write_instance(page, process, instance);
+        write_instance(page, instance);
     }
     if let Some(instance) = process.main_instance() {
         write_ways_to_move(page, process, instance);

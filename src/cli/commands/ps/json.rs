@@ -32,11 +32,7 @@ fn devices(process: &Process) -> Vec<Value> {
 fn remarks(process: &Process) -> Vec<String> {
     let mut remarks = Vec::new();
     for (instance, gpu) in process.used() {
-        remarks.push(format!(
-            "{}: {}",
-            gpu.name,
-            why::used(process, instance, gpu)
-        ));
+        remarks.push(format!("{}: {}", gpu.name, why::used(instance, gpu)));
     }
     if remarks.is_empty() {
         remarks.push(why::none_used(process));

@@ -50,7 +50,7 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Row> {
         rows.push(row(
             Some(instance),
             with_address(&gpu.name, gpu.pci),
-            why::briefly_used(process, instance, gpu),
+            why::briefly_used(instance, gpu),
         ));
     }
     if rows.is_empty() {

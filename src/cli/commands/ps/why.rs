@@ -36,12 +36,12 @@ fn text_with_tilde(rule: &RuleRecord) -> String {
 }
 
 /// A forged record may repeat long rules in many rows.
-pub fn used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
-    shortened(&in_full(process, instance, gpu, &gpu.rule.text), MAX_REASON)
+pub fn used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
+    shortened(&in_full(instance, gpu, &gpu.rule.text), MAX_REASON)
 }
 
 /// The same for the table, which names only the rules that someone wrote by hand.
-pub fn briefly_used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
+pub fn briefly_used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
     let is_by_rule = gpu.place == Some(0) && instance.passthrough.is_none();
     if is_by_rule && gpu.rule.origin == Origin::default().to_string() {
         return "the default".to_owned();
@@ -49,7 +49,7 @@ pub fn briefly_used(process: &Process, instance: &InstanceRecord, gpu: &DeviceRe
     if is_by_rule && is_a_choice(&gpu.rule) {
         return YOUR_CHOICE.to_owned();
     }
-    in_full(process, instance, gpu, &text_with_tilde(&gpu.rule))
+    in_full(instance, gpu, &text_with_tilde(&gpu.rule))
 }
 
 /// Whether the program took a software renderer, although a GPU came first.
@@ -63,7 +63,7 @@ pub fn has_fallen_back(instance: &InstanceRecord) -> bool {
 }
 
 /// `text` is that of the device's rule.
-fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord, text: &str) -> String {
+fn in_full(instance: &InstanceRecord, gpu: &DeviceRecord, text: &str) -> String {
     if instance.passthrough.is_some() {
         return format!("its own choice, under {text}");
     }
@@ -76,7 +76,7 @@ fn in_full(process: &Process, instance: &InstanceRecord, gpu: &DeviceRecord, tex
                 first.name
             );
         }
-        if process.is_below_mesa {
+        if instance.is_below_mesa() {
             return format!(
                 "vkpick put {} first, but Mesa's device-select layer came after it and probably changed the order",
                 first.name

@@ -14,10 +14,9 @@ use vkpick::system::settings;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::install::cache;
-use crate::install::location::{Location, system_has_install, user_has_install};
+use crate::install::location::Location;
 use crate::install::payload::{self, META_LAYER, VERSION};
-use crate::loader::status::{Placement, layer_status};
-use crate::loader::{Layers, VENDOR_LAYERS};
+use crate::loader::{MESA_LAYER, VENDOR_LAYERS};
 use crate::manifests::{self, Manifest};
 use crate::output;
 
@@ -88,11 +87,8 @@ fn refuse_old_loader(context: &Context) -> Result<()> {
 }
 
 /// The loader reads an installed manifest too, so our own copy cannot make up for an old one.
-fn warn_of_old_manifest(context: &Context) {
-    if let Some(old) = context
-        .layers()
-        .ours()
-        .find(|layer| layer.hooks_version_query())
+fn warn_of_old_manifest(context: &Context, installs: &[Manifest]) {
+    if let Some(old) = installs.iter().find(|layer| layer.hooks_version_query())
         && let Some(loader) = context.prober.loader_version()
         && loader < LoaderVersion::SURVIVES_A_VERSION_HOOK
     {
@@ -140,39 +136,52 @@ fn hide_our_explicit_manifest(
     Ok(())
 }
 
-/// The root of an install that does all that a copy would: it is this build, it is on, and no layer that
-/// chooses devices comes before it.
-fn root_of_current_install(context: &Context) -> Option<PathBuf> {
-    let (layers, libraries) = (context.layers(), payload::libraries().ok()?);
+/// The root of an install that does all that a copy would: it is this build, and no layer that chooses devices
+/// is found before it. In any doubt there is none, since a copy costs only a warning.
+fn root_of_current_install(
+    context: &Context,
+    environment: &Environment,
+    installs: &[Manifest],
+) -> Option<PathBuf> {
+    let libraries = payload::libraries().ok()?;
     let is_current = |layer: &Manifest| {
         let library = layer.library().unwrap_or_default();
         layer.vkpick_version.as_deref() == Some(VERSION)
             && payload::is_current(&libraries, &library)
     };
-    let mut vendors = VENDOR_LAYERS
-        .iter()
-        .filter_map(|it| layers.place_of(it.name_prefix));
-    if layer_status(context) != Ok(Placement::AboveMesa)
-        || !vendors.all(|place| layers.has_ours_before(place))
-        || !layers.ours().all(is_current)
-    {
-        return None;
-    }
-    Some(layers.ours().next()?.path.ancestors().nth(3)?.to_owned())
+    let chooses = |layer: &Manifest| {
+        let is_a_vendors = VENDOR_LAYERS
+            .iter()
+            .any(|it| layer.name().starts_with(it.name_prefix));
+        (is_a_vendors || [LAYER_NAME, MESA_LAYER].contains(&layer.name()))
+            && layer.is_switched_on(environment)
+    };
+    let first = manifests::find(&IMPLICIT_LAYERS, environment)
+        .into_iter()
+        .find(chooses)?;
+    let root = first.path.ancestors().nth(3)?;
+    let is_searched_last = || {
+        Location::live(false).is_ok_and(|user| user.root == root)
+            && context.prober.loader_version() < Some(LoaderVersion::SEARCHES_HOME_BEFORE_USR)
+    };
+    let will_do =
+        first.name() == LAYER_NAME && installs.iter().all(is_current) && !is_searched_last();
+    will_do.then(|| root.to_owned())
 }
 
 /// A copy comes as an implicit layer, from a directory that is searched before Mesa's: a named one would
 /// come after it. Beside an install, a copy makes newer loaders warn the program.
 pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<()> {
-    let has_install = user_has_install() || system_has_install();
+    let installs = manifests::ours(environment);
+    let has_install = !installs.is_empty();
     if has_install {
-        warn_of_old_manifest(context);
+        warn_of_old_manifest(context, &installs);
         // An opt-in install may have a 32-bit layer that this binary lacks.
         environment.set(VKPICK_ENABLE, "1");
     } else {
         refuse_old_loader(context)?;
     }
-    if let Some(root) = root_of_current_install(&context.in_environment(environment.clone())) {
+    if let Some(root) = root_of_current_install(context, environment, &installs) {
         // A child with another home would not find it. The loader searches a directory only once.
         if Location::live(false).is_ok_and(|user| user.root == root) {
             tooling::add_late_layer(environment, &root);
@@ -192,8 +201,7 @@ pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<
 /// Puts the validation layer above ours, where it sees the program's own calls and the devices as the
 /// program does. It comes after `enable_layer`, so as to be found before that.
 pub fn raise_validation(context: &Context, environment: &mut Environment) -> Result<()> {
-    let mut kinds = [&IMPLICIT_LAYERS, &EXPLICIT_LAYERS].into_iter();
-    let Some(layer) = kinds.find_map(|kind| installed(environment, kind, VALIDATION)) else {
+    let Some(layer) = installed_as_either(environment, VALIDATION) else {
         return Ok(());
     };
     let root = cache::unpack()?.join(cache::VALIDATION_ROOT);
@@ -207,11 +215,8 @@ pub fn raise_validation(context: &Context, environment: &mut Environment) -> Res
     let mut forced = LayerList::forced(environment);
     // Where they do no harm, the names stay, for a child that loses our directory.
     let loader = context.prober.loader_version();
-    let finds_ours = || {
-        let layers = Layers::find(environment, || loader);
-        layers.manifests.iter().any(|it| it.name() == META_LAYER)
-    };
-    if loader < Some(LoaderVersion::LETS_A_META_LAYER_PLACE_A_NAMED_ONE) && finds_ours() {
+    let finds_ours = loader >= tooling::OLDEST_LOADER_FOR_RUN;
+    if loader < Some(LoaderVersion::LETS_A_META_LAYER_PLACE_A_NAMED_ONE) && finds_ours {
         for list in [&mut named, &mut forced] {
             list.names
                 .retain(|name| !name.to_lowercase().contains("validation"));
@@ -224,8 +229,27 @@ pub fn raise_validation(context: &Context, environment: &mut Environment) -> Res
 }
 
 fn installed(environment: &Environment, kind: &ManifestKind, name: &str) -> Option<Manifest> {
+    let name = if name.eq_ignore_ascii_case(OLD_VALIDATION) {
+        VALIDATION
+    } else {
+        name
+    };
     let mut layers = manifests::find(kind, environment).into_iter();
     layers.find(|layer| layer.name().eq_ignore_ascii_case(name))
+}
+
+fn installed_as_either(environment: &Environment, name: &str) -> Option<Manifest> {
+    installed(environment, &IMPLICIT_LAYERS, name)
+        .or_else(|| installed(environment, &EXPLICIT_LAYERS, name))
+}
+
+/// The layers that a name brings into the chain, as the loader spells them.
+pub fn standing_for(environment: &Environment, name: &str) -> Vec<String> {
+    match installed_as_either(environment, name) {
+        Some(meta) if !meta.component_layers.is_empty() => meta.component_layers,
+        Some(layer) => vec![layer.name().to_owned()],
+        None => vec![name.to_owned()],
+    }
 }
 
 /// Has the loader add the installed ones of the `wanted` layers below ours. Gives those that are missing.
@@ -239,10 +263,7 @@ pub fn enable_other_layers<'a>(environment: &mut Environment, wanted: &[&'a str]
     if !settings::is_disabled(environment) {
         forced.add(LAYER_NAME.to_owned());
     }
-    for mut name in wanted.iter().copied() {
-        if name.eq_ignore_ascii_case(OLD_VALIDATION) {
-            name = VALIDATION;
-        }
+    for &name in wanted {
         if let Some(layer) = installed(environment, &IMPLICIT_LAYERS, name) {
             forced.add(layer.name().to_owned());
         } else if let Some(layer) = installed(environment, &EXPLICIT_LAYERS, name) {

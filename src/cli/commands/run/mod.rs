@@ -9,7 +9,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy};
@@ -18,15 +18,18 @@ use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 use vkpick::system::skip::filter::{filter, judge};
 
+use super::doctor;
 use crate::args::RunArgs;
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::files::cannot;
-use crate::loader::status::{NotLoaded, Placement, layer_status};
-use crate::output;
-use crate::program::{executables, locate};
+use crate::gpu_selectors::refuse_near_misses;
+use crate::loader::{guess, status};
+use crate::program::{self, executables, locate};
 use crate::report::remarks;
+use crate::sandbox::Sandbox;
 use crate::switch::Switch;
+use crate::{manifests, output};
 use layers::{VALIDATION, enable_layer, enable_other_layers, raise_validation};
 use messages::Messages;
 
@@ -107,56 +110,81 @@ fn start(command: &mut Command, name: &OsStr) -> ExitCode {
     }
 }
 
-/// Adds our layer and the others to the environment. With `--check`, it fails if one would be missing.
-fn with_layers(args: &RunArgs, context: &Context, messages: &Messages) -> Result<Environment> {
-    let (policy, is_on) = (context.policy(), !context.is_disabled());
+/// Adds our layer and the `others` to the environment. With `--check`, it fails if one is not installed.
+fn with_layers(
+    args: &RunArgs,
+    context: &Context,
+    others: &[&str],
+    messages: &Messages,
+) -> Result<Environment> {
     let mut environment = context.environment.clone();
-    for name in enable_other_layers(&mut environment, &other_layers(args, is_on, &policy)) {
-        let is_by_flag = args.keys.has(Key::Layers) || (args.validate && name == VALIDATION);
-        ensure!(
-            !(args.check && is_by_flag),
-            "the layer {name} is not installed"
-        );
+    for name in enable_other_layers(&mut environment, others) {
+        ensure!(!args.check, "the layer {name} is not installed");
         messages.warn(Kind::OtherLayer.problem(format!(
             "the layer {name} is not installed; running without it"
         )));
     }
-    if is_on {
+    if !context.is_disabled() {
         enable_layer(context, &mut environment)?;
         if args.validate {
             raise_validation(context, &mut environment)?;
         }
     }
-    let has_flags = args.gpu.is_some() || !args.keys.variables().is_empty();
-    match layer_status(&context.in_environment(environment.clone())) {
-        Ok(placement @ Placement::BelowMesaBySettings(_)) => {
-            if let Some(below_mesa) = placement.diagnostic() {
-                output::warn(&below_mesa);
-            }
-        }
-        Ok(_) => {}
-        Err(NotLoaded::Disabled) if has_flags => messages.warn(Kind::Disabled.problem(format!(
-            "the flags have no effect, because {VKPICK_DISABLE} is set"
-        ))),
-        Err(NotLoaded::Disabled) if !args.check => {}
-        Err(not_loaded) if args.check && not_loaded != NotLoaded::Disabled => {
-            bail!("{}", not_loaded.diagnostic())
-        }
-        Err(not_loaded) => output::warn(&not_loaded.diagnostic().problem_if(true)),
-    }
     Ok(environment)
+}
+
+/// Without `--check`. A trial starts the drivers, so there is one only where vkconfig's files may defeat the flags.
+fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
+    let mut obstacle = None;
+    if context.sandbox != Sandbox::None {
+        obstacle = guess::out_of_reach(context);
+    } else if has_flags && context.is_disabled() {
+        let cause = format!("the flags have no effect, because {VKPICK_DISABLE} is set");
+        obstacle = Some(Kind::Disabled.problem(cause));
+    } else if has_flags && !manifests::configurations(&context.environment).is_empty() {
+        obstacle = status::failed_trial(context).or_else(|| status::below_mesa(context));
+    }
+    if let Some(obstacle) = obstacle.filter(|it| it.kind != Kind::Untried) {
+        messages.warn(obstacle);
+    }
+}
+
+/// To start the drivers takes long, so without `--check` only a word that is near a known one is looked for
+/// in the devices' names.
+fn refuse_misspelt_words(args: &RunArgs, context: &Context) -> Result<()> {
+    for key in [Key::Only, Key::Deny, Key::Prefer, Key::Avoid] {
+        if let Some(text) = args.keys.value(key)
+            && (args.check || refuse_near_misses(text, &[]).is_err())
+        {
+            let devices = context.enumeration().unwrap_or_default().devices;
+            refuse_near_misses(text, &devices).with_context(|| format!("--{key}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// For a launch that fails for want of a GPU.
+fn explain_lack(args: &RunArgs, context: &Context) {
+    if !args.check {
+        return remarks::warn_of_missing_gpus(context);
+    }
+    for finding in doctor::about_gpus(context) {
+        output::warn(&finding);
+    }
 }
 
 /// The environment that the program is to start in.
 fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environment> {
-    let mut keys = args.keys.clone();
+    let (mut keys, mut flags) = (args.keys.clone(), args.keys.given());
     if let Some(gpu) = &args.gpu {
         // The other flags may hide devices, and change their numbers.
-        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))?;
+        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))
+            .inspect_err(|_| explain_lack(args, &context))?;
         for warning in &switch.warnings {
             output::warn(warning);
         }
         keys.fill_in(switch.keys);
+        flags.push(Key::Prefer);
         context = context.in_environment(switch.environment).probing_anew();
     }
     let context = context.with_variables(&keys.variables());
@@ -165,10 +193,17 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
     let policy = context.policy();
     let messages = Messages::new(&policy);
 
+    let others = other_layers(args, !context.is_disabled(), &policy);
+    let mut environment = with_layers(args, &context, &others, &messages)?;
+    let launched = context.in_environment(environment.clone());
+    refuse_misspelt_words(args, &launched)?;
     if args.check {
-        gate::check_devices(&context).inspect_err(|_| remarks::warn_of_missing_gpus(&context))?;
+        gate::check_policy(&launched, &flags)?;
+        gate::check_devices(&launched, &flags).inspect_err(|_| explain_lack(args, &launched))?;
+        gate::check_layers(&launched, &others)?;
+    } else {
+        warn_of_obstacle(&launched, !flags.is_empty(), &messages);
     }
-    let mut environment = with_layers(args, &context, &messages)?;
     if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         if policy.skips_drivers() {
             let facts = facts_for_family(name, context.facts.clone());
@@ -186,7 +221,9 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
 
 pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let (name, arguments) = args.command.split_first().context("no program was given")?;
-    let context = Context::new(None).with_facts(launch_facts(name, arguments));
+    let mut context = Context::new(None).with_facts(launch_facts(name, arguments));
+    context.bitness = program::bitness(context.executables());
+    context.sandbox = Sandbox::of_launch(&locate(name).unwrap_or_default(), arguments);
     let environment = prepare(args, name, context.following_a_job())
         .with_context(|| format!("{} was not started", name.display()))?;
     let mut command = Command::new(name);

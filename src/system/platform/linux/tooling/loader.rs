@@ -25,14 +25,29 @@ pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = XDG_DATA_HOME;
 
+/// What this process's dynamic linker puts for `$LIB`. It has no call for that, but names the expanded path
+/// when it refuses to load a directory. `None` if there is no such directory in the root, as on NixOS.
+pub fn own_lib_expansion() -> Option<String> {
+    // SAFETY: a directory has no code to run.
+    let refusal = unsafe { super::open_library(&Path::new("/").join(LIB_TOKEN)) }.err()?;
+    let message = std::error::Error::source(&refusal)?.to_string();
+    let (expansion, _) = message.strip_prefix('/')?.split_once(": ")?;
+    (expansion != LIB_TOKEN).then(|| expansion.to_owned())
+}
+
+/// Whether one path can lead to a library for each bitness. Nix's linkers both put `lib` for `$LIB`.
+pub fn can_share_a_manifest() -> bool {
+    let is_nix = needs_priority_root() && own_lib_expansion().is_none_or(|own| own == "lib");
+    cfg!(target_arch = "x86_64") && !is_nix
+}
+
 /// What the dynamic linker puts for `$LIB` on one distribution or another, each with its bitness.
 pub fn lib_expansions() -> Vec<(&'static str, u32)> {
     if !cfg!(target_arch = "x86_64") {
         return Vec::new();
     }
     // Plain `lib` is for 32-bit programs where the others have `lib64`, as on Fedora, but not on Arch.
-    let c_library = super::library_at(libc::getpid as *const () as usize).unwrap_or_default();
-    let has_lib64 = c_library.with_file_name("").ends_with("lib64");
+    let has_lib64 = own_lib_expansion().as_deref() == Some("lib64");
     vec![
         ("lib", if has_lib64 { 32 } else { 64 }),
         ("lib64", 64),

@@ -30,6 +30,14 @@ pub const ROOT_VARIABLE: &str = "LOCALAPPDATA";
 const OUR_NAMES: &str = "VkLayer_vkpick_";
 
 /// A path cannot depend on the program's bitness here.
+pub fn can_share_a_manifest() -> bool {
+    false
+}
+
+pub fn own_lib_expansion() -> Option<String> {
+    None
+}
+
 pub fn lib_expansions() -> Vec<(&'static str, u32)> {
     Vec::new()
 }
