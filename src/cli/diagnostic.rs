@@ -48,6 +48,7 @@ pub enum Kind {
     NoPermission,
     NotPassedIn,
     DriverGivesNoDevice,
+    WrongKernelDriver,
     NoGraphicsCapability,
     Mig,
     SkipDrivers,

@@ -1,63 +1,148 @@
-//! Compares the GPUs on the PCI bus with Vulkan's devices.
+//! Compares the GPUs that the kernel knows of with Vulkan's devices.
 
 use vkpick::core::device::ids::Pci;
-use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::record::DeviceRecord;
-use vkpick::core::text::{joined, word_for};
+use vkpick::core::text::joined;
 use vkpick::system::platform::{PciGpu, tooling};
 
+use super::families::Family;
 use crate::diagnostic::{Diagnostic, Kind};
 
-/// Other vendors' GPUs, such as a server's management console, have no Vulkan driver to install.
-const VENDORS_WITH_DRIVERS: [u32; 3] = [vendor::AMD, vendor::INTEL, vendor::NVIDIA];
+const NVIDIA: &str = "10de:";
+/// Those whose GPUs always have a Vulkan driver, and report their own IDs through it.
+const PC_VENDORS: [&str; 3] = ["1002:", "8086:", NVIDIA];
+/// They set a card aside for a virtual machine.
+const PLACEHOLDERS: [&str; 2] = ["vfio-pci", "pci-stub"];
 
-/// By address, or by model for a device whose address is not known.
-fn is_at(gpu: &PciGpu, address: Option<Pci>, ids: (u32, u32)) -> bool {
-    match address {
-        Some(address) => address == gpu.address,
-        None => ids == (gpu.vendor_id, gpu.device_id),
+/// A GPU, with or without a Vulkan driver.
+pub struct Gpu {
+    /// Its PCI address, or else its name on the board.
+    place: String,
+    pub address: Option<Pci>,
+    /// As `Family` has them.
+    pub ids: String,
+    pub kernel_driver: Option<String>,
+}
+
+fn as_text((vendor_id, device_id): (u32, u32)) -> String {
+    format!("{vendor_id:04x}:{device_id:04x}")
+}
+
+pub fn ids_of(device: &DeviceInfo) -> String {
+    as_text((device.identity.vendor_id, device.identity.device_id))
+}
+
+impl From<PciGpu> for Gpu {
+    fn from(gpu: PciGpu) -> Self {
+        Self {
+            place: gpu.address.to_string(),
+            address: Some(gpu.address),
+            ids: as_text((gpu.vendor_id, gpu.device_id)),
+            kernel_driver: gpu.kernel_driver,
+        }
     }
 }
 
-pub fn has_device(gpu: &PciGpu, devices: &[DeviceInfo]) -> bool {
-    let ids = |device: &DeviceInfo| (device.identity.vendor_id, device.identity.device_id);
-    devices
-        .iter()
-        .any(|device| is_at(gpu, device.pci(), ids(device)))
+impl Gpu {
+    /// The row for its kernel driver, or else its first.
+    pub fn family(&self) -> Option<&'static Family> {
+        let bound = self.kernel_driver.as_deref().unwrap_or_default();
+        let fitting = Family::all_for(&self.ids).find(|family| family.works_with(bound));
+        fitting.or_else(|| Family::all_for(&self.ids).next())
+    }
+
+    pub fn is_a_pcs(&self) -> bool {
+        PC_VENDORS.iter().any(|vendor| self.ids.starts_with(vendor))
+    }
+
+    /// By address, or by model where one is not known.
+    fn is_at(&self, address: Option<Pci>, ids: &str) -> bool {
+        match address.zip(self.address) {
+            Some((theirs, own)) => theirs == own,
+            None => ids.starts_with(&self.ids),
+        }
+    }
+
+    /// Any other than a PC's counts as missing only while there is no hardware device at all.
+    pub fn is_among(&self, devices: &[DeviceInfo]) -> bool {
+        devices.iter().any(|device| {
+            self.is_at(device.pci(), &ids_of(device)) || !(self.is_a_pcs() || device.is_software())
+        })
+    }
 }
 
-fn should_have_device(gpu: &PciGpu) -> bool {
-    // A card on vfio-pci is set aside for a virtual machine.
-    let is_set_aside = gpu.kernel_driver.as_deref() == Some("vfio-pci");
-    VENDORS_WITH_DRIVERS.contains(&gpu.vendor_id) && !is_set_aside
-}
-
-/// The GPUs on the bus that should have a Vulkan device, and have none.
-pub fn gpus_without_device(devices: &[DeviceInfo]) -> Vec<PciGpu> {
-    let mut gpus = tooling::pci_gpus();
-    gpus.retain(|gpu| should_have_device(gpu) && !has_device(gpu, devices));
+fn on_pci_bus() -> Vec<Gpu> {
+    let mut gpus: Vec<Gpu> = tooling::pci_gpus().into_iter().map(Gpu::from).collect();
+    // A container may not show the bus.
+    if let Some(node) = tooling::nvidia_nodes().first()
+        && !gpus.iter().any(|gpu| gpu.ids.starts_with(NVIDIA))
+    {
+        gpus.push(Gpu {
+            place: node.display().to_string(),
+            address: None,
+            ids: NVIDIA.to_owned(),
+            kernel_driver: Some("nvidia".to_owned()),
+        });
+    }
+    gpus.retain(|gpu| !PLACEHOLDERS.contains(&gpu.kernel_driver.as_deref().unwrap_or_default()));
     gpus
 }
 
-/// The same, among the devices that reached running programs.
-pub fn gpus_without_record(devices: &[&DeviceRecord]) -> Vec<PciGpu> {
-    let mut gpus = gpus_without_device(&[]);
+/// Those of boards, of virtual machines and of other vendors.
+pub fn other_gpus() -> Vec<Gpu> {
+    let mut gpus = on_pci_bus();
+    gpus.retain(|gpu| !gpu.is_a_pcs());
+    for (place, ids, kernel_driver) in tooling::board_devices() {
+        if place.ends_with(".gpu") || Family::all_for(&ids).next().is_some() {
+            gpus.push(Gpu {
+                place,
+                address: None,
+                ids,
+                kernel_driver,
+            });
+        }
+    }
+    gpus
+}
+
+/// The GPUs that should have a Vulkan device, and have none. Beside a PC's GPU, any other is only a console.
+pub fn gpus_without_device(devices: &[DeviceInfo]) -> Vec<Gpu> {
+    let mut gpus = on_pci_bus();
+    gpus.retain(|gpu| gpu.is_a_pcs() && !gpu.is_among(devices));
+    if gpus.is_empty() && devices.iter().all(Device::is_software) {
+        gpus = other_gpus();
+        gpus.retain(|gpu| gpu.family().is_some_and(|family| !family.driver.is_empty()));
+    }
+    gpus
+}
+
+/// The PC's GPUs that are not among the devices that reached running programs.
+pub fn gpus_without_record(devices: &[&DeviceRecord]) -> Vec<Gpu> {
+    let mut gpus = on_pci_bus();
     gpus.retain(|gpu| {
-        !devices
-            .iter()
-            .any(|device| is_at(gpu, device.pci, device.ids))
+        gpu.is_a_pcs()
+            && !devices
+                .iter()
+                .any(|device| gpu.is_at(device.pci, &as_text(device.ids)))
     });
     gpus
 }
 
-/// The start of a sentence, as in "the amd GPU at 0000:03:00.0 (1002:744c) has".
-pub fn describe(gpus: &[PciGpu]) -> String {
-    let name = |gpu: &PciGpu| {
-        let vendor = word_for(vendor::WORDS, &gpu.vendor_id).unwrap_or_default();
+/// The start of a sentence, as in "the amd GPU at 0000:03:00.0 (1002:744c, kernel driver amdgpu) has".
+pub fn describe(gpus: &[Gpu]) -> String {
+    let name = |gpu: &Gpu| {
+        let family = gpu.family().map(|family| format!("{} ", family.name));
+        let bound = gpu
+            .kernel_driver
+            .as_ref()
+            .map(|name| format!(", kernel driver {name}"));
         format!(
-            "the {vendor} GPU at {} ({:04x}:{:04x})",
-            gpu.address, gpu.vendor_id, gpu.device_id
+            "the {}GPU at {} ({}{})",
+            family.unwrap_or_default(),
+            gpu.place,
+            gpu.ids.trim_end_matches(':'),
+            bound.unwrap_or_default()
         )
     };
     let verb = if gpus.len() == 1 { "has" } else { "have" };
@@ -65,7 +150,7 @@ pub fn describe(gpus: &[PciGpu]) -> String {
 }
 
 /// The one line that the commands other than `doctor` have for such GPUs.
-pub fn remark_on(gpus: &[PciGpu]) -> Option<Diagnostic> {
+pub fn remark_on(gpus: &[Gpu]) -> Option<Diagnostic> {
     if gpus.is_empty() {
         return None;
     }

@@ -21,4 +21,11 @@ impl LoaderLog {
         let layers = self.layers();
         layers.iter().position(|name| name.starts_with(prefix))
     }
+
+    /// Whether a driver gave an error when it was asked for its devices.
+    pub fn has_failing_driver(&self) -> bool {
+        self.0.iter().any(|message| {
+            message.contains("'vkEnumeratePhysicalDevices'") && message.contains(" failed ")
+        })
+    }
 }

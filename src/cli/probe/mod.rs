@@ -5,6 +5,7 @@
 //! from its stdout. If the output is no such JSON, the child died, and its exit status says how.
 
 pub mod bus;
+pub mod families;
 #[allow(unsafe_code)]
 pub mod inspect;
 mod inventory;

@@ -76,7 +76,7 @@ fn an_nvidia_container_without_graphics() {
     ];
     check(
         &["NVIDIA_DRIVER_CAPABILITIES=compute,utility"],
-        |world| _ = world.gpus(&["iris@0"]),
+        |world| _ = world.write("root/dev/nvidiactl", "").gpus(&["iris@0"]),
         &[expected],
     );
     let by_default = |world: &mut World| {

@@ -114,7 +114,7 @@ fn a_driver_that_is_too_old_is_named_by_doctor_and_mentioned_by_the_others() {
         ];
         assert_findings(world.vkpick(DOCTOR), &[&expected]);
 
-        const LINE: &str = "the amd GPU at 0000:04:00.0 (1002:744c) has no Vulkan device; `vkpick doctor` looks for the cause";
+        const LINE: &str = "the amd GPU at 0000:04:00.0 (1002:744c, kernel driver amdgpu) has no Vulkan device; `vkpick doctor` looks for the cause";
         let held = Held::start(&world, &[], takes(0));
         for command in [&["list"][..], &["use", "intel"], &["use"]] {
             world.vkpick(command).printed(&[LINE]);

@@ -7,13 +7,13 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::tooling;
 
-use super::missing_gpus::{self, MissingGpus, driver_problem, forbidden_node};
+use super::missing_gpus::{self, MissingGpus, driver_problem, failing_driver, forbidden_node};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status::names;
-use crate::manifests::{self, Manifest};
-use crate::probe::{Enumeration, ProbeError};
+use crate::manifests;
+use crate::probe::{Enumeration, ProbeError, bus};
 
 const USE_ORDINARY_TERMINAL: &str = "to have each driver checked, use an ordinary terminal";
 
@@ -28,13 +28,19 @@ fn duplicate_manifests(first: &Path, second: &Path) -> Diagnostic {
         .cure("remove the one that no package owns; without vkpick, programs list its GPUs twice")
 }
 
-/// Loads each driver on its own. Also says whether one of them broke the enumeration.
-fn each_driver(context: &Context, manifests: &[Manifest]) -> (Vec<Diagnostic>, bool) {
+/// Loads each driver on its own. Also says whether one of them broke the enumeration, of which `is_empty`
+/// says that it has no device.
+fn each_driver(context: &Context, is_empty: bool) -> (Vec<Diagnostic>, bool) {
+    let manifests = manifests::find(&DRIVERS, &context.environment);
     let mut findings = Vec::new();
     let mut has_broken_one = false;
     let mut first_manifest_of: HashMap<PathBuf, &Path> = HashMap::new();
     for manifest in manifests.iter().filter(|manifest| manifest.is_native()) {
         match context.prober.one_driver(manifest) {
+            Ok(alone) if alone.log.has_failing_driver() => {
+                has_broken_one |= is_empty;
+                findings.push(failing_driver(manifest).problem_if(is_empty));
+            }
             Ok(enumeration) => {
                 let library = enumeration
                     .library
@@ -59,16 +65,40 @@ fn each_driver(context: &Context, manifests: &[Manifest]) -> (Vec<Diagnostic>, b
     (findings, has_broken_one)
 }
 
+/// For a machine on which no GPU is missing that a known driver could serve.
 fn only_software(devices: &[DeviceInfo]) -> Option<Diagnostic> {
-    let cause = match devices {
+    let mut cause = match devices {
         [] => "Vulkan has no device".to_owned(),
         _ if devices.iter().all(Device::is_software) => {
             format!("there are only software devices: {}", names(devices))
         }
         _ => return None,
     };
-    let cure =
-        "install the GPU's Vulkan driver, or pass the GPU into this container or virtual machine";
+    if cfg!(windows) {
+        return Some(
+            Kind::NoDevice
+                .problem(cause)
+                .cure(packages::cure_for(tooling::LOADER)),
+        );
+    }
+    let mut cure =
+        "if there is a GPU outside this container or virtual machine, pass it in".to_owned();
+    let others = bus::other_gpus();
+    if others.is_empty() {
+        cause += "; no GPU is on any bus";
+    } else {
+        cause += &format!(
+            "; {} no Vulkan driver that vkpick knows of",
+            bus::describe(&others)
+        );
+    }
+    if others.iter().any(|gpu| gpu.family().is_none()) {
+        cure = "install its vendor's Vulkan driver, if there is one".to_owned();
+    }
+    if devices.is_empty() {
+        let lavapipe = packages::cure_for(packages::LAVAPIPE);
+        cure += &format!("; to render in software with lavapipe, {lavapipe}");
+    }
     Some(Kind::NoDevice.problem(cause).cure(cure))
 }
 
@@ -81,8 +111,8 @@ pub(super) fn findings(
         let cure = packages::cure_for(tooling::LOADER);
         return (vec![Kind::NoLoader.problem(failure).cure(cure)], Vec::new());
     }
-    let (mut findings, has_broken_one) =
-        each_driver(context, &manifests::find(&DRIVERS, &context.environment));
+    let is_empty = enumeration.as_ref().is_ok_and(|all| all.devices.is_empty());
+    let (mut findings, has_broken_one) = each_driver(context, is_empty);
     let mut missing = MissingGpus::default();
     match enumeration {
         Ok(enumeration) => missing = missing_gpus::explain(context, enumeration),
@@ -101,9 +131,21 @@ pub(super) fn findings(
                 .filter_map(|node| forbidden_node(node)),
         );
     }
-    findings.retain(|finding| missing.causes.iter().all(|(cause, _)| cause != finding));
+    if has_broken_one {
+        // That driver is why the others give their GPUs only alone.
+        missing
+            .causes
+            .retain(|(cause, _)| cause.kind != Kind::DriverLeftOut);
+    }
+    findings.retain(|finding| {
+        missing
+            .causes
+            .iter()
+            .all(|(cause, _)| cause.cause != finding.cause)
+    });
     if let Ok(enumeration) = enumeration
         && missing.causes.is_empty()
+        && !has_broken_one
     {
         findings.extend(only_software(&enumeration.devices));
     }

@@ -13,53 +13,37 @@ use vkpick::core::env_vars::{
 };
 use vkpick::core::text::file_name;
 use vkpick::system::manifests::{DRIVERS, loader_settings};
-use vkpick::system::platform::{self, PciGpu, tooling};
+use vkpick::system::platform::{self, tooling};
 
 use super::left_out::{DRIVER_PICKERS, trials, without};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::manifests::{self, Manifest};
-use crate::probe::bus::{describe, gpus_without_device, has_device};
+use crate::probe::bus::{Gpu, describe, gpus_without_device, ids_of};
+use crate::probe::families::{Family, NVIDIAS_LIBRARY};
 use crate::probe::{Enumeration, ProbeError};
 
-/// The usual driver for a kind of GPU.
-struct UsualDriver {
-    library: &'static str,
-    /// One of them is in the name of the manifest or library of any driver for such a GPU.
-    words: &'static [&'static str],
-    /// What it opens only once it runs, so that the dynamic linker does not miss it.
-    opens_later: Option<&'static str>,
-}
+/// NVIDIA's Vulkan driver starts through it, even in a program without a window. It is opened only then, so
+/// the dynamic linker does not miss it.
+const EGL: &str = "libEGL.so.1";
 
-fn usual_driver(gpu: &PciGpu) -> UsualDriver {
-    let (library, words, opens_later): (_, &[_], _) =
-        match (gpu.vendor_id, gpu.kernel_driver.as_deref()) {
-            (vendor::AMD, _) => ("libvulkan_radeon.so", &["radeon", "radv", "amd"], None),
-            (vendor::INTEL, _) => ("libvulkan_intel.so", &["intel"], None),
-            (_, Some("nouveau")) => ("libvulkan_nouveau.so", &["nouveau"], None),
-            _ => (NVIDIAS_LIBRARY, &["nvidia"], Some("libEGL.so.1")),
-        };
-    UsualDriver {
-        library,
-        words,
-        opens_later,
-    }
-}
-
-const NVIDIAS_LIBRARY: &str = "libGLX_nvidia.so.0";
-
+/// Without a device file, the container was given no GPU at all.
 fn lacks_graphics_capability(context: &Context) -> Option<Diagnostic> {
-    let brings_graphics = |capability: &str| matches!(capability.trim(), "graphics" | "all");
+    let brings_graphics =
+        |capability: &str| matches!(capability.trim(), "graphics" | "display" | "all");
     let lacks_it = match context.environment.get(CONTAINER_CAPABILITIES) {
         Some(list) => !list.split(',').any(brings_graphics),
         // The runtime's default leaves it out.
-        None => tooling::is_container() && !tooling::nvidia_nodes().is_empty(),
+        None => tooling::is_container(),
     };
-    lacks_it.then(|| {
+    (lacks_it && !tooling::nvidia_nodes().is_empty()).then(|| {
         Kind::NoGraphicsCapability
-            .problem("this NVIDIA container lacks the graphics capability, which brings the Vulkan driver")
-            .cure(format!("start the container with {CONTAINER_CAPABILITIES}=compute,utility,graphics"))
+            .problem("this NVIDIA container probably lacks the graphics capability, which brings the Vulkan driver")
+            .cure(format!(
+                "start the container with {CONTAINER_CAPABILITIES}=compute,utility,graphics; if that does not help, then on the host {}",
+                packages::cure_for(NVIDIAS_LIBRARY)
+            ))
     })
 }
 
@@ -81,26 +65,59 @@ fn mig_mode(context: &Context) -> Option<Diagnostic> {
     })
 }
 
-fn no_manifest(context: &Context, gpu: &PciGpu, library: &str) -> Diagnostic {
-    let found = Kind::NoDriver.problem("the loader finds no manifest of one");
-    if library == NVIDIAS_LIBRARY {
-        if let Some(capability) = lacks_graphics_capability(context) {
-            return capability;
-        }
-        if tooling::is_container() {
-            return found.cure("start the container with NVIDIA's runtime, which brings the host's Vulkan driver if the host has one");
-        }
+fn no_manifest(context: &Context, gpu: &Gpu, family: &Family) -> Diagnostic {
+    let found = Kind::NoDriver.problem(format!(
+        "it needs {}, and the loader finds no manifest of that",
+        family.driver
+    ));
+    let cure = packages::cure_for(family.library);
+    let is_shut_in = tooling::is_container() && nodes_of(gpu, family).is_empty();
+    if family.library == NVIDIAS_LIBRARY {
+        return match lacks_graphics_capability(context) {
+            Some(capability) => capability,
+            None if !tooling::is_container() => found.cure(cure),
+            None if is_shut_in => found.cure("start the container with NVIDIA's runtime, which brings the host's Vulkan driver if the host has one"),
+            None => found.cure(format!("on the host, {cure}; then start the container again")),
+        };
     }
-    let cure = packages::cure_for(library);
     match gpu.kernel_driver {
         None => found.cure(format!(
-            "{cure}; it also needs a kernel driver, and none is bound to the card"
+            "{cure}; it also needs a kernel driver, and none is bound to it"
         )),
-        Some(_) if tooling::is_container() => {
+        Some(_) if is_shut_in && gpu.is_a_pcs() => {
             found.cure(format!("{cure}; also pass the GPU into the container"))
         }
         Some(_) => found.cure(cure),
     }
+}
+
+/// For a GPU that `wanted` cannot drive, because of the kernel driver that is bound to it.
+fn wrong_kernel_driver(gpu: &Gpu, wanted: &Family) -> Option<Diagnostic> {
+    let bound = gpu
+        .kernel_driver
+        .as_deref()
+        .filter(|bound| !wanted.works_with(bound))?;
+    let needed = wanted.kernel_drivers.replace(' ', " or ");
+    let cause = format!(
+        "the kernel driver {bound} holds it, and {} works only with {needed}",
+        wanted.driver
+    );
+    let mut cure = format!(
+        "have {needed} take it in place of {bound}, if that supports this GPU, and restart"
+    );
+    if let Some(other) = gpu.family().filter(|family| family.works_with(bound)) {
+        cure += &format!(
+            "; or keep {bound}, and use {} ({})",
+            other.driver, other.library
+        );
+    }
+    Some(Kind::WrongKernelDriver.problem(cause).cure(cure))
+}
+
+pub fn failing_driver(manifest: &Manifest) -> Diagnostic {
+    Kind::BrokenDriver
+        .problem(format!("the driver of {} fails when it is asked for its devices", manifest.path.display()))
+        .cure("update the driver, or remove its manifest; with some loaders it takes every other driver's devices away too")
 }
 
 /// The library that the dynamic linker's message says it could not find.
@@ -136,12 +153,11 @@ pub fn driver_problem(context: &Context, manifest: &Manifest, failure: &ProbeErr
     }
 }
 
-/// NVIDIA's Vulkan driver starts through EGL, even in a program without a window.
-fn missing_later(context: &Context, library: &str) -> Option<Diagnostic> {
-    let message = context.prober.load_error(library)?;
-    let cure = packages::cure_for(not_found_in(&message).unwrap_or(library));
+fn missing_egl(context: &Context) -> Option<Diagnostic> {
+    let message = context.prober.load_error(EGL)?;
+    let cure = packages::cure_for(not_found_in(&message).unwrap_or(EGL));
     let cause =
-        format!("its driver is installed, but needs {library}, which cannot be loaded: {message}");
+        format!("its driver is installed, but needs {EGL}, which cannot be loaded: {message}");
     Some(Kind::MissingLibrary.problem(cause).cure(cure))
 }
 
@@ -154,8 +170,8 @@ pub fn forbidden_node(node: &Path) -> Option<Diagnostic> {
 }
 
 /// The device files here that may be this GPU's.
-fn nodes_of(gpu: &PciGpu, library: &str) -> Vec<PathBuf> {
-    if library == NVIDIAS_LIBRARY {
+fn nodes_of(gpu: &Gpu, family: &Family) -> Vec<PathBuf> {
+    if family.library == NVIDIAS_LIBRARY {
         let is_needed = |node: &PathBuf| {
             node.ends_with("nvidiactl") || node.to_string_lossy().ends_with(char::is_numeric)
         };
@@ -164,7 +180,7 @@ fn nodes_of(gpu: &PciGpu, library: &str) -> Vec<PathBuf> {
             .filter(is_needed)
             .collect();
     }
-    let own = tooling::drm_entries(gpu.address);
+    let own = gpu.address.map(tooling::drm_entries).unwrap_or_default();
     let mut nodes = tooling::render_nodes();
     nodes.retain(|node| {
         own.is_empty()
@@ -175,12 +191,10 @@ fn nodes_of(gpu: &PciGpu, library: &str) -> Vec<PathBuf> {
     nodes
 }
 
-fn out_of_reach(gpu: &PciGpu, library: &str, devices: &[DeviceInfo]) -> Option<Diagnostic> {
-    let nodes = nodes_of(gpu, library);
+fn out_of_reach(gpu: &Gpu, family: &Family, devices: &[DeviceInfo]) -> Option<Diagnostic> {
+    let nodes = nodes_of(gpu, family);
     let forbidden = nodes.iter().find_map(|node| forbidden_node(node));
-    let is_alike = |device: &DeviceInfo| {
-        (device.identity.vendor_id, device.identity.device_id) == (gpu.vendor_id, gpu.device_id)
-    };
+    let is_alike = |device: &DeviceInfo| ids_of(device) == gpu.ids;
     if devices.iter().any(is_alike) && (tooling::is_container() || forbidden.is_some()) {
         let cause =
             "a card of the same model works, so this job or container was probably not given it";
@@ -190,7 +204,7 @@ fn out_of_reach(gpu: &PciGpu, library: &str, devices: &[DeviceInfo]) -> Option<D
                 .cure("if you need it, ask for it when you start the job or container"),
         );
     }
-    if nodes.is_empty() && tooling::is_container() {
+    if nodes.is_empty() && tooling::is_container() && gpu.is_a_pcs() {
         let cause = "this container has no device file for it";
         return Some(
             Kind::NotPassedIn
@@ -210,94 +224,127 @@ fn picks_devices(settings: &Path) -> bool {
 /// `context` has no variable that picks drivers.
 fn first_broken_link(
     context: &Context,
-    gpu: &PciGpu,
-    mut drivers: Vec<&Manifest>,
+    gpu: &Gpu,
+    installed: &[Manifest],
     devices: &[DeviceInfo],
-) -> Diagnostic {
-    let usual = usual_driver(gpu);
-    if usual.library == NVIDIAS_LIBRARY
+) -> Option<Diagnostic> {
+    let (family, usual) = (gpu.family()?, Family::all_for(&gpu.ids).next()?);
+    if let Some(wrong) = wrong_kernel_driver(gpu, family) {
+        return Some(wrong);
+    }
+    if family.library == NVIDIAS_LIBRARY
         && let Some(mig) = mig_mode(context)
     {
-        return mig.problem_if(
-            devices
-                .iter()
-                .all(|device| device.vendor() != vendor::NVIDIA),
+        return Some(
+            mig.problem_if(
+                devices
+                    .iter()
+                    .all(|device| device.vendor() != vendor::NVIDIA),
+            ),
         );
     }
-    drivers.retain(|manifest| is_driver_for(context, manifest, gpu, usual.words));
-    let Some(first) = drivers.first() else {
-        return no_manifest(context, gpu, usual.library);
+    // Whoever has installed the usual driver probably means to use it.
+    let mut shut_out = None;
+    if installed
+        .iter()
+        .any(|manifest| is_named_for(manifest, usual))
+    {
+        shut_out = wrong_kernel_driver(gpu, usual);
+    }
+    let gives_its_like = |manifest: &Manifest| {
+        let alone = context.prober.one_driver(manifest).unwrap_or_default();
+        alone
+            .devices
+            .iter()
+            .any(|device| gpu.ids.starts_with(&format!("{:04x}:", device.vendor())))
     };
+    let drivers: Vec<&Manifest> = installed
+        .iter()
+        .filter(|manifest| is_named_for(manifest, family) || gives_its_like(manifest))
+        .collect();
+    let Some(first) = drivers.first() else {
+        return shut_out.or_else(|| Some(no_manifest(context, gpu, family)));
+    };
+    let broken = broken_link_after_manifest(context, gpu, family, &drivers);
+    broken
+        .or(shut_out)
+        .or_else(|| out_of_reach(gpu, family, devices))
+        .or_else(|| Some(gives_no_device(gpu, first)))
+}
+
+fn broken_link_after_manifest(
+    context: &Context,
+    gpu: &Gpu,
+    family: &Family,
+    drivers: &[&Manifest],
+) -> Option<Diagnostic> {
     if let Some(file) = loader_settings(&context.environment).find(|file| picks_devices(file)) {
         let cause = format!(
             "the loader settings file {} says which drivers or devices to use, which probably leaves it out",
             file.display()
         );
-        return Kind::LoaderSettings
-            .problem(cause)
-            .cure("quit vkconfig, or remove the file");
+        return Some(
+            Kind::LoaderSettings
+                .problem(cause)
+                .cure("quit vkconfig, or remove the file"),
+        );
     }
-    for manifest in &drivers {
+    for manifest in drivers {
         match context.prober.one_driver(manifest) {
-            Ok(alone) if has_device(gpu, &alone.devices) => {
+            Ok(alone) if gpu.is_among(&alone.devices) => {
                 let cause = format!(
                     "the driver of {} gives it only when no other is loaded",
                     manifest.path.display()
                 );
-                return Kind::DriverLeftOut
-                    .problem(cause)
-                    .cure("`VK_LOADER_DEBUG=driver vulkaninfo` shows what becomes of it");
+                let cure = "`VK_LOADER_DEBUG=driver vulkaninfo` shows what becomes of it";
+                return Some(Kind::DriverLeftOut.problem(cause).cure(cure));
             }
+            Ok(alone) if alone.log.has_failing_driver() => return Some(failing_driver(manifest)),
             Ok(_) => {}
-            Err(failure) => return driver_problem(context, manifest, &failure),
+            Err(failure) => return Some(driver_problem(context, manifest, &failure)),
         }
     }
-    if let Some(cause) = usual
-        .opens_later
-        .and_then(|library| missing_later(context, library))
-    {
-        return cause;
+    if family.library != NVIDIAS_LIBRARY {
+        return None;
     }
-    if let Some(cause) = out_of_reach(gpu, usual.library, devices) {
-        return cause;
-    }
-    let cause = format!(
-        "the driver of {} is installed and loads, but gives no device for it",
-        first.path.display()
-    );
-    Kind::DriverGivesNoDevice.problem(cause).cure(match &gpu.kernel_driver {
-        None => "load the card's kernel driver: none is bound to it".to_owned(),
-        Some(name) => format!("update the driver, which may be too old for this card, or may not work with the kernel driver {name}"),
-    })
+    missing_egl(context)
 }
 
-/// By its name, or else by the vendor of a device that it does give.
-fn is_driver_for(context: &Context, manifest: &Manifest, gpu: &PciGpu, words: &[&str]) -> bool {
+fn gives_no_device(gpu: &Gpu, driver: &Manifest) -> Diagnostic {
+    let cause = format!(
+        "the driver of {} is installed and loads, but gives no device for it",
+        driver.path.display()
+    );
+    Kind::DriverGivesNoDevice
+        .problem(cause)
+        .cure(match &gpu.kernel_driver {
+            None => "load the GPU's kernel driver: none is bound to it",
+            Some(name) if name.starts_with("virtio") => {
+                "have the host offer Venus to this virtual machine"
+            }
+            Some(_) => "update the driver, which may be too old for this GPU",
+        })
+}
+
+fn is_named_for(manifest: &Manifest, family: &Family) -> bool {
     let path = manifest.path.to_string_lossy();
     let library = manifest.library_path.as_deref().unwrap_or_default();
     let names = [file_name(&path), file_name(library)]
         .join(" ")
         .to_lowercase();
-    if words.iter().any(|word| names.contains(word)) {
-        return true;
-    }
-    let alone = context.prober.one_driver(manifest).unwrap_or_default();
-    alone
-        .devices
-        .iter()
-        .any(|device| device.vendor() == gpu.vendor_id)
+    family.words.split(' ').any(|word| names.contains(word))
 }
 
 #[derive(Default)]
 pub struct MissingGpus {
-    /// Each cause once, with the GPUs that it is about. It has none where the bus cannot be seen.
-    pub causes: Vec<(Diagnostic, Vec<PciGpu>)>,
+    /// Each cause once, with the GPUs that it is about.
+    pub causes: Vec<(Diagnostic, Vec<Gpu>)>,
     /// The variables among those causes.
     pub variables: Vec<&'static str>,
 }
 
 impl MissingGpus {
-    fn add(&mut self, cause: Diagnostic, gpu: PciGpu) {
+    fn add(&mut self, cause: Diagnostic, gpu: Gpu) {
         match self.causes.iter_mut().find(|(known, _)| *known == cause) {
             Some((_, gpus)) => gpus.push(gpu),
             None => self.causes.push((cause, vec![gpu])),
@@ -311,16 +358,15 @@ impl MissingGpus {
     pub fn findings(&self) -> Vec<Diagnostic> {
         let mut findings = Vec::new();
         for (cause, gpus) in &self.causes {
-            let mut finding = cause.clone();
-            if !gpus.is_empty() {
-                let lack = if cause.kind == Kind::NoDriver {
-                    "driver"
-                } else {
-                    "device"
-                };
-                finding.cause = format!("{} no Vulkan {lack}: {}", describe(gpus), cause.cause);
-            }
-            findings.push(finding);
+            let lack = if cause.kind == Kind::NoDriver {
+                "driver"
+            } else {
+                "device"
+            };
+            findings.push(Diagnostic {
+                cause: format!("{} no Vulkan {lack}: {}", describe(gpus), cause.cause),
+                ..cause.clone()
+            });
         }
         findings
     }
@@ -330,15 +376,6 @@ pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
     let devices = &found.devices;
     let mut missing = MissingGpus::default();
     let gpus = gpus_without_device(devices);
-    let has_nvidia = devices
-        .iter()
-        .any(|device| device.vendor() == vendor::NVIDIA);
-    if !has_nvidia && gpus.iter().all(|gpu| gpu.vendor_id != vendor::NVIDIA) {
-        let cause = mig_mode(context).or_else(|| lacks_graphics_capability(context));
-        missing
-            .causes
-            .extend(cause.map(|cause| (cause, Vec::new())));
-    }
     if gpus.is_empty() {
         return missing;
     }
@@ -356,14 +393,11 @@ pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
     drivers.extend(manifests::find(&DRIVERS, &unpicked.environment));
     drivers.retain(Manifest::is_native);
     for gpu in gpus {
-        if let Some(trial) = trials.iter().find(|trial| has_device(&gpu, &trial.devices)) {
+        if let Some(trial) = trials.iter().find(|trial| gpu.is_among(&trial.devices)) {
             missing.variables.extend(&trial.variables);
             missing.add(trial.cause.clone(), gpu);
-        } else {
-            missing.add(
-                first_broken_link(&unpicked, &gpu, drivers.iter().collect(), devices),
-                gpu,
-            );
+        } else if let Some(cause) = first_broken_link(&unpicked, &gpu, &drivers, devices) {
+            missing.add(cause, gpu);
         }
     }
     missing

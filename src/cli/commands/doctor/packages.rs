@@ -1,11 +1,10 @@
 //! The packages that hold the loader, the drivers and the libraries that drivers need.
 
-use std::fs;
 use std::process::{Command, Stdio};
 
 use vkpick::system::platform::tooling;
 
-struct Family {
+struct Distribution {
     /// As in /etc/os-release.
     ids: &'static [&'static str],
     /// A command that succeeds if the package that follows it is installed.
@@ -16,41 +15,46 @@ const DPKG: &[&str] = &["dpkg-query", "--show", "--showformat=${db:Status-Status
 const RPM: &[&str] = &["rpm", "--query"];
 
 /// In the order of the columns of `PACKAGES`.
-const FAMILIES: [Family; 5] = [
-    Family {
+const DISTRIBUTIONS: [Distribution; 5] = [
+    Distribution {
         ids: &["debian"],
         query: DPKG,
     },
-    Family {
+    Distribution {
         ids: &["ubuntu"],
         query: DPKG,
     },
-    Family {
+    Distribution {
         ids: &["fedora", "rhel"],
         query: RPM,
     },
-    Family {
+    Distribution {
         ids: &["arch"],
         query: &["pacman", "--query"],
     },
-    Family {
+    Distribution {
         ids: &["suse", "opensuse", "opensuse-leap", "opensuse-tumbleweed"],
         query: RPM,
     },
 ];
 
 const MESA: &str = "mesa-vulkan-drivers";
-/// Stands for the first number of the version of NVIDIA's kernel module.
-const SERIES: &str = "SERIES";
+pub const LAVAPIPE: &str = "libvulkan_lvp.so";
 
-/// A library, and its package in each family.
+/// A library, and its package in each distribution where that is known.
 #[rustfmt::skip]
-const PACKAGES: [(&str, [&str; FAMILIES.len()]); 14] = [
+const PACKAGES: [(&str, [&str; DISTRIBUTIONS.len()]); 20] = [
     ("libvulkan.so.1", ["libvulkan1", "libvulkan1", "vulkan-loader", "vulkan-icd-loader", "libvulkan1"]),
     ("libvulkan_radeon.so", [MESA, MESA, MESA, "vulkan-radeon", "libvulkan_radeon"]),
     ("libvulkan_intel.so", [MESA, MESA, MESA, "vulkan-intel", "libvulkan_intel"]),
     ("libvulkan_nouveau.so", [MESA, MESA, MESA, "vulkan-nouveau", "libvulkan_nouveau"]),
-    ("libGLX_nvidia.so.0", ["nvidia-vulkan-icd", "libnvidia-gl-SERIES", "xorg-x11-drv-nvidia-libs", "nvidia-utils", "nvidia-gl-G06"]),
+    (LAVAPIPE, [MESA, MESA, MESA, "vulkan-swrast", "libvulkan_lvp"]),
+    ("libvulkan_dzn.so", ["", "", "", "vulkan-dzn", ""]),
+    ("libvulkan_virtio.so", [MESA, MESA, MESA, "vulkan-virtio", ""]),
+    ("libvulkan_panfrost.so", [MESA, MESA, MESA, "vulkan-panfrost", ""]),
+    ("libvulkan_freedreno.so", [MESA, MESA, MESA, "vulkan-freedreno", "libvulkan_freedreno"]),
+    ("libvulkan_broadcom.so", [MESA, MESA, MESA, "vulkan-broadcom", "libvulkan_broadcom"]),
+    ("libvulkan_asahi.so", [MESA, MESA, MESA, "vulkan-asahi", ""]),
     ("libEGL.so.1", ["libegl1", "libegl1", "libglvnd-egl", "libglvnd", "libglvnd"]),
     ("libGLdispatch.so.0", ["libglvnd0", "libglvnd0", "libglvnd", "libglvnd", "libglvnd"]),
     ("libX11.so.6", ["libx11-6", "libx11-6", "libX11", "libx11", "libX11-6"]),
@@ -62,27 +66,40 @@ const PACKAGES: [(&str, [&str; FAMILIES.len()]); 14] = [
     ("libdrm_amdgpu.so.1", ["libdrm-amdgpu1", "libdrm-amdgpu1", "libdrm", "libdrm", "libdrm_amdgpu1"]),
 ];
 
-/// The column of this system's family.
-fn this_family() -> Option<usize> {
+/// The column of this system's distribution, or of one that it is like.
+fn this_distribution() -> Option<usize> {
     let ids = tooling::distribution_ids();
     ids.iter().find_map(|id| {
-        FAMILIES
+        DISTRIBUTIONS
             .iter()
-            .position(|family| family.ids.contains(&id.as_str()))
+            .position(|distribution| distribution.ids.contains(&id.as_str()))
     })
 }
 
-fn is_installed(family: &Family, package: &str) -> bool {
-    let mut query = Command::new(family.query[0]);
+fn is_installed(distribution: &Distribution, package: &str) -> bool {
+    let mut query = Command::new(distribution.query[0]);
     let output = query
-        .args(&family.query[1..])
+        .args(&distribution.query[1..])
         .arg(package)
         .stdin(Stdio::null())
         .output();
     // dpkg also knows packages that were removed.
     output.is_ok_and(|output| {
-        output.status.success() && (family.query != DPKG || output.stdout.starts_with(b"installed"))
+        output.status.success()
+            && (distribution.query != DPKG || output.stdout.starts_with(b"installed"))
     })
+}
+
+/// Each system has several lines of NVIDIA's packages, and one of the wrong line displaces a working driver.
+fn cure_for_nvidia(library: &str) -> String {
+    match tooling::nvidia_version() {
+        Some(version) => format!(
+            "install the graphics libraries of NVIDIA's driver {version}, such as {library}, in that very version and from where the driver came"
+        ),
+        None => {
+            "install NVIDIA's driver, with its kernel module and its graphics libraries".to_owned()
+        }
+    }
 }
 
 /// How to get a library that was not found.
@@ -90,17 +107,17 @@ pub fn cure_for(library: &str) -> String {
     if cfg!(windows) {
         return "install the driver from the GPU's vendor".to_owned();
     }
+    if library.contains("nvidia") {
+        return cure_for_nvidia(library);
+    }
     let row = PACKAGES.iter().find(|(known, _)| *known == library);
-    let (Some(column), Some((_, names))) = (this_family(), row) else {
+    let known = this_distribution()
+        .zip(row)
+        .map(|(column, (_, names))| (&DISTRIBUTIONS[column], names[column]));
+    let Some((distribution, package)) = known.filter(|(_, package)| !package.is_empty()) else {
         return format!("install your system's package that holds {library}");
     };
-    let mut package = names[column].to_owned();
-    if let Ok(version) = fs::read_to_string("/sys/module/nvidia/version")
-        && let Some((series, _)) = version.split_once('.')
-    {
-        package = package.replace(SERIES, series);
-    }
-    if is_installed(&FAMILIES[column], &package) {
+    if is_installed(distribution, package) {
         return format!(
             "its package is installed already, so find out why {library} is missing or out of reach: \
              the package may be too old to have it, or files may have been removed or hidden"

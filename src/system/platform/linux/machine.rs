@@ -25,13 +25,16 @@ fn gpu_at(directory: &Path) -> Option<PciGpu> {
     if number("class")? >> 16 != DISPLAY_CLASS {
         return None;
     }
-    let driver = fs::read_link(directory.join("driver")).ok();
     Some(PciGpu {
         address: Pci::parse(name_of(directory))?,
         vendor_id: number("vendor")?,
         device_id: number("device")?,
-        kernel_driver: driver.map(|driver| name_of(&driver).to_owned()),
+        kernel_driver: kernel_driver_at(directory),
     })
+}
+
+pub(super) fn kernel_driver_at(device: &Path) -> Option<String> {
+    Some(name_of(&fs::read_link(device.join("driver")).ok()?).to_owned())
 }
 
 pub fn render_nodes() -> Vec<PathBuf> {

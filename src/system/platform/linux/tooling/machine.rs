@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::super::drm::PCI_DEVICES;
 pub use super::super::drm::drm_entries;
 use super::super::files::{attribute, entries, name_of};
+use super::super::machine::kernel_driver_at;
 pub use super::super::machine::{may_use, pci_gpus, render_nodes};
 use super::super::process::library_path;
 use crate::core::device::ids::Pci;
@@ -22,6 +23,31 @@ pub fn nvidia_nodes() -> Vec<PathBuf> {
         .into_iter()
         .filter(|path| name_of(path).starts_with("nvidia"))
         .collect()
+}
+
+/// Each device in a board's device tree: its name, what it is compatible with, and its kernel driver.
+pub fn board_devices() -> Vec<(String, String, Option<String>)> {
+    let describe = |device: &PathBuf| {
+        let compatible = attribute(device.join("of_node/compatible"))?.replace('\0', " ");
+        Some((
+            name_of(device).to_owned(),
+            compatible.trim().to_owned(),
+            kernel_driver_at(device),
+        ))
+    };
+    entries("/sys/bus/platform/devices")
+        .iter()
+        .filter_map(describe)
+        .collect()
+}
+
+/// That of the kernel module that is loaded, which the graphics libraries must have too.
+pub fn nvidia_version() -> Option<String> {
+    attribute("/sys/module/nvidia/version").or_else(|| {
+        let text = attribute("/proc/driver/nvidia/version")?;
+        let is_version = |word: &&str| word.contains('.') && word.starts_with(char::is_numeric);
+        Some(text.split_whitespace().find(is_version)?.to_owned())
+    })
 }
 
 pub fn is_container() -> bool {

@@ -61,6 +61,14 @@ pub fn nvidia_nodes() -> Vec<PathBuf> {
     Vec::new()
 }
 
+pub fn board_devices() -> Vec<(String, String, Option<String>)> {
+    Vec::new()
+}
+
+pub fn nvidia_version() -> Option<String> {
+    None
+}
+
 pub fn may_use(_: &Path) -> bool {
     true
 }
