@@ -7,7 +7,8 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::tooling;
 
-use super::missing_gpus::{self, MissingGpus, driver_problem, failing_driver, forbidden_node};
+use super::causes::{driver_problem, failing_driver, forbidden_node};
+use super::missing_gpus::{self, MissingGpus};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};

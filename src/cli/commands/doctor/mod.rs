@@ -1,5 +1,6 @@
 //! `vkpick doctor`.
 
+mod causes;
 mod drivers;
 mod layer;
 mod left_out;
