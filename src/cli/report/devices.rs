@@ -62,10 +62,19 @@ impl DeviceDescription {
     /// NVIDIA's UUIDs survive a change of slot.
     pub fn selectors(&self) -> Vec<String> {
         let mut texts = Vec::new();
-        if let Some(driver) = &self.driver
-            && self.is_software
-        {
-            texts.push(format!("driver={driver}"));
+        // Its UUID and the rest of its name change with each release.
+        if self.is_software {
+            texts.extend(
+                self.driver
+                    .as_ref()
+                    .map(|driver| format!("driver={driver}")),
+            );
+            texts.extend(
+                self.name
+                    .split(' ')
+                    .next()
+                    .map(|word| format!("name={word}")),
+            );
         }
         let (vendor_id, device_id) = self.ids;
         if device_id != 0 {

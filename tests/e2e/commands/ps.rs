@@ -205,6 +205,8 @@ fn each_command_that_ps_offers_does_move_the_program() {
             firsts.push(world.sees(&[]).remove(0));
         }
         assert_eq!(firsts, ["iris@0", "llvmpipe"], "{details}");
+        // Its UUID changes with each release of Mesa.
+        assert!(details.contains("name=llvmpipe"), "{details}");
     }
 }
 
