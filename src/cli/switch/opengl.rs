@@ -49,6 +49,14 @@ pub(super) fn with_nvidias_egl(environment: &Environment) -> Environment {
     environment
 }
 
+/// Without a display no program opens a window, so nobody need be told.
+fn warn_of_windows(switch: &mut Switch, cause: String) {
+    let is_set = |name: &&str| switch.environment.non_empty(name).is_some();
+    if ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(is_set) {
+        switch.warn(cause);
+    }
+}
+
 /// The card that has the screen, if NVIDIA's driver runs it.
 fn nvidia_with_the_screen(devices: &[DeviceInfo]) -> Option<&DeviceInfo> {
     let mut entries = default_gpu(devices)
@@ -65,10 +73,13 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
             .count()
             > 1
         {
-            switch.warn(format!(
-                "OpenGL cannot be moved to {}, which has no PCI address",
-                gpu.name()
-            ));
+            warn_of_windows(
+                switch,
+                format!(
+                    "OpenGL cannot be moved to {}, which has no PCI address",
+                    gpu.name()
+                ),
+            );
         }
         return;
     };
@@ -78,10 +89,13 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
         format!("pci-{}", address.to_string().replace([':', '.'], "_")),
     );
     if let Some(card) = nvidia_with_the_screen(devices) {
-        switch.warn(format!(
-            "OpenGL cannot be moved off {}, which drives the screen: neither GLX nor EGL follows in a window",
-            card.name()
-        ));
+        warn_of_windows(
+            switch,
+            format!(
+                "OpenGL cannot be moved off {}, which drives the screen: neither GLX nor EGL follows in a window",
+                card.name()
+            ),
+        );
     }
 }
 
@@ -100,10 +114,13 @@ fn to_nvidia(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
             .pci()
             .map(|address| format!(" at {address}"))
             .unwrap_or_default();
-        switch.warn(format!(
-            "OpenGL cannot be moved to a second NVIDIA card, such as {}{address}",
-            gpu.name()
-        ));
+        warn_of_windows(
+            switch,
+            format!(
+                "OpenGL cannot be moved to a second NVIDIA card, such as {}{address}",
+                gpu.name()
+            ),
+        );
         return;
     }
     // The screen's own card needs no offload, and Xorg has crashed on it.

@@ -84,6 +84,7 @@ fn start_both_ways(world: &World, inherited: &str, choice: &str) -> [Outcome; 2]
 /// The variables that are neither the world's nor the layer's own.
 fn steering(outcome: &Outcome) -> String {
     let others = [
+        "DISPLAY",
         "HOME",
         "XDG_",
         "TMPDIR",
@@ -120,6 +121,9 @@ fn each_machine_gets_its_variables_whatever_a_launcher_left() {
             if let Some(bus) = case.screen {
                 world.screen_on(bus);
             }
+            // Without a display, nobody is told what OpenGL will do.
+            assert_eq!(world.vkpick(&["env", case.choice]).messages(), [""; 0]);
+            world.set("DISPLAY", ":99");
             for launcher in LAUNCHERS {
                 for outcome in start_both_ways(&world, launcher, case.choice) {
                     assert_eq!(
