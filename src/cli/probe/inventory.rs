@@ -23,6 +23,7 @@ use vkpick::core::policy::{Key, Sources};
 use vkpick::core::skip::inventory::{self, Icd, IcdStatus, Inventory};
 use vkpick::system::manifests::DRIVERS;
 use vkpick::system::platform::{self, tooling};
+use vkpick::system::skip::format;
 use vkpick::system::skip::store::{self, InventoryStatus, stamped};
 
 use super::{Enumeration, ProbeError, Prober};
@@ -197,9 +198,12 @@ impl Prober {
     /// Inspects every driver, and saves the result.
     fn take_anew(&self, known: Together) -> Result<Inventory> {
         let file = store::inventory_file(&self.environment).context("HOME is not set")?;
-        // Inspecting is slow, so first make sure that the result can be saved. The batch is never
-        // committed, so the old inventory stays if this one fails.
+        // Inspecting is slow, so first make sure that the result can be saved. An old inventory stays if this one
+        // fails. Where there is none, an empty one tells the layer that the command has tried.
         files::Batch::default().add(&files::NewFile::new(file.clone(), Vec::new()))?;
+        if !file.exists() {
+            files::replace(&file, &format::encode(&[]))?;
+        }
         let machine = platform::machine_stamp();
         let mut drivers = self.inspect_all_drivers()?;
         self.confirm_broken_icds(&mut drivers, known);
@@ -208,7 +212,7 @@ impl Prober {
         ensure!(
             drivers.iter().any(Icd::fails_only_alone)
                 || same_devices(drivers.iter().flat_map(Icd::devices), &together.devices),
-            "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own"
+            "the drivers give other devices one by one than together, as when a loader on LD_LIBRARY_PATH has drivers of its own, or a vendor's layer chooses among them"
         );
         let inventory = Inventory {
             loader: together.loader,

@@ -114,9 +114,9 @@ fn judge_drivers(
                 "this sandbox has drivers of its own, which were not inspected",
             ))
         }
-        InventoryStatus::Lacking(why) => {
-            Err(NoSkip::Because(format!("{why}; `vkpick list` fixes that")))
-        }
+        InventoryStatus::Lacking(why) => Err(NoSkip::Because(format!(
+            "{why}; `vkpick list` mends that, or says why it cannot"
+        ))),
         InventoryStatus::Missing => {
             log.warn(format_args!(
                 "skip_drivers has no effect until `vkpick list` has inspected the drivers"

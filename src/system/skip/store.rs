@@ -68,7 +68,10 @@ pub fn status(environment: &Environment) -> InventoryStatus {
         .iter()
         .find(|known| gpus_in(&known.machine) == gpus_in(&machine));
     let Some(known) = of_these_gpus.or(saved.first()) else {
-        let why = format!("{} is damaged, or from another release", file.display());
+        let why = format!(
+            "{} holds no inventory that this release can use",
+            file.display()
+        );
         return InventoryStatus::Lacking(why);
     };
     compare_with_today(environment, known, machine)

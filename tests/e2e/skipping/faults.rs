@@ -1,6 +1,6 @@
 //! `skip_drivers` when a driver or an inspection fails. It must never cost a GPU in silence.
 
-use crate::world::skipping::{ALL, EVERYWHERE, driver, installed_laptops, mapped};
+use crate::world::skipping::{ALL, EVERYWHERE, driver, installed_laptops, laptops, mapped};
 use crate::world::*;
 
 const BOTH: [&str; 2] = ["rtx3060@1", "iris@0"];
@@ -44,14 +44,30 @@ fn a_driver_that_hangs_is_skipped() {
     }
 }
 
+/// Alone, the driver has no device. That looks like a driver which only the loader knows of, as conda's has.
+const UNKNOWN_TO_US: &str =
+    "hidden_if_set = 'VK_DRIVER_FILES'\ndevice = [{ model = 'rx7900', bus = 3 }]";
+
+#[test]
+fn no_program_is_told_to_make_an_inventory_that_cannot_be_made() {
+    for world in laptops() {
+        world
+            .write("drivers/libamd.so.toml", UNKNOWN_TO_US)
+            .vkpick(&["install"])
+            .ok();
+        world
+            .vkpick(&["use", "intel", "--skip-drivers"])
+            .said(&["one by one"]);
+        assert_eq!(query(&world, &[]).messages(), [""; 0]);
+    }
+}
+
 #[test]
 fn a_failed_inventory_leaves_the_old_one() {
-    // Alone, the driver has no device. That looks like a driver which only the loader knows of.
-    let fixture = "hidden_if_set = 'VK_DRIVER_FILES'\ndevice = [{ model = 'rx7900', bus = 3 }]";
     for world in installed_laptops() {
         world
             .policy(EVERYWHERE)
-            .write("drivers/libamd.so.toml", fixture);
+            .write("drivers/libamd.so.toml", UNKNOWN_TO_US);
         let listing = world.vkpick(&["list"]).ok();
         listing.said_once(&["left as it was", "one by one"]);
         assert_eq!(mapped(&world, &[]), "intel");
