@@ -49,7 +49,11 @@ impl World {
     }
 
     pub fn vkpick(&self, arguments: &[&str]) -> Outcome {
-        self.run(&[], &self.command, arguments)
+        self.vkpick_with(&[], arguments)
+    }
+
+    pub fn vkpick_with(&self, variables: &[&str], arguments: &[&str]) -> Outcome {
+        self.run(variables, &self.command, arguments)
     }
 
     /// Kills the command as it enters the system call for the given time. False if it ended before.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::{World, unshare_flag};
@@ -79,6 +80,23 @@ impl World {
             );
         }
         self
+    }
+
+    pub fn bind(&self, bus: u8, kernel_driver: &str) {
+        let link = format!("root/sys/bus/pci/devices/0000:{bus:02x}:00.0/driver");
+        self.link(format!("../{kernel_driver}"), &link);
+    }
+
+    /// Makes it a system whose package manager answers every query like this.
+    pub fn package_manager(&mut self, release: &str, answer: &str) {
+        self.write("root/etc/os-release", release);
+        for tool in ["dpkg-query", "rpm", "pacman"] {
+            let path = format!("bin/{tool}");
+            self.write(&path, format!("#!/bin/sh\n{answer}\n"));
+            fs::set_permissions(self.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
+        }
+        let path = format!("{}:/usr/bin:/bin", self.text_path("bin"));
+        self.set("PATH", &path);
     }
 
     /// Each of `files` is `NAME=VALUE`.

@@ -66,7 +66,9 @@ fn with_no_gpu() {
     if !has_namespaces() {
         return;
     }
-    let typescript = World::without_hardware().session(&[
+    let mut world = World::without_hardware();
+    world.package_manager("ID=debian", "exit 1");
+    let typescript = world.session(&[
         "vkpick",
         "vkpick use nvidia",
         "vkpick use",

@@ -10,8 +10,9 @@ use crate::world::*;
 const CARD: &str = "root/sys/bus/pci/devices/0000:04:00.0";
 
 fn add_radeon(world: &mut World) {
-    world.pci_device(4, ["030000", "1002", "744c"]);
-    world.link("../amdgpu", &format!("{CARD}/driver"));
+    world
+        .pci_device(4, ["030000", "1002", "744c"])
+        .bind(4, "amdgpu");
 }
 
 /// The laptop's two GPUs, each with a driver of its own.
@@ -19,18 +20,6 @@ fn split_drivers(world: &mut World) {
     world.gpus(&["llvmpipe"]);
     driver(world, "intel_icd", &["iris@0"]);
     driver(world, "nvidia_icd", &["rtx3060@1"]);
-}
-
-/// A system whose package manager answers every query like this.
-fn on_system(world: &mut World, release: &str, answer: &str) {
-    world.write("root/etc/os-release", release);
-    for tool in ["dpkg-query", "rpm", "pacman"] {
-        let path = format!("bin/{tool}");
-        world.write(&path, format!("#!/bin/sh\n{answer}\n"));
-        std::fs::set_permissions(world.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
-    }
-    let path = format!("{}:/usr/bin:/bin", world.text_path("bin"));
-    world.set("PATH", &path);
 }
 
 /// A library that needs another, which does not exist.
@@ -68,7 +57,7 @@ fn no_manifest_names_the_package_of_this_system_only() {
     ] {
         let change = |world: &mut World| {
             add_radeon(world);
-            on_system(world, release, "exit 1");
+            world.package_manager(release, "exit 1");
         };
         check(
             &[],
@@ -86,7 +75,7 @@ fn a_package_that_is_installed_is_never_advised() {
     ] {
         let change = |world: &mut World| {
             add_radeon(world);
-            on_system(world, "ID=debian", answer);
+            world.package_manager("ID=debian", answer);
         };
         check(&[], change, &[&["problem no_driver", fix]]);
     }
@@ -94,11 +83,13 @@ fn a_package_that_is_installed_is_never_advised() {
 
 #[test]
 fn a_card_for_a_virtual_machine_is_not_missing() {
-    let change = |world: &mut World| {
-        add_radeon(world);
-        world.link("../vfio-pci", &format!("{CARD}/driver"));
-    };
-    check(&[], change, &[]);
+    for placeholder in ["vfio-pci", "pci-stub"] {
+        let change = |world: &mut World| {
+            add_radeon(world);
+            world.bind(4, placeholder);
+        };
+        check(&[], change, &[]);
+    }
 }
 
 #[test]
@@ -190,7 +181,7 @@ fn a_layer_that_leaves_a_gpu_out() {
 fn a_library_that_the_driver_links() {
     let change = |world: &mut World| {
         add_radeon(world);
-        on_system(world, "ID=arch", "exit 1");
+        world.package_manager("ID=arch", "exit 1");
         library_that_needs(world, "drivers/libvulkan_radeon.so", "libgone.so.1");
         world.driver_manifest("radeon_icd", world.path("drivers/libvulkan_radeon.so"));
     };
@@ -206,7 +197,7 @@ fn the_egl_library_that_nvidias_driver_opens_later() {
     let change = |world: &mut World| {
         split_drivers(world);
         driver(world, "nvidia_icd", &[]);
-        on_system(world, "ID=ubuntu\nID_LIKE=debian", "exit 1");
+        world.package_manager("ID=ubuntu\nID_LIKE=debian", "exit 1");
         world.write("lib/libEGL.so.1", "");
     };
     check(

@@ -71,7 +71,7 @@ fn the_cards_may_swap_their_numbers() {
 fn the_command_finds_that_no_gpu_lacks_a_device() {
     for world in laptops() {
         world.vkpick(&["list"]).ok();
-        world.link("../../drivers/nvidia", &on_bus(1, "driver"));
+        world.bind(1, "nvidia");
         // The first program refreshes the inventory, but cannot tell that.
         assert_eq!(mapped(&world, &[]), ALL);
         assert_eq!(mapped(&world, &[]), "amd intel");

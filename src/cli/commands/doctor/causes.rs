@@ -213,99 +213,85 @@ fn out_of_reach(gpu: &Gpu, family: &Family, devices: &[DeviceInfo]) -> Option<Di
     forbidden
 }
 
-fn picks_devices(settings: &Path) -> bool {
-    let bytes = platform::read_small_file(settings, 16).unwrap_or_default();
-    let text: String = String::from_utf8_lossy(&bytes).split_whitespace().collect();
-    text.contains("device_configurations") || text.contains("use_exclusively\":true")
+fn picking_settings(context: &Context) -> Option<Diagnostic> {
+    let file = loader_settings(&context.environment).find(|file| {
+        let bytes = platform::read_small_file(file, 16).unwrap_or_default();
+        let text: String = String::from_utf8_lossy(&bytes).split_whitespace().collect();
+        text.contains("device_configurations") || text.contains("use_exclusively\":true")
+    })?;
+    let cause = format!(
+        "the settings in {} pick drivers or devices, and probably leave it out",
+        file.display()
+    );
+    let problem = Kind::LoaderSettings.problem(cause);
+    Some(problem.cure("quit vkconfig, or remove the file"))
+}
+
+/// By its name, or else by the vendor of a device that it does give.
+fn is_driver_for(context: &Context, manifest: &Manifest, gpu: &Gpu, family: &Family) -> bool {
+    let is_its_like =
+        |device: &DeviceInfo| gpu.ids.starts_with(&format!("{:04x}:", device.vendor()));
+    let alone = || context.prober.one_driver(manifest).unwrap_or_default();
+    is_named_for(manifest, family) || alone().devices.iter().any(is_its_like)
+}
+
+/// What goes wrong when one of the GPU's drivers is loaded alone.
+fn fault_of(context: &Context, manifest: &Manifest, gpu: &Gpu) -> Option<Diagnostic> {
+    match context.prober.one_driver(manifest) {
+        Ok(alone) if gpu.is_among(&alone.devices) => {
+            let cause = format!(
+                "the driver of {} gives it only when no other is loaded",
+                manifest.path.display()
+            );
+            let cure = "`VK_LOADER_DEBUG=driver vulkaninfo` shows what becomes of it";
+            Some(Kind::DriverLeftOut.problem(cause).cure(cure))
+        }
+        Ok(alone) => alone
+            .log
+            .has_failing_driver()
+            .then(|| failing_driver(manifest)),
+        Err(failure) => Some(driver_problem(context, manifest, &failure)),
+    }
 }
 
 /// `context` has no variable that picks drivers.
 pub fn first_broken_link(
     context: &Context,
     gpu: &Gpu,
+    family: &Family,
     installed: &[Manifest],
     devices: &[DeviceInfo],
-) -> Option<Diagnostic> {
-    let (family, usual) = (gpu.family()?, Family::all_for(&gpu.ids).next()?);
+) -> Diagnostic {
     if let Some(wrong) = wrong_kernel_driver(gpu, family) {
-        return Some(wrong);
+        return wrong;
     }
-    if family.library == NVIDIAS_LIBRARY
-        && let Some(mig) = mig_mode(context)
-    {
-        return Some(
-            mig.problem_if(
-                devices
-                    .iter()
-                    .all(|device| device.vendor() != vendor::NVIDIA),
-            ),
-        );
+    let is_nvidias = family.library == NVIDIAS_LIBRARY;
+    if is_nvidias && let Some(mig) = mig_mode(context) {
+        let has_another = devices.iter().any(|it| it.vendor() == vendor::NVIDIA);
+        return mig.problem_if(!has_another);
     }
     // Whoever has installed the usual driver probably means to use it.
+    let usual = Family::all_for(&gpu.ids).next().unwrap_or(family);
     let mut shut_out = None;
-    if installed
-        .iter()
-        .any(|manifest| is_named_for(manifest, usual))
-    {
+    if installed.iter().any(|it| is_named_for(it, usual)) {
         shut_out = wrong_kernel_driver(gpu, usual);
     }
-    let gives_its_like = |manifest: &Manifest| {
-        let alone = context.prober.one_driver(manifest).unwrap_or_default();
-        alone
-            .devices
-            .iter()
-            .any(|device| gpu.ids.starts_with(&format!("{:04x}:", device.vendor())))
-    };
-    let drivers: Vec<&Manifest> = installed
-        .iter()
-        .filter(|manifest| is_named_for(manifest, family) || gives_its_like(manifest))
-        .collect();
+    let is_its_own = |manifest: &&Manifest| is_driver_for(context, manifest, gpu, family);
+    let drivers: Vec<&Manifest> = installed.iter().filter(is_its_own).collect();
     let Some(first) = drivers.first() else {
-        return shut_out.or_else(|| Some(no_manifest(context, gpu, family)));
+        return shut_out.unwrap_or_else(|| no_manifest(context, gpu, family));
     };
-    let broken = broken_link_after_manifest(context, gpu, family, &drivers);
-    broken
-        .or(shut_out)
-        .or_else(|| out_of_reach(gpu, family, devices))
-        .or_else(|| Some(gives_no_device(gpu, first)))
-}
-
-fn broken_link_after_manifest(
-    context: &Context,
-    gpu: &Gpu,
-    family: &Family,
-    drivers: &[&Manifest],
-) -> Option<Diagnostic> {
-    if let Some(file) = loader_settings(&context.environment).find(|file| picks_devices(file)) {
-        let cause = format!(
-            "the loader settings file {} says which drivers or devices to use, which probably leaves it out",
-            file.display()
-        );
-        return Some(
-            Kind::LoaderSettings
-                .problem(cause)
-                .cure("quit vkconfig, or remove the file"),
-        );
+    if let Some(cause) = picking_settings(context) {
+        return cause;
     }
-    for manifest in drivers {
-        match context.prober.one_driver(manifest) {
-            Ok(alone) if gpu.is_among(&alone.devices) => {
-                let cause = format!(
-                    "the driver of {} gives it only when no other is loaded",
-                    manifest.path.display()
-                );
-                let cure = "`VK_LOADER_DEBUG=driver vulkaninfo` shows what becomes of it";
-                return Some(Kind::DriverLeftOut.problem(cause).cure(cure));
-            }
-            Ok(alone) if alone.log.has_failing_driver() => return Some(failing_driver(manifest)),
-            Ok(_) => {}
-            Err(failure) => return Some(driver_problem(context, manifest, &failure)),
-        }
+    if let Some(fault) = drivers.iter().find_map(|it| fault_of(context, it, gpu)) {
+        return fault;
     }
-    if family.library != NVIDIAS_LIBRARY {
-        return None;
+    if is_nvidias && let Some(cause) = missing_egl(context) {
+        return cause;
     }
-    missing_egl(context)
+    let cause = shut_out.or_else(|| out_of_reach(gpu, family, devices));
+    cause.unwrap_or_else(|| gives_no_device(gpu, first))
 }
 
 fn gives_no_device(gpu: &Gpu, driver: &Manifest) -> Diagnostic {

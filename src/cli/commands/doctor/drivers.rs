@@ -82,25 +82,21 @@ fn only_software(devices: &[DeviceInfo]) -> Option<Diagnostic> {
                 .cure(packages::cure_for(tooling::LOADER)),
         );
     }
-    let mut cure =
-        "if there is a GPU outside this container or virtual machine, pass it in".to_owned();
     let others = bus::other_gpus();
     if others.is_empty() {
         cause += "; no GPU is on any bus";
     } else {
-        cause += &format!(
-            "; {} no Vulkan driver that vkpick knows of",
-            bus::describe(&others)
-        );
+        cause += &format!("; {} no known Vulkan driver", bus::describe(&others));
     }
+    let mut cure = "if there is a GPU outside this container or virtual machine, pass it in";
     if others.iter().any(|gpu| gpu.family().is_none()) {
-        cure = "install its vendor's Vulkan driver, if there is one".to_owned();
+        cure = "install its vendor's Vulkan driver, if there is one";
     }
+    let finding = Kind::NoDevice.problem(cause).cure(cure);
     if devices.is_empty() {
-        let lavapipe = packages::cure_for(packages::LAVAPIPE);
-        cure += &format!("; to render in software with lavapipe, {lavapipe}");
+        return Some(packages::offering_lavapipe(finding));
     }
-    Some(Kind::NoDevice.problem(cause).cure(cure))
+    Some(finding)
 }
 
 /// Also gives the variables that the findings name as the cause of a missing GPU.

@@ -5,6 +5,7 @@ use vkpick::system::manifests::DRIVERS;
 
 use super::causes::first_broken_link;
 use super::left_out::{DRIVER_PICKERS, trials, without};
+use super::packages::offering_lavapipe;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::manifests::{self, Manifest};
@@ -72,7 +73,12 @@ pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
         if let Some(trial) = trials.iter().find(|trial| gpu.is_among(&trial.devices)) {
             missing.variables.extend(&trial.variables);
             missing.add(trial.cause.clone(), gpu);
-        } else if let Some(cause) = first_broken_link(&unpicked, &gpu, &drivers, devices) {
+        } else if let Some(family) = gpu.family() {
+            let mut cause = first_broken_link(&unpicked, &gpu, family, &drivers, devices);
+            // A virtual machine's or a board's GPU may never get a driver.
+            if devices.is_empty() && !gpu.is_a_pcs() {
+                cause = offering_lavapipe(cause);
+            }
             missing.add(cause, gpu);
         }
     }

@@ -4,6 +4,8 @@ use std::process::{Command, Stdio};
 
 use vkpick::system::platform::tooling;
 
+use crate::diagnostic::Diagnostic;
+
 struct Distribution {
     /// As in /etc/os-release.
     ids: &'static [&'static str],
@@ -39,7 +41,7 @@ const DISTRIBUTIONS: [Distribution; 5] = [
 ];
 
 const MESA: &str = "mesa-vulkan-drivers";
-pub const LAVAPIPE: &str = "libvulkan_lvp.so";
+const LAVAPIPE: &str = "libvulkan_lvp.so";
 
 /// A library, and its package in each distribution where that is known.
 #[rustfmt::skip]
@@ -124,4 +126,13 @@ pub fn cure_for(library: &str) -> String {
         );
     }
     format!("install {package}")
+}
+
+/// For a machine on which Vulkan has no device at all.
+pub fn offering_lavapipe(finding: Diagnostic) -> Diagnostic {
+    let cure = finding.cure.clone().unwrap_or_default();
+    finding.cure(format!(
+        "{cure}; or else, for lavapipe, which renders in software: {}",
+        cure_for(LAVAPIPE)
+    ))
 }
