@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use vkpick::core::decide::{Note, Reason};
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::keys::Affects;
-use vkpick::core::policy::{Key, Rule, Selector};
+use vkpick::core::policy::{Key, Rule, Selector, ShowPreferred};
 
 use super::layers;
 use crate::context::Context;
@@ -58,7 +58,7 @@ pub fn check_layers(context: &Context, named: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn check_named_card(view: &View, rule: &Rule) -> Result<()> {
+fn check_named_card(view: &View, rule: &Rule, flags: &[Key]) -> Result<()> {
     let verdicts = &view.decision.verdicts;
     let card = match rule.selector {
         Selector::Position(position) => {
@@ -73,7 +73,7 @@ fn check_named_card(view: &View, rule: &Rule) -> Result<()> {
     };
     // Whoever gives `--limit` too asks for only so many of them.
     let is_fine = |index: &usize| match verdicts[*index].hidden {
-        Some(Reason::OverLimit) => view.policy.is_set_by_flag(Key::Limit),
+        Some(Reason::OverLimit) => flags.contains(&Key::Limit),
         hidden => hidden.is_none(),
     };
     ensure!(
@@ -114,7 +114,24 @@ pub fn check_devices(context: &Context, flags: &[Key]) -> Result<()> {
         .flatten()
         .collect();
     for rule in &named {
-        check_named_card(&view, rule)?;
+        check_named_card(&view, rule, flags)?;
+    }
+    let is_preferred = |device: &&DeviceInfo| {
+        let mut rules = view.policy.prefer.iter();
+        rules.any(|rule| {
+            matches!(rule.selector, Selector::Position(_))
+                || rule.selector.matches(*device, &view.devices)
+        })
+    };
+    // As beside the loader's ID filters.
+    if flags.contains(&Key::ShowPreferred)
+        && view.policy.show_preferred == ShowPreferred::Only
+        && let Some(other) = view.visible().find(|device| !is_preferred(device))
+    {
+        bail!(
+            "{} stays visible beside the GPU that was named; `vkpick list` says why",
+            other.name()
+        );
     }
     // A trial without our layer is for `check_layers` to explain.
     let Some(trial) = context.trial().ok().filter(|trial| trial.has_our_layer()) else {

@@ -184,7 +184,7 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
             output::warn(warning);
         }
         keys.fill_in(switch.keys);
-        flags.push(Key::Prefer);
+        flags.extend([Key::Prefer, Key::ShowPreferred]);
         context = context.in_environment(switch.environment).probing_anew();
     }
     let context = context.with_variables(&keys.variables());
