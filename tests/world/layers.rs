@@ -8,6 +8,8 @@ use super::*;
 /// Searched first and last of all layer directories. An install lies between them.
 pub const UPPER_LAYERS: &str = "home/.config/vulkan/implicit_layer.d";
 pub const LOWER_LAYERS: &str = "share/vulkan/implicit_layer.d";
+/// That of a user's install from the release build.
+pub const PACKAGES_MANIFEST: &str = "home/.local/share/vulkan/implicit_layer.d/VkLayer_vkpick.json";
 pub const MESA_MANIFEST: &str =
     "/usr/share/vulkan/implicit_layer.d/VkLayer_MESA_device_select.json";
 const VALIDATION_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
@@ -78,29 +80,70 @@ impl World {
 }
 
 impl World {
-    /// Writes the loader's settings file. Each layer is `mesa`, `unlisted`, or `off` for ours.
+    /// Writes the loader's settings file, where vkconfig does.
     pub fn loader_settings(&self, layers: &[&str]) -> &Self {
-        let mesa = self
-            .files("share")
-            .into_iter()
-            .find(|file| file.to_lowercase().contains("mesa"))
-            .unwrap();
+        self.loader_settings_in("home/.local/share", layers, None)
+    }
+
+    /// Each layer is `mesa` or `unlisted`, or ours as `off`, as `stale` with a path that is gone, or as `explicit`.
+    /// With a `program`, the list is only for that one.
+    pub fn loader_settings_in(
+        &self,
+        root: &str,
+        layers: &[&str],
+        program: Option<PathBuf>,
+    ) -> &Self {
         let entry = |layer: &&str| match *layer {
             "mesa" => json!({
-                "name": "VK_LAYER_MESA_device_select", "path": self.path("share").join(&mesa),
+                "name": "VK_LAYER_MESA_device_select", "path": MESA_MANIFEST,
                 "control": "auto", "treat_as_implicit_manifest": true,
             }),
             "off" => json!({ "name": LAYER, "path": "/none.json", "control": "off" }),
+            "stale" => json!({ "name": LAYER, "path": "/none.json", "control": "on" }),
+            "explicit" => {
+                json!({ "name": LAYER, "path": self.path(PACKAGES_MANIFEST), "control": "auto" })
+            }
             _ => json!({ "control": "unordered_layer_location" }),
         };
-        let layers: Vec<Value> = layers.iter().map(entry).collect();
-        let file = json!({ "file_format_version": "1.0.0", "settings": { "layers": layers } });
-        self.write(SETTINGS_FILE, file.to_string())
+        let mut settings = json!({ "layers": layers.iter().map(entry).collect::<Value>() });
+        if let Some(program) = program {
+            settings["app_keys"] = json!([program]);
+        }
+        let file = json!({ "file_format_version": "1.0.0", "settings_array": [settings] });
+        self.write(
+            &format!("{root}/vulkan/loader_settings.d/vk_loader_settings.json"),
+            file.to_string(),
+        )
+    }
+
+    /// Writes the layer with which older releases of vkconfig turn others on and off.
+    pub fn override_layer(
+        &self,
+        root: &str,
+        blacklist: &[&str],
+        program: Option<PathBuf>,
+    ) -> &Self {
+        let mut layer = json!({
+            "name": "VK_LAYER_LUNARG_override", "type": "GLOBAL", "api_version": "1.2.0",
+            "implementation_version": "1", "description": "", "component_layers": ["VK_LAYER_VKPICK_test"],
+            "blacklisted_layers": blacklist, "disable_environment": { "DISABLE_VK_LAYER_LUNARG_override": "1" },
+        });
+        if let Some(program) = program {
+            layer["app_keys"] = json!([program]);
+        }
+        let mut component = self.other_layer("VK_LAYER_VKPICK_test", "NEVER_SET");
+        component["layer"]["api_version"] = json!("1.2.0");
+        self.write(
+            "share/vulkan/explicit_layer.d/test.json",
+            component.to_string(),
+        );
+        let file = json!({ "file_format_version": "1.1.2", "layer": layer });
+        self.write(
+            &format!("{root}/vulkan/implicit_layer.d/VkLayer_override.json"),
+            file.to_string(),
+        )
     }
 }
-
-pub const SETTINGS_FILE: &str =
-    "home/.local/share/vulkan/loader_settings.d/vk_loader_settings.json";
 
 /// A tool whose layer records a program's calls, as unpacked in the rig.
 pub struct CaptureTool {

@@ -1,6 +1,7 @@
 //! A scratch machine: its own home, XDG directories, drivers and layers.
 
 pub mod choices;
+pub mod damage;
 pub mod doctor;
 mod drivers;
 mod files;
@@ -52,7 +53,7 @@ pub struct World {
     directory: tempfile::TempDir,
     pub stack: Stack,
     /// The `vkpick` that it runs.
-    command: PathBuf,
+    pub command: PathBuf,
     variables: BTreeMap<String, String>,
     /// Directories of the real machine that `root/` stands in for.
     mounts: Vec<&'static str>,

@@ -22,12 +22,12 @@ pub fn how_to_reinstall(manifest: &Manifest) -> &'static str {
     }
 }
 
-/// It is empty for a package's manifest.
-fn receipt_for(manifest: &Manifest) -> Receipt {
+/// It is empty for a package's library.
+fn receipt_for(library: &Path) -> Receipt {
     let live = [false, true].into_iter().flat_map(Location::live);
     let locations = live.chain(Flatpak::all().into_iter().map(Location::inside));
     let mut receipts = locations.filter_map(|location| location.receipt());
-    let own = receipts.find(|receipt| receipt.lists(&manifest.path));
+    let own = receipts.find(|receipt| receipt.lists(library));
     own.unwrap_or_default()
 }
 
@@ -48,7 +48,8 @@ fn defect(library: &Path, receipt: &Receipt) -> Option<String> {
 pub fn damage(manifest: &Manifest) -> Option<Diagnostic> {
     // A distribution may name the library and leave its place to the dynamic linker.
     let named = manifest.library().filter(|library| library.is_absolute())?;
-    let (named, receipt) = (as_the_linker_reads(&named), receipt_for(manifest));
+    let named = as_the_linker_reads(&named);
+    let receipt = receipt_for(&named);
     let written = receipt
         .paths()
         .filter(|path| path.ends_with(tooling::LIBRARY_NAME));

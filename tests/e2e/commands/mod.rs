@@ -3,6 +3,7 @@
 mod choice_sequences;
 mod choose;
 mod config;
+mod damaged_installs;
 mod doctor;
 mod everyday;
 mod faulty_layers;
@@ -21,5 +22,6 @@ mod saved_choices;
 mod steam;
 mod switch;
 mod switch_in_jobs;
+mod trials;
 mod truthfulness;
 mod typed_names;

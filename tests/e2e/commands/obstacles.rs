@@ -84,6 +84,26 @@ fn a_running_programs_own_variables() {
 }
 
 #[test]
+fn a_flatpak_whose_runtime_lacks_mesas_layer_is_not_below_it() {
+    const APP: &str = "com.valvesoftware.Steam";
+    if !has_namespaces() {
+        return;
+    }
+    let world = World::bare(Stack::New);
+    world.gpus(LAPTOP).mesa(Mesa::Above);
+    world.vkpick(&["install", "--flatpak", APP]).ok();
+    let mut command = world.sandbox("touch .flatpak-info", "-Urm");
+    let config = world.path(&format!("home/.var/app/{APP}/config"));
+    command
+        .env("FLATPAK_ID", APP)
+        .env("XDG_CONFIG_HOME", config);
+    let held = Held::spawn(command.arg(headless()).arg(job_of(takes(0))));
+    let saved = world.vkpick(&["use", "intel", "--pid", &held.pid.to_string()]);
+    saved.printed(&["now uses Intel"]);
+    assert_eq!(saved.messages(), [""; 0]);
+}
+
+#[test]
 fn another_users_process() {
     if !can_run(is_root(), "root") {
         return;
@@ -139,6 +159,8 @@ fn a_settings_file_that_puts_mesas_layer_first() {
     assert!(!outcome.stderr.contains("`vkpick run`"));
     let [_, why] = Held::start(&world, &["MESA_VK_DEVICE_SELECT=10de:2520"], takes(0)).row(&world);
     assert!(why.contains("Mesa's device-select layer"), "{why}");
+    let [_, why] = Held::start(&world, &[], takes(0)).row(&world);
+    assert!(!why.contains("passed over"), "{why}");
 }
 
 #[test]
@@ -157,6 +179,8 @@ fn the_variables_of_steams_container_are_not_blamed() {
         "PRESSURE_VESSEL_IMPORT_VULKAN_LAYERS=0",
     ];
     Held::start(&world, &unimported, json!([instance()])).has_no_record(&world, &[unimported[2]]);
+    let provided = [CONTAINER[0], "PRESSURE_VESSEL_GRAPHICS_PROVIDER=/fex"];
+    Held::start(&world, &provided, json!([])).has_no_record(&world, &[provided[1]]);
     world.vkpick(&["uninstall"]).ok();
     Held::start(&world, &CONTAINER, json!([instance()])).has_no_record(&world, &["not installed"]);
 }

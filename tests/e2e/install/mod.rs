@@ -3,6 +3,7 @@
 mod activation;
 mod delivery;
 mod leftovers;
+mod linkers;
 mod moved_homes;
 mod nixos;
 mod ownership;
