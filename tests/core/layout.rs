@@ -33,8 +33,10 @@ fn no_part_touches_what_it_must_not() {
         let files = rust_files(directory);
         assert!(files.len() > 20);
         for (path, text) in files {
+            let imported = paths_in(&text);
             for word in forbidden {
-                assert!(!text.contains(word), "{path} has {word}");
+                let is_imported = imported.iter().any(|it| it.starts_with(word));
+                assert!(!text.contains(word) && !is_imported, "{path} has {word}");
             }
         }
     }
@@ -43,47 +45,78 @@ fn no_part_touches_what_it_must_not() {
 /// A module, as its path without `.rs` or `/mod`.
 type Module = String;
 
-/// The paths that a file imports from its own crate, in the form of modules.
-fn imports(module: &str, text: &str) -> Vec<String> {
+type Graph = BTreeMap<Module, BTreeSet<Module>>;
+
+/// Each path in a file's code, with the braces of its imports multiplied out.
+fn paths_in(text: &str) -> Vec<String> {
+    let (mut paths, mut prefixes, mut path) = (Vec::new(), Vec::<String>::new(), String::new());
+    let code = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
+    for letter in code.collect::<Vec<_>>().join("\n").chars() {
+        if letter.is_alphanumeric() || "_:".contains(letter) {
+            path.push(letter);
+            continue;
+        }
+        let whole = format!("{}{path}", prefixes.last().map_or("", String::as_str));
+        if letter == '{' && path.ends_with("::") {
+            prefixes.push(whole);
+        } else if !path.is_empty() && whole.contains("::") {
+            paths.push(whole);
+        }
+        if letter == '}' {
+            prefixes.pop();
+        }
+        path.clear();
+    }
+    paths
+}
+
+#[test]
+fn imports_in_braces_are_seen() {
+    let text = "use std::{env, io::{self, Read}};\n// std::fs\nfn f() { crate::a::b(c) }\n";
+    assert_eq!(
+        paths_in(text),
+        ["std::env", "std::io::self", "std::io::Read", "crate::a::b"]
+    );
+}
+
+/// Where a path that this module has written leads, in the form of a module.
+fn resolve(module: &str, written: &str) -> String {
     let root = if module.starts_with("src/cli") {
         "src/cli"
     } else {
         "src"
     };
-    let mut paths = Vec::new();
-    for rest in text.split("\nuse ").skip(1) {
-        let tree: String = rest.split(';').next().unwrap().split_whitespace().collect();
-        let (prefix, names) = tree.split_once('{').unwrap_or((&tree, ""));
-        for name in names.trim_end_matches('}').split(',') {
-            let mut path = module.to_owned();
-            for part in format!("{prefix}{name}").split("::") {
-                match part {
-                    "crate" => path = root.to_owned(),
-                    "super" => path.truncate(path.rfind('/').unwrap()),
-                    _ => path = format!("{path}/{part}"),
-                }
-            }
-            paths.push(path);
+    let mut path = module.to_owned();
+    for part in written.split("::") {
+        match part {
+            "crate" => path = root.to_owned(),
+            "super" => path.truncate(path.rfind('/').unwrap()),
+            _ => path = format!("{path}/{part}"),
         }
     }
-    paths
+    path
+}
+
+fn is_within(path: &str, module: &str) -> bool {
+    format!("{path}/").starts_with(&format!("{module}/"))
 }
 
 /// A module may use what its ancestors declare, so those do not count.
-fn import_graph() -> BTreeMap<Module, BTreeSet<Module>> {
+fn import_graph() -> Graph {
     let module_of = |path: &str| {
         path.trim_end_matches(".rs")
             .trim_end_matches("/mod")
             .to_owned()
     };
-    let is_within =
-        |path: &str, module: &str| format!("{path}/").starts_with(&format!("{module}/"));
     let files = rust_files("src");
     let modules: Vec<Module> = files.iter().map(|(path, _)| module_of(path)).collect();
     let mut graph = BTreeMap::new();
     for (module, (_, text)) in modules.iter().zip(&files) {
         let mut used = BTreeSet::new();
-        for path in imports(module, text) {
+        for written in paths_in(text) {
+            let path = resolve(module, &written);
             let holders = modules.iter().filter(|holder| is_within(&path, holder));
             used.extend(holders.max_by_key(|holder| holder.len()).cloned());
         }
@@ -93,8 +126,31 @@ fn import_graph() -> BTreeMap<Module, BTreeSet<Module>> {
     graph
 }
 
+/// Each import of the command's, as one between the files or folders that stand side by side above its two ends.
+fn between_siblings(graph: &Graph) -> Graph {
+    let mut siblings = Graph::new();
+    for (module, used) in graph
+        .iter()
+        .filter(|(module, _)| is_within(module, "src/cli"))
+    {
+        for other in used.iter().filter(|other| !is_within(other, module)) {
+            let shared = module
+                .split('/')
+                .zip(other.split('/'))
+                .take_while(|(one, other)| one == other)
+                .count();
+            let above = |path: &str| Vec::from_iter(path.split('/').take(shared + 1)).join("/");
+            siblings
+                .entry(above(module))
+                .or_default()
+                .insert(above(other));
+        }
+    }
+    siblings
+}
+
 /// What is left once the modules that import nothing, or that nothing imports, are peeled off.
-fn cycles(mut graph: BTreeMap<Module, BTreeSet<Module>>) -> BTreeMap<Module, BTreeSet<Module>> {
+fn cycles(mut graph: Graph) -> Graph {
     loop {
         let before = graph.clone();
         graph.retain(|module, used| {
@@ -115,4 +171,14 @@ fn no_modules_import_each_other_in_a_cycle() {
     let diagnostic = graph.get_mut("src/cli/diagnostic").unwrap();
     diagnostic.insert("src/cli/output".to_owned());
     assert_eq!(cycles(graph).len(), 2);
+}
+
+#[test]
+fn nor_do_the_commands_folders() {
+    let mut graph = import_graph();
+    assert_eq!(cycles(between_siblings(&graph)), BTreeMap::new());
+    // This makes no cycle of files.
+    let families = graph.get_mut("src/cli/probe/families").unwrap();
+    families.insert("src/cli/report/json".to_owned());
+    assert!(cycles(between_siblings(&graph)).contains_key("src/cli/probe"));
 }
