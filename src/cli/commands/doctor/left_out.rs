@@ -35,7 +35,7 @@ const VARIABLE_GROUPS: [&[&str]; 8] = [
 ];
 
 /// A change to the environment, and the devices that there are after it.
-pub struct Trial {
+pub struct Attempt {
     pub devices: Vec<DeviceInfo>,
     /// For a GPU that it brings back.
     pub cause: Diagnostic,
@@ -56,13 +56,17 @@ fn devices_in(context: &Context, environment: Environment) -> Vec<DeviceInfo> {
 }
 
 /// `found` is what there is with no change.
-pub fn trials(context: &Context, found: &Enumeration) -> Vec<Trial> {
+pub fn attempts(context: &Context, found: &Enumeration) -> Vec<Attempt> {
     let (loaded, is_deliberate) = (found.log.layers(), !found.devices.is_empty());
-    let mut trials: Vec<Trial> = Vec::new();
+    let mut attempts: Vec<Attempt> = Vec::new();
     for group in VARIABLE_GROUPS {
         let mut variables = group.to_vec();
         variables.retain(|name| context.environment.has(name));
-        if variables.is_empty() || trials.iter().any(|trial| trial.variables == variables) {
+        if variables.is_empty()
+            || attempts
+                .iter()
+                .any(|attempt| attempt.variables == variables)
+        {
             continue;
         }
         let setting = |name: &&str| {
@@ -81,7 +85,7 @@ pub fn trials(context: &Context, found: &Enumeration) -> Vec<Trial> {
                 "unset {}, unless you mean it",
                 variables.join(" and ")
             ));
-        trials.push(Trial {
+        attempts.push(Attempt {
             devices: devices_in(context, without(context, &variables)),
             cause: cause.problem_if(!is_a_choice),
             variables,
@@ -94,7 +98,7 @@ pub fn trials(context: &Context, found: &Enumeration) -> Vec<Trial> {
         {
             let mut environment = context.environment.clone();
             environment.set(switch, "1");
-            trials.push(Trial {
+            attempts.push(Attempt {
                 devices: devices_in(context, environment),
                 cause: Kind::OtherLayer
                     .problem(format!("the layer {} leaves it out", layer.name()))
@@ -103,5 +107,5 @@ pub fn trials(context: &Context, found: &Enumeration) -> Vec<Trial> {
             });
         }
     }
-    trials
+    attempts
 }

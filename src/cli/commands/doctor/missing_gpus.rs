@@ -4,7 +4,7 @@
 use vkpick::system::manifests::DRIVERS;
 
 use super::causes::first_broken_link;
-use super::left_out::{DRIVER_PICKERS, trials, without};
+use super::left_out::{DRIVER_PICKERS, attempts, without};
 use super::packages::offering_lavapipe;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -56,7 +56,7 @@ pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
     if gpus.is_empty() {
         return missing;
     }
-    let trials = trials(context, found);
+    let attempts = attempts(context, found);
     let mut unpicked = context.clone();
     if DRIVER_PICKERS
         .iter()
@@ -70,9 +70,12 @@ pub fn explain(context: &Context, found: &Enumeration) -> MissingGpus {
     drivers.extend(manifests::find(&DRIVERS, &unpicked.environment));
     drivers.retain(Manifest::is_native);
     for gpu in gpus {
-        if let Some(trial) = trials.iter().find(|trial| gpu.is_among(&trial.devices)) {
-            missing.variables.extend(&trial.variables);
-            missing.add(trial.cause.clone(), gpu);
+        if let Some(attempt) = attempts
+            .iter()
+            .find(|attempt| gpu.is_among(&attempt.devices))
+        {
+            missing.variables.extend(&attempt.variables);
+            missing.add(attempt.cause.clone(), gpu);
         } else if let Some(family) = gpu.family() {
             let mut cause = first_broken_link(&unpicked, &gpu, family, &drivers, devices);
             // A virtual machine's or a board's GPU may never get a driver.
