@@ -12,6 +12,7 @@ use vkpick::system::manifests::loader_settings;
 use vkpick::system::platform::tooling;
 use wildmatch::WildMatch;
 
+use super::QUIT_VKCONFIG;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::damage::{BOTH_LAYERS, damage, how_to_reinstall};
@@ -144,11 +145,7 @@ pub fn cause(context: &Context) -> Option<Diagnostic> {
     let blacklist = blacklist.map(|file| file.display().to_string());
     if let Some(file) = blacklist.or_else(|| settings_files(context)) {
         let cause = format!("the settings in {file} probably leave the layer out");
-        return Some(
-            Kind::LoaderSettings
-                .problem(cause)
-                .cure("quit vkconfig, or remove the file"),
-        );
+        return Some(Kind::LoaderSettings.problem(cause).cure(QUIT_VKCONFIG));
     }
     if installs.iter().any(is_off) {
         let problem = Kind::OptIn.problem("an opt-in install probably hides the one that is on");

@@ -9,6 +9,7 @@ pub mod status;
 use vkpick::core::policy::external::amd_layer;
 
 pub const MESA_LAYER: &str = "VK_LAYER_MESA_device_select";
+pub const QUIT_VKCONFIG: &str = "quit vkconfig, or remove the file";
 
 /// A GPU vendor's layer that changes the list of devices.
 pub struct VendorLayer {

@@ -17,6 +17,7 @@ use vkpick::system::platform::{self, tooling};
 use super::packages;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::QUIT_VKCONFIG;
 use crate::manifests::Manifest;
 use crate::probe::ProbeError;
 use crate::probe::bus::{Gpu, ids_of};
@@ -223,8 +224,7 @@ fn picking_settings(context: &Context) -> Option<Diagnostic> {
         "the settings in {} pick drivers or devices, and probably leave it out",
         file.display()
     );
-    let problem = Kind::LoaderSettings.problem(cause);
-    Some(problem.cure("quit vkconfig, or remove the file"))
+    Some(Kind::LoaderSettings.problem(cause).cure(QUIT_VKCONFIG))
 }
 
 /// By its name, or else by the vendor of a device that it does give.

@@ -3,8 +3,8 @@
 use std::env;
 
 use vkpick::core::env_vars::{
-    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, IMPLICIT_LAYER_PATH, LOADER_ID_FILTERS, OFFLOAD,
-    OPTIMUS_MODE, SELECT_DRIVERS,
+    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, LOADER_ID_FILTERS, OFFLOAD, OPTIMUS_MODE,
+    SELECT_DRIVERS,
 };
 use vkpick::core::policy::external::OVERRIDE_VARIABLES;
 use vkpick::core::policy::keys::{Affects, KEYS};
@@ -13,20 +13,17 @@ use vkpick::system::manifests::loader_settings;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::QUIT_VKCONFIG;
 
 const DRIVER_FILTERS: [&str; 2] = [SELECT_DRIVERS, DISABLE_DRIVERS];
 const PICKS_DRIVERS: &str = "decides which drivers are loaded, before the policy applies";
 
-const OVERRIDES: [(&str, &[&str]); 5] = [
+const OVERRIDES: [(&str, &[&str]); 4] = [
     (PICKS_DRIVERS, &DRIVER_FILES),
     (PICKS_DRIVERS, &DRIVER_FILTERS),
     (
         "hides devices whatever the policy says, and lifts `avoid`, `dedupe`, `insist` and `limit`",
         &LOADER_ID_FILTERS,
-    ),
-    (
-        "replaces the directories where the layer is installed",
-        &[IMPLICIT_LAYER_PATH],
     ),
     (
         "shows only the system's default GPU, in place of the policy's `prefer` and `limit`",
@@ -54,8 +51,7 @@ fn bypass(context: &Context) -> Option<Diagnostic> {
 /// What a variable does to the policy, if anything.
 fn effect(name: &str, context: &Context) -> Option<String> {
     let locks = &context.sources().locks;
-    let is_the_containers = DRIVER_FILES.contains(&name) || name == IMPLICIT_LAYER_PATH;
-    if is_the_containers && context.is_in_steams_container() {
+    if DRIVER_FILES.contains(&name) && context.is_in_steams_container() {
         return None;
     }
     if let Some(&key) = KEYS.iter().find(|key| key.variable() == name) {
@@ -108,9 +104,5 @@ pub(super) fn settings_file(context: &Context) -> Option<Diagnostic> {
         "the loader settings file {} can reorder or drop layers and devices",
         file.display()
     );
-    Some(
-        Kind::LoaderSettings
-            .note(cause)
-            .cure("quit vkconfig, or remove the file"),
-    )
+    Some(Kind::LoaderSettings.note(cause).cure(QUIT_VKCONFIG))
 }

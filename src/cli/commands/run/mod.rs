@@ -144,7 +144,9 @@ fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
     } else if has_flags && !manifests::configurations(&context.environment).is_empty() {
         obstacle = status::failed_trial(context).or_else(|| status::below_mesa(context));
     }
-    if let Some(obstacle) = obstacle.filter(|it| it.kind != Kind::Untried) {
+    if let Some(obstacle) = obstacle
+        && obstacle.kind != Kind::Untried
+    {
         messages.warn(obstacle);
     }
 }
