@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
-use super::{World, unshare_flag};
+use super::{Outcome, World, unshare_flag};
 
 impl World {
     /// From now on, programs see `root/DIRECTORY` in place of the real directory.
@@ -44,6 +44,12 @@ impl World {
             .args([unshare_flag(), "sh", "-ec", &steps.join("; "), "sh"])
             .arg(program);
         command
+    }
+
+    /// Runs a shell script, which may mount what it likes, with these as `$0`, `$1` and so on.
+    pub fn mounting(&self, script: &str, arguments: &[&str]) -> Outcome {
+        let shell = [unshare_flag(), "sh", "-ec", script];
+        self.run(&[], "unshare", &[&shell, arguments].concat())
     }
 
     /// Starts a program under a root of its own, in which the command `marker` has run. `flags` are unshare's.

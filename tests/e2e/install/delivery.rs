@@ -163,18 +163,7 @@ fn a_read_only_target_gives_an_error_and_no_half_install() {
     world.write("home/.local/share/vulkan/implicit_layer.d/other.json", "{}");
     let install = "mount -n --bind -o ro $1 $1 && exec $0 install";
     if has_namespaces() {
-        let outcome = world.run(
-            &[],
-            "unshare",
-            &[
-                unshare_flag(),
-                "sh",
-                "-c",
-                install,
-                VKPICK,
-                ".local/share/vulkan",
-            ],
-        );
+        let outcome = world.mounting(install, &[VKPICK, ".local/share/vulkan"]);
         outcome.said_once(&["cannot write", "VkLayer_vkpick_64.json", "read-only"]);
         assert_eq!(outcome.code, Some(1));
         assert_eq!(
@@ -280,18 +269,7 @@ fn run_uses_the_temporary_directory_if_the_home_cannot_serve() {
             let script = format!(
                 "for it in {directories}; do mount -n --bind -o noexec $it $it; done; exec $0 {command}"
             );
-            world.run(
-                &[],
-                "unshare",
-                &[
-                    unshare_flag(),
-                    "sh",
-                    "-ec",
-                    &script,
-                    VKPICK,
-                    headless().to_str().unwrap(),
-                ],
-            )
+            world.mounting(&script, &[VKPICK, headless().to_str().unwrap()])
         };
         assert_eq!(noexec("$HOME", "run $1").ok().devices(), DESKTOP_FILTERED);
         for (directories, command) in [("$HOME $TMPDIR", "run $1"), ("$HOME", "install")] {

@@ -241,17 +241,7 @@ fn the_inventory_outlasts_a_reboot_and_a_bad_one_costs_only_the_skipping() {
         let after = |mount: &str| {
             let script = format!("{mount}; LD_DEBUG=files exec $0 '{{\"query\": \"layers\"}}'");
             world
-                .run(
-                    &[],
-                    "unshare",
-                    &[
-                        unshare_flag(),
-                        "sh",
-                        "-ec",
-                        &script,
-                        headless().to_str().unwrap(),
-                    ],
-                )
+                .mounting(&script, &[headless().to_str().unwrap()])
                 .ok()
                 .drivers()
         };
