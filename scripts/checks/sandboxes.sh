@@ -150,7 +150,7 @@ check_flatpak() {
     untouched='MESA: rtx4090@1 rx7900@2 iris@0 llvmpipe'
     expect 'before the install' "$untouched" "$(look in_flatpak)"
     expect 'ps, before the install' \
-        "not under vkpick: its Flatpak sandbox probably lacks the layer; see \`vkpick install --flatpak $app\`" \
+        "not under vkpick: probably because the Flatpak sandbox of $app lacks the layer; run \`vkpick install --flatpak $app\`" \
         "$(seen_by_ps in_flatpak)"
 
     as_user "$BUILT/vkpick" install --flatpak $app >/dev/null
