@@ -231,7 +231,7 @@ impl Context {
             environment.set(DISABLE_LAYERS, "~implicit~");
         }
         let answer = self.prober.trial(&environment, &self.facts, &[]);
-        // A trial makes no query first, so the layer has not skipped a broken driver for it.
+        // The layer skips no driver in a trial, not even a broken one.
         if matches!(answer, Err(ProbeError::Died(_))) && self.policy().skips_drivers() {
             return self
                 .prober

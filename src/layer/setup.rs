@@ -106,9 +106,12 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
             info.enabled_extension_count,
         )
     };
-    // SAFETY: the caller's promise.
-    let own_facts = || unsafe { of_instance(&application, &extensions) };
-    let facts = trial::posed_facts().unwrap_or_else(own_facts);
+    let facts = if trial::is_running() {
+        Facts::lazy(settings::ask_process)
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { of_instance(&application, &extensions) }
+    };
 
     let (mut policy, errors, log) = read_policy(&facts);
     policy.api = Some(api);

@@ -9,9 +9,8 @@ use std::ffi::CStr;
 use ash::vk;
 
 use super::platform::{self, Environment, OWN};
-use super::settings;
 use crate::core::device::DeviceInfo;
-use crate::core::policy::facts::FACTS;
+use crate::core::policy::facts::{Answer, FACTS};
 use crate::core::policy::{Fact, Facts};
 
 pub const EXPORT: &CStr = c"vkpick_report";
@@ -40,22 +39,19 @@ pub fn pose_as(facts: &Facts, environment: &mut Environment) {
     }
 }
 
-/// `None` outside a trial.
-pub fn posed_facts() -> Option<Facts> {
-    if platform::is_privileged() || !OWN.has("VKPICK_TRIAL_EXE") {
-        return None;
+/// Whether this process stands for another program.
+pub fn is_running() -> bool {
+    !platform::is_privileged() && posed(Fact::Exe).is_some()
+}
+
+/// A fact of the program that this process stands for. Its variables are the process's own.
+pub fn posed(fact: Fact) -> Answer {
+    if fact == Fact::Args {
+        let words = platform::arguments().into_iter();
+        return Some(words.skip_while(|word| word != "--").skip(1).collect());
     }
-    Some(Facts::lazy(|fact| match fact {
-        Fact::Env => settings::ask_process(fact),
-        Fact::Args => {
-            let words = platform::arguments().into_iter();
-            Some(words.skip_while(|word| word != "--").skip(1).collect())
-        }
-        _ => {
-            // Windows keeps no empty variable, so each starts with a mark.
-            let value = OWN.get(&variable(fact))?;
-            let texts = value.strip_prefix('=')?.split_terminator(END_OF_TEXT);
-            Some(texts.map(str::to_owned).collect())
-        }
-    }))
+    // Windows keeps no empty variable, so each starts with a mark.
+    let value = OWN.get(&variable(fact))?;
+    let texts = value.strip_prefix('=')?.split_terminator(END_OF_TEXT);
+    Some(texts.map(str::to_owned).collect())
 }

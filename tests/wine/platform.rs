@@ -172,6 +172,9 @@ fn high_performance_means_the_card_that_the_user_has_named() {
     assert_eq!(world.sees(&[])[0], "rtx3060@1");
     set(&program, "GpuPreference=1;");
     assert_eq!(world.sees(&[])[0], "iris@0");
+    // The trial goes by the program's entry too.
+    let gated = world.launch(&[], &["--check", "--limit", "1"], json!({ "api": 3 }));
+    assert_eq!(gated.devices(), ["iris@0"]);
 }
 
 #[test]

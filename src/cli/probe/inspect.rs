@@ -131,7 +131,7 @@ unsafe fn create_instance(
     Ok(instance)
 }
 
-/// `None` if our layer is not loaded, or is of another release.
+/// `None` if our layer is not in the chain, or is of another release.
 ///
 /// # Safety
 /// `instance` has just listed its devices.

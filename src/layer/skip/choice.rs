@@ -12,9 +12,9 @@ use crate::core::skip::{IcdDecision, NoSkip, Reach};
 use crate::layer::sources;
 use crate::system::log::Log;
 use crate::system::platform::{self, OWN, Readings};
-use crate::system::settings;
 use crate::system::skip::filter;
 use crate::system::skip::store::{self, InventoryStatus};
+use crate::system::{settings, trial};
 
 pub struct Skipping {
     pub log: Log,
@@ -55,6 +55,10 @@ pub fn battery() -> Option<&'static [String]> {
 /// The choice, with its readings left for the caller to fill in.
 fn choose() -> Option<Skipping> {
     if !platform::CAN_SKIP_DRIVERS || platform::is_privileged() || settings::is_disabled(&OWN) {
+        return None;
+    }
+    // A trial must show the hidden devices too.
+    if trial::is_running() {
         return None;
     }
     let loaded = sources::load();

@@ -3,6 +3,7 @@
 mod files;
 
 use super::platform::{self, Environment, OWN};
+use super::trial;
 use crate::core::env_vars::VKPICK_DISABLE;
 use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
@@ -24,7 +25,9 @@ pub fn variables(environment: &Environment) -> Variables {
     let ours = environment.starting_with(Variables::PREFIX);
     let environment = environment.clone();
     let ask = move |name: &str| match name {
-        GRAPHICS_SETTINGS => platform::graphics_setting(platform::executables),
+        GRAPHICS_SETTINGS => {
+            platform::graphics_setting(|| ask_process(Fact::Exe).unwrap_or_default())
+        }
         _ => environment.get(name),
     };
     Variables::lazy(ask).with(ours)
@@ -38,8 +41,11 @@ pub fn env_fact(environment: &Environment) -> Vec<String> {
         .collect()
 }
 
-/// What this process can tell about itself, at any time.
+/// What this process can tell about itself, at any time. A trial answers for its program.
 pub fn ask_process(fact: Fact) -> Answer {
+    if fact != Fact::Env && trial::is_running() {
+        return trial::posed(fact);
+    }
     match fact {
         Fact::Exe => Some(platform::executables()),
         Fact::Args => Some(platform::arguments()),
