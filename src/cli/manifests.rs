@@ -72,17 +72,21 @@ pub fn find(kind: &ManifestKind, environment: &Environment) -> Vec<Manifest> {
         .collect()
 }
 
-/// Those of our layer, of either bitness. An old loader ignores the variable that replaces its search, so
-/// the usual places count too.
-pub fn ours(environment: &Environment) -> Vec<Manifest> {
+/// An old loader ignores the variable that replaces its search, so the usual places count too.
+fn implicit_layers_named(name: &str, environment: &Environment) -> Vec<Manifest> {
     let mut layers = find(&IMPLICIT_LAYERS, environment);
     if environment.has(IMPLICIT_LAYER_PATH) {
         let mut usual = environment.clone();
         usual.unset(IMPLICIT_LAYER_PATH);
         layers.extend(find(&IMPLICIT_LAYERS, &usual));
     }
-    layers.retain(|layer| layer.name == LAYER_NAME);
+    layers.retain(|layer| layer.name == name);
     layers
+}
+
+/// Those of our layer, of either bitness.
+pub fn ours(environment: &Environment) -> Vec<Manifest> {
+    implicit_layers_named(LAYER_NAME, environment)
 }
 
 pub fn has_32_bit_driver(environment: &Environment) -> bool {
@@ -92,8 +96,7 @@ pub fn has_32_bit_driver(environment: &Environment) -> bool {
 
 /// The files with which vkconfig tells the loader which layers to load: override layers, and settings.
 pub fn configurations(environment: &Environment) -> Vec<PathBuf> {
-    let mut layers = find(&IMPLICIT_LAYERS, environment);
-    layers.retain(|layer| layer.name == "VK_LAYER_LUNARG_override");
+    let layers = implicit_layers_named("VK_LAYER_LUNARG_override", environment);
     let overrides = layers.into_iter().map(|layer| layer.path);
     overrides.chain(loader_settings(environment)).collect()
 }
