@@ -32,6 +32,8 @@ impl LoaderVersion {
     pub const HEEDS_ADDED_EXTENSIONS: Self = Self([1, 2, 191]);
     pub const HAS_VULKAN_1_3: Self = Self([1, 3, 204]);
     pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
+    /// Before it, a program gets no implicit layer whose Vulkan version is below its own.
+    pub const KEEPS_OLDER_LAYERS: Self = Self([1, 3, 228]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);
     pub const HAS_LAYER_FILTERS: Self = Self([1, 3, 234]);
     pub const LETS_A_META_LAYER_PLACE_A_NAMED_ONE: Self = Self([1, 3, 247]);

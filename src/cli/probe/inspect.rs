@@ -21,7 +21,6 @@ use vkpick::system::trial::{self, Report};
 use super::loader_log::LoaderLog;
 use super::{Enumeration, ProbeError};
 
-const NEWEST: Api = Api(1, 4);
 const TIME_LIMIT_SECONDS: u32 = 30;
 const MISSING: vk::Result = vk::Result::ERROR_UNKNOWN;
 
@@ -203,7 +202,7 @@ pub fn installed_loader() -> Option<LoaderVersion> {
     Some(unsafe { loader_version(lookup) })
 }
 
-fn enumerate(api: Api, driver: Option<&Path>) -> Result<Enumeration, ProbeError> {
+fn enumerate(api: Option<Api>, driver: Option<&Path>) -> Result<Enumeration, ProbeError> {
     let library = driver.map(locate_driver).transpose()?;
     let lookup = open_loader().map_err(ProbeError::NoLoader)?;
     let mut found = Enumeration {
@@ -212,6 +211,8 @@ fn enumerate(api: Api, driver: Option<&Path>) -> Result<Enumeration, ProbeError>
         library,
         ..Enumeration::default()
     };
+    let keeps_layers = found.loader >= LoaderVersion::KEEPS_OLDER_LAYERS;
+    let api = api.unwrap_or(if keeps_layers { Api(1, 4) } else { Api(1, 3) });
     let messages: &Messages = Box::leak(Box::default());
     // SAFETY: `lookup` is the loader's.
     match unsafe { list_devices(lookup, api, messages, &mut found) } {
@@ -229,7 +230,7 @@ pub fn report(api: Option<Api>, driver: Option<&Path>) -> Result<ExitCode> {
     tooling::die_after(TIME_LIMIT_SECONDS);
     // Before any driver is loaded, so that what it prints stays out of the answer.
     let stdout = std::io::BufWriter::new(tooling::take_stdout()?);
-    let answer = enumerate(api.unwrap_or(NEWEST), driver);
+    let answer = enumerate(api, driver);
     serde_json::to_writer(stdout, &answer)?;
     tooling::exit_at_once()
 }

@@ -1,7 +1,7 @@
 //! A claim rests on a trial through the real loader, and none is made where a trial cannot speak.
 
 use crate::world::doctor::*;
-use crate::world::release::{build_for_i386, installed_on_each_loader};
+use crate::world::release::{DEBIAN_11, build_for_i386, installed_on_each_loader};
 use crate::world::running::{Held, takes};
 use crate::world::skipping::{EVERYWHERE, installed_laptops, laptops};
 use crate::world::*;
@@ -30,6 +30,18 @@ fn an_override_layers_blacklist() {
     for world in installed_on_each_loader(LAPTOP) {
         world.override_layer("home/.local/share", &[LAYER], None);
         assert!(!gets_the_layer(&world, "VkLayer_override.json"));
+    }
+}
+
+#[test]
+fn a_blacklist_for_one_program_is_beyond_a_trial() {
+    let world = World::with(Stack::System, LAPTOP);
+    world.override_layer("share", &[LAYER], Some(headless()));
+    let program = headless().display().to_string();
+    // This loader ignores that variable.
+    for variable in [NO_VARIABLE, "VK_IMPLICIT_LAYER_PATH=/none"] {
+        let gated = world.vkpick_with(&[variable], &["run", "--check", "--", &program, "{}"]);
+        gated.said_once(&["was not started", "VkLayer_override.json"]);
     }
 }
 
@@ -224,5 +236,25 @@ fn an_old_manifests_hook_skips_no_driver_in_a_trial() {
             old.replace("@LIBRARY@", &world.text_path(INSTALLED_LAYER)),
         );
         world.vkpick(&["list"]).printed(&["RTX 3060"]);
+    }
+}
+
+#[test]
+fn an_old_loader_gives_mesas_layer_only_to_programs_of_its_version() {
+    if !has(rig("loaders").join(DEBIAN_11)) {
+        return;
+    }
+    for version in ["1.1.73", "1.3.211"] {
+        let world = World::released_on(DEBIAN_11);
+        let path = format!("{LOWER_LAYERS}/mesa.json");
+        let mut mesa: Value = serde_json::from_str(&world.read(&path)).unwrap();
+        mesa["layer"]["api_version"] = json!(version);
+        world
+            .write(&path, mesa.to_string())
+            .gpus(DESKTOP)
+            .vkpick(&["install"])
+            .ok();
+        world.job(&[], json!({ "api": 1 })).said(&["Mesa's"]);
+        world.vkpick(DOCTOR).printed(&[r#""kind": "below_mesa""#]);
     }
 }
