@@ -99,6 +99,7 @@ pub fn on_each_loader() -> impl Iterator<Item = World> {
             directories.map(|directory| directory.unwrap().file_name().into_string().unwrap()),
         );
     }
+    loaders.sort();
     let others = loaders.into_iter().map(|loader| {
         println!("on loader {loader}");
         World::released_on(&loader)

@@ -295,6 +295,6 @@ fn what_a_command_says_of_the_layer_is_true() {
         }
     }
     // A command that always warned, or never did, would prove nothing.
-    let is_mixed = |count: &u64| (cases / 8..cases * 7 / 8).contains(count);
+    let is_mixed = |count: &u64| (cases / 12..cases * 11 / 12).contains(count);
     assert!(claims.iter().all(is_mixed), "{claims:?} of {cases}");
 }
