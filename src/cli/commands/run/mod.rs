@@ -133,15 +133,21 @@ fn with_layers(
     Ok(environment)
 }
 
-/// Without `--check`. A trial starts the drivers, so there is one only where vkconfig's files may defeat the flags.
+/// Without `--check`. A trial starts the drivers, so there is one only where vkconfig's files may defeat the
+/// flags, or in an elevated terminal.
 fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
+    let is_in_doubt = || {
+        let is_configured =
+            has_flags && !manifests::configurations(&context.environment).is_empty();
+        is_configured || (tooling::loader_ignores_user() && !context.is_disabled())
+    };
     let mut obstacle = None;
     if context.sandbox != Sandbox::None {
         obstacle = guess::out_of_reach(context);
     } else if has_flags && context.is_disabled() {
         let cause = format!("the flags have no effect, because {VKPICK_DISABLE} is set");
         obstacle = Some(Kind::Disabled.problem(cause));
-    } else if has_flags && !manifests::configurations(&context.environment).is_empty() {
+    } else if is_in_doubt() {
         obstacle = status::failed_trial(context).or_else(|| status::below_mesa(context));
     }
     if let Some(obstacle) = obstacle
