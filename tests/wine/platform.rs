@@ -267,14 +267,21 @@ fn doctor_names_a_vendors_layer_that_has_the_last_word() {
     manifest["layer"]["name"] = json!("VK_LAYER_NV_optimus");
     manifest["layer"]["library_path"] = json!(world.text_path("optimus.dll"));
     manifest["layer"]["disable_environment"] = json!({ "DISABLE_LAYER_NV_OPTIMUS_1": "1" });
+    // Any layer that loads will do.
+    let ours = world
+        .files("")
+        .into_iter()
+        .find(|file| file.ends_with("vkpick/vkpick.dll"));
+    std::fs::copy(world.path(&ours.unwrap()), world.path("optimus.dll")).unwrap();
     world.write("optimus.json", manifest.to_string());
-    plug_in_adapter(&world, "0042");
+    // Under Wine the loader reads no adapter's key, but this one also comes before a user's.
+    let key = r"HKLM\Software\Khronos\Vulkan\ImplicitLayers";
     set_value(
         &world,
-        &adapter_key("0042"),
-        "VulkanImplicitLayers",
-        "REG_SZ",
+        key,
         &world.text_path("optimus.json"),
+        "REG_DWORD",
+        "0",
     );
     world.vkpick(&["doctor"]).printed(&[
         "VK_LAYER_NV_optimus",
