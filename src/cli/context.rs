@@ -31,6 +31,13 @@ fn is_steams_container(environment: &Environment) -> bool {
     environment.get(CONTAINER).as_deref() == Some(STEAMS_CONTAINER)
 }
 
+/// Each starts the drivers, so it runs at most once.
+#[derive(Default)]
+struct Trials {
+    own: OnceCell<Result<Enumeration, ProbeError>>,
+    as_vulkan_1_0: OnceCell<Result<Enumeration, ProbeError>>,
+}
+
 #[derive(Clone)]
 pub struct Context {
     pub environment: Environment,
@@ -42,7 +49,7 @@ pub struct Context {
     /// The policy files, without any variables.
     files: Rc<OnceCell<Sources>>,
     sources: OnceCell<Sources>,
-    trial: Rc<OnceCell<Result<Enumeration, ProbeError>>>,
+    trials: Rc<Trials>,
     steam: Rc<OnceCell<Catalogue>>,
 }
 
@@ -58,7 +65,7 @@ impl Context {
             source_of: settings::source_of,
             files: Rc::default(),
             sources: OnceCell::new(),
-            trial: Rc::default(),
+            trials: Rc::default(),
             steam: Rc::default(),
         }
     }
@@ -75,7 +82,7 @@ impl Context {
         Self {
             facts,
             sources: OnceCell::new(),
-            trial: Rc::default(),
+            trials: Rc::default(),
             ..self.clone()
         }
     }
@@ -217,12 +224,21 @@ impl Context {
 
     /// What the program gets from the real loader, in a child that stands for it.
     pub fn trial(&self) -> Result<&Enumeration, &ProbeError> {
-        self.trial.get_or_init(|| self.run_trial()).as_ref()
+        self.trials.own.get_or_init(|| self.run_trial()).as_ref()
+    }
+
+    /// The same for the oldest Vulkan that the program may use.
+    pub fn oldest_trial(&self) -> Result<&Enumeration, &ProbeError> {
+        if self.prober.api.is_some() {
+            return self.trial();
+        }
+        let run = || Prober::new(Some(Api(1, 0))).trial(&self.environment, &self.facts, &[]);
+        self.trials.as_vulkan_1_0.get_or_init(run).as_ref()
     }
 
     /// Lets one trial speak for both programs.
     pub fn share_trial(&mut self, other: &Self) {
-        self.trial = other.trial.clone();
+        self.trials = other.trials.clone();
     }
 
     fn run_trial(&self) -> Result<Enumeration, ProbeError> {

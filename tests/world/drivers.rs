@@ -54,6 +54,12 @@ impl World {
         self.driver_manifest(name, self.text_path(&library))
     }
 
+    /// It has only the start of such a library.
+    pub fn driver_for_32_bits(&self) {
+        self.write("drivers/lib32.so", b"\x7fELF\x01");
+        self.driver_manifest("narrow", self.path("drivers/lib32.so"));
+    }
+
     pub fn gpus(&self, gpus: &[&str]) -> &Self {
         self.faulty_gpus(gpus, "")
     }

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use vkpick::LAYER_NAME;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::loader::LoaderVersion;
-use vkpick::core::registry::Api;
 use vkpick::core::text::{file_name, joined};
 
 use super::{MESA_LAYER, guess};
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::manifests;
-use crate::probe::{Enumeration, ProbeError, Prober};
+use crate::probe::{Enumeration, ProbeError};
 use crate::sandbox::Sandbox;
 
 /// Why the program does not get the layer, or why a trial cannot tell.
@@ -80,14 +79,10 @@ pub fn no_device() -> Diagnostic {
 /// Mesa's layer also goes by a program's windows, so a trial's order does not show that it is harmless.
 pub fn below_mesa(context: &Context) -> Option<Diagnostic> {
     let trial = context.trial().ok()?;
-    let mut log = trial.log.clone();
+    let mut log = &trial.log;
     if trial.loader < LoaderVersion::KEEPS_OLDER_LAYERS && log.place_of(MESA_LAYER).is_none() {
         // Programs of an older Vulkan may still get it.
-        let oldest = Prober::new(context.prober.api.or(Some(Api(1, 0))));
-        log = oldest
-            .trial(&context.environment, &context.facts, &[])
-            .ok()?
-            .log;
+        log = &context.oldest_trial().ok()?.log;
     }
     (log.place_of(MESA_LAYER)? < log.place_of(LAYER_NAME)?).then(|| guess::below_mesa(context))
 }

@@ -193,9 +193,7 @@ fn our_layer_below_mesas() {
 #[test]
 fn drivers_for_32_bit_programs_without_our_32_bit_layer() {
     let add = |world: &mut World| {
-        world
-            .write("drivers/lib32.so", b"\x7fELF\x01")
-            .driver_manifest("narrow", world.path("drivers/lib32.so"));
+        world.driver_for_32_bits();
     };
     check(&[], add, &[&["note bitness", ".deb"]]);
 }

@@ -91,9 +91,7 @@ fn a_32_bit_program_with_no_such_layer() {
     let gated = world.vkpick(&["run", "--check", "--use", "intel", "--", &game]);
     gated.said_once(&["was not started", "no 32-bit layer"]);
 
-    world
-        .write("drivers/lib32.so", b"\x7fELF\x01")
-        .driver_manifest("narrow", world.path("drivers/lib32.so"));
+    world.driver_for_32_bits();
     world
         .vkpick(&["install"])
         .printed(&["is on for 64-bit programs", "32-bit games are not covered"]);
@@ -257,4 +255,24 @@ fn an_old_loader_gives_mesas_layer_only_to_programs_of_its_version() {
         world.job(&[], json!({ "api": 1 })).said(&["Mesa's"]);
         world.vkpick(DOCTOR).printed(&[r#""kind": "below_mesa""#]);
     }
+}
+
+#[test]
+fn more_choices_cost_no_more_starts_on_an_old_loader() {
+    if !has(rig("loaders").join(DEBIAN_11)) {
+        return;
+    }
+    let world = World::released_on(DEBIAN_11);
+    world
+        .mesa(Mesa::Absent)
+        .gpus(DESKTOP)
+        .vkpick(&["install"])
+        .ok();
+    let starts = ["one", "two"].map(|program| {
+        world.vkpick(&["use", "nvidia", "--exe", program]).ok();
+        world.events("instance");
+        world.vkpick(&["use"]).ok();
+        world.events("instance").len()
+    });
+    assert_eq!(starts[0], starts[1]);
 }
