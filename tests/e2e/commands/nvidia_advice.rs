@@ -12,18 +12,15 @@ fn the_installed_version_is_named_and_no_package() {
             ("", "with its kernel module"),
         ] {
             for mut world in healthy() {
-                world.gpus(&["iris@0"]);
+                world.gpus(&["iris@0"]).write("root/dev/nvidiactl", "");
                 world.package_manager(release, "exit 1");
                 if !module.is_empty() {
-                    world
-                        .write("root/sys/module/nvidia/version", module)
-                        .write("root/dev/nvidiactl", "");
+                    world.write("root/sys/module/nvidia/version", module);
                 }
                 let report = world.vkpick_with(&["NVIDIA_DRIVER_CAPABILITIES=all"], DOCTOR);
                 for harmful in ["nvidia-", "SERIES"] {
                     assert!(!report.stdout.contains(harmful), "{report:?}");
                 }
-                let fix = if module.is_empty() { "driver" } else { fix };
                 assert_findings(report, &[&["problem no_driver", "nvidia GPU", fix]]);
             }
         }
