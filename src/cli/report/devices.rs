@@ -64,17 +64,11 @@ impl DeviceDescription {
         let mut texts = Vec::new();
         // Its UUID and the rest of its name change with each release.
         if self.is_software {
-            texts.extend(
-                self.driver
-                    .as_ref()
-                    .map(|driver| format!("driver={driver}")),
-            );
-            texts.extend(
-                self.name
-                    .split(' ')
-                    .next()
-                    .map(|word| format!("name={word}")),
-            );
+            if let Some(driver) = &self.driver {
+                texts.push(format!("driver={driver}"));
+            }
+            let first_word = self.name.split(' ').next().unwrap_or_default();
+            texts.push(format!("name={first_word}"));
         }
         let (vendor_id, device_id) = self.ids;
         if device_id != 0 {

@@ -73,13 +73,11 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
             .count()
             > 1
         {
-            warn_of_windows(
-                switch,
-                format!(
-                    "OpenGL cannot be moved to {}, which has no PCI address",
-                    gpu.name()
-                ),
+            let cause = format!(
+                "OpenGL cannot be moved to {}, which has no PCI address",
+                gpu.name()
             );
+            warn_of_windows(switch, cause);
         }
         return;
     };
@@ -89,13 +87,11 @@ fn to_mesa(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
         format!("pci-{}", address.to_string().replace([':', '.'], "_")),
     );
     if let Some(card) = nvidia_with_the_screen(devices) {
-        warn_of_windows(
-            switch,
-            format!(
-                "OpenGL cannot be moved off {}, which drives the screen: neither GLX nor EGL follows in a window",
-                card.name()
-            ),
+        let cause = format!(
+            "OpenGL cannot be moved off {}, which drives the screen: neither GLX nor EGL follows in a window",
+            card.name()
         );
+        warn_of_windows(switch, cause);
     }
 }
 
@@ -114,13 +110,11 @@ fn to_nvidia(gpu: &DeviceInfo, devices: &[DeviceInfo], switch: &mut Switch) {
             .pci()
             .map(|address| format!(" at {address}"))
             .unwrap_or_default();
-        warn_of_windows(
-            switch,
-            format!(
-                "OpenGL cannot be moved to a second NVIDIA card, such as {}{address}",
-                gpu.name()
-            ),
+        let cause = format!(
+            "OpenGL cannot be moved to a second NVIDIA card, such as {}{address}",
+            gpu.name()
         );
+        warn_of_windows(switch, cause);
         return;
     }
     // The screen's own card needs no offload, and Xorg has crashed on it.
