@@ -12,6 +12,7 @@ mod process;
 mod redirect;
 mod seccomp;
 mod shared;
+mod slots;
 #[cfg(feature = "cli")]
 pub mod tooling;
 

@@ -4,16 +4,12 @@
 //! points the loader's imports of `getenv` and `secure_getenv` at two functions here, which call libc
 //! and differ only for that one name. Nothing is ever put back: this library is never unloaded.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_char};
 use std::panic::catch_unwind;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use elf::abi;
-use parking_lot::Mutex;
-
-use super::imports::imports_of;
-use super::objects::{Object, object_with_code_at, under_linkers_lock};
+use super::objects::object_with_code_at;
+use super::slots::{fill_all, slots_of};
 
 pub const CAN_SKIP_DRIVERS: bool = true;
 
@@ -44,11 +40,12 @@ pub unsafe fn give_loader_filter(in_loader: usize, filter: Filter) -> Result<(),
     let Some(loader) = object.filter(|object| object.file_name().starts_with(b"libvulkan")) else {
         return Err("the Vulkan loader is not a library of its own");
     };
-    let slots = getenv_slots(&loader);
+    let stand_ins = STAND_INS.map(|(name, function)| (name, function as usize));
+    let slots = slots_of(&loader, &stand_ins);
     if slots.is_empty() {
         return Err("the Vulkan loader does not import getenv");
     }
-    // SAFETY: the slots are the loader's, which stays loaded.
+    // SAFETY: the slots are the loader's, which stays loaded, and each stand-in has its function's type.
     if !unsafe { fill_all(&slots) } {
         return Err("the Vulkan loader's imports cannot be changed");
     }
@@ -90,92 +87,3 @@ const STAND_INS: [(&CStr, Getenv); 3] = [
     (c"secure_getenv", stand_in::<true>),
     (c"__secure_getenv", stand_in::<true>),
 ];
-
-/// An aligned word through which the loader calls a `Getenv`.
-struct ImportSlot {
-    address: usize,
-    stand_in: Getenv,
-    is_read_only: bool,
-}
-
-fn getenv_slots(loader: &Object<'_>) -> Vec<ImportSlot> {
-    let mut slots = Vec::new();
-    for import in imports_of(loader).unwrap_or_default() {
-        for (name, stand_in) in STAND_INS {
-            if import.name == name {
-                slots.push(ImportSlot {
-                    address: import.slot,
-                    stand_in,
-                    is_read_only: is_read_only(loader, import.slot),
-                });
-            }
-        }
-    }
-    slots
-}
-
-/// The dynamic linker protects the whole pages of the RELRO segment, from the one that it starts in.
-fn is_read_only(object: &Object<'_>, address: usize) -> bool {
-    object
-        .segments(abi::PT_GNU_RELRO, 0)
-        .any(|segment| (page_of(segment.start)..page_of(segment.end)).contains(&address))
-}
-
-/// # Safety
-/// The slots' library stays loaded during the call.
-unsafe fn fill_all(slots: &[ImportSlot]) -> bool {
-    // Without a lock, one thread could protect a page just before another stores to it. The mutex keeps
-    // out other threads with any C library. glibc's own lock also keeps out another copy of this library.
-    static FILLING: Mutex<()> = Mutex::new(());
-    let _filling = FILLING.lock();
-    let mut are_filled = false;
-    under_linkers_lock(|| {
-        // SAFETY: the caller's promise, and the locks are held.
-        are_filled = slots.iter().all(|slot| unsafe { slot.fill() });
-    });
-    are_filled
-}
-
-impl ImportSlot {
-    /// # Safety
-    /// The slot's library is loaded, and nobody else changes the slot or its page meanwhile.
-    unsafe fn fill(&self) -> bool {
-        let word = self.address as *mut usize;
-        let stand_in = self.stand_in as usize;
-        // SAFETY: the word is aligned, and its library is loaded.
-        if unsafe { word.read_volatile() } == stand_in {
-            return true;
-        }
-        // SAFETY: the caller's promise.
-        if !unsafe { self.protect(libc::PROT_READ | libc::PROT_WRITE) } {
-            return false;
-        }
-        // SAFETY: the word is writable now. Both functions have the same type and one store changes it,
-        // so a thread that calls through it meanwhile gets one or the other.
-        unsafe { AtomicUsize::from_ptr(word) }.store(stand_in, Ordering::Release);
-        // SAFETY: the caller's promise.
-        unsafe { self.protect(libc::PROT_READ) }
-    }
-
-    /// Sets the access to the slot's page, unless that page is always writable.
-    ///
-    /// # Safety
-    /// As for `fill`.
-    unsafe fn protect(&self, access: c_int) -> bool {
-        if !self.is_read_only {
-            return true;
-        }
-        let page = page_of(self.address) as *mut c_void;
-        // SAFETY: the page is the library's own, and holds data that others only read.
-        unsafe { libc::mprotect(page, page_size(), access) == 0 }
-    }
-}
-
-fn page_size() -> usize {
-    // SAFETY: getauxval only reads the auxiliary vector.
-    unsafe { libc::getauxval(libc::AT_PAGESZ) as usize }
-}
-
-fn page_of(address: usize) -> usize {
-    address & !(page_size() - 1)
-}
