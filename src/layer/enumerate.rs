@@ -17,6 +17,7 @@ use super::state::{INSTANCES, Instance};
 use super::usage;
 use crate::core::decide::groups::regroup;
 use crate::system::ffi::{answer, fetch_all};
+use crate::system::platform::with_cards_closed;
 use crate::system::probe::{Probed, Queries};
 
 type Enumerated<T> = Result<Vec<T>, vk::Result>;
@@ -79,7 +80,7 @@ unsafe fn write_group(group: &ShownGroup, slot: *mut vk::PhysicalDeviceGroupProp
 
 fn visible_devices(instance: &Instance) -> Enumerated<vk::PhysicalDevice> {
     let (setup, queries) = instance.active().ok_or(FAILED)?;
-    let system = system_devices(instance, setup);
+    let system = with_cards_closed(&instance.closed_cards, || system_devices(instance, setup));
     if !system.as_ref().is_ok_and(|handles| !handles.is_empty()) {
         loss::report(&setup.log, &setup.policy, "device");
     }

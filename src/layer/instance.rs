@@ -20,7 +20,7 @@ use super::masks::Masks;
 use super::neighbours::Neighbour;
 use super::next::{Changeable, NextInstance};
 use super::setup::{Setup, prepare};
-use super::skip::loss;
+use super::skip::{cards, loss};
 use super::state::{INSTANCES, Instance};
 use crate::system::ffi::command;
 use crate::system::log::Log;
@@ -137,13 +137,14 @@ unsafe fn remember(
 ) {
     // SAFETY: the caller's promise.
     let next = unsafe { below.commands(handle, setup.as_ref()) };
-    let mut queries = None;
+    let (mut queries, mut closed_cards) = (None, None);
     if let Some(setup) = &setup {
         // SAFETY: the caller's promise.
         queries = unsafe { Queries::load(below.lookup, handle, &setup.config) };
         if matches!(setup.validation, Neighbour::Below(_)) {
             queries = queries.map(Queries::strictly_valid);
         }
+        closed_cards = guarded(&setup.log, "choice of cards", || cards::choose(setup));
     }
     let mut messenger = None;
     if let Some(listener) = &listener {
@@ -158,6 +159,7 @@ unsafe fn remember(
         messenger,
         _listener: listener,
         masks: Masks::default(),
+        closed_cards: closed_cards.unwrap_or_default(),
         snapshot: Mutex::new(None),
     };
     // SAFETY: the instance is live.

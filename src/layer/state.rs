@@ -11,6 +11,7 @@ use super::masks::Masks;
 use super::next::{NextDevice, NextInstance};
 use super::setup::Setup;
 use super::snapshot::Snapshot;
+use crate::core::device::ids::Pci;
 use crate::core::plan::Mask;
 use crate::system::probe::Queries;
 
@@ -66,6 +67,8 @@ pub struct Instance {
     /// Lower layers may call it until the instance is destroyed.
     pub _listener: Option<Listener>,
     pub masks: Masks,
+    /// The cards that its drivers are not to open.
+    pub closed_cards: Vec<Pci>,
     /// It is taken out while in use, so that no lock is held during a call down.
     pub snapshot: Mutex<Option<Snapshot>>,
 }

@@ -7,6 +7,7 @@
 //! NVIDIA's driver, so that driver is skipped. Add an open section that gives DXVK the card, and it
 //! stays: this program may yet turn out to be a game.
 
+pub mod cards;
 pub mod inventory;
 mod no_skip;
 mod possible;

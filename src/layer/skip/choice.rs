@@ -109,8 +109,8 @@ fn judge_drivers(
         InventoryStatus::Fresh(inventory) => {
             filter::judge(&OWN, sources, facts, Reach::Process, inventory)
         }
-        InventoryStatus::Stale(inventory) => {
-            stale_inventory::keep(inventory);
+        stale @ InventoryStatus::Stale(_) => {
+            stale_inventory::keep(stale);
             Err(NoSkip::because("a driver or a GPU has changed"))
         }
         InventoryStatus::Lacking(_) | InventoryStatus::Missing if platform::is_in_app_sandbox() => {

@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use crate::core::device::DeviceInfo;
 use crate::core::skip::inventory::Inventory;
 use crate::system::log::Log;
-use crate::system::skip::store;
+use crate::system::skip::store::{self, InventoryStatus};
 
 static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
 
 /// Keeps the inventory until an instance lists its devices.
-pub fn keep(inventory: Inventory) {
-    *STALE.lock() = Some(inventory);
+pub fn keep(status: InventoryStatus) {
+    if let InventoryStatus::Stale(inventory) = status {
+        *STALE.lock() = Some(inventory);
+    }
 }
 
 /// `devices` gives all of an instance's devices. It is called only if an inventory was kept.

@@ -1,13 +1,12 @@
 //! Turns the decisions about the drivers into the loader's filter.
 
-use crate::core::device::DeviceInfo;
 use crate::core::env_vars::{DISABLE_DRIVERS, LOADER_ID_FILTERS, SELECT_DRIVERS};
 use crate::core::loader::LoaderVersion;
 use crate::core::policy::{Facts, Sources};
 use crate::core::skip::inventory::{Icd, IcdStatus, Inventory, Stamped};
 use crate::core::skip::{IcdDecision, NoSkip, Reach, decide_icds};
 use crate::system::manifests::loader_settings;
-use crate::system::platform::{self, Environment};
+use crate::system::platform::Environment;
 
 fn users_names(environment: &Environment) -> Vec<String> {
     let list = environment.get_os(DISABLE_DRIVERS).unwrap_or_default();
@@ -31,7 +30,6 @@ pub fn judge(
     if inventory.bitness != usize::BITS {
         keep_32_bit_drivers(&mut inventory)?;
     }
-    renew_passing_facts(&mut inventory);
     decide_icds(
         sources,
         facts,
@@ -84,28 +82,6 @@ fn has_32_bit_build(driver: &Icd) -> bool {
     for_32_bits
         .iter()
         .any(|manifest| manifest.library.as_ref().is_some_and(exists))
-}
-
-/// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
-fn renew_passing_facts(inventory: &mut Inventory) {
-    for driver in &mut inventory.drivers {
-        if let IcdStatus::Devices(devices) = &mut driver.outcome {
-            for device in devices {
-                renew_nodes(device);
-                device.display = platform::drives_display(device);
-                device.screen = platform::screen_of(device);
-                device.boot = platform::is_boot_device(device);
-            }
-        }
-    }
-}
-
-fn renew_nodes(device: &mut DeviceInfo) {
-    let nodes = device.pci.map(platform::nodes_at).unwrap_or_default();
-    // A driver that names no node does not start to.
-    if !nodes.is_empty() && !device.nodes.is_empty() {
-        device.nodes = nodes;
-    }
 }
 
 /// What the loader's filter needs, to leave out those of these drivers that are skipped.

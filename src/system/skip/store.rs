@@ -96,11 +96,12 @@ fn compare_with_today(
     known: &Inventory,
     machine: String,
 ) -> InventoryStatus {
-    let today = match with_todays_stamps(environment, known, machine) {
+    let mut today = match with_todays_stamps(environment, known, machine) {
         Ok(today) => today,
         Err(why) => return InventoryStatus::Lacking(why),
     };
     if today == *known {
+        renew_passing_facts(&mut today);
         return InventoryStatus::Fresh(today);
     }
     for (old, new) in known.drivers.iter().zip(&today.drivers) {
@@ -135,6 +136,28 @@ fn with_todays_stamps(
         }
     }
     Ok(today)
+}
+
+/// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
+fn renew_passing_facts(inventory: &mut Inventory) {
+    for driver in &mut inventory.drivers {
+        if let IcdStatus::Devices(devices) = &mut driver.outcome {
+            for device in devices {
+                renew_nodes(device);
+                device.display = platform::drives_display(device);
+                device.screen = platform::screen_of(device);
+                device.boot = platform::is_boot_device(device);
+            }
+        }
+    }
+}
+
+fn renew_nodes(device: &mut DeviceInfo) {
+    let nodes = device.pci.map(platform::nodes_at).unwrap_or_default();
+    // A driver that names no node does not start to.
+    if !nodes.is_empty() && !device.nodes.is_empty() {
+        device.nodes = nodes;
+    }
 }
 
 fn has_manifest(inventory: &Inventory, path: &Path) -> bool {

@@ -1,8 +1,8 @@
 //! The program and the libraries that the dynamic linker has loaded.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::{ControlFlow, Range};
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use elf::abi;
 
@@ -56,6 +56,30 @@ impl Object<'_> {
     }
 }
 
+/// A reference that keeps a loaded library in memory.
+pub(super) struct Handle(NonNull<c_void>);
+
+impl Handle {
+    pub fn of_loaded(path: &CStr) -> Option<Self> {
+        // SAFETY: with RTLD_NOLOAD, dlopen only finds a library that is there, and runs no code.
+        let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        NonNull::new(handle).map(Self)
+    }
+
+    /// In the library, or in those that it needs.
+    pub fn symbol(&self, name: &CStr) -> Option<NonNull<c_void>> {
+        // SAFETY: the handle is open, and the name is a C string.
+        NonNull::new(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: this gives back only our own reference. It also clears the error of a failed dlsym.
+        unsafe { libc::dlclose(self.0.as_ptr()) };
+    }
+}
+
 type Visitor<'a> = &'a mut dyn FnMut(Object<'_>) -> ControlFlow<()>;
 
 /// Shows `visit` each object until it breaks. It runs in a C callback, where a panic aborts and where
@@ -103,9 +127,36 @@ pub(super) fn under_linkers_lock(mut work: impl FnMut()) {
 /// # Safety
 /// That object stays loaded for `'a`.
 pub(super) unsafe fn object_with_code_at<'a>(address: usize) -> Option<Object<'a>> {
+    // SAFETY: the caller's promise.
+    unsafe { first_object(|object| object.segment_at(address, abi::PF_X).is_some()) }
+}
+
+/// # Safety
+/// The object of that path stays loaded for `'a`.
+pub(super) unsafe fn object_at_path<'a>(path: &CStr) -> Option<Object<'a>> {
+    // SAFETY: the caller's promise.
+    unsafe { first_object(|object| object.path == path.to_bytes()) }
+}
+
+/// The path is copied in the callback, since another thread may unload its library after.
+pub(super) fn path_of_loaded(file_name: &str) -> Option<CString> {
     let mut found = None;
     visit_objects(&mut |object| {
-        if object.segment_at(address, abi::PF_X).is_none() {
+        if file_name.is_empty() || object.file_name() != file_name.as_bytes() {
+            return ControlFlow::Continue(());
+        }
+        found = CString::new(object.path).ok();
+        ControlFlow::Break(())
+    });
+    found
+}
+
+/// # Safety
+/// The first object that is wanted stays loaded for `'a`.
+unsafe fn first_object<'a>(is_wanted: impl Fn(&Object<'_>) -> bool) -> Option<Object<'a>> {
+    let mut found = None;
+    visit_objects(&mut |object| {
+        if !is_wanted(&object) {
             return ControlFlow::Continue(());
         }
         found = Some((

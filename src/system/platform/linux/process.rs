@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::objects::Handle;
 use crate::system::ffi::text_at;
 
 const MAX_COMMAND_LINE: u64 = 1 << 21;
@@ -46,15 +47,7 @@ pub(super) fn library_path(address: *const c_void) -> Option<CString> {
 
 /// What the library that holds an address exports under a name.
 pub fn export_beside(address: usize, name: &CStr) -> Option<NonNull<c_void>> {
-    let path = library_path(address as *const c_void)?;
-    // SAFETY: with RTLD_NOLOAD, dlopen only finds a library that is there, and runs no code.
-    let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    let library = NonNull::new(library)?.as_ptr();
-    // SAFETY: the handle is open, and the name is a C string.
-    let export = unsafe { libc::dlsym(library, name.as_ptr()) };
-    // SAFETY: this gives back only our own reference. It also clears the error of a failed dlsym.
-    unsafe { libc::dlclose(library) };
-    NonNull::new(export)
+    Handle::of_loaded(&library_path(address as *const c_void)?)?.symbol(name)
 }
 
 /// The version of the library that holds an address, as the name of its file has it.

@@ -29,6 +29,27 @@ pub unsafe fn give_loader_filter(
     Err("the layer cannot do it on Windows")
 }
 
+/// No driver asks libdrm here.
+pub enum LoadedDriver {}
+
+impl LoadedDriver {
+    pub fn named(_: &str) -> Option<Self> {
+        None
+    }
+
+    pub fn asks_libdrm(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn redirect(&self) -> bool {
+        match *self {}
+    }
+}
+
+pub fn with_cards_closed<T>(_: &[crate::core::device::ids::Pci], work: impl FnOnce() -> T) -> T {
+    work()
+}
+
 /// Only a layer that skips drivers has anything to say then.
 pub fn at_exit(_: extern "C" fn()) {}
 
