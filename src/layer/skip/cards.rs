@@ -1,6 +1,6 @@
 //! Chooses the cards that stay closed for one instance, and has its drivers obey.
 
-use super::stale_inventory;
+use super::{loss, stale_inventory};
 use crate::core::device::ids::Pci;
 use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
 use crate::core::policy::Key;
@@ -16,6 +16,13 @@ use crate::system::trial;
 fn loaded(driver: &Icd) -> Option<LoadedDriver> {
     let mut manifests = driver.manifests.iter();
     manifests.find_map(|manifest| LoadedDriver::named(file_name(&manifest.names)))
+}
+
+/// Under another `LD_LIBRARY_PATH`, a library of the same name may give other devices.
+fn is_as_inspected(library: &LoadedDriver, driver: &Icd) -> bool {
+    let stamp = platform::stamp(library.path());
+    let mut inspected = driver.manifests.iter().map(|it| it.library.as_ref());
+    driver.devices().is_empty() || inspected.any(|it| it.is_none_or(|it| it.stamp == stamp))
 }
 
 /// Call it once the instance is made, and its drivers are loaded.
@@ -41,21 +48,27 @@ pub fn choose(setup: &Setup) -> Vec<Pci> {
     let status = store::status(&environment);
     let InventoryStatus::Fresh(inventory) = status else {
         if environment == OWN {
-            stale_inventory::keep(status);
+            stale_inventory::keep(&status);
         }
         return Vec::new();
     };
-    let libraries: Vec<Option<LoadedDriver>> = inventory.drivers.iter().map(loaded).collect();
-    let discoveries = libraries.iter().map(|library| match library {
-        None => Discovery::NotLoaded,
-        Some(library) if library.asks_libdrm() => Discovery::Libdrm,
-        Some(_) => Discovery::Other,
-    });
-    let drivers: Vec<(Discovery, &Icd)> = discoveries.zip(&inventory.drivers).collect();
+    let (mut libraries, mut drivers) = (Vec::new(), Vec::new());
+    for driver in &inventory.drivers {
+        let library = loaded(driver);
+        let discovery = match &library {
+            None => Discovery::NotLoaded,
+            Some(library) if !is_as_inspected(library, driver) => return Vec::new(),
+            Some(library) if library.asks_libdrm() => Discovery::Libdrm,
+            Some(_) => Discovery::Other,
+        };
+        drivers.push((discovery, driver));
+        libraries.extend(library);
+    }
     let cards = closed_cards(policy, &drivers);
-    if cards.is_empty() || !libraries.iter().flatten().all(LoadedDriver::redirect) {
+    if cards.is_empty() || !libraries.iter().all(LoadedDriver::redirect) {
         return Vec::new();
     }
+    loss::note_closed_card();
     let addresses = joined(&cards, ", ");
     setup
         .log

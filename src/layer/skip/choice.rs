@@ -105,19 +105,16 @@ fn judge_drivers(
     facts: &Facts,
     is_by_flag: bool,
 ) -> Option<Vec<IcdDecision>> {
-    let judged = match store::status(&OWN) {
+    let status = store::status(&OWN);
+    stale_inventory::keep(&status);
+    let judged = match status {
         InventoryStatus::Fresh(inventory) => {
             filter::judge(&OWN, sources, facts, Reach::Process, inventory)
         }
-        stale @ InventoryStatus::Stale(_) => {
-            stale_inventory::keep(stale);
-            Err(NoSkip::because("a driver or a GPU has changed"))
-        }
-        InventoryStatus::Lacking(_) | InventoryStatus::Missing if platform::is_in_app_sandbox() => {
-            Err(NoSkip::because(
-                "this sandbox has drivers of its own, which were not inspected",
-            ))
-        }
+        InventoryStatus::Stale(_) => Err(NoSkip::because("a driver or a GPU has changed")),
+        _ if platform::is_in_app_sandbox() => Err(NoSkip::because(
+            "this sandbox has drivers of its own, which were not inspected",
+        )),
         InventoryStatus::Lacking(why) => Err(NoSkip::Because(format!(
             "{why}; `vkpick list` mends that, or says why it cannot"
         ))),

@@ -12,10 +12,11 @@ use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::policy::{Key, Policy};
 use crate::layer::guard::guarded;
 use crate::system::log::Log;
-use crate::system::platform;
+use crate::system::platform::{self, OWN};
 
 /// Whether the loader got our whole filter when it last asked.
 static HAS_SKIPPED: AtomicBool = AtomicBool::new(false);
+static HAS_CLOSED_A_CARD: AtomicBool = AtomicBool::new(false);
 /// The process in which it has read the filter since a hook of ours last ran, or 0. A forked child has
 /// lost nothing, so it must not report.
 static SEARCHING_PROCESS: AtomicU32 = AtomicU32::new(0);
@@ -31,6 +32,10 @@ pub fn note_search() {
 /// The loader is searching again, and every working driver is back.
 pub fn note_dropped_filter() {
     HAS_SKIPPED.store(false, Ordering::Relaxed);
+}
+
+pub fn note_closed_card() {
+    HAS_CLOSED_A_CARD.store(true, Ordering::Relaxed);
 }
 
 /// The last search was for a query, or has led to our vkCreateInstance.
@@ -63,19 +68,20 @@ pub fn skipped_drivers() -> Option<&'static str> {
     choice::made()?.filter.to_str().ok()
 }
 
-/// Which drivers were skipped, and how to get them back; `None` if none was.
+/// What the program went without, and how to get it back; `None` if it had everything.
 pub fn advice(policy: &Policy) -> Option<String> {
+    let mut names = skipped_drivers().map(str::to_owned);
+    let mut cure = "set VKPICK_SKIP_DRIVERS=0";
     if policy.skip_drivers && policy.is_set_by_flag(Key::SkipDrivers) {
-        let names = platform::variable(DISABLE_DRIVERS)?;
+        (names, cure) = (OWN.get(DISABLE_DRIVERS), "run without --skip-drivers");
+    }
+    if let Some(names) = names {
         return Some(format!(
-            "The drivers {} were skipped; to load them, run without --skip-drivers",
-            names.display()
+            "The drivers {names} were skipped; to load them, {cure}"
         ));
     }
-    let names = skipped_drivers()?;
-    Some(format!(
-        "The drivers {names} were skipped; to load them, set VKPICK_SKIP_DRIVERS=0"
-    ))
+    let has_closed = HAS_CLOSED_A_CARD.load(Ordering::Relaxed);
+    has_closed.then(|| format!("A card was left closed; to open it, {cure}"))
 }
 
 /// Says that the program got no `thing`, if drivers were skipped.

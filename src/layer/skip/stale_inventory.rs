@@ -1,31 +1,45 @@
-//! Refreshes the inventory of drivers after an update.
+//! Refreshes the inventory of drivers after an update, and makes that of a Flatpak.
 //!
-//! A program that finds the inventory stale skips no driver. Its first instance therefore sees every
+//! A program that finds no fresh inventory skips no driver. Its first instance therefore sees every
 //! device, which is all that a fresh inventory needs.
 
 use parking_lot::Mutex;
 
 use crate::core::device::DeviceInfo;
-use crate::core::skip::inventory::Inventory;
 use crate::system::log::Log;
+use crate::system::platform;
+use crate::system::skip::flatpak;
 use crate::system::skip::store::{self, InventoryStatus};
 
-static STALE: Mutex<Option<Inventory>> = Mutex::new(None);
+static FOUND: Mutex<Option<InventoryStatus>> = Mutex::new(None);
 
-/// Keeps the inventory until an instance lists its devices.
-pub fn keep(status: InventoryStatus) {
-    if let InventoryStatus::Stale(inventory) = status {
-        *STALE.lock() = Some(inventory);
+/// Keeps a status that the layer can mend, until an instance lists its devices.
+pub fn keep(status: &InventoryStatus) {
+    let can_mend = match status {
+        InventoryStatus::Fresh(_) => false,
+        InventoryStatus::Stale(stale) => stale.bitness == usize::BITS,
+        // Only a 64-bit inventory serves both kinds of program.
+        _ => usize::BITS == 64 && platform::is_in_flatpak(),
+    };
+    if can_mend {
+        *FOUND.lock() = Some(status.clone());
     }
 }
 
-/// `devices` gives all of an instance's devices. It is called only if an inventory was kept.
+/// `devices` gives all of an instance's devices. It is called only if a status was kept.
 pub fn refresh(log: &Log, devices: impl FnOnce() -> Vec<DeviceInfo>) {
-    let Some(stale) = STALE.lock().take() else {
+    let Some(status) = FOUND.lock().take() else {
         return;
     };
-    let is_saved = store::refresh(stale, devices());
-    if is_saved {
+    let seen = devices();
+    if seen.iter().any(|device| device.only_basic_queries) {
+        return;
+    }
+    let fresh = match status {
+        InventoryStatus::Stale(stale) if !platform::is_in_flatpak() => stale.with_devices(seen),
+        _ => flatpak::inventory_of(seen),
+    };
+    if fresh.is_some_and(|fresh| store::save_quietly(&fresh)) {
         log.info(format_args!("refreshed what is known of the drivers"));
     }
 }

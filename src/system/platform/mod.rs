@@ -17,7 +17,7 @@ pub use os::{
     drives_display, find_node, is_boot_device, nodes_at, pci_address_of, rocm_gpus, screen_of,
 };
 // The machine.
-pub use os::{host_name, is_in_app_sandbox, is_on_battery, machine_stamp};
+pub use os::{host_name, is_in_app_sandbox, is_in_flatpak, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers, and drivers from opening cards.
 pub use os::{CAN_SKIP_DRIVERS, LoadedDriver, at_exit, give_loader_filter, with_cards_closed};
 // Files and directories.

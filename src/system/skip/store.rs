@@ -43,6 +43,7 @@ fn driver_variables(environment: &Environment) -> String {
     found.join("\n")
 }
 
+#[derive(Clone)]
 pub enum InventoryStatus {
     Fresh(Inventory),
     /// A known driver or the machine has changed. The stamps are today's, and the devices are not.
@@ -172,7 +173,8 @@ fn restamp(manifest: &mut IcdManifest, installed: &[PathBuf]) -> Result<(), Stri
     let path = PathBuf::from(&manifest.file.path);
     let file = stamped(&path);
     let is_gone = !installed.contains(&path);
-    if is_gone || (file != manifest.file && !names_library(&path, &manifest.names)) {
+    let has_another = || library_named_by(&path).as_ref() != Some(&manifest.names);
+    if is_gone || (file != manifest.file && has_another()) {
         return Err(format!(
             "the driver {} is gone, or has another library",
             path.display()
@@ -185,22 +187,20 @@ fn restamp(manifest: &mut IcdManifest, installed: &[PathBuf]) -> Result<(), Stri
     Ok(())
 }
 
-/// By a search of the text, since the layer has no JSON parser.
-fn names_library(manifest: &Path, library: &str) -> bool {
-    let text = platform::read_small_file(manifest, MAX_FILE_MIB).unwrap_or_default();
-    String::from_utf8_lossy(&text).contains(&format!("\"{library}\""))
+/// A manifest's `library_path`, by a search of the text, since the layer has no JSON parser.
+pub(super) fn library_named_by(manifest: &Path) -> Option<String> {
+    let bytes = platform::read_small_file(manifest, MAX_FILE_MIB).ok()?;
+    let text = String::from_utf8_lossy(&bytes);
+    let mut from_the_key = text.split('"').skip_while(|part| *part != "library_path");
+    from_the_key.nth(2).map(str::to_owned)
 }
 
-/// Brings a stale inventory up to date from the devices of a program that has loaded every driver.
-pub fn refresh(stale: Inventory, seen: Vec<DeviceInfo>) -> bool {
-    if stale.bitness != usize::BITS || seen.iter().any(|device| device.only_basic_queries) {
-        return false;
-    }
-    let Some(fresh) = stale.with_devices(seen) else {
-        return false;
-    };
+/// In a way that cannot harm the program that the layer is in.
+pub fn save_quietly(inventory: &Inventory) -> bool {
     let Some(file) = inventory_file(&OWN) else {
         return false;
     };
-    platform::replace_small_file(&file, &content_with(&file, &fresh)).is_ok()
+    // A Flatpak has none at first.
+    let _ = std::fs::create_dir(file.with_file_name(""));
+    platform::replace_small_file(&file, &content_with(&file, inventory)).is_ok()
 }

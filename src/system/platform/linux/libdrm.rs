@@ -5,8 +5,10 @@
 //! The program's own calls, and those of OpenGL, go to libdrm as before.
 
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_char, c_int, c_void};
 use std::mem::{self, transmute};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
@@ -67,6 +69,7 @@ fn libdrm() -> Option<(GetDevices, FreeDevice)> {
 /// The library of a Vulkan driver, which stays loaded for as long as this lives.
 pub struct LoadedDriver {
     _handle: Handle,
+    path: CString,
     /// Empty unless it asks the one libdrm for its GPUs.
     slots: Vec<ImportSlot>,
 }
@@ -91,8 +94,13 @@ impl LoadedDriver {
         }
         Some(Self {
             _handle: handle,
+            path,
             slots,
         })
+    }
+
+    pub fn path(&self) -> &Path {
+        OsStr::from_bytes(self.path.to_bytes()).as_ref()
     }
 
     pub fn asks_libdrm(&self) -> bool {

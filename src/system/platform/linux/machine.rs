@@ -89,8 +89,12 @@ pub fn is_in_app_sandbox() -> bool {
     let has_mark = ["/.flatpak-info", "/run/pressure-vessel"]
         .iter()
         .any(|mark| stat(*mark).is_ok());
-    has_mark
-        || variable(CONTAINER).is_some_and(|kind| kind == "flatpak" || kind == STEAMS_CONTAINER)
+    has_mark || is_in_flatpak() || variable(CONTAINER).is_some_and(|kind| kind == STEAMS_CONTAINER)
+}
+
+/// Not in Steam's container inside one, which has new manifests at each start.
+pub fn is_in_flatpak() -> bool {
+    variable(CONTAINER).is_some_and(|kind| kind == "flatpak")
 }
 
 pub fn host_name() -> String {

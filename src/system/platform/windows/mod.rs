@@ -37,6 +37,10 @@ impl LoadedDriver {
         None
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        match *self {}
+    }
+
     pub fn asks_libdrm(&self) -> bool {
         match *self {}
     }
@@ -56,6 +60,8 @@ pub fn at_exit(_: extern "C" fn()) {}
 pub fn is_in_app_sandbox() -> bool {
     false
 }
+
+pub use is_in_app_sandbox as is_in_flatpak;
 
 /// There are no DRM nodes here.
 pub fn nodes_at(_: crate::core::device::ids::Pci) -> Vec<crate::core::device::ids::Node> {
