@@ -25,9 +25,10 @@ unpack() {
 }
 
 need_packages build-essential git python3 libvulkan1 mesa-vulkan-drivers vulkan-tools vulkan-validationlayers \
-    glslang-tools jq valgrind strace openmpi-bin xvfb xauth ffmpeg mpv mesa-utils libgl1-mesa-dri
+    glslang-tools jq valgrind strace openmpi-bin xvfb xauth ffmpeg mpv mesa-utils libgl1-mesa-dri libdrm-dev
 need_new_stack
 need_loaders
+need_new_mesa
 need_conda_packages gtk gtk4
 need_python_packages wgpu wgpu
 unpack chromium-common

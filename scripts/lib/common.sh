@@ -35,13 +35,15 @@ debian_mirror() {
     echo "${mirror:?apt knows no Debian mirror}"
 }
 
-# from_debian SUITE ARCHITECTURE ARGUMENT...: apt-get with lists of its own, so the system's stay as they are.
+# from_debian SUITE[,SUITE] ARCHITECTURE ARGUMENT...: apt-get with lists of its own, so the system's stay as they are.
 from_debian() {
-    local lists=$RIG/apt/$1-$2 kind=deb apt
+    local lists=$RIG/apt/$1-$2 kind=deb apt suite
     [ "$3" != source ] || kind=deb-src
     lists+=-$kind
     mkdir -p "$lists/partial"
-    echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $1 main" >"$lists.list"
+    for suite in ${1//,/ }; do
+        echo "$kind [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $suite main"
+    done >"$lists.list"
     apt=(apt-get -qq -o "Dir::Etc::SourceList=$lists.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$lists"
         -o Dir::State::status=/dev/null -o "Dir::Cache=$lists.cache" -o "APT::Architecture=$2" -o "APT::Architectures=$2")
     mkdir -p "$lists.cache"
@@ -96,6 +98,22 @@ need_loaders() {
         need_conda_packages "loaders/$version" "libvulkan-loader=$version"
         ln -sf lib/libvulkan.so.1 "$RIG/loaders/$version"
     done
+}
+
+# Debian 13's newest Mesa, with its drm-shim and all that it needs, unpacked in $RIG/new-mesa.
+need_new_mesa() {
+    local folder=$RIG/new-mesa package
+    [ ! -d "$folder" ] || return 0
+    say "Unpacking Debian 13's Mesa into $folder"
+    refresh_package_lists
+    mkdir -p "$folder.partial/packages/partial"
+    from_debian trixie,trixie-backports "$(dpkg --print-architecture)" install --yes --download-only --no-install-recommends \
+        -o "Dir::Cache::Archives=$folder.partial/packages" -o APT::Sandbox::User=root -t trixie-backports mesa-vulkan-drivers mesa-drm-shim
+    for package in "$folder.partial"/packages/*.deb; do
+        dpkg -x "$package" "$folder.partial"
+    done
+    rm -r "$folder.partial/packages"
+    mv "$folder.partial" "$folder"
 }
 
 # llama.cpp in $RIG/llama/bin, and a small model that writes sane text in $LLAMA_MODEL.

@@ -9,6 +9,7 @@ use vkpick::core::loader::LoaderVersion;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::keys::{KEYS, Shape};
 use vkpick::core::policy::{Fact, Key, Policy, printed};
+use vkpick::core::skip::cards::{Discovery, closed_cards};
 use vkpick::core::skip::inventory::{Icd, IcdManifest, IcdStatus, Inventory, Stamped};
 use vkpick::core::skip::{Reach, decide_icds};
 
@@ -122,6 +123,50 @@ fn skipping_drivers_changes_no_list() {
         assert_eq!(seen(&left), seen(&all), "{mix:#?}");
     });
     assert!(skipped.into_inner() > 100);
+}
+
+#[test]
+fn closing_cards_changes_no_list_in_any_order_and_spares_the_screens() {
+    let closed_count = AtomicUsize::new(0);
+    for_seeds(6000, |rng| {
+        let (policy, inventory) = (Mix::random(rng).policy(), inventory_of(machine(rng)));
+        let ways = [
+            Discovery::Libdrm,
+            Discovery::Libdrm,
+            Discovery::Other,
+            Discovery::NotLoaded,
+        ];
+        let drivers = Vec::from_iter(inventory.drivers.iter().map(|it| (pick(rng, &ways), it)));
+        let closed = closed_cards(&policy, &drivers);
+        let is_closed = |device: &DeviceInfo| device.pci.is_some_and(|it| closed.contains(&it));
+        assert!(
+            !inventory
+                .devices()
+                .any(|it| is_closed(it) && it.display == Some(true))
+        );
+        if closed.is_empty() {
+            return;
+        }
+        let (mut all, mut left) = (Vec::new(), Vec::new());
+        for (discovery, driver) in drivers.iter().filter(|(it, _)| *it != Discovery::NotLoaded) {
+            for device in driver.devices() {
+                all.push(device.clone());
+                if *discovery == Discovery::Other || !is_closed(device) {
+                    left.push(device.clone());
+                }
+            }
+        }
+        closed_count.fetch_add(usize::from(left.len() < all.len()), Ordering::Relaxed);
+        let mut seen = |devices: &mut [DeviceInfo]| {
+            rng.shuffle(devices);
+            let visible = decide(&policy, devices).visible;
+            Vec::from_iter(visible.iter().map(|at| devices[*at].clone()))
+        };
+        for _ in 0..4 {
+            assert_eq!(seen(&mut left), seen(&mut all), "{policy:#?}");
+        }
+    });
+    assert!(closed_count.into_inner() > 50);
 }
 
 fn printed_by_config(mix: &Mix) -> String {

@@ -112,6 +112,28 @@ impl World {
         (outcome, self.events("device"))
     }
 
+    /// Any invalid access, use of uninitialised memory or definite leak fails the run.
+    pub fn valgrind(&self, variables: &[&str], job: Value) -> Outcome {
+        let (program, job) = (headless(), job.to_string());
+        let suppressions = format!("--suppressions={CHECKOUT}/tests/fixtures/valgrind.supp");
+        let arguments = [
+            "-q",
+            "--error-exitcode=99",
+            "--leak-check=full",
+            "--show-leak-kinds=definite",
+            "--errors-for-leak-kinds=definite",
+            &suppressions,
+            program.to_str().unwrap(),
+            &job,
+        ];
+        self.run(
+            &[variables, &["NODEVICE_SELECT=1"]].concat(),
+            "valgrind",
+            &arguments,
+        )
+        .ok()
+    }
+
     pub fn shader(&self) -> String {
         let (source, output) = (
             format!("{CHECKOUT}/tests/fixtures/small-types.comp"),

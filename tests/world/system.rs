@@ -7,6 +7,9 @@ use std::process::Command;
 
 use super::{Outcome, World, unshare_flag};
 
+/// The harmless device, and its number, that stands in for the render node of the GPU on each bus.
+const NODES: [(&str, &str); 3] = [("zero", "1:5"), ("full", "1:7"), ("urandom", "1:9")];
+
 impl World {
     /// From now on, programs see `root/DIRECTORY` in place of the real directory.
     pub fn replace(&mut self, directory: &'static str) -> &mut Self {
@@ -31,8 +34,12 @@ impl World {
         let mut steps = Vec::new();
         for &directory in &self.mounts {
             if directory == "/dev" {
-                steps.push(format!("touch {root}/dev/null"));
-                steps.push(format!("mount -n --bind /dev/null {root}/dev/null"));
+                let has_gpus = self.path("root/sys/dev/char").exists();
+                let stand_ins = NODES.iter().filter(|_| has_gpus).map(|(name, _)| *name);
+                for name in stand_ins.chain(["null"]) {
+                    steps.push(format!("touch {root}/dev/{name}"));
+                    steps.push(format!("mount -n --bind /dev/{name} {root}/dev/{name}"));
+                }
                 steps.push(format!("mount -n --rbind {root}/dev /dev"));
             } else {
                 steps.push(format!("mount -n --bind {root}{directory} {directory}"));
@@ -85,6 +92,30 @@ impl World {
                 format!("0x{value}\n"),
             );
         }
+        self
+    }
+
+    /// A GPU that the real libdrm lists, with the render node 128 plus its bus.
+    pub fn drm_gpu(&mut self, bus: u8, [vendor, device]: [&str; 2]) -> &mut Self {
+        let (address, node) = (format!("0000:{bus:02x}:00.0"), 128 + bus);
+        let directory = format!("/sys/bus/pci/devices/{address}");
+        let (stand_in, number) = NODES[usize::from(bus)];
+        self.replace("/sys").replace("/dev");
+        self.pci_device(bus, ["030000", vendor, device]);
+        for (file, text) in [
+            ("uevent", format!("PCI_SLOT_NAME={address}\n")),
+            ("subsystem_vendor", "0x0\n".to_owned()),
+            ("subsystem_device", "0x0\n".to_owned()),
+            (&format!("drm/renderD{node}/dev"), format!("{number}\n")),
+        ] {
+            self.write(&format!("root{directory}/{file}"), text);
+        }
+        self.link("/sys/bus/pci", &format!("root{directory}/subsystem"));
+        self.link(&directory, &format!("root/sys/dev/char/{number}/device"));
+        self.link(
+            format!("../{stand_in}"),
+            &format!("root/dev/dri/renderD{node}"),
+        );
         self
     }
 

@@ -343,29 +343,6 @@ fn a_panic_passes_the_call_through_exactly_once() {
     }
 }
 
-/// Any invalid access, use of uninitialised memory or definite leak fails the run.
-fn valgrind(world: &World, variables: &[&str], job: Value) -> Outcome {
-    let (program, job) = (headless(), job.to_string());
-    let suppressions = format!("--suppressions={CHECKOUT}/tests/fixtures/valgrind.supp");
-    let arguments = [
-        "-q",
-        "--error-exitcode=99",
-        "--leak-check=full",
-        "--show-leak-kinds=definite",
-        "--errors-for-leak-kinds=definite",
-        &suppressions,
-        program.to_str().unwrap(),
-        &job,
-    ];
-    world
-        .run(
-            &[variables, &["NODEVICE_SELECT=1"]].concat(),
-            "valgrind",
-            &arguments,
-        )
-        .ok()
-}
-
 #[test]
 fn request_shapes_are_clean_under_valgrind() {
     for world in
@@ -384,9 +361,7 @@ fn request_shapes_are_clean_under_valgrind() {
                 "VKPICK_DEBUG=utils"
             };
             assert_eq!(
-                valgrind(
-                    &world,
-                    &[debug],
+                world.valgrind(&[debug],
                     json!({ "api": api, "thorough": true, "tools": api == 4, "requests": requests })
                 )
                 .result(),
@@ -433,16 +408,15 @@ fn faults_are_clean_under_valgrind() {
     for world in worlds(&[]).filter(|_| has("/usr/bin/valgrind")) {
         for (gpus, fault, job) in &cases {
             assert!(
-                !valgrind(
-                    world.faulty_gpus(gpus, fault).policy(DENY_ONE),
-                    &ONLY_OURS,
-                    job.clone()
-                )
-                .reports()
-                .is_empty()
+                !world
+                    .faulty_gpus(gpus, fault)
+                    .policy(DENY_ONE)
+                    .valgrind(&ONLY_OURS, job.clone())
+                    .reports()
+                    .is_empty()
             );
         }
         world.gpus(GPUS).link(&*DEBUG_LAYER, INSTALLED_LAYER);
-        assert_eq!(valgrind(&world, &["INJECT_PANIC=plan"], job()).result(), 0);
+        assert_eq!(world.valgrind(&["INJECT_PANIC=plan"], job()).result(), 0);
     }
 }

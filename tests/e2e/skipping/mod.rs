@@ -1,5 +1,6 @@
 //! Keeping drivers from being loaded.
 
+mod closed_cards;
 mod faults;
 mod inventory;
 mod layer;

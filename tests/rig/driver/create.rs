@@ -2,6 +2,7 @@
 
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char};
+use std::sync::OnceLock;
 
 use ash::vk::{self, Handle};
 use serde_json::json;
@@ -23,6 +24,8 @@ impl Slot {
 pub struct Instance {
     loader_word: usize,
     pub slots: Vec<Slot>,
+    /// As in Mesa, the GPUs are looked for once.
+    pub opened: OnceLock<Option<Vec<u32>>>,
 }
 
 unsafe fn slot(handle: vk::PhysicalDevice) -> [usize; 3] {
@@ -79,6 +82,7 @@ pub unsafe extern "system" fn instance(
     *out = vk::Instance::from_raw(Box::into_raw(Box::new(Instance {
         loader_word: LOADER_MAGIC,
         slots,
+        opened: OnceLock::new(),
     })) as u64);
     vk::Result::SUCCESS
 }

@@ -11,6 +11,7 @@ mod debug;
 mod features;
 mod machine;
 mod memory;
+mod nodes;
 #[path = "../platform.rs"]
 mod platform;
 mod queries;

@@ -76,11 +76,18 @@ pub unsafe extern "system" fn instance_extensions(
 }
 
 unsafe fn handles(instance: vk::Instance) -> Vec<vk::PhysicalDevice> {
-    let slots = &(*(instance.as_raw() as *const Instance)).slots;
-    slots
+    let instance = &*(instance.as_raw() as *const Instance);
+    let opened = instance.opened.get_or_init(crate::nodes::open_all);
+    let is_found = |gpu: &Gpu| {
+        let is_among = |buses: &Vec<u32>| gpu.bus.is_some_and(|bus| buses.contains(&bus));
+        opened.as_ref().is_none_or(is_among)
+    };
+    instance
+        .slots
         .iter()
-        .take(machine().gpus().len())
-        .map(|slot| vk::PhysicalDevice::from_raw(slot.as_ptr() as u64))
+        .zip(machine().gpus())
+        .filter(|(_, gpu)| is_found(gpu))
+        .map(|(slot, _)| vk::PhysicalDevice::from_raw(slot.as_ptr() as u64))
         .collect()
 }
 
