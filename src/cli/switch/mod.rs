@@ -6,27 +6,25 @@
 
 mod compute;
 mod opengl;
+mod search;
 
-use anyhow::{Result, bail};
-use vkpick::core::decide::Reason;
-use vkpick::core::decide::runtimes::granted;
-use vkpick::core::device::{Device, DeviceInfo};
+use anyhow::Result;
+use vkpick::core::device::DeviceInfo;
 use vkpick::core::env_vars::{
-    DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, GL_SOFTWARE, GLX_FORCED_VENDOR, GLX_VENDOR,
-    OFFLOAD_PROVIDER, OPTIMUS_MODE, SELECT_DRIVERS,
+    FORCE_DEFAULT, GL_SOFTWARE, GLX_FORCED_VENDOR, GLX_VENDOR, OFFLOAD_PROVIDER, OPTIMUS_MODE,
+    SELECT_DRIVERS,
 };
+use vkpick::core::policy::Key;
 use vkpick::core::policy::external::{GRAPHICS_SETTINGS, OVERRIDE_VARIABLES};
 use vkpick::core::policy::own_choice::{GGML, PROGRAM_VARIABLES};
-use vkpick::core::policy::{Key, ShowPreferred, Variables};
 use vkpick::core::registry::System;
-use vkpick::core::text::joined;
 use vkpick::system::platform::Environment;
 
 use crate::compute_lists;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::gpu_selectors::{GpuSelector, GpuSelectors};
-use crate::report::view::{View, overridden_by};
+use crate::report::view::overridden_by;
+use search::{find, find_among_all_drivers};
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
 
@@ -54,147 +52,6 @@ pub struct Switch {
     pub warnings: Vec<Diagnostic>,
     /// The context whose trial has shown the GPU.
     pub searched_in: Context,
-}
-
-/// The visible GPUs that match a selector.
-struct Found {
-    keys: Vec<(Key, String)>,
-    searched_in: Context,
-    /// With the keys in force.
-    context: Context,
-    view: View,
-    chosen: Vec<usize>,
-}
-
-/// The program with `prefer` as a pinned flag, and with no GPU hidden for coming later.
-fn preferring(context: &Context, prefer: &str) -> Context {
-    let keys = [
-        (Key::Prefer, prefer),
-        (Key::Pin, "1"),
-        (Key::Insist, "0"),
-        (Key::Limit, "0"),
-    ];
-    let mut variables: Vec<(String, String)> = keys
-        .map(|(key, value)| (key.variable(), value.to_owned()))
-        .into();
-    // As a flag, the choice beats built-in passthrough.
-    variables.push((Variables::FLAGS.to_owned(), Key::Prefer.name().to_owned()));
-    context.with_variables(&variables)
-}
-
-/// The matching devices that a scheduler's list holds, in the order of the selectors. It is empty
-/// unless a list that the policy does not follow leaves out another that matches.
-fn given_to_the_job(context: &Context, view: &View, selectors: &GpuSelectors) -> Vec<usize> {
-    if view.policy.follow_visible {
-        return Vec::new();
-    }
-    let allocation = context.sources().allocation();
-    let (mut given, mut has_left_one_out) = (Vec::new(), false);
-    for index in selectors
-        .0
-        .iter()
-        .flat_map(|gpu| gpu.selector.select(&view.devices))
-    {
-        let Some(granted) = granted(view.devices[index].vendor(), &allocation, &view.devices)
-        else {
-            continue;
-        };
-        if !granted.entries.contains(&index) {
-            has_left_one_out = true;
-        } else if view.decision.verdicts[index].position.is_some() && !given.contains(&index) {
-            given.push(index);
-        }
-    }
-    if has_left_one_out { given } else { Vec::new() }
-}
-
-fn refuse_other_jobs_cards(text: &str, view: &View, selectors: &GpuSelectors) -> Result<()> {
-    let is_anothers =
-        |index: &usize| view.decision.verdicts[*index].hidden == Some(Reason::LeftOutByScheduler);
-    for gpu in &selectors.0 {
-        let card = gpu.selector.select(&view.devices);
-        if gpu.selector.names_one_card() && card.iter().any(is_anothers) {
-            bail!("{}", why_none(text, view, &card));
-        }
-    }
-    Ok(())
-}
-
-fn find(text: &str, context: &Context, environment: &Environment) -> Result<Found> {
-    let context = context
-        .in_environment(opengl::with_nvidias_egl(environment))
-        .probing_anew();
-    let enumeration = context.enumeration()?;
-    // Positions are those that `vkpick list` shows.
-    let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
-    let mut selectors = GpuSelectors::read(text, Ok(&as_listed))?;
-    let mut matching = selectors.select(&as_listed.devices);
-    refuse_other_jobs_cards(text, &as_listed, &selectors)?;
-    let given = given_to_the_job(&context, &as_listed, &selectors);
-    if !given.is_empty() {
-        for (place, index) in given.iter().enumerate() {
-            selectors
-                .0
-                .insert(place, GpuSelector::for_device(&as_listed, *index)?);
-        }
-        matching = given;
-    }
-    let prefer = selectors.to_variable(&as_listed)?;
-
-    let searched_in = context;
-    let context = preferring(&searched_in, &prefer);
-    let view = View::as_if_on(&context, &enumeration);
-    let mut chosen = view.decision.visible.clone();
-    chosen.retain(|index| matching.contains(index));
-    if chosen.is_empty() {
-        bail!("{}", why_none(text, &view, &matching));
-    }
-    Ok(Found {
-        keys: vec![
-            (Key::Prefer, prefer),
-            (Key::ShowPreferred, ShowPreferred::Only.word().to_owned()),
-            (Key::Insist, "1".to_owned()),
-            (Key::Pin, "1".to_owned()),
-        ],
-        searched_in,
-        context,
-        view,
-        chosen,
-    })
-}
-
-/// Containers need the variables that pick drivers, so those go only if they are what hides the GPU.
-fn find_among_all_drivers(
-    text: &str,
-    context: &Context,
-    environment: &mut Environment,
-) -> Option<Found> {
-    if !KEPT_IF_HARMLESS.iter().any(|name| environment.has(name)) {
-        return None;
-    }
-    for name in KEPT_IF_HARMLESS {
-        environment.unset(name);
-    }
-    find(text, context, environment).ok()
-}
-
-fn why_none(text: &str, view: &View, matching: &[usize]) -> String {
-    if let Some(&index) = matching.first() {
-        let reason = view
-            .decision
-            .reason(index, &view.devices)
-            .unwrap_or_default();
-        return format!("{} is hidden: {reason}", view.devices[index].name());
-    }
-    if view.devices.is_empty() {
-        return format!(
-            "`{text}` matches no device, since Vulkan has none here; `vkpick doctor` may say why"
-        );
-    }
-    format!(
-        "`{text}` matches no device; Vulkan has {}",
-        joined(view.devices.iter().map(Device::name), ", ")
-    )
 }
 
 impl Switch {
@@ -242,9 +99,6 @@ impl Switch {
         self.warnings.push(Kind::OtherApi.problem(cause));
     }
 }
-
-/// These decide which drivers there are at all, and are cleared only if they hide the GPU.
-const KEPT_IF_HARMLESS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
 
 /// The variables that a desktop or a launcher may have set to steer GPUs.
 fn always_cleared() -> Vec<&'static str> {
