@@ -16,12 +16,13 @@ use vkpick::core::policy::facts::Subject;
 use vkpick::core::policy::section::Section;
 use vkpick::core::policy::{Fact, Facts, Policy, Sources, Variables};
 use vkpick::core::registry::Api;
+use vkpick::core::skip::inventory::Icd;
 use vkpick::core::text::file_name;
 use vkpick::system::platform::{self, Environment, Running};
 use vkpick::system::settings::{self, SourceOf};
 
 use crate::compute_lists;
-use crate::probe::{Enumeration, ProbeError, Prober};
+use crate::probe::{Enumeration, ProbeError, Prober, bus};
 use crate::program;
 use crate::program_match::ProgramMatch;
 use crate::sandbox::Sandbox;
@@ -263,7 +264,23 @@ impl Context {
         answer
     }
 
-    /// The same, but without a broken driver that the layer skips.
+    /// The same from the inventory, which loads no driver while it is fresh. `None` if it may lack a GPU.
+    pub fn known_devices(&self) -> Option<Enumeration> {
+        let inventory = self.prober.inventory(None).ok()?;
+        self.prober.warn_of_faulty_layers();
+        let known = Enumeration::from(&inventory);
+        let is_whole = !inventory.drivers.iter().any(Icd::fails_only_alone)
+            // As under a list of EGL's vendors that leaves it out.
+            && !(inventory.has_idle_gpu && bus::lacks_all_of_nvidias(&known.devices));
+        is_whole.then_some(known)
+    }
+
+    /// For a message, which is not worth loading a driver for.
+    pub fn likely_devices(&self) -> Option<Enumeration> {
+        self.known_devices().or_else(|| self.enumeration().ok())
+    }
+
+    /// As `all_devices`, but without a broken driver that the layer skips.
     pub fn enumeration(&self) -> Result<Enumeration> {
         if self.policy().skips_drivers() {
             let (enumeration, _) = self.prober.with_inventory(self.all_devices(), true)?;

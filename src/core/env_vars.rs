@@ -78,11 +78,12 @@ pub const XDG_DATA_DIRS: &str = "XDG_DATA_DIRS";
 pub const XDG_DATA_HOME: &str = "XDG_DATA_HOME";
 
 /// Variables that start like this can change which devices a driver offers.
-pub const DRIVER_VARIABLES: [&str; 16] = [
+pub const DRIVER_VARIABLES: [&str; 17] = [
     DRIVER_FILES[0],
     DRIVER_FILES[1],
     ADD_DRIVER_FILES,
     DISABLE_DRIVERS,
+    SELECT_DRIVERS,
     "MESA_VK_VERSION",
     "RADV_FORCE",
     "AMD_FORCE",

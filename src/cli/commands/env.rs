@@ -9,13 +9,13 @@ use vkpick::core::policy::Key;
 
 use crate::args::{EnvArgs, Format};
 use crate::context::Context;
-use crate::diagnostic::Kind;
-use crate::loader::status;
+use crate::diagnostic::{Diagnostic, Kind};
+use crate::loader::{guess, status};
 use crate::manifests::{self, Manifest};
 use crate::output::{self, Page};
 use crate::program_match::as_a_word;
 use crate::report::remarks::warn_of_missing_gpus;
-use crate::switch::Switch;
+use crate::switch::{Source, Switch};
 
 /// PowerShell takes curly quotes for straight ones, and each is escaped by doubling it.
 fn for_powershell(value: &str) -> String {
@@ -40,6 +40,15 @@ fn print_json(changes: &[(String, Option<String>)]) -> Result<ExitCode> {
     output::print_json(&json!({ "set": set, "unset": unset }))
 }
 
+/// A trial starts the drivers, so there is one only where a variable or a file may keep the layer out.
+fn obstacle(context: &Context) -> Option<Diagnostic> {
+    if let Some(evident) = guess::evident_cause(context) {
+        return Some(evident);
+    }
+    guess::cause(context)?;
+    status::obstacle(context)
+}
+
 pub fn env(args: &EnvArgs) -> Result<ExitCode> {
     let mut context = Context::new(None).following_a_job();
     // The keys do nothing unless the layer is loaded.
@@ -53,13 +62,13 @@ pub fn env(args: &EnvArgs) -> Result<ExitCode> {
         mut keys,
         mut environment,
         mut warnings,
-        searched_in,
-    } = Switch::to(&args.selector, &context).inspect_err(|_| warn_of_missing_gpus(&context))?;
+    } = Switch::to(&args.selector, Source::Inventory, &context)
+        .inspect_err(|_| warn_of_missing_gpus(&context))?;
     keys.extend(args.limit.map(|limit| (Key::Limit, limit.to_string())));
     for (key, value) in keys {
         environment.set(&key.variable(), value);
     }
-    if let Some(obstacle) = status::obstacle(&searched_in) {
+    if let Some(obstacle) = obstacle(&context.in_environment(environment.clone())) {
         warnings.insert(0, obstacle.so("Vulkan may not follow").problem_if(true));
     }
     for warning in &warnings {

@@ -117,6 +117,11 @@ pub fn gpus_without_device(devices: &[DeviceInfo]) -> Vec<Gpu> {
     gpus
 }
 
+pub fn lacks_all_of_nvidias(devices: &[DeviceInfo]) -> bool {
+    let has_card = on_pci_bus().iter().any(|gpu| gpu.ids.starts_with(NVIDIA));
+    has_card && !devices.iter().any(|it| ids_of(it).starts_with(NVIDIA))
+}
+
 /// The PC's GPUs that are not among the devices that reached running programs.
 pub fn gpus_without_record(devices: &[&DeviceRecord]) -> Vec<Gpu> {
     let mut gpus = on_pci_bus();

@@ -259,11 +259,25 @@ impl Prober {
                 .iter()
                 .any(|icd| self.has_become_loadable(icd)),
         };
-        if still_holds {
-            Ok(saved)
-        } else {
-            self.take_anew(together)
+        if !still_holds {
+            return self.take_anew(together);
         }
+        if seen.is_some() && self.is_inventory_of_earlier_boot() {
+            store::save_quietly(&self.environment, &saved);
+        }
+        Ok(saved)
+    }
+
+    /// Whether nothing has borne the saved inventory out since the machine started.
+    pub fn is_inventory_of_earlier_boot(&self) -> bool {
+        let written = || {
+            store::inventory_file(&self.environment)?
+                .metadata()
+                .ok()?
+                .modified()
+                .ok()
+        };
+        written() < tooling::boot_time()
     }
 
     /// An inventory that names the broken drivers, for use after a probe has died.

@@ -30,6 +30,7 @@ use vkpick::core::env_vars::{
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::policy::{Fact, Facts, Key};
 use vkpick::core::registry::Api;
+use vkpick::core::skip::inventory::Inventory;
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::skip::filter::with_users_names;
 use vkpick::system::trial;
@@ -52,6 +53,16 @@ pub struct Enumeration {
     /// The devices that it got from below.
     received: Option<Vec<DeviceInfo>>,
     lacks_broken_drivers: bool,
+}
+
+impl From<&Inventory> for Enumeration {
+    fn from(inventory: &Inventory) -> Self {
+        Self {
+            loader: inventory.loader,
+            devices: inventory.devices().cloned().collect(),
+            ..Self::default()
+        }
+    }
 }
 
 impl Enumeration {

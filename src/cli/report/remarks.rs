@@ -119,7 +119,7 @@ pub fn missing_gpus(devices: &[DeviceInfo]) -> Option<Diagnostic> {
 
 /// For a command that fails for lack of a GPU.
 pub fn warn_of_missing_gpus(context: &Context) {
-    if let Ok(enumeration) = context.all_devices()
+    if let Some(enumeration) = context.likely_devices()
         && let Some(remark) = missing_gpus(&enumeration.devices)
     {
         output::warn(&remark.problem_if(true));

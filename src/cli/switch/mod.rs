@@ -23,8 +23,10 @@ use vkpick::system::platform::Environment;
 use crate::compute_lists;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::probe::Enumeration;
 use crate::report::view::overridden_by;
-use search::{find, find_among_all_drivers};
+pub use search::Source;
+use search::find_among_all_drivers;
 
 type Steer = fn(&ChosenGpus<'_>, &mut Switch);
 
@@ -50,29 +52,24 @@ pub struct Switch {
     pub environment: Environment,
     /// What cannot be moved.
     pub warnings: Vec<Diagnostic>,
-    /// The context whose trial has shown the GPU.
-    pub searched_in: Context,
 }
 
 impl Switch {
     /// It fails if no device that may be shown matches `text`.
-    pub fn to(text: &str, context: &Context) -> Result<Self> {
+    pub fn to(text: &str, source: Source, context: &Context) -> Result<Self> {
         let mut environment = compute_lists::restored(&context.environment);
         for name in always_cleared() {
             environment.unset(name);
         }
         // That of an earlier switch would be as strong as this one's keys.
         environment.unset(&Key::Limit.variable());
-        let found = match find(text, context, &environment) {
-            Ok(found) => found,
-            Err(error) => find_among_all_drivers(text, context, &mut environment).ok_or(error)?,
-        };
+        let named = |context: &Context, all: &Enumeration| search::named(text, context, all);
+        let found = find_among_all_drivers(&named, source, context, &mut environment)?;
         let before = environment.clone();
         let mut switch = Self {
             keys: found.keys.clone(),
             environment,
             warnings: Vec::new(),
-            searched_in: found.searched_in,
         };
         let sources = found.context.sources();
         if let Some(rule) = overridden_by(sources, &found.view, &found.chosen) {

@@ -4,23 +4,37 @@ use anyhow::{Result, bail};
 use vkpick::core::decide::Reason;
 use vkpick::core::decide::runtimes::granted;
 use vkpick::core::device::Device;
+use vkpick::core::device::names::driver;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
-use vkpick::core::policy::{Key, ShowPreferred, Variables};
+use vkpick::core::policy::{Key, Order, ShowPreferred, Variables};
 use vkpick::core::text::joined;
 use vkpick::system::platform::Environment;
 
 use super::opengl;
 use crate::context::Context;
 use crate::gpu_selectors::{GpuSelector, GpuSelectors};
+use crate::probe::Enumeration;
 use crate::report::view::View;
 
 /// These decide which drivers there are at all, and are cleared only if they hide the GPU.
 const KEPT_IF_HARMLESS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
 
+/// Where the devices come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// The drivers are loaded only for what it cannot tell.
+    Inventory,
+    Drivers,
+}
+
+/// Picks the GPUs among a program's devices.
+pub(super) type Search<'a> = &'a dyn Fn(&Context, &Enumeration) -> Result<Found>;
+
 /// The visible GPUs that match a selector.
 pub(super) struct Found {
     pub keys: Vec<(Key, String)>,
-    pub searched_in: Context,
+    /// Whether a position has named one, and counts in the system's order.
+    rests_on_order: bool,
     /// With the keys in force.
     pub context: Context,
     pub view: View,
@@ -81,17 +95,15 @@ fn refuse_other_jobs_cards(text: &str, view: &View, selectors: &GpuSelectors) ->
     Ok(())
 }
 
-pub(super) fn find(text: &str, context: &Context, environment: &Environment) -> Result<Found> {
-    let context = context
-        .in_environment(opengl::with_nvidias_egl(environment))
-        .probing_anew();
-    let enumeration = context.enumeration()?;
+/// The `Search` for what a user has typed.
+pub(super) fn named(text: &str, context: &Context, enumeration: &Enumeration) -> Result<Found> {
     // Positions are those that `vkpick list` shows.
-    let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), &enumeration);
+    let as_listed = View::as_if_on(&context.with_facts(context.facts.plain()), enumeration);
     let mut selectors = GpuSelectors::read(text, Ok(&as_listed))?;
+    let has_position = selectors.0.iter().any(|gpu| gpu.name.is_some());
     let mut matching = selectors.select(&as_listed.devices);
     refuse_other_jobs_cards(text, &as_listed, &selectors)?;
-    let given = given_to_the_job(&context, &as_listed, &selectors);
+    let given = given_to_the_job(context, &as_listed, &selectors);
     if !given.is_empty() {
         for (place, index) in given.iter().enumerate() {
             selectors
@@ -102,9 +114,8 @@ pub(super) fn find(text: &str, context: &Context, environment: &Environment) -> 
     }
     let prefer = selectors.to_variable(&as_listed)?;
 
-    let searched_in = context;
-    let context = preferring(&searched_in, &prefer);
-    let view = View::as_if_on(&context, &enumeration);
+    let context = preferring(context, &prefer);
+    let view = View::as_if_on(&context, enumeration);
     let mut chosen = view.decision.visible.clone();
     chosen.retain(|index| matching.contains(index));
     if chosen.is_empty() {
@@ -117,26 +128,59 @@ pub(super) fn find(text: &str, context: &Context, environment: &Environment) -> 
             (Key::Insist, "1".to_owned()),
             (Key::Pin, "1".to_owned()),
         ],
-        searched_in,
+        rests_on_order: has_position && as_listed.policy.order == Order::Keep,
         context,
         view,
         chosen,
     })
 }
 
+fn find(
+    search: Search<'_>,
+    source: Source,
+    context: &Context,
+    environment: &Environment,
+) -> Result<Found> {
+    let context = context
+        .in_environment(opengl::with_nvidias_egl(environment))
+        .probing_anew();
+    if source == Source::Drivers {
+        return search(&context, &context.enumeration()?);
+    }
+    let Some(known) = context.known_devices() else {
+        return search(&context, &context.enumeration()?);
+    };
+    let found = search(&context, &known);
+    // A virtual machine may have started on another card of the same model, and CUDA goes by the card's UUID.
+    let is_nvidias = |found: &Found| {
+        let mut chosen = found.chosen.iter().map(|at| &found.view.devices[*at]);
+        chosen.any(|device| device.has_driver(driver::NVIDIA))
+    };
+    let may_be_replaced =
+        found.as_ref().ok().is_none_or(is_nvidias) && context.prober.is_inventory_of_earlier_boot();
+    if !may_be_replaced && !found.as_ref().is_ok_and(|found| found.rests_on_order) {
+        return found;
+    }
+    let enumeration = context.enumeration()?;
+    let _ = context.prober.inventory(Some(&enumeration.devices));
+    search(&context, &enumeration)
+}
+
 /// Containers need the variables that pick drivers, so those go only if they are what hides the GPU.
 pub(super) fn find_among_all_drivers(
-    text: &str,
+    search: Search<'_>,
+    source: Source,
     context: &Context,
     environment: &mut Environment,
-) -> Option<Found> {
-    if !KEPT_IF_HARMLESS.iter().any(|name| environment.has(name)) {
-        return None;
+) -> Result<Found> {
+    let found = find(search, source, context, environment);
+    if found.is_ok() || !KEPT_IF_HARMLESS.iter().any(|name| environment.has(name)) {
+        return found;
     }
     for name in KEPT_IF_HARMLESS {
         environment.unset(name);
     }
-    find(text, context, environment).ok()
+    find(search, source, context, environment).or(found)
 }
 
 fn why_none(text: &str, view: &View, matching: &[usize]) -> String {

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::core::device::DeviceInfo;
 use crate::system::log::Log;
-use crate::system::platform;
+use crate::system::platform::{self, OWN};
 use crate::system::skip::flatpak;
 use crate::system::skip::store::{self, InventoryStatus};
 
@@ -39,7 +39,7 @@ pub fn refresh(log: &Log, devices: impl FnOnce() -> Vec<DeviceInfo>) {
         InventoryStatus::Stale(stale) if !platform::is_in_flatpak() => stale.with_devices(seen),
         _ => flatpak::inventory_of(seen),
     };
-    if fresh.is_some_and(|fresh| store::save_quietly(&fresh)) {
+    if fresh.is_some_and(|fresh| store::save_quietly(&OWN, &fresh)) {
         log.info(format_args!("refreshed what is known of the drivers"));
     }
 }

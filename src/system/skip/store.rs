@@ -8,7 +8,7 @@ use crate::core::env_vars::DRIVER_VARIABLES;
 use crate::core::skip::inventory::{IcdManifest, IcdStatus, Inventory, Stamped, gpus_in};
 use crate::core::text::fingerprint;
 use crate::system::manifests::DRIVERS;
-use crate::system::platform::{self, Environment, OWN};
+use crate::system::platform::{self, Environment};
 
 const MAX_FILE_MIB: u64 = 16;
 /// The file holds an inventory for each of the last few sets of GPUs, since an external one comes and goes.
@@ -196,8 +196,8 @@ pub(super) fn library_named_by(manifest: &Path) -> Option<String> {
 }
 
 /// In a way that cannot harm the program that the layer is in.
-pub fn save_quietly(inventory: &Inventory) -> bool {
-    let Some(file) = inventory_file(&OWN) else {
+pub fn save_quietly(environment: &Environment, inventory: &Inventory) -> bool {
+    let Some(file) = inventory_file(environment) else {
         return false;
     };
     // A Flatpak has none at first.

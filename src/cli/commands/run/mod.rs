@@ -28,7 +28,7 @@ use crate::loader::{guess, status};
 use crate::program::{self, executables, locate};
 use crate::report::remarks;
 use crate::sandbox::Sandbox;
-use crate::switch::Switch;
+use crate::switch::{Source, Switch};
 use crate::{manifests, output};
 use layers::{VALIDATION, enable_layer, enable_other_layers, raise_validation};
 use messages::Messages;
@@ -157,15 +157,19 @@ fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
     }
 }
 
-/// To start the drivers takes long, so without `--check` only a word that is near a known one is looked for
-/// in the devices' names.
+/// Without `--check`, only a word that is near a known one is looked for in the devices' names.
 fn refuse_misspelt_words(args: &RunArgs, context: &Context) -> Result<()> {
     for key in [Key::Only, Key::Deny, Key::Prefer, Key::Avoid] {
         if let Some(text) = args.keys.value(key)
             && (args.check || refuse_near_misses(text, &[]).is_err())
         {
-            let devices = context.enumeration().unwrap_or_default().devices;
-            refuse_near_misses(text, &devices).with_context(|| format!("--{key}"))?;
+            let all = if args.check {
+                context.enumeration().ok()
+            } else {
+                context.likely_devices()
+            };
+            refuse_near_misses(text, &all.unwrap_or_default().devices)
+                .with_context(|| format!("--{key}"))?;
         }
     }
     Ok(())
@@ -184,9 +188,14 @@ fn explain_lack(args: &RunArgs, context: &Context) {
 /// The environment that the program is to start in.
 fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environment> {
     let (mut keys, mut flags) = (args.keys.clone(), args.keys.given());
+    let source = if args.check {
+        Source::Drivers
+    } else {
+        Source::Inventory
+    };
     if let Some(gpu) = &args.gpu {
         // The other flags may hide devices, and change their numbers.
-        let switch = Switch::to(gpu, &context.with_variables(&keys.variables()))
+        let switch = Switch::to(gpu, source, &context.with_variables(&keys.variables()))
             .inspect_err(|_| explain_lack(args, &context))?;
         for warning in &switch.warnings {
             output::warn(warning);

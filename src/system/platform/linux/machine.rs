@@ -8,6 +8,7 @@ use rustix::fs::{Access, access, stat};
 use super::drm::{PCI_DEVICES, drm_entries};
 use super::files::{attribute, entries, name_of};
 use crate::core::device::ids::{Pci, parse_hex};
+use crate::core::device::names::vendor;
 use crate::core::env_vars::{CONTAINER, STEAMS_CONTAINER};
 use crate::system::platform::{PciGpu, variable};
 
@@ -44,6 +45,29 @@ pub fn render_nodes() -> Vec<PathBuf> {
         .collect()
 }
 
+pub fn nvidia_nodes() -> Vec<PathBuf> {
+    entries("/dev")
+        .into_iter()
+        .filter(|path| name_of(path).starts_with("nvidia"))
+        .collect()
+}
+
+/// Those of NVIDIA's cards that may be used, where a job or a container has only some. Otherwise none is named,
+/// since they may appear only at the driver's first use.
+fn nvidia_share(gpus: &[PciGpu]) -> Vec<PathBuf> {
+    let cards = gpus.iter().filter(|gpu| gpu.vendor_id == vendor::NVIDIA);
+    let mut nodes = nvidia_nodes();
+    nodes.retain(|node| name_of(node)["nvidia".len()..].parse::<u32>().is_ok());
+    let existing = nodes.len();
+    nodes.retain(|node| may_use(node));
+    if existing == 0 || nodes.len() == cards.count() {
+        return Vec::new();
+    }
+    // This tells a share of no card from all of them.
+    nodes.push("/dev/nvidiactl".into());
+    nodes
+}
+
 /// Without opening it, which would wake the card.
 pub fn may_use(node: &Path) -> bool {
     access(node, Access::READ_OK | Access::WRITE_OK).is_ok()
@@ -56,8 +80,9 @@ pub fn may_use(node: &Path) -> bool {
 pub fn machine_stamp() -> String {
     let mut usable = render_nodes();
     usable.retain(|node| may_use(node));
-    let mut stamp = String::new();
-    for gpu in pci_gpus() {
+    let (gpus, mut stamp) = (pci_gpus(), String::new());
+    usable.extend(nvidia_share(&gpus));
+    for gpu in gpus {
         let nodes = drm_entries(gpu.address);
         let is_own = |path: &mut PathBuf| nodes.iter().any(|node| name_of(node) == name_of(path));
         let usable_count = usable.extract_if(.., is_own).count();

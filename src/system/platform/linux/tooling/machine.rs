@@ -10,20 +10,13 @@ use super::super::drm::PCI_DEVICES;
 pub use super::super::drm::drm_entries;
 use super::super::files::{attribute, entries, name_of};
 use super::super::machine::kernel_driver_at;
-pub use super::super::machine::{may_use, pci_gpus, render_nodes};
+pub use super::super::machine::{may_use, nvidia_nodes, pci_gpus, render_nodes};
 use super::super::process::library_path;
 use crate::core::device::ids::Pci;
 use crate::core::device::names::vendor;
 use crate::core::loader::LIB_TOKEN;
 use crate::core::text::file_name;
 use crate::system::platform::PciGpu;
-
-pub fn nvidia_nodes() -> Vec<PathBuf> {
-    entries("/dev")
-        .into_iter()
-        .filter(|path| name_of(path).starts_with("nvidia"))
-        .collect()
-}
 
 /// Each device in a board's device tree: its name, what it is compatible with, and its kernel driver.
 pub fn board_devices() -> Vec<(String, String, Option<String>)> {

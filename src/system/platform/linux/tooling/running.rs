@@ -219,14 +219,13 @@ fn start_time(stat_file: &Path) -> Option<SystemTime> {
         .nth(19)?
         .parse()
         .ok()?;
-    let uptime: f64 = read_text("/proc/uptime")
-        .ok()?
-        .split(' ')
-        .next()?
-        .parse()
-        .ok()?;
-    let boot = SystemTime::now().checked_sub(Duration::try_from_secs_f64(uptime).ok()?)?;
-    boot.checked_add(TICK.mul_f64(ticks as f64))
+    boot_time()?.checked_add(TICK.mul_f64(ticks as f64))
+}
+
+pub fn boot_time() -> Option<SystemTime> {
+    let text = read_text("/proc/uptime").ok()?;
+    let uptime: f64 = text.split(' ').next()?.parse().ok()?;
+    SystemTime::now().checked_sub(Duration::try_from_secs_f64(uptime).ok()?)
 }
 
 fn file_size_limit(limits_file: &Path) -> Option<u64> {

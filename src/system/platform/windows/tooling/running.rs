@@ -19,6 +19,10 @@ pub fn running_program(_: u32, _: &str) -> io::Result<Running> {
     only_on_linux()
 }
 
+pub fn boot_time() -> Option<std::time::SystemTime> {
+    None
+}
+
 pub fn running_names() -> Vec<String> {
     Vec::new()
 }
