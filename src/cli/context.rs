@@ -21,7 +21,7 @@ use vkpick::core::text::file_name;
 use vkpick::system::platform::{self, Environment, Running};
 use vkpick::system::settings::{self, SourceOf};
 
-use crate::compute_lists;
+use crate::marks;
 use crate::probe::{Enumeration, ProbeError, Prober, bus};
 use crate::program;
 use crate::program_match::ProgramMatch;
@@ -101,7 +101,7 @@ impl Context {
 
     /// As `run` and `env` have it.
     pub fn following_a_job(&self) -> Self {
-        self.in_environment(compute_lists::following_a_job(&self.environment))
+        self.in_environment(marks::following_a_job(&self.environment))
     }
 
     pub fn with_variables(&self, variables: &[(String, String)]) -> Self {
@@ -269,10 +269,12 @@ impl Context {
         let inventory = self.prober.inventory(None).ok()?;
         self.prober.warn_of_faulty_layers();
         let known = Enumeration::from(&inventory);
-        let is_whole = !inventory.drivers.iter().any(Icd::fails_only_alone)
-            // As under a list of EGL's vendors that leaves it out.
-            && !(inventory.has_idle_gpu && bus::lacks_all_of_nvidias(&known.devices));
-        is_whole.then_some(known)
+        // As under a list of EGL's vendors that leaves NVIDIA out.
+        let lacks_nvidia = inventory.has_idle_gpu && bus::lacks_all_of_nvidias(&known.devices);
+        if lacks_nvidia || inventory.drivers.iter().any(Icd::fails_only_alone) {
+            return None;
+        }
+        Some(known)
     }
 
     /// For a message, which is not worth loading a driver for.

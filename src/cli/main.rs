@@ -4,7 +4,6 @@
 
 mod args;
 mod commands;
-mod compute_lists;
 mod context;
 mod diagnostic;
 mod files;
@@ -12,6 +11,7 @@ mod gpu_selectors;
 mod install;
 mod loader;
 mod manifests;
+mod marks;
 mod output;
 mod probe;
 mod process;

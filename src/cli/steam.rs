@@ -12,7 +12,7 @@ use vkpick::system::platform;
 use crate::diagnostic::Kind;
 use crate::output;
 
-const APP_ID: &str = "SteamAppId";
+pub const APP_ID: &str = "SteamAppId";
 pub const GAME_ID: &str = "SteamGameId";
 /// A non-Steam shortcut's own number has this bit set, and no app's has.
 const FIRST_SHORTCUT: u64 = 1 << 31;

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status;
 use crate::probe::bus;
-use crate::{compute_lists, output};
+use crate::{marks, output};
 
 /// The rules that do not do what they seem to.
 pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
@@ -87,7 +87,7 @@ pub fn ignored_allocations(context: &Context, view: &View) -> Vec<Diagnostic> {
     }
     // The lists that `vkpick env` wrote are no scheduler's.
     let allocation = context
-        .in_environment(compute_lists::restored(&context.environment))
+        .in_environment(marks::restored(&context.environment))
         .sources()
         .allocation();
     for vendor_id in [vendor::NVIDIA, vendor::AMD, vendor::INTEL] {

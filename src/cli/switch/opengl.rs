@@ -129,10 +129,6 @@ fn to_software(switch: &mut Switch) {
     switch.environment.set(GL_SOFTWARE, "1");
     switch.environment.set(GLX_VENDOR, "mesa");
     let files = egl_vendor_files(&switch.environment);
-    let is_mesas = |file: &&PathBuf| {
-        file.file_name()
-            .is_some_and(|name| name.to_string_lossy().contains("mesa"))
-    };
     match files.iter().find(is_mesas) {
         Some(file) => switch.environment.set(EGL_VENDOR_FILES, file),
         None if files.is_empty() => {}
@@ -141,6 +137,24 @@ fn to_software(switch: &mut Switch) {
                 .to_owned(),
         ),
     }
+}
+
+/// EGL loads every vendor's library, and NVIDIA's then opens the card. It stays where OpenGL is to use it.
+pub fn keep_egl_from_nvidia(environment: &mut Environment, devices: &[DeviceInfo]) {
+    let is_decided = [EGL_VENDOR_FILES, OFFLOAD]
+        .iter()
+        .any(|name| environment.has(name));
+    if !is_decided
+        && nvidia_with_the_screen(devices).is_none()
+        && let Some(file) = egl_vendor_files(environment).iter().find(is_mesas)
+    {
+        environment.set(EGL_VENDOR_FILES, file);
+    }
+}
+
+fn is_mesas(file: &&PathBuf) -> bool {
+    file.file_name()
+        .is_some_and(|name| name.to_string_lossy().contains("mesa"))
 }
 
 /// Where libglvnd finds them.

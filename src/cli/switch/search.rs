@@ -1,8 +1,8 @@
 //! Finds the GPUs that a switch is to.
 
-use anyhow::{Result, bail};
-use vkpick::core::decide::Reason;
+use anyhow::{Result, bail, ensure};
 use vkpick::core::decide::runtimes::granted;
+use vkpick::core::decide::{Reason, is_excepted};
 use vkpick::core::device::Device;
 use vkpick::core::device::names::driver;
 use vkpick::core::env_vars::{DISABLE_DRIVERS, DRIVER_FILES};
@@ -17,7 +17,7 @@ use crate::probe::Enumeration;
 use crate::report::view::View;
 
 /// These decide which drivers there are at all, and are cleared only if they hide the GPU.
-const KEPT_IF_HARMLESS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
+pub(super) const KEPT_IF_HARMLESS: [&str; 3] = [DRIVER_FILES[0], DRIVER_FILES[1], DISABLE_DRIVERS];
 
 /// Where the devices come from.
 #[derive(Clone, Copy, PartialEq)]
@@ -130,6 +130,26 @@ pub(super) fn named(text: &str, context: &Context, enumeration: &Enumeration) ->
         ],
         rests_on_order: has_position && as_listed.policy.order == Order::Keep,
         context,
+        view,
+        chosen,
+    })
+}
+
+/// The `Search` for what the program's own policy prefers.
+pub(super) fn preferred(context: &Context, enumeration: &Enumeration) -> Result<Found> {
+    let view = View::as_if_on(context, enumeration);
+    let (policy, devices) = (&view.policy, &view.devices);
+    let is_preferred = |index: &usize| {
+        let mut rules = policy.prefer.iter();
+        rules.any(|rule| rule.selector.matches(&devices[*index], devices))
+    };
+    let mut chosen = view.decision.visible.clone();
+    ensure!(chosen.first().is_some_and(is_preferred) && !is_excepted(policy, devices));
+    chosen.retain(is_preferred);
+    Ok(Found {
+        keys: Vec::new(),
+        rests_on_order: false,
+        context: context.clone(),
         view,
         chosen,
     })

@@ -49,6 +49,32 @@ impl Variables {
             .or_else(|| (self.outside)(name))
     }
 
+    /// The variable that holds what a switch of the command's has set another to, and after a colon what that
+    /// was before. The colon is missing if it was unset.
+    pub fn marker_of(name: &str) -> String {
+        format!("{}SET_{name}", Self::PREFIX)
+    }
+
+    /// A variable's value before any switch. One that someone has changed since then stays.
+    pub fn original(&self, name: &str) -> Option<String> {
+        let Some(marker) = self.get(&Self::marker_of(name)) else {
+            return self.get(name);
+        };
+        let (ours, original) = match marker.split_once(':') {
+            Some((ours, original)) => (ours, Some(original)),
+            None => (&*marker, None),
+        };
+        // A switch may unset a variable, but never empties one.
+        if self.get(name).as_deref() != Some(ours).filter(|ours| !ours.is_empty()) {
+            return self.get(name);
+        }
+        original.map(str::to_owned)
+    }
+
+    pub(super) fn before_any_switch(self) -> Self {
+        Self::lazy(move |name| self.original(name))
+    }
+
     /// Whether the variable for the key of this name came from a flag.
     pub(super) fn is_flag(&self, key: &str) -> bool {
         self.get(Self::FLAGS)

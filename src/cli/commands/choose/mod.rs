@@ -28,6 +28,7 @@ use crate::report::remarks;
 use crate::report::view::View;
 use answer::Answer;
 use choice::Choice;
+pub use policy_file::is_a_choice;
 use store::Store;
 
 pub fn choose(args: &UseArgs) -> Result<ExitCode> {

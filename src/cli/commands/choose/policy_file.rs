@@ -177,3 +177,13 @@ impl PolicyFile {
         text
     }
 }
+
+/// Whether `use` has written the key at this place, in any release.
+pub fn is_a_choice(origin: &Origin) -> bool {
+    let Source::File(Authority::User, path) = &origin.source else {
+        return origin.source.authority() == Authority::Choice;
+    };
+    let file = PolicyFile::read(Authority::User, Path::new(&**path)).unwrap_or_default();
+    file.choices()
+        .any(|block| block.lines.contains(&origin.line))
+}

@@ -3,6 +3,7 @@
 mod gate;
 mod layers;
 mod messages;
+mod saved_choice;
 
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
@@ -10,9 +11,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, Result, anyhow, ensure};
-use vkpick::core::env_vars::{DISABLE_DRIVERS, VKPICK_DISABLE};
+use vkpick::core::device::Device;
+use vkpick::core::device::names::driver::NVIDIA;
+use vkpick::core::env_vars::{DISABLE_DRIVERS, FLATPAK_ID, VKPICK_DISABLE};
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy};
+use vkpick::core::skip::inventory::Icd;
 use vkpick::core::skip::{NoSkip, Reach};
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
@@ -25,10 +29,11 @@ use crate::diagnostic::Kind;
 use crate::files::cannot;
 use crate::gpu_selectors::refuse_near_misses;
 use crate::loader::{guess, status};
+use crate::probe::Enumeration;
 use crate::program::{self, executables, locate};
 use crate::report::remarks;
 use crate::sandbox::Sandbox;
-use crate::switch::{Source, Switch};
+use crate::switch::{Source, Switch, keep_egl_from_nvidia};
 use crate::{manifests, output};
 use layers::{VALIDATION, enable_layer, enable_other_layers, raise_validation};
 use messages::Messages;
@@ -59,26 +64,37 @@ fn skip_drivers(
     environment: &mut Environment,
     messages: &Messages,
 ) {
-    let decisions = match context.prober.inventory(None) {
-        Ok(inventory) => judge(
-            environment,
-            context.sources(),
-            facts,
-            Reach::Family,
-            inventory,
-        ),
-        Err(error) => Err(NoSkip::Because(format!("{error:#}"))),
-    };
-    match decisions {
-        Err(why) => messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}"))),
-        Ok(decisions) => {
-            if let Some(names) = filter(environment, &decisions) {
-                messages
-                    .log
-                    .info(format_args!("skipping the drivers {names}"));
-                environment.set(DISABLE_DRIVERS, names);
-            }
+    let judged = context
+        .prober
+        .inventory(None)
+        .map_err(|error| NoSkip::Because(format!("{error:#}")))
+        .and_then(|inventory| {
+            let sources = context.sources();
+            let decisions = judge(
+                environment,
+                sources,
+                facts,
+                Reach::Family,
+                inventory.clone(),
+            )?;
+            Ok((inventory, decisions))
+        });
+    let (inventory, decisions) = match judged {
+        Ok(judged) => judged,
+        Err(why) => {
+            return messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}")));
         }
+    };
+    if let Some(names) = filter(environment, &decisions) {
+        messages
+            .log
+            .info(format_args!("skipping the drivers {names}"));
+        environment.set(DISABLE_DRIVERS, names);
+    }
+    let is_nvidias = |driver: &Icd| driver.devices().iter().any(|it| it.has_driver(NVIDIA));
+    let mut drivers = inventory.drivers.iter().zip(&decisions);
+    if drivers.any(|(driver, decision)| decision.is_skipped && is_nvidias(driver)) {
+        keep_egl_from_nvidia(environment, &Enumeration::from(&inventory).devices);
     }
 }
 
@@ -204,11 +220,17 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
         flags.extend([Key::Prefer, Key::ShowPreferred]);
         context = context.in_environment(switch.environment).probing_anew();
     }
-    let context = context.with_variables(&keys.variables());
+    context = context.with_variables(&keys.variables());
     // The layer reports the other errors, in the program.
     keys.check(context.sources())?;
     let policy = context.policy();
     let messages = Messages::new(&policy);
+    if let Some(switch) = saved_choice::switch(&context, source) {
+        for warning in switch.warnings {
+            messages.warn(warning);
+        }
+        context = context.in_environment(switch.environment).probing_anew();
+    }
 
     let others = other_layers(args, !context.is_disabled(), &policy);
     let mut environment = with_layers(args, &context, &others, &messages)?;
@@ -241,6 +263,10 @@ pub fn run(args: &RunArgs) -> Result<ExitCode> {
     let mut context = Context::new(None).with_facts(launch_facts(name, arguments));
     context.bitness = program::bitness(context.executables());
     context.sandbox = Sandbox::of_launch(&locate(name).unwrap_or_default(), arguments);
+    // The application has it only once it is inside, but its choice counts here too.
+    if let Sandbox::Flatpak(app) = &context.sandbox {
+        context = context.with_variables(&[(FLATPAK_ID.to_owned(), app.clone())]);
+    }
     let environment = prepare(args, name, context.following_a_job())
         .with_context(|| format!("{} was not started", name.display()))?;
     let mut command = Command::new(name);

@@ -44,7 +44,15 @@ impl Sources {
         sections: &[&Section],
         errors: &mut Vec<PolicyError>,
     ) -> Policy {
-        let mut external = External::read(&self.variables, self.lookups);
+        let has_own_choice = sections.iter().any(|section| {
+            section.condition.focus() > Focus::Machine && section.mentions(Key::Prefer)
+        });
+        // What `vkpick run` has set for a parent must not beat that.
+        let mut variables = self.variables.clone();
+        if has_own_choice {
+            variables = variables.before_any_switch();
+        }
+        let mut external = External::read(&variables, self.lookups);
         let external_entries = external.entries();
         let admission = self.admit(facts, sections, &external_entries);
         errors.extend(admission.errors);
@@ -55,7 +63,7 @@ impl Sources {
                 .iter()
                 .any(|other| other.key == key && other.rank != Rank::Default)
         };
-        external.read_for_keys(&is_in_use, &self.variables, self.lookups);
+        external.read_for_keys(&is_in_use, &variables, self.lookups);
 
         let mut policy = Policy::fold(admitted.clone(), &external);
         policy.refusals = admission.refusals;

@@ -1,17 +1,28 @@
-//! Tells the compute runtimes' lists that a scheduler has set from those that a switch has.
+//! Tells the variables that a switch has set from those of a scheduler or a launcher.
 //!
 //! A list that a scheduler set must never be widened, but one that `vkpick env` set may be replaced.
 //! So beside `CUDA_VISIBLE_DEVICES=GPU-b`, a switch in a job that was given `0,1` sets
-//! `VKPICK_SET_CUDA_VISIBLE_DEVICES=GPU-b:0,1`. The part from the colon on is missing if the list was unset.
+//! `VKPICK_SET_CUDA_VISIBLE_DEVICES=GPU-b:0,1`.
 
 use vkpick::core::env_vars::{
-    CUDA_VARIABLE, HIP_VARIABLE, LEVEL_ZERO_VARIABLE, ROCM_ORDINAL, ROCR_VARIABLE, VKPICK_IN_JOB,
+    CUDA_VARIABLE, DRI_PRIME, EGL_VENDOR_FILES, GL_SOFTWARE, GLX_VENDOR, HIP_VARIABLE,
+    LEVEL_ZERO_VARIABLE, OFFLOAD, ROCM_ORDINAL, ROCR_VARIABLE, VKPICK_IN_JOB,
 };
+use vkpick::core::policy::Variables;
 use vkpick::core::policy::external::scheduler::has_jobs_lists;
 use vkpick::system::platform::Environment;
 use vkpick::system::settings;
 
-const LISTS: [&str; 5] = [
+/// Only plain `run` marks these. Beside the keys of any other switch, they count for nothing in Vulkan.
+pub const OPENGL: [&str; 5] = [
+    DRI_PRIME,
+    OFFLOAD,
+    GLX_VENDOR,
+    GL_SOFTWARE,
+    EGL_VENDOR_FILES,
+];
+
+pub const COMPUTE: [&str; 5] = [
     CUDA_VARIABLE,
     HIP_VARIABLE,
     ROCR_VARIABLE,
@@ -19,43 +30,34 @@ const LISTS: [&str; 5] = [
     LEVEL_ZERO_VARIABLE,
 ];
 
-fn marker_of(list: &str) -> String {
-    format!("VKPICK_SET_{list}")
-}
-
-/// With the lists as they were before any switch. One that someone has changed since then stays.
+/// With the variables as they were before any switch.
 pub fn restored(environment: &Environment) -> Environment {
-    let mut restored = environment.clone();
-    for list in LISTS {
-        let Some(marker) = environment.get(&marker_of(list)) else {
-            continue;
-        };
-        restored.unset(&marker_of(list));
-        let (ours, original) = match marker.split_once(':') {
-            Some((ours, original)) => (ours, Some(original)),
-            None => (&*marker, None),
-        };
-        // A switch may unset a list, but never empties one.
-        if environment.get(list).as_deref() != Some(ours).filter(|ours| !ours.is_empty()) {
+    let (mut restored, variables) = (environment.clone(), settings::variables(environment));
+    for name in COMPUTE.into_iter().chain(OPENGL) {
+        if !environment.has(&Variables::marker_of(name)) {
             continue;
         }
-        match original {
-            Some(original) => restored.set(list, original),
-            None => restored.unset(list),
+        restored.unset(&Variables::marker_of(name));
+        match variables.original(name) {
+            Some(original) => restored.set(name, original),
+            None => restored.unset(name),
         }
     }
     restored
 }
 
-/// Notes in `after` each list that differs from what it was `before`.
-pub fn mark_changes(before: &Environment, after: &mut Environment) {
-    for list in LISTS {
-        let (original, ours) = (before.get(list), after.get(list));
+/// Notes in `after` each of these that differs from what it was `before`.
+pub fn mark_changes(names: &[&str], before: &Environment, after: &mut Environment) {
+    for name in names {
+        let (original, ours) = (before.get(name), after.get(name));
         if original != ours {
             let original = original
                 .map(|value| format!(":{value}"))
                 .unwrap_or_default();
-            after.set(&marker_of(list), ours.unwrap_or_default() + &original);
+            after.set(
+                &Variables::marker_of(name),
+                ours.unwrap_or_default() + &original,
+            );
         }
     }
 }
