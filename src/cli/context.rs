@@ -110,9 +110,16 @@ impl Context {
 
     pub fn for_programs(&self, programs: &ProgramMatch) -> Self {
         let facts = programs.describe(Subject::Program, self.facts.clone());
-        let packaging = programs.games().map(|id| self.steam().packaging(id)).max();
+        let mut packaging = programs.games().map(|id| self.steam().packaging(id)).max();
+        if programs.has_all_games() {
+            packaging = self.steam().steams.first().copied();
+        }
+        let sandbox = match programs.flatpaks().next() {
+            Some(app) => Sandbox::Flatpak(app.to_owned()),
+            None => packaging.map_or(Sandbox::None, Sandbox::of_steam),
+        };
         Self {
-            sandbox: packaging.map_or(Sandbox::None, Sandbox::of_steam),
+            sandbox,
             bitness: program::bitness(facts.get(Fact::Exe).unwrap_or_default()),
             ..self.with_facts(programs.describe(Subject::Surroundings, facts))
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
+use vkpick::core::env_vars::FLATPAK_ID;
 use vkpick::core::policy::facts::{FACTS, Focus, Form, Subject};
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::syntax::value::toml_key;
@@ -13,7 +14,8 @@ use vkpick::system::platform::{self, OWN};
 use vkpick::system::settings;
 
 use crate::program::executables;
-use crate::steam::{GAME_ID, Game, GameId};
+use crate::sandbox::is_application_id;
+use crate::steam::{ANY_ID, APP_ID, GAME_ID, Game, GameId};
 
 /// The fields of a `match`. With none, it is every program.
 #[derive(Clone, Default)]
@@ -22,6 +24,26 @@ pub struct ProgramMatch {
     texts: Vec<(Fact, String)>,
     /// The name of the Steam game that it is.
     pub title: Option<String>,
+}
+
+/// How many of the programs that a variable singles out a match is for. A narrower choice beats a wider one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Breadth {
+    /// It may be a launcher, with many games.
+    Flatpak,
+    AllGames,
+    Narrowest,
+}
+
+/// Other launchers give their games an ID of 0, or a word.
+fn all_games() -> impl Iterator<Item = (Fact, String)> {
+    (1..=9).map(|digit| (Fact::Env, format!("{ANY_ID}={digit}*")))
+}
+
+/// The application whose `--flatpak` gives exactly this `NAME=VALUE`.
+fn flatpak_flag_for(text: &str) -> Option<&str> {
+    let app = text.strip_prefix(FLATPAK_ID)?.strip_prefix('=')?;
+    is_application_id(app).then_some(app)
 }
 
 pub fn is_glob(text: &str) -> bool {
@@ -77,6 +99,33 @@ impl ProgramMatch {
         }
         let names = joined(games.iter().flat_map(|game| &game.name), ", ");
         self.title = (!names.is_empty()).then_some(names);
+    }
+
+    pub fn add_all_games(&mut self) {
+        self.texts.extend(all_games());
+    }
+
+    pub fn has_all_games(&self) -> bool {
+        all_games().all(|text| self.texts.contains(&text))
+    }
+
+    pub fn is_for_games(&self) -> bool {
+        self.has_all_games() || self.games().next().is_some()
+    }
+
+    /// The texts, apart from those that stand for all games.
+    fn other_texts(&self) -> Vec<&(Fact, String)> {
+        let mut texts = Vec::from_iter(&self.texts);
+        if self.has_all_games() {
+            texts.retain(|text| all_games().all(|of_all| of_all != **text));
+        }
+        texts
+    }
+
+    pub fn flatpaks(&self) -> impl Iterator<Item = &str> {
+        self.texts(Fact::Env)
+            .into_iter()
+            .filter_map(flatpak_flag_for)
     }
 
     pub fn games(&self) -> impl Iterator<Item = GameId> {
@@ -203,15 +252,33 @@ impl ProgramMatch {
         Focus::of(self.texts.iter().map(|(fact, _)| *fact))
     }
 
+    fn breadth(&self) -> Breadth {
+        let names_a_program = |(fact, text): &&(Fact, String)| {
+            fact.field().focus == Focus::Program && flatpak_flag_for(text).is_none()
+        };
+        if self.focus() < Focus::Program || self.other_texts().iter().any(names_a_program) {
+            Breadth::Narrowest
+        } else if self.has_all_games() {
+            Breadth::AllGames
+        } else {
+            Breadth::Flatpak
+        }
+    }
+
     /// Of two saved choices, the greater wins: the narrower, then that with more fields, then that without a glob.
-    pub fn precedence(&self) -> (Focus, usize, bool) {
+    pub fn precedence(&self) -> (Focus, Breadth, usize, bool) {
         let others = self
             .fields()
             .iter()
             .filter(|(fact, _)| *fact != Fact::Env)
             .count();
         let is_exact = !self.texts.iter().any(|(_, text)| is_glob(text));
-        (self.focus(), others + self.variables().len(), is_exact)
+        (
+            self.focus(),
+            self.breadth(),
+            others + self.variables().len(),
+            is_exact,
+        )
     }
 
     /// Lays the fields of one subject over what else is known.
@@ -236,7 +303,11 @@ impl ProgramMatch {
     pub fn environment(&self) -> Vec<(String, String)> {
         let mut environment = Vec::new();
         for (name, values) in self.variables() {
-            let value = values[values.len() - 1];
+            // No game has the ID 1, so it stands for one without a choice of its own.
+            let (name, value) = match name {
+                ANY_ID => (APP_ID, "1"),
+                _ => (name, values[values.len() - 1]),
+            };
             let names = GameId::in_variable(name, value).map_or(&[][..], GameId::all_variables);
             for name in names.iter().filter(|other| **other != name).chain([&name]) {
                 environment.push((name.to_string(), value.to_owned()));
@@ -267,8 +338,10 @@ impl ProgramMatch {
 
     /// The start of a sentence that ends with a GPU.
     pub fn now_use(&self) -> String {
-        match (&self.texts[..], &self.title) {
+        match (&self.other_texts()[..], &self.title) {
+            ([], _) if self.has_all_games() => "Steam games now use".to_owned(),
             ([], _) => "Vulkan programs now use".to_owned(),
+            _ if self.has_all_games() => format!("The programs that fit {self} now use"),
             ([_], Some(title)) => format!("{title} now uses"),
             ([(Fact::Env, text)], None) if steam_flag_for(text).is_some() => {
                 "That game now uses".to_owned()
@@ -281,16 +354,23 @@ impl ProgramMatch {
     /// The flags that name it, each after a space.
     pub fn to_flags(&self) -> String {
         let mut flags = String::new();
-        for (fact, text) in &self.texts {
+        for (fact, text) in self.other_texts() {
             let name = fact.field().name;
-            let game = steam_flag_for(text);
-            flags += &match (fact.field().form, game) {
-                (Form::Variables, Some(id)) => format!(" --steam {}", id.0),
-                (Form::Flag, _) if text == "true" => format!(" --{name}"),
-                (Form::Flag, _) => format!(" --{name}={text}"),
+            flags += &match (
+                fact.field().form,
+                steam_flag_for(text),
+                flatpak_flag_for(text),
+            ) {
+                (Form::Variables, Some(id), _) => format!(" --steam {}", id.0),
+                (Form::Variables, _, Some(app)) => format!(" --flatpak {}", as_a_word(app)),
+                (Form::Flag, ..) if text == "true" => format!(" --{name}"),
+                (Form::Flag, ..) => format!(" --{name}={text}"),
                 _ if text.starts_with('-') => format!(" --{name}={}", as_a_word(text)),
                 _ => format!(" --{name} {}", as_a_word(text)),
             };
+        }
+        if self.has_all_games() {
+            flags += " --steam all";
         }
         flags
     }

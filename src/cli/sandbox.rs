@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use anyhow::{Result, ensure};
+
 use crate::steam::{FLATPAK_STEAM, Packaging};
 
 #[derive(Clone, Default, PartialEq)]
@@ -18,6 +20,14 @@ pub fn is_application_id(text: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
     let is_part = |part: &str| !part.is_empty() && part.bytes().all(is_allowed);
     text.split('.').count() > 2 && text.split('.').all(is_part)
+}
+
+pub fn application_id(text: &str) -> Result<String> {
+    ensure!(
+        is_application_id(text),
+        "{text} is no application ID like org.example.App; `flatpak list --app` shows them"
+    );
+    Ok(text.to_owned())
 }
 
 impl Sandbox {

@@ -14,6 +14,8 @@ use crate::output;
 
 pub const APP_ID: &str = "SteamAppId";
 pub const GAME_ID: &str = "SteamGameId";
+/// Both of those.
+pub const ANY_ID: &str = "Steam*Id";
 /// A non-Steam shortcut's own number has this bit set, and no app's has.
 const FIRST_SHORTCUT: u64 = 1 << 31;
 

@@ -1,6 +1,7 @@
 //! The flags that come from the tables of keys and match fields.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
+use vkpick::core::env_vars::FLATPAK_ID;
 use vkpick::core::policy::facts::{FACTS, Form};
 use vkpick::core::policy::keys::{KEYS, Shape};
 use vkpick::core::policy::{Fact, Facts, Key, Source, Sources, Variables};
@@ -9,6 +10,7 @@ use vkpick::core::text::joined;
 use super::headings;
 use crate::context::Context;
 use crate::program_match::ProgramMatch;
+use crate::sandbox::application_id;
 
 /// Implements clap's two traits for a type that has `flags`, which declares its flags, and `read`,
 /// which collects their values.
@@ -73,7 +75,7 @@ fn parse_variable(text: &str) -> Result<String, &'static str> {
     Ok(text.to_owned())
 }
 
-/// A flag for each match field, and `--steam`.
+/// A flag for each match field, `--steam` and `--flatpak`.
 pub struct ProgramArgs {
     fields: ProgramMatch,
     steam: Vec<String>,
@@ -87,9 +89,16 @@ impl ProgramArgs {
             .long("steam")
             .value_name("ID_OR_NAME")
             .action(ArgAction::Append)
-            .help("The Steam game with this ID, or with this in its name")
+            .help("The Steam game with this ID, or with this in its name; `all` is every game")
             .help_heading(headings::PROGRAM);
-        [steam]
+        let flatpak = Arg::new("flatpak")
+            .long("flatpak")
+            .value_name("APP")
+            .action(ArgAction::Append)
+            .value_parser(application_id)
+            .help("The Flatpak application with this ID")
+            .help_heading(headings::PROGRAM);
+        [steam, flatpak]
             .into_iter()
             .chain(FACTS.iter().copied().map(flag_for_fact))
     }
@@ -105,6 +114,9 @@ impl ProgramArgs {
                 fields.add(fact, text);
             }
         }
+        for app in matches.get_many::<String>("flatpak").into_iter().flatten() {
+            fields.add(Fact::Env, &format!("{FLATPAK_ID}={app}"));
+        }
         Self {
             fields,
             steam: matches
@@ -117,11 +129,19 @@ impl ProgramArgs {
     }
 
     pub fn programs(&self, context: &Context) -> anyhow::Result<ProgramMatch> {
+        let mut programs = self.fields.clone();
+        if self
+            .steam
+            .iter()
+            .any(|text| text.trim().eq_ignore_ascii_case("all"))
+        {
+            programs.add_all_games();
+            return Ok(programs);
+        }
         let mut games = Vec::new();
         for text in &self.steam {
             games.push(context.steam().find(text)?);
         }
-        let mut programs = self.fields.clone();
         programs.add_games(&games);
         Ok(programs)
     }

@@ -1,5 +1,6 @@
 //! Advice on programs that a choice would not reach.
 
+use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -8,18 +9,20 @@ use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, Screen};
 use vkpick::core::policy::built_in::KINDS;
 use vkpick::core::policy::external::asks_for_zink;
+use vkpick::core::policy::facts::{FACTS, Moment};
 use vkpick::core::policy::syntax::pattern::Pattern;
 use vkpick::core::policy::{Fact, Rank, Sources};
+use vkpick::core::registry::System;
 use vkpick::core::text::{file_name, joined, quoted, shortened};
 use vkpick::system::platform::{self, tooling};
 
-use super::unloading::late_field;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::process::Process;
 use crate::program::locate;
-use crate::program_match::{ProgramMatch, is_glob};
+use crate::program_match::{ProgramMatch, as_a_word, is_glob};
 use crate::report::view::View;
+use crate::sandbox::Sandbox;
 
 pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagnostic> {
     let mut advice = Vec::new();
@@ -138,8 +141,8 @@ fn zink(programs: &ProgramMatch, sources: &Sources, view: &View) -> Option<Strin
         .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it".to_owned())
 }
 
-/// What the user may want next, each only where it applies. `selector` is the choice as a shell's word.
-pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<Diagnostic> {
+/// What the user may want next, each only where it applies.
+pub fn next_steps(programs: &ProgramMatch, view: &View) -> Vec<Diagnostic> {
     let mut hints = Vec::new();
     let Some(first) = view.visible().next() else {
         return hints;
@@ -165,15 +168,44 @@ pub fn next_steps(programs: &ProgramMatch, view: &View, selector: &str) -> Vec<D
             );
         }
     }
-    let has_other_gpu = view
-        .devices
-        .iter()
-        .any(|device| !device.is_software() && !same_gpu(device, first) && device != first);
-    if has_other_gpu && late_field(programs).is_none() {
-        hints.push(Kind::OtherApi.note(match programs.games().next() {
-            Some(_) => format!("if the game uses OpenGL, give it the launch options `vkpick run --use {selector} -- %command%`"),
-            None => format!("for OpenGL and CUDA, use `vkpick run --use {selector} -- PROGRAM`"),
-        }));
-    }
     hints
+}
+
+/// Steam's client finds a bare name only in the system's own directories.
+fn command_for_steam() -> String {
+    let own = env::current_exe().unwrap_or_default();
+    if platform::real_path(Path::new("/usr/bin/vkpick")).as_ref() == Some(&own) {
+        return "vkpick".to_owned();
+    }
+    as_a_word(&own.to_string_lossy())
+}
+
+/// How the choice reaches the other APIs, if there is another GPU and `run` can tell that it is for a program.
+pub fn other_apis(programs: &ProgramMatch, context: &Context, view: &View) -> Option<Diagnostic> {
+    let first = view.visible().next()?;
+    let is_other = |it: &DeviceInfo| !it.is_software() && !same_gpu(it, first) && it != first;
+    let is_late =
+        |fact: &Fact| fact.field().known_at > Moment::Launch && !programs.texts(*fact).is_empty();
+    if !view.devices.iter().any(is_other)
+        || FACTS.iter().any(is_late)
+        || System::CURRENT != System::Linux
+    {
+        return None;
+    }
+    let hint = match &context.sandbox {
+        Sandbox::None if programs.is_for_games() => format!(
+            "for OpenGL, give a game the launch options `{} run -- %command%`",
+            command_for_steam()
+        ),
+        Sandbox::None if programs.is_for_some() => {
+            "for OpenGL and CUDA, use `vkpick run -- PROGRAM`".to_owned()
+        }
+        Sandbox::None => "for OpenGL, use `vkpick run -- PROGRAM`".to_owned(),
+        Sandbox::Flatpak(app) if !programs.is_for_games() => {
+            format!("for OpenGL and CUDA, use `vkpick run -- flatpak run {app}`")
+        }
+        // A Steam in a sandbox cannot see the command.
+        _ => return None,
+    };
+    Some(Kind::OtherApi.note(hint))
 }

@@ -16,7 +16,7 @@ use crate::gpu_selectors::GpuSelectors;
 use crate::output::{self, Page};
 use crate::probe::{Enumeration, ProbeError};
 use crate::process::Process;
-use crate::program_match::{ProgramMatch, as_a_word};
+use crate::program_match::ProgramMatch;
 use crate::report::remarks;
 use crate::report::view::{View, overridden_by};
 
@@ -76,13 +76,13 @@ impl Answer<'_> {
                 &view,
                 &chosen,
             ));
-            hints.extend(advice::next_steps(
-                self.programs,
-                &view,
-                &as_a_word(&self.selectors.to_text()),
-            ));
+            hints.extend(advice::next_steps(self.programs, &view));
         } else {
             page.line("The choice is saved.");
+        }
+        let may_hold = obstacle.as_ref().is_none_or(|it| it.kind == Kind::Untried);
+        if may_hold && !may_be_beaten && !chosen.is_empty() {
+            hints.extend(advice::other_apis(self.programs, self.context, &view));
         }
         if self.choice.skip_drivers == Some(true) && obstacle.is_none() {
             unloading::write(page, self.context, &view);

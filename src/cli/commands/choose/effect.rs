@@ -102,7 +102,11 @@ pub fn write_first(page: &mut Page, programs: &ProgramMatch, view: &View, is_ver
     } else {
         view.devices[first].name().to_owned()
     };
-    page.styled(output::GOOD, &format!("{} {name}.", programs.now_use()));
+    let mut sentence = format!("{} {name}", programs.now_use());
+    if !programs.is_every_program() {
+        sentence += " for Vulkan";
+    }
+    page.styled(output::GOOD, &format!("{sentence}."));
     if !is_verbose {
         return;
     }

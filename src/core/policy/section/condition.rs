@@ -42,7 +42,12 @@ fn is_among(names: &str, text: &str, form: Form) -> bool {
 fn is_set(environment: &[String], wanted: &str, patterns: &[Pattern]) -> bool {
     let mut variables = environment.iter().filter_map(|text| text.split_once('='));
     // The length is compared first, since many sections may each search the whole environment.
-    let is_wanted = |name: &str| name.trim().len() == wanted.len() && normal_key(name) == wanted;
+    let is_named = |name: &str| name.trim().len() == wanted.len() && normal_key(name) == wanted;
+    let glob = wanted.contains('*').then(|| Pattern::whole(wanted));
+    let is_wanted = |name: &str| {
+        glob.as_ref()
+            .map_or_else(|| is_named(name), |it| it.matches(name))
+    };
     variables.any(|(name, value)| is_wanted(name) && Pattern::any_matches(patterns, value))
 }
 
