@@ -157,7 +157,7 @@ Examples:
 Examples:
   vkpick install
   sudo vkpick install --system
-  vkpick install --flatpak org.example.App
+  vkpick install --flatpak all
   vkpick install --system --libdir /usr/lib/vkpick --destdir ./package")]
     Install(InstallArgs),
     /// Remove the layer, from your Flatpaks too; the policy stays
@@ -313,7 +313,7 @@ pub struct ScopeArgs {
     /// For all users, under /etc/vulkan
     #[arg(long, help_heading = headings::SCOPE)]
     pub system: bool,
-    /// For this Flatpak application, such as org.example.App
+    /// For this Flatpak application, such as org.example.App; `all` is every one, and installs for you too
     #[arg(long, value_name = "APP", conflicts_with_all = ["system", "destdir"])]
     #[arg(help_heading = headings::SCOPE)]
     pub flatpak: Option<String>,
@@ -321,6 +321,14 @@ pub struct ScopeArgs {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     #[arg(help_heading = headings::PLACES, hide_short_help = true)]
     pub destdir: Option<PathBuf>,
+}
+
+impl ScopeArgs {
+    pub fn is_for_all_flatpaks(&self) -> bool {
+        self.flatpak
+            .as_ref()
+            .is_some_and(|app| app.eq_ignore_ascii_case("all"))
+    }
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use vkpick::core::env_vars::VKPICK_ENABLE;
 use vkpick::system::platform::{OWN, tooling};
 
@@ -13,11 +13,13 @@ use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::files::{self, Batch, NewFile, cannot};
 use crate::install::damage::BOTH_LAYERS;
+use crate::install::flatpak;
 use crate::install::installed_files::InstalledFiles;
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
 use crate::install::receipt::Receipt;
 use crate::install::relocation::is_same_file;
+use crate::install::removal::Removal;
 use crate::loader::{guess, status};
 use crate::manifests::{self, Manifest};
 use crate::output::{self, Page};
@@ -26,8 +28,16 @@ fn system_is_opt_in() -> bool {
     Location::live(true).is_ok_and(|system| system.manifests().iter().any(Manifest::is_opt_in))
 }
 
+#[derive(Clone, Copy)]
+struct Mode {
+    opt_in: bool,
+    /// Whether every Flatpak is shown this install.
+    covers_flatpaks: bool,
+}
+
 /// The roots that get a manifest, and how each one turns the layer on.
-fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activation)> {
+fn manifest_places(location: &Location, mode: Mode) -> Vec<(&PathBuf, Activation)> {
+    let opt_in = mode.opt_in;
     let root = match &location.flatpak {
         // In a sandbox, the runtime's directory for Mesa's layer comes before the data directory.
         Some(flatpak) => &flatpak.config,
@@ -43,12 +53,14 @@ fn manifest_places(location: &Location, opt_in: bool) -> Vec<(&PathBuf, Activati
         // Loader 1.3.239 does not enable an opt-in implicit layer that is named, so that takes both kinds.
         places.push((root, Activation::ByName));
     }
-    places.push((root, activation));
-
+    // Only that root is searched before Mesa's in a sandbox, and the loader would warn of a second manifest.
+    if !mode.covers_flatpaks || location.priority_root.is_none() {
+        places.push((root, activation));
+    }
     // Newer loaders take the first manifest of a name, which would be the system's.
     let is_shadowed = !opt_in && !location.is_system && location.is_live() && system_is_opt_in();
     let is_found_late = location.is_live() && tooling::needs_priority_root();
-    if (is_shadowed || is_found_late)
+    if (is_shadowed || is_found_late || mode.covers_flatpaks)
         && let Some(priority_root) = &location.priority_root
     {
         places.push((priority_root, activation));
@@ -61,10 +73,10 @@ fn files_to_write<'a>(
     libraries: &'a [Library],
     location: &Location,
     libdir: &Path,
-    opt_in: bool,
+    mode: Mode,
 ) -> Result<Vec<NewFile<'a>>> {
     let mut files = payload::library_files(libraries, libdir);
-    for (root, activation) in manifest_places(location, opt_in) {
+    for (root, activation) in manifest_places(location, mode) {
         files.extend(payload::manifest_files(
             libraries, libdir, root, activation,
         )?);
@@ -156,7 +168,12 @@ fn lock_root(location: &Location, batch: &mut Batch) -> Result<File> {
     tooling::lock_directory(&root).with_context(context)
 }
 
-fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Result<()> {
+fn write_install(
+    location: &Location,
+    args: &InstallArgs,
+    mode: Mode,
+    page: &mut Page,
+) -> Result<()> {
     let libdir = match &args.libdir {
         Some(libdir) => absolute(libdir)?,
         None => location.libdir.clone(),
@@ -167,7 +184,7 @@ fn write_install(location: &Location, args: &InstallArgs, page: &mut Page) -> Re
         refuse_useless_directories(location, &libdir)?;
     }
     let libraries = payload::libraries()?;
-    let files = files_to_write(&libraries, location, &libdir, args.opt_in)?;
+    let files = files_to_write(&libraries, location, &libdir, mode)?;
     let needed: Vec<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
 
     let mut batch = Batch::new(location.is_system || location.destdir.is_some());
@@ -248,10 +265,47 @@ fn warn_under_sudo(location: &Location) {
 }
 
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
-    let location = Location::new(&args.scope)?;
+    let mut location = Location::new(&args.scope)?;
+    // An upgrade keeps them covered, and then one application needs no install of its own.
+    let is_the_users = !location.is_system && location.destdir.is_none();
+    let covers_flatpaks =
+        args.scope.is_for_all_flatpaks() || (is_the_users && flatpak::are_all_covered());
+    if covers_flatpaks {
+        flatpak::global_overrides()?;
+        ensure!(
+            args.libdir.is_none(),
+            "Flatpaks cannot be shown a --libdir; run `vkpick uninstall --flatpak all` first"
+        );
+        location = Location::live(false)?;
+    }
+    if let Some(app) = &location.flatpak {
+        app.remove_mount_points();
+    }
+    let is_unknown = location.flatpak.as_ref().is_some_and(|app| !app.is_known());
+    let mode = Mode {
+        opt_in: args.opt_in,
+        covers_flatpaks,
+    };
     let mut page = Page::default();
-    write_install(&location, args, &mut page).map_err(|error| with_advice(&location, error))?;
-    if !location.is_system && location.destdir.is_none() {
+    write_install(&location, args, mode, &mut page)
+        .map_err(|error| with_advice(&location, error))?;
+    if covers_flatpaks {
+        flatpak::cover_all(&mut page)?;
+        let mut removal = Removal {
+            page,
+            ..Removal::default()
+        };
+        removal.clear_flatpaks()?;
+        removal.warn_of_kept_files();
+        page = removal.page;
+        page.line("The layer is installed for every Flatpak's next start, also for those that you install later.");
+    }
+    if is_unknown {
+        output::warn(&Kind::Sandbox.problem(
+            "no application of that ID is installed yet; `flatpak list --app` shows those that are",
+        ));
+    }
+    if is_the_users {
         warn_under_sudo(&location);
     }
     if let Some(flatpak) = &location.flatpak {

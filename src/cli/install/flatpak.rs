@@ -1,145 +1,145 @@
-//! An install inside one Flatpak application's sandbox.
+//! The layer in Flatpak's sandboxes.
+//!
+//! One application gets an install of its own. To cover all, the user's install is shown to every sandbox, by
+//! grants for its manifest and its library.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use vkpick::LAYER_NAME;
 use vkpick::system::platform::{self, OWN, tooling};
 
+use super::overrides::{LIBRARY_GRANT, Overrides, POLICY_GRANT, grant_for};
 use super::payload::all_manifest_paths;
 use crate::diagnostic::Kind;
-use crate::files::{self, cannot};
+use crate::files::cannot;
 use crate::manifests::Manifest;
 use crate::output::{self, Page};
-use crate::sandbox::is_application_id;
+use crate::sandbox::application_id;
 
-/// Shows the user's policy directory in the sandbox, at the place where the layer looks for it.
-const GRANT: &str = "xdg-config/vkpick:ro";
-const GROUP: &str = "[Context]";
-const KEY: &str = "filesystems=";
+const NO_HOME: &str = "there is no home directory for Flatpak here";
 
 pub struct Flatpak {
     /// XDG_CONFIG_HOME in the sandbox, which the loader searches before the runtime's directories.
     pub config: PathBuf,
     pub data: PathBuf,
-    overrides: PathBuf,
-    is_known: bool,
+    pub overrides: Overrides,
+    id: String,
 }
 
-/// The places of the lines under the heading `GROUP`, which is added if it is missing.
-fn find_or_add_group(lines: &mut Vec<String>) -> Range<usize> {
-    let Some(heading) = lines.iter().position(|line| line.trim() == GROUP) else {
-        lines.push(GROUP.to_owned());
-        return lines.len()..lines.len();
-    };
-    let start = heading + 1;
-    let body = lines[start..]
-        .iter()
-        .take_while(|line| !line.starts_with('['));
-    start..start + body.count()
+fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = directory.read_dir().into_iter().flatten().flatten();
+    entries.flat_map(|entry| entry.file_name().into_string())
 }
 
-/// The entries of a line like `filesystems=home;/mnt;`, apart from our grant.
-fn other_entries(line: &str) -> Vec<String> {
-    let (_, list) = line.split_once('=').unwrap_or_default();
-    list.trim()
-        .split_terminator(';')
-        .filter(|entry| *entry != GRANT)
-        .map(str::to_owned)
+/// The IDs of the applications of the user's installation and the system's.
+fn installed() -> BTreeSet<String> {
+    let installations = tooling::flatpak_directories("")
+        .into_iter()
+        .flatten()
+        .skip(1);
+    installations
+        .flat_map(|it| names_in(&it.join("app")))
         .collect()
 }
 
-/// The text of an override file with our grant in it, or without. `flatpak override` cannot take one
-/// entry out again, so the file is edited here, as other tools do.
-fn with_grant(text: &str, is_granted: bool) -> String {
-    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
-    let mut group = find_or_add_group(&mut lines);
-    let old_place = group
-        .clone()
-        .find(|place| lines[*place].replace(' ', "").starts_with(KEY));
+/// The installed applications that lack the layer.
+pub fn uncovered() -> Vec<String> {
+    let lacks_it = |app: &String| Flatpak::new(app).is_ok_and(|it| it.manifests().is_empty());
+    installed().into_iter().filter(lacks_it).collect()
+}
 
-    let mut entries = Vec::new();
-    if let Some(place) = old_place {
-        entries = other_entries(&lines.remove(place));
-        group.end -= 1;
-    }
-    if is_granted {
-        entries.push(GRANT.to_owned());
-    }
+/// Those of every application, also of one that is installed later.
+pub fn global_overrides() -> Result<Overrides> {
+    let [_, user, _] = tooling::flatpak_directories("").context(NO_HOME)?;
+    Ok(Overrides(user.join("overrides/global")))
+}
 
-    if !entries.is_empty() {
-        let line = format!("{KEY}{};", entries.join(";"));
-        lines.insert(old_place.unwrap_or(group.start), line);
-    } else if group.is_empty() {
-        let heading = group.start - 1;
-        lines.remove(heading);
+pub fn are_all_covered() -> bool {
+    global_overrides().is_ok_and(|overrides| overrides.has(LIBRARY_GRANT))
+}
+
+/// Flatpak passes over a grant for a directory that does not exist.
+fn make_policy_directory() -> Result<PathBuf> {
+    let directory =
+        platform::user_directory(&OWN).context("HOME is not set to an absolute path")?;
+    fs::create_dir_all(&directory).with_context(|| cannot("write", &directory))?;
+    Ok(directory)
+}
+
+/// The user's implicit manifests that a sandbox can be shown.
+fn shareable_manifests() -> Vec<PathBuf> {
+    let root = tooling::priority_root(false).unwrap_or_default();
+    let paths = all_manifest_paths(&root).into_iter().map(|(path, _)| path);
+    paths.filter(|path| path.is_file()).collect()
+}
+
+/// Shows every application the user's install, which has its manifests in the priority root, and their policy.
+pub fn cover_all(page: &mut Page) -> Result<()> {
+    let directory = make_policy_directory()?;
+    for flatpak in Flatpak::all() {
+        flatpak.warn_of_private_policy(&directory);
     }
-    lines.into_iter().map(|line| line + "\n").collect()
+    let mut grants = vec![POLICY_GRANT.to_owned(), LIBRARY_GRANT.to_owned()];
+    grants.extend(shareable_manifests().iter().map(|path| grant_for(path)));
+    global_overrides()?.set(&grants, page)
+}
+
+/// Flatpak leaves an empty file where it has shown a manifest.
+pub fn is_mount_point(manifest: &Path) -> bool {
+    manifest.metadata().is_ok_and(|file| file.len() == 0)
 }
 
 impl Flatpak {
     pub fn new(app: &str) -> Result<Self> {
-        ensure!(
-            is_application_id(app),
-            "{app} is no application ID like org.example.App; `flatpak list --app` shows them"
-        );
-        let [own, user, system] = tooling::flatpak_directories(app)
-            .context("there is no home directory for Flatpak here")?;
-        let is_installed_in = |installation: &PathBuf| installation.join("app").join(app).exists();
-        let is_known = own.exists() || is_installed_in(&user) || is_installed_in(&system);
+        let [own, user, _] =
+            tooling::flatpak_directories(&application_id(app)?).context(NO_HOME)?;
         Ok(Self {
             config: own.join("config"),
             data: own.join("data"),
-            overrides: user.join("overrides").join(app),
-            is_known,
+            overrides: Overrides(user.join("overrides").join(app)),
+            id: app.to_owned(),
         })
     }
 
     /// Every application that has a directory in the home.
     pub fn all() -> Vec<Self> {
-        let directories = tooling::flatpak_directories("");
-        let entries = directories.and_then(|[of_all, ..]| of_all.read_dir().ok());
-        let apps = entries.into_iter().flatten().flatten();
-        apps.filter_map(|app| Self::new(app.file_name().to_str()?).ok())
-            .collect()
+        let directories = tooling::flatpak_directories("").into_iter();
+        let apps = directories.flat_map(|[of_all, ..]| names_in(&of_all));
+        apps.flat_map(|app| Self::new(&app)).collect()
     }
 
     /// Those of our layer that the application's loader finds first.
     pub fn manifests(&self) -> Vec<Manifest> {
-        let paths = all_manifest_paths(&self.config).into_iter();
-        let mut layers: Vec<Manifest> = paths.flat_map(|(path, _)| Manifest::read(&path)).collect();
+        let mut paths = Vec::from_iter(
+            all_manifest_paths(&self.config)
+                .into_iter()
+                .map(|(path, _)| path),
+        );
+        if are_all_covered() {
+            paths = shareable_manifests();
+        }
+        let mut layers: Vec<Manifest> =
+            paths.iter().flat_map(|path| Manifest::read(path)).collect();
         layers.retain(|layer| layer.name() == LAYER_NAME);
         layers
     }
 
-    pub fn set_grant(&self, is_granted: bool, page: &mut Page) -> Result<()> {
-        let path = &self.overrides;
-        let before = if path.exists() {
-            fs::read_to_string(path).with_context(|| cannot("read", path))?
-        } else {
-            String::new()
-        };
-        if before.contains(GRANT) == is_granted {
-            return Ok(());
+    /// The loader would complain of them. One that is still granted stays, since a running application would
+    /// lose the manifest with it.
+    pub fn remove_mount_points(&self) {
+        let global = global_overrides();
+        for (path, _) in all_manifest_paths(&self.config) {
+            let is_granted = global.as_ref().is_ok_and(|it| it.has(&grant_for(&path)));
+            if !is_granted && is_mount_point(&path) {
+                let _ = fs::remove_file(&path);
+            }
         }
-        let after = with_grant(&before, is_granted);
-        if after.is_empty() && !path.is_symlink() {
-            fs::remove_file(path).with_context(|| cannot("remove", path))?;
-        } else {
-            files::rewrite(&[(path, after)])?;
-        }
-        let verb = if is_granted { "granted" } else { "withdrew" };
-        page.line(&format!("{verb} {GRANT} in {}", path.display()));
-        Ok(())
     }
 
-    pub fn share_policy(&self, page: &mut Page) -> Result<()> {
-        // Flatpak passes over a directory that does not exist.
-        let directory =
-            platform::user_directory(&OWN).context("HOME is not set to an absolute path")?;
-        fs::create_dir_all(&directory).with_context(|| cannot("write", &directory))?;
+    fn warn_of_private_policy(&self, directory: &Path) {
         let private = self.config.join("vkpick/policy.toml");
         if private.exists() {
             output::warn(&Kind::Sandbox.problem(format!(
@@ -148,9 +148,14 @@ impl Flatpak {
                 directory.display()
             )));
         }
-        if !self.is_known {
-            output::warn(&Kind::Sandbox.problem("no application of that ID is installed yet; `flatpak list --app` shows those that are"));
-        }
-        self.set_grant(true, page)
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.config.with_file_name("").exists() || installed().contains(&self.id)
+    }
+
+    pub fn share_policy(&self, page: &mut Page) -> Result<()> {
+        self.warn_of_private_policy(&make_policy_directory()?);
+        self.overrides.set(&[POLICY_GRANT.to_owned()], page)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{self, Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use vkpick::system::platform::{self, tooling};
 
-use super::flatpak::Flatpak;
+use super::flatpak::{Flatpak, is_mount_point};
 use super::payload::{all_library_paths, all_manifest_paths};
 use super::receipt::Receipt;
 use crate::args::ScopeArgs;
@@ -36,7 +36,9 @@ pub fn is_taken(path: &Path) -> bool {
 
 impl Location {
     pub fn new(scope: &ScopeArgs) -> Result<Self> {
-        if let Some(app) = &scope.flatpak {
+        if let Some(app) = &scope.flatpak
+            && !scope.is_for_all_flatpaks()
+        {
             return Ok(Self::inside(Flatpak::new(app)?));
         }
         let destdir = scope.destdir.as_deref().map(absolute).transpose()?;
@@ -112,7 +114,7 @@ impl Location {
         all_manifest_paths(root)
             .iter()
             .map(|(path, _)| self.on_disk(path))
-            .filter(|path| is_taken(path))
+            .filter(|path| is_taken(path) && !(self.flatpak.is_some() && is_mount_point(path)))
             .collect()
     }
 

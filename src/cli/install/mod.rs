@@ -5,6 +5,8 @@ pub mod damage;
 pub mod flatpak;
 pub mod installed_files;
 pub mod location;
+pub mod overrides;
 pub mod payload;
 pub mod receipt;
 pub mod relocation;
+pub mod removal;

@@ -33,6 +33,18 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 
 /// What `location.root` was when the install was made.
 fn recorded_root(location: &Location, receipt: &Receipt) -> Option<PathBuf> {
+    let own = location.libdir.join(tooling::LIBRARY_NAME);
+    let library_tail = own.strip_prefix(&location.root).ok()?;
+    // An install that is shown to Flatpaks has no manifest in its root.
+    if let Some(priority_root) = &location.priority_root
+        && location.manifests_in(&location.root).is_empty()
+        && !location.manifests_in(priority_root).is_empty()
+        && let Some(root) = receipt
+            .paths()
+            .find_map(|path| without_tail(path, library_tail))
+    {
+        return Some(root.to_owned());
+    }
     let tails = all_manifest_paths(Path::new(""));
     let root_of = |path| tails.iter().find_map(|(tail, _)| without_tail(path, tail));
     if let Some(root) = receipt.paths().find_map(root_of) {
@@ -43,9 +55,8 @@ fn recorded_root(location: &Location, receipt: &Receipt) -> Option<PathBuf> {
         });
     }
     // Release 0.1.0 wrote no receipt.
-    let own = location.libdir.join(tooling::LIBRARY_NAME);
     let named = location.manifests().first()?.library()?;
-    let root = without_tail(&named, own.strip_prefix(&location.root).ok()?)?;
+    let root = without_tail(&named, library_tail)?;
     is_taken(&own).then(|| root.to_owned())
 }
 

@@ -14,13 +14,16 @@ use vkpick::system::settings;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
+use crate::install::flatpak;
 use crate::loader::{guess, status};
 use crate::manifests;
 use crate::output::{self, Page};
 use crate::process::Process;
+use crate::program::locate;
 use crate::program_match::ProgramMatch;
 use crate::report::remarks::{self, name_and_address};
 use crate::report::view::View;
+use crate::steam::FLATPAK_STEAM;
 
 /// Only the manifests of 0.1.0 lack a version.
 pub fn outdated_layer(context: &Context) -> Option<Diagnostic> {
@@ -105,6 +108,15 @@ pub fn write_first(page: &mut Page, programs: &ProgramMatch, view: &View, is_ver
     let mut sentence = format!("{} {name}", programs.now_use());
     if !programs.is_every_program() {
         sentence += " for Vulkan";
+    }
+    // A program that is named by its file or as a game has been tried as it is installed.
+    let is_on_path = |name: &&str| locate(name.as_ref()).is_some();
+    let may_be_a_flatpak =
+        programs.games().next().is_none() && !programs.texts(Fact::Exe).iter().any(is_on_path);
+    let mut uncovered = flatpak::uncovered();
+    uncovered.retain(|app| !programs.has_all_games() || app == FLATPAK_STEAM);
+    if may_be_a_flatpak && !uncovered.is_empty() {
+        sentence += ", except in Flatpaks that lack the layer";
     }
     page.styled(output::GOOD, &format!("{sentence}."));
     if !is_verbose {

@@ -2,11 +2,13 @@
 
 use vkpick::LAYER_NAME;
 use vkpick::core::loader::LoaderVersion;
+use vkpick::core::text::shortened;
 use vkpick::system::platform::tooling;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::damage::{damage, how_to_reinstall};
+use crate::install::flatpak;
 use crate::install::payload::VERSION;
 use crate::loader::{VENDOR_LAYERS, VendorLayer, guess, status};
 use crate::manifests::{self, Manifest};
@@ -61,8 +63,8 @@ fn interference_by(vendor: &VendorLayer, log: &LoaderLog) -> Option<Diagnostic> 
     Some(found.cure(format!("set {}=1", vendor.switch)))
 }
 
-fn sandboxed_steams(context: &Context) -> Vec<Diagnostic> {
-    let mut findings = Vec::new();
+fn sandboxes(context: &Context) -> Vec<Diagnostic> {
+    let (mut findings, mut apps) = (Vec::new(), flatpak::uncovered());
     for packaging in &context.steam().steams {
         let mut in_steam = context.clone();
         in_steam.sandbox = Sandbox::of_steam(*packaging);
@@ -72,7 +74,15 @@ fn sandboxed_steams(context: &Context) -> Vec<Diagnostic> {
                     .so("the games of that Steam follow no choice")
                     .problem_if(false),
             );
+            apps.retain(|app| in_steam.sandbox != Sandbox::Flatpak(app.clone()));
         }
+    }
+    if !apps.is_empty() {
+        let names = shortened(&apps.join(", "), 100);
+        let note = Kind::Sandbox.note(format!(
+            "these Flatpaks lack the layer, and follow no choice: {names}"
+        ));
+        findings.push(note.cure("run `vkpick install --flatpak all`"));
     }
     findings
 }
@@ -92,7 +102,7 @@ pub(super) fn findings(context: &Context, can_try: bool) -> Vec<Diagnostic> {
     }
     findings.extend(status::below_mesa(context));
     if !installs.is_empty() {
-        findings.extend(sandboxed_steams(context));
+        findings.extend(sandboxes(context));
     }
     findings.extend(guess::uncovered_bitness(context));
     if let Ok(trial) = context.trial() {

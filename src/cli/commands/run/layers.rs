@@ -183,7 +183,9 @@ pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<
     }
     if let Some(root) = root_of_current_install(context, environment, &installs) {
         // A child with another home would not find it. The loader searches a directory only once.
-        if Location::live(false).is_ok_and(|user| user.root == root) {
+        let is_in =
+            |user: Location| user.root == root || user.priority_root.as_ref() == Some(&root);
+        if Location::live(false).is_ok_and(is_in) {
             tooling::add_late_layer(environment, &root);
         }
         return hide_our_explicit_manifest(context, environment, &root.join("vulkan"));

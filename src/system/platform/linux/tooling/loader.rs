@@ -140,11 +140,8 @@ pub fn flatpak_directories(app: &str) -> Option<[PathBuf; 3]> {
         Some(directory) => directory.into(),
         None => data_home(&OWN)?.join("flatpak"),
     };
-    Some([
-        home.join(".var/app").join(app),
-        user,
-        "/var/lib/flatpak".into(),
-    ])
+    let system = env::var_os("FLATPAK_SYSTEM_DIR").unwrap_or("/var/lib/flatpak".into());
+    Some([home.join(".var/app").join(app), user, system.into()])
 }
 
 /// Where desktop entries are.
