@@ -1,18 +1,21 @@
-//! Whether each GPU is asleep, and which programs hold it open. Nothing here wakes a card.
+//! Whether each GPU is asleep, and what may keep it awake. Nothing here wakes a card.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use vkpick::core::device::DeviceInfo;
 use vkpick::core::device::ids::Pci;
 use vkpick::core::device::names::vendor;
 use vkpick::core::text::{joined, shortened, word_for};
-use vkpick::system::platform::{PciGpu, tooling};
+use vkpick::system::platform::{self, PciGpu, tooling};
 use vkpick::system::skip::store::{self, InventoryStatus};
 
 use super::{MAX_NAME, with_address};
 use crate::context::Context;
 use crate::output::Page;
 use crate::process::Process;
+
+const MAX_HOLDERS: usize = 3;
 
 pub struct GpuPower<'a> {
     gpu: PciGpu,
@@ -79,29 +82,57 @@ impl GpuPower<'_> {
     }
 
     fn describe_state(&self) -> String {
+        let address = self.gpu.address;
         if self.state.as_deref() == Some("suspended") {
-            return "asleep".to_owned();
+            // The kernel also says that of a card which no driver has turned off.
+            return match tooling::pci_power_state(address).as_deref() {
+                None | Some("D3cold") => "asleep".to_owned(),
+                Some("D0") => {
+                    "awake, because nothing has taken it out of power state D0".to_owned()
+                }
+                Some(state) => format!("asleep, in power state {state}"),
+            };
         }
-        if self.holders.is_empty() {
-            return "awake, though no program of yours has it open".to_owned();
-        }
-        let name = |process: &&Process| {
-            format!(
-                "{} ({})",
-                shortened(process.short_name(), MAX_NAME),
-                process.running.pid
-            )
+        let at_address = DeviceInfo {
+            pci: Some(address),
+            ..DeviceInfo::default()
         };
-        format!(
-            "awake, held by {}",
-            joined(self.holders.iter().map(name), ", ")
-        )
+        let mut causes = Vec::from_iter(tooling::setting_against_sleep(address));
+        if platform::drives_display(&at_address) == Some(true) {
+            causes.push("it drives a screen".to_owned());
+        }
+        match (causes.join(" and ").as_str(), self.holders.is_empty()) {
+            ("", true) => "awake, though no program of yours has it open".to_owned(),
+            ("", false) => format!("awake, and open in {}", self.name_holders()),
+            (causes, true) => format!("awake, because {causes}"),
+            (causes, false) => format!(
+                "awake, because {causes}; it is open in {}",
+                self.name_holders()
+            ),
+        }
+    }
+
+    fn name_holders(&self) -> String {
+        let name = |process: &&Process| {
+            let name = shortened(process.short_name(), MAX_NAME);
+            format!("{name} ({})", process.running.pid)
+        };
+        let names = joined(self.holders.iter().take(MAX_HOLDERS).map(name), ", ");
+        match self.holders.len().saturating_sub(MAX_HOLDERS) {
+            0 => names,
+            others => format!("{names} and {others} more"),
+        }
     }
 }
 
-/// A line for each GPU that can sleep.
+/// A line for each GPU whose power the kernel manages.
 pub fn write(page: &mut Page, context: &Context, mut gpus: Vec<GpuPower<'_>>) {
-    gpus.retain(|power| tooling::can_sleep(power.gpu.address));
+    gpus.retain(|power| {
+        power
+            .state
+            .as_ref()
+            .is_some_and(|state| state != "unsupported")
+    });
     if gpus.is_empty() {
         return;
     }

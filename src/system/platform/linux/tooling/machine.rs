@@ -123,11 +123,24 @@ pub fn power_state(address: Pci) -> Option<String> {
     attribute(format!("{PCI_DEVICES}/{address}/power/runtime_status"))
 }
 
-/// Whether the kernel may put the GPU to sleep while nothing uses it.
-pub fn can_sleep(address: Pci) -> bool {
-    let control = attribute(format!("{PCI_DEVICES}/{address}/power/control"));
-    control.as_deref() != Some("on")
-        && power_state(address).is_some_and(|state| state != "unsupported")
+/// Its PCI power state, such as `D3cold`.
+pub fn pci_power_state(address: Pci) -> Option<String> {
+    attribute(format!("{PCI_DEVICES}/{address}/power_state"))
+}
+
+/// The setting that keeps a GPU from sleeping. Call it only for one that is awake, since to read the file of
+/// NVIDIA's driver may wake its card.
+pub fn setting_against_sleep(address: Pci) -> Option<String> {
+    if attribute(format!("{PCI_DEVICES}/{address}/power/control")).as_deref() == Some("on") {
+        return Some("its power/control is \"on\"".to_owned());
+    }
+    let facts = attribute(format!("/proc/driver/nvidia/gpus/{address}/power"))?;
+    let mut lines = facts.lines();
+    let status = lines
+        .find_map(|line| line.strip_prefix("Runtime D3 status:"))?
+        .trim();
+    let is_off = status.starts_with("Disabled") || status.starts_with("Not supported");
+    is_off.then(|| format!("its driver's Runtime D3 status is \"{status}\""))
 }
 
 /// The GPU that a device file, such as /dev/dri/renderD128 or /dev/nvidia0, stands for.

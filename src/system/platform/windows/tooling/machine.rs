@@ -89,9 +89,8 @@ pub fn power_state(_: Pci) -> Option<String> {
     None
 }
 
-pub fn can_sleep(_: Pci) -> bool {
-    false
-}
+pub use power_state as pci_power_state;
+pub use power_state as setting_against_sleep;
 
 pub fn gpu_of_node(_: &str) -> Option<Pci> {
     None
