@@ -1,11 +1,14 @@
-//! Says which drivers the installed layer would skip, and why.
+//! Says which drivers the installed layer would skip, and why, and which cards it would keep closed.
 
 use anyhow::Result;
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::Moment;
-use vkpick::core::skip::inventory::Inventory;
+use vkpick::core::skip::cards::{self, Discovery};
+use vkpick::core::skip::inventory::{Icd, Inventory};
 use vkpick::core::skip::{IcdDecision, NoSkip, Reach};
-use vkpick::system::platform;
+use vkpick::system::manifests::loader_settings;
+use vkpick::system::platform::{self, tooling};
 use vkpick::system::skip::filter;
 
 use crate::context::Context;
@@ -40,12 +43,61 @@ pub fn decisions(
     )
 }
 
-/// A line for each driver, or one that says why they all load.
-pub fn explain(context: &Context, inventory: Result<Inventory>) -> Vec<String> {
-    match decisions(context, inventory) {
-        Ok(decisions) => decisions.iter().map(describe).collect(),
-        Err(why) => vec![format!("No driver is skipped: {why}")],
+/// The cards that no driver would open, though one that loads might have. `skipped` has each driver's decision,
+/// or is empty if they all load.
+pub fn closed_cards<'a>(
+    context: &Context,
+    inventory: &'a Inventory,
+    skipped: &[IcdDecision],
+) -> Vec<&'a DeviceInfo> {
+    let policy = context.policy();
+    if !policy.skip_drivers || loader_settings(&context.environment).next().is_some() {
+        return Vec::new();
     }
+    let mut drivers = Vec::new();
+    for (place, driver) in inventory.drivers.iter().enumerate() {
+        let mut library = driver.manifests[0].library.iter();
+        let discovery = if skipped.get(place).is_some_and(|it| it.is_skipped) {
+            Discovery::NotLoaded
+        } else if library.any(|it| tooling::asks_libdrm(it.path.as_ref())) {
+            Discovery::Libdrm
+        } else {
+            Discovery::Other
+        };
+        drivers.push((discovery, driver));
+    }
+    let mut closed = Vec::new();
+    for card in cards::closed_cards(&policy, &drivers) {
+        let is_at = |device: &&DeviceInfo| device.pci == Some(card);
+        let opens_it = |(discovery, driver): &(Discovery, &Icd)| {
+            *discovery == Discovery::Other && driver.devices().iter().any(|it| is_at(&it))
+        };
+        if !drivers.iter().any(opens_it) {
+            closed.extend(inventory.devices().find(is_at));
+        }
+    }
+    closed
+}
+
+pub fn describe_closed(card: &DeviceInfo) -> String {
+    format!("No Vulkan driver opens {}.", card.name())
+}
+
+/// A line for each driver, or one that says why they all load, and then one for each closed card.
+pub fn explain(context: &Context, inventory: Result<Inventory>) -> Vec<String> {
+    let known = inventory.as_ref().ok().cloned();
+    let (mut lines, skipped) = match decisions(context, inventory) {
+        Ok(decisions) => (decisions.iter().map(describe).collect(), decisions),
+        Err(why) => (vec![format!("No driver is skipped: {why}")], Vec::new()),
+    };
+    if let Some(known) = &known {
+        lines.extend(
+            closed_cards(context, known, &skipped)
+                .into_iter()
+                .map(describe_closed),
+        );
+    }
+    lines
 }
 
 fn describe(decision: &IcdDecision) -> String {

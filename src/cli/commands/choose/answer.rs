@@ -85,7 +85,7 @@ impl Answer<'_> {
             hints.extend(advice::other_apis(self.programs, self.context, &view));
         }
         if self.choice.skip_drivers == Some(true) && obstacle.is_none() {
-            unloading::write(page, self.context, &view);
+            unloading::write(page, self.context, self.programs, &view);
         }
         hints.extend(
             view.policy

@@ -6,17 +6,18 @@ use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::{FACTS, Fact, Moment};
 use vkpick::core::skip::inventory::Icd;
+use vkpick::core::skip::{IcdDecision, NoSkip};
 use vkpick::core::text::joined;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::output::Page;
 use crate::program_match::ProgramMatch;
-use crate::report::skipping::decisions;
+use crate::report::skipping::{closed_cards, decisions, describe_closed};
 use crate::report::view::View;
 
 /// A field of the match that a program tells only after its drivers are loaded.
-pub fn late_field(programs: &ProgramMatch) -> Option<Fact> {
+pub(super) fn late_field(programs: &ProgramMatch) -> Option<Fact> {
     let is_late = |fact: &Fact| {
         fact.field().known_at == Moment::Instance && !programs.texts(*fact).is_empty()
     };
@@ -33,34 +34,58 @@ pub fn refuse_late_fields(programs: &ProgramMatch) -> Result<()> {
     Ok(())
 }
 
-/// The file names of the drivers that such a program does not load.
-pub fn skipped_drivers(context: &Context) -> Vec<String> {
-    if !context.sources().mentions(Key::SkipDrivers) {
-        return Vec::new();
-    }
-    let all = decisions(context, context.prober.inventory(None)).unwrap_or_default();
-    all.into_iter()
-        .filter(|driver| driver.is_skipped)
-        .flat_map(|driver| driver.names)
-        .collect()
+/// What keeps a card asleep in one kind of program.
+#[derive(Default)]
+pub struct Sleep {
+    /// Each driver, and what becomes of it.
+    drivers: Vec<(Icd, IcdDecision)>,
+    closed: Vec<DeviceInfo>,
 }
 
-/// For a choice that makes programs load some of the drivers that were `skipped_before`.
-pub fn loaded_again(
-    context: &Context,
-    skipped_before: &[String],
-    field: Fact,
-) -> Option<Diagnostic> {
-    let skipped = skipped_drivers(context);
-    let names = joined(
-        skipped_before.iter().filter(|name| !skipped.contains(name)),
-        ", ",
-    );
+impl Sleep {
+    /// The error says why no driver is skipped.
+    pub fn of(context: &Context) -> Result<Self, NoSkip> {
+        if !context.sources().mentions(Key::SkipDrivers) {
+            return Ok(Self::default());
+        }
+        let inventory = context.prober.inventory(None);
+        let known = inventory.as_ref().ok().cloned();
+        let decisions = decisions(context, inventory)?;
+        let Some(known) = known else {
+            return Ok(Self::default());
+        };
+        let closed = closed_cards(context, &known, &decisions);
+        Ok(Self {
+            closed: closed.into_iter().cloned().collect(),
+            drivers: known.drivers.into_iter().zip(decisions).collect(),
+        })
+    }
+
+    fn skipped(&self) -> impl Iterator<Item = &(Icd, IcdDecision)> {
+        self.drivers.iter().filter(|(_, it)| it.is_skipped)
+    }
+
+    fn is_closed(&self, device: &DeviceInfo) -> bool {
+        self.closed.iter().any(|card| card.pci == device.pci)
+    }
+}
+
+/// For a choice that makes programs load some of the drivers that were skipped `before`.
+pub fn loaded_again(context: &Context, before: &Sleep, field: Fact) -> Option<Diagnostic> {
+    let now = Sleep::of(context).unwrap_or_default();
+    let mut names = Vec::new();
+    for (driver, decision) in before.skipped() {
+        let is_harmless = driver.devices().iter().any(|it| now.is_closed(it));
+        if !is_harmless && now.skipped().all(|(_, it)| it.names != decision.names) {
+            names.extend(&decision.names);
+        }
+    }
     if names.is_empty() {
         return None;
     }
     let cause = format!(
-        "every program now loads {names} again, which can wake the card, because --{} is known only after drivers are loaded",
+        "every program now loads {} again, which can wake the card, because --{} is known only after drivers are loaded",
+        joined(names, ", "),
         field.field().name
     );
     Some(
@@ -70,24 +95,21 @@ pub fn loaded_again(
     )
 }
 
-/// Says which drivers stay unloaded, and why that of a card that is not the first device does not.
-pub fn write(page: &mut Page, context: &Context, view: &View) {
-    let inventory = context.prober.inventory(None);
-    let drivers: Vec<Icd> = inventory
-        .as_ref()
-        .map_or(Vec::new(), |known| known.drivers.clone());
+/// Says which drivers stay unloaded and which cards closed, and why a card that is not the first device does not.
+pub fn write(page: &mut Page, context: &Context, programs: &ProgramMatch, view: &View) {
     let mut warn = |cause: String| page.remark(&Kind::SkipDrivers.problem(cause));
-    let all = match decisions(context, inventory) {
-        Ok(all) => all,
+    let sleep = match Sleep::of(context) {
+        Ok(sleep) => sleep,
         Err(why) => return warn(format!("no driver can stay unloaded: {why}")),
     };
-    let (mut skipped, first) = (Vec::new(), view.visible().next());
-    for (driver, decision) in drivers.iter().zip(&all) {
-        let is_other_card = |device: &&DeviceInfo| Some(device.pci()) != first.map(Device::pci);
-        let mut cards = driver.devices().iter().filter(is_other_card);
-        if decision.is_skipped {
-            skipped.extend(decision.names.first());
-        } else if let Some(card) = cards.find(|device| device.is_of_type(DeviceType::Discrete)) {
+    let first = view.visible().next().map(Device::pci);
+    let is_other_card =
+        |device: &&DeviceInfo| Some(device.pci) != first && device.is_of_type(DeviceType::Discrete);
+    let mut closed = Vec::new();
+    for (driver, decision) in sleep.drivers.iter().filter(|(_, it)| !it.is_skipped) {
+        let cards = driver.devices().iter().filter(is_other_card);
+        closed.extend(cards.clone().filter(|card| sleep.is_closed(card)));
+        if let Some(card) = cards.into_iter().find(|card| !sleep.is_closed(card)) {
             warn(format!(
                 "the driver of {} still loads: {}",
                 card.name(),
@@ -95,12 +117,18 @@ pub fn write(page: &mut Page, context: &Context, view: &View) {
             ));
         }
     }
-    if skipped.is_empty() {
-        page.line("No driver stays unloaded; `vkpick list -v` says why each is needed.");
-    } else {
-        page.line(&format!(
-            "These drivers now stay unloaded: {}",
-            joined(skipped, ", ")
-        ));
+    let mut lines: Vec<String> = closed.into_iter().map(describe_closed).collect();
+    let skipped = joined(sleep.skipped().flat_map(|(_, it)| it.names.first()), ", ");
+    if !skipped.is_empty() {
+        lines.push(format!("These drivers now stay unloaded: {skipped}"));
+    }
+    if lines.is_empty() {
+        return page.line("No driver stays unloaded; `vkpick list -v` says why each is needed.");
+    }
+    if programs.is_for_games() {
+        lines.push("That does not hold in Steam's container, where Proton's games run.".to_owned());
+    }
+    for line in &lines {
+        page.line(line);
     }
 }

@@ -6,9 +6,14 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use elf::ElfStream;
+use elf::endian::NativeEndian;
+use elf::symbol::Symbol;
+
 use super::super::drm::PCI_DEVICES;
 pub use super::super::drm::drm_entries;
 use super::super::files::{attribute, entries, name_of};
+use super::super::libdrm::LIST_DRM_DEVICES;
 use super::super::machine::kernel_driver_at;
 pub use super::super::machine::{may_use, nvidia_nodes, pci_gpus, render_nodes};
 use super::super::process::library_path;
@@ -73,6 +78,18 @@ pub fn bitness(path: &Path) -> Option<u32> {
         return None;
     };
     Some(u32::from(class) * 32)
+}
+
+/// Whether a driver's library asks libdrm for its GPUs, as Mesa's do.
+pub fn asks_libdrm(library: &Path) -> bool {
+    let imports_it = || {
+        let mut file = ElfStream::<NativeEndian, _>::open_stream(File::open(library).ok()?).ok()?;
+        let (symbols, names) = file.dynamic_symbol_table().ok()??;
+        let mut imports = symbols.iter().filter(Symbol::is_undefined);
+        let wanted = Some(LIST_DRM_DEVICES.to_bytes());
+        Some(imports.any(|symbol| names.get_raw(symbol.st_name as usize).ok() == wanted))
+    };
+    imports_it() == Some(true)
 }
 
 /// The path of the library that holds an address.

@@ -73,6 +73,10 @@ pub fn may_use(_: &Path) -> bool {
     true
 }
 
+pub fn asks_libdrm(_: &Path) -> bool {
+    false
+}
+
 pub fn is_container() -> bool {
     false
 }
