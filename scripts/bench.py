@@ -211,6 +211,31 @@ class Bench:
         header = ["stack, driver kept", "no vkpick: ms", "KiB", "layer: start-up", "resident", "`run`: launch"]
         print_table("The distribution's drivers and Mesa's layer, beside 4 simulated GPUs", header, rows)
 
+    def launch(self) -> None:
+        vkpick = str(self.built / "vkpick")
+        driver = self.simulated_driver(MACHINES["4 unlike"])
+        rows = []
+        for stack in self.prefixes:
+            plain = self.environment(stack, XDG_DATA_DIRS="/usr/share", VK_ADD_DRIVER_FILES=driver)
+            homes = {name: plain | {"HOME": str(self.scratch / f"launch-{stack}-{name}")} for name in ["none", "saved"]}
+            for environment in homes.values():
+                subprocess.run([vkpick, "install"], env=environment, capture_output=True, check=True)
+            subprocess.run([vkpick, "use", "nvidia", "--exe", "true"], env=homes["saved"], capture_output=True, check=True)
+            contenders = [
+                Contender(homes["none"], [vkpick, "run"]),
+                Contender(homes["none"], [vkpick, "run", "--use", "nvidia"]),
+                Contender(homes["saved"], [vkpick, "run"]),
+            ]
+            for _ in range(WARM_UP + self.rounds):
+                for contender in contenders:
+                    start = time.perf_counter()
+                    subprocess.run([*contender.launcher, "--", "/bin/true"], env=contender.environment, capture_output=True, check=True)
+                    contender.samples.append({"ms": (time.perf_counter() - start) * 1e3})
+            base, *choosing = contenders
+            ratios = [f"{it.against(base, 'ms', operator.truediv):.2f}" for it in choosing]
+            rows.append([stack, base.cell("ms", 1), *ratios])
+        print_table("`vkpick run -- true`", ["stack", "choosing nothing, ms", "`--use`", "a saved choice"], rows)
+
     def many_drivers(self, count: int) -> Path:
         """A folder of drivers, each with one card."""
         for bus in range(count):
@@ -333,6 +358,7 @@ def main() -> None:
         "no-query": Bench.no_query,
         "driver-choice": Bench.driver_choice,
         "skip-drivers": Bench.skip_drivers,
+        "launch": Bench.launch,
         "policies": Bench.policies,
         "record": Bench.record,
         "choices": Bench.choices,

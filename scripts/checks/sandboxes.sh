@@ -77,6 +77,13 @@ METADATA
     as_user flatpak install --user --noninteractive local $platform $app
 }
 
+# The same program under another ID.
+install_later_flatpak() {
+    sed -i "s/^name=$app\$/name=$1/" "$scratch/app/metadata"
+    as_user flatpak build-export "$scratch/repo" "$scratch/app"
+    as_user flatpak install --user --noninteractive local "$1"
+}
+
 in_flatpak() { as_user env -u VK_DRIVER_FILES VK_LOADER_DEBUG=layer flatpak run $app "$@"; }
 
 # import_layers MANIFEST...: as pressure-vessel does, but with the first nearest the program.
@@ -168,6 +175,34 @@ check_flatpak() {
     expect 'files left' '' "$(find "$home/.var/app/$app"/{config,data} -ipath "$home/*vkpick*" -not -type d)"
 }
 
+check_all_flatpaks() {
+    local untouched='MESA: rtx4090@1 rx7900@2 iris@0 llvmpipe' global=$home/.local/share/flatpak/overrides/global own_global own_overrides
+    say 'Every Flatpak'
+    as_user "$BUILT/vkpick" use --reset --all >/dev/null
+    as_user flatpak override --user --filesystem=xdg-videos:ro --env=ALSO_KEPT=1
+    own_global=$(xargs <"$global") own_overrides=$(overrides)
+    as_user "$BUILT/vkpick" install --flatpak $app >/dev/null
+    as_user "$BUILT/vkpick" install --flatpak all >/dev/null
+    expect 'one that had an install of its own' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    expect 'its own overrides' "$own_overrides" "$(overrides)"
+
+    app=org.example.Later
+    install_later_flatpak $app >/dev/null
+    expect 'one that was installed later' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    as_user "$BUILT/vkpick" use nvidia --flatpak $app >/dev/null
+    expect 'use nvidia --flatpak' 'VKPICK MESA: rtx4090@1' "$(look in_flatpak)"
+    app=org.example.Headless
+    expect 'the other application' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    as_user "$BUILT/vkpick" install >/dev/null
+    expect 'after an upgrade' "VKPICK MESA: $ours" "$(look in_flatpak)"
+
+    as_user "$BUILT/vkpick" uninstall >/dev/null
+    expect 'uninstall' "$untouched" "$(look in_flatpak)"
+    expect "the user's global overrides" "$own_global" "$(xargs <"$global")"
+    expect "and the application's" "$own_overrides" "$(overrides)"
+    expect 'files left' '' "$(find "$home"/{.var/app,.config/vulkan,.local/share} -ipath "$home/*vkpick*" -not -type d 2>/dev/null)"
+}
+
 check_steam() {
     local manifest site=$scratch/etc/vkpick
     say "Steam's layout, in $(bwrap --version)"
@@ -191,5 +226,6 @@ check_steam() {
 failures=0
 make_runtime
 check_flatpak
+check_all_flatpaks
 check_steam
 [ $failures = 0 ]
