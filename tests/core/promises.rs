@@ -136,8 +136,9 @@ fn closing_cards_changes_no_list_in_any_order_and_spares_the_screens() {
             Discovery::Other,
             Discovery::NotLoaded,
         ];
-        let drivers = Vec::from_iter(inventory.drivers.iter().map(|it| (pick(rng, &ways), it)));
-        let closed = closed_cards(&policy, &drivers);
+        let discoveries = Vec::from_iter(inventory.drivers.iter().map(|_| pick(rng, &ways)));
+        let closed = closed_cards(&policy, &inventory, &discoveries);
+        let drivers = Vec::from_iter(discoveries.into_iter().zip(&inventory.drivers));
         let is_closed = |device: &DeviceInfo| device.pci.is_some_and(|it| closed.contains(&it));
         assert!(
             !inventory

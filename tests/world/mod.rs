@@ -114,7 +114,7 @@ impl World {
             ("XDG_CONFIG_DIRS", "xdg"),
             ("XDG_RUNTIME_DIR", "run"),
             ("TMPDIR", "tmp"),
-            ("FLATPAK_SYSTEM_DIR", "flatpak"),
+            ("FLATPAK_SYSTEM_DIR", "system-flatpaks"),
             ("LD_LIBRARY_PATH", "lib"),
         ] {
             fs::create_dir(self.path(directory)).unwrap();

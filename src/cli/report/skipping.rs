@@ -1,11 +1,12 @@
 //! Says which drivers the installed layer would skip, and why, and which cards it would keep closed.
 
 use anyhow::Result;
+use vkpick::core::device::ids::Pci;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::Moment;
 use vkpick::core::skip::cards::{self, Discovery};
-use vkpick::core::skip::inventory::{Icd, Inventory};
+use vkpick::core::skip::inventory::{IcdStatus, Inventory};
 use vkpick::core::skip::{IcdDecision, NoSkip, Reach};
 use vkpick::system::manifests::loader_settings;
 use vkpick::system::platform::{self, tooling};
@@ -54,29 +55,23 @@ pub fn closed_cards<'a>(
     if !policy.skip_drivers || loader_settings(&context.environment).next().is_some() {
         return Vec::new();
     }
-    let mut drivers = Vec::new();
+    let (mut discoveries, mut opened) = (Vec::new(), Vec::new());
     for (place, driver) in inventory.drivers.iter().enumerate() {
         let mut library = driver.manifests[0].library.iter();
-        let discovery = if skipped.get(place).is_some_and(|it| it.is_skipped) {
-            Discovery::NotLoaded
+        let is_skipped = skipped.get(place).is_some_and(|it| it.is_skipped);
+        if is_skipped || matches!(driver.outcome, IcdStatus::Unknown(_)) {
+            discoveries.push(Discovery::NotLoaded);
         } else if library.any(|it| tooling::asks_libdrm(it.path.as_ref())) {
-            Discovery::Libdrm
+            discoveries.push(Discovery::Libdrm);
         } else {
-            Discovery::Other
-        };
-        drivers.push((discovery, driver));
-    }
-    let mut closed = Vec::new();
-    for card in cards::closed_cards(&policy, &drivers) {
-        let is_at = |device: &&DeviceInfo| device.pci == Some(card);
-        let opens_it = |(discovery, driver): &(Discovery, &Icd)| {
-            *discovery == Discovery::Other && driver.devices().iter().any(|it| is_at(&it))
-        };
-        if !drivers.iter().any(opens_it) {
-            closed.extend(inventory.devices().find(is_at));
+            discoveries.push(Discovery::Other);
+            opened.extend(driver.devices().iter().filter_map(|device| device.pci));
         }
     }
-    closed
+    let mut closed = cards::closed_cards(&policy, inventory, &discoveries);
+    closed.retain(|card| !opened.contains(card));
+    let device_at = |card: Pci| inventory.devices().find(|device| device.pci == Some(card));
+    closed.into_iter().filter_map(device_at).collect()
 }
 
 pub fn describe_closed(card: &DeviceInfo) -> String {

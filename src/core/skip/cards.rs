@@ -6,7 +6,7 @@
 //! Take a laptop whose two GPUs are both RADV's, after `vkpick use integrated`. The program gets only the
 //! integrated one, whichever the system puts first and whether RADV lists the card or not. So the card stays closed.
 
-use super::inventory::Icd;
+use super::inventory::{Icd, IcdStatus, Inventory};
 use crate::core::decide::decide;
 use crate::core::device::ids::Pci;
 use crate::core::device::{Device, DeviceInfo, Screen};
@@ -24,14 +24,16 @@ pub enum Discovery {
     Other,
 }
 
-/// The GPUs that libdrm may leave out, with no change to the program's list.
-pub fn closed_cards(policy: &Policy, drivers: &[(Discovery, &Icd)]) -> Vec<Pci> {
+/// The GPUs that libdrm may leave out, with no change to the program's list. There is a discovery for each driver.
+pub fn closed_cards(policy: &Policy, inventory: &Inventory, discoveries: &[Discovery]) -> Vec<Pci> {
     let mut entries: Vec<(Discovery, &DeviceInfo)> = Vec::new();
-    for (discovery, driver) in drivers {
+    for (discovery, driver) in discoveries.iter().zip(&inventory.drivers) {
+        if *discovery != Discovery::NotLoaded && may_have_other_devices(driver, inventory) {
+            return Vec::new();
+        }
         entries.extend(driver.devices().iter().map(|device| (*discovery, device)));
     }
-    let is_of_use = drivers.iter().any(|(it, _)| *it == Discovery::Libdrm);
-    if !is_of_use || entries.len() > MAX_DEVICES || is_in_doubt(policy, drivers) {
+    if !discoveries.contains(&Discovery::Libdrm) || is_in_doubt(policy, inventory) {
         return Vec::new();
     }
     let Some(expected) = list_without(&[], policy, &entries) else {
@@ -53,14 +55,20 @@ pub fn closed_cards(policy: &Policy, drivers: &[(Discovery, &Icd)]) -> Vec<Pci> 
     closed
 }
 
-fn is_in_doubt(policy: &Policy, drivers: &[(Discovery, &Icd)]) -> bool {
+fn may_have_other_devices(driver: &Icd, inventory: &Inventory) -> bool {
+    match &driver.outcome {
+        IcdStatus::Devices(devices) => devices.is_empty() && inventory.has_idle_gpu,
+        _ => true,
+    }
+}
+
+fn is_in_doubt(policy: &Policy, inventory: &Inventory) -> bool {
     // A driver that passes a host's GPU on may give the host's address for it.
     let is_unclear = |device: &DeviceInfo| device.unreadable || device.is_translated();
-    let has_unclear_devices = |(_, driver): &(Discovery, &Icd)| {
-        driver.fails_only_alone() || driver.devices().iter().any(is_unclear)
-    };
-    drivers.iter().any(has_unclear_devices)
+    inventory.devices().count() > MAX_DEVICES
+        || inventory.devices().any(is_unclear)
         || policy.rules().any(|rule| rule.selector.depends_on_version())
+        || policy.external.id_filter.is_some()
         // Mesa's layer may then pass on only its own pick, which may change.
         || policy.external.mesa_single_device_variable.is_some()
 }

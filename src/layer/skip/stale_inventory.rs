@@ -3,6 +3,8 @@
 //! A program that finds no fresh inventory skips no driver. Its first instance therefore sees every
 //! device, which is all that a fresh inventory needs.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use parking_lot::Mutex;
 
 use crate::core::device::DeviceInfo;
@@ -13,8 +15,13 @@ use crate::system::skip::store::{self, InventoryStatus};
 
 static FOUND: Mutex<Option<InventoryStatus>> = Mutex::new(None);
 
-/// Keeps a status that the layer can mend, until an instance lists its devices.
+/// Keeps a status that the layer can mend, until an instance lists its devices. Only the first counts: by the
+/// time of a later one, the process may have skipped a driver, or have an old one loaded.
 pub fn keep(status: &InventoryStatus) {
+    static HAS_LOOKED: AtomicBool = AtomicBool::new(false);
+    if HAS_LOOKED.swap(true, Ordering::Relaxed) {
+        return;
+    }
     let can_mend = match status {
         InventoryStatus::Fresh(_) => false,
         InventoryStatus::Stale(stale) => stale.bitness == usize::BITS,

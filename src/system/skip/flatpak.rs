@@ -1,7 +1,7 @@
 //! Makes a Flatpak's inventory from the devices of a program that has loaded every driver.
 //!
 //! The command cannot inspect a runtime's drivers, and the layer cannot tell which library gave a device. But
-//! a runtime has only the usual drivers, under their usual names. Any other counts as not inspected, and stays.
+//! a runtime has only the usual drivers, under their usual names.
 
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use crate::core::text::file_name;
 use crate::system::manifests::DRIVERS;
 use crate::system::platform::{self, OWN};
 
+const SOFTWARE: &str = "libvulkan_lvp.so";
 /// A device is that of the first driver that it has.
 const LIBRARIES: [(u32, &str); 6] = [
     (NVIDIA, "libGLX_nvidia.so.0"),
@@ -21,7 +22,7 @@ const LIBRARIES: [(u32, &str); 6] = [
     (HASVK, "libvulkan_intel_hasvk.so"),
     (ANV, "libvulkan_intel.so"),
     (NVK, "libvulkan_nouveau.so"),
-    (LAVAPIPE, "libvulkan_lvp.so"),
+    (LAVAPIPE, SOFTWARE),
 ];
 
 fn is_from(library: &str, device: &DeviceInfo) -> bool {
@@ -56,15 +57,14 @@ pub fn inventory_of(mut seen: Vec<DeviceInfo>) -> Option<Inventory> {
     while let Some(first) = manifests.first() {
         let library = file_name(&first.names).to_owned();
         let devices = Vec::from_iter(seen.extract_if(.., |device| is_from(&library, device)));
-        let outcome = if devices.is_empty() {
-            IcdStatus::Unknown("it is a Flatpak's".to_owned())
-        } else {
-            IcdStatus::Devices(devices)
-        };
+        // It has its device on every machine.
+        if library == SOFTWARE && devices.is_empty() {
+            return None;
+        }
         let own = manifests.extract_if(.., |it| file_name(&it.names) == library);
         drivers.push(Icd {
             manifests: own.collect(),
-            outcome,
+            outcome: IcdStatus::Devices(devices),
         });
     }
     seen.is_empty().then_some(Inventory {

@@ -85,6 +85,7 @@ fn start_both_ways(world: &World, inherited: &str, choice: &str) -> [Outcome; 2]
 fn steering(outcome: &Outcome) -> String {
     let others = [
         "DISPLAY",
+        "FLATPAK_SYSTEM_DIR",
         "HOME",
         "XDG_",
         "TMPDIR",
@@ -269,7 +270,7 @@ fn only_use_sets_other_apis_variables_and_it_needs_no_install() {
     world.vkpick(&["install"]).ok();
     world
         .vkpick(&["use", "1"])
-        .printed(&["for OpenGL", "vkpick run --use 8086:46a6 --"]);
+        .printed(&["for OpenGL", "`vkpick run -- PROGRAM`"]);
 }
 
 #[test]

@@ -115,6 +115,59 @@ fn a_program_that_lacks_the_other_driver_gets_the_card() {
 }
 
 #[test]
+fn so_does_one_that_leaves_it_out_once_it_is_loaded() {
+    for world in laptops(Laptop::IntelAndAmd) {
+        for variable in [
+            ["VK_LOADER_DRIVERS_SELECT", "radeon*"],
+            ["VK_LOADER_VENDOR_ID_FILTER", "0x1002"],
+        ] {
+            let job = json!({ "query": "extensions", "sets_later": [variable] });
+            assert!(wakes(&world, &[], job));
+        }
+    }
+}
+
+#[test]
+fn a_driver_that_may_have_found_a_gpu_since_is_a_doubt() {
+    for mut world in laptops(Laptop::AmdAndAmd) {
+        world.drm_gpu(2, ["10de", "2520"]).gpus(&[]);
+        world.policy("prefer = ['nvidia', 'integrated']\ninsist = true\nskip_drivers = true");
+        world.vkpick(&["list"]).ok();
+        let found = format!("device = {}", fixture_list(&["rtx3060@2"]));
+        assert!(wakes(
+            world.write("drivers/libsim.so.toml", found),
+            &[],
+            json!({})
+        ));
+    }
+}
+
+#[test]
+fn use_says_what_keeps_the_card_asleep() {
+    for laptop in Laptop::ALL.into_iter().filter(|_| has_namespaces()) {
+        let world = laptop.on(Stack::System);
+        world.vkpick(&["install"]).ok();
+        let told = match laptop {
+            Laptop::AmdAndAmd => "No Vulkan driver opens AMD Radeon",
+            _ => "now stay unloaded",
+        };
+        let answer = world.vkpick(&["use", "integrated", "--skip-drivers"]).ok();
+        answer.printed(&[told]);
+        assert!(!answer.stdout.contains("warning"), "{}", answer.stdout);
+        // Only NVIDIA's driver wakes its card by being loaded.
+        let by_engine = world.vkpick(&["use", "discrete", "--engine", "DXVK"]).ok();
+        let is_awake = wakes(&world, &[], json!({ "query": "layers" }));
+        assert_eq!(is_awake, laptop == Laptop::IntelAndNvidia);
+        assert_eq!(by_engine.stdout.contains("can wake the card"), is_awake);
+        let listing = world.vkpick(&["list", "-v"]).ok();
+        assert_eq!(listing.stdout.contains("No Vulkan driver opens"), !is_awake);
+        world
+            .vkpick(&["use", "integrated", "--steam", "7", "--skip-drivers"])
+            .printed(&["does not hold in Steam's container"]);
+    }
+}
+
+#[test]
 fn a_program_that_is_left_with_no_device_hears_of_the_card() {
     for world in laptops(Laptop::AmdAndAmd) {
         let card_alone = format!("device = {}", fixture_list(&["rx7900@1"]));

@@ -39,7 +39,7 @@ fn only_the_game_loads_the_cards_driver_and_holds_the_card() {
     assert!(holders.contains(&json!(game.pid)) && !holders.contains(&json!(other.pid)));
     world
         .vkpick(&["ps"])
-        .printed(&["is awake, held by", &format!("headless ({})", game.pid)]);
+        .printed(&["is awake, and open in", &format!("headless ({})", game.pid)]);
 
     world.vkpick(&["use", "--reset", "--all"]).ok();
     assert_eq!(

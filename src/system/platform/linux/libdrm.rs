@@ -12,7 +12,7 @@ use std::path::Path;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 
-use super::objects::{Handle, object_at_path, path_of_loaded};
+use super::objects::{Handle, checked, object_at_path, path_of_loaded};
 use super::slots::{ImportSlot, fill_all, slots_of};
 use crate::core::device::ids::Pci;
 
@@ -83,7 +83,7 @@ impl LoadedDriver {
         // A preloaded library may stand in for libdrm, and must not be passed by.
         // SAFETY: the name is a C string.
         let preloaded = unsafe { libc::dlsym(libc::RTLD_DEFAULT, LIST_DRM_DEVICES.as_ptr()) };
-        let called = NonNull::new(preloaded).or(handle.symbol(LIST_DRM_DEVICES));
+        let called = checked(preloaded).or(handle.symbol(LIST_DRM_DEVICES));
         if let (Some(called), Some((get, _))) = (called, libdrm())
             && called.addr().get() == get as usize
             // SAFETY: the handle keeps the library of that path loaded.

@@ -56,6 +56,15 @@ impl Object<'_> {
     }
 }
 
+/// What the dynamic linker has given. Its error is taken back, since the program's next `dlerror` would get it.
+pub(super) fn checked(found: *mut c_void) -> Option<NonNull<c_void>> {
+    if found.is_null() {
+        // SAFETY: it only reads and clears this thread's own error.
+        unsafe { libc::dlerror() };
+    }
+    NonNull::new(found)
+}
+
 /// A reference that keeps a loaded library in memory.
 pub(super) struct Handle(NonNull<c_void>);
 
@@ -63,19 +72,19 @@ impl Handle {
     pub fn of_loaded(path: &CStr) -> Option<Self> {
         // SAFETY: with RTLD_NOLOAD, dlopen only finds a library that is there, and runs no code.
         let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        NonNull::new(handle).map(Self)
+        checked(handle).map(Self)
     }
 
     /// In the library, or in those that it needs.
     pub fn symbol(&self, name: &CStr) -> Option<NonNull<c_void>> {
         // SAFETY: the handle is open, and the name is a C string.
-        NonNull::new(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
+        checked(unsafe { libc::dlsym(self.0.as_ptr(), name.as_ptr()) })
     }
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        // SAFETY: this gives back only our own reference. It also clears the error of a failed dlsym.
+        // SAFETY: this gives back only our own reference.
         unsafe { libc::dlclose(self.0.as_ptr()) };
     }
 }
