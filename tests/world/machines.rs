@@ -1,5 +1,7 @@
 //! Machines with several cards, and how the compute runtimes know those.
 
+use std::collections::BTreeMap;
+
 use super::*;
 
 /// The card on bus 1 has the screen, so `DRI_PRIME=1` names the other GPU.
@@ -46,3 +48,27 @@ pub const ZOO: &[&str] = &[
 pub const ZOO_ORDER: [&str; 5] = ["rx7900@3", "rtx4090@1", "gtx660@4", "dozen4060", "iris@0"];
 
 pub const OFFLOAD: &str = "__NV_PRIME_RENDER_OFFLOAD=1";
+
+/// The variables that are neither the world's nor the layer's own.
+pub fn steering(outcome: &Outcome) -> String {
+    let others = [
+        "DISPLAY",
+        "FLATPAK_SYSTEM_DIR",
+        "HOME",
+        "XDG_",
+        "TMPDIR",
+        "LD_",
+        "PATH",
+        "PWD",
+        "VKPICK_",
+        "VK_LOADER_LAYERS_",
+        "REPORT",
+    ];
+    let mut variables = BTreeMap::new();
+    for line in outcome.stdout.lines() {
+        if !others.iter().any(|start| line.starts_with(start)) {
+            variables.insert(line.split('=').next(), line);
+        }
+    }
+    variables.into_values().collect::<Vec<_>>().join(" ")
+}

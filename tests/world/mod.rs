@@ -5,6 +5,7 @@ pub mod damage;
 pub mod doctor;
 mod drivers;
 mod files;
+pub mod flatpak;
 pub mod lavapipe;
 mod layers;
 pub mod machines;

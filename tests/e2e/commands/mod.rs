@@ -15,6 +15,7 @@ mod nvidia_advice;
 mod obstacles;
 mod old_choices;
 mod other_machines;
+mod plain_run;
 mod ps;
 mod ps_causes;
 mod ps_of_real_programs;

@@ -1,8 +1,6 @@
 //! `run --use` and `env`: one choice for Vulkan, OpenGL and the compute runtimes.
 
-use std::collections::BTreeMap;
-
-use crate::world::machines::{cuda_name, rocm_node};
+use crate::world::machines::{cuda_name, rocm_node, steering};
 use crate::world::rendering::*;
 use crate::world::*;
 
@@ -79,30 +77,6 @@ fn start_both_ways(world: &World, inherited: &str, choice: &str) -> [Outcome; 2]
         ),
         world.run(&variables, "sh", &["-c", &evaluated, choice]),
     ]
-}
-
-/// The variables that are neither the world's nor the layer's own.
-fn steering(outcome: &Outcome) -> String {
-    let others = [
-        "DISPLAY",
-        "FLATPAK_SYSTEM_DIR",
-        "HOME",
-        "XDG_",
-        "TMPDIR",
-        "LD_",
-        "PATH",
-        "PWD",
-        "VKPICK_",
-        "VK_LOADER_LAYERS_",
-        "REPORT",
-    ];
-    let mut variables = BTreeMap::new();
-    for line in outcome.stdout.lines() {
-        if !others.iter().any(|start| line.starts_with(start)) {
-            variables.insert(line.split('=').next(), line);
-        }
-    }
-    variables.into_values().collect::<Vec<_>>().join(" ")
 }
 
 #[test]

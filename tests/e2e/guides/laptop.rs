@@ -1,16 +1,10 @@
 //! docs/laptop.md.
 
 use super::*;
-use crate::world::machines::{OFFLOAD, towers};
+use crate::world::machines::{OFFLOAD, steering};
 use crate::world::masks::{CARD, DISCRETE, GIB, INTEGRATED, lost, offers_job};
-use crate::world::skipping::laptops;
-
-fn as_engine(world: &World, variables: &[&str], engine: &str) -> String {
-    world
-        .job(variables, json!({ "api": 3, "engine": engine }))
-        .devices()
-        .join(" ")
-}
+use crate::world::skipping::{Laptop, laptops};
+use crate::world::steam::install_games;
 
 /// The first device of a program with this name, and whether it loads the card's driver.
 fn start(world: &World, exe: &str, variables: &[&str]) -> (String, bool) {
@@ -25,46 +19,99 @@ fn start(world: &World, exe: &str, variables: &[&str]) -> (String, bool) {
 }
 
 #[test]
-fn from_the_install_to_the_undoing() {
-    let [install, list, doctor] = steps("Turn vkpick on");
-    let [default, steam, exe, ps] = steps("Choose a default and an exception");
-    let [reset_one, reset_all, uninstall] = steps("Undo it");
-    let (on_card, card_asleep) = (("rtx3060@1".to_owned(), true), ("iris@0".to_owned(), false));
-    for mut world in laptops().filter(|_| has_namespaces()) {
-        world
-            .replace("/sys")
-            .pci_device(1, ["030000", "10de", "2520"])
-            .power_state(1, "suspended");
+fn three_commands_and_one_launch_option() {
+    const GAME: &str = "SteamAppId=1245620";
+    let [install, default, games] = steps("Set it up");
+    let [launch_option] = steps("OpenGL games");
+    let [ps] = steps("Check it");
+    let [reset, uninstall] = steps("Undo it");
+    for (laptop, stack) in Laptop::ALL
+        .into_iter()
+        .flat_map(|it| stacks().map(move |stack| (it, stack)))
+    {
+        if !has_namespaces() {
+            return;
+        }
+        let world = laptop.on(stack);
+        world.install_flatpak("org.example.App");
         let run = |line: &str| shell(&world, &[], line, json!({})).ok();
-        run(&install);
-        run(&list).printed(&["NVIDIA", "Intel"]);
-        run(&doctor);
-        for choice in [&default, &steam, &exe] {
-            run(choice);
+        for command in [&install, &default, &games] {
+            let answer = run(command);
+            assert!(
+                !format!("{}{}", answer.stdout, answer.stderr).contains("warning"),
+                "{command}"
+            );
         }
         run(&ps).printed(&["asleep"]);
-        assert_eq!(start(&world, "other", &[]), card_asleep);
-        assert_eq!(start(&world, "other", &["SteamAppId=1245620"]), on_card);
-        assert_eq!(start(&world, "game", &[]), on_card);
 
-        run(&reset_one);
-        assert_eq!(start(&world, "game", &[]), card_asleep);
-        run(&reset_all);
-        assert_eq!(start(&world, "game", &[]), on_card);
+        let start = |variables: &[&str], engine: &str| {
+            let job = json!({ "api": 3, "engine": engine, "query": "extensions" });
+            world.wakes_card(|| world.job(variables, job).devices().join(" "))
+        };
+        let (on_card, card_asleep) = (
+            (laptop.card().to_owned(), true),
+            (laptop.integrated().to_owned(), false),
+        );
+        assert_eq!(start(&[], ""), card_asleep);
+        assert_eq!(start(&[], "GTK"), card_asleep);
+        assert_eq!(start(&[GAME, "container=pressure-vessel"], "DXVK"), on_card);
+
+        let sandbox = world.flatpak_sandbox("org.example.Later");
+        let sandbox = Vec::from_iter(sandbox.iter().map(String::as_str));
+        assert_eq!(start(&sandbox, "GTK"), (card_asleep.0.clone(), true));
+        assert_eq!(start(&sandbox, "GTK"), card_asleep);
+        assert_eq!(start(&[&sandbox[..], &[GAME]].concat(), "DXVK"), on_card);
+
+        // The desktop has started Steam on the integrated GPU, with no other's driver.
+        let desktop = [
+            GAME,
+            "DRI_PRIME=pci-0000_00_00_0",
+            "VK_LOADER_DRIVERS_SELECT=*intel*",
+        ];
+        let opengl_game = launch_option.replace("%command%", "env");
+        let (game, has_woken) =
+            world.wakes_card(|| shell(&world, &desktop, &opengl_game, json!({})));
+        let wanted = match laptop {
+            Laptop::IntelAndNvidia => {
+                "__GLX_VENDOR_LIBRARY_NAME=nvidia __NV_PRIME_RENDER_OFFLOAD=1"
+            }
+            _ => "DRI_PRIME=pci-0000_01_00_0",
+        };
+        assert!(
+            steering(&game).contains(wanted) && !has_woken,
+            "{}",
+            game.stdout
+        );
+        assert_eq!(gets(&world, &desktop, &launch_option), laptop.card());
+
+        run(&reset);
+        assert_eq!(
+            start(&[], "").0,
+            [laptop.card(), laptop.integrated()].join(" ")
+        );
         run(&uninstall);
-        assert_eq!(world.sees(&[]).len(), 3);
+        assert_eq!(world.files("home/.local"), [""; 0]);
     }
 }
 
 #[test]
-fn launch_options() {
-    let [for_all_apis, for_vulkan] = steps("In place of prime-run");
-    for world in towers("iris@0") {
-        let got = gets_in_both_apis(&world, &["DRI_PRIME=1!"], &for_all_apis);
-        assert_eq!(got, ("rtx3060@1".into(), cuda_name(1)));
-        save(&world, "vkpick use discrete --only --engine DXVK");
-        let job = json!({ "api": 3, "engine": "DXVK" });
-        assert_eq!(shell(&world, &[], &for_vulkan, job).devices(), ["iris@0"]);
+fn exceptions() {
+    let [one_game, program, flatpak] = steps("Make an exception");
+    let [install, default, games] = steps("Set it up");
+    for world in laptops() {
+        install_games(&world);
+        for line in [&install, &default, &one_game, &program, &flatpak, &games] {
+            save(&world, line);
+        }
+        let first = |exe: &str, variables: &[&str]| start(&world, exe, variables).0;
+        assert_eq!(first("other", &["SteamAppId=620"]), "iris@0");
+        assert_eq!(first("other", &["SteamAppId=70"]), "rtx3060@1");
+        assert_eq!(first("game", &[]), "rtx3060@1");
+        assert_eq!(
+            first("other", &["FLATPAK_ID=com.heroicgameslauncher.hgl"]),
+            "rtx3060@1"
+        );
+        assert_eq!(first("other", &[]), "iris@0");
     }
 }
 
@@ -102,38 +149,6 @@ fn the_card_as_the_default() {
                 assert_eq!(start(&[launcher, preload]), ("rtx3060@1".into(), true));
             }
         }
-    }
-}
-
-#[test]
-fn all_proton_games_but_one() {
-    let [all_games] = steps("All Proton games");
-    for world in worlds(LAPTOP) {
-        world.policy("order = 'power'\n");
-        save(&world, "vkpick use integrated --steam 620");
-        save(&world, &all_games);
-        for engine in ["DXVK", "vkd3d", "Damavand"] {
-            assert_eq!(as_engine(&world, &["SteamAppId=70"], engine), "rtx3060@1");
-            assert_eq!(as_engine(&world, &["SteamAppId=620"], engine), "iris@0");
-            assert_eq!(
-                as_engine(&world, &["SteamAppId=620", OFFLOAD], engine),
-                "iris@0"
-            );
-        }
-    }
-}
-
-#[test]
-fn proton_games_keep_the_card_under_a_launchers_variable() {
-    let [command] = steps("All Proton games");
-    for world in towers("iris@0") {
-        save(&world, &command);
-        assert_eq!(
-            as_engine(&world, &["DRI_PRIME=1"], "DXVK"),
-            "iris@0 rtx3060@1"
-        );
-        save(&world, &command.replace("--no-pin", "--pin"));
-        assert_eq!(as_engine(&world, &["DRI_PRIME=1"], "DXVK"), "rtx3060@1");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Installing the layer, and turning it on.
 
 mod activation;
+mod all_flatpaks;
 mod delivery;
 mod leftovers;
 mod linkers;

@@ -98,3 +98,52 @@ fn a_choice_says_why_the_cards_driver_must_load() {
         .vkpick(&["use", "intel", "--skip-drivers"])
         .printed(&["the driver of NVIDIA", "still loads"]);
 }
+
+#[test]
+fn ps_says_why_the_card_is_awake() {
+    if !has_namespaces() {
+        return;
+    }
+    const CARD: &str = "root/sys/bus/pci/devices/0000:01:00.0";
+    let world = World::everyday_laptop();
+    let says = |words: &str| {
+        world
+            .vkpick(&["ps"])
+            .printed(&[&format!("(01:00.0) is {words}")])
+    };
+    world.write(&format!("{CARD}/power/control"), "on\n");
+    says("awake, because its power/control is \"on\"");
+    world.power_state(1, "active").connector(1, "enabled");
+    says("awake, because it drives a screen");
+    world.power_state(1, "suspended").connector(1, "disabled");
+    for (state, words) in [
+        ("D3cold", "asleep\n"),
+        ("D3hot", "asleep, in power state D3hot"),
+        ("D0", "awake, because"),
+    ] {
+        world.write(&format!("{CARD}/power_state"), state);
+        says(words);
+    }
+
+    world.power_state(1, "active");
+    let script = r#"mount -n -t tmpfs none /proc/driver; mkdir -p "$1"; echo "$2" >"$1/power"; exec "$0" ps"#;
+    for (status, is_the_cause) in [
+        ("Disabled by default", true),
+        ("Enabled (fine-grained)", false),
+    ] {
+        let line = format!("Runtime D3 status:          {status}");
+        let ps = world.mounting(
+            script,
+            &[VKPICK, "/proc/driver/nvidia/gpus/0000:01:00.0", &line],
+        );
+        assert_eq!(ps.ok().stdout.contains(status), is_the_cause);
+    }
+
+    let _held = [(); 5].map(|()| Held::start(&world, &[], takes(0)));
+    let ps = world.vkpick(&["ps"]).stdout;
+    let line = ps.lines().next().unwrap();
+    assert!(
+        line.matches("headless").count() <= 3 && line.ends_with(" more"),
+        "{line}"
+    );
+}
