@@ -24,7 +24,7 @@ mesas='rx7900@2 llvmpipe iris@0 rtx4090@1'
 
 # as_user [NAME=VALUE...] COMMAND...: with a scratch home, and away from the machine's Flatpaks and buses.
 as_user() {
-    env -i PATH="$PATH" HOME="$home" XDG_RUNTIME_DIR="$scratch/run" VK_DRIVER_FILES="$graphics/vulkan/icd.d/sim.json" \
+    env -i PATH="$PATH" HOME="$home" XDG_RUNTIME_DIR="$scratch/run" VK_DRIVER_FILES="$graphics/vulkan/icd.d" \
         FLATPAK_SYSTEM_DIR="$scratch/system" FLATPAK_CONFIG_DIR="$scratch/system" \
         DBUS_SYSTEM_BUS_ADDRESS="unix:path=$scratch/no-bus" DBUS_SESSION_BUS_ADDRESS="unix:path=$scratch/no-bus" "$@"
 }
@@ -33,6 +33,15 @@ make_home() {
     home=$scratch/$1
     mkdir -p "$home/.config/vkpick"
     echo "$policy" >"$home/.config/vkpick/policy.toml"
+}
+
+# add_driver LIBRARY DEVICE: a simulated one, under a real one's file name.
+add_driver() {
+    local folder=$graphics/vulkan/icd.d
+    # Flatpak would store equal files as one, which a program loads only once.
+    cat "$BUILT/examples/libsim_driver.so" - <<<"$1" >"$folder/$1"
+    echo "device = [$2]" >"$folder/$1.toml"
+    jq -n --arg library "./$1" '{file_format_version: "1.0.0", ICD: {library_path: $library, api_version: "1.4.341"}}' >"$folder/${1%%.*}.json"
 }
 
 # A /usr with the loader and the libraries that the rest needs, and apart from it the driver and Mesa's layer.
@@ -45,9 +54,10 @@ make_runtime() {
     done
     cp "$mesa_library" "$graphics/lib"
     cp "$mesa_manifest" "$graphics/vulkan/implicit_layer.d"
-    echo 'device = [{ model = "iris", bus = 0 }, { model = "rtx4090", bus = 1 }, { model = "rx7900", bus = 2 }, { model = "llvmpipe" }]' \
-        >"$scratch/fixture.toml"
-    simulate_driver "$graphics/vulkan/icd.d" "$scratch/fixture.toml" "$BUILT/examples/libsim_driver.so"
+    add_driver libvulkan_intel.so '{ model = "iris", bus = 0 }'
+    add_driver libGLX_nvidia.so.0 '{ model = "rtx4090", bus = 1 }'
+    add_driver libvulkan_radeon.so '{ model = "rx7900", bus = 2 }'
+    add_driver libvulkan_lvp.so '{ model = "llvmpipe" }'
 }
 
 # The freedesktop runtime's loader is built to search its GL extension right after /etc. Debian's gets there by a link.
@@ -81,10 +91,17 @@ METADATA
 install_later_flatpak() {
     sed -i "s/^name=$app\$/name=$1/" "$scratch/app/metadata"
     as_user flatpak build-export "$scratch/repo" "$scratch/app"
+    as_user flatpak build-update-repo "$scratch/repo"
     as_user flatpak install --user --noninteractive local "$1"
 }
 
 in_flatpak() { as_user env -u VK_DRIVER_FILES VK_LOADER_DEBUG=layer flatpak run $app "$@"; }
+
+# The drivers that a program loads in it. The machine's own GPUs are hidden, since no driver gives them.
+drivers_in_flatpak() {
+    as_user env -u VK_DRIVER_FILES bwrap --dev-bind / / --tmpfs /sys/bus/pci flatpak run --env=LD_DEBUG=files $app '{"query": "layers"}' 2>&1 |
+        sed -nE 's/.*calling init: .*\/(lib(GLX|vulkan)_[a-z]+).*/\1/p' | LC_ALL=C sort -u | xargs
+}
 
 # import_layers MANIFEST...: as pressure-vessel does, but with the first nearest the program.
 import_layers() {
@@ -195,6 +212,10 @@ check_all_flatpaks() {
     expect 'the other application' "VKPICK MESA: $ours" "$(look in_flatpak)"
     as_user "$BUILT/vkpick" install >/dev/null
     expect 'after an upgrade' "VKPICK MESA: $ours" "$(look in_flatpak)"
+
+    as_user "$BUILT/vkpick" use intel --skip-drivers >/dev/null
+    expect 'drivers at the first start' 'libGLX_nvidia libvulkan_intel libvulkan_lvp libvulkan_radeon' "$(drivers_in_flatpak)"
+    expect 'and at the second' 'libvulkan_intel libvulkan_lvp' "$(drivers_in_flatpak)"
 
     as_user "$BUILT/vkpick" uninstall >/dev/null
     expect 'uninstall' "$untouched" "$(look in_flatpak)"

@@ -106,11 +106,12 @@ Examples:
   vkpick list --deny nvidia        try a rule before you save it
   vkpick list --json")]
     List(ListArgs),
-    /// Run one program under the layer, installed or not
+    /// Run one program under the layer, with OpenGL on its saved GPU too
     #[command(after_help = "\
 Each policy key is a flag that sets VKPICK_<KEY>. Lists are split on commas.
 
 Examples:
+  vkpick run -- %command%          in a Steam game's launch options
   vkpick run --use integrated -- ./game
   vkpick run --check --deny software -- ./train")]
     Run(RunArgs),
@@ -247,7 +248,7 @@ pub struct UseArgs {
     /// Only change the order; programs that sort by type may then take another device
     #[arg(long, requires = "selector", help_heading = headings::SAVING, hide_short_help = true)]
     pub no_insist: bool,
-    /// Also keep programs from loading other GPUs' drivers, so that a card can sleep
+    /// Also keep programs from loading other GPUs' drivers and opening those GPUs, so that a card can sleep
     #[arg(long, requires = "selector", help_heading = headings::SAVING)]
     pub skip_drivers: bool,
     /// Remove the choice that the other flags name, or else the one for all programs
