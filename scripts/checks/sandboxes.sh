@@ -89,9 +89,8 @@ METADATA
 
 # The same program under another ID.
 install_later_flatpak() {
-    sed -i "s/^name=$app\$/name=$1/" "$scratch/app/metadata"
+    sed -i "s/^name=.*/name=$1/" "$scratch/app/metadata"
     as_user flatpak build-export "$scratch/repo" "$scratch/app"
-    as_user flatpak build-update-repo "$scratch/repo"
     as_user flatpak install --user --noninteractive local "$1"
 }
 
@@ -194,6 +193,7 @@ check_flatpak() {
 
 check_all_flatpaks() {
     local untouched='MESA: rtx4090@1 rx7900@2 iris@0 llvmpipe' global=$home/.local/share/flatpak/overrides/global own_global own_overrides
+    local own_layers=$home/.var/app/$app/config/vulkan/implicit_layer.d
     say 'Every Flatpak'
     as_user "$BUILT/vkpick" use --reset --all >/dev/null
     as_user flatpak override --user --filesystem=xdg-videos:ro --env=ALSO_KEPT=1
@@ -210,8 +210,13 @@ check_all_flatpaks() {
     expect 'use nvidia --flatpak' 'VKPICK MESA: rtx4090@1' "$(look in_flatpak)"
     app=org.example.Headless
     expect 'the other application' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    mkdir -p "$own_layers"
+    jq '.layer.name = "VK_LAYER_OWN_select" | .layer.enable_environment.NEVER = "1"' "$mesa_manifest" >"$own_layers/own.json"
     as_user "$BUILT/vkpick" install >/dev/null
-    expect 'after an upgrade' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    expect 'with a layer of its own, and upgraded' "VKPICK MESA: $ours" "$(look in_flatpak)"
+    expect "the loader finds that layer" own.json "$(grep -om 1 own.json "$scratch/errors")"
+    rm "$own_layers/own.json"
+    as_user "$BUILT/vkpick" install >/dev/null
 
     as_user "$BUILT/vkpick" use intel --skip-drivers >/dev/null
     expect 'drivers at the first start' 'libGLX_nvidia libvulkan_intel libvulkan_lvp libvulkan_radeon' "$(drivers_in_flatpak)"

@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::files::{self, Batch, NewFile, cannot};
 use crate::install::damage::BOTH_LAYERS;
-use crate::install::flatpak;
+use crate::install::flatpak::{self, Flatpak};
 use crate::install::installed_files::InstalledFiles;
 use crate::install::location::{Location, NOT_OURS, absolute, is_taken, left, with_advice};
 use crate::install::payload::{self, Activation, Library};
@@ -28,16 +28,12 @@ fn system_is_opt_in() -> bool {
     Location::live(true).is_ok_and(|system| system.manifests().iter().any(Manifest::is_opt_in))
 }
 
-#[derive(Clone, Copy)]
-struct Mode {
-    opt_in: bool,
-    /// Whether every Flatpak is shown this install.
-    covers_flatpaks: bool,
-}
-
 /// The roots that get a manifest, and how each one turns the layer on.
-fn manifest_places(location: &Location, mode: Mode) -> Vec<(&PathBuf, Activation)> {
-    let opt_in = mode.opt_in;
+fn manifest_places(
+    location: &Location,
+    opt_in: bool,
+    covers_flatpaks: bool,
+) -> Vec<(&PathBuf, Activation)> {
     let root = match &location.flatpak {
         // In a sandbox, the runtime's directory for Mesa's layer comes before the data directory.
         Some(flatpak) => &flatpak.config,
@@ -54,13 +50,13 @@ fn manifest_places(location: &Location, mode: Mode) -> Vec<(&PathBuf, Activation
         places.push((root, Activation::ByName));
     }
     // Only that root is searched before Mesa's in a sandbox, and the loader would warn of a second manifest.
-    if !mode.covers_flatpaks || location.priority_root.is_none() {
+    if !covers_flatpaks || location.priority_root.is_none() {
         places.push((root, activation));
     }
     // Newer loaders take the first manifest of a name, which would be the system's.
     let is_shadowed = !opt_in && !location.is_system && location.is_live() && system_is_opt_in();
     let is_found_late = location.is_live() && tooling::needs_priority_root();
-    if (is_shadowed || is_found_late || mode.covers_flatpaks)
+    if (is_shadowed || is_found_late || covers_flatpaks)
         && let Some(priority_root) = &location.priority_root
     {
         places.push((priority_root, activation));
@@ -73,10 +69,10 @@ fn files_to_write<'a>(
     libraries: &'a [Library],
     location: &Location,
     libdir: &Path,
-    mode: Mode,
+    places: Vec<(&PathBuf, Activation)>,
 ) -> Result<Vec<NewFile<'a>>> {
     let mut files = payload::library_files(libraries, libdir);
-    for (root, activation) in manifest_places(location, mode) {
+    for (root, activation) in places {
         files.extend(payload::manifest_files(
             libraries, libdir, root, activation,
         )?);
@@ -171,7 +167,7 @@ fn lock_root(location: &Location, batch: &mut Batch) -> Result<File> {
 fn write_install(
     location: &Location,
     args: &InstallArgs,
-    mode: Mode,
+    covers_flatpaks: bool,
     page: &mut Page,
 ) -> Result<()> {
     let libdir = match &args.libdir {
@@ -184,7 +180,8 @@ fn write_install(
         refuse_useless_directories(location, &libdir)?;
     }
     let libraries = payload::libraries()?;
-    let files = files_to_write(&libraries, location, &libdir, mode)?;
+    let places = manifest_places(location, args.opt_in, covers_flatpaks);
+    let files = files_to_write(&libraries, location, &libdir, places)?;
     let needed: Vec<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
 
     let mut batch = Batch::new(location.is_system || location.destdir.is_some());
@@ -264,6 +261,23 @@ fn warn_under_sudo(location: &Location) {
     }
 }
 
+/// The user's install takes the place of the applications' own, wherever it can be shown.
+fn cover_flatpaks(args: &InstallArgs, page: &mut Page) -> Result<()> {
+    page.flush();
+    let mut removal = Removal::default();
+    for app in Flatpak::all() {
+        if !app.has_own_manifests() {
+            removal.remove_install(&Location::inside(app), false)?;
+            continue;
+        }
+        app.keep_own_manifests(&mut removal.page)?;
+        write_install(&Location::inside(app), args, false, &mut removal.page)?;
+    }
+    removal.page.flush();
+    removal.warn_of_kept_files();
+    flatpak::cover_all(page)
+}
+
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let mut location = Location::new(&args.scope)?;
     // An upgrade keeps them covered, and then one application needs no install of its own.
@@ -271,33 +285,19 @@ pub fn install(args: &InstallArgs) -> Result<ExitCode> {
     let covers_flatpaks =
         args.scope.is_for_all_flatpaks() || (is_the_users && flatpak::are_all_covered());
     if covers_flatpaks {
-        flatpak::global_overrides()?;
+        flatpak::check_sharing()?;
         ensure!(
             args.libdir.is_none(),
             "Flatpaks cannot be shown a --libdir; run `vkpick uninstall --flatpak all` first"
         );
         location = Location::live(false)?;
     }
-    if let Some(app) = &location.flatpak {
-        app.remove_mount_points();
-    }
     let is_unknown = location.flatpak.as_ref().is_some_and(|app| !app.is_known());
-    let mode = Mode {
-        opt_in: args.opt_in,
-        covers_flatpaks,
-    };
     let mut page = Page::default();
-    write_install(&location, args, mode, &mut page)
+    write_install(&location, args, covers_flatpaks, &mut page)
         .map_err(|error| with_advice(&location, error))?;
     if covers_flatpaks {
-        flatpak::cover_all(&mut page)?;
-        let mut removal = Removal {
-            page,
-            ..Removal::default()
-        };
-        removal.clear_flatpaks()?;
-        removal.warn_of_kept_files();
-        page = removal.page;
+        cover_flatpaks(args, &mut page)?;
         page.line("The layer is installed for every Flatpak's next start, also for those that you install later.");
     }
     if is_unknown {

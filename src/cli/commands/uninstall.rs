@@ -5,9 +5,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::args::ScopeArgs;
+use crate::install::cache;
+use crate::install::flatpak::{self, Flatpak};
 use crate::install::location::{Location, with_advice};
 use crate::install::removal::Removal;
-use crate::install::{cache, flatpak};
 use crate::output;
 
 fn nothing_to_remove(scope: &ScopeArgs) -> &'static str {
@@ -32,7 +33,7 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
             "the layer is installed for all Flatpaks; `vkpick uninstall --flatpak all` ends that"
         );
         if is_the_users {
-            flatpak::global_overrides()?.set(&[], &mut removal.page)?;
+            flatpak::uncover_all(&mut removal.page)?;
             removal.has_found_an_install = true;
         }
     }
@@ -47,8 +48,15 @@ pub fn uninstall(scope: &ScopeArgs) -> Result<ExitCode> {
             removal.page.line(&line);
         }
     }
+    if let Some(app) = &location.flatpak {
+        app.clear_cache();
+    }
     if is_the_users {
-        removal.clear_flatpaks()?;
+        for app in Flatpak::all() {
+            removal.page.flush();
+            app.clear_cache();
+            removal.remove_install(&Location::inside(app), false)?;
+        }
     }
     if !removal.has_found_an_install {
         removal.page.line(nothing_to_remove(scope));

@@ -1,17 +1,17 @@
 //! The layer in Flatpak's sandboxes.
 //!
 //! One application gets an install of its own. To cover all, the user's install is shown to every sandbox, by
-//! grants for its manifest and its library.
+//! grants for the directories of its manifest and its library.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::system::platform::{self, OWN, tooling};
 
-use super::overrides::{LIBRARY_GRANT, Overrides, POLICY_GRANT, grant_for};
+use super::overrides::Overrides;
 use super::payload::all_manifest_paths;
 use crate::diagnostic::Kind;
 use crate::files::cannot;
@@ -21,11 +21,20 @@ use crate::sandbox::application_id;
 
 const NO_HOME: &str = "there is no home directory for Flatpak here";
 
+// Each shows a directory in the sandbox, at its own path and under the application's XDG directories.
+const POLICY: &str = "xdg-config/vkpick:ro";
+const LIBRARY: &str = "xdg-data/vkpick:ro";
+/// Flatpak shows nothing deeper to an application that lacks the directories above it, as a new one does.
+const MANIFESTS: &str = "xdg-config/vulkan:ro";
+const FOR_ALL: [&str; 3] = [POLICY, LIBRARY, MANIFESTS];
+/// For an application whose own manifests that would cover.
+const OWN_MANIFESTS: &str = "!xdg-config/vulkan";
+
 pub struct Flatpak {
     /// XDG_CONFIG_HOME in the sandbox, which the loader searches before the runtime's directories.
     pub config: PathBuf,
     pub data: PathBuf,
-    pub overrides: Overrides,
+    overrides: Overrides,
     id: String,
 }
 
@@ -52,13 +61,13 @@ pub fn uncovered() -> Vec<String> {
 }
 
 /// Those of every application, also of one that is installed later.
-pub fn global_overrides() -> Result<Overrides> {
+fn global_overrides() -> Result<Overrides> {
     let [_, user, _] = tooling::flatpak_directories("").context(NO_HOME)?;
     Ok(Overrides(user.join("overrides/global")))
 }
 
 pub fn are_all_covered() -> bool {
-    global_overrides().is_ok_and(|overrides| overrides.has(LIBRARY_GRANT))
+    global_overrides().is_ok_and(|overrides| overrides.has(LIBRARY))
 }
 
 /// Flatpak passes over a grant for a directory that does not exist.
@@ -69,27 +78,48 @@ fn make_policy_directory() -> Result<PathBuf> {
     Ok(directory)
 }
 
-/// The user's implicit manifests that a sandbox can be shown.
-fn shareable_manifests() -> Vec<PathBuf> {
-    let root = tooling::priority_root(false).unwrap_or_default();
-    let paths = all_manifest_paths(&root).into_iter().map(|(path, _)| path);
-    paths.filter(|path| path.is_file()).collect()
+/// A file under this root's `vulkan/` that is not ours.
+fn foreign_manifest(root: &Path) -> Option<PathBuf> {
+    for kind in names_in(&root.join("vulkan")) {
+        let directory = root.join("vulkan").join(kind);
+        if let Some(name) = names_in(&directory).find(|name| !name.starts_with("VkLayer_vkpick")) {
+            return Some(directory.join(name));
+        }
+    }
+    None
 }
 
-/// Shows every application the user's install, which has its manifests in the priority root, and their policy.
+/// Fails if the user's install cannot be shown to every application, without any other driver or layer.
+pub fn check_sharing() -> Result<()> {
+    if !global_overrides()?.has(LIBRARY)
+        && let Some(file) = tooling::priority_root(false).and_then(|root| foreign_manifest(&root))
+    {
+        bail!(
+            "every Flatpak would get {} too; move it to the same place under ~/.local/share, or name each application",
+            file.display()
+        );
+    }
+    Ok(())
+}
+
+/// Shows every application the user's policy and install, which has its manifests in the priority root.
 pub fn cover_all(page: &mut Page) -> Result<()> {
     let directory = make_policy_directory()?;
     for flatpak in Flatpak::all() {
         flatpak.warn_of_private_policy(&directory);
     }
-    let mut grants = vec![POLICY_GRANT.to_owned(), LIBRARY_GRANT.to_owned()];
-    grants.extend(shareable_manifests().iter().map(|path| grant_for(path)));
-    global_overrides()?.set(&grants, page)
+    global_overrides()?.grant(&FOR_ALL, page)
 }
 
-/// Flatpak leaves an empty file where it has shown a manifest.
-pub fn is_mount_point(manifest: &Path) -> bool {
-    manifest.metadata().is_ok_and(|file| file.len() == 0)
+pub fn uncover_all(page: &mut Page) -> Result<()> {
+    global_overrides()?.withdraw(&FOR_ALL, page)
+}
+
+fn manifests_under(root: &Path) -> Vec<Manifest> {
+    let paths = all_manifest_paths(root).into_iter();
+    let mut layers: Vec<Manifest> = paths.flat_map(|(path, _)| Manifest::read(&path)).collect();
+    layers.retain(|layer| layer.name() == LAYER_NAME);
+    layers
 }
 
 impl Flatpak {
@@ -113,30 +143,35 @@ impl Flatpak {
 
     /// Those of our layer that the application's loader finds first.
     pub fn manifests(&self) -> Vec<Manifest> {
-        let mut paths = Vec::from_iter(
-            all_manifest_paths(&self.config)
-                .into_iter()
-                .map(|(path, _)| path),
-        );
-        if are_all_covered() {
-            paths = shareable_manifests();
+        match tooling::priority_root(false) {
+            Some(shared) if are_all_covered() && !self.overrides.has(OWN_MANIFESTS) => {
+                manifests_under(&shared)
+            }
+            _ => manifests_under(&self.config),
         }
-        let mut layers: Vec<Manifest> =
-            paths.iter().flat_map(|path| Manifest::read(path)).collect();
-        layers.retain(|layer| layer.name() == LAYER_NAME);
-        layers
     }
 
-    /// The loader would complain of them. One that is still granted stays, since a running application would
-    /// lose the manifest with it.
-    pub fn remove_mount_points(&self) {
-        let global = global_overrides();
-        for (path, _) in all_manifest_paths(&self.config) {
-            let is_granted = global.as_ref().is_ok_and(|it| it.has(&grant_for(&path)));
-            if !is_granted && is_mount_point(&path) {
-                let _ = fs::remove_file(&path);
-            }
+    /// Then it needs an install of its own, even where all are covered.
+    pub fn has_own_manifests(&self) -> bool {
+        foreign_manifest(&self.config).is_some()
+    }
+
+    pub fn keep_own_manifests(&self, page: &mut Page) -> Result<()> {
+        self.overrides.grant(&[OWN_MANIFESTS], page)
+    }
+
+    /// Takes back what its own install needed.
+    pub fn withdraw_grants(&self, page: &mut Page) -> Result<()> {
+        self.overrides.withdraw(&[POLICY, OWN_MANIFESTS], page)
+    }
+
+    /// The inventories that the layer has made in it.
+    pub fn clear_cache(&self) {
+        let cache = self.config.with_file_name("cache").join("vkpick");
+        for name in names_in(&cache).filter(|name| name.starts_with("drivers-")) {
+            let _ = fs::remove_file(cache.join(name));
         }
+        let _ = fs::remove_dir(cache);
     }
 
     fn warn_of_private_policy(&self, directory: &Path) {
@@ -156,6 +191,6 @@ impl Flatpak {
 
     pub fn share_policy(&self, page: &mut Page) -> Result<()> {
         self.warn_of_private_policy(&make_policy_directory()?);
-        self.overrides.set(&[POLICY_GRANT.to_owned()], page)
+        self.overrides.grant(&[POLICY], page)
     }
 }

@@ -7,7 +7,7 @@ use std::path::{self, Component, Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use vkpick::system::platform::{self, tooling};
 
-use super::flatpak::{Flatpak, is_mount_point};
+use super::flatpak::Flatpak;
 use super::payload::{all_library_paths, all_manifest_paths};
 use super::receipt::Receipt;
 use crate::args::ScopeArgs;
@@ -114,7 +114,7 @@ impl Location {
         all_manifest_paths(root)
             .iter()
             .map(|(path, _)| self.on_disk(path))
-            .filter(|path| is_taken(path) && !(self.flatpak.is_some() && is_mount_point(path)))
+            .filter(|path| is_taken(path))
             .collect()
     }
 

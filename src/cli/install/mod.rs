@@ -5,7 +5,7 @@ pub mod damage;
 pub mod flatpak;
 pub mod installed_files;
 pub mod location;
-pub mod overrides;
+mod overrides;
 pub mod payload;
 pub mod receipt;
 pub mod relocation;

@@ -2,32 +2,17 @@
 
 use std::fs;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use crate::files::{self, cannot};
 use crate::output::Page;
 
-/// Each shows a directory in the sandbox, at its own path and under the application's XDG directories.
-pub const POLICY_GRANT: &str = "xdg-config/vkpick:ro";
-pub const LIBRARY_GRANT: &str = "xdg-data/vkpick:ro";
-/// The start of a grant that shows one manifest, where the sandbox's loader finds it before Mesa's.
-const MANIFEST_GRANT: &str = "xdg-config/vulkan/implicit_layer.d/";
 const GROUP: &str = "[Context]";
 const KEY: &str = "filesystems=";
 
 pub struct Overrides(pub PathBuf);
-
-pub fn grant_for(manifest: &Path) -> String {
-    let name = manifest.file_name().unwrap_or_default();
-    format!("{MANIFEST_GRANT}{}:ro", name.display())
-}
-
-fn is_ours(entry: &str) -> bool {
-    let name = entry.strip_prefix(MANIFEST_GRANT).unwrap_or_default();
-    [POLICY_GRANT, LIBRARY_GRANT].contains(&entry) || name.starts_with("VkLayer_vkpick")
-}
 
 /// The places of the lines under the heading `GROUP`, which is added if it is missing.
 fn find_or_add_group(lines: &mut Vec<String>) -> Range<usize> {
@@ -42,9 +27,9 @@ fn find_or_add_group(lines: &mut Vec<String>) -> Range<usize> {
     start..start + body.count()
 }
 
-/// Makes these our only grants among the lines, and gives those that were there. `flatpak override` cannot take
-/// one entry out again, so the file is edited here, as other tools do.
-fn replace_grants(lines: &mut Vec<String>, grants: &[String]) -> Vec<String> {
+/// Lets `change` edit the entries of the line like `filesystems=home;/mnt;`, and gives its result.
+/// `flatpak override` cannot take one entry out again, so the file is edited here, as other tools do.
+fn with_entries<T>(lines: &mut Vec<String>, change: impl FnOnce(&mut Vec<String>) -> T) -> T {
     let mut group = find_or_add_group(lines);
     let old_place = group
         .clone()
@@ -57,8 +42,7 @@ fn replace_grants(lines: &mut Vec<String>, grants: &[String]) -> Vec<String> {
         entries.extend(list.trim().split_terminator(';').map(str::to_owned));
         group.end -= 1;
     }
-    let old = entries.extract_if(.., |entry| is_ours(entry)).collect();
-    entries.extend_from_slice(grants);
+    let outcome = change(&mut entries);
 
     if !entries.is_empty() {
         let line = format!("{KEY}{};", entries.join(";"));
@@ -67,7 +51,7 @@ fn replace_grants(lines: &mut Vec<String>, grants: &[String]) -> Vec<String> {
         let heading = group.start - 1;
         lines.remove(heading);
     }
-    old
+    outcome
 }
 
 impl Overrides {
@@ -80,32 +64,50 @@ impl Overrides {
     }
 
     pub fn has(&self, grant: &str) -> bool {
-        let ours = replace_grants(&mut self.lines().unwrap_or_default(), &[]);
-        ours.iter().any(|entry| entry == grant)
+        let mut lines = self.lines().unwrap_or_default();
+        with_entries(&mut lines, |entries| entries.iter().any(|it| it == grant))
     }
 
-    /// Leaves every other line and entry as it is.
-    pub fn set(&self, grants: &[String], page: &mut Page) -> Result<()> {
-        let (path, mut lines) = (&self.0, self.lines()?);
-        let mut old = replace_grants(&mut lines, grants);
-        if old.len() == grants.len() && grants.iter().all(|grant| old.contains(grant)) {
+    /// Adds them all, unless they are all there. One that the user had is then there twice, and outlasts `withdraw`.
+    pub fn grant(&self, grants: &[&str], page: &mut Page) -> Result<()> {
+        if grants.iter().all(|grant| self.has(grant)) {
             return Ok(());
         }
-        if lines.is_empty() && !path.is_symlink() {
-            fs::remove_file(path).with_context(|| cannot("remove", path))?;
-        } else {
-            files::rewrite(&[(path, lines.into_iter().map(|line| line + "\n").collect())])?;
-        }
-        old.retain(|grant| !grants.contains(grant));
-        for (verb, entries) in [("withdrew", &old[..]), ("granted", grants)] {
-            if !entries.is_empty() {
-                page.line(&format!(
-                    "{verb} {} in {}",
-                    entries.join(", "),
-                    path.display()
-                ));
-            }
-        }
+        self.edit(|entries| entries.extend(grants.iter().map(|it| it.to_string())))?;
+        page.line(&format!(
+            "granted {} in {}",
+            grants.join(", "),
+            self.0.display()
+        ));
         Ok(())
+    }
+
+    pub fn withdraw(&self, grants: &[&str], page: &mut Page) -> Result<()> {
+        let grants: Vec<&str> = grants.iter().copied().filter(|it| self.has(it)).collect();
+        if grants.is_empty() {
+            return Ok(());
+        }
+        self.edit(|entries| {
+            for grant in &grants {
+                if let Some(place) = entries.iter().rposition(|entry| entry == grant) {
+                    entries.remove(place);
+                }
+            }
+        })?;
+        page.line(&format!(
+            "withdrew {} in {}",
+            grants.join(", "),
+            self.0.display()
+        ));
+        Ok(())
+    }
+
+    fn edit(&self, change: impl FnOnce(&mut Vec<String>)) -> Result<()> {
+        let (path, mut lines) = (&self.0, self.lines()?);
+        with_entries(&mut lines, change);
+        if lines.is_empty() && !path.is_symlink() {
+            return fs::remove_file(path).with_context(|| cannot("remove", path));
+        }
+        files::rewrite(&[(path, lines.into_iter().map(|line| line + "\n").collect())])
     }
 }

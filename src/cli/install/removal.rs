@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use vkpick::system::platform::tooling;
 
-use super::flatpak::Flatpak;
 use super::installed_files::InstalledFiles;
 use super::location::{Location, NOT_OURS, left};
 use crate::diagnostic::Kind;
@@ -41,7 +40,7 @@ impl Removal {
             && (is_there || is_named)
             && installed.theirs.is_empty()
         {
-            flatpak.overrides.set(&[], &mut self.page)?;
+            flatpak.withdraw_grants(&mut self.page)?;
         }
         for file in installed.receipt.paths() {
             location.remove_empty_directories(file);
@@ -55,16 +54,6 @@ impl Removal {
             self.page.line(&left(library));
         }
         self.theirs.extend(installed.theirs);
-        Ok(())
-    }
-
-    /// The applications' own installs, and what Flatpak has left of grants that are withdrawn.
-    pub fn clear_flatpaks(&mut self) -> Result<()> {
-        for flatpak in Flatpak::all() {
-            self.page.flush();
-            flatpak.remove_mount_points();
-            self.remove_install(&Location::inside(flatpak), false)?;
-        }
         Ok(())
     }
 

@@ -60,7 +60,10 @@ fn it_sets_nothing_where_vulkan_would_not_follow_and_always_starts() {
             assert_eq!(set_for(&world, &[variable], &["env"]), "", "{variable}");
         }
         let without = world.vkpick(&["run", "--prefer", "", "--", "env"]).ok();
-        assert_eq!((steering(&without), without.messages()), (String::new(), vec![]));
+        assert_eq!(
+            (steering(&without), without.messages()),
+            (String::new(), vec![])
+        );
         for spared in ["mpv", "sway"] {
             world.link("/usr/bin/env", &format!("bin/{spared}"));
             assert_eq!(

@@ -117,7 +117,7 @@ fn exceptions() {
 
 #[test]
 fn the_card_as_the_default() {
-    let [toolkits, battery] = steps("Keep the card as the default");
+    let [toolkits, battery] = steps("Another way: move only some programs off the card");
     for mut world in laptops().filter(|_| has_namespaces()) {
         world
             .replace("/sys")

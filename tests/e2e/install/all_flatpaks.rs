@@ -2,13 +2,11 @@
 
 use crate::world::doctor::{DOCTOR, assert_findings, healthy};
 use crate::world::flatpak::GLOBAL_OVERRIDES;
-use crate::world::release::on_each_loader;
 use crate::world::*;
 
 const APP: &str = "org.example.App";
 const INSTALL: [&str; 3] = ["install", "--flatpak", "all"];
-const MOUNT_POINT: &str =
-    "home/.var/app/org.example.App/config/vulkan/implicit_layer.d/VkLayer_vkpick_64.json";
+const OWN_OVERRIDES: &str = "home/.local/share/flatpak/overrides/org.example.App";
 
 fn is_covered(world: &World) -> bool {
     world.job_in_flatpak(APP, json!({})).devices() == DESKTOP_FILTERED
@@ -23,7 +21,7 @@ fn manifests(world: &World) -> usize {
 }
 
 #[test]
-fn it_grants_only_our_own_files_and_gives_the_users_overrides_back() {
+fn it_grants_three_directories_and_gives_the_users_overrides_back() {
     for world in stacks().map(World::bare) {
         world.gpus(DESKTOP);
         for theirs in [
@@ -52,11 +50,15 @@ fn it_grants_only_our_own_files_and_gives_the_users_overrides_back() {
             let wanted = [
                 "xdg-config/vkpick:ro",
                 "xdg-data/vkpick:ro",
-                "xdg-config/vulkan/implicit_layer.d/VkLayer_vkpick_64.json:ro",
+                "xdg-config/vulkan:ro",
             ];
             assert_eq!(Vec::from_iter(grants), wanted);
 
-            world.write(MOUNT_POINT, "").vkpick(&["uninstall"]).ok();
+            world.write(
+                &format!("home/.var/app/{APP}/cache/vkpick/drivers-host"),
+                "",
+            );
+            world.vkpick(&["uninstall"]).ok();
             assert!(!is_covered(&world));
             let left = std::fs::read_to_string(world.path(GLOBAL_OVERRIDES));
             assert_eq!(left.unwrap_or_default(), theirs);
@@ -69,10 +71,9 @@ fn it_grants_only_our_own_files_and_gives_the_users_overrides_back() {
 fn it_lasts_through_later_installs_until_it_is_withdrawn() {
     let world = World::bare(Stack::System);
     world.gpus(DESKTOP).vkpick(&INSTALL).ok();
-    world.write(MOUNT_POINT, "");
     for again in [&["install"][..], &["install", "--flatpak", APP]] {
         assert_eq!(world.vkpick(again).ok().messages(), [""; 0]);
-        assert!(is_covered(&world) && world.read(MOUNT_POINT).is_empty());
+        assert!(is_covered(&world) && manifests(&world) == 1);
     }
     for refused in [
         ["install", "--libdir", "elsewhere"],
@@ -83,7 +84,7 @@ fn it_lasts_through_later_installs_until_it_is_withdrawn() {
             .said_once(&["uninstall --flatpak all"]);
     }
     world.vkpick(&["uninstall", "--flatpak", "all"]).ok();
-    assert!(!is_covered(&world) && !world.path(MOUNT_POINT).exists());
+    assert!(!is_covered(&world));
     assert_eq!(world.sees(&[]), DESKTOP_FILTERED);
     world.vkpick(&["install"]).ok();
     assert!(!world.path("home/.config/vulkan").exists() && manifests(&world) == 1);
@@ -103,16 +104,26 @@ fn it_follows_a_moved_home() {
 }
 
 #[test]
-fn what_flatpak_leaves_after_a_reset_of_the_overrides_harms_no_program() {
-    for world in on_each_loader() {
-        let manifest = "sandbox/vulkan/implicit_layer.d/VkLayer_vkpick.json";
-        let usual = world.gpus(DESKTOP).queries(&[]);
-        let config = format!(
-            "XDG_CONFIG_HOME={}",
-            world.write(manifest, "").text_path("sandbox")
-        );
-        assert_eq!(world.queries(&[&config]), usual);
-    }
+fn no_other_manifest_is_hidden_or_shown_and_no_grant_of_the_users_is_lost() {
+    let world = World::bare(Stack::System);
+    let hosts = "home/.config/vulkan/icd.d/own.json";
+    world
+        .write(hosts, "{}")
+        .vkpick(&INSTALL)
+        .said_once(&["own.json"]);
+    world.vacate(hosts);
+    assert_eq!(world.files("home"), [""; 0]);
+
+    let theirs = "[Context]\nfilesystems=xdg-config/vkpick:ro;xdg-config/vulkan:ro;\n";
+    let layers = format!(".var/app/{APP}/config/vulkan/implicit_layer.d");
+    world.write(&format!("home/{layers}/other.json"), "{}");
+    world.write(GLOBAL_OVERRIDES, theirs).vkpick(&INSTALL).ok();
+    assert!(world.read(OWN_OVERRIDES).contains("!xdg-config/vulkan;"));
+    assert_eq!(world.files(&format!("home/{layers}")).len(), 2);
+
+    world.vkpick(&["uninstall"]).ok();
+    assert_eq!(world.read(GLOBAL_OVERRIDES), theirs);
+    assert_eq!(world.files("home").len(), 2);
 }
 
 #[test]

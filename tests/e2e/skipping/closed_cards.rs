@@ -206,7 +206,7 @@ fn it_holds_through_threads_instances_forks_and_reloads() {
                 let names = ["editor", other].repeat(8);
                 let job = json!({ "api": 1, "scenario": { "threads": [names, 20] } });
                 let (outcome, has_woken) = world.wakes_card(|| world.job(&[], job));
-                let lists = json!(vec![["780m@0"], [list]].repeat(8));
+                let lists = json!([["780m@0"], [list]].repeat(8));
                 assert_eq!((&outcome.report()["lists"], has_woken), (&lists, is_awake));
             }
         }
