@@ -81,7 +81,7 @@ fn save(
     }
     let selectors = read_selectors(context, text, programs)?;
     let late_field = unloading::late_field(programs);
-    let skipped_before = late_field.map(|_| unloading::Sleep::of(context).unwrap_or_default());
+    let skipped_before = late_field.and_then(|_| unloading::sleep_in(context));
     let enumeration = context.all_devices();
     let devices = enumeration.map_or(Vec::new(), |all| all.devices);
 

@@ -5,19 +5,17 @@ use vkpick::core::device::names::DeviceType;
 use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::{FACTS, Fact, Moment};
-use vkpick::core::skip::inventory::Icd;
-use vkpick::core::skip::{IcdDecision, NoSkip};
 use vkpick::core::text::joined;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::output::Page;
 use crate::program_match::ProgramMatch;
-use crate::report::skipping::{closed_cards, decisions, describe_closed};
+use crate::report::skipping::{Sleep, describe_closed};
 use crate::report::view::View;
 
 /// A field of the match that a program tells only after its drivers are loaded.
-pub(super) fn late_field(programs: &ProgramMatch) -> Option<Fact> {
+pub fn late_field(programs: &ProgramMatch) -> Option<Fact> {
     let is_late = |fact: &Fact| {
         fact.field().known_at == Moment::Instance && !programs.texts(*fact).is_empty()
     };
@@ -34,45 +32,15 @@ pub fn refuse_late_fields(programs: &ProgramMatch) -> Result<()> {
     Ok(())
 }
 
-/// What keeps a card asleep in one kind of program.
-#[derive(Default)]
-pub struct Sleep {
-    /// Each driver, and what becomes of it.
-    drivers: Vec<(Icd, IcdDecision)>,
-    closed: Vec<DeviceInfo>,
-}
-
-impl Sleep {
-    /// The error says why no driver is skipped.
-    pub fn of(context: &Context) -> Result<Self, NoSkip> {
-        if !context.sources().mentions(Key::SkipDrivers) {
-            return Ok(Self::default());
-        }
-        let inventory = context.prober.inventory(None);
-        let known = inventory.as_ref().ok().cloned();
-        let decisions = decisions(context, inventory)?;
-        let Some(known) = known else {
-            return Ok(Self::default());
-        };
-        let closed = closed_cards(context, &known, &decisions);
-        Ok(Self {
-            closed: closed.into_iter().cloned().collect(),
-            drivers: known.drivers.into_iter().zip(decisions).collect(),
-        })
-    }
-
-    fn skipped(&self) -> impl Iterator<Item = &(Icd, IcdDecision)> {
-        self.drivers.iter().filter(|(_, it)| it.is_skipped)
-    }
-
-    fn is_closed(&self, device: &DeviceInfo) -> bool {
-        self.closed.iter().any(|card| card.pci == device.pci)
-    }
+/// `None` if the policy has no use for an inventory.
+pub fn sleep_in(context: &Context) -> Option<Sleep> {
+    let is_in_use = context.sources().mentions(Key::SkipDrivers);
+    is_in_use.then(|| Sleep::of(context, context.prober.inventory(None)))
 }
 
 /// For a choice that makes programs load some of the drivers that were skipped `before`.
 pub fn loaded_again(context: &Context, before: &Sleep, field: Fact) -> Option<Diagnostic> {
-    let now = Sleep::of(context).unwrap_or_default();
+    let now = sleep_in(context)?;
     let mut names = Vec::new();
     for (driver, decision) in before.skipped() {
         let is_harmless = driver.devices().iter().any(|it| now.is_closed(it));
@@ -98,18 +66,20 @@ pub fn loaded_again(context: &Context, before: &Sleep, field: Fact) -> Option<Di
 /// Says which drivers stay unloaded and which cards closed, and why a card that is not the first device does not.
 pub fn write(page: &mut Page, context: &Context, programs: &ProgramMatch, view: &View) {
     let mut warn = |cause: String| page.remark(&Kind::SkipDrivers.problem(cause));
-    let sleep = match Sleep::of(context) {
-        Ok(sleep) => sleep,
-        Err(why) => return warn(format!("no driver can stay unloaded: {why}")),
+    let sleep = Sleep::of(context, context.prober.inventory(None));
+    let drivers = match &sleep.drivers {
+        Ok(drivers) => &drivers[..],
+        Err(why) if sleep.closed.is_empty() => {
+            return warn(format!("no driver can stay unloaded: {why}"));
+        }
+        Err(_) => &[],
     };
     let first = view.visible().next().map(Device::pci);
     let is_other_card =
         |device: &&DeviceInfo| Some(device.pci) != first && device.is_of_type(DeviceType::Discrete);
-    let mut closed = Vec::new();
-    for (driver, decision) in sleep.drivers.iter().filter(|(_, it)| !it.is_skipped) {
-        let cards = driver.devices().iter().filter(is_other_card);
-        closed.extend(cards.clone().filter(|card| sleep.is_closed(card)));
-        if let Some(card) = cards.into_iter().find(|card| !sleep.is_closed(card)) {
+    for (driver, decision) in drivers.iter().filter(|(_, it)| !it.is_skipped) {
+        let mut cards = driver.devices().iter().filter(is_other_card);
+        if let Some(card) = cards.find(|card| !sleep.is_closed(card)) {
             warn(format!(
                 "the driver of {} still loads: {}",
                 card.name(),
@@ -117,7 +87,10 @@ pub fn write(page: &mut Page, context: &Context, programs: &ProgramMatch, view: 
             ));
         }
     }
-    let mut lines: Vec<String> = closed.into_iter().map(describe_closed).collect();
+    let is_unloaded =
+        |card: &DeviceInfo| sleep.skipped().any(|(it, _)| it.devices().contains(card));
+    let closed = sleep.closed.iter().filter(|card| !is_unloaded(card));
+    let mut lines: Vec<String> = closed.map(describe_closed).collect();
     let skipped = joined(sleep.skipped().flat_map(|(_, it)| it.names.first()), ", ");
     if !skipped.is_empty() {
         lines.push(format!("These drivers now stay unloaded: {skipped}"));
