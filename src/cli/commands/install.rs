@@ -279,18 +279,22 @@ fn cover_flatpaks(args: &InstallArgs, page: &mut Page) -> Result<()> {
 }
 
 pub fn install(args: &InstallArgs) -> Result<ExitCode> {
-    let mut location = Location::new(&args.scope)?;
-    // An upgrade keeps them covered, and then one application needs no install of its own.
+    let location = Location::new(&args.scope)?;
+    // An upgrade keeps them covered.
     let is_the_users = !location.is_system && location.destdir.is_none();
     let covers_flatpaks =
         args.scope.is_for_all_flatpaks() || (is_the_users && flatpak::are_all_covered());
+    if covers_flatpaks && location.flatpak.is_some() {
+        return output::print(
+            "The layer is installed for all Flatpaks already; plain `vkpick install` upgrades it.\n",
+        );
+    }
     if covers_flatpaks {
         flatpak::check_sharing()?;
         ensure!(
             args.libdir.is_none(),
             "Flatpaks cannot be shown a --libdir; run `vkpick uninstall --flatpak all` first"
         );
-        location = Location::live(false)?;
     }
     let is_unknown = location.flatpak.as_ref().is_some_and(|app| !app.is_known());
     let mut page = Page::default();
