@@ -150,10 +150,10 @@ unsafe extern "C" fn get_devices(flags: u32, out: *mut *mut DrmDevice, room: c_i
     // SAFETY: the caller's promise.
     let count = unsafe { get(flags, out, room) };
     // A call that only counts may be told too many. An old libdrm counts those that had no room too.
-    let Some(closed) = CLOSED
-        .get()
-        .filter(|_| !out.is_null() && (1..=room).contains(&count))
-    else {
+    if out.is_null() || !(1..=room).contains(&count) {
+        return count;
+    }
+    let Some(closed) = CLOSED.get() else {
         return count;
     };
     // SAFETY: `with_cards_closed` has borrowed the cards, further up this thread's stack.
