@@ -63,28 +63,18 @@ fn skip_drivers(
     facts: &Facts,
     environment: &mut Environment,
     messages: &Messages,
-) {
-    let judged = context
+) -> Result<(), NoSkip> {
+    let inventory = context
         .prober
         .inventory(None)
-        .map_err(|error| NoSkip::Because(format!("{error:#}")))
-        .and_then(|inventory| {
-            let sources = context.sources();
-            let decisions = judge(
-                environment,
-                sources,
-                facts,
-                Reach::Family,
-                inventory.clone(),
-            )?;
-            Ok((inventory, decisions))
-        });
-    let (inventory, decisions) = match judged {
-        Ok(judged) => judged,
-        Err(why) => {
-            return messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}")));
-        }
-    };
+        .map_err(|error| NoSkip::Because(format!("{error:#}")))?;
+    let decisions = judge(
+        environment,
+        context.sources(),
+        facts,
+        Reach::Family,
+        inventory.clone(),
+    )?;
     if let Some(names) = filter(environment, &decisions) {
         messages
             .log
@@ -96,6 +86,7 @@ fn skip_drivers(
     if drivers.any(|(driver, decision)| decision.is_skipped && is_nvidias(driver)) {
         keep_egl_from_nvidia(environment, &Enumeration::from(&inventory).devices);
     }
+    Ok(())
 }
 
 /// The layers that the policy and `--validate` ask for.
@@ -244,15 +235,15 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
         warn_of_obstacle(&launched, !flags.is_empty(), &messages);
     }
     if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
-        if policy.skips_drivers() {
+        let skipped = if policy.skips_drivers() {
             let facts = facts_for_family(name, context.facts.clone());
-            skip_drivers(&context, &facts, &mut environment, &messages);
+            skip_drivers(&context, &facts, &mut environment, &messages)
         } else {
             let rule = policy.statement(Key::Passthrough);
-            messages.warn(
-                Kind::SkipDrivers
-                    .problem(format!("skipping no driver: {rule} turns the policy off")),
-            );
+            Err(NoSkip::Because(format!("{rule} turns the policy off")))
+        };
+        if let Err(why) = skipped {
+            messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}")));
         }
     }
     Ok(environment)
