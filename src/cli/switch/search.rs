@@ -164,10 +164,11 @@ fn find(
     let context = context
         .in_environment(opengl::with_nvidias_egl(environment))
         .probing_anew();
-    if source == Source::Drivers {
-        return search(&context, &context.enumeration()?);
-    }
-    let Some(known) = context.known_devices() else {
+    let known = match source {
+        Source::Inventory => context.known_devices(),
+        Source::Drivers => None,
+    };
+    let Some(known) = known else {
         return search(&context, &context.enumeration()?);
     };
     let found = search(&context, &known);
