@@ -44,9 +44,9 @@ fn is_set(environment: &[String], wanted: &str, patterns: &[Pattern]) -> bool {
     // The length is compared first, since many sections may each search the whole environment.
     let is_named = |name: &str| name.trim().len() == wanted.len() && normal_key(name) == wanted;
     let glob = wanted.contains('*').then(|| Pattern::whole(wanted));
-    let is_wanted = |name: &str| {
-        glob.as_ref()
-            .map_or_else(|| is_named(name), |it| it.matches(name))
+    let is_wanted = |name: &str| match &glob {
+        Some(glob) => glob.matches(name),
+        None => is_named(name),
     };
     variables.any(|(name, value)| is_wanted(name) && Pattern::any_matches(patterns, value))
 }
