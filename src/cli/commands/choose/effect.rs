@@ -113,9 +113,8 @@ pub fn write_first(page: &mut Page, programs: &ProgramMatch, view: &View, is_ver
     let is_on_path = |name: &&str| locate(name.as_ref()).is_some();
     let may_be_a_flatpak =
         programs.games().next().is_none() && !programs.texts(Fact::Exe).iter().any(is_on_path);
-    let mut uncovered = flatpak::uncovered();
-    uncovered.retain(|app| !programs.has_all_games() || app == FLATPAK_STEAM);
-    if may_be_a_flatpak && !uncovered.is_empty() {
+    let may_be_meant = |app: &String| !programs.has_all_games() || app == FLATPAK_STEAM;
+    if may_be_a_flatpak && flatpak::uncovered().iter().any(may_be_meant) {
         sentence += ", except in Flatpaks that lack the layer";
     }
     page.styled(output::GOOD, &format!("{sentence}."));
