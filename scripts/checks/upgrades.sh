@@ -76,15 +76,3 @@ for release in "${!VENDORS[@]}"; do
     expect_same "$release, files left" "$policy" "$(find "$home" -type f)"
     expect_same "$release, the policy" "$by_hand" "$(cat "$policy")"
 done
-
-# A package replaces the layer and runs no command, so the new layer must read the old inventory.
-home=$scratch/rescued
-mkdir -p "$home/.config/vkpick"
-echo 'skip_drivers = true' >"$home/.config/vkpick/policy.toml"
-echo 'crash = true' >"$scratch/libcrash.so.toml"
-cp "$scratch/libsim.so" "$scratch/libcrash.so"
-sed 's/libsim/libcrash/' "$scratch/sim.json" >"$scratch/crash.json"
-both=VK_DRIVER_FILES=$scratch/sim.json:$scratch/crash.json
-at_home "$both" "$RIG/release-8db3481/target/release/vkpick" install >/dev/null
-cp "$CARGO_TARGET_DIR/release/libvkpick.so" "$home/.local/share/vkpick/libvkpick.so"
-expect_same "8db3481, devices beside a driver that crashes" 2 "$(at_home "$both" vulkaninfo --summary 2>/dev/null | grep -c vendorID)"

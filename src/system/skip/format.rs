@@ -1,9 +1,6 @@
 //! The inventories' form on disk: a line with a checksum, then the body. The checksum covers the name
 //! of the format, so a damaged file and one of an unknown format fail the same test.
 
-use serde::de::DeserializeOwned;
-
-use super::format_2;
 use crate::core::skip::inventory::Inventory;
 use crate::core::text::fingerprint;
 
@@ -12,29 +9,19 @@ const FORMAT: &[u8] = b"vkpick drivers 7\n";
 
 pub fn encode(inventories: &[Inventory]) -> Vec<u8> {
     let body = postcard::to_allocvec(inventories).unwrap_or_default();
-    [checksum(FORMAT, &body).as_bytes(), b"\n", &body].concat()
+    [checksum(&body).as_bytes(), b"\n", &body].concat()
 }
 
-/// Empty if the file is of no use.
-pub fn decode(bytes: &[u8]) -> Vec<Inventory> {
-    if let Some(inventories) = decode_as(FORMAT, bytes) {
-        return inventories;
-    }
-    match decode_as::<format_2::InventoryV2>(format_2::FORMAT, bytes) {
-        Some(old) => vec![old.into()],
-        None => Vec::new(),
-    }
-}
-
-fn decode_as<T: DeserializeOwned>(format: &[u8], bytes: &[u8]) -> Option<T> {
+/// `None` if the file is of no use.
+pub fn decode(bytes: &[u8]) -> Option<Vec<Inventory>> {
     let line_end = bytes.iter().position(|byte| *byte == b'\n')?;
     let body = &bytes[line_end + 1..];
-    if bytes[..line_end] != *checksum(format, body).as_bytes() {
+    if bytes[..line_end] != *checksum(body).as_bytes() {
         return None;
     }
     postcard::from_bytes(body).ok()
 }
 
-fn checksum(format: &[u8], body: &[u8]) -> String {
-    fingerprint(&[format, body].concat())
+fn checksum(body: &[u8]) -> String {
+    fingerprint(&[FORMAT, body].concat())
 }

@@ -3,5 +3,4 @@
 pub mod filter;
 pub mod flatpak;
 pub mod format;
-mod format_2;
 pub mod store;

@@ -80,7 +80,8 @@ pub fn status(environment: &Environment) -> InventoryStatus {
 
 /// The newest comes first.
 fn read_all(file: &Path) -> Vec<Inventory> {
-    format::decode(&platform::read_small_file(file, MAX_FILE_MIB).unwrap_or_default())
+    let bytes = platform::read_small_file(file, MAX_FILE_MIB).unwrap_or_default();
+    format::decode(&bytes).unwrap_or_default()
 }
 
 /// What the file is to hold, with this inventory in place of any for the same GPUs.
