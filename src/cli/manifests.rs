@@ -43,9 +43,6 @@ pub struct Manifest {
     /// The variable that turns an implicit layer off, whatever its value.
     #[serde(deserialize_with = "or_default")]
     disable_environment: Map<String, Value>,
-    /// The hooks for the queries that need no instance.
-    #[serde(deserialize_with = "or_default")]
-    pre_instance_functions: Map<String, Value>,
     /// The layers that a meta layer stands for.
     #[serde(deserialize_with = "or_default")]
     pub component_layers: Vec<String>,
@@ -158,12 +155,6 @@ impl Manifest {
 
     pub fn is_opt_in(&self) -> bool {
         self.enable_environment.is_some()
-    }
-
-    /// See `LoaderVersion::SURVIVES_A_VERSION_HOOK`.
-    pub fn hooks_version_query(&self) -> bool {
-        self.pre_instance_functions
-            .contains_key("vkEnumerateInstanceVersion")
     }
 
     /// The variable that turns an implicit layer off. The loader refuses a layer that has none.

@@ -31,7 +31,6 @@ impl LoaderVersion {
     /// of one that a layer added to the driver's core commands, which may be null.
     pub const HEEDS_ADDED_EXTENSIONS: Self = Self([1, 2, 191]);
     pub const HAS_VULKAN_1_3: Self = Self([1, 3, 204]);
-    pub const SURVIVES_A_VERSION_HOOK: Self = Self([1, 3, 206]);
     /// Before it, a program gets no implicit layer whose Vulkan version is below its own.
     pub const KEEPS_OLDER_LAYERS: Self = Self([1, 3, 228]);
     pub const HAS_DRIVER_FILTERS: Self = Self([1, 3, 234]);

@@ -1,4 +1,4 @@
-//! The hooks for the three queries that need no instance.
+//! The hooks for the two lists that need no instance.
 //!
 //! They run before any driver is loaded, which is the one moment at which `skip_drivers` can act.
 //! No answer is changed. The hooks only tell the loader which drivers to leave out.
@@ -18,7 +18,7 @@ use crate::layer::guard::guarded;
 use crate::system::log::Log;
 use crate::system::platform;
 
-/// `VkEnumerateInstanceVersionChain` and its two kin, which differ only in the type of `function`.
+/// `VkEnumerateInstanceLayerPropertiesChain` and its kin, which differ only in the type of `function`.
 #[repr(C)]
 struct QueryLink<F> {
     header: [u32; 3],
@@ -77,9 +77,8 @@ macro_rules! query_hooks {
     )*};
 }
 
-// A manifest names each as `vkpick_` and its command. Only those of 0.2.0 and 0.3.0 name the first.
+// A manifest names each as `vkpick_` and its command.
 query_hooks! {
-    vkpick_vkEnumerateInstanceVersion(version: *mut u32);
     vkpick_vkEnumerateInstanceLayerProperties(count: *mut u32, out: *mut vk::LayerProperties);
     vkpick_vkEnumerateInstanceExtensionProperties(layer: *const c_char, count: *mut u32, out: *mut vk::ExtensionProperties);
 }

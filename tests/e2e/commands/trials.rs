@@ -3,7 +3,7 @@
 use crate::world::doctor::*;
 use crate::world::release::{DEBIAN_11, build_for_i386, installed_on_each_loader};
 use crate::world::running::{Held, takes};
-use crate::world::skipping::{EVERYWHERE, installed_laptops, laptops};
+use crate::world::skipping::laptops;
 use crate::world::*;
 
 /// Asserts that `use` and the gate succeed just if a program gets the layer, and name `file` if it does not.
@@ -221,20 +221,6 @@ fn a_library_that_is_loaded_but_not_in_the_chain_has_not_answered() {
         .vkpick_with(&[&preload], &["use", "intel"]);
     saved.printed(&["not installed"]);
     assert!(!saved.stdout.contains(" now use"), "{saved:?}");
-}
-
-#[test]
-fn an_old_manifests_hook_skips_no_driver_in_a_trial() {
-    const MANIFEST: &str = "home/.local/share/vulkan/implicit_layer.d/VkLayer_vkpick_64.json";
-    let old = include_str!("../../fixtures/format-3-manifest.json");
-    for world in installed_laptops() {
-        world.policy(EVERYWHERE).vkpick(&["list"]).ok();
-        world.write(
-            MANIFEST,
-            old.replace("@LIBRARY@", &world.text_path(INSTALLED_LAYER)),
-        );
-        world.vkpick(&["list"]).printed(&["RTX 3060"]);
-    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn the_library_exports_only_its_hooks_and_needs_only_the_c_library() {
             (others, exports.lines().count()),
             (
                 vec!["vkNegotiateLoaderLayerInterfaceVersion", "vkpick_report"],
-                5
+                4
             )
         );
         let dynamic = succeed(Command::new("readelf").arg("-d").arg(&library));

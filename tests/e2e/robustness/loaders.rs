@@ -364,20 +364,17 @@ fn an_old_manifest_is_a_fault_that_install_and_run_replace() {
     world.link(plain_library(), INSTALLED_LAYER);
     world.write(MANIFEST, old(&world.text_path(INSTALLED_LAYER)));
     assert_ne!(without_our_layer(world.queries(&[])), stock);
-    world
-        .launch(&[], &[], json!({}))
-        .said(&["VkLayer_vkpick_64.json is an old manifest"]);
     let doctor = world.vkpick(&["doctor"]);
     doctor.printed(&[
         "problem: ",
-        "VkLayer_vkpick_64.json is an old manifest",
+        "the installed layer is stale",
         "`vkpick install`",
     ]);
     assert_eq!(doctor.code, Some(1));
 
     world.vkpick(&["install"]).ok();
     assert_eq!(without_our_layer(world.queries(&[])), stock);
-    assert!(!world.vkpick(&["doctor"]).stdout.contains("old manifest"));
+    assert!(!world.vkpick(&["doctor"]).stdout.contains("is stale"));
 }
 
 #[test]

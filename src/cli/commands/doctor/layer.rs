@@ -1,7 +1,6 @@
 //! Findings about our own layer.
 
 use vkpick::LAYER_NAME;
-use vkpick::core::loader::LoaderVersion;
 use vkpick::core::text::shortened;
 use vkpick::system::platform::tooling;
 
@@ -29,23 +28,6 @@ fn other_version(manifest: &Manifest) -> Option<Diagnostic> {
             .problem(problem)
             .cure(how_to_reinstall(manifest))
     })
-}
-
-/// It is a problem whatever this machine's loader is, since programs bundle their own.
-fn harmful_hook(manifest: &Manifest) -> Option<Diagnostic> {
-    if !manifest.hooks_version_query() {
-        return None;
-    }
-    let problem = format!(
-        "{} is an old manifest, with which Vulkan loaders before {} lose other layers",
-        manifest.path.display(),
-        LoaderVersion::SURVIVES_A_VERSION_HOOK
-    );
-    Some(
-        Kind::StaleInstall
-            .problem(problem)
-            .cure(how_to_reinstall(manifest)),
-    )
 }
 
 fn interference_by(vendor: &VendorLayer, log: &LoaderLog) -> Option<Diagnostic> {
@@ -94,7 +76,6 @@ pub(super) fn findings(context: &Context, can_try: bool) -> Vec<Diagnostic> {
     for manifest in installs.iter().filter(|manifest| manifest.is_native()) {
         findings.extend(damage(manifest).or_else(|| other_version(manifest)));
     }
-    findings.extend(installs.iter().filter_map(harmful_hook));
     if can_try {
         findings.extend(status::obstacle(context));
     } else {

@@ -12,13 +12,11 @@ use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 
 use crate::context::Context;
-use crate::diagnostic::Kind;
 use crate::install::cache;
 use crate::install::location::Location;
 use crate::install::payload::{self, META_LAYER, VERSION};
 use crate::loader::{MESA_LAYER, VENDOR_LAYERS};
 use crate::manifests::{self, Manifest};
-use crate::output;
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
@@ -84,19 +82,6 @@ fn refuse_old_loader(context: &Context) -> Result<()> {
         );
     }
     Ok(())
-}
-
-/// The loader reads an installed manifest too, so our own copy cannot make up for an old one.
-fn warn_of_old_manifest(context: &Context, installs: &[Manifest]) {
-    if let Some(old) = installs.iter().find(|layer| layer.hooks_version_query())
-        && let Some(loader) = context.prober.loader_version()
-        && loader < LoaderVersion::SURVIVES_A_VERSION_HOOK
-    {
-        output::warn(&Kind::StaleInstall.problem(format!(
-            "{} is an old manifest, with which Vulkan loader {loader} loses layers; `vkpick doctor` says how to replace it",
-            old.path.display()
-        )));
-    }
 }
 
 /// Forcing the layer on would also force an opt-in install's explicit manifest, which lies below Mesa's layer.
@@ -175,7 +160,6 @@ pub fn enable_layer(context: &Context, environment: &mut Environment) -> Result<
     let installs = manifests::ours(environment);
     let has_install = !installs.is_empty();
     if has_install {
-        warn_of_old_manifest(context, &installs);
         // An opt-in install may have a 32-bit layer that this binary lacks.
         environment.set(VKPICK_ENABLE, "1");
     } else {
