@@ -9,9 +9,7 @@ use super::neighbours::Neighbour;
 use super::skip::loss;
 use crate::core::decide::{Decision, is_excepted};
 use crate::core::policy::{Fact, Facts, Key, Policy, PolicyError};
-use crate::core::record::{
-    self, DeviceRecord, InstanceRecord, NO_RECORD, Record, RuleRecord, format,
-};
+use crate::core::record::{self, DeviceRecord, InstanceRecord, Record, RuleRecord, format};
 use crate::core::text::shortened;
 use crate::system::log::Log;
 use crate::system::platform::{self, SharedMemory};
@@ -46,7 +44,7 @@ fn open(policy: &Policy, log: &Log) -> bool {
         }
         Err(error) => {
             drop(record);
-            log.debug(format_args!("{NO_RECORD}: {error}"));
+            log.debug(format_args!("keeping no record for `vkpick ps`: {error}"));
             false
         }
     }

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::policy::Key;
-use vkpick::core::record::{NO_RECORD, format};
-use vkpick::system::platform::{self, RecordFile, Running};
+use vkpick::core::record::format;
+use vkpick::system::platform::{RecordFile, Running};
 
 use crate::context::Context;
 use crate::loader::guess;
@@ -15,22 +15,14 @@ use crate::sandbox::Sandbox;
 type Check = fn(&Running, &Context) -> Option<String>;
 
 /// The surest come first.
-const WITH_THE_LAYER: [Check; 7] = [
-    descriptor,
-    disabled,
-    older_release,
-    turned_off,
-    seccomp,
-    file_size_limit,
-    replaced_layer,
-];
+const WITH_THE_LAYER: [Check; 5] = [descriptor, disabled, turned_off, seccomp, file_size_limit];
 
 /// `context` is the program's own.
 pub fn cause(program: &Running, context: &Context) -> String {
     if !program.uses_vulkan() {
         return "it has no Vulkan loader".to_owned();
     }
-    if program.layer.is_none() && program.record == RecordFile::Absent {
+    if !program.has_layer && program.record == RecordFile::Absent {
         return format!("not under vkpick: {}", without_the_layer(program, context));
     }
     let cause = WITH_THE_LAYER
@@ -93,21 +85,6 @@ fn descriptor(program: &Running, _: &Context) -> Option<String> {
         ),
         _ => None,
     }
-}
-
-fn older_release(program: &Running, _: &Context) -> Option<String> {
-    let library = inside(&program.root, Path::new(program.layer.as_deref()?));
-    let code = platform::read_small_file(&library, 64).ok()?;
-    let keeps_one = String::from_utf8_lossy(&code).contains(NO_RECORD);
-    (!keeps_one).then(|| "its layer is probably of an older release, which keeps none".to_owned())
-}
-
-/// Its file is gone, so its release cannot be told.
-fn replaced_layer(program: &Running, _: &Context) -> Option<String> {
-    let is_replaced = program.layer.as_deref()?.ends_with(" (deleted)");
-    is_replaced.then(|| {
-        "its layer has been replaced since it started, and may be of an older release; start it again".to_owned()
-    })
 }
 
 /// The files are those of this user, as they are now.

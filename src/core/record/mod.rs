@@ -13,10 +13,6 @@ use super::device::ids::{Pci, Uuid};
 pub use describe::precedences;
 use limits::{MAX_GPUS, MAX_INSTANCES};
 
-/// Starts a message of every release that keeps a record, so `ps` knows such a library by it. A text that
-/// is printed stays whole in the file, where the optimiser may split one that is only copied.
-pub const NO_RECORD: &str = "keeping no record for `vkpick ps`";
-
 /// The remark of an instance whose list Mesa's layer may have sorted again.
 pub const BELOW_MESA: &str =
     "Mesa's device-select layer is nearer the program and may change the order";

@@ -33,8 +33,7 @@ pub struct Running {
     /// Where its own root directory can be reached from here.
     pub root: PathBuf,
     pub has_loader: bool,
-    /// The layer's library as the process names it, with the kernel's " (deleted)".
-    pub layer: Option<String>,
+    pub has_layer: bool,
     pub record: RecordFile,
     pub has_seccomp_filter: bool,
     pub file_size_limit: Option<u64>,
@@ -44,6 +43,6 @@ pub struct Running {
 
 impl Running {
     pub fn uses_vulkan(&self) -> bool {
-        self.has_loader || self.layer.is_some() || self.record != RecordFile::Absent
+        self.has_loader || self.has_layer || self.record != RecordFile::Absent
     }
 }

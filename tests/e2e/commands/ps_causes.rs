@@ -88,19 +88,3 @@ fn a_32_bit_program_is_told_only_of_a_layer_that_is_missing() {
         program.has_no_record(&world, &["no 32-bit layer is installed"]);
     }
 }
-
-#[test]
-fn only_a_layer_that_keeps_no_record_is_called_an_older_release() {
-    for world in released_worlds(LAPTOP) {
-        let starved = json!([{ "with_free_descriptors": [2, takes(0)] }]);
-        let program = Held::start(&world, &[], starved);
-        program.has_no_record(&world, &["no descriptor to spare"]);
-        let turned_off = Held::start(&world, &["VKPICK_RECORD=0"], takes(0));
-
-        world.write(INSTALLED_LAYER, c_library("layer.c", &[]));
-        program.has_no_record(&world, &["replaced since it started"]);
-        turned_off.has_no_record(&world, &["(VKPICK_RECORD)"]);
-        Held::start(&world, &[], takes(0))
-            .has_no_record(&world, &["an older release, which keeps none"]);
-    }
-}

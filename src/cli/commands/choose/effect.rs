@@ -63,7 +63,7 @@ pub fn obstacle_in(process: &Process, view: &View, path: &Path) -> Option<Diagno
         );
     }
     if let Err(cause) = &process.record
-        && (process.running.layer.is_none() || context.is_disabled())
+        && (!process.running.has_layer || context.is_disabled())
     {
         return Some(Kind::NotInstalled.problem(format!("the choice may not reach it ({cause})")));
     }

@@ -143,7 +143,7 @@ impl Scan {
             } else if file_name(path).starts_with("libvulkan.so") {
                 self.program.has_loader = true;
             } else if file_name(path).starts_with(LIBRARY_NAME) {
-                self.program.layer = Some(path.to_owned());
+                self.program.has_layer = true;
             }
         }
         Ok(())
