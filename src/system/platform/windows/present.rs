@@ -5,24 +5,13 @@ use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 
 use libloading::os::windows::Library;
+use windows_sys::Win32::Devices::DeviceAndDriverInstallation::{
+    DIGCF_PRESENT, GUID_DEVCLASS_DISPLAY, SP_DEVINFO_DATA as Member, SPDRP_DRIVER,
+};
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
 use windows_sys::core::GUID;
 
 use super::libraries::{function, system_library, text_in};
-
-const DISPLAY_CLASS: GUID = GUID::from_u128(0x4d36e968_e325_11ce_bfc1_08002be10318);
-const DIGCF_PRESENT: u32 = 2;
-const SPDRP_DRIVER: u32 = 9;
-
-/// `SP_DEVINFO_DATA`.
-#[repr(C)]
-#[derive(Default)]
-struct Member {
-    size: u32,
-    class: GUID,
-    instance: u32,
-    reserved: usize,
-}
 
 type OpenSet = unsafe extern "system" fn(*const GUID, *const u16, *mut c_void, u32) -> HANDLE;
 type GetMember = unsafe extern "system" fn(HANDLE, u32, *mut Member) -> i32;
@@ -45,14 +34,14 @@ pub(super) fn present_adapters() -> Option<Vec<String>> {
     let close: CloseSet = unsafe { function(&SETUP, "SetupDiDestroyDeviceInfoList") }?;
 
     // SAFETY: the first pointer is to one GUID, and the others may be null.
-    let set = unsafe { open(&DISPLAY_CLASS, null(), null_mut(), DIGCF_PRESENT) };
+    let set = unsafe { open(&GUID_DEVCLASS_DISPLAY, null(), null_mut(), DIGCF_PRESENT) };
     if set == INVALID_HANDLE_VALUE {
         return None;
     }
     let mut names = Vec::new();
     for index in 0.. {
         let mut member = Member {
-            size: size_of::<Member>() as u32,
+            cbSize: size_of::<Member>() as u32,
             ..Member::default()
         };
         // SAFETY: the set is open, and `member` states its size.
