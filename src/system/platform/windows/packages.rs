@@ -1,4 +1,4 @@
-//! Packages, such as those from the Microsoft Store. Windows 7 has none, and lacks these functions.
+//! Packages, such as those from the Microsoft Store. Wine lacks these functions, so they are looked up.
 
 use std::path::PathBuf;
 use std::ptr::null_mut;
