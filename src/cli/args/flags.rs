@@ -158,14 +158,11 @@ impl ProgramArgs {
 
 fn flag_for_key(key: Key) -> Arg {
     let row = key.row();
-    let mut flag = Arg::new(row.name)
+    let flag = Arg::new(row.name)
         .long(row.name.replace('_', "-"))
         .help(row.help)
         .help_heading(headings::of_keys(row.affects))
         .hide_short_help(!row.traits.is_common);
-    if row.name.contains('_') {
-        flag = flag.alias(row.name);
-    }
     match row.shape {
         Shape::Flag => flag
             .value_name("BOOL")

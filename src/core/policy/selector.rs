@@ -118,9 +118,6 @@ const FIELDS: &[(&str, ReadField)] = &[
     }),
 ];
 
-/// Fields as vulkaninfo labels them, for pasted lines.
-const ALIASES: &[(&str, &str)] = &[("devicename", "name"), ("deviceuuid", "uuid")];
-
 type Recognise = fn(&str) -> bool;
 
 /// The field that a string without `FIELD=` stands for; a name if none does.
@@ -160,7 +157,6 @@ impl Selector {
     }
 
     fn field(name: &str, value: &Value, find_node: FindNode) -> Result<Self, ValueError> {
-        let name = look_up(ALIASES, name).unwrap_or(name);
         let Some((_, read)) = FIELDS.iter().find(|(field, _)| *field == name) else {
             return Err(value.error(Cause::unknown("selector field", name, || words(FIELDS))));
         };

@@ -126,7 +126,7 @@ fn an_allocation_is_narrowed_but_never_widened() {
         ("2,3", "1", true),
         ("3", "a100", false),
         ("", "0", true),
-        ("MIG-GPU-a1a1/1/0", "0", true),
+        ("MIG-a1a1", "0", true),
     ] {
         for outcome in start_both_ways(&world, &format!("CUDA_VISIBLE_DEVICES={given}"), choice) {
             let expected = if stays {

@@ -211,7 +211,7 @@ fn each_flag_of_run_sets_its_variable() {
         "--deny=intel",
         "--follow-cuda",
         "off",
-        "--log_file",
+        "--log-file",
         "f",
         "--spread",
         "--",

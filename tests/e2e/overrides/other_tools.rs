@@ -205,7 +205,7 @@ fn follow_cuda_reads_the_list_by_cudas_rules() {
         (ON, &["CUDA_VISIBLE_DEVICES=gpu-a2"], ""),
         (ON, &["CUDA_VISIBLE_DEVICES=1abc,2"], "a100@2 a100@3"),
         (ON, &["CUDA_VISIBLE_DEVICES=GPU-a2,0"], "a100@2"),
-        (ON, &["CUDA_VISIBLE_DEVICES=MIG-GPU-a3a3/1/0"], "a100@3"),
+        (ON, &["CUDA_VISIBLE_DEVICES=MIG-a3a3"], "a100@3"),
         (ON, &["CUDA_VISIBLE_DEVICES="], ""),
         (
             ON,

@@ -23,8 +23,6 @@ fn a_policy_as_people_save_it_means_the_same() {
             .trim_end()
             .to_owned(),
         pasted("NVIDIA  GeForce GTX 660"),
-        pasted("\\tdeviceName         = NVIDIA GeForce GTX 660"),
-        pasted("deviceUUID = a4a4a4a4-a4a4-a4a4-a4a4-a4a4a4a4a4a4"),
         pasted("GPU-A4A4A4A4-a4a4-a4a4-a4a4-a4a4a4a4a4a4"),
         pasted("00000000:04:00.0"),
         pasted("04:00.0 VGA compatible controller: NVIDIA Corporation GK106 (rev a1)"),

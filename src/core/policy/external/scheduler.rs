@@ -65,9 +65,7 @@ fn cuda_item(item: &str, first: &str, _: &Variables) -> Option<ListItem> {
             .next()?;
         return digits.parse().ok().map(ListItem::Index);
     };
-    // The older form of an instance is MIG-GPU-<its GPU's UUID>/<number>/<number>.
-    let rest = item[tag.len()..].split('/').next()?;
-    uuid(rest.strip_prefix("GPU-").unwrap_or(rest))
+    uuid(&item[tag.len()..])
 }
 
 fn rocr_item(item: &str, _: &str, _: &Variables) -> Option<ListItem> {
