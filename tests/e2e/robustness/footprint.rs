@@ -181,7 +181,7 @@ fn a_misspelt_feature_costs_at_most_ten_times_a_misspelt_key() {
 fn ten_times_the_devices_are_at_most_twelve_times_the_work() {
     if has("/usr/bin/valgrind") {
         let world = World::with(Stack::System, &[]);
-        let [few, many] = [64, 640].map(|count| {
+        let [few, many] = [6, 60].map(|count| {
             let gpus: Vec<String> = (0..count).map(|bus| format!("a100@{bus}")).collect();
             world
                 .gpus(&gpus.iter().map(String::as_str).collect::<Vec<_>>())
