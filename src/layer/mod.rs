@@ -29,7 +29,6 @@ mod request;
 mod setup;
 mod skip;
 mod snapshot;
-mod sources;
 mod state;
 mod trial;
 mod usage;

@@ -11,7 +11,6 @@ use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, is_above_a_capture,
 use super::queries::limits;
 use super::recorder::Recorder;
 use super::skip::{choice, loss};
-use super::sources;
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
 use crate::core::plan::InstanceConfig;
@@ -243,7 +242,7 @@ fn plan_extensions(
 
 /// The policy and its log, in which any error has been reported.
 fn read_policy(facts: &Facts) -> (Policy, Vec<PolicyError>, Log) {
-    let (policy, errors) = sources::load().sources.resolve(facts);
+    let (policy, errors) = settings::load().resolve(facts);
     let log = Log::new(&policy);
     log.errors(&errors);
     for refusal in &policy.refusals {

@@ -7,9 +7,8 @@ use std::sync::OnceLock;
 
 use super::stale_inventory;
 use crate::core::env_vars::DISABLE_DRIVERS;
-use crate::core::policy::{Fact, Facts, Key, Sources};
+use crate::core::policy::{Fact, Facts, Key, Sources, Variables};
 use crate::core::skip::{IcdDecision, NoSkip, Reach};
-use crate::layer::sources;
 use crate::system::log::Log;
 use crate::system::platform::{self, OWN, Readings};
 use crate::system::skip::filter;
@@ -61,13 +60,11 @@ fn choose() -> Option<Skipping> {
     if trial::is_running() {
         return None;
     }
-    let loaded = sources::load();
-    let choice = choose_under(&loaded.sources);
-    loaded.leave_for_the_instance();
-    choice
-}
-
-fn choose_under(sources: &Sources) -> Option<Skipping> {
+    // Most programs have no configuration, and need not build the built-in policy twice.
+    if settings::policy_files(&OWN).is_empty() && OWN.starting_with(Variables::PREFIX).is_empty() {
+        return None;
+    }
+    let sources = settings::load();
     if !sources.mentions(Key::SkipDrivers) {
         return None;
     }
@@ -79,7 +76,7 @@ fn choose_under(sources: &Sources) -> Option<Skipping> {
     let log = Log::new(&policy);
     let decisions = judge_drivers(
         &log,
-        sources,
+        &sources,
         &facts,
         policy.is_set_by_flag(Key::SkipDrivers),
     )?;

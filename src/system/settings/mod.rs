@@ -7,7 +7,7 @@ use super::trial;
 use crate::core::env_vars::VKPICK_DISABLE;
 use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
-use crate::core::policy::{Fact, Variables};
+use crate::core::policy::{Fact, Sources, Variables};
 pub use files::{
     CHOICES, MAX_POLICY_MIB, POLICY, SourceOf, brief_source_of, choices_file, load_from,
     named_policy, policy_files, read_policy, source_of, user_policy,
@@ -31,6 +31,11 @@ pub fn variables(environment: &Environment) -> Variables {
         _ => environment.get(name),
     };
     Variables::lazy(ask).with(ours)
+}
+
+/// This process's sources.
+pub fn load() -> Sources {
+    load_from(&OWN, &policy_files(&OWN), variables(&OWN), source_of)
 }
 
 /// Every variable as `NAME=VALUE`, which is how `Fact::Env` holds them.

@@ -23,17 +23,6 @@ fn times_touched(world: &World, calls: &str, file: &str) -> usize {
 }
 
 #[test]
-fn an_unchanged_policy_is_read_once() {
-    for world in worlds(LAPTOP) {
-        world.policy("prefer = 'intel'");
-        assert_eq!(
-            times_touched(&world, "open,openat", "vkpick/policy.toml"),
-            1
-        );
-    }
-}
-
-#[test]
 fn a_section_for_another_program_touches_no_path() {
     for world in worlds(LAPTOP) {
         world.policy(
