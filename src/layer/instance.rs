@@ -80,7 +80,6 @@ pub unsafe extern "system" fn create(
     allocator: *const vk::AllocationCallbacks<'_>,
     out: *mut vk::Instance,
 ) -> vk::Result {
-    loss::close_search();
     // SAFETY: Vulkan's contract.
     let mut info = unsafe { *info };
     // SAFETY: the loader's contract.

@@ -15,11 +15,11 @@ use crate::system::skip::filter::with_users_names;
 /// `None` leaves the loader with the real variable.
 pub fn read() -> Option<&'static CStr> {
     let choice = choice::made()?;
-    if choice.readings.still_hold() {
-        loss::note_search();
+    let still_holds = choice.readings.still_hold();
+    loss::note_search(still_holds);
+    if still_holds {
         return Some(&choice.filter);
     }
-    loss::note_dropped_filter();
     kept_for_ever(&with_users_names(&OWN, &choice.broken)?)
 }
 

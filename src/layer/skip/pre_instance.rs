@@ -13,7 +13,7 @@ use std::ffi::{c_char, c_void};
 
 use ash::vk;
 
-use super::{choice, filter, loss};
+use super::{choice, filter};
 use crate::layer::guard::guarded;
 use crate::system::log::Log;
 use crate::system::platform;
@@ -70,9 +70,7 @@ macro_rules! query_hooks {
                 unsafe { skip_drivers(link.cast()) }
             });
             // SAFETY: the caller's promise.
-            let result = unsafe { ((*link).function)((*link).next.cast(), $($argument),*) };
-            loss::close_search();
-            result
+            unsafe { ((*link).function)((*link).next.cast(), $($argument),*) }
         }
     )*};
 }

@@ -19,7 +19,7 @@ pub use os::{
 // The machine.
 pub use os::{host_name, is_in_app_sandbox, is_in_flatpak, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers, and drivers from opening cards.
-pub use os::{CAN_SKIP_DRIVERS, LoadedDriver, at_exit, give_loader_filter, with_cards_closed};
+pub use os::{CAN_SKIP_DRIVERS, LoadedDriver, give_loader_filter, with_cards_closed};
 // Files and directories.
 pub use os::{
     cache_directory, is_absent, is_fit_for_site, manifest_places, real_path, site_directory, stamp,

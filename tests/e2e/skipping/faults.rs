@@ -120,23 +120,6 @@ fn a_program_with_no_instance_or_no_device_hears_of_the_skipped_drivers() {
 }
 
 #[test]
-fn so_does_one_that_cannot_load_the_driver_that_stays() {
-    for world in installed_laptops() {
-        world
-            .driver_manifest("intel", "libintel.so")
-            .policy(EVERYWHERE);
-        // Only the command has the driver's directory on its path.
-        let [drivers, usual] = ["drivers", "lib"].map(|directory| world.text_path(directory));
-        let path = format!("LD_LIBRARY_PATH={drivers}:{usual}");
-        world.run(&[&path], VKPICK, &["list"]).ok();
-        for kind in ["layers", "extensions"] {
-            let outcome = world.job(&[], json!({ "query": kind }));
-            outcome.said_once(&["no Vulkan instance", ADVICE[0], ADVICE[1]]);
-        }
-    }
-}
-
-#[test]
 fn so_does_one_whose_remaining_devices_are_hidden() {
     for world in installed_laptops() {
         // The policy shows this driver's usual GPU, but not the one that it has now.

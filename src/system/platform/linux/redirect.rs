@@ -52,12 +52,6 @@ pub unsafe fn give_loader_filter(in_loader: usize, filter: Filter) -> Result<(),
     Ok(())
 }
 
-/// Has `handler` run when the program exits.
-pub fn at_exit(handler: extern "C" fn()) {
-    // SAFETY: this library is never unloaded, so the handler stays.
-    unsafe { libc::atexit(handler) };
-}
-
 /// # Safety
 /// As for `getenv`.
 unsafe extern "C" fn stand_in<const IS_SECURE: bool>(name: *const c_char) -> *mut c_char {

@@ -54,9 +54,6 @@ pub fn with_cards_closed<T>(_: &[crate::core::device::ids::Pci], work: impl FnOn
     work()
 }
 
-/// Only a layer that skips drivers has anything to say then.
-pub fn at_exit(_: extern "C" fn()) {}
-
 pub fn is_in_app_sandbox() -> bool {
     false
 }
