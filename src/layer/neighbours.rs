@@ -64,11 +64,6 @@ impl Loader {
         }
     }
 
-    /// Distributions put it in the name of the file. A bundled loader often lacks it.
-    pub fn version_in_file_name(&self) -> Option<LoaderVersion> {
-        platform::library_version(self.address).map(LoaderVersion)
-    }
-
     /// `release` is one before Vulkan 1.4. A loader that gives no sign of its age counts as old.
     pub fn is_before(&self, release: LoaderVersion) -> bool {
         for (since, name) in FIRST_EXPORTS {
@@ -76,7 +71,9 @@ impl Loader {
                 return false;
             }
         }
-        let version = self.version_in_file_name().or_else(|| self.ask_version());
+        // Distributions put it in the name of the file. A bundled loader often lacks it.
+        let in_file_name = platform::library_version(self.address).map(LoaderVersion);
+        let version = in_file_name.or_else(|| self.ask_version());
         version.is_none_or(|version| version < release)
     }
 

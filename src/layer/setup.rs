@@ -80,8 +80,6 @@ pub struct Setup {
     pub recorder: Option<Recorder>,
     pub config: InstanceConfig,
     pub added_extensions: Vec<&'static str>,
-    /// Whether the loader will filter our list again.
-    pub has_id_filters: bool,
     pub mesa: Neighbour,
     pub validation: Neighbour,
 }
@@ -173,8 +171,6 @@ impl Setup {
             policy.debug = Debug::Off;
         }
         let changed = AffectedQuery::by(&policy);
-        let has_id_filters = policy.external.id_filter.is_some()
-            && loader.version_in_file_name() >= Some(LoaderVersion::HAS_ID_FILTERS);
         Self {
             policy,
             changed,
@@ -182,7 +178,6 @@ impl Setup {
             recorder,
             config,
             added_extensions,
-            has_id_filters,
             mesa: locate(link, MESA),
             validation,
         }
@@ -200,7 +195,6 @@ impl Setup {
             recorder,
             config: asked,
             added_extensions: Vec::new(),
-            has_id_filters: false,
             mesa: Neighbour::Absent,
             validation: Neighbour::Absent,
         }

@@ -5,7 +5,7 @@ use ash::vk;
 use super::neighbours::Neighbour;
 use super::setup::Setup;
 use super::skip::{loss, stale_inventory};
-use crate::core::decide::{Decision, Reason, Verdict, decide, loader_filters, number, outranks};
+use crate::core::decide::{Decision, Reason, Verdict, decide, number, outranks};
 use crate::core::device::Device;
 use crate::core::policy::{LogLevel, Source};
 use crate::core::record::{BELOW_MESA, DeviceRecord};
@@ -13,7 +13,6 @@ use crate::system::log::Log;
 use crate::system::manifests::loader_settings;
 use crate::system::platform::OWN;
 use crate::system::probe::{Probed, Queries};
-use crate::system::settings;
 
 const OUT_OF_MEMORY: [vk::Result; 2] = [
     vk::Result::ERROR_OUT_OF_HOST_MEMORY,
@@ -38,9 +37,6 @@ impl Snapshot {
         let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
         let devices: Vec<Probed> = handles.iter().map(probe).collect();
         let mut decision = decide(&setup.policy, &devices);
-        if setup.has_id_filters {
-            anticipate_id_filters(&mut decision, &devices);
-        }
         // Only messages need the numbers.
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
             number(&mut decision, &setup.policy, &devices);
@@ -153,22 +149,5 @@ impl Snapshot {
             .iter()
             .zip(&self.decision.verdicts)
             .find(|(device, _)| device.handle() == handle)
-    }
-}
-
-/// The loader filters our list again. If that would leave nothing, where it leaves something of the
-/// system's list, the decision shows it now. The program then gets an error and a message, and not
-/// an empty list in silence.
-fn anticipate_id_filters(decision: &mut Decision, devices: &[Probed]) {
-    let variables = settings::variables(&OWN);
-    let mut filtered = decision.clone();
-    loader_filters::apply(&mut filtered, devices, &variables);
-    let mut without_us = Decision {
-        visible: (0..devices.len()).collect(),
-        ..decision.clone()
-    };
-    loader_filters::apply(&mut without_us, devices, &variables);
-    if filtered.visible.is_empty() && !without_us.visible.is_empty() {
-        *decision = filtered;
     }
 }

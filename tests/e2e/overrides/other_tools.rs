@@ -363,7 +363,7 @@ fn an_unrelated_note_does_not_hide_that_prefer_has_no_effect() {
 }
 
 #[test]
-fn a_strict_key_and_an_id_filter_that_leave_nothing_say_so() {
+fn a_strict_key_holds_beside_an_id_filter_and_list_names_both() {
     for world in worlds(LAPTOP) {
         for (policy, filter) in [
             ("deny = 'nvidia'", "VK_LOADER_VENDOR_ID_FILTER=0x10de"),
@@ -371,8 +371,9 @@ fn a_strict_key_and_an_id_filter_that_leave_nothing_say_so() {
         ] {
             let outcome = world.policy(policy).job(&[filter], json!({ "api": 3 }));
             if world.stack == Stack::New {
-                assert_eq!(outcome.result(), INITIALIZATION_FAILED);
-                outcome.said_once(&["every device is hidden", "policy.toml:1", "ID_FILTER"]);
+                assert_eq!(outcome.devices(), [""; 0]);
+                let listed = world.vkpick_with(&[filter], &["list"]);
+                listed.printed(&["Every device is hidden", "policy.toml:1", filter]);
             } else {
                 // This loader has no such filters.
                 assert_eq!(
