@@ -126,12 +126,8 @@ fn another_tools_word_for_a_mode_is_refused() {
 #[test]
 fn a_desktop_entry_or_a_label_is_no_programs_name() {
     let world = World::with(Stack::System, LAPTOP);
-    world.write(
-        "home/.local/share/applications/cube.desktop",
-        "[Desktop Entry]\nName=Cube Game\nExec=env A=1 /opt/vkcube %U\n",
-    );
     let outcome = world.vkpick(&["use", "intel", "--exe", "cube.desktop"]);
-    outcome.said_once(&["desktop entry", "it starts vkcube"]);
+    outcome.said_once(&["desktop entry", "`Exec=`"]);
     assert_eq!(outcome.code, Some(1));
     world
         .vkpick(&["use", "intel", "--exe", "Cube Game"])

@@ -1,9 +1,9 @@
 //! Advice on programs that a choice would not reach.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use vkpick::core::decide::same_gpu;
 use vkpick::core::device::names::{DeviceType, driver};
 use vkpick::core::device::{Device, DeviceInfo, Screen};
@@ -73,37 +73,15 @@ pub fn on_unknown_names(programs: &ProgramMatch) -> Vec<Diagnostic> {
     names.into_iter().map(remark).collect()
 }
 
-/// The command line of a desktop entry, which is given by its path or its name.
-fn exec_line(entry: &str, context: &Context) -> Option<String> {
-    let mut paths = vec![PathBuf::from(entry)];
-    for directory in tooling::application_directories(&context.environment) {
-        paths.push(directory.join(entry));
-    }
-    let bytes = paths
-        .iter()
-        .find_map(|path| platform::read_small_file(path, 1).ok())?;
-    let text = String::from_utf8_lossy(&bytes);
-    text.lines()
-        .find_map(|line| Some(line.strip_prefix("Exec=")?.to_owned()))
-}
-
-pub fn refuse_desktop_entries(programs: &ProgramMatch, context: &Context) -> Result<()> {
+pub fn refuse_desktop_entries(programs: &ProgramMatch) -> Result<()> {
     for entry in programs.texts(Fact::Exe) {
         // Some programs have such a name too.
         let is_a_binary =
             locate(entry.as_ref()).is_some_and(|file| tooling::bitness(&file).is_some());
-        if !entry.to_lowercase().ends_with(".desktop") || is_a_binary {
-            continue;
-        }
-        let words = exec_line(entry, context)
-            .and_then(|line| shlex::split(&line))
-            .unwrap_or_default();
-        let is_the_program = |word: &&String| file_name(word) != "env" && !word.contains('=');
-        let instead = match words.iter().find(is_the_program) {
-            Some(program) => format!("it starts {}", file_name(program)),
-            None => "its `Exec=` line names the program".to_owned(),
-        };
-        bail!("--exe takes a program's file name, and {entry} is a desktop entry; {instead}");
+        ensure!(
+            is_a_binary || !entry.to_lowercase().ends_with(".desktop"),
+            "--exe takes a program's file name, and {entry} is a desktop entry; its `Exec=` line names the program"
+        );
     }
     Ok(())
 }

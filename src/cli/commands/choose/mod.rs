@@ -75,7 +75,7 @@ fn save(
     args: &UseArgs,
 ) -> Result<ExitCode> {
     let saved_programs = programs.for_saving()?;
-    advice::refuse_desktop_entries(programs, context)?;
+    advice::refuse_desktop_entries(programs)?;
     if args.skip_drivers {
         unloading::refuse_late_fields(programs)?;
     }

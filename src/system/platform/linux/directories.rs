@@ -81,7 +81,7 @@ fn xdg_home(environment: &Environment, name: &str, in_home: &str) -> Option<Path
 }
 
 /// The absolute directories that a variable lists, or the default if it lists none.
-pub(super) fn xdg_list(environment: &Environment, name: &str, default: &str) -> Vec<PathBuf> {
+fn xdg_list(environment: &Environment, name: &str, default: &str) -> Vec<PathBuf> {
     let list = environment.get_os(name).unwrap_or_default();
     let directories: Vec<PathBuf> = split_paths(&list).filter_map(if_absolute).collect();
     if directories.is_empty() {

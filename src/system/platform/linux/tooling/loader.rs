@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use super::super::directories::{
     DEFAULT_CONFIG_DIRS, DEFAULT_DATA_DIRS, NIXOS_ROOT, config_home, data_home, home, if_absolute,
-    xdg_list,
 };
 use crate::core::env_vars::{
     ADD_IMPLICIT_LAYER_PATH, IMPLICIT_LAYER_PATH, XDG_CONFIG_DIRS, XDG_DATA_DIRS, XDG_DATA_HOME,
@@ -142,14 +141,4 @@ pub fn flatpak_directories(app: &str) -> Option<[PathBuf; 3]> {
     };
     let system = env::var_os("FLATPAK_SYSTEM_DIR").unwrap_or("/var/lib/flatpak".into());
     Some([home.join(".var/app").join(app), user, system.into()])
-}
-
-/// Where desktop entries are.
-pub fn application_directories(environment: &Environment) -> Vec<PathBuf> {
-    let roots = data_home(environment).into_iter().chain(xdg_list(
-        environment,
-        XDG_DATA_DIRS,
-        DEFAULT_DATA_DIRS,
-    ));
-    roots.map(|root| root.join("applications")).collect()
 }

@@ -49,10 +49,6 @@ pub fn drm_entries(_: Pci) -> Vec<PathBuf> {
     Vec::new()
 }
 
-pub fn application_directories(_: &Environment) -> Vec<PathBuf> {
-    Vec::new()
-}
-
 pub fn render_nodes() -> Vec<PathBuf> {
     Vec::new()
 }
