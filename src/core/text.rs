@@ -1,7 +1,5 @@
 //! Small helpers for text that comes from users and drivers.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::fmt::{Display, Write};
 use std::hash::Hasher;
 
@@ -48,45 +46,11 @@ pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) ->
     out
 }
 
-/// How many of the likeliest candidates `nearest` counts the edits of.
-const FINALISTS: usize = 4;
-
-/// How many letters two words do not share, wherever they stand. Far cheaper than counting edits.
-fn letters_apart(left: &str, right: &str) -> usize {
-    // Most names are of quite another length, which is quicker still to see.
-    let gap = left.len().abs_diff(right.len());
-    if gap >= 5 {
-        return 2 * gap;
-    }
-    // Modulo 32, a letter has the same place in either case.
-    let mut balance = [0_i16; 32];
-    for byte in left.bytes() {
-        balance[usize::from(byte % 32)] += 1;
-    }
-    for byte in right.bytes() {
-        balance[usize::from(byte % 32)] -= 1;
-    }
-    balance
-        .iter()
-        .map(|count| usize::from(count.unsigned_abs()))
-        .sum()
-}
-
 /// The candidate that `word` is most like, in any case, and the number of edits between them.
 pub fn nearest(word: &str, candidates: &[&'static str]) -> Option<(usize, &'static str)> {
     let word = shortened(word, 80).to_ascii_lowercase();
-    let mut likeliest: BinaryHeap<_> = candidates
-        .iter()
-        .map(|name| Reverse((letters_apart(&word, name), *name)))
-        .collect();
-    let mut finalists = Vec::new();
-    while finalists.len() < FINALISTS
-        && let Some(Reverse((_, name))) = likeliest.pop()
-    {
-        let edits = strsim::osa_distance(&word, &name.to_ascii_lowercase());
-        finalists.push((edits, name));
-    }
-    finalists.into_iter().min()
+    let edits = |name: &str| strsim::osa_distance(&word, &name.to_ascii_lowercase());
+    candidates.iter().map(|name| (edits(name), *name)).min()
 }
 
 /// Whether `word` is `name` in any case, perhaps with `_` in place of `-`.

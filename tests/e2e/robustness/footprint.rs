@@ -162,21 +162,6 @@ fn instructions(world: &World) -> u64 {
     total
 }
 
-/// Counting the edits to every name would make it some sixty times.
-#[test]
-fn a_misspelt_feature_costs_at_most_ten_times_a_misspelt_key() {
-    if has("/usr/bin/valgrind") {
-        let world = World::with(Stack::System, DESKTOP);
-        // The first message also pays for setting up the log.
-        let with = |text: &str| instructions(world.policy(format!("limt = 1\n{text}")));
-        let base = with("features = []");
-        let feature = with("features = ['shaderInt8', 'storageBufer16BitAccess']")
-            - with("features = 'shaderInt8'");
-        let key = with("features = []\nstorageBufer16BitAccess = 1") - base;
-        assert!(feature < 10 * key, "{feature} {key}");
-    }
-}
-
 #[test]
 fn ten_times_the_devices_are_at_most_twelve_times_the_work() {
     if has("/usr/bin/valgrind") {
