@@ -11,7 +11,7 @@ use super::syntax::error::{Cause, PolicyError, ValueError};
 use super::syntax::origin::{Authority, Source};
 use super::syntax::value::Literal::Flag;
 use super::syntax::value::{Table, Value};
-use super::syntax::{self, Measured};
+use super::syntax::{self, Total};
 use super::variables::{Lookups, Variables};
 use crate::core::env_vars::VKPICK_IN_JOB;
 use crate::core::text::nearest;
@@ -34,6 +34,7 @@ pub struct Sources {
     variable_errors: Vec<PolicyError>,
     /// Those in whole files, in locks and in `match` tables.
     file_errors: Vec<PolicyError>,
+    total: Total,
 }
 
 /// The key and value of a variable; `None` if it sets none.
@@ -73,6 +74,7 @@ impl Sources {
             lookups,
             variable_errors: Vec::new(),
             file_errors: Vec::new(),
+            total: Total::default(),
         };
         sources.set_variables(variables);
         sources
@@ -105,11 +107,7 @@ impl Sources {
 
     /// Adds a file that is stronger than those before it.
     pub fn add_file(&mut self, source: Source, text: &str) {
-        self.add_measured(source, Measured::new(text));
-    }
-
-    pub fn add_measured(&mut self, source: Source, text: Result<Measured<'_>, ValueError>) {
-        match text.and_then(|text| text.parse()) {
+        match self.total.parse_file(text) {
             Ok(table) => self.add_table(&source, table),
             Err(error) => self.skip_file(error.within(&source)),
         }

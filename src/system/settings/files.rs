@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::core::env_vars::VKPICK_CONFIG;
-use crate::core::policy::syntax::{MAX_ITEMS, Measured};
+use crate::core::policy::syntax::MAX_POLICY_MIB;
 use crate::core::policy::{Authority, Cause, Lookups, PolicyError, Source, Sources, Variables};
 use crate::system::manifests;
 use crate::system::platform::{self, Environment};
@@ -13,9 +13,6 @@ const DROP_INS: &str = "policy.d";
 /// The drop-in that `vkpick use` writes. Layers up to 0.4.0 know it only as one whose name sorts late.
 pub const CHOICES: &str = "zz-vkpick-use.toml";
 const MAX_FILES: usize = 100;
-pub const MAX_POLICY_MIB: u64 = 1;
-/// The site's files may together hold this many times what one file may, and so may the user's.
-const FILES_WORTH: usize = 4;
 
 /// The file that VKPICK_CONFIG names.
 pub fn named_policy(environment: &Environment) -> Option<PathBuf> {
@@ -133,56 +130,18 @@ pub fn read_policy(source: &Source, path: &Path) -> Result<String, PolicyError> 
     })
 }
 
-/// What the files of one authority have come to so far.
-#[derive(Default)]
-struct Total {
-    bytes: usize,
-    items: usize,
-}
-
-impl Total {
-    /// The limit that it has passed.
-    fn excess(&self) -> Option<String> {
-        let (mebibytes, items) = (
-            FILES_WORTH * MAX_POLICY_MIB as usize,
-            FILES_WORTH * MAX_ITEMS,
-        );
-        if self.bytes > mebibytes << 20 {
-            return Some(format!("{mebibytes} MiB"));
-        }
-        (self.items > items).then(|| format!("{items} keys and items"))
-    }
-}
-
-/// Each authority's files have a total of their own, so that a user's cannot drop a lock or a choice.
 fn add_files(sources: &mut Sources, files: &[(Authority, PathBuf)], source_of: SourceOf) {
-    let mut total = Total::default();
     for (place, (authority, path)) in files.iter().enumerate() {
         let source = source_of(*authority, path);
-        let failure = |cause: String| Cause::from(cause).at(0).within(&source);
-        let read = if place < MAX_FILES {
-            read_policy(&source, path)
-        } else {
-            Err(failure(format!(
-                "its directory has more than {MAX_FILES} policy files"
-            )))
-        };
-        let text = match read {
-            Ok(text) => text,
-            Err(error) => {
-                sources.skip_file(error);
-                continue;
-            }
-        };
-        let measured = Measured::new(&text);
-        total.bytes += text.len();
-        total.items += measured.as_ref().map_or(0, |measured| measured.items);
-        if let Some(limit) = total.excess() {
-            let later = files.len() - place - 1;
-            sources.skip_file(failure(format!("with it, the files of its directory pass their total of {limit}, so the {later} after it are not read")));
-            return;
+        if place >= MAX_FILES {
+            let cause = format!("its directory has more than {MAX_FILES} policy files");
+            sources.skip_file(Cause::from(cause).at(0).within(&source));
+            continue;
         }
-        sources.add_measured(source, measured);
+        match read_policy(&source, path) {
+            Ok(text) => sources.add_file(source, &text),
+            Err(error) => sources.skip_file(error),
+        }
     }
 }
 

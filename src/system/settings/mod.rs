@@ -9,8 +9,8 @@ use crate::core::policy::external::GRAPHICS_SETTINGS;
 use crate::core::policy::facts::Answer;
 use crate::core::policy::{Fact, Sources, Variables};
 pub use files::{
-    CHOICES, MAX_POLICY_MIB, POLICY, SourceOf, brief_source_of, choices_file, load_from,
-    named_policy, policy_files, read_policy, source_of, user_policy,
+    CHOICES, POLICY, SourceOf, brief_source_of, choices_file, load_from, named_policy,
+    policy_files, read_policy, source_of, user_policy,
 };
 
 /// The loader honours the variable only for an implicit layer that nobody names.

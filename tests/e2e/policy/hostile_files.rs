@@ -146,27 +146,40 @@ fn the_densest_files_stay_within_the_caps() {
 }
 
 #[test]
-fn files_have_a_total_and_the_users_cannot_drop_the_sites() {
+fn all_files_share_one_limit_and_the_users_cannot_drop_the_sites() {
     if !has_namespaces() {
         return;
     }
     let mut world = World::with(Stack::System, DESKTOP);
-    let names: Vec<String> = (0..90_000).map(|number| format!("'x{number}'")).collect();
-    world.write("large.toml", format!("deny = [{}]", names.join(",")));
-    world.site_policy("limit = 1\nlock = 'limit'");
-    for number in 0..99 {
-        world.link(
-            world.path("large.toml"),
-            &format!("home/.config/vkpick/policy.d/{number:02}.toml"),
-        );
+    let drop_in = |name: &str| format!("home/.config/vkpick/policy.d/{name}.toml");
+    world.site_policy("lock = 'deny'\ndeny = 'zzz'");
+    world.write(&drop_in("small"), "lmit = 1");
+    for number in 0..4 {
+        world.link(world.path("large.toml"), &drop_in(&number.to_string()));
     }
-    let limited = format!("ulimit -v 1000000; exec {} '{{}}'", headless().display());
-    let outcome = world.run(&[], "sh", &["-c", &limited]).ok();
-    assert_eq!(outcome.devices(), ["rtx4090@2"]);
-    outcome.said_once(&["04.toml", "total of", "the 94 after it"]);
+    for (large, cause) in [
+        (
+            format!("avoid = ['software', {}]", "'z',".repeat(99_000)),
+            "1.toml:1: the policy has more than 100000 keys and items; the file is skipped",
+        ),
+        (
+            "#".repeat(600_000),
+            "1.toml: with it, the policy's files are larger than 1 MiB; the file is skipped",
+        ),
+    ] {
+        world.write("large.toml", large);
+        let outcome = run_capped(&world, &[]);
+        outcome.said(&[cause]);
+        outcome.said(&["small.toml", "did you mean `limit`"]);
+        assert!(!outcome.stderr.contains("0.toml"), "{outcome:?}");
+        assert_eq!(world.vkpick(&["check"]).code, Some(1));
+    }
 
-    world.write("large.toml", "#".repeat(1_000_000));
-    world
-        .job(&[], json!({}))
-        .said_once(&["04.toml", "total of 4 MiB"]);
+    world.site_policy(&format!(
+        "{}\nlimit = 1\nlock = 'limit'",
+        "#".repeat(600_000)
+    ));
+    let outcome = world.job(&[], json!({}));
+    assert_eq!(outcome.devices(), ["rtx4090@2"]);
+    outcome.said(&["0.toml: with it"]);
 }

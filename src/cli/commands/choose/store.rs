@@ -140,7 +140,7 @@ impl Store {
     pub fn commit(self) -> Result<()> {
         let (path, migration) = (&*self.path, &self.migration);
         let text = text_of(&self.head, &self.choices);
-        let (limit, name) = (settings::MAX_POLICY_MIB, path.display());
+        let (limit, name) = (syntax::MAX_POLICY_MIB, path.display());
         ensure!(
             text.len() as u64 <= limit << 20,
             "{name} would be larger than {limit} MiB, and programs would then ignore all of it; {UNCHANGED}"

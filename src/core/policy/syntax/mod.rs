@@ -9,4 +9,4 @@ pub mod statement;
 pub mod value;
 pub mod words;
 
-pub use parse::{MAX_ITEMS, Measured, parse_file, parse_variable};
+pub use parse::{MAX_POLICY_MIB, Total, parse_file, parse_variable};

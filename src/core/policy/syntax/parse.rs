@@ -9,8 +9,10 @@ use super::value::{Table, Value, ValueKind, normal_key};
 
 /// The deepest valid policy has 8 levels. Parsing and dropping recurse on the program's stack.
 const MAX_DEPTH: usize = 16;
+/// For all files together.
+pub const MAX_POLICY_MIB: u64 = 1;
 /// Bounds the memory that parsing takes. A real policy reaches the limit on size long before.
-pub const MAX_ITEMS: usize = 100_000;
+const MAX_ITEMS: usize = 100_000;
 
 /// What text pasted from a web page may hold, and its author cannot see.
 const LOOK_ALIKES: [(&[char], &str); 2] = [
@@ -44,11 +46,11 @@ impl Lines {
         Cause::from(format!("not valid TOML: {}{hint}", error.message())).at(line)
     }
 
-    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply. Gives the
-    /// number of keys and items.
-    fn refuse_excess(&self, text: &str) -> Result<usize, ValueError> {
+    /// Runs on tokens, before the parser, whose own limit lets dotted keys and brackets multiply. Adds the
+    /// text's keys and items to those that came before it.
+    fn refuse_excess(&self, text: &str, mut items: usize) -> Result<usize, ValueError> {
         let mut enclosing = Vec::new();
-        let (mut depth, mut items) = (0, 0);
+        let mut depth = 0;
         for token in toml_parser::Source::new(text).lex() {
             match token.kind() {
                 TokenKind::Dot => depth += 1,
@@ -71,7 +73,7 @@ impl Lines {
             let cause = if depth > MAX_DEPTH {
                 format!("nested more than {MAX_DEPTH} levels deep")
             } else if items > MAX_ITEMS {
-                format!("more than {MAX_ITEMS} keys and items")
+                format!("the policy has more than {MAX_ITEMS} keys and items")
             } else {
                 continue;
             };
@@ -116,33 +118,31 @@ impl Lines {
     }
 }
 
-/// A file's text that is within the limits of one file, and has not been parsed yet.
-pub struct Measured<'a> {
-    text: &'a str,
-    lines: Lines,
-    /// How many keys and items it has.
-    pub items: usize,
+/// What the files of a policy have come to so far.
+#[derive(Clone, Default)]
+pub struct Total {
+    bytes: u64,
+    items: usize,
 }
 
-impl<'a> Measured<'a> {
-    pub fn new(text: &'a str) -> Result<Self, ValueError> {
+impl Total {
+    /// A file that would pass a limit is refused, and leaves room for smaller ones.
+    pub fn parse_file(&mut self, text: &str) -> Result<Table, ValueError> {
+        let bytes = self.bytes + text.len() as u64;
+        if bytes > MAX_POLICY_MIB << 20 {
+            let cause = format!("with it, the policy's files are larger than {MAX_POLICY_MIB} MiB");
+            return Err(Cause::from(cause).at(0));
+        }
+        self.bytes = bytes;
         let lines = Lines::of(text);
-        Ok(Self {
-            text,
-            items: lines.refuse_excess(text)?,
-            lines,
-        })
-    }
-
-    pub fn parse(&self) -> Result<Table, ValueError> {
-        let document =
-            DeTable::parse(self.text).map_err(|error| self.lines.not_toml(self.text, &error))?;
-        Ok(self.lines.table(document.get_ref(), false))
+        self.items = lines.refuse_excess(text, self.items)?;
+        let document = DeTable::parse(text).map_err(|error| lines.not_toml(text, &error))?;
+        Ok(lines.table(document.get_ref(), false))
     }
 }
 
 pub fn parse_file(text: &str) -> Result<Table, ValueError> {
-    Measured::new(text)?.parse()
+    Total::default().parse_file(text)
 }
 
 /// TOML if it starts like it; else one string, or for a list key the strings between commas.
@@ -150,7 +150,7 @@ pub fn parse_variable(text: &str, is_list: bool) -> Result<Value, ValueError> {
     let text = text.trim();
     if text.starts_with(['[', '{']) {
         let lines = Lines::of(text);
-        lines.refuse_excess(text)?;
+        lines.refuse_excess(text, 0)?;
         let value = DeValue::parse(text).map_err(|error| lines.not_toml(text, &error))?;
         return Ok(lines.value(&value, false));
     }
