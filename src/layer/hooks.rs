@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk;
 
-use super::queries::{features, properties, sparse, tools};
+use super::queries::{features, properties, tools};
 use super::setup::AffectedQuery;
 use super::state::{DEVICES, INSTANCES, Instance};
 use super::{abi, device, enumerate, instance};
@@ -87,7 +87,7 @@ fn policy_hook(name: &[u8]) -> vk::PFN_vkVoidFunction {
 
 /// The table of the queries that masks and caps change: for each, what it is about.
 fn changing_hook(name: &[u8]) -> Option<(AffectedQuery, vk::PFN_vkVoidFunction)> {
-    use AffectedQuery::{Capabilities, Memory, Properties, Queues, SparseFormats};
+    use AffectedQuery::{Capabilities, Memory, Properties};
     macro_rules! table {
         ($($name:literal $about:ident $function:expr, $type:ident;)*) => {
             match name {
@@ -107,12 +107,6 @@ fn changing_hook(name: &[u8]) -> Option<(AffectedQuery, vk::PFN_vkVoidFunction)>
         b"vkGetPhysicalDeviceMemoryProperties" Memory properties::memory, PFN_vkGetPhysicalDeviceMemoryProperties;
         b"vkGetPhysicalDeviceMemoryProperties2" Memory properties::memory2::<CORE>, PFN_vkGetPhysicalDeviceMemoryProperties2;
         b"vkGetPhysicalDeviceMemoryProperties2KHR" Memory properties::memory2::<ALIAS>, PFN_vkGetPhysicalDeviceMemoryProperties2;
-        b"vkGetPhysicalDeviceQueueFamilyProperties" Queues sparse::queues, PFN_vkGetPhysicalDeviceQueueFamilyProperties;
-        b"vkGetPhysicalDeviceQueueFamilyProperties2" Queues sparse::queues2::<CORE>, PFN_vkGetPhysicalDeviceQueueFamilyProperties2;
-        b"vkGetPhysicalDeviceQueueFamilyProperties2KHR" Queues sparse::queues2::<ALIAS>, PFN_vkGetPhysicalDeviceQueueFamilyProperties2;
-        b"vkGetPhysicalDeviceSparseImageFormatProperties" SparseFormats sparse::formats, PFN_vkGetPhysicalDeviceSparseImageFormatProperties;
-        b"vkGetPhysicalDeviceSparseImageFormatProperties2" SparseFormats sparse::formats2::<CORE>, PFN_vkGetPhysicalDeviceSparseImageFormatProperties2;
-        b"vkGetPhysicalDeviceSparseImageFormatProperties2KHR" SparseFormats sparse::formats2::<ALIAS>, PFN_vkGetPhysicalDeviceSparseImageFormatProperties2;
     }
 }
 

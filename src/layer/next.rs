@@ -31,10 +31,6 @@ pub struct Changeable {
     pub properties2: [Option<vk::PFN_vkGetPhysicalDeviceProperties2>; 2],
     pub memory: Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties>,
     pub memory2: [Option<vk::PFN_vkGetPhysicalDeviceMemoryProperties2>; 2],
-    pub queues: Option<vk::PFN_vkGetPhysicalDeviceQueueFamilyProperties>,
-    pub queues2: [Option<vk::PFN_vkGetPhysicalDeviceQueueFamilyProperties2>; 2],
-    pub sparse_formats: Option<vk::PFN_vkGetPhysicalDeviceSparseImageFormatProperties>,
-    pub sparse_formats2: [Option<vk::PFN_vkGetPhysicalDeviceSparseImageFormatProperties2>; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -54,14 +50,6 @@ const TOOLS: [&CStr; 2] = [
 const MEMORY2: [&CStr; 2] = [
     c"vkGetPhysicalDeviceMemoryProperties2",
     c"vkGetPhysicalDeviceMemoryProperties2KHR",
-];
-const QUEUES2: [&CStr; 2] = [
-    c"vkGetPhysicalDeviceQueueFamilyProperties2",
-    c"vkGetPhysicalDeviceQueueFamilyProperties2KHR",
-];
-const SPARSE_FORMATS2: [&CStr; 2] = [
-    c"vkGetPhysicalDeviceSparseImageFormatProperties2",
-    c"vkGetPhysicalDeviceSparseImageFormatProperties2KHR",
 ];
 
 impl NextInstance {
@@ -99,18 +87,6 @@ impl Changeable {
                 properties2: GET_PROPERTIES2.map(|name| command(lookup, instance, name)),
                 memory: command(lookup, instance, c"vkGetPhysicalDeviceMemoryProperties"),
                 memory2: MEMORY2.map(|name| command(lookup, instance, name)),
-                queues: command(
-                    lookup,
-                    instance,
-                    c"vkGetPhysicalDeviceQueueFamilyProperties",
-                ),
-                queues2: QUEUES2.map(|name| command(lookup, instance, name)),
-                sparse_formats: command(
-                    lookup,
-                    instance,
-                    c"vkGetPhysicalDeviceSparseImageFormatProperties",
-                ),
-                sparse_formats2: SPARSE_FORMATS2.map(|name| command(lookup, instance, name)),
             }
         }
     }

@@ -8,14 +8,12 @@ use super::abi::LayerLink;
 use super::chain::read_names;
 use super::guard::guarded;
 use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, is_above_a_capture, locate};
-use super::queries::limits;
 use super::recorder::Recorder;
 use super::skip::{choice, loss};
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
 use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::debug_extension;
-use crate::core::plan::mask::may_mask;
 use crate::core::policy::facts::{FACTS, Form, is_platform_surface};
 use crate::core::policy::{Debug, Fact, Facts, Key, LogLevel, Policy, PolicyError, Values};
 use crate::core::registry::{Api, System};
@@ -32,8 +30,6 @@ pub enum AffectedQuery {
     Capabilities,
     Properties,
     Memory,
-    Queues,
-    SparseFormats,
 }
 
 impl AffectedQuery {
@@ -41,15 +37,6 @@ impl AffectedQuery {
         let mut changed = Vec::new();
         if policy.mask_rules().next().is_some() {
             changed.push(Self::Capabilities);
-        }
-        if limits::features().any(|feature| may_mask(policy, feature)) {
-            changed.push(Self::Properties);
-        }
-        if may_mask(policy, limits::SPARSE_BINDING) {
-            changed.push(Self::Queues);
-        }
-        if limits::residency_features().any(|feature| may_mask(policy, feature)) {
-            changed.push(Self::SparseFormats);
         }
         for caps in policy
             .quirk

@@ -167,20 +167,6 @@ impl Mask {
     }
 }
 
-/// Whether the policy could mask this feature of Vulkan 1.0 on some device.
-///
-/// No extension gives such a feature, so it goes only by its name or with one that it needs.
-pub fn may_mask(policy: &Policy, feature: &str) -> bool {
-    let is_named = policy.mask_rules().any(|rule| match &rule.what {
-        Masked::Features(names) => names.contains(&feature),
-        Masked::Extensions(_) => false,
-    });
-    is_named
-        || PREREQUISITES
-            .iter()
-            .any(|&(dependent, needed)| dependent == feature && may_mask(policy, needed))
-}
-
 /// A mask in the making.
 struct Builder<'a, D> {
     device: &'a D,

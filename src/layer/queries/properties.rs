@@ -8,7 +8,6 @@ use std::mem::offset_of;
 use ash::vk;
 
 use super::features::apply_mask;
-use super::limits;
 use crate::core::plan::heaps::fit_budget;
 use crate::core::plan::{DeviceCaps, Mask};
 use crate::layer::abi::walk;
@@ -45,7 +44,8 @@ const SIZE_LIMITS: [(vk::StructureType, usize); 4] = [
     ),
 ];
 
-fn cap_basics(caps: &DeviceCaps, properties: &mut vk::PhysicalDeviceProperties) {
+fn cap_basics(mask: &Mask, properties: &mut vk::PhysicalDeviceProperties) {
+    let caps = &mask.caps;
     let packed = properties.api_version;
     let real = [
         vk::api_version_major(packed),
@@ -67,15 +67,10 @@ fn cap_basics(caps: &DeviceCaps, properties: &mut vk::PhysicalDeviceProperties) 
     }
 }
 
-fn lower_basics(mask: &Mask, properties: &mut vk::PhysicalDeviceProperties) {
-    cap_basics(&mask.caps, properties);
-    limits::lower(mask, properties);
-}
-
 /// # Safety
 /// `head` starts a valid chain, all of which may be written.
 unsafe fn lower_chain(mask: &Mask, head: &mut vk::PhysicalDeviceProperties2<'_>) {
-    lower_basics(mask, &mut head.properties);
+    cap_basics(mask, &mut head.properties);
     // SAFETY: the caller's promise.
     for (stype, node) in unsafe { walk(head.p_next) } {
         if let Some((_, offset)) = SIZE_LIMITS.iter().find(|(known, _)| *known == stype) {
@@ -159,7 +154,7 @@ pub unsafe extern "system" fn properties(
     out: *mut vk::PhysicalDeviceProperties,
 ) {
     // SAFETY: Vulkan's contract.
-    unsafe { ask_and_lower(physical, out, |next| next.properties, lower_basics) };
+    unsafe { ask_and_lower(physical, out, |next| next.properties, cap_basics) };
 }
 
 pub unsafe extern "system" fn properties2<const SPELLING: usize>(

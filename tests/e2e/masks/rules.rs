@@ -3,8 +3,6 @@
 use crate::world::lavapipe::survey_with;
 use crate::world::*;
 
-const SPARSE_QUEUE: u64 = 8;
-
 /// Only the new stack's lavapipe has sparse features.
 fn lavapipe() -> Option<World> {
     if !has(Stack::New.program("vulkaninfo")) {
@@ -13,19 +11,6 @@ fn lavapipe() -> Option<World> {
     let world = World::with(Stack::New, &[]);
     world.lavapipe();
     Some(world)
-}
-
-/// The answer on which all three forms of the queries agree.
-fn dependents(world: &World, mask: &str) -> Value {
-    let job = json!({ "api": 3, "instance_extensions": ["VK_KHR_get_physical_device_properties2"], "dependents": true });
-    let report = world.job(&[&format!("VKPICK_MASK={mask}")], job).report();
-    let forms = &report["dependents"];
-    assert_eq!(
-        [&forms["core"], &forms["alias"]],
-        [&forms["old"]; 2],
-        "{mask}"
-    );
-    forms["old"].clone()
 }
 
 #[test]
@@ -51,108 +36,6 @@ fn a_feature_goes_with_the_last_one_that_it_needs() {
         // The registry's own rules take some of these along.
         lost.retain(|name| !mask.contains(name) && !name.starts_with("extendedDynamicState3"));
         assert_eq!(lost.join(","), followers, "{mask}");
-    }
-}
-
-#[test]
-fn an_empty_array_of_queues_is_not_written_to_where_the_loader_emulates_the_query() {
-    for world in worlds(&["rtx4090@1, has = ['sparseBinding']"]) {
-        assert_eq!(dependents(&world, "sparseBinding")["queues"], json!([3]));
-    }
-}
-
-#[test]
-fn every_form_of_a_query_follows_a_masked_feature() {
-    let Some(world) = lavapipe() else { return };
-    let real = dependents(&world, "");
-    let queue = real["queues"][0].as_u64().unwrap();
-    for (mask, changes) in [
-        ("wideLines", json!({ "lines": [[1.0, 1.0], 0.0] })),
-        ("largePoints", json!({ "points": [[1.0, 1.0], 0.0] })),
-        (
-            "sparseResidencyImage2D",
-            json!({ "sparse_formats": [0, 1], "sparse_shapes": [0, 1] }),
-        ),
-        (
-            "sparseResidencyImage3D",
-            json!({ "sparse_formats": [1, 0], "sparse_shapes": [1, 0] }),
-        ),
-        (
-            "sparseBinding",
-            json!({ "sparse_formats": [0, 0], "sparse_shapes": [0, 0], "sparse_space": 0, "queues": [queue & !SPARSE_QUEUE] }),
-        ),
-    ] {
-        let mut expected = real.clone();
-        for (key, value) in changes.as_object().unwrap() {
-            assert_ne!(&real[key], value, "{key} is so without a mask");
-            expected[key] = value.clone();
-        }
-        assert_eq!(dependents(&world, mask), expected, "{mask}");
-    }
-}
-
-/// Each row has a mask, one of its limits, and the figure of the table "Required Limits".
-const LIMITS: [(&str, &str, &str); 12] = [
-    ("dualSrcBlend", "maxFragmentDualSrcAttachments", "0"),
-    (
-        "fullDrawIndexUint32",
-        "maxDrawIndexedIndexValue",
-        "16777215",
-    ),
-    ("geometryShader", "maxGeometryOutputVertices", "0"),
-    ("multiDrawIndirect", "maxDrawIndirectCount", "1"),
-    ("multiViewport", "maxViewports", "1"),
-    ("samplerAnisotropy", "maxSamplerAnisotropy", "1"),
-    ("sampleRateShading", "subPixelInterpolationOffsetBits", "0"),
-    ("shaderClipDistance", "maxClipDistances", "0"),
-    ("shaderCullDistance", "maxCullDistances", "0"),
-    (
-        "shaderClipDistance,shaderCullDistance",
-        "maxCombinedClipAndCullDistances",
-        "0",
-    ),
-    ("shaderImageGatherExtended", "maxTexelGatherOffset", "0"),
-    ("tessellationShader", "maxTessellationPatchSize", "0"),
-];
-
-#[test]
-fn a_limit_goes_with_its_own_feature_only() {
-    let Some(world) = lavapipe() else { return };
-    for (mask, _, _) in LIMITS {
-        let variable = format!("VKPICK_MASK={mask}");
-        let text = world
-            .run(&[&variable], world.stack.program("vulkaninfo"), &[])
-            .ok()
-            .stdout;
-        for (features, limit, figure) in LIMITS {
-            let line = text.lines().find(|line| line.contains(limit)).unwrap();
-            let is_masked = features.split(',').all(|feature| mask.contains(feature));
-            assert_eq!(
-                line.ends_with(&format!("= {figure}")),
-                is_masked,
-                "{mask}: {line}"
-            );
-        }
-    }
-}
-
-#[test]
-fn only_a_mask_that_takes_a_limit_hooks_the_properties() {
-    for world in worlds(&["rx7900@1"]) {
-        let hooks_properties = |mask: &str| {
-            let variables = [&format!("VKPICK_MASK={mask}"), "TEST_LAYER_FAULT=tell-next"];
-            let outcome = world
-                .test_layer_above()
-                .job(&variables, json!({ "api": 3 }));
-            let mut lines = outcome.stdout.lines();
-            lines.any(|line| {
-                line.contains("vkGetPhysicalDeviceProperties") && line.ends_with("libvkpick.so")
-            })
-        };
-        assert_eq!(
-            ["*", "shaderFloat64", "wideLines"].map(hooks_properties),
-            [false, false, true]
-        );
     }
 }
 

@@ -77,8 +77,7 @@ const fn feature(name: &'static str, offer: Offer, places: &'static [(i32, usize
     }
 }
 
-pub const FEATURES: [Feature; 19] = [
-    feature("sparseBinding", Offer::OnRequest, &[(FEATURES2, 44)]),
+pub const FEATURES: [Feature; 18] = [
     feature("subgroupBroadcastDynamicId", Offer::OnRequest, &[(51, 46)]),
     feature("robustBufferAccess", Offer::Always, &[(FEATURES2, 0)]),
     feature("shaderInt64", Offer::Always, &[(FEATURES2, 40)]),

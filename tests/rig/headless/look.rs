@@ -169,10 +169,6 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
     if job.tools {
         report["tools"] = tools(&session, devices[job.device]);
     }
-    if job.dependents {
-        report["dependents"] =
-            crate::dependents::by_form(&loader.entry, instance, devices[job.device]);
-    }
     if job.figures {
         let ask = |device: &vk::PhysicalDevice| {
             crate::figures::by_form(&loader.entry, instance, *device, job)

@@ -8,7 +8,6 @@
 
 mod allocator;
 mod compute;
-mod dependents;
 mod figures;
 #[cfg(unix)]
 mod habits;
@@ -46,8 +45,6 @@ pub struct Job {
     offers: Option<Vec<offer::Wanted>>,
     /// Report what each device says of itself, by every form of each query that the instance has.
     figures: bool,
-    /// The same for the limits, queues and sparse formats of the physical device at `device`.
-    dependents: bool,
     /// Make a device with all that is offered.
     takes_all: Option<Vec<offer::Wanted>>,
     /// The query to make before each instance: `version`, `layers` or `extensions`.
