@@ -3,6 +3,7 @@
 //! Each hook calls down first, and then takes what is masked out of the answer.
 
 use std::ffi::c_char;
+use std::ptr::from_mut;
 
 use ash::vk;
 
@@ -10,6 +11,7 @@ use crate::core::plan::Mask;
 use crate::core::registry::BASE_FEATURES;
 use crate::layer::abi::{body_of, stype_number, walk};
 use crate::layer::guard::guarded;
+use crate::layer::next::Changeable;
 use crate::layer::state::{INSTANCES, Instance};
 use crate::system::ffi::{answer, fetch_all, text_of};
 use crate::system::probe::EXTENSIONS_GUESS;
@@ -18,17 +20,36 @@ use crate::system::probe::EXTENSIONS_GUESS;
 ///
 /// # Safety
 /// `physical` is a valid device of this instance.
-pub unsafe fn apply_mask(
-    instance: &Instance,
-    physical: vk::PhysicalDevice,
-    edit: impl FnOnce(&Mask),
-) {
+unsafe fn apply_mask(instance: &Instance, physical: vk::PhysicalDevice, edit: impl FnOnce(&Mask)) {
     let Some((setup, _)) = instance.active() else {
         return;
     };
     // SAFETY: the caller's promise.
     let mask = unsafe { instance.mask_of(physical) };
     guarded(&setup.log, "masking", || edit(&mask));
+}
+
+/// Asks the next layer, whose command `pick` finds, and lets `edit` change the answer.
+///
+/// # Safety
+/// Vulkan's contract for a query that fills `out`.
+pub unsafe fn ask_and_lower<T>(
+    physical: vk::PhysicalDevice,
+    out: *mut T,
+    pick: impl FnOnce(&Changeable) -> Option<unsafe extern "system" fn(vk::PhysicalDevice, *mut T)>,
+    edit: impl FnOnce(&Mask, &mut T),
+) {
+    // SAFETY: the caller's promise.
+    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
+        return;
+    };
+    let Some(ask_below) = pick(&instance.next.changeable) else {
+        return;
+    };
+    // SAFETY: the caller's promise.
+    unsafe { ask_below(physical, out) };
+    // SAFETY: the caller's promise. The driver has filled `out`, and nothing else refers to it.
+    unsafe { apply_mask(&instance, physical, |mask| edit(mask, &mut *out)) };
 }
 
 /// # Safety
@@ -59,36 +80,21 @@ pub unsafe extern "system" fn features(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures,
 ) {
+    let edit = |mask: &Mask, features: &mut vk::PhysicalDeviceFeatures| {
+        // SAFETY: that is the body of a struct of this type.
+        unsafe { clear(mask, BASE_FEATURES, from_mut(features).cast()) }
+    };
     // SAFETY: Vulkan's contract.
-    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
-        return;
-    };
-    if let Some(ask_below) = instance.next.changeable.features {
-        // SAFETY: Vulkan's contract.
-        unsafe { ask_below(physical, out) };
-    }
-    // SAFETY: Vulkan's contract. `out` is the body of a struct of this type.
-    unsafe {
-        apply_mask(&instance, physical, |mask| {
-            clear(mask, BASE_FEATURES, out.cast())
-        })
-    };
+    unsafe { ask_and_lower(physical, out, |next| next.features, edit) };
 }
 
 pub unsafe extern "system" fn features2<const SPELLING: usize>(
     physical: vk::PhysicalDevice,
     out: *mut vk::PhysicalDeviceFeatures2<'_>,
 ) {
-    // SAFETY: Vulkan's contract.
-    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
-        return;
-    };
-    if let Some(ask_below) = instance.next.changeable.features2[SPELLING] {
-        // SAFETY: Vulkan's contract.
-        unsafe { ask_below(physical, out) };
-    }
+    let pick = |next: &Changeable| next.features2[SPELLING].map(|ask| ask as _);
     // SAFETY: Vulkan's contract, by which the whole chain is output.
-    unsafe { apply_mask(&instance, physical, |mask| clear_chain(mask, out)) };
+    unsafe { ask_and_lower(physical, out, pick, |mask, head| clear_chain(mask, head)) };
 }
 
 pub unsafe extern "system" fn extensions(

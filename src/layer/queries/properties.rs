@@ -7,12 +7,10 @@ use std::mem::offset_of;
 
 use ash::vk;
 
-use super::features::apply_mask;
+use super::features::ask_and_lower;
 use crate::core::plan::heaps::fit_budget;
 use crate::core::plan::{DeviceCaps, Mask};
 use crate::layer::abi::walk;
-use crate::layer::next::Changeable;
-use crate::layer::state::INSTANCES;
 use crate::system::probe::{heaps_of, vulkan_type};
 
 /// The chained structs that hold the largest allocation, or a limit that may not exceed it, and where.
@@ -124,29 +122,6 @@ unsafe fn cap_memory_chain(caps: &DeviceCaps, head: &mut vk::PhysicalDeviceMemor
             });
         }
     }
-}
-
-/// Asks the next layer, whose command `pick` finds, and lets `edit` change the answer.
-///
-/// # Safety
-/// Vulkan's contract for a query that fills `out`.
-unsafe fn ask_and_lower<T>(
-    physical: vk::PhysicalDevice,
-    out: *mut T,
-    pick: impl FnOnce(&Changeable) -> Option<unsafe extern "system" fn(vk::PhysicalDevice, *mut T)>,
-    edit: impl FnOnce(&Mask, &mut T),
-) {
-    // SAFETY: the caller's promise.
-    let Some(instance) = (unsafe { INSTANCES.get(physical) }) else {
-        return;
-    };
-    let Some(ask_below) = pick(&instance.next.changeable) else {
-        return;
-    };
-    // SAFETY: the caller's promise.
-    unsafe { ask_below(physical, out) };
-    // SAFETY: the caller's promise. The driver has filled `out`, and nothing else refers to it.
-    unsafe { apply_mask(&instance, physical, |mask| edit(mask, &mut *out)) };
 }
 
 pub unsafe extern "system" fn properties(
