@@ -11,8 +11,7 @@ use parking_lot::Mutex;
 use super::setup::Setup;
 use crate::core::device::Device;
 use crate::core::plan::Mask;
-use crate::core::plan::equivalents::Survivors;
-use crate::core::policy::{Authority, Key, LogLevel, Statement};
+use crate::core::policy::{Authority, Key, LogLevel};
 use crate::system::probe::{Probed, Queries};
 
 #[derive(Default)]
@@ -42,7 +41,7 @@ impl Masks {
                 masks.push((device, Arc::new(mask)));
             }
         }
-        report_weak_rules(setup, &masks);
+        report_idle_rules(setup, &masks);
         let by_handle = masks
             .into_iter()
             .map(|(device, mask)| (device.handle(), mask));
@@ -92,32 +91,18 @@ impl Masks {
     }
 }
 
-/// Names each rule that masks nothing on any device, or leaves an equivalent of what it masks.
-fn report_weak_rules(setup: &Setup, masks: &[(&Probed, Arc<Mask>)]) {
+/// Names each rule that masks nothing on any device.
+fn report_idle_rules(setup: &Setup, masks: &[(&Probed, Arc<Mask>)]) {
     let Setup { policy, log, .. } = setup;
     for rule in policy.mask.iter().map(|rule| &rule.statement) {
-        // Only a flag earns a warning. A file may well be written for other machines too.
-        let is_flag = policy.is_set_by_flag(Key::Mask) && rule.authority() == Authority::Variable;
-        if !is_flag && !log.shows(LogLevel::Info) {
+        if masks.iter().any(|(_, mask)| mask.effective.contains(rule)) {
             continue;
         }
-        for sentence in weaknesses(setup, rule, masks) {
-            if is_flag {
-                log.warn(format_args!("{sentence}"));
-            } else {
-                log.info(format_args!("{sentence}"));
-            }
+        // Only a flag earns a warning. A file may well be written for other machines too.
+        if policy.is_set_by_flag(Key::Mask) && rule.authority() == Authority::Variable {
+            log.warn(format_args!("{rule} masks nothing"));
+        } else {
+            log.info(format_args!("{rule} masks nothing"));
         }
     }
-}
-
-fn weaknesses(setup: &Setup, rule: &Arc<Statement>, masks: &[(&Probed, Arc<Mask>)]) -> Vec<String> {
-    if !masks.iter().any(|(_, mask)| mask.effective.contains(rule)) {
-        return vec![format!("{rule} masks nothing")];
-    }
-    let mut survivors = Survivors::of(rule);
-    for (device, mask) in masks {
-        survivors.look_at(*device, mask, setup.config.api);
-    }
-    survivors.sentences()
 }

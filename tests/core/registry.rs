@@ -5,8 +5,7 @@ use std::process::Command;
 
 use vkpick::core::device::names::driver;
 use vkpick::core::registry::rules::{
-    CONFLICTS, EQUIVALENTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES,
-    ROBUSTNESS_CONFLICT, TIES,
+    CONFLICTS, GROUPS, LOADER_EXTENSIONS, NEEDS_ONE_OF, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES,
 };
 use vkpick::core::registry::{BASE_FEATURES, EXTENSIONS, Extension, FEATURES, Feature, STRUCTURES};
 
@@ -121,7 +120,6 @@ fn the_rules_spell_their_names_as_the_registry_does() {
     let pairs = TIES
         .iter()
         .chain(PREREQUISITES)
-        .chain(EQUIVALENTS)
         .flat_map(|(left, right)| [left, right]);
     let sides = CONFLICTS
         .iter()

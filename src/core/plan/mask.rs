@@ -144,11 +144,6 @@ impl Mask {
             .find(|removal| removal.item.is_feature(feature))
     }
 
-    /// Whether the device has the feature of this name, and the program does not see it.
-    pub fn hides(&self, name: &str) -> bool {
-        self.hidden().any(|removal| removal.item.name() == name)
-    }
-
     /// Every copy of every masked bit.
     pub fn bits(&self) -> impl Iterator<Item = (Bit, &Removal)> {
         self.removals

@@ -2,7 +2,6 @@
 
 pub mod caps;
 mod device;
-pub mod equivalents;
 pub mod heaps;
 pub mod instance;
 pub mod mask;

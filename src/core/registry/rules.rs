@@ -116,19 +116,6 @@ pub const NEEDS_ONE_OF: &[(&str, &[&str])] = &[
     ),
 ];
 
-/// Extensions that do the same job under different names. Those that differ only in their vendor
-/// tag need no row.
-pub const EQUIVALENTS: &[(&str, &str)] = &[
-    ("VK_KHR_present_id", "VK_KHR_present_id2"),
-    ("VK_KHR_present_wait", "VK_KHR_present_wait2"),
-    ("VK_EXT_global_priority_query", "VK_KHR_global_priority"),
-    ("VK_EXT_vertex_attribute_robustness", "VK_KHR_maintenance9"),
-    (
-        "VK_QCOM_render_pass_shader_resolve",
-        "VK_EXT_custom_resolve",
-    ),
-];
-
 /// No feature or extension on the left may be enabled with one on the right.
 pub type Conflict = (&'static [&'static str], &'static [&'static str]);
 

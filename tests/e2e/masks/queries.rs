@@ -161,10 +161,6 @@ fn list_and_check_explain_a_mask() {
         (&wait["goes_with"], &wait["rule"]["key"]),
         (&json!("VK_KHR_present_id"), &json!("mask"))
     );
-    world
-        .vkpick(&["check"])
-        .ok()
-        .said(&["shaderInt8 is mandatory from Vulkan 1.4", "without asking"]);
     for name in ["nvidia", "llvmpipe", "RTX 4090", "01:00.0", "llvmpipe*"] {
         world
             .policy(format!("mask = '{name}'"))
