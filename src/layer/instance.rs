@@ -140,9 +140,6 @@ unsafe fn remember(
     if let Some(setup) = &setup {
         // SAFETY: the caller's promise.
         queries = unsafe { Queries::load(below.lookup, handle, &setup.config) };
-        if matches!(setup.validation, Neighbour::Below(_)) {
-            queries = queries.map(Queries::strictly_valid);
-        }
         closed_cards = guarded(&setup.log, "choice of cards", || cards::choose(setup));
     }
     let mut messenger = None;

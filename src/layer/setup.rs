@@ -154,6 +154,11 @@ impl Setup {
         } else {
             plan_extensions(&policy, asked, &loader, &log)
         };
+        if let Some(obstacle) = config.obstacle_to(&policy) {
+            log.prompted_if(policy.follows_any_rule())
+                .warn(format_args!("{obstacle}"));
+            return Self::only_watching(log, recorder, config);
+        }
         if debug_extension(policy.debug).is_some_and(|name| !config.enables(name)) {
             policy.debug = Debug::Off;
         }

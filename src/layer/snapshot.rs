@@ -42,9 +42,11 @@ impl Snapshot {
             number(&mut decision, &setup.policy, &devices);
         }
         // The inventory asks for every fact. It probes anew, so that a failure there cannot touch the decision.
-        stale_inventory::refresh(&setup.log, || {
-            handles.iter().map(|handle| probe(handle).info()).collect()
-        });
+        if !setup.config.has_only_basic_queries() {
+            stale_inventory::refresh(&setup.log, || {
+                handles.iter().map(|handle| probe(handle).info()).collect()
+            });
+        }
         for error in devices.iter().filter_map(Probed::failure) {
             if OUT_OF_MEMORY.contains(&error) {
                 return Err(error);

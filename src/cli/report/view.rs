@@ -50,7 +50,14 @@ impl View {
         enumeration: &Enumeration,
     ) -> Self {
         let (loader, devices) = (enumeration.loader, enumeration.devices.clone());
+        let mut errors = Vec::from_iter(errors.iter().map(|it| Kind::PolicyError.problem(it)));
         policy.api = context.prober.api;
+        if let Some(api) = policy.api
+            && let Some(obstacle) = InstanceConfig::bare(api, loader).obstacle_to(&policy)
+        {
+            errors.push(Kind::IneffectiveRule.problem(obstacle));
+            policy.passthrough = true;
+        }
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
         // With a policy in force, the layer fetches the whole list from past Mesa's.
@@ -65,10 +72,7 @@ impl View {
         }
         Self {
             policy,
-            errors: errors
-                .iter()
-                .map(|error| Kind::PolicyError.problem(error))
-                .collect(),
+            errors,
             devices,
             decision,
             loader,

@@ -15,7 +15,6 @@ use std::sync::Arc;
 use super::order;
 use super::runtime_order::{RuntimeGpu, RuntimeOrder};
 use super::selection::{RuleMatch, RuleMatches};
-use super::unknown_facts::may_be_in_list;
 use super::verdict::Note;
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
@@ -31,11 +30,6 @@ pub(super) struct Share<'a> {
 }
 
 impl Share<'_> {
-    /// Whether a device that is not among its GPUs might be, if its address were known.
-    pub fn may_hold(&self, device: &impl Device) -> bool {
-        self.lists.iter().any(|list| may_be_in_list(list, device))
-    }
-
     /// The list that leaves a device out: the last for its vendor, or else the first of all.
     pub fn rule_about(&self, device: &impl Device) -> Arc<Statement> {
         let vendor_id = device.identity().vendor_id;

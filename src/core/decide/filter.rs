@@ -80,15 +80,11 @@ fn follow_scheduler<D: Device>(selection: &mut Selection<'_, D>) -> RuleMatches 
         let Some(share) = allocation::share(allocation, devices, &mut selection.notes) else {
             continue;
         };
-        let is_lenient = selection.is_lenient;
         // It is no other job's, and nobody has asked to lose it.
         let keeps_software = !policy.is_written(allocation.key);
         selection.hide_each(&|index| {
             let device = &devices[index];
-            if share.gpus.matches(index)
-                || (is_lenient && share.may_hold(device))
-                || (keeps_software && device.is_software())
-            {
+            if share.gpus.matches(index) || (keeps_software && device.is_software()) {
                 return None;
             }
             let rule = share.rule_about(device);
@@ -107,11 +103,9 @@ fn deny<D: Device>(selection: &mut Selection<'_, D>) {
 /// A device must meet every rule.
 fn require<D: Device>(selection: &mut Selection<'_, D>) {
     let rules = &selection.policy.require;
-    for (rule_match, rule) in selection.matches(rules, &[]).list.iter().zip(rules) {
-        let is_spared = selection.spared_by(std::slice::from_ref(rule));
+    for rule_match in selection.matches(rules, &[]).list {
         // A selector gives its devices in ascending order.
-        let falls_short =
-            |index: usize| rule_match.entries.binary_search(&index).is_err() && !is_spared[index];
+        let falls_short = |index: usize| rule_match.entries.binary_search(&index).is_err();
         selection.hide(Reason::Unqualified, &rule_match.rule, &falls_short);
     }
 }
@@ -120,9 +114,7 @@ fn only<D: Device>(selection: &mut Selection<'_, D>, positions: &[usize]) -> Rul
     let only = selection.matches(&selection.policy.only, positions);
     if !only.list.is_empty() {
         let rule = selection.policy.statement(Key::Only);
-        let is_spared = selection.spared_by(&selection.policy.only);
-        let is_left_out = |index: usize| !only.matches(index) && !is_spared[index];
-        selection.hide(Reason::NotChosen, &rule, &is_left_out);
+        selection.hide(Reason::NotChosen, &rule, &|index| !only.matches(index));
     }
     only
 }

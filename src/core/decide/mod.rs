@@ -20,7 +20,6 @@ mod preference;
 mod runtime_order;
 pub mod runtimes;
 mod selection;
-mod unknown_facts;
 mod verdict;
 
 use super::device::names::DeviceType;
@@ -57,12 +56,7 @@ fn decide_watched(policy: &Policy, devices: &[Watched<'_>]) -> Decision {
     // made again without it.
     let mut unreadable = vec![false; devices.len()];
     loop {
-        let mut candidates = Candidates::new(devices, &unreadable);
-        let mut decision = candidates.decide(policy);
-        if decision.visible.is_empty() && devices.iter().any(Watched::has_only_basic_queries) {
-            candidates.is_lenient = true;
-            decision = candidates.decide(policy);
-        }
+        let decision = Candidates::new(devices, &unreadable).decide(policy);
         let failed: Vec<bool> = devices.iter().map(Watched::has_failed).collect();
         if failed == unreadable {
             return decision;
@@ -105,16 +99,12 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
 
 /// The user's rules that match no device: often a name that a driver update changed.
 pub fn unmatched_rules<'a>(policy: &'a Policy, devices: &[impl Device]) -> Vec<&'a Statement> {
-    let may_match = |rule: &Rule| {
-        devices
-            .iter()
-            .any(|it| rule.selector.may_match(it, devices))
-    };
+    let matches = |rule: &Rule| devices.iter().any(|it| rule.selector.matches(it, devices));
     [&policy.deny, &policy.only, &policy.avoid, &policy.prefer]
         .into_iter()
         .flatten()
         .filter(|rule| rule.statement.origin.source != Source::BuiltIn)
-        .filter(|rule| !is_position(rule) && !may_match(rule))
+        .filter(|rule| !is_position(rule) && !matches(rule))
         .map(|rule| &*rule.statement)
         .collect()
 }
@@ -128,8 +118,6 @@ struct Candidates<'a, D> {
     devices: &'a [D],
     /// For each device, whether it is left out because it failed to answer.
     unreadable: &'a [bool],
-    /// See `unknown_facts`.
-    is_lenient: bool,
 }
 
 impl<'a, D: Device> Candidates<'a, D> {
@@ -137,7 +125,6 @@ impl<'a, D: Device> Candidates<'a, D> {
         Self {
             devices,
             unreadable,
-            is_lenient: false,
         }
     }
 
@@ -188,7 +175,6 @@ impl<'a, D: Device> Candidates<'a, D> {
     /// A selection of all the devices that can be read.
     fn start(&self, policy: &'a Policy) -> Selection<'a, D> {
         let mut selection = Selection::new(policy, self.devices, Key::Order);
-        selection.is_lenient = self.is_lenient;
         let rule = policy.statement(Key::Order);
         selection.hide(Reason::Unreadable, &rule, &|index| self.unreadable[index]);
         selection

@@ -142,7 +142,7 @@ fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMa
 /// Says that `prefer` has no effect, unless a note already says why.
 fn note_unmatched_prefer<D: Device>(selection: &mut Selection<'_, D>) {
     let explains_it = |note: &Note| match note {
-        Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) | Note::UnknownFact(rule) => {
+        Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) => {
             rule.key == Key::Prefer.name()
         }
         Note::PinnedGpuMissing { .. } => true,

@@ -7,7 +7,6 @@
 
 use std::sync::Arc;
 
-use super::unknown_facts;
 use super::verdict::{Decision, Note, OverrideOutcome, Reason, Verdict};
 use crate::core::device::Device;
 use crate::core::policy::external::DeviceOverride;
@@ -18,8 +17,6 @@ pub(super) struct Selection<'a, D> {
     pub devices: &'a [D],
     /// The policy's device overrides, unless a trial leaves them out.
     pub overrides: &'a [DeviceOverride],
-    /// Whether the hard keys spare a device whose unknown facts may fit them.
-    pub is_lenient: bool,
     pub visible: Vec<usize>,
     pub verdicts: Vec<Verdict>,
     pub notes: Vec<Note>,
@@ -38,10 +35,9 @@ impl<'a, D: Device> Selection<'a, D> {
         Self {
             policy,
             devices,
-            is_lenient: false,
             visible: (0..devices.len()).collect(),
             verdicts: vec![verdict; devices.len()],
-            notes: unknown_facts::notes(policy, devices),
+            notes: Vec::new(),
             override_outcome: None,
             overrides: &policy.external.overrides,
         }
@@ -83,15 +79,6 @@ impl<'a, D: Device> Selection<'a, D> {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
-    }
-
-    /// For each device, whether it has the benefit of the doubt under one of these rules.
-    pub fn spared_by(&self, rules: &[Rule]) -> Vec<bool> {
-        let is_spared = |device: &D| {
-            let may_match = |rule: &Rule| rule.selector.may_match(device, self.devices);
-            self.is_lenient && rules.iter().any(may_match)
-        };
-        self.devices.iter().map(is_spared).collect()
     }
 
     /// The devices of a choice that are still visible.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use crate::core::device::Device;
 use crate::core::device::names::vendor;
-use crate::core::loader::LoaderVersion;
-use crate::core::policy::{Key, Origin, Policy, Statement};
+use crate::core::policy::{Key, Policy, Statement};
 use crate::core::text::joined;
 
 /// Why a device is hidden.
@@ -72,15 +71,13 @@ pub enum Note {
         /// The variables that act before the layer does.
         candidates: Vec<Arc<Statement>>,
     },
-    UnknownFact(Arc<Statement>),
-    UnknownFactInQuirk(Origin),
 }
 
 impl Note {
     /// Another tool's variable may be read although nobody has asked for that.
     pub fn is_by_a_rule_of(&self, policy: &Policy) -> bool {
         match self {
-            Self::OrderUnknown(rule, _) | Self::NoGpuForList(rule) | Self::UnknownFact(rule) => {
+            Self::OrderUnknown(rule, _) | Self::NoGpuForList(rule) => {
                 Key::named(rule.key).is_ok_and(|key| policy.is_written(key))
             }
             _ => true,
@@ -91,15 +88,6 @@ impl Note {
 /// For whoever named a position that is not there.
 pub fn explain_positions(visible: usize, existing: usize) -> String {
     format!("they count from 0, and the list shows {visible} of {existing}")
-}
-
-fn write_unknown_fact(f: &mut fmt::Formatter<'_>, rule: fmt::Arguments<'_>) -> fmt::Result {
-    write!(
-        f,
-        "{rule} cannot be checked on every device: in a Vulkan 1.0 program, it takes Vulkan loader {} or newer \
-         to learn a device's address, UUID, driver and newer features",
-        LoaderVersion::HEEDS_ADDED_EXTENSIONS
-    )
 }
 
 impl fmt::Display for Note {
@@ -147,10 +135,6 @@ impl fmt::Display for Note {
                     joined(candidates, " or "),
                     joined(names, " -u ")
                 )
-            }
-            Self::UnknownFact(rule) => write_unknown_fact(f, format_args!("{rule}")),
-            Self::UnknownFactInQuirk(origin) => {
-                write_unknown_fact(f, format_args!("the quirk at {origin}"))
             }
             Self::NoGpuForList(list) => {
                 write!(

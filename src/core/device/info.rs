@@ -23,7 +23,6 @@ pub struct DeviceInfo {
     pub boot: bool,
     /// Whether its driver fails to list its extensions.
     pub unreadable: bool,
-    pub only_basic_queries: bool,
 }
 
 impl Device for DeviceInfo {
@@ -87,9 +86,5 @@ impl Device for DeviceInfo {
 
     fn fails_to_list_extensions(&self) -> bool {
         self.unreadable
-    }
-
-    fn has_only_basic_queries(&self) -> bool {
-        self.only_basic_queries
     }
 }

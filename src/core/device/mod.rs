@@ -29,16 +29,6 @@ pub struct Identity {
     pub luid: Option<[u8; 8]>,
 }
 
-impl Identity {
-    /// Whether its driver gives the core `*2` queries even to a Vulkan 1.0 instance, as NVIDIA's own does.
-    /// The others may not. The driver's ID takes such a query, but NVK's version is far below NVIDIA's.
-    pub fn always_has_extended_queries(&self) -> bool {
-        const FIRST_WITH_VULKAN_1_1: u32 = 390;
-        let [major, ..] = version::unpack(self.driver_version);
-        self.vendor_id == vendor::NVIDIA && major >= FIRST_WITH_VULKAN_1_1
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Driver {
     /// A `VkDriverId`.
@@ -96,14 +86,6 @@ pub trait Device {
     fn screen(&self) -> Screen;
     fn is_boot_device(&self) -> bool;
     fn fails_to_list_extensions(&self) -> bool;
-    /// Whether an old loader keeps the layer from the `*2` queries; see `InstanceConfig`.
-    fn has_only_basic_queries(&self) -> bool;
-
-    /// Whether the device has this fact, but cannot be asked for it.
-    fn is_unknown(&self, question: Question<'_>) -> bool {
-        self.has_only_basic_queries() && question.needs_extended_query(self)
-    }
-
     /// Whether the answer about this fact is only a blank, and must not be trusted.
     fn is_unreadable(&self, question: Question<'_>) -> bool {
         question.needs_extensions(self.api()) && self.fails_to_list_extensions()

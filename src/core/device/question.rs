@@ -4,9 +4,8 @@
 //! asked for only if an extension is listed, so they are lost with it. The layer's devices and the
 //! command's records both go by this one table, and so agree on what cannot be read.
 
-use super::Device;
 use crate::core::registry::rules::tied_extension;
-use crate::core::registry::{Api, BASE_FEATURES, Feature, System};
+use crate::core::registry::{Api, Feature, System};
 
 /// One of the things that a `Device` can be asked, beyond the properties of Vulkan 1.0.
 #[derive(Clone, Copy, Debug)]
@@ -35,24 +34,6 @@ impl Question<'_> {
             Self::Feature(feature) => feature_needs_extensions(feature, api),
             // Linux finds a device's displays by its address, and Windows by its LUID.
             Self::Display => System::CURRENT == System::Linux,
-        }
-    }
-
-    /// Whether the device has this fact, and gives it only through the `*2` queries.
-    pub fn needs_extended_query(self, device: &(impl Device + ?Sized)) -> bool {
-        match self {
-            Self::Memory | Self::Extensions => false,
-            Self::Uuid | Self::MaxAllocation | Self::RobustAfterBind => true,
-            Self::Driver => device.has_extension("VK_KHR_driver_properties"),
-            Self::Pci => device.lists_extension("VK_EXT_pci_bus_info"),
-            Self::Nodes => device.lists_extension("VK_EXT_physical_device_drm"),
-            Self::Display | Self::Boot => {
-                Self::Pci.needs_extended_query(device) || Self::Nodes.needs_extended_query(device)
-            }
-            Self::Feature(feature) => feature.own_structure().is_some_and(|structure| {
-                let lists = |name: &str| device.lists_extension(name);
-                structure.stype != BASE_FEATURES && structure.needs.are_met(device.api(), lists)
-            }),
         }
     }
 }

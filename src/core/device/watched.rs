@@ -104,8 +104,4 @@ impl Device for Watched<'_> {
     fn fails_to_list_extensions(&self) -> bool {
         self.device.fails_to_list_extensions()
     }
-
-    fn has_only_basic_queries(&self) -> bool {
-        self.device.has_only_basic_queries()
-    }
 }

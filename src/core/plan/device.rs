@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use super::instance::require_version;
 use super::{InstanceConfig, Mask, Obstacle, Request};
-use crate::core::device::{Device, Question};
+use crate::core::device::Device;
 use crate::core::policy::{Key, Policy, Quirk, Statement, Value};
 use crate::core::registry::rules::{
     CONFLICTS, Conflict, NEGATIVE_VIEWPORT, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES, conflicting,
@@ -302,13 +302,12 @@ impl<D: Device> DevicePlanner<'_, D> {
 /// The checks for obstacles.
 impl<D: Device> DevicePlanner<'_, D> {
     fn check_feature(&self, feature: &'static Feature) -> Step {
-        for member in self.members {
-            if member.is_unknown(Question::Feature(feature)) {
-                return Err(Obstacle::OldLoader);
-            }
-            if !member.supports(feature) {
-                return Err(Obstacle::Unsupported);
-            }
+        let needs_query = feature.own().is_none_or(|bit| bit.stype != BASE_FEATURES);
+        if needs_query && self.instance.has_only_basic_queries() {
+            return Err(Obstacle::OldLoader);
+        }
+        if !self.members.iter().all(|member| member.supports(feature)) {
+            return Err(Obstacle::Unsupported);
         }
         if let Some(removal) = self.masks.iter().find_map(|mask| mask.feature(feature)) {
             return Err(Obstacle::Masked(removal.rule.origin.clone()));

@@ -17,7 +17,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{DeviceCaps, Request};
-use crate::core::device::{Device, Question};
+use crate::core::device::Device;
 use crate::core::policy::keys::mask::Masked;
 use crate::core::policy::{Policy, Statement};
 use crate::core::registry::rules::{NEEDS_ONE_OF, PREREQUISITES, TIES};
@@ -355,9 +355,7 @@ impl<D: Device> Builder<'_, D> {
     fn was_offered(&self, item: &MaskedItem) -> bool {
         match item {
             MaskedItem::Extension(name) => self.lists(name),
-            MaskedItem::Feature(feature) => {
-                self.device.supports(feature) || self.device.is_unknown(Question::Feature(feature))
-            }
+            MaskedItem::Feature(feature) => self.device.supports(feature),
         }
     }
 

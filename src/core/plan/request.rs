@@ -1,7 +1,9 @@
 //! A program's request for an instance and a device, as plain data.
 
+use super::Obstacle;
 use super::instance::PROPERTIES2;
 use crate::core::loader::LoaderVersion;
+use crate::core::policy::{Policy, Source};
 use crate::core::registry::{Api, BASE_FEATURES, Bit, FIRST_EXTENSION_TYPE};
 
 /// An instance as it was created, with what we added.
@@ -26,6 +28,34 @@ impl InstanceConfig {
     /// Whether an old loader leaves the layer with only the queries of Vulkan 1.0.
     pub fn has_only_basic_queries(&self) -> bool {
         self.has_old_loader && self.api < Api(1, 1) && !self.enables(PROPERTIES2)
+    }
+
+    /// Why the policy cannot be applied to this instance, if one of its rules needs more than those.
+    pub fn obstacle_to(&self, policy: &Policy) -> Option<String> {
+        if !self.has_only_basic_queries() || policy.passthrough {
+            return None;
+        }
+        let mut rules = policy
+            .rules()
+            .filter(|it| it.selector.needs_extended_queries());
+        let mut quirks = policy
+            .quirk
+            .iter()
+            .filter(|it| it.device.needs_extended_queries());
+        let external = &policy.external;
+        let mut lists = external.job_allocations.iter().flat_map(|it| &it.lists);
+        let mut origins = Vec::from_iter(rules.next().map(|it| &it.statement.origin));
+        origins.extend(
+            quirks
+                .find(|it| it.origin.source != Source::BuiltIn)
+                .map(|it| &it.origin),
+        );
+        origins.extend(external.overrides.first().map(|it| &it.statement.origin));
+        origins.extend(lists.next().map(|it| &it.statement.origin));
+        let (origin, why) = (origins.first()?, Obstacle::OldLoader);
+        Some(format!(
+            "changing nothing, as {origin} needs more than Vulkan 1.0 tells of a device: {why}"
+        ))
     }
 
     pub fn enables(&self, name: &str) -> bool {

@@ -8,9 +8,9 @@ use super::syntax::range::{AT_LEAST, Range, SERIES};
 use super::syntax::value::{Value, ValueKind, normal_key, words};
 use super::syntax::words as word;
 use super::variables::FindNode;
+use crate::core::device::Device;
 use crate::core::device::ids::{Node, Pci, UuidPrefix, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, driver, vendor};
-use crate::core::device::{Device, Question};
 use crate::core::registry::Feature;
 use crate::core::text::{look_up, strip_prefix_in_any_case};
 
@@ -227,26 +227,6 @@ impl Selector {
         }
     }
 
-    /// Whether it would match if the facts that are unknown turned out to fit.
-    pub fn may_match<D: Device>(&self, device: &D, among: &[D]) -> bool {
-        let is_unknown = |question: Question<'_>| device.is_unknown(question);
-        let needs_unknown_fact = match self {
-            Self::All(parts) => return parts.iter().all(|part| part.may_match(device, among)),
-            Self::Any(parts) => return parts.iter().any(|part| part.may_match(device, among)),
-            Self::Display(_) => is_unknown(Question::Display),
-            Self::Driver(_) => is_unknown(Question::Driver),
-            Self::Pci(_) => is_unknown(Question::Pci),
-            Self::Uuid(_) => is_unknown(Question::Uuid),
-            Self::Node(_) => is_unknown(Question::Nodes),
-            Self::Features(names) => names
-                .iter()
-                .flat_map(|name| Feature::named(name))
-                .any(|feature| is_unknown(Question::Feature(feature))),
-            _ => false,
-        };
-        needs_unknown_fact || self.matches(device, among)
-    }
-
     fn has_part(&self, test: &dyn Fn(&Self) -> bool) -> bool {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().any(|part| part.has_part(test)),
@@ -261,6 +241,17 @@ impl Selector {
         self.has_part(
             &|part| matches!(part, Self::Features(names) if names.iter().any(is_only_in_aggregate)),
         )
+    }
+
+    /// Whether the queries of Vulkan 1.0 may not be enough to judge it.
+    pub fn needs_extended_queries(&self) -> bool {
+        use Selector::{Display, Driver, Features, Node, Pci, Uuid};
+        self.has_part(&|part| {
+            matches!(
+                part,
+                Display(_) | Driver(_) | Pci(_) | Uuid(_) | Node(_) | Features(_)
+            )
+        })
     }
 
     /// Whether it stands for one card, and not for a kind of which any will do.

@@ -39,9 +39,6 @@ pub fn refresh(log: &Log, devices: impl FnOnce() -> Vec<DeviceInfo>) {
         return;
     };
     let seen = devices();
-    if seen.iter().any(|device| device.only_basic_queries) {
-        return;
-    }
     let fresh = match status {
         InventoryStatus::Stale(stale) if !platform::is_in_flatpak() => stale.with_devices(seen),
         _ => flatpak::inventory_of(seen),

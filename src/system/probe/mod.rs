@@ -10,7 +10,7 @@ use ash::vk;
 
 use super::platform;
 use crate::core::device::ids::{Node, Pci};
-use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Question, Screen};
+use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Screen};
 use crate::core::record::DeviceRecord;
 use crate::core::registry::rules::tied_extension;
 use crate::core::registry::{Api, Bit, FEATURES, Feature, Structure};
@@ -137,7 +137,6 @@ impl Probed {
             screen: self.screen(),
             boot: self.is_boot_device(),
             unreadable: self.fails_to_list_extensions(),
-            only_basic_queries: self.has_only_basic_queries(),
         }
     }
 
@@ -245,18 +244,11 @@ impl Device for Probed {
     }
 
     fn display(&self) -> Option<bool> {
-        if self.is_unknown(Question::Display) {
-            return None;
-        }
         *self.display.get_or_init(|| platform::drives_display(self))
     }
 
     fn fails_to_list_extensions(&self) -> bool {
         self.extensions.borrow_mut().fails(&self.physical)
-    }
-
-    fn has_only_basic_queries(&self) -> bool {
-        self.physical.has_only_basic_queries()
     }
 
     fn screen(&self) -> Screen {

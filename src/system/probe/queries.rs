@@ -4,7 +4,6 @@ use std::ffi::CStr;
 
 use ash::vk;
 
-use crate::core::device::Identity;
 use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::{EXTERNAL_MEMORY, PROPERTIES2};
 use crate::core::registry::Api;
@@ -60,10 +59,6 @@ pub struct Queries {
     /// Present if the instance enables the extension.
     khr: Option<Extended>,
     khr_has_ids: bool,
-    /// See `InstanceConfig::has_only_basic_queries`.
-    pub(super) are_basic: bool,
-    /// The core queries on such an instance. Vulkan does not promise them, and only some drivers have them.
-    unpromised: Option<Extended>,
 }
 
 impl Queries {
@@ -85,8 +80,6 @@ impl Queries {
                 core: None,
                 khr: None,
                 khr_has_ids: config.enables(EXTERNAL_MEMORY),
-                are_basic: config.has_only_basic_queries(),
-                unpromised: None,
             }
         };
         if config.api >= Api(1, 1) {
@@ -97,28 +90,13 @@ impl Queries {
             // SAFETY: the caller's promise.
             queries.khr = unsafe { Extended::load(lookup, instance, ALIAS) };
         }
-        if queries.are_basic {
-            // SAFETY: the caller's promise.
-            queries.unpromised = unsafe { Extended::load(lookup, instance, CORE) };
-        }
         Some(queries)
     }
 
-    /// Without the calls that Vulkan does not promise, which a validation layer would report.
-    pub fn strictly_valid(self) -> Self {
-        Self {
-            unpromised: None,
-            ..self
-        }
-    }
-
     /// The extended queries that are safe for this device.
-    pub(super) fn extended_for(&self, device: &Identity) -> Option<Extended> {
-        if Api::from_packed(device.api_version) < Api(1, 1) {
+    pub(super) fn extended_for(&self, device_api: Api) -> Option<Extended> {
+        if device_api < Api(1, 1) {
             return self.khr;
-        }
-        if self.are_basic && device.always_has_extended_queries() {
-            return self.unpromised;
         }
         self.core.or(self.khr)
     }

@@ -78,19 +78,16 @@ impl PhysicalDevice {
         // SAFETY: the caller's promise.
         unsafe { (queries.properties)(handle, &mut properties) };
         let mut identity = basic_identity(&properties);
+        let api = Api::from_packed(properties.api_version);
         let physical = Self {
             queries: *queries,
             handle,
-            extended: queries.extended_for(&identity),
+            extended: queries.extended_for(api),
         };
-        if queries.has_ids_for(Api::from_packed(properties.api_version)) {
+        if queries.has_ids_for(api) {
             physical.add_ids(&mut identity);
         }
         (physical, identity)
-    }
-
-    pub fn has_only_basic_queries(&self) -> bool {
-        self.queries.are_basic && self.extended.is_none()
     }
 
     fn add_ids(&self, identity: &mut Identity) {

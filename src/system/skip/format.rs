@@ -5,7 +5,7 @@ use crate::core::skip::inventory::Inventory;
 use crate::core::text::fingerprint;
 
 /// Raise it with any change to `Inventory` or to `DeviceInfo`.
-const FORMAT: &[u8] = b"vkpick drivers 7\n";
+const FORMAT: &[u8] = b"vkpick drivers 8\n";
 
 pub fn encode(inventories: &[Inventory]) -> Vec<u8> {
     let body = postcard::to_allocvec(inventories).unwrap_or_default();

@@ -198,10 +198,7 @@ fn ps_names_the_device() {
     for world in installed_on_each_loader(LAPTOP) {
         world.lavapipe().policy("avoid = []");
         for job in programs() {
-            for (place, name) in [rtx_cell().as_str(), IRIS, "llvmpipe"]
-                .into_iter()
-                .enumerate()
-            {
+            for (place, name) in [RTX, IRIS, "llvmpipe"].into_iter().enumerate() {
                 let steps = json!([{ "instance": job }, { "device": place }]);
                 let [gpu, _] = Held::start(&world, &[NO_MESA], steps).row(&world);
                 assert!(gpu.starts_with(name), "{job} {gpu}");
@@ -211,23 +208,7 @@ fn ps_names_the_device() {
 }
 
 #[test]
-fn nvidias_identical_cards_are_told_apart_by_address() {
-    for world in installed_on_each_loader(&["a100@1", "a100@2"]) {
-        world.lavapipe();
-        for job in programs() {
-            let outcome = world.job(&[NO_MESA, "VKPICK_ONLY=02:00.0"], job.clone());
-            assert_eq!(outcome.devices(), ["a100@2"], "{job}");
-            assert_eq!(outcome.messages(), [""; 0]);
-
-            let validated = with(job, "layers", json!([VALIDATION]));
-            let outcome = world.job(&[], with(validated, "requests", json!([])));
-            assert_eq!(outcome.validation_errors(), [""; 0]);
-        }
-    }
-}
-
-#[test]
-fn a_rule_that_needs_an_unknown_fact_warns_and_leaves_a_device() {
+fn a_program_is_left_alone_if_a_rule_needs_a_fact_that_cannot_be_asked_for() {
     let both = ["rx7900@1", "rx7900@2"];
     let rules: [(&[&str], &[&str]); 8] = [
         (&["VKPICK_ONLY=02:00.0"], &both[1..]),
@@ -265,7 +246,7 @@ fn a_rule_that_needs_an_unknown_fact_warns_and_leaves_a_device() {
             let list = world
                 .run(&variables, VKPICK, &["list", "--api", "1.0", "--json"])
                 .ok();
-            assert_eq!(list.stdout.contains(TOO_OLD), is_limited, "{variables:?}");
+            assert_eq!(list.stderr.contains(TOO_OLD), is_limited, "{variables:?}");
             assert_eq!(
                 list.stdout.matches("\"visible\": true").count(),
                 outcome.devices().len()
