@@ -4,6 +4,7 @@ use ash::vk;
 
 use super::guard::guarded;
 use super::state::INSTANCES;
+use crate::core::device::{Device, DeviceInfo};
 use crate::system::log::Log;
 use crate::system::probe::Probed;
 use crate::system::trial::{Export, Report};
@@ -18,7 +19,12 @@ unsafe fn encoded_report(handle: vk::Instance) -> Option<Vec<u8>> {
     // SAFETY: the caller's promise.
     let instance = unsafe { INSTANCES.get(handle) }?;
     let snapshot = instance.snapshot.lock().take();
-    let devices = snapshot.map(|it| it.devices.iter().map(Probed::info).collect());
+    // A failure counts only if the decision has met it, so it is read before anything more is asked.
+    let as_decided = |device: &Probed| DeviceInfo {
+        unreadable: device.has_failed(),
+        ..device.info()
+    };
+    let devices = snapshot.map(|it| it.devices.iter().map(as_decided).collect());
     let report: Report = (env!("CARGO_PKG_VERSION").to_owned(), devices);
     postcard::to_allocvec(&report).ok()
 }

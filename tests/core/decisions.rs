@@ -346,20 +346,3 @@ fn insist_keeps_the_first_device_first_under_a_sort_by_type() {
         }
     });
 }
-
-#[test]
-fn an_unreadable_device_is_hidden_only_by_a_policy_that_needs_its_extensions() {
-    let devices = [DeviceInfo {
-        identity: Identity {
-            api_version: ash::vk::API_VERSION_1_3,
-            ..Identity::default()
-        },
-        unreadable: true,
-        ..DeviceInfo::default()
-    }];
-    let hidden = |text| decide(&policy(text, &[]), &devices).verdicts[0].hidden;
-    assert_eq!(hidden("deny = 'radv'"), None);
-    assert_eq!(hidden("deny = '07:00.0'"), Some(Reason::Unreadable));
-    // The earlier decision has left no trace.
-    assert_eq!(hidden("deny = 'radv'"), None);
-}

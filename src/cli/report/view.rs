@@ -1,7 +1,7 @@
 //! The layer's decision for one program, as the commands show it.
 
 use vkpick::core::decide::{Decision, decide, loader_filters, number};
-use vkpick::core::device::{Device, DeviceInfo, Watched};
+use vkpick::core::device::{Device, DeviceInfo};
 use vkpick::core::env_vars::VKPICK_DISABLE;
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{InstanceConfig, Mask, Plan, Request, plan};
@@ -105,23 +105,19 @@ impl View {
 
     /// What is added for a program that asks for nothing.
     pub fn plan(&self, device: &DeviceInfo) -> Plan {
-        let device = &Watched::new(device);
+        if device.unreadable {
+            return Plan::default();
+        }
         let asked = InstanceConfig::bare(self.policy.api.unwrap_or(device.api()), self.loader);
         let (config, _) = asked.planned(&self.policy);
         let members = std::slice::from_ref(device);
-        let plan = plan(
+        plan(
             &self.policy,
             &config,
             members,
             &[&self.mask(device)],
             &Request::default(),
-        );
-        // Only now, because planning is what reads the extensions.
-        if device.has_failed() {
-            Plan::default()
-        } else {
-            plan
-        }
+        )
     }
 }
 

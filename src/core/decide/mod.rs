@@ -22,8 +22,8 @@ pub mod runtimes;
 mod selection;
 mod verdict;
 
+use super::device::Device;
 use super::device::names::DeviceType;
-use super::device::{Device, Watched};
 use super::policy::{Key, Policy, Rule, Selector, Source, Statement};
 use crate::core::policy::external::OverrideTarget;
 pub use duplicates::same_gpu;
@@ -35,7 +35,7 @@ use selection::Selection;
 pub use verdict::{Decision, Note, OverrideOutcome, Reason, Verdict, explain_positions};
 
 pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
-    let mut decision = decide_watched(policy, &Watched::all(devices));
+    let mut decision = decide_among_readable(policy, devices);
     // A pin has not beaten a variable that asks for the same device, as those of `run --use` do.
     if let Some(OverrideOutcome::PinHeld { .. }) = decision.override_outcome
         && let Some(OverrideTarget::Selector(selector)) =
@@ -48,29 +48,24 @@ pub fn decide<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     decision
 }
 
-fn decide_watched(policy: &Policy, devices: &[Watched<'_>]) -> Decision {
+fn decide_among_readable<D: Device>(policy: &Policy, devices: &[D]) -> Decision {
     if policy.passthrough {
         return Selection::new(policy, devices, Key::Passthrough).finish();
     }
-    // No rule can be trusted on a device that was asked for an unreadable fact, so the decision is
-    // made again without it.
-    let mut unreadable = vec![false; devices.len()];
+    // No rule can be trusted on a device that has failed to answer, so the decision is made again without it.
+    let count_failed = || devices.iter().filter(|device| device.has_failed()).count();
     loop {
-        let decision = Candidates::new(devices, &unreadable).decide(policy);
-        let failed: Vec<bool> = devices.iter().map(Watched::has_failed).collect();
-        if failed == unreadable {
+        let failed_before = count_failed();
+        let decision = Candidates { devices }.decide(policy);
+        if count_failed() == failed_before {
             return decision;
         }
-        unreadable = failed;
     }
 }
 
 /// Whether this is a desktop program that ignores the files' top-level choice.
 pub fn is_excepted<D: Device>(policy: &Policy, devices: &[D]) -> bool {
-    let unreadable = decide(policy, devices).unreadable();
-    let devices = Watched::all(devices);
-    let candidates = Candidates::new(&devices, &unreadable);
-    candidates.desktop_policy(policy).is_some()
+    Candidates { devices }.desktop_policy(policy).is_some()
 }
 
 /// Gives the verdicts their positions, which only an explanation needs.
@@ -78,7 +73,7 @@ pub fn number<D: Device>(decision: &mut Decision, policy: &Policy, devices: &[D]
     let numbered = if policy.passthrough {
         Vec::new()
     } else {
-        Candidates::new(&Watched::all(devices), &decision.unreadable()).positions(policy)
+        Candidates { devices }.positions(policy)
     };
     // What only this program sees is counted last.
     let others = decision
@@ -116,18 +111,9 @@ fn is_position(rule: &Rule) -> bool {
 /// The devices to choose from.
 struct Candidates<'a, D> {
     devices: &'a [D],
-    /// For each device, whether it is left out because it failed to answer.
-    unreadable: &'a [bool],
 }
 
 impl<'a, D: Device> Candidates<'a, D> {
-    fn new(devices: &'a [D], unreadable: &'a [bool]) -> Self {
-        Self {
-            devices,
-            unreadable,
-        }
-    }
-
     fn decide(&self, policy: &'a Policy) -> Decision {
         let positions = if policy.only.iter().chain(&policy.prefer).any(is_position) {
             self.positions(policy)
@@ -176,15 +162,17 @@ impl<'a, D: Device> Candidates<'a, D> {
     fn start(&self, policy: &'a Policy) -> Selection<'a, D> {
         let mut selection = Selection::new(policy, self.devices, Key::Order);
         let rule = policy.statement(Key::Order);
-        selection.hide(Reason::Unreadable, &rule, &|index| self.unreadable[index]);
+        selection.hide(Reason::Unreadable, &rule, &|index| {
+            self.devices[index].has_failed()
+        });
         selection
     }
 
     /// The devices in the order of their numbers in plain `vkpick list`.
     fn positions(&self, policy: &Policy) -> Vec<usize> {
-        let numbering = policy.numbering();
+        let (numbering, devices) = (policy.numbering(), self.devices);
         // These candidates may live as briefly as that policy does.
-        let mut selection = Candidates::new(self.devices, self.unreadable).start(&numbering);
+        let mut selection = Candidates { devices }.start(&numbering);
         let preference = filter_and_sort(&mut selection, &[]);
         let mut numbered = selection.visible.clone();
         // The second half may bring a software device back.

@@ -189,12 +189,6 @@ impl Decision {
         self.visible.iter().copied().chain(hidden)
     }
 
-    /// For each device, whether it is hidden because it failed to answer.
-    pub(super) fn unreadable(&self) -> Vec<bool> {
-        let is_unreadable = |verdict: &Verdict| verdict.hidden == Some(Reason::Unreadable);
-        self.verdicts.iter().map(is_unreadable).collect()
-    }
-
     /// Why a device is hidden, with the rule and its origin; `None` if it is visible.
     pub fn reason(&self, index: usize, devices: &[impl Device]) -> Option<String> {
         let verdict = &self.verdicts[index];

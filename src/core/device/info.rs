@@ -84,7 +84,7 @@ impl Device for DeviceInfo {
         self.boot
     }
 
-    fn fails_to_list_extensions(&self) -> bool {
+    fn has_failed(&self) -> bool {
         self.unreadable
     }
 }

@@ -3,17 +3,13 @@
 pub mod ids;
 mod info;
 pub mod names;
-mod question;
 mod version;
-mod watched;
 
 use super::registry::{Api, Extension, Feature};
 use ids::{Node, Pci, Uuid};
 pub use info::DeviceInfo;
 use names::{DeviceType, driver, vendor};
-pub use question::Question;
 pub use version::DriverVersion;
-pub use watched::Watched;
 
 /// The facts that are cheap to ask for. Together they tell one device from another.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -85,12 +81,8 @@ pub trait Device {
     fn display(&self) -> Option<bool>;
     fn screen(&self) -> Screen;
     fn is_boot_device(&self) -> bool;
-    fn fails_to_list_extensions(&self) -> bool;
-    /// Whether the answer about this fact is only a blank, and must not be trusted.
-    fn is_unreadable(&self, question: Question<'_>) -> bool {
-        question.needs_extensions(self.api()) && self.fails_to_list_extensions()
-    }
-
+    /// Whether its driver has been asked for its extensions in vain. Most facts are then mere blanks.
+    fn has_failed(&self) -> bool;
     fn name(&self) -> &str {
         &self.identity().name
     }

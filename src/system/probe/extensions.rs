@@ -92,14 +92,6 @@ impl Extensions {
             .collect()
     }
 
-    /// Whether the driver fails to give the list. It is asked only if it has not been yet.
-    pub fn fails(&mut self, physical: &PhysicalDevice) -> bool {
-        if self.attempts == 0 {
-            self.fetch_more(physical);
-        }
-        self.failure().is_some()
-    }
-
     /// The error of a call made so far.
     pub fn failure(&self) -> Option<vk::Result> {
         self.outcome?.result().err()

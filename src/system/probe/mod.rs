@@ -136,7 +136,7 @@ impl Probed {
             display: self.display(),
             screen: self.screen(),
             boot: self.is_boot_device(),
-            unreadable: self.fails_to_list_extensions(),
+            unreadable: self.has_failed(),
         }
     }
 
@@ -247,8 +247,8 @@ impl Device for Probed {
         *self.display.get_or_init(|| platform::drives_display(self))
     }
 
-    fn fails_to_list_extensions(&self) -> bool {
-        self.extensions.borrow_mut().fails(&self.physical)
+    fn has_failed(&self) -> bool {
+        self.failure().is_some()
     }
 
     fn screen(&self) -> Screen {
