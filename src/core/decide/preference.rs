@@ -45,7 +45,6 @@ pub(super) fn prefer<D: Device>(
             };
             return (pinned, preference);
         }
-        note_missing_gpu(selection, &pinned);
     }
 
     let device_override = effective_override(selection);
@@ -117,35 +116,12 @@ fn note_beaten_prefer<D: Device>(
     }
 }
 
-/// Names the variables that may be why the pinned GPU has not reached the layer.
-fn note_missing_gpu<D: Device>(selection: &mut Selection<'_, D>, pinned: &RuleMatches) {
-    let has_arrived = pinned
-        .list
-        .iter()
-        .any(|rule_match| !rule_match.entries.is_empty());
-    if pinned.list.is_empty() || has_arrived {
-        return;
-    }
-    let external = &selection.policy.external;
-    let mut candidates = external.driver_filters.clone();
-    if selection.devices.len() == 1 {
-        candidates.extend(external.mesa_single_device_variable.clone());
-    }
-    if !candidates.is_empty() {
-        let prefer = selection.policy.statement(Key::Prefer);
-        selection
-            .notes
-            .push(Note::PinnedGpuMissing { prefer, candidates });
-    }
-}
-
 /// Says that `prefer` has no effect, unless a note already says why.
 fn note_unmatched_prefer<D: Device>(selection: &mut Selection<'_, D>) {
     let explains_it = |note: &Note| match note {
         Note::NoSuchPosition { rule, .. } | Note::AmbiguousUuid(rule) => {
             rule.key == Key::Prefer.name()
         }
-        Note::PinnedGpuMissing { .. } => true,
         _ => false,
     };
     if !selection.notes.iter().any(explains_it) {

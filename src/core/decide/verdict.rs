@@ -66,11 +66,6 @@ pub enum Note {
     /// The list, and the vendor whose runtime may count otherwise than we do.
     OrderUnknown(Arc<Statement>, u32),
     NoGpuForList(Arc<Statement>),
-    PinnedGpuMissing {
-        prefer: Arc<Statement>,
-        /// The variables that act before the layer does.
-        candidates: Vec<Arc<Statement>>,
-    },
 }
 
 impl Note {
@@ -124,16 +119,6 @@ impl fmt::Display for Note {
                     f,
                     "{} is read in PCI order, since the kernel does not show ROCm's",
                     list.origin
-                )
-            }
-            Self::PinnedGpuMissing { prefer, candidates } => {
-                let names = candidates.iter().map(|variable| &variable.origin);
-                write!(
-                    f,
-                    "the GPU pinned by {prefer} is missing, and {} may have taken it away before vkpick could see it; \
-                     unset that for this program, as in `env -u {} PROGRAM`, or start it with `vkpick run --use GPU`",
-                    joined(candidates, " or "),
-                    joined(names, " -u ")
                 )
             }
             Self::NoGpuForList(list) => {

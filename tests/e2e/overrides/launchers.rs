@@ -118,27 +118,3 @@ fn vkcube_lands_by_its_pinned_choice() {
         world.land(&VKCUBE, &[OFFLOAD]).is_on(Gpu::Intel);
     }
 }
-
-#[test]
-fn a_pinned_gpu_that_never_arrives_is_named_with_the_variable() {
-    for world in worlds(&["rtx3060@1"]) {
-        world.driver("intel", "device = [{ model = 'iris', bus = 0 }]");
-        world.vkpick(&["use", "intel", "--exe", "headless"]).ok();
-        let files = format!(
-            "VK_DRIVER_FILES={}",
-            world.text_path(&format!("{DRIVERS}/sim.json"))
-        );
-        for variable in ["VK_LOADER_DRIVERS_SELECT=*sim*", &files] {
-            let outcome = world.job(&[variable], json!({ "thorough": true, "api": 3 }));
-            assert_eq!(outcome.devices(), ["rtx3060@1"]);
-            outcome.said_once(&["pinned", variable, "env -u"]);
-        }
-        assert_eq!(
-            world.job(&["VK_LOADER_DRIVERS_SELECT=*"], json!({})).stderr,
-            ""
-        );
-        // An unplugged card is nobody's fault.
-        world.driver("intel", "");
-        assert_eq!(world.job(&[OFFLOAD], json!({})).stderr, "");
-    }
-}

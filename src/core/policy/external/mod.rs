@@ -31,8 +31,6 @@ pub struct External {
     pub local_rank: Option<usize>,
     /// The variable for which Mesa's layer, reading it too, would pass on only one device.
     pub mesa_single_device_variable: Option<Arc<Statement>>,
-    /// The variables that may take devices away before the layer sees them. Only `pin` needs them.
-    pub driver_filters: Vec<Arc<Statement>>,
     /// The variable for which the loader will filter our list again.
     pub id_filter: Option<Origin>,
     pub amd_layer: Option<AmdLayer>,
@@ -83,9 +81,6 @@ impl External {
                 self.job_allocations
                     .push(Allocation::read(key, variables, lookups).into());
             }
-        }
-        if is_in_use(Key::Pin) {
-            self.driver_filters = overrides::read_driver_filters(variables);
         }
         if is_in_use(Key::Spread) {
             self.local_rank = scheduler::local_rank(variables);

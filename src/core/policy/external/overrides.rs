@@ -5,8 +5,7 @@ use std::sync::Arc;
 use crate::core::device::ids::{Pci, parse_hex, parse_vendor_and_device};
 use crate::core::device::names::{DeviceType, TYPES, vendor};
 use crate::core::env_vars::{
-    CONTAINER, DISABLE_DRIVERS, DRI_PRIME, DRIVER_FILES, FORCE_DEFAULT, LOADER_DEVICE_SELECT,
-    MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE, SELECT_DRIVERS, STEAMS_CONTAINER,
+    DRI_PRIME, FORCE_DEFAULT, LOADER_DEVICE_SELECT, MESA_DEVICE_SELECT, OFFLOAD, OPTIMUS_MODE,
 };
 use crate::core::policy::keys::Key;
 use crate::core::policy::selector::Selector;
@@ -125,30 +124,4 @@ pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     let text = variables.get(FORCE_DEFAULT)?;
     let is_on = MESA_TRUTHS.contains(&text.trim().to_ascii_lowercase().as_str());
     is_on.then(|| Statement::external(Key::Limit.name(), FORCE_DEFAULT, &text))
-}
-
-/// The variables that are set and may take drivers or devices away before the layer sees them.
-pub(super) fn read_driver_filters(variables: &Variables) -> Vec<Arc<Statement>> {
-    let mut names = vec![SELECT_DRIVERS];
-    // Steam's container sets these itself, to every driver of the host.
-    if variables.get(CONTAINER).as_deref() != Some(STEAMS_CONTAINER) {
-        names.extend(DRIVER_FILES);
-    }
-    // `vkpick run` sets this one itself, and never for a driver that the policy needs.
-    if !variables.is_flag(Key::SkipDrivers.name()) {
-        names.push(DISABLE_DRIVERS);
-    }
-    // NVIDIA's layer is loaded only for offload.
-    if variables.get(OFFLOAD).is_some_and(|text| text == "1") {
-        names.push(OPTIMUS_MODE);
-    }
-    let mut set = Vec::new();
-    for name in names {
-        if let Some(text) = variables.get(name)
-            && !text.is_empty()
-        {
-            set.push(Statement::external(Key::Only.name(), name, &text));
-        }
-    }
-    set
 }
