@@ -71,7 +71,7 @@ pub unsafe fn with_additions<'a>(
         .as_ref()
         .and_then(|snapshot| unsafe { lone_member(snapshot, &handles) });
     if let (Some(snapshot), Some(device)) = (&snapshot, known) {
-        warn_of_poor_choice(setup, snapshot, device);
+        warn_of_last_resort(setup, snapshot, device);
     }
     // SAFETY: the members of a valid request are valid, and these are used only in this call.
     let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
@@ -185,8 +185,8 @@ fn warn_of_old_loader(setup: &Setup, skipped: &[(&'static str, Obstacle)]) {
     }
 }
 
-/// Warns if the program is about to run on a device that the user is unlikely to expect.
-fn warn_of_poor_choice(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
+/// Warns if the program is about to run on a device that `avoid` would have hidden.
+fn warn_of_last_resort(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
     let Setup { policy, log, .. } = setup;
     let name = device.name();
     if let Some((_, verdict)) = snapshot.find(device.handle())
@@ -195,17 +195,6 @@ fn warn_of_poor_choice(setup: &Setup, snapshot: &Snapshot, device: &Probed) {
         let log = log.prompted_if(policy.is_written(Key::Avoid));
         log.warn(format_args!(
             "running on {name} despite {rule}, as nothing else is left; `vkpick doctor` may say why"
-        ));
-    }
-    let is_ordered_by_flag =
-        policy.is_set_by_flag(Key::Prefer) || policy.is_set_by_flag(Key::Order);
-    if is_ordered_by_flag
-        && !policy.insist
-        && let Some(first) = snapshot.passed_over_for(device)
-    {
-        log.warn(format_args!(
-            "the program took {name}, although {} came first; add --insist to hide it",
-            first.name()
         ));
     }
 }

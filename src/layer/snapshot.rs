@@ -5,7 +5,7 @@ use ash::vk;
 use super::neighbours::Neighbour;
 use super::setup::Setup;
 use super::skip::{loss, stale_inventory};
-use crate::core::decide::{Decision, Reason, Verdict, decide, number, outranks};
+use crate::core::decide::{Decision, Reason, Verdict, decide, number};
 use crate::core::device::Device;
 use crate::core::policy::{LogLevel, Source};
 use crate::core::record::{BELOW_MESA, DeviceRecord};
@@ -138,12 +138,6 @@ impl Snapshot {
             rule: (&*self.decision.verdicts[index].rule).into(),
             ..self.devices[index].as_known()
         }
-    }
-
-    /// The first device, if the program has passed it over for this one, which is of a better type.
-    pub fn passed_over_for(&self, device: &Probed) -> Option<&Probed> {
-        let first = self.visible_devices().next()?;
-        outranks(device, first).then_some(first)
     }
 
     pub fn find(&self, handle: vk::PhysicalDevice) -> Option<(&Probed, &Verdict)> {

@@ -234,13 +234,6 @@ fn run_refuses_a_bad_flag_and_reports_a_vain_one() {
         world
             .launch(&["VKPICK_DISABLE=1"], &["--only", "intel"], json!({}))
             .said_once(&["no effect", "VKPICK_DISABLE"]);
-        world
-            .launch(
-                &[],
-                &["--prefer", "intel"],
-                json!({ "requests": [{}], "device": 1 }),
-            )
-            .said_once(&["took NVIDIA", "--insist"]);
     }
 }
 
