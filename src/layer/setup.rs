@@ -16,7 +16,7 @@ use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::debug_extension;
 use crate::core::policy::facts::{FACTS, Form, is_platform_surface};
 use crate::core::policy::{Debug, Fact, Facts, Key, LogLevel, Policy, PolicyError, Values};
-use crate::core::registry::{Api, System};
+use crate::core::registry::Api;
 use crate::core::text::{joined, quoted};
 use crate::system::ffi::text_at;
 use crate::system::log::Log;
@@ -234,7 +234,6 @@ fn read_policy(facts: &Facts) -> (Policy, Vec<PolicyError>, Log) {
     for refusal in &policy.refusals {
         log.warn(format_args!("{refusal}"));
     }
-    warn_of_what_this_system_lacks(&log, &policy);
     if log.shows(LogLevel::Debug) {
         log_facts(&log, facts);
         for statement in policy.statements() {
@@ -260,20 +259,6 @@ fn warn_if_skipping_fails(log: &Log, policy: &Policy, loader: &Loader) {
         log.warn(format_args!(
             "skipping no driver: it takes Vulkan loader {needed} or newer"
         ));
-    }
-}
-
-fn warn_of_what_this_system_lacks(log: &Log, policy: &Policy) {
-    if System::CURRENT == System::Linux {
-        return;
-    }
-    for rule in policy.rules() {
-        if rule.selector.names_a_node() {
-            log.warn(format_args!(
-                "{} cannot work on this system, which has no DRM nodes",
-                rule.statement
-            ));
-        }
     }
 }
 

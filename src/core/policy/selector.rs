@@ -264,10 +264,6 @@ impl Selector {
         }
     }
 
-    pub fn names_a_node(&self) -> bool {
-        self.has_part(&|part| matches!(part, Self::Node(_)))
-    }
-
     /// Whether it holds a UUID prefix that fits several of these devices.
     pub fn is_ambiguous<D: Device>(&self, devices: &[D]) -> bool {
         let uuids = || devices.iter().filter_map(|device| device.identity().uuid);
