@@ -261,36 +261,6 @@ fn the_other_commands_work() {
 }
 
 #[test]
-fn doctor_names_a_vendors_layer_that_has_the_last_word() {
-    let world = laptop();
-    let mut manifest: Value = serde_json::from_str(include_str!("../../layer.json")).unwrap();
-    manifest["layer"]["name"] = json!("VK_LAYER_NV_optimus");
-    manifest["layer"]["library_path"] = json!(world.text_path("optimus.dll"));
-    manifest["layer"]["disable_environment"] = json!({ "DISABLE_LAYER_NV_OPTIMUS_1": "1" });
-    // Any layer that loads will do.
-    let ours = world
-        .files("")
-        .into_iter()
-        .find(|file| file.ends_with("vkpick/vkpick.dll"));
-    std::fs::copy(world.path(&ours.unwrap()), world.path("optimus.dll")).unwrap();
-    world.write("optimus.json", manifest.to_string());
-    // Under Wine the loader reads no adapter's key, but this one also comes before a user's.
-    let key = r"HKLM\Software\Khronos\Vulkan\ImplicitLayers";
-    set_value(
-        &world,
-        key,
-        &world.text_path("optimus.json"),
-        "REG_DWORD",
-        "0",
-    );
-    world.vkpick(&["doctor"]).printed(&[
-        "VK_LAYER_NV_optimus",
-        "last word",
-        "DISABLE_LAYER_NV_OPTIMUS_1",
-    ]);
-}
-
-#[test]
 fn use_and_env_move_vulkan_and_cuda() {
     let world = World::with(Stack::Wine, LAPTOP);
     assert_eq!(

@@ -212,17 +212,6 @@ fn overrides_of_the_policy() {
             &[&["note override", variable, "unset"]],
         );
     }
-    let settings = |world: &mut World| {
-        world.write(
-            "home/.local/share/vulkan/loader_settings.d/vk_loader_settings.json",
-            r#"{"file_format_version": "1.0.0", "settings": {}}"#,
-        );
-    };
-    check(
-        &[],
-        settings,
-        &[&["note loader_settings", "vk_loader_settings.json"]],
-    );
 }
 
 #[test]
@@ -284,26 +273,6 @@ fn amds_layer(world: &World) -> Value {
 }
 
 #[test]
-fn amds_switchable_graphics_layer() {
-    const SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1=1";
-    let put_in = |directory: &'static str| {
-        move |world: &mut World| {
-            world.write(
-                &format!("{directory}/amd.json"),
-                amds_layer(world).to_string(),
-            );
-        }
-    };
-    check(
-        &[],
-        put_in(UPPER_LAYERS),
-        &[&["problem other_layer", "switchable_graphics_64", SWITCH]],
-    );
-    check(&[], put_in(LOWER_LAYERS), &[&["note other_layer", SWITCH]]);
-    check(&[SWITCH], put_in(UPPER_LAYERS), &[]);
-}
-
-#[test]
 fn a_manifest_that_holds_both_a_driver_and_a_layer() {
     let add_amds_file = |world: &mut World| {
         let driver = format!("{DRIVERS}/sim.json");
@@ -312,11 +281,7 @@ fn a_manifest_that_holds_both_a_driver_and_a_layer() {
         world.write(&driver, both.to_string());
         world.write(&format!("{UPPER_LAYERS}/amd.json"), both.to_string());
     };
-    check(
-        &[],
-        add_amds_file,
-        &[&["problem other_layer", "switchable_graphics_64"]],
-    );
+    check(&[], add_amds_file, &[]);
 }
 
 #[test]

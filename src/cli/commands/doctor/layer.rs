@@ -1,17 +1,14 @@
 //! Findings about our own layer.
 
-use vkpick::LAYER_NAME;
 use vkpick::core::text::shortened;
-use vkpick::system::platform::tooling;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::install::damage::{damage, how_to_reinstall};
 use crate::install::flatpak;
 use crate::install::payload::VERSION;
-use crate::loader::{VENDOR_LAYERS, VendorLayer, guess, status};
+use crate::loader::{guess, status};
 use crate::manifests::{self, Manifest};
-use crate::probe::loader_log::LoaderLog;
 use crate::sandbox::Sandbox;
 
 fn other_version(manifest: &Manifest) -> Option<Diagnostic> {
@@ -28,21 +25,6 @@ fn other_version(manifest: &Manifest) -> Option<Diagnostic> {
             .problem(problem)
             .cure(how_to_reinstall(manifest))
     })
-}
-
-fn interference_by(vendor: &VendorLayer, log: &LoaderLog) -> Option<Diagnostic> {
-    let place = log.place_of(vendor.name_prefix)?;
-    let is_above = place < log.place_of(LAYER_NAME)?;
-    let when = if is_above {
-        "after vkpick, so it has the last word"
-    } else {
-        "before vkpick sees them"
-    };
-    let cause = format!("{} {} {when}", log.layers()[place], vendor.effect);
-    // It is no problem where the system puts it there, or where the user has switched it on.
-    let is_problem = is_above && !tooling::VENDOR_LAYERS_COME_FIRST && !vendor.is_opt_in;
-    let found = Kind::OtherLayer.note(cause).problem_if(is_problem);
-    Some(found.cure(format!("set {}=1", vendor.switch)))
 }
 
 fn sandboxes(context: &Context) -> Vec<Diagnostic> {
@@ -86,12 +68,5 @@ pub(super) fn findings(context: &Context, can_try: bool) -> Vec<Diagnostic> {
         findings.extend(sandboxes(context));
     }
     findings.extend(guess::uncovered_bitness(context));
-    if let Ok(trial) = context.trial() {
-        findings.extend(
-            VENDOR_LAYERS
-                .iter()
-                .filter_map(|vendor| interference_by(vendor, &trial.log)),
-        );
-    }
     findings
 }

@@ -124,13 +124,6 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
             "unless that is meant, take it off the list, or hide such devices with `require`",
         ));
     }
-    // One finding about the settings file is enough, and the others are more exact.
-    if findings
-        .iter()
-        .all(|finding| !matches!(finding.kind, Kind::LoaderSettings | Kind::BelowMesa))
-    {
-        findings.extend(overrides::settings_file(context));
-    }
     if let Ok(trial) = context.trial() {
         let names = status::names(&trial.devices);
         page.line(&format!("A program started from here gets: {names}"));

@@ -9,11 +9,9 @@ use vkpick::core::env_vars::{
 use vkpick::core::policy::external::OVERRIDE_VARIABLES;
 use vkpick::core::policy::keys::{Affects, KEYS};
 use vkpick::core::policy::{Authority, Key};
-use vkpick::system::manifests::loader_settings;
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::QUIT_VKCONFIG;
 
 const DRIVER_FILTERS: [&str; 2] = [SELECT_DRIVERS, DISABLE_DRIVERS];
 const PICKS_DRIVERS: &str = "decides which drivers are loaded, before the policy applies";
@@ -96,13 +94,4 @@ pub(super) fn findings(context: &Context, explained: &[&str]) -> Vec<Diagnostic>
     }
     findings.extend(bypass(context));
     findings
-}
-
-pub(super) fn settings_file(context: &Context) -> Option<Diagnostic> {
-    let file = loader_settings(&context.environment).next()?;
-    let cause = format!(
-        "the loader settings file {} can reorder or drop layers and devices",
-        file.display()
-    );
-    Some(Kind::LoaderSettings.note(cause).cure(QUIT_VKCONFIG))
 }

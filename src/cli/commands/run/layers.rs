@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use vkpick::LAYER_NAME;
 use vkpick::core::env_vars::{ENABLE_LAYERS, INSTANCE_LAYERS, LAYER_PATH, VKPICK_ENABLE};
 use vkpick::core::loader::LoaderVersion;
+use vkpick::core::policy::external::amd_layer;
 use vkpick::system::manifests::{EXPLICIT_LAYERS, IMPLICIT_LAYERS, ManifestKind};
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
@@ -15,12 +16,20 @@ use crate::context::Context;
 use crate::install::cache;
 use crate::install::location::Location;
 use crate::install::payload::{self, META_LAYER, VERSION};
-use crate::loader::{MESA_LAYER, VENDOR_LAYERS};
+use crate::loader::MESA_LAYER;
 use crate::manifests::{self, Manifest};
 
 pub const VALIDATION: &str = "VK_LAYER_KHRONOS_validation";
 
 const OLD_VALIDATION: &str = "VK_LAYER_LUNARG_standard_validation";
+
+/// How the names of the layers that choose devices start.
+const CHOOSERS: [&str; 4] = [
+    LAYER_NAME,
+    MESA_LAYER,
+    amd_layer::NAME_PREFIX,
+    "VK_LAYER_NV_optimus",
+];
 
 /// A variable of the loader's that lists layers.
 struct LayerList {
@@ -135,11 +144,7 @@ fn root_of_current_install(
             && payload::is_current(&libraries, &library)
     };
     let chooses = |layer: &Manifest| {
-        let is_a_vendors = VENDOR_LAYERS
-            .iter()
-            .any(|it| layer.name().starts_with(it.name_prefix));
-        (is_a_vendors || [LAYER_NAME, MESA_LAYER].contains(&layer.name()))
-            && layer.is_switched_on(environment)
+        CHOOSERS.iter().any(|it| layer.name().starts_with(it)) && layer.is_switched_on(environment)
     };
     let first = manifests::find(&IMPLICIT_LAYERS, environment)
         .into_iter()

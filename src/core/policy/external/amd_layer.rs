@@ -9,7 +9,7 @@ use crate::core::env_vars::AMD_DRIVER;
 use crate::core::policy::variables::{Lookups, Variables};
 
 pub const NAME_PREFIX: &str = "VK_LAYER_AMD_switchable_graphics";
-pub const OFF_SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1";
+const OFF_SWITCH: &str = "DISABLE_LAYER_AMD_SWITCHABLE_GRAPHICS_1";
 
 #[derive(Clone, Debug)]
 pub struct AmdLayer {

@@ -20,7 +20,6 @@ pub const LIBRARY_NAME: &str = "libvkpick.so";
 pub const LIST_SEPARATOR: &str = ":";
 /// Every loader searches the XDG directories.
 pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> = None;
-pub const VENDOR_LAYERS_COME_FIRST: bool = false;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = XDG_DATA_HOME;
 

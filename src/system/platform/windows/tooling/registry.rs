@@ -22,8 +22,6 @@ pub const LIST_SEPARATOR: &str = ";";
 /// The first loader that takes an implicit layer from a variable.
 pub const OLDEST_LOADER_FOR_RUN: Option<LoaderVersion> =
     Some(LoaderVersion::HAS_IMPLICIT_LAYER_PATH);
-/// Display drivers register their layers with the adapter, which no install can come before.
-pub const VENDOR_LAYERS_COME_FIRST: bool = true;
 /// The variable that moves a user's install.
 pub const ROOT_VARIABLE: &str = "LOCALAPPDATA";
 
