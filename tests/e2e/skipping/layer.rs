@@ -227,9 +227,7 @@ fn the_layer_mends_the_inventory_after_an_update() {
                 [(); 2].map(|()| mapped(&world, &[])),
                 ["amd intel lvp mali nvidia"; 2]
             );
-            world
-                .vkpick(&["doctor"])
-                .printed(&["note: skip_drivers had no effect"]);
+            world.vkpick(&["doctor"]);
             assert_eq!(mapped(&world, &[]), "intel mali");
         }
     }

@@ -13,7 +13,6 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 use vkpick::core::policy::Key;
-use vkpick::system::skip::store::{self, InventoryStatus};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
@@ -48,16 +47,6 @@ fn policy_findings(view: &View) -> Vec<Diagnostic> {
     findings
 }
 
-/// Why the stored inventory is of no use to the layer.
-fn gap_in_inventory(context: &Context) -> Option<String> {
-    match store::status(&context.environment) {
-        InventoryStatus::Missing => Some("the drivers had never been inspected".to_owned()),
-        InventoryStatus::Lacking(why) => Some(why),
-        InventoryStatus::Stale(_) => Some("a driver or a GPU had changed".to_owned()),
-        InventoryStatus::Fresh(_) => None,
-    }
-}
-
 /// Says which drivers a program would load, and refreshes what only the command can.
 fn skipping(
     context: &Context,
@@ -65,28 +54,14 @@ fn skipping(
     page: &mut Page,
 ) -> Option<Diagnostic> {
     let is_in_use = context.sources().mentions(Key::SkipDrivers);
-    // Ask first, since taking the inventory closes the gap.
-    let gap = if is_in_use {
-        gap_in_inventory(context)
-    } else {
-        None
-    };
     let inventory = context
         .prober
         .inventory(enumeration.map(|enumeration| enumeration.devices.as_slice()));
-    let found = match (&inventory, gap) {
-        (Err(error), _) if is_in_use => Some(
-            Kind::SkipDrivers
-                .problem(format!("skip_drivers cannot work: {error:#}"))
-                .cure("fix that, then run `vkpick list`"),
-        ),
-        (_, Some(why)) => Some(
-            Kind::SkipDrivers
-                .note(format!("skip_drivers had no effect: {why}"))
-                .cure("only this command and `vkpick list` can inspect a driver; that is done now"),
-        ),
-        (_, None) => None,
-    };
+    let found = inventory.as_ref().err().filter(|_| is_in_use).map(|error| {
+        Kind::SkipDrivers
+            .problem(format!("skip_drivers cannot work: {error:#}"))
+            .cure("fix that, then run `vkpick list`")
+    });
     if is_in_use {
         for line in skipping::explain(context, inventory) {
             page.line(&line);
