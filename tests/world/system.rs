@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::{Outcome, World, unshare_flag};
@@ -124,16 +123,8 @@ impl World {
         self.link(format!("../{kernel_driver}"), &link);
     }
 
-    /// Makes it a system whose package manager answers every query like this.
-    pub fn package_manager(&mut self, release: &str, answer: &str) {
+    pub fn distribution(&self, release: &str) {
         self.write("root/etc/os-release", release);
-        for tool in ["dpkg-query", "rpm", "pacman"] {
-            let path = format!("bin/{tool}");
-            self.write(&path, format!("#!/bin/sh\n{answer}\n"));
-            fs::set_permissions(self.path(&path), PermissionsExt::from_mode(0o755)).unwrap();
-        }
-        let path = format!("{}:/usr/bin:/bin", self.text_path("bin"));
-        self.set("PATH", &path);
     }
 
     /// Each of `files` is `NAME=VALUE`.

@@ -66,8 +66,8 @@ fn with_no_gpu() {
     if !has_namespaces() {
         return;
     }
-    let mut world = World::without_hardware();
-    world.package_manager("ID=debian", "exit 1");
+    let world = World::without_hardware();
+    world.distribution("ID=debian");
     let typescript = world.session(&[
         "vkpick",
         "vkpick use nvidia",

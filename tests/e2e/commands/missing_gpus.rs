@@ -57,27 +57,13 @@ fn no_manifest_names_the_package_of_this_system_only() {
     ] {
         let change = |world: &mut World| {
             add_radeon(world);
-            world.package_manager(release, "exit 1");
+            world.distribution(release);
         };
         check(
             &[],
             change,
             &[&["problem no_driver", "amd GPU at 0000:04:00.0", fix]],
         );
-    }
-}
-
-#[test]
-fn a_package_that_is_installed_is_never_advised() {
-    for (answer, fix) in [
-        ("echo installed", "installed already"),
-        ("echo config-files", "install mesa"),
-    ] {
-        let change = |world: &mut World| {
-            add_radeon(world);
-            world.package_manager("ID=debian", answer);
-        };
-        check(&[], change, &[&["problem no_driver", fix]]);
     }
 }
 
@@ -181,7 +167,7 @@ fn a_layer_that_leaves_a_gpu_out() {
 fn a_library_that_the_driver_links() {
     let change = |world: &mut World| {
         add_radeon(world);
-        world.package_manager("ID=arch", "exit 1");
+        world.distribution("ID=arch");
         library_that_needs(world, "drivers/libvulkan_radeon.so", "libgone.so.1");
         world.driver_manifest("radeon_icd", world.path("drivers/libvulkan_radeon.so"));
     };
@@ -197,7 +183,7 @@ fn the_egl_library_that_nvidias_driver_opens_later() {
     let change = |world: &mut World| {
         split_drivers(world);
         driver(world, "nvidia_icd", &[]);
-        world.package_manager("ID=ubuntu\nID_LIKE=debian", "exit 1");
+        world.distribution("ID=ubuntu\nID_LIKE=debian");
         world.write("lib/libEGL.so.1", "");
     };
     check(

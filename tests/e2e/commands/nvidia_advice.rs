@@ -11,9 +11,9 @@ fn the_installed_version_is_named_and_no_package() {
             ("580.95.05", "driver 580.95.05"),
             ("", "with its kernel module"),
         ] {
-            for mut world in healthy() {
+            for world in healthy() {
                 world.gpus(&["iris@0"]).write("root/dev/nvidiactl", "");
-                world.package_manager(release, "exit 1");
+                world.distribution(release);
                 if !module.is_empty() {
                     world.write("root/sys/module/nvidia/version", module);
                 }

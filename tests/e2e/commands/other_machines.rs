@@ -8,7 +8,7 @@ use crate::world::*;
 fn without_gpus(world: &mut World, devices: &[&str]) {
     std::fs::remove_dir_all(world.path("root/sys/bus")).unwrap();
     world.gpus(devices);
-    world.package_manager("ID=arch", "exit 1");
+    world.distribution("ID=arch");
 }
 
 fn add_wsls_gpu(world: &World) {

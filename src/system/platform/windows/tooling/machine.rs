@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::super::process::{module_at, path_of};
 use crate::core::device::ids::Pci;
-use crate::system::platform::{Environment, PciGpu};
+use crate::system::platform::PciGpu;
 
 pub fn distribution_ids() -> Vec<String> {
     Vec::new()
