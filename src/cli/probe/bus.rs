@@ -2,7 +2,6 @@
 
 use vkpick::core::device::ids::Pci;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::record::DeviceRecord;
 use vkpick::core::text::joined;
 use vkpick::system::platform::{PciGpu, tooling};
 
@@ -120,18 +119,6 @@ pub fn gpus_without_device(devices: &[DeviceInfo]) -> Vec<Gpu> {
 pub fn lacks_all_of_nvidias(devices: &[DeviceInfo]) -> bool {
     let has_card = on_pci_bus().iter().any(|gpu| gpu.ids.starts_with(NVIDIA));
     has_card && !devices.iter().any(|it| ids_of(it).starts_with(NVIDIA))
-}
-
-/// The PC's GPUs that are not among the devices that reached running programs.
-pub fn gpus_without_record(devices: &[&DeviceRecord]) -> Vec<Gpu> {
-    let mut gpus = on_pci_bus();
-    gpus.retain(|gpu| {
-        gpu.is_a_pcs()
-            && !devices
-                .iter()
-                .any(|device| gpu.is_at(device.pci, &as_text(device.ids)))
-    });
-    gpus
 }
 
 /// The start of a sentence, as in "the amd GPU at 0000:03:00.0 (1002:744c, kernel driver amdgpu) has".

@@ -6,7 +6,7 @@ mod naming;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use vkpick::core::policy::{Fact, Key};
+use vkpick::core::policy::Fact;
 use vkpick::core::record::format::{self, RecordError};
 use vkpick::core::record::{DeviceRecord, InstanceRecord, Record};
 use vkpick::core::text::file_name;
@@ -57,11 +57,6 @@ impl Process {
                 .with(Fact::Windowed, [instance.is_windowed]);
         }
         self.context.with_facts(facts)
-    }
-
-    /// Whether GPUs may be missing from its lists on purpose.
-    pub fn may_skip_drivers(&self) -> bool {
-        self.context.sources().mentions(Key::SkipDrivers)
     }
 
     /// Those that have Vulkan loaded, or a GPU open.

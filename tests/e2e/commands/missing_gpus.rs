@@ -3,7 +3,6 @@
 use std::os::unix::fs::PermissionsExt;
 
 use crate::world::doctor::*;
-use crate::world::running::{Held, takes};
 use crate::world::skipping::driver;
 use crate::world::*;
 
@@ -92,13 +91,9 @@ fn a_driver_that_is_too_old_is_named_by_doctor_and_mentioned_by_the_others() {
         assert_findings(world.vkpick(DOCTOR), &[&expected]);
 
         const LINE: &str = "the amd GPU at 0000:04:00.0 (1002:744c, kernel driver amdgpu) has no Vulkan device; `vkpick doctor` looks for the cause";
-        let held = Held::start(&world, &[], takes(0));
         for command in [&["list"][..], &["use", "intel"], &["use"]] {
             world.vkpick(command).printed(&[LINE]);
         }
-        world
-            .vkpick(&["ps", &held.pid.to_string()])
-            .printed(&[LINE]);
         world
             .vkpick(&["run", "--use", "amd", "--", "true"])
             .said(&[LINE]);

@@ -9,14 +9,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use vkpick::core::device::ids::Pci;
-use vkpick::core::record::{DeviceRecord, InstanceRecord};
+use vkpick::core::record::InstanceRecord;
 use vkpick::core::text::{quoted, shortened};
 
 use crate::args::PsArgs;
 use crate::context::Context;
-use crate::diagnostic::Diagnostic;
 use crate::output::{self, Fit, Page, Row, Table, or_dash};
-use crate::probe::bus;
 use crate::process::Process;
 
 /// A column is as wide as its widest cell, so one program's long name would push all rows apart.
@@ -61,23 +59,6 @@ fn rows(process: &Process, with_nodes: bool) -> Vec<Row> {
         rows.push(row(process.main_instance(), gpu, why::none_used(process)));
     }
     rows
-}
-
-/// It goes by the records, since to probe would wake every card.
-fn missing_gpus(processes: &[&Process]) -> Option<Diagnostic> {
-    let mut instances: Vec<&InstanceRecord> = processes
-        .iter()
-        .flat_map(|process| process.instances())
-        .collect();
-    instances.retain(|instance| instance.passthrough.is_none() && !instance.gpus.is_empty());
-    if instances.is_empty() || processes.iter().any(|process| process.may_skip_drivers()) {
-        return None;
-    }
-    let devices: Vec<&DeviceRecord> = instances
-        .iter()
-        .flat_map(|instance| &instance.gpus)
-        .collect();
-    bus::remark_on(&bus::gpus_without_record(&devices))
 }
 
 /// The programs that have this in their name. A whole name beats the longer ones that hold it.
@@ -140,9 +121,6 @@ pub fn ps(args: &PsArgs) -> Result<ExitCode> {
         [] if args.all => page.line("No program of yours has Vulkan loaded, or a GPU open."),
         [] => page.line("No program of yours has Vulkan loaded. `vkpick ps --all` adds those that have a GPU open."),
         _ => write_table(&mut page, &shown, args.all),
-    }
-    if let Some(remark) = missing_gpus(&shown) {
-        page.remark(&remark);
     }
     page.print()
 }
