@@ -154,15 +154,6 @@ fn json_has_the_fields_of_list_for_visible_and_hidden_devices() {
 }
 
 #[test]
-fn no_move_is_offered_to_a_second_entry_of_the_gpu_in_use() {
-    let world = World::with(Stack::System, &["iris@0", "rtx3060@1", "rtx3060@1"]);
-    let steps = json!([{ "instance": { "api": 3 } }, { "device": 0 }]);
-    let details = Held::start(&world, &[], steps).details(&world);
-    details.printed(&["hidden: duplicate of", &format!("# {IRIS}")]);
-    assert!(!details.stdout.contains(&format!("# {RTX}")));
-}
-
-#[test]
 fn one_process_is_explained_in_full() {
     for world in worlds(DESKTOP) {
         world.policy("prefer = '3060'\ndeny = '4090'\nmask = 'shaderFloat16'\n[[app]]\nmatch.name = 'Game'\nprefer = 'intel'");
@@ -180,33 +171,12 @@ fn one_process_is_explained_in_full() {
             &format!("beat prefer = [\"3060\"] ({file}:1)"),
             "enabled shaderInt8",
             "masks shaderFloat16",
-            &format!("vkpick use 10de:2520 --pid {}", program.pid),
+            &format!("vkpick use GPU --pid {}", program.pid),
         ]);
 
         let missing = world.vkpick(&["ps", "99999999"]);
         assert_eq!(missing.code, Some(1));
         missing.said_once(&["99999999", "no such process"]);
-    }
-}
-
-#[test]
-fn each_command_that_ps_offers_does_move_the_program() {
-    for world in worlds(DESKTOP) {
-        let program = Held::start(world.policy("deny = '4090'"), &[], takes(0));
-        let details = program.details(&world).stdout;
-        let mut firsts = Vec::new();
-        for offer in details
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix("vkpick "))
-        {
-            world
-                .run(&[], "sh", &["-c", &format!("\"$0\" {offer}"), VKPICK])
-                .ok();
-            firsts.push(world.sees(&[]).remove(0));
-        }
-        assert_eq!(firsts, ["iris@0", "llvmpipe"], "{details}");
-        // Its UUID changes with each release of Mesa.
-        assert!(details.contains("name=llvmpipe"), "{details}");
     }
 }
 

@@ -4,12 +4,11 @@ use vkpick::core::env_vars::DISABLE_DRIVERS;
 use vkpick::core::record::{DeviceRecord, InstanceRecord};
 use vkpick::core::text::quoted;
 
-use super::{why, with_address};
+use super::why;
 use crate::diagnostic::Kind;
 use crate::output::{self, Page};
 use crate::process::Process;
-use crate::program_match::as_a_word;
-use crate::report::devices::{self, DeviceDescription, DeviceRow};
+use crate::report::devices::{self, DeviceRow};
 
 fn row(instance: &InstanceRecord, gpu: &DeviceRecord) -> DeviceRow {
     let (style, verdict) = match &gpu.reason {
@@ -53,26 +52,6 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
     }
 }
 
-/// The first of one GPU's selectors that no other GPU has.
-fn most_lasting(own: &[String], all: &[Vec<String>]) -> String {
-    let is_unique = |text: &&String| all.iter().filter(|theirs| theirs.contains(text)).count() == 1;
-    as_a_word(own.iter().find(is_unique).unwrap_or(&own[0]))
-}
-
-fn can_move_to(gpu: &DeviceRecord) -> bool {
-    /// A choice does not bring back what these keys hide.
-    const FINAL_KEYS: [&str; 6] = [
-        "deny",
-        "only",
-        "require",
-        "dedupe",
-        "follow_visible",
-        "follow_cuda",
-    ];
-    let is_barred = gpu.reason.is_some() && FINAL_KEYS.contains(&gpu.rule.key.as_str());
-    !gpu.is_used() && !is_barred
-}
-
 fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRecord) {
     let pid = process.running.pid;
     page.line("");
@@ -87,21 +66,6 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
     page.line(&format!(
         "To move it from its next start: vkpick use GPU --pid {pid}"
     ));
-    let selectors: Vec<Vec<String>> = instance
-        .gpus
-        .iter()
-        .map(|gpu| DeviceDescription::from(gpu).selectors())
-        .collect();
-    for (gpu, own) in instance.gpus.iter().zip(&selectors) {
-        if !can_move_to(gpu) {
-            continue;
-        }
-        page.line(&format!("     # {}", with_address(&gpu.name, gpu.pci)));
-        page.verbatim(&format!(
-            "     vkpick use {} --pid {pid}",
-            most_lasting(own, &selectors)
-        ));
-    }
 }
 
 pub fn write(page: &mut Page, process: &Process) {
