@@ -360,3 +360,20 @@ fn use_pid_names_a_python_program_by_its_script() {
         refused.said_once(&["no script"]);
     }
 }
+
+#[test]
+fn a_program_with_a_number_for_its_name_is_found() {
+    let world = World::with(Stack::System, LAPTOP);
+    // The first is the ID of a process without Vulkan, and the second that of none.
+    for name in [std::process::id().to_string(), "20480000".to_owned()] {
+        world.write(&name, std::fs::read(headless()).unwrap());
+        std::fs::set_permissions(
+            world.path(&name),
+            headless().metadata().unwrap().permissions(),
+        )
+        .unwrap();
+        let program = Held::spawn(world.command(world.path(&name)).arg(job_of(takes(0))));
+        let heading = format!("Process {}, exe", program.pid);
+        world.vkpick(&["ps", &name]).ok().printed(&[&heading]);
+    }
+}

@@ -98,8 +98,14 @@ fn write_table(page: &mut Page, processes: &[&Process], with_nodes: bool) {
 pub fn ps(args: &PsArgs) -> Result<ExitCode> {
     let context = Context::new(None);
     let pid = args.program.as_deref().and_then(|text| text.parse().ok());
-    let by_pid = pid.map(|pid| Process::with_id(&context, pid)).transpose()?;
     let all = Process::all(&context)?;
+    // A program may have a number for its name.
+    let is_its_name = |process: &Process| Some(process.short_name()) == args.program.as_deref();
+    let by_pid = match pid.map(|pid| Process::with_id(&context, pid)) {
+        Some(Ok(process)) if process.running.uses_vulkan() => Some(process),
+        _ if all.iter().any(is_its_name) => None,
+        other => other.transpose()?,
+    };
     let shown: Vec<&Process> = match (&by_pid, &args.program) {
         (Some(process), _) => vec![process],
         (None, Some(name)) => named(name, &all)?,
