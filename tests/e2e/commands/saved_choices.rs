@@ -126,11 +126,7 @@ fn use_says_where_built_in_passthrough_beats_it() {
     world
         .vkpick(&["use", "intel", "--engine", "mesa zink"])
         .said_once(&["no effect", "passthrough"]);
-    for flags in [
-        "--engine zink",
-        "--engine *zink*",
-        "--exe glxgears --env GALLIUM_DRIVER=zink",
-    ] {
+    for flags in ["--engine zink", "--engine *zink*"] {
         let said = world
             .choose(&format!("intel {flags}"))
             .stdout

@@ -5,13 +5,12 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use vkpick::core::decide::same_gpu;
-use vkpick::core::device::names::{DeviceType, driver};
+use vkpick::core::device::names::DeviceType;
 use vkpick::core::device::{Device, DeviceInfo, Screen};
 use vkpick::core::policy::built_in::KINDS;
-use vkpick::core::policy::external::asks_for_zink;
 use vkpick::core::policy::facts::{FACTS, Moment};
 use vkpick::core::policy::syntax::pattern::Pattern;
-use vkpick::core::policy::{Fact, Rank, Sources};
+use vkpick::core::policy::{Fact, Rank};
 use vkpick::core::registry::System;
 use vkpick::core::text::{file_name, joined, quoted, shortened};
 use vkpick::system::platform::{self, tooling};
@@ -24,7 +23,7 @@ use crate::program_match::{ProgramMatch, as_a_word, is_glob};
 use crate::report::view::View;
 use crate::sandbox::Sandbox;
 
-pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagnostic> {
+pub fn all(programs: &ProgramMatch, view: &View) -> Vec<Diagnostic> {
     let mut advice = Vec::new();
     for exe in programs.texts(Fact::Exe) {
         if locate(exe.as_ref()).is_some_and(|file| tooling::bitness(&file).is_none()) {
@@ -33,7 +32,6 @@ pub fn all(programs: &ProgramMatch, sources: &Sources, view: &View) -> Vec<Diagn
     }
     if !view.policy.passthrough {
         advice.extend(passed_through(programs));
-        advice.extend(zink(programs, sources, view));
     }
     advice
         .iter()
@@ -109,14 +107,6 @@ fn passed_through(programs: &ProgramMatch) -> Option<String> {
         "built-in passthrough beats this choice for {}; a section with passthrough = false lifts that",
         shortened(&joined(meant, ", "), 80)
     ))
-}
-
-fn zink(programs: &ProgramMatch, sources: &Sources, view: &View) -> Option<String> {
-    // On NVK's cards, OpenGL is Zink without being asked.
-    let is_in_use = asks_for_zink(&sources.variables)
-        || view.visible().any(|device| device.has_driver(driver::NVK));
-    (is_in_use && programs.texts(Fact::Engine).is_empty())
-        .then(|| "OpenGL programs that run on Zink will not follow this choice, because built-in passthrough beats it".to_owned())
 }
 
 /// What the user may want next, each only where it applies.

@@ -93,7 +93,7 @@ impl Answer<'_> {
                 .iter()
                 .map(|refusal| Kind::IneffectiveRule.note(refusal)),
         );
-        hints.extend(advice::all(self.programs, self.context.sources(), &view));
+        hints.extend(advice::all(self.programs, &view));
         hints.extend(match self.process {
             Some(process) => vec![advice::on_running(process)],
             None => advice::on_unknown_names(self.programs),
