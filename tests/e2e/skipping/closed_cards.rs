@@ -155,10 +155,9 @@ fn use_says_what_keeps_the_card_asleep() {
         answer.printed(&[told]);
         assert!(!answer.stdout.contains("warning"), "{}", answer.stdout);
         // Only NVIDIA's driver wakes its card by being loaded.
-        let by_engine = world.vkpick(&["use", "discrete", "--engine", "DXVK"]).ok();
+        world.vkpick(&["use", "discrete", "--engine", "DXVK"]).ok();
         let is_awake = wakes(&world, &[], json!({ "query": "layers" }));
         assert_eq!(is_awake, laptop == Laptop::IntelAndNvidia);
-        assert_eq!(by_engine.stdout.contains("can wake the card"), is_awake);
         let listing = world.vkpick(&["list", "-v"]).ok();
         assert_eq!(listing.stdout.contains("No Vulkan driver opens"), !is_awake);
         world

@@ -80,8 +80,6 @@ fn save(
         unloading::refuse_late_fields(programs)?;
     }
     let selectors = read_selectors(context, text, programs)?;
-    let late_field = unloading::late_field(programs);
-    let skipped_before = late_field.and_then(|_| unloading::sleep_in(context));
     let enumeration = context.all_devices();
     let devices = enumeration.map_or(Vec::new(), |all| all.devices);
 
@@ -119,11 +117,6 @@ fn save(
     };
     let mut page = Page::default();
     answer.write(&mut page, &path, all_devices);
-    if let (Some(field), Some(skipped)) = (late_field, skipped_before)
-        && let Some(warning) = unloading::loaded_again(context, &skipped, field)
-    {
-        page.remark(&warning);
-    }
     if args.verbose {
         let settings = choice.settings();
         let keys = settings

@@ -3,64 +3,27 @@
 use anyhow::{Result, bail};
 use vkpick::core::device::names::DeviceType;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::policy::Key;
 use vkpick::core::policy::facts::{FACTS, Fact, Moment};
 use vkpick::core::text::joined;
 
 use crate::context::Context;
-use crate::diagnostic::{Diagnostic, Kind};
+use crate::diagnostic::Kind;
 use crate::output::Page;
 use crate::program_match::ProgramMatch;
 use crate::report::skipping::{Sleep, describe_closed};
 use crate::report::view::View;
 
-/// A field of the match that a program tells only after its drivers are loaded.
-pub fn late_field(programs: &ProgramMatch) -> Option<Fact> {
-    let is_late = |fact: &Fact| {
-        fact.field().known_at == Moment::Instance && !programs.texts(*fact).is_empty()
-    };
-    FACTS.iter().copied().find(is_late)
-}
-
 pub fn refuse_late_fields(programs: &ProgramMatch) -> Result<()> {
-    if let Some(fact) = late_field(programs) {
+    let is_late = |fact: &&Fact| {
+        fact.field().known_at == Moment::Instance && !programs.texts(**fact).is_empty()
+    };
+    if let Some(fact) = FACTS.iter().find(is_late) {
         bail!(
             "--skip-drivers cannot go with --{}, which is known only after a program has loaded its drivers; use --exe or --steam",
             fact.field().name
         );
     }
     Ok(())
-}
-
-/// `None` if the policy has no use for an inventory.
-pub fn sleep_in(context: &Context) -> Option<Sleep> {
-    let is_in_use = context.sources().mentions(Key::SkipDrivers);
-    is_in_use.then(|| Sleep::of(context, context.prober.inventory(None)))
-}
-
-/// For a choice that makes programs load some of the drivers that were skipped `before`.
-pub fn loaded_again(context: &Context, before: &Sleep, field: Fact) -> Option<Diagnostic> {
-    let now = sleep_in(context)?;
-    let mut names = Vec::new();
-    for (driver, decision) in before.skipped() {
-        let is_harmless = driver.devices().iter().any(|it| now.is_closed(it));
-        if !is_harmless && now.skipped().all(|(_, it)| it.names != decision.names) {
-            names.extend(&decision.names);
-        }
-    }
-    if names.is_empty() {
-        return None;
-    }
-    let cause = format!(
-        "every program now loads {} again, which can wake the card, because --{} is known only after drivers are loaded",
-        joined(names, ", "),
-        field.field().name
-    );
-    Some(
-        Kind::SkipDrivers
-            .problem(cause)
-            .cure("a choice with --exe or --steam does not do that"),
-    )
 }
 
 /// Says which drivers stay unloaded and which cards closed, and why a card that is not the first device does not.
