@@ -4,7 +4,6 @@ use vkpick::core::decide::runtimes::granted;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
 use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::plan::caps::Change;
 use vkpick::core::plan::lacks;
 use vkpick::core::text::joined;
 
@@ -29,26 +28,10 @@ pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
         causes.push(format!("{rule} matches nothing"));
     }
     causes.extend(masks::remarks(view));
-    causes.extend(ineffective_caps(view));
     causes
         .iter()
         .map(|cause| Kind::IneffectiveRule.note(cause))
         .collect()
-}
-
-/// Names the caps whose value every visible device keeps to by itself.
-fn ineffective_caps(view: &View) -> Vec<String> {
-    let changes: Vec<Change> = view
-        .visible()
-        .flat_map(|device| view.mask(device).caps.changes(device))
-        .collect();
-    let mut remarks = Vec::new();
-    for rule in view.policy.caps().statements() {
-        if !view.policy.passthrough && !changes.iter().any(|change| change.rule.key == rule.key) {
-            remarks.push(format!("{rule} holds for the visible devices already"));
-        }
-    }
-    remarks
 }
 
 /// Why the program would not get this list, or why that cannot be told.

@@ -247,10 +247,4 @@ fn the_json_keeps_the_real_figures_and_lists_the_caps() {
 
     let idle = list("max_memory = '8GiB'");
     assert_eq!(idle["devices"][0]["caps"], json!([]));
-    let remark = &strings(&idle["remarks"])[0];
-    assert!(
-        remark.starts_with("max_memory")
-            && remark.ends_with("holds for the visible devices already"),
-        "{remark}"
-    );
 }

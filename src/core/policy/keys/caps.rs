@@ -46,18 +46,11 @@ pub struct Caps {
 }
 
 impl Caps {
-    pub fn statements(&self) -> impl Iterator<Item = &Arc<Statement>> {
-        let all = [
-            self.api.as_ref().map(|cap| &cap.statement),
-            self.memory.as_ref().map(|cap| &cap.statement),
-            self.allocation.as_ref().map(|cap| &cap.statement),
-            self.device_type.as_ref().map(|cap| &cap.statement),
-        ];
-        all.into_iter().flatten()
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.statements().next().is_none()
+        self.api.is_none()
+            && self.memory.is_none()
+            && self.allocation.is_none()
+            && self.device_type.is_none()
     }
 }
 
