@@ -27,7 +27,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-use args::{Cli, Command, InspectArgs, guesses};
+use args::{Cli, Command, InspectArgs};
 use commands::{check, choose, config, doctor, env, generate, list, ps, run, uninstall};
 use probe::inspect;
 
@@ -43,17 +43,7 @@ fn refuse(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() {
         error.exit();
     }
-    let words: Vec<String> = std::env::args_os()
-        .skip(1)
-        .map(|word| word.to_string_lossy().into_owned())
-        .collect();
-    match guesses::explain(&words) {
-        Some((cause, hint)) => {
-            output::error(&cause);
-            output::hint(&hint);
-        }
-        None => output::usage_error(&error.to_string()),
-    }
+    output::usage_error(&error.to_string());
     USAGE_ERROR.into()
 }
 

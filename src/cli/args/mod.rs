@@ -1,7 +1,6 @@
 //! The command line. The help, the man page and the completions all come from here.
 
 pub mod flags;
-pub mod guesses;
 pub mod headings;
 #[cfg(test)]
 mod reference;

@@ -162,17 +162,13 @@ pub fn error(error: &dyn std::fmt::Display) {
     to_stderr(ERROR, &format!("{error:#}"));
 }
 
-pub fn hint(text: &str) {
-    to_stderr(HINT, text);
-}
-
 /// An error of clap's, which has several lines and the same form as ours.
 pub fn usage_error(text: &str) {
     for line in text.lines() {
         match line.split_once(' ') {
             Some((word, rest)) if word == ERROR.0 => to_stderr(ERROR, rest),
             _ => match line.trim_start().strip_prefix("tip: ") {
-                Some(tip) => hint(tip),
+                Some(tip) => to_stderr(HINT, tip),
                 None => {
                     _ = writeln!(
                         io::stderr(),

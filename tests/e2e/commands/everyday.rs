@@ -81,7 +81,7 @@ fn with_no_gpu() {
 }
 
 #[test]
-fn the_short_help_and_likely_guesses() {
+fn the_short_help_and_mistyped_commands() {
     if !has_namespaces() {
         return;
     }
@@ -90,9 +90,6 @@ fn the_short_help_and_likely_guesses() {
         "vkpick run -h",
         "vkpick use -h",
         "vkpick check -h",
-        "vkpick undo",
-        "vkpick status",
-        "vkpick select nvidia",
         "vkpick use nvidia vkcube",
         "vkpick inspec",
         "vkpick lst",
