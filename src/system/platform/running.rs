@@ -32,6 +32,8 @@ pub struct Running {
     pub bitness: Option<u32>,
     /// Where its own root directory can be reached from here.
     pub root: PathBuf,
+    /// The same for its working directory.
+    pub directory: PathBuf,
     pub has_loader: bool,
     pub has_layer: bool,
     pub record: RecordFile,

@@ -354,6 +354,9 @@ fn use_pid_names_a_python_program_by_its_script() {
         assert_eq!(first_of(&world.text_path("home/train.py")), IRIS);
         assert_eq!(first_of("other.py"), RTX);
 
+        move_to_intel(&world, &start(&["-m", "other", "train.py"]));
+        assert!(world.choices().contains(r#"args = ["other", "*/other"]"#));
+
         let inline = start(&["-c", SCRIPT]);
         let refused = world.vkpick(&["use", "intel", "--pid", &inline.pid.to_string()]);
         assert_eq!(refused.code, Some(1));

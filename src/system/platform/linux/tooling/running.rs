@@ -195,6 +195,7 @@ impl Scan {
             started: start_time(&file("stat")),
             bitness: bitness(&file("exe")),
             root: file("root"),
+            directory: file("cwd"),
             has_seccomp_filter: seccomp::count_filters(&file("status").to_string_lossy())
                 != Some(0),
             file_size_limit: file_size_limit(&file("limits")),
