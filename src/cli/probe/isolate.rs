@@ -13,10 +13,9 @@
 //! A layer is turned off by the variable in its manifest, which every loader obeys.
 
 use std::path::PathBuf;
-use std::thread;
 
 use vkpick::LAYER_NAME;
-use vkpick::core::env_vars::{DISABLE_LAYERS, ENABLE_LAYERS, INSTANCE_LAYERS};
+use vkpick::core::env_vars::{ENABLE_LAYERS, INSTANCE_LAYERS};
 use vkpick::system::manifests::IMPLICIT_LAYERS;
 
 use super::{Enumeration, Probe, ProbeError};
@@ -33,9 +32,6 @@ enum OtherLayer {
     /// The layers that this variable names, which may have no switch of their own.
     ListedIn(&'static str),
 }
-
-/// A layer, and what it did as a verb phrase.
-type Failure = (OtherLayer, String);
 
 /// What the probes have shown so far.
 #[derive(Default)]
@@ -117,48 +113,6 @@ pub(super) fn run_without_layers(probe: &Probe) -> Result<Enumeration, ProbeErro
     without(probe, &other_layers(probe)).run()
 }
 
-/// What the probe does wrong with this layer alone.
-fn try_alone(probe: &Probe, layer: &OtherLayer, all: &[OtherLayer]) -> Option<String> {
-    let (same_switch, others): (Vec<_>, Vec<_>) = all
-        .iter()
-        .partition(|other| other.switch() == layer.switch());
-    let mut probe = without(probe, others);
-    // Only the loader's filter can part layers that share a switch.
-    let mut filter = Vec::from_iter(probe.environment.get(DISABLE_LAYERS));
-    for other in same_switch {
-        if let (OtherLayer::Implicit { name, .. }, OtherLayer::Implicit { name: kept, .. }) =
-            (other, layer)
-            && name != kept
-        {
-            filter.push(name.clone());
-        }
-    }
-    if !filter.is_empty() {
-        probe.environment.set(DISABLE_LAYERS, filter.join(","));
-    }
-    symptom(&probe.run()).map(str::to_owned)
-}
-
-/// Tries them all at the same time, so that several hangs take no longer than one.
-fn try_each(
-    layers: &[OtherLayer],
-    trial: impl Fn(&OtherLayer) -> Option<String> + Sync,
-) -> Vec<Failure> {
-    thread::scope(|scope| {
-        let trials: Vec<_> = layers
-            .iter()
-            .map(|layer| scope.spawn(|| trial(layer)))
-            .collect();
-        let mut failures = Vec::new();
-        for (layer, trial) in layers.iter().zip(trials) {
-            if let Ok(Some(what)) = trial.join() {
-                failures.push((layer.clone(), what));
-            }
-        }
-        failures
-    })
-}
-
 impl Isolation {
     /// Runs a probe without the faulty layers. So if it fails, the cause is a driver.
     pub fn run(&mut self, probe: &Probe) -> Result<Enumeration, ProbeError> {
@@ -167,43 +121,23 @@ impl Isolation {
             run_without_layers(probe)?;
         }
         let answer = without(probe, &self.faulty).run();
-        match symptom(&answer) {
-            Some(what) if !other_layers(probe).is_empty() => self.run_again(probe, what),
-            _ => answer,
+        let layers = other_layers(probe);
+        if symptom(&answer).is_none() || layers.is_empty() {
+            return answer;
         }
-    }
-
-    /// For a probe that did `what`, and has layers that may be the cause.
-    fn run_again(&mut self, probe: &Probe, what: &str) -> Result<Enumeration, ProbeError> {
         let without_layers =
             run_without_layers(probe).inspect_err(|_| self.suspects_a_driver = true)?;
-        let failures = self.find_faulty(probe, what);
-        if failures.is_empty() {
-            return Ok(without_layers);
-        }
-        for (layer, what) in failures {
-            self.unreported.push(layer.diagnostic(&what));
-            self.faulty.push(layer);
+        for layer in &layers {
+            let others = layers
+                .iter()
+                .filter(|other| other.switch() != layer.switch());
+            if !self.faulty.contains(layer)
+                && let Some(what) = symptom(&without(probe, others).run())
+            {
+                self.unreported.push(layer.diagnostic(what));
+                self.faulty.push(layer.clone());
+            }
         }
         Ok(without(probe, &self.faulty).run().unwrap_or(without_layers))
-    }
-
-    fn find_faulty(&self, probe: &Probe, what: &str) -> Vec<Failure> {
-        let all = other_layers(probe);
-        let mut untried = all.clone();
-        untried.retain(|layer| !self.faulty.contains(layer));
-        let failures = try_each(&untried, |layer| try_alone(probe, layer, &all));
-        if !failures.is_empty() {
-            return failures;
-        }
-        // Some layers fail only together. Those are the ones whose absence helps.
-        try_each(&untried, |layer| {
-            without(probe, self.faulty.iter().chain([layer]))
-                .run()
-                .ok()?;
-            Some(format!(
-                "{what} beside another layer, though it works alone"
-            ))
-        })
     }
 }

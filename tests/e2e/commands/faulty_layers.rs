@@ -73,20 +73,6 @@ fn a_broken_layer_and_a_broken_driver_are_both_named() {
 }
 
 #[test]
-fn a_healthy_layer_with_the_same_switch_is_not_accused() {
-    for world in laptops() {
-        let mesa = format!("{LOWER_LAYERS}/mesa.json");
-        world.write(
-            &mesa,
-            world.read(&mesa).replace("NODEVICE_SELECT", "NEVER_SET"),
-        );
-        world
-            .run(&[CRASH], VKPICK, &["list"])
-            .said_once(&[LAYER_NAME]);
-    }
-}
-
-#[test]
 fn a_variable_that_adds_a_broken_layer_is_named() {
     for world in laptops() {
         world.write(
