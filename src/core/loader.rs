@@ -1,10 +1,8 @@
-//! What we know of the Vulkan loader: what its releases changed, and how it reads its ID filters.
+//! What we know of the Vulkan loader: what its releases changed.
 
 use std::fmt;
 
 use ash::vk;
-
-use super::device::ids::parse_c_integer;
 
 /// In a library's path, the dynamic linker replaces this with a directory for the program's bitness.
 pub const LIB_TOKEN: &str = "$LIB";
@@ -38,7 +36,6 @@ impl LoaderVersion {
     pub const LETS_A_META_LAYER_PLACE_A_NAMED_ONE: Self = Self([1, 3, 247]);
     pub const HAS_IMPLICIT_LAYER_PATH: Self = Self([1, 3, 296]);
     pub const HAS_VULKAN_1_4: Self = Self([1, 4, 303]);
-    pub const HAS_ID_FILTERS: Self = Self([1, 4, 326]);
 
     pub fn from_packed(version: u32) -> Self {
         Self([
@@ -54,16 +51,4 @@ impl fmt::Display for LoaderVersion {
         let [major, minor, patch] = self.0;
         write!(f, "{major}.{minor}.{patch}")
     }
-}
-
-/// A filter is a list of IDs and of ranges such as `0x1000:0x1fff`.
-pub fn admits(filter: &str, id: u32) -> bool {
-    let number = |text| parse_c_integer(text).unwrap_or(0);
-    for item in filter.split(',').filter(|item| !item.is_empty()) {
-        let (first, last) = item.split_once(':').unwrap_or((item, item));
-        if (number(first)..=number(last)).contains(&id) {
-            return true;
-        }
-    }
-    false
 }

@@ -1,16 +1,15 @@
 //! The layer's decision for one program, as the commands show it.
 
-use vkpick::core::decide::{Decision, decide, loader_filters, number};
+use vkpick::core::decide::{Decision, Reason, decide, number};
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::env_vars::VKPICK_DISABLE;
+use vkpick::core::env_vars::{FORCE_DEFAULT, LOADER_ID_FILTERS, VKPICK_DISABLE};
 use vkpick::core::loader::LoaderVersion;
 use vkpick::core::plan::{InstanceConfig, Mask, Plan, Request, plan};
-use vkpick::core::policy::external::read_force_default;
 use vkpick::core::policy::{Key, Policy, PolicyError, Sources, Statement};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-use crate::loader::MESA_LAYER;
+use crate::loader::status::is_same_device;
 use crate::probe::Enumeration;
 
 pub struct View {
@@ -40,7 +39,33 @@ impl View {
         if context.is_disabled() {
             policy = disabled_policy();
         }
-        Self::under(policy, errors, context, enumeration)
+        let mut view = Self::under(policy, errors, context, enumeration);
+        view.hide_what_is_filtered(context);
+        view
+    }
+
+    /// Under the variables with which others cut our list, a trial shows what is left of it.
+    fn hide_what_is_filtered(&mut self, context: &Context) {
+        // With a policy in force, the layer fetches the whole list from past Mesa's.
+        let mesas = self.policy.passthrough.then_some(FORCE_DEFAULT);
+        let mut names = LOADER_ID_FILTERS.into_iter().chain(mesas);
+        let Some((name, value)) =
+            names.find_map(|it| Some((it, context.environment.non_empty(it)?)))
+        else {
+            return;
+        };
+        let Ok(trial) = context.trial() else { return };
+        let is_gone = |index: &mut usize| {
+            !trial
+                .devices
+                .iter()
+                .any(|got| is_same_device(got, &self.devices[*index]))
+        };
+        for index in self.decision.visible.extract_if(.., is_gone) {
+            let verdict = &mut self.decision.verdicts[index];
+            verdict.hidden = Some(Reason::Filtered);
+            verdict.rule = Statement::external(Key::Only.name(), name, &value);
+        }
     }
 
     fn under(
@@ -60,16 +85,6 @@ impl View {
         }
         let mut decision = decide(&policy, &devices);
         number(&mut decision, &policy, &devices);
-        // With a policy in force, the layer fetches the whole list from past Mesa's.
-        if policy.passthrough
-            && let Some(variable) = read_force_default(&context.sources().variables)
-            && enumeration.log.place_of(MESA_LAYER).is_some()
-        {
-            loader_filters::apply_mesas_cut(&mut decision, &variable);
-        }
-        if loader >= LoaderVersion::HAS_ID_FILTERS {
-            loader_filters::apply(&mut decision, &devices, &context.sources().variables);
-        }
         Self {
             policy,
             errors,

@@ -14,7 +14,6 @@ mod fallback;
 mod filter;
 pub mod groups;
 mod limit;
-pub mod loader_filters;
 mod order;
 mod preference;
 mod runtime_order;

@@ -24,7 +24,7 @@ pub enum Reason {
     Outranks(usize),
     NotPreferred,
     OverLimit,
-    /// By one of the loader's ID filters, after us.
+    /// By the loader or by Mesa's layer, as a trial has shown.
     Filtered,
 }
 
@@ -180,12 +180,7 @@ impl Decision {
         let rule = &verdict.rule;
         let reason = match verdict.hidden? {
             Reason::Unreadable => "its driver fails to list its extensions".to_owned(),
-            Reason::Filtered => {
-                return Some(format!(
-                    "left out by the loader, for {}={}",
-                    rule.origin, rule.value
-                ));
-            }
+            Reason::Filtered => return Some(format!("left out by {}={}", rule.origin, rule.value)),
             Reason::LeftOutByScheduler => format!("left out by {rule}, under `{}`", rule.key),
             Reason::NotChosen | Reason::NotPreferred => format!("left out by {rule}"),
             Reason::Denied | Reason::Avoided => format!("matches {rule}"),

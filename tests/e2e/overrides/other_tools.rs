@@ -373,7 +373,8 @@ fn a_strict_key_holds_beside_an_id_filter_and_list_names_both() {
             if world.stack == Stack::New {
                 assert_eq!(outcome.devices(), [""; 0]);
                 let listed = world.vkpick_with(&[filter], &["list"]);
-                listed.printed(&["Every device is hidden", "policy.toml:1", filter]);
+                let (name, _) = filter.split_once('=').unwrap();
+                listed.printed(&["Every device is hidden", "policy.toml:1", name]);
             } else {
                 // This loader has no such filters.
                 assert_eq!(

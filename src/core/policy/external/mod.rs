@@ -13,9 +13,7 @@ use super::syntax::statement::Statement;
 use super::variables::{Lookups, Variables};
 use crate::core::env_vars::{GL_DRIVER_OVERRIDES, LOADER_ID_FILTERS};
 use amd_layer::AmdLayer;
-pub use overrides::{
-    DeviceOverride, GRAPHICS_SETTINGS, OVERRIDE_VARIABLES, OverrideTarget, read_force_default,
-};
+pub use overrides::{DeviceOverride, GRAPHICS_SETTINGS, OVERRIDE_VARIABLES, OverrideTarget};
 use scheduler::Allocation;
 
 #[derive(Clone, Debug, Default)]

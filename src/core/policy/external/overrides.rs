@@ -120,7 +120,7 @@ pub(super) fn read_all(variables: &Variables) -> Vec<DeviceOverride> {
 }
 
 /// Whether Mesa is told to show one device.
-pub fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
+pub(super) fn read_force_default(variables: &Variables) -> Option<Arc<Statement>> {
     let text = variables.get(FORCE_DEFAULT)?;
     let is_on = MESA_TRUTHS.contains(&text.trim().to_ascii_lowercase().as_str());
     is_on.then(|| Statement::external(Key::Limit.name(), FORCE_DEFAULT, &text))
