@@ -188,12 +188,10 @@ fn restamp(manifest: &mut IcdManifest, installed: &[PathBuf]) -> Result<(), Stri
     Ok(())
 }
 
-/// A manifest's `library_path`, by a search of the text, since the layer has no JSON parser.
 pub(super) fn library_named_by(manifest: &Path) -> Option<String> {
     let bytes = platform::read_small_file(manifest, MAX_FILE_MIB).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
-    let mut from_the_key = text.split('"').skip_while(|part| *part != "library_path");
-    from_the_key.nth(2).map(str::to_owned)
+    let json: serde_json::Value = serde_json::from_slice(&bytes).ok()?;
+    json["ICD"]["library_path"].as_str().map(str::to_owned)
 }
 
 /// In a way that cannot harm the program that the layer is in.
