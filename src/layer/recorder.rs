@@ -84,7 +84,6 @@ impl Recorder {
             passthrough: policy
                 .passthrough
                 .then(|| RuleRecord::from(&*policy.statement(Key::Passthrough))),
-            precedences: record::precedences(policy, None),
             remarks,
             gpus: Vec::new(),
         };
@@ -131,14 +130,9 @@ impl Recorder {
                 "as a desktop program, it ignores the saved choice of a discrete card".to_owned(),
             );
         }
-        let precedences = match &decision.override_outcome {
-            Some(override_outcome) => record::precedences(policy, Some(override_outcome)),
-            None => self.first.precedences.clone(),
-        };
         self.change(|instance| {
             instance.set_gpus(listed);
             instance.remarks = remarks;
-            instance.precedences = precedences;
         });
     }
 

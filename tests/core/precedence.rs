@@ -129,22 +129,3 @@ fn each_mix_of_sources_gives_its_policy() {
         }
     }
 }
-
-#[test]
-fn a_value_knows_the_assignments_that_it_beat() {
-    let sources = "site: limit = 2 | user: [[app]]; match.exe = '*'; limit = 1 | VKPICK_LIMIT=3";
-    let policy = Mix::written(sources).policy();
-    let beaten = policy.beaten(Key::Limit);
-    let beaten: Vec<String> = beaten
-        .iter()
-        .map(|loser| loser.statement.to_string())
-        .collect();
-    assert_eq!(
-        beaten,
-        [
-            "limit = 1 (user:3)",
-            "limit = 2 (site:1)",
-            "limit = 0 (built-in)"
-        ]
-    );
-}

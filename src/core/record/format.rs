@@ -15,7 +15,7 @@ pub const CAPACITY: usize = 256 * 1024;
 
 const MAGIC: [u8; 8] = *b"vkpickR\n";
 /// Raise it with any change to the types of the contents.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const HEADER_LENGTH: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,11 +3,10 @@
 //! `ps` compares devices in pairs, and repeats a name or a rule in many rows. Without these, a forged
 //! record could keep it busy for minutes.
 
-use super::{DeviceRecord, InstanceRecord, Precedence, Record, RuleRecord};
+use super::{DeviceRecord, InstanceRecord, Record, RuleRecord};
 
 pub(super) const MAX_INSTANCES: usize = 8;
 pub(super) const MAX_GPUS: usize = 256;
-pub(super) const MAX_BEATEN: usize = 8;
 const MAX_REMARKS: usize = 64;
 /// The layer shortens each name and rule to less than this, however wide its characters are.
 const MAX_TEXT_BYTES: usize = 4096;
@@ -19,13 +18,6 @@ fn is_short(text: &str) -> bool {
 impl RuleRecord {
     fn is_plausible(&self) -> bool {
         is_short(&self.origin) && is_short(&self.text)
-    }
-}
-
-impl Precedence {
-    fn is_plausible(&self) -> bool {
-        // Another tool's variable may come on top of those of the policy.
-        self.beaten.len() <= MAX_BEATEN + 1 && self.beaten.iter().all(RuleRecord::is_plausible)
     }
 }
 
@@ -41,7 +33,6 @@ impl InstanceRecord {
             && self.remarks.len() <= MAX_REMARKS
             && self.engine.as_deref().is_none_or(is_short)
             && self.gpus.iter().all(DeviceRecord::is_plausible)
-            && self.precedences.iter().all(Precedence::is_plausible)
     }
 }
 

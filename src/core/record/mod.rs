@@ -3,14 +3,14 @@
 //! It has one `InstanceRecord` for each kind of instance that the program has made. A program that makes a
 //! thousand alike therefore has one, with every device that any of them has used.
 
-mod describe;
 pub mod format;
 mod limits;
 
 use serde::{Deserialize, Serialize};
 
 use super::device::ids::{Pci, Uuid};
-pub use describe::precedences;
+use super::policy::Statement;
+use super::text::shortened;
 use limits::{MAX_GPUS, MAX_INSTANCES};
 
 /// The remark of an instance whose list Mesa's layer may have sorted again.
@@ -30,11 +30,16 @@ pub struct RuleRecord {
     pub text: String,
 }
 
-/// A rule that is in force, and those that it beat.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Precedence {
-    pub winner: RuleRecord,
-    pub beaten: Vec<RuleRecord>,
+impl From<&Statement> for RuleRecord {
+    fn from(statement: &Statement) -> Self {
+        const MAX_TEXT: usize = 400;
+        Self {
+            key: statement.key.to_owned(),
+            value: shortened(&statement.value.to_string(), MAX_TEXT),
+            origin: shortened(&statement.origin.to_string(), MAX_TEXT),
+            text: shortened(&statement.to_string(), 2 * MAX_TEXT),
+        }
+    }
 }
 
 /// A device, with those of its facts that the layer had needed.
@@ -67,7 +72,6 @@ pub struct InstanceRecord {
     pub engine: Option<String>,
     pub is_windowed: bool,
     pub passthrough: Option<RuleRecord>,
-    pub precedences: Vec<Precedence>,
     pub remarks: Vec<String>,
     /// The visible ones in order, then the hidden ones.
     pub gpus: Vec<DeviceRecord>,

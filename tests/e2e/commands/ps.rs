@@ -116,8 +116,13 @@ fn a_variable_is_shown_with_the_rule_that_it_beat() {
         // The last instance lists nothing, so it must not change the reason.
         let steps = json!([instance(), { "device": 0 }, instance()]);
         let program = Held::start(&world, &["__NV_PRIME_RENDER_OFFLOAD=1"], steps);
-        let why = "__NV_PRIME_RENDER_OFFLOAD=1, which beat policy.toml:3";
-        assert_eq!(program.row(&world), [&rtx_cell(), why]);
+        assert_eq!(
+            program.row(&world),
+            [&rtx_cell(), "__NV_PRIME_RENDER_OFFLOAD=1"]
+        );
+        program
+            .details(&world)
+            .printed(&["=1 beats prefer", "policy.toml:3"]);
     }
 }
 
@@ -167,8 +172,7 @@ fn one_process_is_explained_in_full() {
             &format!("0  {IRIS}"),
             &format!("1  {RTX}"),
             &format!("hidden: matches deny = \"4090\" ({file}:2)"),
-            &format!("In force: prefer = [\"intel\"] ({file}:6)"),
-            &format!("beat prefer = [\"3060\"] ({file}:1)"),
+            &format!("used: prefer = \"intel\" ({file}:6)"),
             "enabled shaderInt8",
             "masks shaderFloat16",
             &format!("vkpick use GPU --pid {}", program.pid),

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 
-use vkpick::core::record::{DeviceRecord, InstanceRecord, Precedence, Record, RuleRecord, format};
+use vkpick::core::record::{DeviceRecord, InstanceRecord, Record, format};
 
 use crate::world::release::*;
 use crate::world::running::*;
@@ -71,40 +71,5 @@ fn a_torn_huge_newer_or_forged_record_costs_only_its_row() {
         assert_eq!(program.row(&world)[0], rtx_cell());
         // The program's next write to a shrunken file would kill it.
         assert!(record.set_len(0).is_err());
-    }
-}
-
-#[test]
-fn a_long_rule_is_not_repeated_in_full_for_each_device() {
-    let long = RuleRecord {
-        text: "\u{1}".repeat(4096),
-        ..RuleRecord::default()
-    };
-    let instance = |number: usize| InstanceRecord {
-        precedences: vec![Precedence {
-            winner: RuleRecord::default(),
-            beaten: vec![long.clone(); 6],
-        }],
-        ..with_used_gpus(256, &number.to_string())
-    };
-    let bytes = format::encode(&mut Record {
-        instances: (0..8).map(instance).collect(),
-    });
-    let world = World::released(Stack::System);
-    world.gpus(LAPTOP).vkpick(&["install"]).ok();
-    let program = Held::start(&world, &[], takes(0));
-    let record = File::options()
-        .write(true)
-        .open(program.records().pop().unwrap())
-        .unwrap();
-    record.write_all_at(&bytes, 0).unwrap();
-    let pid = program.pid.to_string();
-    for arguments in [&["ps", &pid][..], &["ps", &pid, "--json"]] {
-        let printed = world.vkpick(arguments).ok().stdout;
-        assert!(
-            printed.contains("which beat") && printed.len() < 16 << 20,
-            "{}",
-            printed.len()
-        );
     }
 }

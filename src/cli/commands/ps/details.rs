@@ -41,12 +41,6 @@ fn write_instance(page: &mut Page, instance: &InstanceRecord) {
         let rows: Vec<DeviceRow> = instance.gpus.iter().map(|gpu| row(instance, gpu)).collect();
         devices::write_table(page, rows);
     }
-    for precedence in &instance.precedences {
-        page.line(&format!("In force: {}", precedence.winner.text));
-        for loser in &precedence.beaten {
-            page.line(&format!("     beat {}", loser.text));
-        }
-    }
     for remark in &instance.remarks {
         page.remark(&Kind::Override.note(remark));
     }

@@ -18,15 +18,6 @@ fn is_a_choice(rule: &RuleRecord) -> bool {
     file.is_some_and(|(path, _)| file_name(path) == settings::CHOICES)
 }
 
-/// As in "policy.toml:3". A variable is known by its value too.
-fn briefly(rule: &RuleRecord) -> &str {
-    if rule.text.starts_with(&rule.origin) {
-        &rule.text
-    } else {
-        file_name(&rule.origin)
-    }
-}
-
 fn text_with_tilde(rule: &RuleRecord) -> String {
     let origin = platform::with_tilde(&rule.origin);
     if origin == rule.origin {
@@ -84,19 +75,7 @@ fn in_full(instance: &InstanceRecord, gpu: &DeviceRecord, text: &str) -> String 
         }
         return format!("the program passed over the first device, {}", first.name);
     }
-    let rule = &gpu.rule;
-    let precedence = instance.precedences.iter().find(|precedence| {
-        (&precedence.winner.key, &precedence.winner.origin) == (&rule.key, &rule.origin)
-    });
-    match precedence {
-        Some(precedence) if !precedence.beaten.is_empty() => {
-            format!(
-                "{text}, which beat {}",
-                joined(precedence.beaten.iter().map(briefly), " and ")
-            )
-        }
-        _ => text.to_owned(),
-    }
+    text.to_owned()
 }
 
 pub fn none_used(process: &Process) -> String {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::gate::{Admitted, Refusal};
 use crate::core::policy::assignment::{Assignment, Effect, Rank};
 use crate::core::policy::external::External;
-use crate::core::policy::keys::{Key, Shape, Values};
+use crate::core::policy::keys::{Key, Values};
 use crate::core::policy::syntax::origin::Authority;
 use crate::core::policy::syntax::statement::Statement;
 use crate::core::registry::Api;
@@ -134,17 +134,6 @@ impl Policy {
     pub fn winner(&self, key: Key) -> Option<&Admitted> {
         self.assignments(key)
             .rfind(|assignment| assignment.setting().is_some())
-    }
-
-    /// The assignments whose values the winner has replaced, strongest first.
-    pub fn beaten(&self, key: Key) -> Vec<&Admitted> {
-        if key.row().shape == Shape::Sum {
-            return Vec::new();
-        }
-        let setters = self
-            .assignments(key)
-            .filter(|assignment| assignment.setting().is_some());
-        setters.rev().skip(1).collect()
     }
 
     /// How the winner states it.
