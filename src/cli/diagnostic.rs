@@ -15,7 +15,6 @@ pub enum Kind {
     AbsentGpu,
     UnknownProgram,
     IgnoredAllocation,
-    LackingFeature,
     OtherPolicy,
     Override,
     Exception,

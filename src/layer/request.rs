@@ -8,9 +8,8 @@ use super::setup::Setup;
 use super::snapshot::Snapshot;
 use super::state::Instance;
 use crate::core::device::Device;
-use crate::core::plan::{Additions, Mask, Obstacle, Request, lacks, plan};
-use crate::core::policy::{Authority, Key};
-use crate::core::text::joined;
+use crate::core::plan::{Additions, Mask, Request, plan};
+use crate::core::policy::{Authority, Key, Policy, Value};
 use crate::system::ffi::slice_at;
 use crate::system::log::Log;
 use crate::system::probe::{Probed, Queries};
@@ -145,19 +144,13 @@ unsafe fn plan_additions(
     let plan = plan(&setup.policy, &setup.config, members, &masks, request);
     let name = members[0].name();
     for (what, why) in &plan.skipped {
-        setup
-            .log
-            .info(format_args!("skipped {what} on {name}: {why}"));
-        notes.push(format!("skipped {what}: {why}"));
-    }
-    warn_of_old_loader(setup, &plan.skipped);
-    for (rule, names) in plan.lacking(&setup.policy) {
-        // A file speaks to every program, so `vkpick list` reports its rules.
-        if rule.authority() == Authority::Variable {
-            setup
-                .log
-                .warn(format_args!("{}", lacks(name, &names, &rule)));
+        let sentence = format!("skipped {what} on {name}: {why}");
+        if is_named_in_a_variable(&setup.policy, what) {
+            setup.log.warn(format_args!("{sentence}"));
+        } else {
+            setup.log.info(format_args!("{sentence}"));
         }
+        notes.push(format!("skipped {what}: {why}"));
     }
     // After a failed query, a quirk that should have matched may not have.
     let has_failure = members.iter().any(|member| member.failure().is_some());
@@ -167,22 +160,13 @@ unsafe fn plan_additions(
     Some(plan.additions)
 }
 
-/// Names what the loader keeps from the device, of all that someone has asked for. The default features
-/// are nobody's request.
-fn warn_of_old_loader(setup: &Setup, skipped: &[(&'static str, Obstacle)]) {
-    let policy = &setup.policy;
-    let is_default =
-        |name: &&str| !policy.is_written(Key::Features) && policy.features.contains(name);
-    let mut names = Vec::new();
-    for (name, why) in skipped {
-        if why.is_old_loader() && !is_default(name) {
-            names.push(name);
-        }
-    }
-    if !names.is_empty() {
-        let (names, why) = (joined(names, ", "), Obstacle::OldLoader);
-        setup.log.warn(format_args!("skipped {names}: {why}"));
-    }
+/// A group names nothing in particular, and a file speaks to every program.
+fn is_named_in_a_variable(policy: &Policy, name: &str) -> bool {
+    [Key::Features, Key::Extensions].into_iter().any(|key| {
+        let rule = policy.statement(key);
+        let mut texts = rule.value.items().iter().flat_map(Value::text);
+        rule.authority() == Authority::Variable && texts.any(|it| it.eq_ignore_ascii_case(name))
+    })
 }
 
 /// Warns if the program is about to run on a device that `avoid` would have hidden.

@@ -12,8 +12,8 @@ use super::recorder::Recorder;
 use super::skip::{choice, loss};
 use crate::core::env_vars::DISABLE_DRIVERS;
 use crate::core::loader::LoaderVersion;
-use crate::core::plan::InstanceConfig;
 use crate::core::plan::instance::debug_extension;
+use crate::core::plan::{InstanceConfig, Obstacle};
 use crate::core::policy::facts::{FACTS, Form, is_platform_surface};
 use crate::core::policy::{Debug, Fact, Facts, Key, LogLevel, Policy, PolicyError, Values};
 use crate::core::registry::Api;
@@ -216,7 +216,7 @@ fn plan_extensions(
             (debug_extension(policy.debug) == Some(name)).then_some(Key::Debug)
         };
         match asking_key {
-            Some(key) if why.is_old_loader() => log.warn(format_args!(
+            Some(key) if *why == Obstacle::OldLoader => log.warn(format_args!(
                 "skipped {name}, which {} asks for: {why}",
                 policy.statement(key)
             )),

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use vkpick::core::decide::Reason;
 use vkpick::core::device::Device;
+use vkpick::core::plan::Plan;
 use vkpick::core::policy::syntax::statement::YOUR_CHOICE;
 use vkpick::core::policy::{Key, Source};
 use vkpick::core::text::joined;
@@ -30,12 +31,17 @@ fn details(view: &View, index: usize) -> Vec<String> {
     if verdict.hidden.is_some() {
         return lines;
     }
-    let additions = view.plan(device).additions;
+    let Plan { additions, skipped } = view.plan(device);
     if additions.is_empty() {
         lines.push("enables nothing".to_owned());
     } else {
         lines.push(format!("enables {}", joined(additions.names(), ", ")));
     }
+    lines.extend(
+        skipped
+            .iter()
+            .map(|(name, why)| format!("skips {name}: {why}")),
+    );
     let mask = view.mask(device);
     lines.extend(mask.caps.changes(device).iter().map(ToString::to_string));
     for removal in mask.hidden() {

@@ -4,7 +4,6 @@ use vkpick::core::decide::runtimes::granted;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
 use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::plan::lacks;
 use vkpick::core::text::joined;
 
 use super::masks;
@@ -48,18 +47,6 @@ pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
         return Some(Kind::AllHidden.problem(cause));
     }
     status::other_list(context, &Vec::from_iter(view.visible()))
-}
-
-/// The features and extensions that were asked for by name, on each visible device that lacks them.
-pub fn lacking_features(view: &View) -> Vec<Diagnostic> {
-    let mut remarks = Vec::new();
-    for device in view.visible() {
-        let plan = view.plan(device);
-        for (rule, names) in plan.lacking(&view.policy) {
-            remarks.push(Kind::LackingFeature.note(lacks(device.name(), &names, &rule)));
-        }
-    }
-    remarks
 }
 
 /// The schedulers' lists that leave out a GPU which Vulkan programs get.
@@ -130,7 +117,6 @@ pub fn all(context: &Context, view: &View) -> Vec<Diagnostic> {
             ),
         );
     }
-    remarks.extend(lacking_features(view));
     remarks.extend(ignored_allocations(context, view));
     remarks.extend(missing_gpus(&view.devices));
     remarks.extend(obstacle(context, view));

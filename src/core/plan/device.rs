@@ -10,12 +10,10 @@
 //! program used Vulkan 1.2 and chained a `VkPhysicalDeviceVulkan12Features` (an "aggregate"), the
 //! bit would go there, because the two structs may not be in one chain.
 
-use std::sync::Arc;
-
 use super::instance::require_version;
 use super::{InstanceConfig, Mask, Obstacle, Request};
 use crate::core::device::Device;
-use crate::core::policy::{Key, Policy, Quirk, Statement, Value};
+use crate::core::policy::{Policy, Quirk};
 use crate::core::registry::rules::{
     CONFLICTS, Conflict, NEGATIVE_VIEWPORT, PREREQUISITES, ROBUSTNESS_CONFLICT, TIES, conflicting,
     tied_extension,
@@ -46,39 +44,6 @@ impl Additions {
 pub struct Plan {
     pub additions: Additions,
     pub skipped: Vec<(&'static str, Obstacle)>,
-}
-
-impl Plan {
-    /// What the device does not offer, of all that a rule names. A group or the default names nothing.
-    pub fn lacking(&self, policy: &Policy) -> Vec<(Arc<Statement>, Vec<&'static str>)> {
-        let mut lacking = Vec::new();
-        for key in [Key::Features, Key::Extensions] {
-            let rule = policy.statement(key);
-            let is_named = |name: &str| {
-                let mut texts = rule.value.items().iter().flat_map(Value::text);
-                texts.any(|text| text.eq_ignore_ascii_case(name))
-            };
-            let mut names = Vec::new();
-            for (name, why) in &self.skipped {
-                if *why == Obstacle::Unsupported && is_named(name) {
-                    names.push(*name);
-                }
-            }
-            if !names.is_empty() {
-                lacking.push((rule, names));
-            }
-        }
-        lacking
-    }
-}
-
-/// The sentence for one item of `Plan::lacking`.
-pub fn lacks(device: &str, names: &[&str], rule: &Statement) -> String {
-    format!(
-        "{device} lacks {}, which {} asks for",
-        names.join(", "),
-        rule.origin
-    )
 }
 
 /// `members` are the physical devices behind the logical one: one, or those of a device group.

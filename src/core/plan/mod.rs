@@ -9,7 +9,7 @@ mod obstacle;
 mod request;
 
 pub use caps::DeviceCaps;
-pub use device::{Additions, Plan, lacks, plan};
+pub use device::{Additions, Plan, plan};
 pub use mask::Mask;
 pub use obstacle::Obstacle;
 pub use request::{ChainNode, InstanceConfig, Request};

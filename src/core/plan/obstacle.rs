@@ -26,15 +26,6 @@ pub enum Obstacle {
     OldLoader,
 }
 
-impl Obstacle {
-    pub fn is_old_loader(&self) -> bool {
-        match self {
-            Self::Prerequisite(_, cause) => cause.is_old_loader(),
-            _ => *self == Self::OldLoader,
-        }
-    }
-}
-
 impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -246,27 +246,17 @@ fn a_feature_that_is_named_but_lacking() {
     let world = World::with(Stack::System, &["gtx660@1"]);
     let create = || json!({ "api": 1, "requests": [{}] });
     world
-        .vkpick(&["list", "--features", "shaderFloat16"])
-        .printed(&["lacks shaderFloat16"]);
+        .vkpick(&["list", "-v", "--features", "shaderFloat16"])
+        .printed(&["skips shaderFloat16: the device does not offer it"]);
     world
         .launch(&[], &["--features", "shaderFloat16"], create())
-        .said_once(&["lacks shaderFloat16"]);
-    assert!(
-        !world
-            .vkpick(&["list", "--features", "16bit"])
-            .stdout
-            .contains("lacks")
-    );
+        .said_once(&["skipped shaderFloat16", "does not offer it"]);
     assert_eq!(
         world
             .launch(&[], &["--features", "16bit"], create())
             .messages(),
         [""; 0]
     );
-    world.policy("features = ['shaderFloat16']");
-    world
-        .vkpick(&["doctor", "--json"])
-        .printed(&["lacking_feature"]);
 }
 
 #[test]

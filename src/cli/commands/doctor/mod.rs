@@ -94,11 +94,6 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     findings.extend(overrides::findings(context, &explained));
     findings.extend(policy_findings(&view));
     findings.extend(remarks::ignored_allocations(context, &view));
-    for lack in remarks::lacking_features(&view) {
-        findings.push(lack.cure(
-            "unless that is meant, take it off the list, or hide such devices with `require`",
-        ));
-    }
     if let Ok(trial) = context.trial() {
         let names = status::names(&trial.devices);
         page.line(&format!("A program started from here gets: {names}"));
