@@ -290,7 +290,7 @@ fn for_people_notes_come_before_problems() {
         world.vkpick(&["uninstall"]).ok();
         let text = world.run(&["VKPICK_LIMIT=1"], VKPICK, &["doctor"]).stdout;
         let ending = "
-note: VKPICK_LIMIT=1 overrides the policy's `limit`
+note: VKPICK_LIMIT=1 may overrule the policy's files
       unset VKPICK_LIMIT, unless you mean it
 
 problem: the vkpick layer is not installed
