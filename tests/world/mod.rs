@@ -10,6 +10,7 @@ pub mod lavapipe;
 mod layers;
 pub mod machines;
 pub mod masks;
+pub mod new_mesa;
 mod outcome;
 mod programs;
 pub mod release;

@@ -1,7 +1,6 @@
 //! Drivers that load, but do not open a card which the program will not see.
 
-use std::env::consts::ARCH;
-
+use crate::world::new_mesa::{among_new_mesa, has_new_mesa};
 use crate::world::skipping::Laptop;
 use crate::world::*;
 
@@ -281,30 +280,25 @@ fn with_and_without_the_filter_every_program_gets_the_same_list() {
 
 /// Runs a command among the libraries of Mesa 26.1, and gives the render nodes that it opened too.
 fn with_new_mesa(world: &World, variables: &[&str], command: &[&str]) -> (Outcome, Vec<u8>) {
-    let libraries = format!("usr/lib/{ARCH}-linux-gnu");
-    let mount = format!(
-        "mount -n --bind {} /{libraries}",
-        rig("new-mesa").join(&libraries).display()
-    );
-    let script = format!("{mount}; exec env {} \"$@\"", variables.join(" "));
     let trace = world.text_path("trace");
-    let strace = ["-f", "-e", "trace=open,openat", "-o", &trace];
-    let shell = ["unshare", unshare_flag(), "sh", "-ec", &script, "sh"];
-    let outcome = world.run(&[], "strace", &[&strace[..], &shell, command].concat());
+    let mut strace = world.command("strace");
+    strace.args(["-f", "-e", "trace=open,openat", "-o", &trace, "unshare"]);
+    strace.args(among_new_mesa(variables, command));
+    let outcome = Outcome::from(strace.output().unwrap());
     let trace = world.read("trace");
     let is_opened = |node: &u8| trace.contains(&format!("\"/dev/dri/renderD{node}\""));
     (outcome.ok(), (128..131).filter(is_opened).collect())
 }
 
-fn has_new_mesa() -> bool {
-    has_namespaces() && has(rig("new-mesa")) && has("/usr/bin/strace")
+fn can_trace_new_mesa() -> bool {
+    has_new_mesa() && has("/usr/bin/strace")
 }
 
 #[test]
 fn real_radv_and_anv_open_no_hidden_node() {
     for library in ["libvulkan_radeon.so", "libvulkan_intel.so"]
         .iter()
-        .filter(|_| has_new_mesa())
+        .filter(|_| can_trace_new_mesa())
     {
         // They make no device on a stand-in, so a driver that opens nothing gives the two.
         let world = installed(Laptop::AmdAndAmd, Stack::System);
@@ -327,7 +321,7 @@ fn real_radv_and_anv_open_no_hidden_node() {
 
 #[test]
 fn real_radv_makes_a_device_under_the_filter() {
-    if !has_new_mesa() {
+    if !can_trace_new_mesa() {
         return;
     }
     let world = World::with(Stack::System, &["iris@0", "rtx3060@1"]);
