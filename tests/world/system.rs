@@ -94,6 +94,12 @@ impl World {
         self
     }
 
+    pub fn board_device(&self, name: &str, compatible: &str, kernel_driver: &str) {
+        let device = format!("root/sys/bus/platform/devices/{name}");
+        self.write(&format!("{device}/of_node/compatible"), compatible);
+        self.link(format!("../{kernel_driver}"), &format!("{device}/driver"));
+    }
+
     /// A GPU that the real libdrm lists, with the render node 128 plus its bus.
     pub fn drm_gpu(&mut self, bus: u8, [vendor, device]: [&str; 2]) -> &mut Self {
         let (address, node) = (format!("0000:{bus:02x}:00.0"), 128 + bus);

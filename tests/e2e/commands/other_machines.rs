@@ -17,12 +17,6 @@ fn add_wsls_gpu(world: &World) {
         .bind(4, "dxgkrnl");
 }
 
-fn add_to_board(world: &World, name: &str, compatible: &str, kernel_driver: &str) {
-    let device = format!("root/sys/bus/platform/devices/{name}");
-    world.write(&format!("{device}/of_node/compatible"), compatible);
-    world.link(format!("../{kernel_driver}"), &format!("{device}/driver"));
-}
-
 #[test]
 fn wsl_needs_dozen() {
     let change = |world: &mut World| {
@@ -98,13 +92,8 @@ fn a_boards_gpu_is_named_with_its_kernel_driver() {
     ] {
         let change = |world: &mut World| {
             without_gpus(world, &["llvmpipe"]);
-            add_to_board(world, "fb000000.gpu", compatible, kernel_driver);
-            add_to_board(
-                world,
-                "feb50000.serial",
-                "snps,dw-apb-uart\0",
-                "dw-apb-uart",
-            );
+            world.board_device("fb000000.gpu", compatible, kernel_driver);
+            world.board_device("feb50000.serial", "snps,dw-apb-uart\0", "dw-apb-uart");
         };
         let bound = format!("kernel driver {kernel_driver})");
         check(
@@ -119,7 +108,7 @@ fn a_boards_gpu_is_named_with_its_kernel_driver() {
 fn a_boards_vulkan_driver_under_the_vendors_kernel_driver() {
     let change = |world: &mut World| {
         without_gpus(world, &["llvmpipe"]);
-        add_to_board(world, "fb000000.gpu", "arm,mali-valhall\0", "mali");
+        world.board_device("fb000000.gpu", "arm,mali-valhall\0", "mali");
         driver(world, "panfrost_icd", &[]);
     };
     check(
