@@ -113,6 +113,7 @@ pub unsafe fn run(
     physical: vk::PhysicalDevice,
     device: &ash::Device,
     shader: &str,
+    only_compiles: bool,
 ) -> Value {
     let (buffer, memory) = host_buffer(instance, physical, device);
     let values = device
@@ -183,7 +184,9 @@ pub unsafe fn run(
     let pipeline = device
         .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
         .unwrap()[0];
-    dispatch(device, pipeline, layout, &sets);
+    if !only_compiles {
+        dispatch(device, pipeline, layout, &sets);
+    }
     let Values { integers, floats } = values.read();
 
     device.destroy_pipeline(pipeline, None);

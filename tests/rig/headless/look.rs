@@ -195,6 +195,9 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
             }
         });
     }
+    if let Some(wanted) = &job.glance {
+        report["glance"] = crate::offer::glance(&session, devices[job.device], wanted, job.api)?;
+    }
     if let Some(wanted) = &job.takes_all {
         report["taken"] = crate::offer::take_all(&session, devices[job.device], wanted)?;
     }
@@ -213,7 +216,13 @@ unsafe fn use_instance(loader: &Loader, job: &Job, report: &mut Value) -> Result
                 json!({ "instance": home_of(for_instance), "device": home_of(for_device) });
         }
         if let Some(shader) = &job.shader {
-            report["numbers"] = crate::compute::run(instance, devices[job.device], &device, shader);
+            report["numbers"] = crate::compute::run(
+                instance,
+                devices[job.device],
+                &device,
+                shader,
+                job.only_compiles,
+            );
         }
         device.destroy_device(session.allocator.as_ref());
     }

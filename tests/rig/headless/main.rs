@@ -39,10 +39,14 @@ pub struct Job {
     device: usize,
     /// SPIR-V of small-types.comp, to run on each device.
     shader: Option<String>,
+    /// Only make the shader's pipeline, for a driver that has no GPU to run it on.
+    only_compiles: bool,
     /// Commands to look up, to report which library each lies in.
     resolve: Vec<String>,
     /// Report what each device offers in these structs, as eight threads see it at once.
     offers: Option<Vec<offer::Wanted>>,
+    /// Report that once, for the physical device at `device`, by only the queries of the job's version.
+    glance: Option<Vec<offer::Wanted>>,
     /// Report what each device says of itself, by every form of each query that the instance has.
     figures: bool,
     /// Make a device with all that is offered.

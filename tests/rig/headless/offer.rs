@@ -123,6 +123,25 @@ pub unsafe fn offer(
     })
 }
 
+/// A program of Vulkan 1.0 has no `core`.
+pub unsafe fn glance(
+    session: &Session,
+    device: vk::PhysicalDevice,
+    wanted: &[Wanted],
+    api: Option<u32>,
+) -> Result<Value, vk::Result> {
+    let instance = &session.instance;
+    let extensions = names(&instance.enumerate_device_extension_properties(device)?);
+    let base = instance.get_physical_device_features(device);
+    let mut offer =
+        json!({ "base": set_bits((&raw const base).cast(), 55), "extensions": extensions });
+    if api >= Some(1) {
+        let call = instance.fp_v1_1().get_physical_device_features2;
+        offer["core"] = query(wanted, &extensions, device, call).report();
+    }
+    Ok(offer)
+}
+
 /// Makes a device with every extension and feature on offer, and reports them.
 pub unsafe fn take_all(
     session: &Session,
