@@ -12,6 +12,7 @@ mod features;
 mod guides;
 mod install;
 mod masks;
+mod mesa;
 mod overrides;
 mod policy;
 mod robustness;
