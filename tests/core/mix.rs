@@ -22,7 +22,7 @@ pub const SETTINGS: &[(&str, &[&str])] = &[
     ("spread", &["true", "false"]),
     ("follow_cuda", &["true", "false"]),
     ("features", &["[]", "['shaderInt64']"]),
-    ("mask", &["['16bit']"]),
+    ("mask", &["['16bit']", "['shaderInt64', 'vk_nv_*']", "[]"]),
     ("max_memory", &["'4GiB'", "'50%'", "'off'"]),
     ("desktop", &["true", "false"]),
     ("passthrough", &["true", "false"]),

@@ -23,6 +23,14 @@ fn values_of(key: Key, policy: &Policy) -> [String; 2] {
     [policy, excepted].map(|policy| policy.statement(key).to_string())
 }
 
+/// The rules in force of `deny` or `mask`, each with what it hides and where it was written.
+fn rules_of(key: Key, policy: &Policy) -> BTreeSet<String> {
+    if key == Key::Deny {
+        return policy.deny.iter().map(|rule| format!("{rule:?}")).collect();
+    }
+    policy.mask.iter().map(|rule| format!("{rule:?}")).collect()
+}
+
 #[test]
 fn no_source_of_the_users_changes_a_locked_key() {
     for_seeds(3000, |rng| {
@@ -38,14 +46,10 @@ fn no_source_of_the_users_changes_a_locked_key() {
         let (key, policy, wanted) = (Key::named(name).unwrap(), mix.policy(), site_alone.policy());
         match key {
             // A user may add to these two.
-            Key::Deny => {
-                let statements = |policy: &Policy| -> Vec<_> {
-                    policy.deny.iter().map(|it| it.statement.clone()).collect()
-                };
-                let all = statements(&policy);
-                assert!(statements(&wanted).iter().all(|it| all.contains(it)));
+            Key::Deny | Key::Mask => {
+                let all = rules_of(key, &policy);
+                assert!(rules_of(key, &wanted).is_subset(&all), "{mix:#?}");
             }
-            Key::Mask => assert!(policy.mask.len() >= wanted.mask.len()),
             _ => assert_eq!(values_of(key, &policy), values_of(key, &wanted), "{mix:#?}"),
         }
         let external = &policy.external;
