@@ -126,13 +126,10 @@ fn import_graph() -> Graph {
     graph
 }
 
-/// Each import of the command's, as one between the files or folders that stand side by side above its two ends.
+/// Each import, as one between the files or folders that stand side by side above its two ends.
 fn between_siblings(graph: &Graph) -> Graph {
     let mut siblings = Graph::new();
-    for (module, used) in graph
-        .iter()
-        .filter(|(module, _)| is_within(module, "src/cli"))
-    {
+    for (module, used) in graph {
         for other in used.iter().filter(|other| !is_within(other, module)) {
             let shared = module
                 .split('/')
@@ -146,6 +143,8 @@ fn between_siblings(graph: &Graph) -> Graph {
                 .insert(above(other));
         }
     }
+    // The layer's own folders do import each other in a cycle, through `setup`.
+    siblings.retain(|module, _| !module.starts_with("src/layer/"));
     siblings
 }
 
@@ -174,7 +173,7 @@ fn no_modules_import_each_other_in_a_cycle() {
 }
 
 #[test]
-fn nor_do_the_commands_folders() {
+fn nor_do_the_folders() {
     let mut graph = import_graph();
     assert_eq!(cycles(between_siblings(&graph)), BTreeMap::new());
     // This makes no cycle of files.
