@@ -305,13 +305,12 @@ fn drivers_are_skipped_or_whoever_asked_is_told() {
                 )
                 .ok();
             let outcome = world.job(&["LD_DEBUG=files", NO_MESA], job.clone());
+            let expected = if is_old { "lvp sim" } else { "sim" };
+            assert_eq!(outcome.drivers(), expected, "{search_path:?}");
             if is_old {
                 outcome.said_once(&["skipping no driver", "1.3.234 or newer"]);
-            } else if !search_path.is_empty() {
-                assert_eq!(
-                    (outcome.drivers().as_str(), outcome.messages()),
-                    ("sim", vec![])
-                );
+            } else {
+                assert_eq!(outcome.messages(), [""; 0]);
             }
         }
         let flagged = world.launch(&[NO_MESA], &["--skip-drivers"], job);
