@@ -140,7 +140,9 @@ unsafe fn remember(
     if let Some(setup) = &setup {
         // SAFETY: the caller's promise.
         queries = unsafe { Queries::load(below.lookup, handle, &setup.config) };
-        closed_cards = guarded(&setup.log, "choice of cards", || cards::choose(setup));
+        closed_cards = guarded(&setup.log, "choice of cards", || {
+            cards::choose(&setup.policy, &setup.config, &setup.log)
+        });
     }
     let mut messenger = None;
     if let Some(listener) = &listener {

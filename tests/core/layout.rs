@@ -143,8 +143,6 @@ fn between_siblings(graph: &Graph) -> Graph {
                 .insert(above(other));
         }
     }
-    // The layer's own folders do import each other in a cycle, through `setup`.
-    siblings.retain(|module, _| !module.starts_with("src/layer/"));
     siblings
 }
 

@@ -5,11 +5,12 @@ use wildmatch::WildMatch;
 use super::{loss, stale_inventory};
 use crate::core::device::ids::Pci;
 use crate::core::env_vars::{DISABLE_DRIVERS, SELECT_DRIVERS};
-use crate::core::policy::Key;
+use crate::core::plan::InstanceConfig;
+use crate::core::policy::{Key, Policy};
 use crate::core::skip::cards::{Discovery, closed_cards};
 use crate::core::skip::inventory::Icd;
 use crate::core::text::{file_name, joined};
-use crate::layer::setup::Setup;
+use crate::system::log::Log;
 use crate::system::manifests::loader_settings;
 use crate::system::platform::{self, LoadedDriver, OWN};
 use crate::system::skip::store::{self, InventoryStatus};
@@ -41,16 +42,15 @@ fn is_as_inspected(library: &LoadedDriver, driver: &Icd) -> bool {
 }
 
 /// Call it once the instance is made, and its drivers are loaded.
-pub fn choose(setup: &Setup) -> Vec<Pci> {
-    let policy = &setup.policy;
+pub fn choose(policy: &Policy, config: &InstanceConfig, log: &Log) -> Vec<Pci> {
     if !policy.skip_drivers
         || !platform::CAN_SKIP_DRIVERS
         || platform::is_privileged()
         // A trial must show the hidden devices too.
         || trial::is_running()
         // The rules may then mean other devices than they do in the inventory.
-        || setup.config.has_old_loader
-        || setup.config.enables("VK_LUNARG_direct_driver_loading")
+        || config.has_old_loader
+        || config.enables("VK_LUNARG_direct_driver_loading")
         || loader_settings(&OWN).next().is_some()
     {
         return Vec::new();
@@ -86,8 +86,6 @@ pub fn choose(setup: &Setup) -> Vec<Pci> {
     }
     loss::note_closed_card();
     let addresses = joined(&cards, ", ");
-    setup
-        .log
-        .info(format_args!("Mesa's drivers do not open {addresses}"));
+    log.info(format_args!("Mesa's drivers do not open {addresses}"));
     cards
 }
