@@ -106,7 +106,7 @@ class Bench:
 
     def layer_folders(self) -> dict[str, Path]:
         manifests = {"no layer": None, "Mesa's": MESA_MANIFEST.read_text()}
-        libraries = {"empty": "examples/libempty_layer.so", "0.2.0": "examples/libbaseline.so", "vkpick": "examples/libinstalled.so"}
+        libraries = {"empty": "examples/libempty_layer.so", "0.4.0": "examples/libbaseline.so", "vkpick": "examples/libinstalled.so"}
         for name, library in libraries.items():
             manifest = json.loads((CHECKOUT / "layer.json").read_text())
             manifest["layer"]["library_path"] = str(self.built / library)
@@ -117,7 +117,7 @@ class Bench:
         for name, text in manifests.items():
             if text:
                 self.write(f"{name}/vulkan/implicit_layer.d/layer.json", text)
-        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "0.2.0", "vkpick"]}
+        return {name: self.scratch / name for name in ["no layer", "empty", "Mesa's", "0.4.0", "vkpick"]}
 
     def race(self, contenders: dict[str, Contender], rounds: int) -> dict[str, Contender]:
         turn = list(contenders.values())
@@ -168,7 +168,7 @@ class Bench:
 
             return ratio
 
-        ratios = {f"÷ {name}": against(name) for name in ["Mesa's", "0.2.0"]}
+        ratios = {f"÷ {name}": against(name) for name in ["Mesa's", "0.4.0"]}
         table("From the first Vulkan call to the device, in µs", "start_up_us", 0, ratios)
         table("One more enumeration (count and fill), in µs", "repeat_us", 1, {})
         table("Resident memory, in KiB", "resident_kib", 0, {})
