@@ -172,6 +172,7 @@ class Bench:
         table("From the first Vulkan call to the device, in µs", "start_up_us", 0, ratios)
         table("One more enumeration (count and fill), in µs", "repeat_us", 1, {})
         table("Resident memory, in KiB", "resident_kib", 0, {})
+        table("Private memory, in KiB", "private_kib", 0, {})
 
         def growth(stack: str) -> str:
             many, few = (added(f"{stack}, {count} twins", "vkpick", "start_up_us") for count in [640, 64])
@@ -280,6 +281,8 @@ class Bench:
             **{f"{count:,} names": rules(count, "card {}") for count in [100, 1000, 10_000]},
             **{f"{count:,} backtracking globs": rules(count, "*?" * 20 + "*{}!") for count in [100, 1000]},
             "10 misspelt features": f"features = {[f'shaderFlaot{n}' for n in range(10)]}",
+            "the densest: 99,000 names": "deny = [" + "'z'," * 99_000 + "]",
+            "the densest: 24,000 sections": "[[app]]\nmatch.exe='z'\nlimit=1\n" * 24_000,
             "refused: binary": "\0" * 2**20,
             "refused: nested": "deny = " + "[" * 10**6,
             "refused: too many items": "deny = [" + "1," * 500_000 + "]",

@@ -84,11 +84,20 @@ mod os {
 
     /// In KiB.
     pub fn resident_memory() -> i64 {
+        memory_total("Rss:")
+    }
+
+    /// In KiB: what no other process could share, which leaves out the pages of a file that were only read.
+    pub fn private_memory() -> i64 {
+        memory_total("Anonymous:")
+    }
+
+    fn memory_total(label: &str) -> i64 {
         let totals = std::fs::read_to_string("/proc/self/smaps_rollup").unwrap();
         totals
             .lines()
             .find_map(|line| {
-                line.strip_prefix("Rss:")?
+                line.strip_prefix(label)?
                     .trim()
                     .strip_suffix(" kB")?
                     .parse()
@@ -201,6 +210,11 @@ mod os {
     }
 
     pub unsafe fn memory_in_use() -> i64 {
+        resident_memory()
+    }
+
+    /// The benchmark does not run here.
+    pub fn private_memory() -> i64 {
         resident_memory()
     }
 

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::look::look;
-use crate::platform::{self, resident_memory};
+use crate::platform::{self, private_memory, resident_memory};
 use crate::request::Request;
 use crate::session::{Loader, Session};
 use crate::steps::{self, Step};
@@ -163,13 +163,13 @@ unsafe fn time(job: &Job) {
     let device = Request::default().create(&session, &devices, 0).unwrap();
     let start_up = start.elapsed();
     let ready = SystemTime::UNIX_EPOCH.elapsed().unwrap();
-    let resident = resident_memory();
+    let (resident, private) = (resident_memory(), private_memory());
     let start = Instant::now();
     (0..REPEATS).for_each(|_| drop(session.devices()));
     let repeat = start.elapsed() / REPEATS;
     session.destroy(device);
     report(
-        &json!({ "start_up_us": start_up.as_secs_f64() * 1e6, "repeat_us": repeat.as_secs_f64() * 1e6, "resident_kib": resident, "ready_ns": ready.as_nanos() as u64 }),
+        &json!({ "start_up_us": start_up.as_secs_f64() * 1e6, "repeat_us": repeat.as_secs_f64() * 1e6, "resident_kib": resident, "private_kib": private, "ready_ns": ready.as_nanos() as u64 }),
     );
 }
 
