@@ -72,11 +72,10 @@ pub unsafe fn with_additions<'a>(
     if let (Some(snapshot), Some(device)) = (&snapshot, known) {
         warn_of_last_resort(setup, snapshot, device);
     }
-    // SAFETY: the members of a valid request are valid, and these are used only in this call.
-    let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
     let members = match known {
         Some(device) => std::slice::from_ref(device),
-        None => &handles.iter().map(probe).collect::<Vec<Probed>>(),
+        // SAFETY: the members of a valid request are valid, and these are used only in this call.
+        None => &unsafe { Probed::all(queries, &handles) },
     };
     // SAFETY: the members of a valid request are valid.
     let additions = unsafe { plan_additions(instance, setup, members, &request, notes) };

@@ -34,8 +34,8 @@ impl Snapshot {
         handles: &[vk::PhysicalDevice],
     ) -> Result<Self, vk::Result> {
         // SAFETY: the caller's promise. Later, a device is asked only after `is_current`.
-        let probe = |handle: &vk::PhysicalDevice| unsafe { Probed::new(queries, *handle) };
-        let devices: Vec<Probed> = handles.iter().map(probe).collect();
+        let probe = || unsafe { Probed::all(queries, handles) };
+        let devices = probe();
         let mut decision = decide(&setup.policy, &devices);
         // Only messages need the numbers.
         if setup.log.shows(LogLevel::Info) || decision.visible.is_empty() {
@@ -43,9 +43,7 @@ impl Snapshot {
         }
         // The inventory asks for every fact. It probes anew, so that a failure there cannot touch the decision.
         if !setup.config.has_only_basic_queries() {
-            stale_inventory::refresh(&setup.log, || {
-                handles.iter().map(|handle| probe(handle).info()).collect()
-            });
+            stale_inventory::refresh(&setup.log, || probe().iter().map(Probed::info).collect());
         }
         for error in devices.iter().filter_map(Probed::failure) {
             if OUT_OF_MEMORY.contains(&error) {

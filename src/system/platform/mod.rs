@@ -13,9 +13,7 @@ use std::path::Path;
 #[cfg(feature = "cli")]
 pub use os::tooling;
 // Facts about GPUs.
-pub use os::{
-    drives_display, find_node, is_boot_device, nodes_at, pci_address_of, rocm_gpus, screen_of,
-};
+pub use os::{Screens, find_node, nodes_at, pci_address_of, rocm_gpus};
 // The machine.
 pub use os::{host_name, is_in_app_sandbox, is_in_flatpak, is_on_battery, machine_stamp};
 // Keeping the loader from loading drivers, and drivers from opening cards.

@@ -5,10 +5,11 @@ mod queries;
 mod target;
 
 use std::cell::{OnceCell, RefCell};
+use std::sync::{Arc, LazyLock};
 
 use ash::vk;
 
-use super::platform;
+use super::platform::{self, Screens};
 use crate::core::device::ids::{Node, Pci};
 use crate::core::device::{Device, DeviceInfo, Driver, Heap, Identity, Screen};
 use crate::core::record::DeviceRecord;
@@ -26,8 +27,8 @@ pub struct Probed {
     pci: OnceCell<Option<Pci>>,
     nodes: OnceCell<Vec<Node>>,
     memory: OnceCell<u64>,
-    display: OnceCell<Option<bool>>,
-    screen: OnceCell<Screen>,
+    /// Shared between the devices of one list.
+    screens: Arc<LazyLock<Screens>>,
     boot: OnceCell<bool>,
     extensions: RefCell<Extensions>,
     /// The booleans of each feature struct asked for so far, by `sType`.
@@ -47,12 +48,23 @@ impl Probed {
             pci: OnceCell::new(),
             nodes: OnceCell::new(),
             memory: OnceCell::new(),
-            display: OnceCell::new(),
-            screen: OnceCell::new(),
+            screens: Arc::new(LazyLock::new(Screens::read)),
             boot: OnceCell::new(),
             extensions: RefCell::default(),
             features: RefCell::default(),
         }
+    }
+
+    /// # Safety
+    /// As for `new`.
+    pub unsafe fn all(queries: &Queries, handles: &[vk::PhysicalDevice]) -> Vec<Self> {
+        let screens = Arc::<LazyLock<Screens>>::new(LazyLock::new(Screens::read));
+        let probe = |handle: &vk::PhysicalDevice| Self {
+            screens: Arc::clone(&screens),
+            // SAFETY: the caller's promise.
+            ..unsafe { Self::new(queries, *handle) }
+        };
+        handles.iter().map(probe).collect()
     }
 
     pub fn handle(&self) -> vk::PhysicalDevice {
@@ -244,7 +256,7 @@ impl Device for Probed {
     }
 
     fn display(&self) -> Option<bool> {
-        *self.display.get_or_init(|| platform::drives_display(self))
+        self.screens.drives_display(self)
     }
 
     fn has_failed(&self) -> bool {
@@ -252,10 +264,10 @@ impl Device for Probed {
     }
 
     fn screen(&self) -> Screen {
-        *self.screen.get_or_init(|| platform::screen_of(self))
+        self.screens.screen_of(self)
     }
 
     fn is_boot_device(&self) -> bool {
-        *self.boot.get_or_init(|| platform::is_boot_device(self))
+        *self.boot.get_or_init(|| self.screens.is_boot_device(self))
     }
 }

@@ -8,7 +8,7 @@ use crate::core::env_vars::DRIVER_VARIABLES;
 use crate::core::skip::inventory::{IcdManifest, IcdStatus, Inventory, Stamped, gpus_in};
 use crate::core::text::fingerprint;
 use crate::system::manifests::DRIVERS;
-use crate::system::platform::{self, Environment};
+use crate::system::platform::{self, Environment, Screens};
 
 const MAX_FILE_MIB: u64 = 16;
 /// The file holds an inventory for each of the last few sets of GPUs, since an external one comes and goes.
@@ -142,13 +142,14 @@ fn with_todays_stamps(
 
 /// A screen can be plugged in at any time, and the boot flag and the nodes can move at each boot.
 fn renew_passing_facts(inventory: &mut Inventory) {
+    let screens = Screens::read();
     for driver in &mut inventory.drivers {
         if let IcdStatus::Devices(devices) = &mut driver.outcome {
             for device in devices {
                 renew_nodes(device);
-                device.display = platform::drives_display(device);
-                device.screen = platform::screen_of(device);
-                device.boot = platform::is_boot_device(device);
+                device.display = screens.drives_display(device);
+                device.screen = screens.screen_of(device);
+                device.boot = screens.is_boot_device(device);
             }
         }
     }

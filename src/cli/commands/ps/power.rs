@@ -7,7 +7,7 @@ use vkpick::core::device::DeviceInfo;
 use vkpick::core::device::ids::Pci;
 use vkpick::core::device::names::vendor;
 use vkpick::core::text::{joined, shortened, word_for};
-use vkpick::system::platform::{self, PciGpu, tooling};
+use vkpick::system::platform::{PciGpu, Screens, tooling};
 use vkpick::system::skip::store::{self, InventoryStatus};
 
 use super::{MAX_NAME, with_address};
@@ -98,7 +98,7 @@ impl GpuPower<'_> {
             ..DeviceInfo::default()
         };
         let mut causes = Vec::from_iter(tooling::setting_against_sleep(address));
-        if platform::drives_display(&at_address) == Some(true) {
+        if Screens::read().drives_display(&at_address) == Some(true) {
             causes.push("it drives a screen".to_owned());
         }
         match (causes.join(" and ").as_str(), self.holders.is_empty()) {

@@ -56,63 +56,79 @@ pub fn pci_address_of(_: [u8; 8]) -> Option<Pci> {
     None
 }
 
-fn is_enabled(connector: &Path) -> bool {
-    holds(&connector.join("enabled"), "enabled")
-}
+/// A DRM card, with its PCI address if it has one.
+struct Card(Option<Node>, Option<Pci>);
 
-pub fn drives_display(device: &impl Device) -> Option<bool> {
-    Some(!connectors_of(device, is_enabled).is_empty())
-}
+impl Card {
+    fn named(name: &str) -> Self {
+        let parent = fs::canonicalize(format!("{DRM_CLASS}/{name}/device")).unwrap_or_default();
+        Self(node_named(name), Pci::parse(name_of(&parent)))
+    }
 
-/// A screen that is off counts too, since the desktop still renders on its GPU.
-pub fn screen_of(device: &impl Device) -> Screen {
-    let is_there =
-        |connector: &Path| is_enabled(connector) || holds(&connector.join("status"), "connected");
-    let kind_of = |name: &String| match name.split('-').next() {
-        Some("eDP" | "LVDS" | "DSI") => Screen::Panel,
-        Some("Writeback") => Screen::None,
-        _ => Screen::Monitor,
-    };
-    let connectors = connectors_of(device, is_there);
-    connectors.iter().map(kind_of).max().unwrap_or_default()
-}
-
-/// The names, such as HDMI-A-1, of those that count.
-fn connectors_of(device: &impl Device, counts: fn(&Path) -> bool) -> Vec<String> {
-    let (address, mut names) = (device.pci(), Vec::new());
-    for connector in entries(DRM_CLASS) {
-        if let Some((card, name)) = name_of(&connector).split_once('-')
-            && counts(&connector)
-            && is_card_of(device, address, card)
-        {
-            names.push(name.to_owned());
+    /// By address if both have one, and otherwise by node.
+    fn is_of(&self, device: &impl Device) -> bool {
+        match self.1.zip(device.pci()) {
+            Some((own, devices)) => own == devices,
+            None => self.0.is_some_and(|node| device.nodes().contains(&node)),
         }
     }
-    names
 }
 
-/// By PCI address if both have one, and otherwise by node.
-fn is_card_of(device: &impl Device, address: Option<Pci>, card: &str) -> bool {
-    let link = Path::new(DRM_CLASS).join(card).join("device");
-    let parent = fs::canonicalize(link).unwrap_or_default();
-    if let Some(address) = address
-        && let Some(cards_address) = Pci::parse(name_of(&parent))
-    {
-        return address == cards_address;
-    }
-    node_named(card).is_some_and(|node| device.nodes().contains(&node))
+/// The machine's screens, read once for all devices.
+#[derive(Default)]
+pub struct Screens {
+    /// One that is off counts too, since the desktop still renders on its GPU. The flag says that it is on.
+    connected: Vec<(Card, Screen, bool)>,
+    /// Linux 6.18 added `boot_display`, which is right where the older `boot_vga` is not.
+    boot_display: Option<Card>,
 }
 
-/// Linux 6.18 added `boot_display`, which is right where the older `boot_vga` is not.
-pub fn is_boot_device(device: &impl Device) -> bool {
-    let address = device.pci();
-    for card in entries(DRM_CLASS) {
-        let name = name_of(&card);
-        if name.starts_with("card") && !name.contains('-') && holds(&card.join("boot_display"), "1")
-        {
-            return is_card_of(device, address, name);
+impl Screens {
+    pub fn read() -> Self {
+        let mut screens = Self::default();
+        for path in entries(DRM_CLASS) {
+            let has = |file: &str, word: &str| holds(&path.join(file), word);
+            let Some((card, connector)) = name_of(&path).split_once('-') else {
+                if has("boot_display", "1") {
+                    screens.boot_display = Some(Card::named(name_of(&path)));
+                }
+                continue;
+            };
+            let screen = match connector.split('-').next() {
+                Some("eDP" | "LVDS" | "DSI") => Screen::Panel,
+                Some("Writeback") => Screen::None,
+                _ => Screen::Monitor,
+            };
+            let is_on = has("enabled", "enabled");
+            if is_on || has("status", "connected") {
+                screens.connected.push((Card::named(card), screen, is_on));
+            }
         }
+        screens
     }
-    address
-        .is_some_and(|address| holds(Path::new(&format!("{PCI_DEVICES}/{address}/boot_vga")), "1"))
+
+    pub fn drives_display(&self, device: &impl Device) -> Option<bool> {
+        Some(
+            self.connected
+                .iter()
+                .any(|(card, _, is_on)| *is_on && card.is_of(device)),
+        )
+    }
+
+    pub fn screen_of(&self, device: &impl Device) -> Screen {
+        let own = self
+            .connected
+            .iter()
+            .filter(|(card, ..)| card.is_of(device));
+        own.map(|(_, screen, _)| *screen).max().unwrap_or_default()
+    }
+
+    pub fn is_boot_device(&self, device: &impl Device) -> bool {
+        if let Some(card) = &self.boot_display {
+            return card.is_of(device);
+        }
+        device
+            .pci()
+            .is_some_and(|at| holds(Path::new(&format!("{PCI_DEVICES}/{at}/boot_vga")), "1"))
+    }
 }

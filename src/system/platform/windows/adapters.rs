@@ -89,15 +89,33 @@ fn bus_address(adapter: LUID) -> Option<D3DKMT_ADAPTERADDRESS> {
     (status == 0).then_some(address)
 }
 
-pub fn drives_display(device: &impl Device) -> Option<bool> {
-    let ours = luid(device.identity().luid?);
-    for path in active_display_paths()? {
-        let adapter = path.targetInfo.adapterId;
-        if adapter.LowPart == ours.LowPart && adapter.HighPart == ours.HighPart {
-            return Some(true);
+/// The screens that are part of the desktop. Windows is asked only about a device that it can know, by a LUID.
+pub struct Screens;
+
+impl Screens {
+    pub fn read() -> Self {
+        Self
+    }
+
+    pub fn drives_display(&self, device: &impl Device) -> Option<bool> {
+        let ours = luid(device.identity().luid?);
+        let is_ours = |it: LUID| (it.LowPart, it.HighPart) == (ours.LowPart, ours.HighPart);
+        let paths = active_display_paths()?;
+        Some(paths.iter().any(|path| is_ours(path.targetInfo.adapterId)))
+    }
+
+    /// All count alike.
+    pub fn screen_of(&self, device: &impl Device) -> Screen {
+        match self.drives_display(device) {
+            Some(true) => Screen::Monitor,
+            _ => Screen::None,
         }
     }
-    Some(false)
+
+    /// Windows has no such flag.
+    pub fn is_boot_device(&self, _: &impl Device) -> bool {
+        false
+    }
 }
 
 /// Each leads from an adapter to a screen that is in use.
@@ -151,24 +169,10 @@ pub fn host_name() -> String {
     name.to_string_lossy().replace(std::path::is_separator, "_")
 }
 
-/// Only a screen that is part of the desktop is known here, and all count alike.
-pub fn screen_of(device: &impl Device) -> Screen {
-    if device.drives_display() {
-        Screen::Monitor
-    } else {
-        Screen::None
-    }
-}
-
-// These three are Linux's notions.
+// These two are Linux's notions.
 
 pub fn find_node(_: &str) -> Option<Node> {
     None
-}
-
-/// Windows has no such flag.
-pub fn is_boot_device(_: &impl Device) -> bool {
-    false
 }
 
 pub fn rocm_gpus() -> Option<Vec<RocmGpu>> {
