@@ -10,7 +10,7 @@ use crate::system::ffi::bytes_of;
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
 /// 8 KiB per extension and compares every pair; a list that is cut short goes straight through.
 const PREFIXES: [u32; 4] = [128, 160, 192, 224];
-const USUAL_NAME_BYTES: usize = 32;
+const USUAL_LIST_BYTES: usize = 6000;
 
 /// The attempt at which a name was last found. Identical GPUs have it at the same place, so they start there.
 static LUCKY_ATTEMPT: AtomicUsize = AtomicUsize::new(0);
@@ -27,10 +27,11 @@ pub(super) struct Extensions {
 impl Extensions {
     fn fetch_more(&mut self, physical: &PhysicalDevice) {
         self.attempts = self.attempts.max(LUCKY_ATTEMPT.load(Ordering::Relaxed));
+        // The room comes first, so that each attempt's array can take the pages of the one before.
+        self.names.clear();
+        self.names.reserve(USUAL_LIST_BYTES);
         let (listed, result) = physical.extensions(PREFIXES.get(self.attempts).copied());
         self.attempts += 1;
-        self.names.clear();
-        self.names.reserve(listed.len() * USUAL_NAME_BYTES);
         for extension in &listed {
             let name = bytes_of(&extension.extension_name[..u8::MAX.into()]);
             self.names.push(name.len() as u8);
