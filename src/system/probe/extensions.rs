@@ -84,6 +84,13 @@ impl Extensions {
         true
     }
 
+    /// Frees a part of the list, which is cheap to fetch again, so that the next device takes its pages.
+    pub fn forget_a_part(&mut self) {
+        if self.outcome.is_none() {
+            *self = Self::default();
+        }
+    }
+
     pub fn all(&mut self, physical: &PhysicalDevice) -> Vec<String> {
         while self.outcome.is_none() {
             self.fetch_more(physical);

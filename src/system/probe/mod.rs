@@ -161,11 +161,11 @@ impl Probed {
 
     /// The driver's word, or else the system's.
     fn find_pci(&self) -> Option<Pci> {
-        if self.lists_extension("VK_EXT_pci_bus_info") {
-            let told = self.physical.pci();
-            if told.is_some() {
-                return told;
-            }
+        let is_told = self.lists_extension("VK_EXT_pci_bus_info");
+        // Of most devices, nothing else is asked.
+        self.extensions.borrow_mut().forget_a_part();
+        if is_told && let Some(address) = self.physical.pci() {
+            return Some(address);
         }
         platform::pci_address_of(self.identity.luid?)
     }
