@@ -2,7 +2,6 @@
 
 mod gate;
 mod layers;
-mod messages;
 mod saved_choice;
 
 use std::ffi::{OsStr, OsString};
@@ -18,6 +17,7 @@ use vkpick::core::policy::facts::Moment;
 use vkpick::core::policy::{Fact, Facts, Key, Policy};
 use vkpick::core::skip::inventory::Icd;
 use vkpick::core::skip::{NoSkip, Reach};
+use vkpick::system::log::Log;
 use vkpick::system::platform::{Environment, tooling};
 use vkpick::system::settings;
 use vkpick::system::skip::filter::{filter, judge};
@@ -36,7 +36,6 @@ use crate::sandbox::Sandbox;
 use crate::switch::{Source, Switch, keep_egl_from_nvidia};
 use crate::{manifests, output};
 use layers::{VALIDATION, enable_layer, enable_other_layers, raise_validation};
-use messages::Messages;
 
 fn launch_facts(name: &OsStr, arguments: &[OsString]) -> Facts {
     let arguments = arguments.iter().map(|argument| argument.to_string_lossy());
@@ -62,7 +61,7 @@ fn skip_drivers(
     context: &Context,
     facts: &Facts,
     environment: &mut Environment,
-    messages: &Messages,
+    log: &Log,
 ) -> Result<(), NoSkip> {
     let inventory = context
         .prober
@@ -76,9 +75,7 @@ fn skip_drivers(
         inventory.clone(),
     )?;
     if let Some(names) = filter(environment, &decisions) {
-        messages
-            .log
-            .info(format_args!("skipping the drivers {names}"));
+        log.info(format_args!("skipping the drivers {names}"));
         environment.set(DISABLE_DRIVERS, names);
     }
     let is_nvidias = |driver: &Icd| driver.devices().iter().any(|it| it.has_driver(NVIDIA));
@@ -122,14 +119,14 @@ fn with_layers(
     args: &RunArgs,
     context: &Context,
     others: &[&str],
-    messages: &Messages,
+    log: &Log,
 ) -> Result<Environment> {
     let mut environment = context.environment.clone();
     for name in enable_other_layers(&mut environment, others) {
         ensure!(!args.check, "the layer {name} is not installed");
-        messages.warn(Kind::OtherLayer.problem(format!(
+        log.warn(format_args!(
             "the layer {name} is not installed; running without it"
-        )));
+        ));
     }
     if !context.is_disabled() {
         enable_layer(context, &mut environment)?;
@@ -142,7 +139,7 @@ fn with_layers(
 
 /// Without `--check`. A trial starts the drivers, so there is one only where vkconfig's files may defeat the
 /// flags, or in an elevated terminal.
-fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
+fn warn_of_obstacle(context: &Context, has_flags: bool, log: &Log) {
     let is_in_doubt = || {
         let is_configured =
             has_flags && !manifests::configurations(&context.environment).is_empty();
@@ -160,7 +157,7 @@ fn warn_of_obstacle(context: &Context, has_flags: bool, messages: &Messages) {
     if let Some(obstacle) = obstacle
         && obstacle.kind != Kind::Untried
     {
-        messages.warn(obstacle);
+        log.warn(format_args!("{obstacle}"));
     }
 }
 
@@ -215,16 +212,16 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
     // The layer reports the other errors, in the program.
     keys.check(context.sources())?;
     let policy = context.policy();
-    let messages = Messages::new(&policy);
+    let log = Log::new(&policy);
     if let Some(switch) = saved_choice::switch(&context, source) {
         for warning in switch.warnings {
-            messages.warn(warning);
+            log.warn(format_args!("{warning}"));
         }
         context = context.in_environment(switch.environment).probing_anew();
     }
 
     let others = other_layers(args, !context.is_disabled(), &policy);
-    let mut environment = with_layers(args, &context, &others, &messages)?;
+    let mut environment = with_layers(args, &context, &others, &log)?;
     let launched = context.in_environment(environment.clone());
     refuse_misspelt_words(args, &launched)?;
     if args.check {
@@ -232,18 +229,18 @@ fn prepare(args: &RunArgs, name: &OsStr, mut context: Context) -> Result<Environ
         gate::check_devices(&launched, &flags).inspect_err(|_| explain_lack(args, &launched))?;
         gate::check_layers(&launched, &others)?;
     } else {
-        warn_of_obstacle(&launched, !flags.is_empty(), &messages);
+        warn_of_obstacle(&launched, !flags.is_empty(), &log);
     }
     if !context.is_disabled() && policy.skip_drivers && args.keys.has(Key::SkipDrivers) {
         let skipped = if policy.skips_drivers() {
             let facts = facts_for_family(name, context.facts.clone());
-            skip_drivers(&context, &facts, &mut environment, &messages)
+            skip_drivers(&context, &facts, &mut environment, &log)
         } else {
             let rule = policy.statement(Key::Passthrough);
             Err(NoSkip::Because(format!("{rule} turns the policy off")))
         };
         if let Err(why) = skipped {
-            messages.warn(Kind::SkipDrivers.problem(format!("skipping no driver: {why}")));
+            log.warn(format_args!("skipping no driver: {why}"));
         }
     }
     Ok(environment)
