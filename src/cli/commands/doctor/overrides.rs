@@ -1,7 +1,5 @@
 //! Findings about what can overrule the policy files.
 
-use std::env;
-
 use vkpick::core::env_vars::{
     DISABLE_DRIVERS, DRIVER_FILES, FORCE_DEFAULT, LOADER_ID_FILTERS, SELECT_DRIVERS,
 };
@@ -11,23 +9,6 @@ use vkpick::core::policy::{Authority, Key};
 
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
-
-fn bypass(context: &Context) -> Option<Diagnostic> {
-    let (name, files) = DRIVER_FILES
-        .iter()
-        .find_map(|name| Some((name, context.environment.non_empty(name)?)))?;
-    let is_one_file = files.ends_with(".json") && env::split_paths(&files).count() == 1;
-    if !is_one_file {
-        return None;
-    }
-    Some(
-        Kind::Override
-            .note(format!(
-                "{name} names one file, so ncnn opens that driver itself and bypasses every layer"
-            ))
-            .cure("for ncnn, name the file's directory instead, or unset the variable"),
-    )
-}
 
 /// Whether a variable may have a say in which devices programs get, or in what those offer.
 fn has_a_say(name: &str, context: &Context) -> bool {
@@ -59,6 +40,5 @@ pub(super) fn findings(context: &Context, explained: &[&str]) -> Vec<Diagnostic>
             );
         }
     }
-    findings.extend(bypass(context));
     findings
 }
