@@ -3,34 +3,14 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use vkpick::core::policy::external::External;
 use vkpick::core::policy::keys::KEYS;
+use vkpick::core::policy::printed;
 use vkpick::core::policy::section::Matches;
-use vkpick::core::policy::{Statement, printed};
 
 use crate::args::flags::{KeyArgs, ProgramArgs};
 use crate::context::Context;
 use crate::diagnostic::Kind;
 use crate::output::{self, Page};
-
-/// The other tools' variables that have a say.
-fn external_statements(external: &External) -> Vec<&Statement> {
-    let mut statements: Vec<&Statement> = external
-        .overrides
-        .iter()
-        .map(|device_override| &*device_override.statement)
-        .collect();
-    for list in external
-        .job_allocations
-        .iter()
-        .flat_map(|allocation| &allocation.lists)
-    {
-        if !list.runtime.is_borrowed() {
-            statements.push(&list.statement);
-        }
-    }
-    statements
-}
 
 /// The output is itself a policy file, and one that changes nothing.
 pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
@@ -52,12 +32,6 @@ pub fn config(program: &ProgramArgs) -> Result<ExitCode> {
         if let Some(lock) = sources.locks.on(*key) {
             page.verbatim(&format!("# `{key}` is locked by {lock}"));
         }
-    }
-    for Statement {
-        key, value, origin, ..
-    } in external_statements(&policy.external)
-    {
-        page.verbatim(&format!("# {origin} = {value} acts as `{key}`"));
     }
     let sections = sources.sections.iter();
     let others = sections
