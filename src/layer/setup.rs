@@ -9,8 +9,7 @@ use super::chain::read_names;
 use super::guard::guarded;
 use super::neighbours::{Loader, MESA, Neighbour, VALIDATION, is_above_a_capture, locate};
 use super::recorder::Recorder;
-use super::skip::{choice, loss};
-use crate::core::env_vars::DISABLE_DRIVERS;
+use super::skip::choice;
 use crate::core::loader::LoaderVersion;
 use crate::core::plan::instance::debug_extension;
 use crate::core::plan::{InstanceConfig, Obstacle};
@@ -20,7 +19,7 @@ use crate::core::registry::Api;
 use crate::core::text::{joined, quoted};
 use crate::system::ffi::text_at;
 use crate::system::log::Log;
-use crate::system::platform::{self, OWN};
+use crate::system::platform::OWN;
 use crate::system::{settings, trial};
 
 /// What masks and caps can change in a device's answers.
@@ -99,7 +98,6 @@ pub unsafe fn prepare(info: &vk::InstanceCreateInfo<'_>, link: &LayerLink) -> Op
 
     let (mut policy, errors, log) = read_policy(&facts);
     policy.api = Some(api);
-    warn_if_skipping_fails(&log, &policy, &Loader::from_link(link));
     let recorder = guarded(&log, "record", || {
         Recorder::start(&policy, &facts, &errors, &log)
     })
@@ -241,25 +239,6 @@ fn read_policy(facts: &Facts) -> (Policy, Vec<PolicyError>, Log) {
         }
     }
     (policy, errors, log)
-}
-
-fn warn_if_skipping_fails(log: &Log, policy: &Policy, loader: &Loader) {
-    if !policy.skip_drivers || loss::skipped_drivers().is_some() {
-        return;
-    }
-    // With the flag, `vkpick run` has set the filter, or has said why not.
-    let is_left_to_layer = !policy.is_set_by_flag(Key::SkipDrivers);
-    let is_tried = is_left_to_layer || platform::variable(DISABLE_DRIVERS).is_some();
-    let needed = LoaderVersion::HAS_DRIVER_FILTERS;
-    if is_left_to_layer && !platform::CAN_SKIP_DRIVERS {
-        log.warn(format_args!(
-            "skip_drivers cannot work in the layer on this system; use `vkpick run --skip-drivers`"
-        ));
-    } else if is_tried && policy.skips_drivers() && loader.is_before(needed) {
-        log.warn(format_args!(
-            "skipping no driver: it takes Vulkan loader {needed} or newer"
-        ));
-    }
 }
 
 fn log_facts(log: &Log, facts: &Facts) {

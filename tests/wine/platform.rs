@@ -235,11 +235,11 @@ fn the_sites_policy_counts_only_if_ordinary_users_cannot_write_it() {
 }
 
 #[test]
-fn skip_drivers_says_once_that_it_cannot_work() {
+fn skip_drivers_does_no_harm_where_it_cannot_work() {
     let world = laptop();
     let job = json!({ "query": "layers", "scenario": { "repeat": 3 } });
     let outcome = world.policy("skip_drivers = true").job(&[], job);
-    outcome.said_once(&["skip_drivers cannot work", "vkpick run --skip-drivers"]);
+    assert_eq!(outcome.stderr, "");
     assert_eq!(outcome.devices(), CARD_FIRST);
     assert_eq!(world.launch(&[], &["--skip-drivers"], json!({})).stderr, "");
 }

@@ -289,13 +289,13 @@ fn instance_extensions_are_added_or_whoever_asked_is_told() {
 }
 
 #[test]
-fn drivers_are_skipped_or_whoever_asked_is_told() {
+fn drivers_are_skipped_wherever_the_loader_has_filters() {
     for world in installed_on_each_loader(LAPTOP) {
         world.lavapipe().policy("skip_drivers = true");
         let is_old = world.loader_is_before(HAS_DRIVER_FILTERS);
         let job = json!({ "api": 1, "query": "extensions" });
-        // The inventory is that of the program's loader, and then of the system's, as for a bundled loader.
-        for search_path in [&world.text_path("lib"), ""] {
+        // The inventory is that of the system's loader, as for a bundled one, and then of the program's.
+        for search_path in ["", &world.text_path("lib")] {
             let _ = std::fs::remove_dir_all(world.path("home/.cache"));
             world
                 .run(
@@ -307,11 +307,7 @@ fn drivers_are_skipped_or_whoever_asked_is_told() {
             let outcome = world.job(&["LD_DEBUG=files", NO_MESA], job.clone());
             let expected = if is_old { "lvp sim" } else { "sim" };
             assert_eq!(outcome.drivers(), expected, "{search_path:?}");
-            if is_old {
-                outcome.said_once(&["skipping no driver", "1.3.234 or newer"]);
-            } else {
-                assert_eq!(outcome.messages(), [""; 0]);
-            }
+            assert_eq!(outcome.messages(), [""; 0]);
         }
         let flagged = world.launch(&[NO_MESA], &["--skip-drivers"], job);
         assert_eq!(flagged.stderr.contains("1.3.234 or newer"), is_old);
