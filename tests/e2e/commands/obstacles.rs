@@ -186,14 +186,6 @@ fn the_variables_of_steams_container_are_not_blamed() {
 }
 
 #[test]
-fn a_program_that_fell_back_to_software_keeps_its_fallback() {
-    let world = World::with(Stack::System, &["dozen4060", "llvmpipe"]);
-    let details = Held::start(&world, &["VKPICK_AVOID="], takes(1)).details(&world);
-    details.printed(&["may have rejected the GPU"]);
-    assert!(!details.stdout.contains("vkpick use"));
-}
-
-#[test]
 fn a_choice_does_not_beat_the_variables_that_came_with_it() {
     for world in worlds(LAPTOP) {
         for gpu in ["nvidia", "intel"] {

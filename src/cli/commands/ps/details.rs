@@ -53,10 +53,6 @@ fn write_ways_to_move(page: &mut Page, process: &Process, instance: &InstanceRec
         page.line(&format!("To move it, give it a section with passthrough = false, and then run `vkpick use GPU --pid {pid}`"));
         return;
     }
-    if why::has_fallen_back(instance) && !instance.is_below_mesa() {
-        page.line("It may have rejected the GPU, as for a missing extension, so no choice would help. Its own log may say why.");
-        return;
-    }
     page.line(&format!(
         "To move it from its next start: vkpick use GPU --pid {pid}"
     ));

@@ -8,7 +8,6 @@ use vkpick::system::platform::{self, tooling};
 use vkpick::system::settings;
 
 use crate::process::Process;
-use crate::report::devices::DeviceDescription;
 
 pub const MAX_REASON: usize = 1000;
 
@@ -41,16 +40,6 @@ pub fn briefly_used(instance: &InstanceRecord, gpu: &DeviceRecord) -> String {
         return YOUR_CHOICE.to_owned();
     }
     in_full(instance, gpu, &text_with_tilde(&gpu.rule))
-}
-
-/// Whether the program took a software renderer, although a GPU came first.
-pub fn has_fallen_back(instance: &InstanceRecord) -> bool {
-    let is_software = |gpu: &DeviceRecord| DeviceDescription::from(gpu).is_software;
-    let has_gpu_first = instance
-        .gpus
-        .iter()
-        .any(|gpu| gpu.place == Some(0) && !is_software(gpu));
-    has_gpu_first && instance.used().next().is_some() && instance.used().all(is_software)
 }
 
 /// `text` is that of the device's rule.
