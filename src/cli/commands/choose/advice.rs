@@ -109,34 +109,17 @@ fn passed_through(programs: &ProgramMatch) -> Option<String> {
     ))
 }
 
-/// What the user may want next, each only where it applies.
-pub fn next_steps(programs: &ProgramMatch, view: &View) -> Vec<Diagnostic> {
-    let mut hints = Vec::new();
-    let Some(first) = view.visible().next() else {
-        return hints;
-    };
-    let has_card = view
-        .devices
-        .iter()
-        .any(|device| device.is_of_type(DeviceType::Discrete));
-    if first.is_of_type(DeviceType::Integrated) && has_card && !programs.is_for_some() {
-        let has_panel = |device: &DeviceInfo| device.screen == Screen::Panel;
-        let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
-        if is_laptop && platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers {
-            hints.push(
-                Kind::SkipDrivers.note(
-                    "programs may still wake the card as they start; --skip-drivers stops that",
-                ),
-            );
-        }
-        if !view.policy.pin {
-            hints.push(
-                Kind::Override
-                    .note("launchers such as Steam may still pick the card; --pin stops that"),
-            );
-        }
-    }
-    hints
+/// For a laptop whose programs have been put on the integrated GPU.
+pub fn on_sleep(programs: &ProgramMatch, view: &View) -> Option<Diagnostic> {
+    let is_card = |device: &DeviceInfo| device.is_of_type(DeviceType::Discrete);
+    let has_panel = |device: &DeviceInfo| device.screen == Screen::Panel;
+    let has_idle_card = view.visible().next()?.is_of_type(DeviceType::Integrated)
+        && view.devices.iter().any(is_card)
+        && !programs.is_for_some();
+    let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
+    let could_skip = platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers;
+    let hint = "programs may still wake the card as they start; --skip-drivers stops that";
+    (has_idle_card && is_laptop && could_skip).then(|| Kind::SkipDrivers.note(hint))
 }
 
 /// Steam's client finds a bare name only in the system's own directories.

@@ -76,7 +76,7 @@ impl Answer<'_> {
                 &view,
                 &chosen,
             ));
-            hints.extend(advice::next_steps(self.programs, &view));
+            hints.extend(advice::on_sleep(self.programs, &view));
         } else {
             page.line("The choice is saved.");
         }
