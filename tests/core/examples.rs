@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use vkpick::core::policy::facts::FACTS;
 use vkpick::core::policy::keys::KEYS;
 
 use crate::needs::CHECKOUT;
@@ -46,6 +47,18 @@ fn every_toml_example_is_valid() {
     assert!(examples.len() >= 8);
     for example in &examples {
         policy(example, &[]);
+    }
+}
+
+#[test]
+fn the_policys_page_has_every_key_with_its_default_and_every_match_field() {
+    let page = fs::read_to_string(format!("{CHECKOUT}/docs/policy.md")).unwrap();
+    let keys = KEYS
+        .iter()
+        .map(|key| format!("{key} = {}", key.row().default.value()));
+    let fields = FACTS.iter().map(|fact| fact.field().name.to_owned());
+    for entry in keys.chain(fields) {
+        assert!(page.contains(&format!("| `{entry}` |")), "{entry}");
     }
 }
 

@@ -2,8 +2,6 @@
 
 pub mod flags;
 pub mod headings;
-#[cfg(test)]
-mod reference;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
