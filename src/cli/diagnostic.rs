@@ -14,7 +14,6 @@ pub enum Kind {
     AllHidden,
     AbsentGpu,
     UnknownProgram,
-    IgnoredAllocation,
     OtherPolicy,
     Override,
     Exception,

@@ -1,18 +1,15 @@
 //! The sentences that go with a list of devices.
 
-use vkpick::core::decide::runtimes::granted;
 use vkpick::core::decide::{is_excepted, unmatched_rules};
-use vkpick::core::device::names::vendor;
 use vkpick::core::device::{Device, DeviceInfo};
-use vkpick::core::text::joined;
 
 use super::masks;
 use super::view::View;
 use crate::context::Context;
 use crate::diagnostic::{Diagnostic, Kind};
 use crate::loader::status;
+use crate::output;
 use crate::probe::bus;
-use crate::{marks, output};
 
 /// The rules that do not do what they seem to.
 pub fn ineffective_rules(view: &View) -> Vec<Diagnostic> {
@@ -49,40 +46,6 @@ pub fn obstacle(context: &Context, view: &View) -> Option<Diagnostic> {
     status::other_list(context, &Vec::from_iter(view.visible()))
 }
 
-/// The schedulers' lists that leave out a GPU which Vulkan programs get.
-pub fn ignored_allocations(context: &Context, view: &View) -> Vec<Diagnostic> {
-    let mut remarks = Vec::new();
-    if view.policy.follow_visible {
-        return remarks;
-    }
-    // The lists that `vkpick env` wrote are no scheduler's.
-    let allocation = context
-        .in_environment(marks::restored(&context.environment))
-        .sources()
-        .allocation();
-    for vendor_id in [vendor::NVIDIA, vendor::AMD, vendor::INTEL] {
-        let Some(granted) = granted(vendor_id, &allocation, &view.devices) else {
-            continue;
-        };
-        let is_left_out = |index: &&usize| {
-            view.devices[**index].vendor() == vendor_id && !granted.entries.contains(index)
-        };
-        if let Some(index) = view.decision.visible.iter().find(is_left_out) {
-            let (lists, name) = (
-                joined(&granted.variables, " and "),
-                name_and_address(&view.devices[*index]),
-            );
-            let cause = format!("Vulkan ignores {lists}, so its programs still get {name}");
-            remarks.push(
-                Kind::IgnoredAllocation
-                    .note(cause)
-                    .cure("follow_visible = true makes them keep to that list"),
-            );
-        }
-    }
-    remarks
-}
-
 pub fn missing_gpus(devices: &[DeviceInfo]) -> Option<Diagnostic> {
     bus::remark_on(&bus::gpus_without_device(devices))
 }
@@ -117,7 +80,6 @@ pub fn all(context: &Context, view: &View) -> Vec<Diagnostic> {
             ),
         );
     }
-    remarks.extend(ignored_allocations(context, view));
     remarks.extend(missing_gpus(&view.devices));
     remarks.extend(obstacle(context, view));
     remarks

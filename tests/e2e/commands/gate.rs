@@ -216,32 +216,6 @@ fn a_flatpak_that_the_layer_does_not_reach() {
 }
 
 #[test]
-fn a_schedulers_list_that_vulkan_ignores() {
-    let world = World::with(Stack::System, NODE);
-    for command in ["list", "doctor"] {
-        let says_so = |variables: &[&str]| {
-            world
-                .run(variables, VKPICK, &[command])
-                .stdout
-                .contains("Vulkan ignores CUDA_VISIBLE_DEVICES")
-        };
-        assert!(says_so(&["CUDA_VISIBLE_DEVICES=1"]));
-        assert!(!says_so(&["CUDA_VISIBLE_DEVICES=0,1"]));
-        assert!(!says_so(&[
-            "CUDA_VISIBLE_DEVICES=1",
-            "VKPICK_FOLLOW_VISIBLE=1"
-        ]));
-        assert!(!says_so(&[
-            "CUDA_VISIBLE_DEVICES=1",
-            "VKPICK_FOLLOW_CUDA=1"
-        ]));
-    }
-    world
-        .run(&["CUDA_VISIBLE_DEVICES=1"], VKPICK, &["list"])
-        .printed(&["01:00.0", "follow_visible = true"]);
-}
-
-#[test]
 fn a_feature_that_is_named_but_lacking() {
     let world = World::with(Stack::System, &["gtx660@1"]);
     let create = || json!({ "api": 1, "requests": [{}] });

@@ -93,7 +93,6 @@ fn examine(page: &mut Page) -> Vec<Diagnostic> {
     let view = View::as_if_on(context, &enumeration);
     findings.extend(overrides::findings(context, &explained));
     findings.extend(policy_findings(&view));
-    findings.extend(remarks::ignored_allocations(context, &view));
     if let Ok(trial) = context.trial() {
         let names = status::names(&trial.devices);
         page.line(&format!("A program started from here gets: {names}"));
