@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use ash::vk;
 
 use super::target::PhysicalDevice;
+use crate::core::registry::Api;
 use crate::system::ffi::bytes_of;
 
 /// The array lengths to try before asking for everything. For each whole list, loader 1.3.239 clears
@@ -25,6 +26,14 @@ pub(super) struct Extensions {
 }
 
 impl Extensions {
+    /// A driver of Vulkan 1.4 lists so many that the shortest prefix is of no use.
+    pub fn of(api: Api) -> Self {
+        Self {
+            attempts: usize::from(api >= Api(1, 4)),
+            ..Self::default()
+        }
+    }
+
     fn fetch_more(&mut self, physical: &PhysicalDevice) {
         self.attempts = self.attempts.max(LUCKY_ATTEMPT.load(Ordering::Relaxed));
         // The room comes first, so that each attempt's array can take the pages of the one before.

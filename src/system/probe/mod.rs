@@ -41,6 +41,7 @@ impl Probed {
     pub unsafe fn new(queries: &Queries, handle: vk::PhysicalDevice) -> Self {
         // SAFETY: the caller's promise.
         let (physical, identity) = unsafe { PhysicalDevice::identify(queries, handle) };
+        let api = Api::from_packed(identity.api_version);
         Self {
             physical,
             identity,
@@ -50,7 +51,7 @@ impl Probed {
             memory: OnceCell::new(),
             screens: Arc::new(LazyLock::new(Screens::read)),
             boot: OnceCell::new(),
-            extensions: RefCell::default(),
+            extensions: RefCell::new(Extensions::of(api)),
             features: RefCell::default(),
         }
     }
