@@ -8,12 +8,18 @@ fn makes_a_device() -> Value {
 }
 
 #[test]
-fn validation_reports_a_forgotten_feature() {
-    let [command] = steps("Validate");
+fn validation_reports_a_forgotten_feature_and_fails_the_run() {
+    let [command, settings] = steps("Validate");
     for world in worlds(&[]) {
         let job = json!({ "api": 1, "requests": [{}], "shader": world.lavapipe().shader() });
-        let outcome = shell(&world, &[], &command, job).ok();
+        let outcome = shell(&world, &[], &command, job.clone()).ok();
         assert!(!outcome.validation_errors().is_empty());
+
+        world.write("home/vk_layer_settings.txt", &settings);
+        let killed = shell(&world, &[], &command, job);
+        assert_ne!(killed.code, Some(0));
+        killed.printed(&["VUID-"]);
+        shell(&world, &[], &command, makes_a_device()).ok();
     }
 }
 
