@@ -53,19 +53,19 @@ fn skipping(
     enumeration: Option<&Enumeration>,
     page: &mut Page,
 ) -> Option<Diagnostic> {
-    let is_in_use = context.sources().mentions(Key::SkipDrivers);
     let inventory = context
         .prober
         .inventory(enumeration.map(|enumeration| enumeration.devices.as_slice()));
-    let found = inventory.as_ref().err().filter(|_| is_in_use).map(|error| {
+    if !context.sources().mentions(Key::SkipDrivers) {
+        return None;
+    }
+    let found = inventory.as_ref().err().map(|error| {
         Kind::SkipDrivers
             .problem(format!("skip_drivers cannot work: {error:#}"))
             .cure("fix that, then run `vkpick list`")
     });
-    if is_in_use {
-        for line in skipping::explain(context, inventory) {
-            page.line(&line);
-        }
+    for line in skipping::explain(context, inventory) {
+        page.line(&line);
     }
     found
 }
