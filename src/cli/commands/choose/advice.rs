@@ -116,10 +116,12 @@ pub fn on_sleep(programs: &ProgramMatch, view: &View) -> Option<Diagnostic> {
     let has_idle_card = view.visible().next()?.is_of_type(DeviceType::Integrated)
         && view.devices.iter().any(is_card)
         && !programs.is_for_some();
+    if !has_idle_card || !platform::CAN_SKIP_DRIVERS || view.policy.skip_drivers {
+        return None;
+    }
     let is_laptop = view.devices.iter().any(has_panel) || tooling::has_battery();
-    let could_skip = platform::CAN_SKIP_DRIVERS && !view.policy.skip_drivers;
     let hint = "programs may still wake the card as they start; --skip-drivers stops that";
-    (has_idle_card && is_laptop && could_skip).then(|| Kind::SkipDrivers.note(hint))
+    is_laptop.then(|| Kind::SkipDrivers.note(hint))
 }
 
 /// Steam's client finds a bare name only in the system's own directories.
